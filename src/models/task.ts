@@ -1,0 +1,49 @@
+import type { Json, JsonObject } from '../common/json';
+import type { JsonRow, Row, RowInput } from '../datasets/row';
+import type { ToolCall, Usage } from '../traces/trace';
+
+/** What a task tells of its work. Calls add up: tokens are summed and lists are joined. */
+export interface Recording {
+  usage?: Partial<Usage>;
+  toolCalls?: ToolCall[];
+  documents?: string[];
+  model?: string;
+}
+
+export interface Tool {
+  description?: string;
+  /** The JSON Schema of the arguments. */
+  schema: JsonObject;
+  execute(args: JsonObject): unknown;
+}
+
+export interface TaskContext<Params = JsonObject> {
+  params: Params;
+  /** Aborts on `rowTimeout`, on cancel, and when the worker stops. */
+  signal: AbortSignal;
+  /** The definition's tools, by name. */
+  tools: Record<string, Tool>;
+  /** An empty folder. Files left there are stored as the row's evidence. */
+  readonly workDir: string;
+  /** Fills the `trace` that scorers see. Tokens count even if the attempt then fails. */
+  record: (recording: Recording) => void;
+  /** Runs `work` once per row and name: a later attempt gets the stored result, which must be JSON. */
+  checkpoint: <Value>(name: string, work: () => Value | Promise<Value>) => Promise<Value>;
+}
+
+/** How a task makes its outputs, as far as it can say. It is part of the run's configuration. */
+export interface Generation {
+  provider?: string;
+  model?: string;
+  /** The prompt, unrendered. Instructions are one `system` message. */
+  messages?: { role: string; content: string }[];
+  parameters?: JsonObject;
+  /** The JSON Schema of a structured output. */
+  outputFormat?: Json;
+}
+
+export interface Task<Data extends RowInput = JsonRow, Output = unknown, Params = JsonObject> {
+  (row: Row<Data>, context: TaskContext<Params>): Output | Promise<Output>;
+  /** Set by `llm`. A plain function is opaque: only the definition's `version` shows that it changed. */
+  describe?: (params: Params) => Generation;
+}

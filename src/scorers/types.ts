@@ -1,0 +1,48 @@
+import type { JsonObject } from '../common/json';
+import type { JsonRow, Row, RowInput } from '../datasets/row';
+import type { Recording } from '../models/task';
+import type { Trace } from '../traces/trace';
+
+export interface ScorerArgs<Output = unknown, Data extends RowInput = JsonRow, Params = JsonObject> extends Row<Data> {
+  output: Output;
+  params: Params;
+  trace: Trace;
+  /** A folder with a copy of the files that the task left in its own `workDir`. */
+  readonly workDir: string;
+  /** Aborts on `rowTimeout`, on cancel, and when the worker stops. */
+  signal: AbortSignal;
+  /** Counts the tokens that this scorer spends. */
+  record: (recording: Pick<Recording, 'usage'>) => void;
+}
+
+/** Made by `skip(reason)`. */
+export interface Skip {
+  skipped: true;
+  reason: string;
+}
+
+export type ScorerReturn = boolean | number | { score: boolean | number; reason?: string } | Skip;
+
+/** What a scorer said, once checked. */
+export type Verdict = { score: number; reason?: string } | Skip;
+
+/**
+ * A scorer or a metric. Calling it checks what the user's function returns, and throws if that is no score.
+ *
+ * It is callable for a second reason: TypeScript infers a generic call that gives a function after the
+ * call's siblings, which is how a task's output type reaches its scorers.
+ */
+export interface Scorer<Output = unknown, Data extends RowInput = JsonRow, Params = JsonObject> {
+  (args: ScorerArgs<Output, Data, Params>): Promise<Verdict>;
+  readonly name: string;
+  readonly kind: 'scorer' | 'judge' | 'metric';
+  readonly version: string;
+  /** A row passes at or above it. Unused for a metric. */
+  readonly threshold: number;
+  /** As the user set it; when unset, the gate uses 1. */
+  readonly minPassRate?: number;
+  /** Which way is better. Always `higher`, except for metrics. */
+  readonly direction: 'higher' | 'lower' | 'neutral';
+  /** Such a scorer cannot serve a monitor. */
+  readonly needsExpectedOutput: boolean;
+}

@@ -1,0 +1,37 @@
+import type { Json, JsonObject } from '../common/json';
+
+export interface Usage {
+  inputTokens: number;
+  outputTokens: number;
+}
+
+export interface ToolCall {
+  name: string;
+  arguments?: Json;
+  result?: Json;
+}
+
+export interface TraceMessage {
+  role: string;
+  content: string;
+}
+
+/** What happened in one production request, or in one row's task. `null` means that it was not recorded. */
+export interface Trace {
+  traceId: string;
+  /** The text of the user's last message. */
+  input: string | null;
+  output: string | null;
+  messages: TraceMessage[];
+  toolCalls: ToolCall[];
+  /** The text of each retrieved document. */
+  documents: string[];
+  model: string | null;
+  usage: Usage | null;
+  latencyMs: number;
+  service: string | null;
+  attributes: JsonObject;
+}
+
+/** Opens every judge's instructions, so that a monitor can tell the traces of its own judge calls. */
+export const JUDGE_MARK = 'You are a temporal-evals judge.';
