@@ -1,0 +1,85 @@
+import { setImmediate } from 'node:timers/promises';
+import { invalidDataset, invalidInput } from '../common/errors';
+import { checkRow } from './check-row';
+import type { Dataset, DatasetSource, PlacedRow, ReadContext } from './dataset';
+import { kindOf } from './messages';
+import type { Row, RowInput } from './row';
+import { RowIds } from './row-ids';
+
+export const MAX_ROWS = 1_000_000;
+const ROWS_PER_TURN = 1000;
+
+/** Iterators and streams that a read has begun. Reading one again would give only what is left of it. */
+const begun = new WeakSet<object>();
+
+/**
+ * Streams a dataset's rows, checked and with their ids, but with templates not yet rendered.
+ * A row shares its values with the dataset, so serialise it before asking for the next.
+ */
+export async function* readRows(
+  dataset: Dataset<RowInput>,
+  { baseDir, signal, limit }: ReadContext & { /** Takes only the first rows. Default: all. */ limit?: number },
+): AsyncIterable<Row> {
+  if (limit !== undefined && !(Number.isInteger(limit) && limit >= 1)) {
+    throw invalidInput(`limit must be a whole number of at least 1 (got ${limit})`);
+  }
+  signal.throwIfAborted();
+  if (Array.isArray(dataset) && Math.min(dataset.length, limit ?? Infinity) > MAX_ROWS) throw tooManyRows();
+
+  const ids = new RowIds();
+  let index = 0;
+  for await (const { row, place } of placedRows(dataset, { baseDir, signal })) {
+    signal.throwIfAborted();
+    if (index === MAX_ROWS) throw tooManyRows();
+    yield checkRow(row, index, place, ids);
+    if (++index === limit) return;
+    // Rows in memory never wait for I/O, which would starve heartbeats and hide a cancellation.
+    if (index % ROWS_PER_TURN === 0) await setImmediate();
+  }
+  if (index === 0) throw invalidDataset('The dataset has no rows');
+}
+
+const tooManyRows = (): Error => invalidDataset('The dataset has more rows than the limit of 1,000,000');
+
+function placedRows(dataset: unknown, context: ReadContext): Iterable<PlacedRow> | AsyncIterable<PlacedRow> {
+  // Iterables come first, since a Node stream has a `read` method too.
+  if (hasMethod(dataset, Symbol.asyncIterator)) {
+    return numberAsync(begin(dataset, (dataset as AsyncIterable<unknown>)[Symbol.asyncIterator]));
+  }
+  if (hasMethod(dataset, Symbol.iterator)) {
+    return number(begin(dataset, (dataset as Iterable<unknown>)[Symbol.iterator]));
+  }
+  if (hasMethod(dataset, 'read')) return (dataset as DatasetSource<RowInput>).read(context);
+  throw invalidDataset(
+    `The dataset must be an array of rows, an iterable, fromFile(path) or a function that gives one, not ${kindOf(dataset)}`,
+  );
+}
+
+function hasMethod(value: unknown, name: PropertyKey): value is object {
+  return typeof value === 'object' && value !== null && typeof Reflect.get(value, name) === 'function';
+}
+
+function begin<Cursor extends object>(dataset: object, iterate: () => Cursor): Cursor {
+  if (!begun.has(dataset)) {
+    const iterator = iterate.call(dataset);
+    if (!begun.has(iterator)) {
+      // A stream makes a new iterator on every call, but they all share its position.
+      begun.add(hasMethod(dataset, 'pipe') || hasMethod(dataset, 'getReader') ? dataset : iterator);
+      return iterator;
+    }
+  }
+  throw invalidDataset(
+    'The dataset is an iterator or a stream that was already read, by an earlier attempt or run. ' +
+      'Pass a function that makes a new one each time, as in dataset: () => rows()',
+  );
+}
+
+function* number(iterator: Iterator<unknown>): Iterable<PlacedRow> {
+  let count = 0;
+  for (const row of { [Symbol.iterator]: () => iterator }) yield { row, place: `Dataset row ${++count}` };
+}
+
+async function* numberAsync(iterator: AsyncIterator<unknown>): AsyncIterable<PlacedRow> {
+  let count = 0;
+  for await (const row of { [Symbol.asyncIterator]: () => iterator }) yield { row, place: `Dataset row ${++count}` };
+}

@@ -1,0 +1,86 @@
+import { Parser } from 'csv-parse';
+import { MAX_VALUE_BYTES } from '../common/json';
+import { problemAt, TOO_LARGE } from './messages';
+import type { Header } from './table-header';
+import { countLineEnds, placeIn, readText, type TextFile } from './text-file';
+
+export interface TableRow {
+  cells: string[];
+  place: string;
+}
+
+const QUOTING_RULE = 'Put such a cell in double quotes and double each quote inside it';
+
+/** Streams the rows of delimited text, from the header that `locate` finds in the start of the file. */
+export async function* readTableRows(file: TextFile, locate: (head: string) => Header): AsyncIterable<TableRow> {
+  let table: TableParser | undefined;
+  for await (let piece of readText(file)) {
+    if (table === undefined) {
+      if (piece.trim() === '') return;
+      const header = locate(piece);
+      table = new TableParser(file, header, 1 + countLineEnds(piece.slice(0, header.offset)));
+      piece = piece.slice(header.offset);
+    }
+    for (const row of await table.push(piece)) yield row;
+  }
+  for (const row of (await table?.push(undefined)) ?? []) yield row;
+}
+
+class TableParser {
+  private readonly parser: Parser;
+  private readonly parsed: { record: string[]; raw: string }[] = [];
+  /** Characters that belong to no finished row. The parser's own limit does not count delimiters. */
+  private pendingLength = 0;
+
+  constructor(
+    private readonly file: TextFile,
+    private readonly header: Header,
+    private line: number,
+  ) {
+    this.parser = new Parser({
+      delimiter: header.delimiter,
+      record_delimiter: '\n',
+      relax_column_count: true,
+      relax_quotes: true,
+      raw: true,
+      // Taken here because a stream that fails drops the rows that it still holds.
+      on_record: (record) => void this.parsed.push(record as unknown as { record: string[]; raw: string }),
+    });
+    // The callbacks of `write` and `end` get the same error.
+    this.parser.on('error', () => undefined);
+  }
+
+  /** Parses the next piece of text, or with `undefined` what is left. */
+  async push(piece: string | undefined): Promise<Iterable<TableRow>> {
+    this.pendingLength += piece?.length ?? 0;
+    const error = await new Promise((done) =>
+      piece === undefined ? this.parser.end(done) : this.parser.write(piece, done),
+    );
+    return this.drain(Boolean(error));
+  }
+
+  private *drain(failed: boolean): Iterable<TableRow> {
+    for (const { record, raw } of this.parsed.splice(0)) {
+      const place = placeIn(this.file, this.line);
+      if (record.some((cell) => this.isMisquoted(cell, raw))) {
+        throw problemAt(place, `a cell goes on after its closing quote. ${QUOTING_RULE}`);
+      }
+      this.line += countLineEnds(raw);
+      this.pendingLength -= raw.length;
+      yield { cells: record, place };
+    }
+    const place = placeIn(this.file, this.line);
+    if (failed) throw problemAt(place, `a cell starts with a quote that is never closed. ${QUOTING_RULE}`);
+    if (this.pendingLength > MAX_VALUE_BYTES) throw problemAt(place, `${TOO_LARGE}, or a quote in it is never closed`);
+  }
+
+  /**
+   * Relaxed quoting lets `5" disk` through, but also lets a stray quote swallow the rows up to the next one.
+   * The parser gives such a cell back with its opening quote, which a well-quoted cell has only if it was doubled.
+   */
+  private isMisquoted(cell: string, raw: string): boolean {
+    if (!cell.startsWith('"') || raw.includes(`"${cell.replaceAll('"', '""')}"`)) return false;
+    // Many tools write TSV with no quoting at all.
+    return !(this.header.delimiter === '\t' && !/[\t\n]/.test(cell) && raw.includes(cell));
+  }
+}

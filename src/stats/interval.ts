@@ -1,0 +1,60 @@
+import { tQuantile } from './distributions';
+
+export type Interval = [low: number, high: number];
+
+/** The 97.5th percentile of the standard normal distribution. */
+const Z = 1.959963984540054;
+
+/** The mean of a stream of values and its 95% interval, in constant memory. */
+export class ScoreDistribution {
+  private size = 0;
+  private ones = 0;
+  private binary = true;
+  // Welford's method, which keeps its digits where a sum of squares would cancel.
+  private runningMean = 0;
+  private squaredDeviations = 0;
+
+  add(value: number): void {
+    if (!Number.isFinite(value)) throw new RangeError(`A score must be a finite number (got ${value})`);
+    this.size++;
+    if (value === 1) this.ones++;
+    else if (value !== 0) this.binary = false;
+    const deviation = value - this.runningMean;
+    this.runningMean += deviation / this.size;
+    this.squaredDeviations += deviation * (value - this.runningMean);
+  }
+
+  get count(): number {
+    return this.size;
+  }
+
+  get mean(): number | null {
+    if (this.size === 0) return null;
+    return this.binary ? this.ones / this.size : this.runningMean;
+  }
+
+  /** The sample standard deviation (n − 1) over √n. Null under 2 values. */
+  get standardError(): number | null {
+    return this.size < 2 ? null : Math.sqrt(this.squaredDeviations / (this.size - 1) / this.size);
+  }
+
+  /**
+   * Wilson's interval for scores that are all 0 or 1. Otherwise mean ± t × standard error with n − 1
+   * degrees of freedom, which needs 2 values and, for a score, is clamped to 0..1.
+   */
+  ci95(kind: 'score' | 'metric' = 'score'): Interval | null {
+    const { mean, standardError } = this;
+    if (mean === null) return null;
+    if (kind === 'score' && this.binary) return wilson(this.ones, this.size);
+    if (standardError === null || !Number.isFinite(standardError)) return null;
+    const margin = tQuantile(0.975, this.size - 1) * standardError;
+    return kind === 'score' ? [Math.max(0, mean - margin), Math.min(1, mean + margin)] : [mean - margin, mean + margin];
+  }
+}
+
+/** Unlike mean ± z × standard error, it keeps a width when every row passes or every row fails. */
+function wilson(successes: number, trials: number): Interval {
+  const centre = (successes + Z ** 2 / 2) / (trials + Z ** 2);
+  const margin = (Z * Math.sqrt((successes * (trials - successes)) / trials + Z ** 2 / 4)) / (trials + Z ** 2);
+  return [successes === 0 ? 0 : centre - margin, successes === trials ? 1 : centre + margin];
+}
