@@ -1,0 +1,25 @@
+import type { Span, SpanEvent } from './source';
+
+/** A GenAI event that travels as a log record, apart from its span. */
+export interface LogRecord extends SpanEvent {
+  traceId: string;
+  spanId: string;
+}
+
+/** What one export request holds. */
+export interface TraceBatch {
+  spans: Span[];
+  logs: LogRecord[];
+}
+
+/** Adds each log record to the events of its span, by time and else in the order given. */
+export function attachLogs(spans: Span[], logs: LogRecord[]): Span[] {
+  const bySpan = new Map<string, SpanEvent[]>(spans.map((span) => [span.spanId, [...(span.events ?? [])]]));
+  for (const { traceId, spanId, ...event } of logs.toSorted((a, b) => (a.timeMs ?? 0) - (b.timeMs ?? 0))) {
+    bySpan.get(spanId)?.push(event);
+  }
+  return spans.map((span) => {
+    const events = bySpan.get(span.spanId);
+    return events?.length ? { ...span, events } : span;
+  });
+}

@@ -1,0 +1,67 @@
+import { asText, type JsonObject } from '../../common/json';
+import { readMessage } from './messages';
+import type { Convention, Message, Reading } from './reading';
+import { countOf, decoded, indexed, nameOf, nonEmpty, REDACTED } from './values';
+import { readWrapperValues } from './wrapper-values';
+
+/** Arize's OpenInference. */
+export const openInference: Convention = ({ name, attributes }) => {
+  const { 'input.value': input, 'output.value': output } = attributes;
+  const call: Reading = {
+    model: nameOf(attributes['llm.model_name']),
+    inputTokens: countOf(attributes['llm.token_count.prompt']),
+    outputTokens: countOf(attributes['llm.token_count.completion']),
+  };
+  switch (nameOf(attributes['openinference.span.kind'])?.toUpperCase()) {
+    case 'LLM': {
+      const values = readWrapperValues(input, output);
+      return {
+        ...call,
+        kind: 'model',
+        input: messagesUnder(attributes, 'llm.input_messages', 'user') ?? values.input,
+        output: messagesUnder(attributes, 'llm.output_messages', 'assistant') ?? values.output,
+      };
+    }
+    case 'AGENT':
+    case 'CHAIN':
+      return { ...call, kind: 'wrapper', ...readWrapperValues(input, output) };
+    case 'TOOL': {
+      const id = nameOf(attributes['tool_call.id'] ?? attributes['tool.id']);
+      const tool = { id, name: nameOf(attributes['tool.name']) ?? name };
+      return { kind: 'tool', tool: { ...tool, arguments: decoded(input), result: decoded(output) } };
+    }
+    case 'RETRIEVER': {
+      const texts = indexed(attributes, 'retrieval.documents').map((fields) => asText(fields['document.content']));
+      return { documents: nonEmpty(texts.filter((text) => text !== '' && text !== REDACTED)) };
+    }
+    case 'EMBEDDING':
+    case 'RERANKER':
+      return { kind: 'embedding' };
+    default:
+      return call;
+  }
+};
+
+function messagesUnder(attributes: JsonObject, prefix: string, role: string): Message[] | undefined {
+  const messages = indexed(attributes, prefix).map((fields) => {
+    const parts = indexed(fields, 'message.contents').map((part) => ({
+      type: part['message_content.type'] ?? 'text',
+      text: part['message_content.text'] ?? null,
+    }));
+    const calls = indexed(fields, 'message.tool_calls').map((call) => ({
+      id: call['tool_call.id'] ?? null,
+      name: call['tool_call.function.name'] ?? null,
+      arguments: call['tool_call.function.arguments'] ?? null,
+    }));
+    return readMessage(
+      {
+        role: fields['message.role'] ?? null,
+        content: fields['message.content'] || parts,
+        tool_calls: calls,
+        tool_call_id: fields['message.tool_call_id'] ?? null,
+      },
+      role,
+    );
+  });
+  return nonEmpty(messages);
+}

@@ -1,0 +1,40 @@
+import type { Json } from '../../common/json';
+import type { Span } from '../source';
+
+export interface Call {
+  id?: string;
+  name?: string;
+  arguments?: Json;
+  result?: Json;
+}
+
+export interface Message {
+  /** `system`, `user`, `assistant`, `tool` or a convention's own. */
+  role: string;
+  /** Empty when the message has none, and `null` when it was redacted. */
+  text: string | null;
+  /** The tool calls that it asks for. */
+  calls: Call[];
+  /** The tool results that it carries. */
+  results: Call[];
+}
+
+/** What a convention finds in one span. Whatever it does not find stays `undefined`. */
+export interface Reading {
+  /** A wrapper is an agent, chain or workflow around other spans. */
+  kind?: 'model' | 'wrapper' | 'tool' | 'embedding';
+  /** System instructions that are recorded apart from the conversation. */
+  instructions?: Message[];
+  input?: Message[];
+  output?: Message[];
+  /** A wrapper's JSON in which no message could be told. It serves only when no other span has one. */
+  opaqueInput?: string;
+  opaqueOutput?: string;
+  tool?: Call;
+  documents?: string[];
+  model?: string;
+  inputTokens?: number;
+  outputTokens?: number;
+}
+
+export type Convention = (span: Span) => Reading;

@@ -1,0 +1,105 @@
+import { asText, type Json, type JsonObject } from '../common/json';
+import { CONTENT_ATTRIBUTE, readSpan } from './conventions';
+import { nameOf, parsed } from './conventions/values';
+import { findExchange, outermostThenLast } from './exchange';
+import type { Span } from './source';
+import { buildTree, innermost, withDescendants, type SpanNode } from './span-tree';
+import { findToolCalls } from './tool-calls';
+import { JUDGE_MARK, type Trace, type TraceMessage, type Usage } from './trace';
+
+/** Reads the spans of one trace, in any order and in any mix of the known conventions. */
+export function readTrace(spans: Span[]): Trace {
+  const nodes = buildTree(spans);
+  const { input, output, node } = findExchange(nodes);
+  const answering = node ? withDescendants([node]).filter(({ toolLevel }) => toolLevel === node.toolLevel) : [];
+  const attributes = mergeAttributes(nodes);
+  return {
+    traceId: spans[0]?.traceId ?? '',
+    input,
+    output,
+    messages: findMessages(answering),
+    toolCalls: findToolCalls(nodes),
+    documents: findDocuments(nodes),
+    model: findModel(answering) ?? findModel(nodes) ?? null,
+    usage: sumUsage(nodes),
+    latencyMs: measureLatency(spans),
+    service: nameOf(node?.span.resource?.['service.name']) ?? nameOf(attributes['service.name']) ?? null,
+    attributes,
+  };
+}
+
+/** Why a trace cannot be graded, or `undefined` when it has both an input and an output. */
+export function missingContent({ input, output }: Trace): string | undefined {
+  if (input !== null && output !== null) return undefined;
+  const missing = output !== null ? 'input' : input !== null ? 'output' : 'input or output';
+  return `The trace has no ${missing}: the text was not recorded, was redacted or was cut short`;
+}
+
+/** Whether this is the trace of a judge's call, which a monitor must not judge in turn. */
+export function isJudgeTrace(spans: Span[]): boolean {
+  return spans.some((span) => {
+    if (span.attributes['evaluator.name'] !== undefined) return true;
+    const { instructions = [], input = [] } = readSpan(span);
+    const isMarked = [...instructions, ...input].some(
+      ({ role, text }) => role === 'system' && text?.startsWith(JUDGE_MARK),
+    );
+    return isMarked || Object.values(span.attributes).some(isCutJudgePrompt);
+  });
+}
+
+/** A judge's prompt is long, so stores that limit attributes cut its JSON short. Its opening is still there. */
+function isCutJudgePrompt(value: Json): boolean {
+  if (typeof value !== 'string' || !/^[[{]/.test(value)) return false;
+  const mark = value.indexOf(`"${JUDGE_MARK}`);
+  return mark >= 0 && !value.slice(0, mark).includes('"user"') && parsed(value) === undefined;
+}
+
+/** The conversation as the model last saw it, with its reply. */
+function findMessages(answering: SpanNode[]): TraceMessage[] {
+  const calls = answering.filter(({ kind, input }) => kind === 'model' && input !== undefined);
+  const { instructions = [], input = [], output = [] } = calls.sort(outermostThenLast)[0] ?? answering[0] ?? {};
+  const system = input.some(({ role }) => role === 'system') ? [] : instructions;
+  return [...system, ...input, ...output].flatMap(({ role, text, results }) => {
+    const content = text || results.map(({ result }) => asText(result)).join('\n');
+    return content === '' ? [] : [{ role, content }];
+  });
+}
+
+/** A retriever around another, such as one that reranks, gives the documents that were used. */
+function findDocuments(nodes: SpanNode[]): string[] {
+  const covered = new Set<SpanNode | undefined>();
+  for (const node of nodes) if (node.documents !== undefined || covered.has(node.parent)) covered.add(node);
+  return nodes
+    .filter((node) => node.documents !== undefined && !covered.has(node.parent))
+    .sort((a, b) => a.span.startMs - b.span.startMs)
+    .flatMap(({ documents = [] }) => documents);
+}
+
+/** The innermost layer of a call is nearest to the provider, and knows the exact version. */
+function findModel(nodes: SpanNode[]): string | undefined {
+  return innermost(nodes, ({ model }) => model !== undefined).sort(outermostThenLast)[0]?.model;
+}
+
+function sumUsage(nodes: SpanNode[]): Usage | null {
+  if (nodes.every((node) => (node.inputTokens ?? node.outputTokens) === undefined)) return null;
+  const sum = (field: keyof Usage) =>
+    innermost(nodes, (node) => Boolean(node[field])).reduce((total, node) => total + (node[field] ?? 0), 0);
+  return { inputTokens: sum('inputTokens'), outputTokens: sum('outputTokens') };
+}
+
+function measureLatency(spans: Span[]): number {
+  const start = spans.reduce((first, span) => Math.min(first, span.startMs), Infinity);
+  const end = spans.reduce((last, span) => Math.max(last, span.endMs), -Infinity);
+  return end > start ? Math.round((end - start) * 1000) / 1000 : 0;
+}
+
+/** For filters: the attributes of every span and its resource, without the content. The outermost value wins. */
+function mergeAttributes(nodes: SpanNode[]): JsonObject {
+  const merged = new Map<string, Json>();
+  for (const { span } of nodes) {
+    for (const [key, value] of [...Object.entries(span.attributes), ...Object.entries(span.resource ?? {})]) {
+      if (!merged.has(key) && !CONTENT_ATTRIBUTE.test(key)) merged.set(key, value);
+    }
+  }
+  return Object.fromEntries(merged);
+}

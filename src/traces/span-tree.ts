@@ -1,0 +1,90 @@
+import { readSpan } from './conventions';
+import type { Reading } from './conventions/reading';
+import type { Span } from './source';
+
+export interface SpanNode extends Reading {
+  span: Span;
+  parent?: SpanNode;
+  children: SpanNode[];
+  /** How many spans lie around this one. */
+  depth: number;
+  /** How many of those are wrappers or tools. HTTP spans and repeats of a model call do not make a span inner. */
+  level: number;
+  /** How many of those are tools. What runs inside a tool talks to the agent and not to the user. */
+  toolLevel: number;
+}
+
+/** Reads and links the spans. Parents come before their children, and the order given does not matter. */
+export function buildTree(spans: Span[]): SpanNode[] {
+  const byId = new Map<string, SpanNode>();
+  for (const span of spans.toSorted(byTime)) {
+    if (byId.has(span.spanId)) continue;
+    byId.set(span.spanId, { ...readSpan(span), span, children: [], depth: 0, level: 0, toolLevel: 0 });
+  }
+  const nodes = [...byId.values()];
+  for (const node of nodes) node.parent = byId.get(node.span.parentSpanId ?? '');
+  adoptOrphans(nodes);
+  breakCycles(nodes);
+  for (const node of nodes) node.parent?.children.push(node);
+
+  const ordered = withDescendants(nodes.filter((node) => node.parent === undefined));
+  for (const node of ordered) {
+    const { parent } = node;
+    if (parent === undefined) continue;
+    node.depth = parent.depth + 1;
+    node.level = parent.level + Number(isContainer(parent));
+    node.toolLevel = parent.toolLevel + Number(parent.kind === 'tool');
+  }
+  return ordered;
+}
+
+/** Breadth first, and without recursion: a chain of spans can be longer than the stack. */
+export function withDescendants(roots: SpanNode[]): SpanNode[] {
+  const nodes = [...roots];
+  for (const node of nodes) for (const child of node.children) nodes.push(child);
+  return nodes;
+}
+
+/**
+ * The spans that have something, less those that only repeat it from a span inside them. A wrapper sums up all that
+ * it holds. A model call repeats only another layer of itself: an agent or tool that runs inside it is other work.
+ */
+export function innermost(nodes: SpanNode[], has: (node: SpanNode) => boolean): SpanNode[] {
+  const holds = new Set<SpanNode>();
+  const holdsDirectly = new Set<SpanNode>();
+  for (const node of nodes.toReversed()) {
+    if (node.parent === undefined) continue;
+    if (has(node) || holds.has(node)) holds.add(node.parent);
+    if (!isContainer(node) && (has(node) || holdsDirectly.has(node))) holdsDirectly.add(node.parent);
+  }
+  return nodes.filter((node) => has(node) && !(node.kind === 'model' ? holdsDirectly : holds).has(node));
+}
+
+const isContainer = (node: SpanNode): boolean => node.kind === 'wrapper' || node.kind === 'tool';
+
+const byTime = (a: Span, b: Span): number =>
+  a.startMs - b.startMs || b.endMs - a.endMs || Number(a.spanId > b.spanId) - Number(a.spanId < b.spanId);
+
+/** A span whose parent is lost would pass for outermost, so it goes under the wrapper or tool that ran around it. */
+function adoptOrphans(nodesByTime: SpanNode[]): void {
+  const open: SpanNode[] = [];
+  for (const node of nodesByTime) {
+    const { parentSpanId, startMs, endMs } = node.span;
+    while ((open.at(-1)?.span.endMs ?? Infinity) <= startMs) open.pop();
+    const around = open.at(-1);
+    if (parentSpanId && node.parent === undefined && around !== undefined) {
+      const encloses = around.span.startMs < startMs && around.span.endMs >= endMs;
+      if (encloses && around.span.parentSpanId !== parentSpanId) node.parent = around;
+    }
+    if (isContainer(node)) open.push(node);
+  }
+}
+
+function breakCycles(nodes: SpanNode[]): void {
+  const reachedFrom = new Map<SpanNode, SpanNode>();
+  for (const start of nodes) {
+    let node: SpanNode | undefined = start;
+    for (; node !== undefined && !reachedFrom.has(node); node = node.parent) reachedFrom.set(node, start);
+    if (node !== undefined && reachedFrom.get(node) === start) node.parent = undefined;
+  }
+}
