@@ -10,6 +10,7 @@ const domain = [
   'datasets',
   'models',
   'scorers',
+  'runs',
   'backends',
   'definitions',
   'store',

@@ -1,0 +1,38 @@
+import { hashJson, type JsonObject } from '../common/json';
+import type { Generation } from '../models/task';
+import type { Scorer } from '../scorers/types';
+
+export type ScorerConfig = Pick<Scorer, 'name' | 'kind' | 'version' | 'threshold' | 'minPassRate' | 'direction'>;
+
+/** Everything known about how a run makes and judges its outputs. */
+export interface RunConfig {
+  key: string;
+  /** The definition's own `version`. */
+  version?: string;
+  params: JsonObject;
+  generation: Generation;
+  scorers: ScorerConfig[];
+}
+
+export const configHash = (config: RunConfig): string => hashJson(config).slice(0, 16);
+
+/**
+ * Names what differs so much that results of one configuration should not be mixed with the other's.
+ * Thresholds may differ, because verdicts are derived from scores when they are read.
+ */
+export function configChanges(before: RunConfig, after: RunConfig): string[] {
+  const aspects = ({ version, params, generation, scorers }: RunConfig): Map<string, unknown> =>
+    new Map<string, unknown>([
+      ['version', version],
+      ['model', [generation.provider, generation.model]],
+      ['prompt', generation.messages],
+      ['model parameters', generation.parameters],
+      ['output format', generation.outputFormat],
+      ...Object.entries(params).map(([name, value]): [string, unknown] => [`param ${name}`, [value]]),
+      ...scorers.map(({ name, version }): [string, unknown] => [`scorer ${name}`, version]),
+    ]);
+  const [was, is] = [aspects(before), aspects(after)];
+  return [...new Set([...was.keys(), ...is.keys()])].filter(
+    (name) => hashJson(was.get(name)) !== hashJson(is.get(name)),
+  );
+}

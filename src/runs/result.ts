@@ -1,0 +1,63 @@
+import type { Json } from '../common/json';
+import type { Recording } from '../models/task';
+import type { Trace, Usage } from '../traces/trace';
+import type { ScorerConfig } from './config';
+
+/** A row has one result per slot: its task, each scorer at each version, and each named checkpoint. */
+export const TASK_SLOT = 'task';
+export const scoreSlot = ({ name, version }: Pick<ScorerConfig, 'name' | 'version'>): string =>
+  `score:${JSON.stringify([name, version])}`;
+
+/** `done` and `skipped` are final. An `error` stands until a later pass, and `retrying` until the next attempt. */
+export type ResultState = 'done' | 'skipped' | 'error' | 'retrying';
+
+/** The part of a result that accounting needs, with none of the row's data. */
+export interface ResultHead {
+  slot: string;
+  state: ResultState;
+  score: number | null;
+  /** A short label for an error, such as `HTTP 503`, that is safe for history. */
+  cause: string | null;
+  pass: number;
+  /** Over every attempt of every pass. */
+  usage: Usage;
+}
+
+export interface EvidenceFile {
+  /** Relative to the row's `workDir`, with `/` between folders. */
+  path: string;
+  bytes: number;
+  sha256: string;
+}
+
+export interface ResultPayload {
+  /** A task's output, or a checkpoint's value. */
+  value?: Json;
+  /** What the task recorded on its way to the value. */
+  recorded?: Recording;
+  /** In a monitor's run, the trace that was read. */
+  trace?: Trace;
+  evidence?: EvidenceFile[];
+  reason?: string;
+  /** An error's full text. */
+  message?: string;
+  host?: string;
+  /** Whether an error's cause is one that all rows share. */
+  shared?: boolean;
+  startedAt: number;
+  latencyMs: number;
+}
+
+export interface Result extends ResultHead {
+  /** Upstream faults, paced 429s and tokens in `pass`. */
+  faults: number;
+  throttles: number;
+  passTokens: number;
+  payload: ResultPayload;
+}
+
+export const isFinal = (result: Pick<ResultHead, 'state'> | undefined): boolean =>
+  result?.state === 'done' || result?.state === 'skipped';
+
+/** A row's results by slot. */
+export type Slots<Value extends ResultHead = Result> = Map<string, Value>;

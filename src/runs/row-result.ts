@@ -1,0 +1,108 @@
+import { asText, type Json, type JsonObject } from '../common/json';
+import type { Row } from '../datasets/row';
+import type { RowStatus } from '../steps/summary';
+import type { Trace, Usage } from '../traces/trace';
+import type { RunConfig } from './config';
+import { type EvidenceFile, type Result, type ResultPayload, scoreSlot, type Slots, TASK_SLOT } from './result';
+import { rowJudge, scoreStatus } from './row-status';
+
+interface Attempted {
+  /** The error's full text, and the label by which errors are grouped. */
+  error?: string;
+  cause?: string;
+  /** Tokens spent, over every attempt. */
+  usage?: Usage;
+  /** Of the attempt that counted, in epoch milliseconds. */
+  startedAt?: number;
+  latencyMs?: number;
+}
+
+export interface ScoreResult extends Attempted {
+  name: string;
+  status: RowStatus;
+  score?: number;
+  /** The scorer's reason for its score, or for skipping. */
+  reason?: string;
+}
+
+/** A row with all that became of it. Its `error` is the task's; a scorer's error is in `scores`. */
+export interface RowResult extends Attempted {
+  id: string;
+  index: number;
+  status: RowStatus;
+  input: Json;
+  /** `null` too when the task has given none; `trace` is there only when it has. */
+  output: Json;
+  expectedOutput?: Json;
+  variables?: JsonObject;
+  metadata: JsonObject;
+  scores: ScoreResult[];
+  /** The trace that scorers see, less the `input` and `output` that the row already has. */
+  trace?: Omit<Trace, 'input' | 'output'>;
+  evidence?: EvidenceFile[];
+}
+
+/** The trace of a finished task: the one a monitor read, or one built from what the task recorded. */
+export function traceOf(row: Row, { trace, value, recorded = {}, latencyMs }: ResultPayload): Trace {
+  if (trace !== undefined) return trace;
+  const { usage, toolCalls = [], documents = [], model = null } = recorded;
+  return {
+    traceId: row.id,
+    input: asText(row.input),
+    output: asText(value),
+    messages: [],
+    toolCalls,
+    documents,
+    model,
+    usage: usage === undefined ? null : { inputTokens: usage.inputTokens ?? 0, outputTokens: usage.outputTokens ?? 0 },
+    latencyMs,
+    service: null,
+    attributes: {},
+  };
+}
+
+/** Makes the function that joins a rendered row with its stored results. */
+export function rowPresenter({ scorers }: RunConfig): (row: Row, slots: Slots) => RowResult {
+  const judge = rowJudge(scorers);
+  const slotted = scorers.map((scorer) => ({ scorer, slot: scoreSlot(scorer) }));
+  return (row, slots) => {
+    const task = slots.get(TASK_SLOT);
+    const taskResults = [...slots.values()].filter(({ slot }) => !slot.startsWith('score:'));
+    const { input, output, ...trace } =
+      task?.state === 'done' ? traceOf(row, task.payload) : { input: null, output: null };
+    return {
+      id: row.id,
+      index: row.index,
+      status: judge(slots).status,
+      input: task?.payload.trace?.input ?? row.input,
+      output: task?.payload.value ?? null,
+      expectedOutput: row.expectedOutput,
+      variables: row.variables,
+      metadata: row.metadata,
+      ...attempted(task, taskResults),
+      scores: slotted.map(({ scorer, slot }) => {
+        const result = slots.get(slot);
+        return {
+          name: scorer.name,
+          status: scoreStatus(scorer, task, result),
+          score: result?.score ?? undefined,
+          reason: (result ?? task)?.payload.reason,
+          ...attempted(result, result === undefined ? [] : [result]),
+        };
+      }),
+      trace: 'traceId' in trace ? trace : undefined,
+      evidence: task?.payload.evidence,
+    };
+  };
+}
+
+function attempted(result: Result | undefined, spenders: Result[]): Attempted {
+  const inputTokens = spenders.reduce((sum, { usage }) => sum + usage.inputTokens, 0);
+  const outputTokens = spenders.reduce((sum, { usage }) => sum + usage.outputTokens, 0);
+  return {
+    ...(result?.state === 'error' && { error: result.payload.message, cause: result.cause ?? undefined }),
+    ...(inputTokens + outputTokens > 0 && { usage: { inputTokens, outputTokens } }),
+    ...(result !== undefined &&
+      result.state !== 'retrying' && { startedAt: result.payload.startedAt, latencyMs: result.payload.latencyMs }),
+  };
+}

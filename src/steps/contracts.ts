@@ -1,0 +1,160 @@
+import { z } from 'zod';
+import { defineStep } from './define-step';
+import { evaluationInput, monitorInput } from './inputs';
+import { count, rowCounts, rowStatus, runFailure, runStatus, runSummary, windowSummary } from './summary';
+
+const HOUR = 3_600_000;
+
+const ofRun = z.strictObject({
+  runId: z.string().min(1).optional().describe('Default: the workflow id.'),
+  execution: z
+    .string()
+    .optional()
+    .describe('If given, the step fails with `WasReset` under any other Temporal run id.'),
+});
+
+const range = z.strictObject({ from: count, to: count }).describe('Row indexes, `from` included and `to` excluded.');
+export type Range = z.infer<typeof range>;
+
+const loaded = z.object({ total: count, continued: z.boolean().describe('Whether the run existed already.') });
+
+export const loadRows = defineStep({
+  id: 'loadRows',
+  description:
+    'Validates the params and every row, and snapshots the rows into the store. Run again, it keeps the first complete snapshot.',
+  input: ofRun.extend(evaluationInput.omit({ waitForSummaryMs: true }).shape),
+  output: loaded,
+  timeouts: { startToClose: 2 * HOUR },
+});
+
+export const sampleTraces = defineStep({
+  id: 'sampleTraces',
+  description:
+    "Samples a window's traces as the run's rows. Run again, it adds traces that arrived late, up to the cap.",
+  input: ofRun.extend({
+    ...monitorInput.shape,
+    scheduledAt: z.iso.datetime().describe('Places the window when none is given.'),
+  }),
+  output: loaded.extend({ window: windowSummary }),
+  timeouts: { startToClose: HOUR },
+});
+
+export const reconcile = defineStep({
+  id: 'reconcile',
+  description: "Creates or updates the run's evaluation by key. Its version rises only when the configuration changed.",
+  input: ofRun,
+  output: z.object({ key: z.string(), version: count }),
+});
+
+export const runSettings = z.object({
+  concurrency: count,
+  batchSize: count.describe('The most rows that one activity takes.'),
+  maximumAttempts: count,
+  haltAfter: count,
+  tokenBudget: count.optional(),
+  minPersistedRatio: z.number(),
+  waitForSummaryMs: count,
+});
+export type RunSettings = z.infer<typeof runSettings>;
+
+export const createRun = defineStep({
+  id: 'createRun',
+  description: "Opens a pass over the run and chooses the backend's run. Run again, it returns the same run.",
+  input: ofRun,
+  output: z.object({ runId: z.string(), pass: count, total: count, settings: runSettings }),
+  timeouts: { startToClose: 2 * HOUR },
+});
+
+/** Of 429s that slow the run down, one task or scorer takes this many before they count as faults. */
+export const PACED_ATTEMPTS = 20;
+
+export const rowOutcome = z.object({
+  status: rowStatus,
+  tokens: count.describe('Spent on the row in this pass.'),
+  worked: z.boolean().describe('False when an earlier pass left nothing to do.'),
+  sharedCause: z.string().optional().describe('Set when it failed for a cause that all rows share.'),
+});
+export type RowOutcome = z.infer<typeof rowOutcome>;
+
+// `rowTimeout` bounds each call inside these steps, and heartbeats show a dead worker. This is only a backstop.
+const rowTimeouts = { startToClose: 7 * 24 * HOUR };
+
+export const evaluateRow = defineStep({
+  id: 'evaluateRow',
+  description:
+    'Runs the task and the scorers of one row and checkpoints each result. It keeps every success, and redoes an error only in a later pass. A row that ends as an error fails the step with `RowFailed`.',
+  input: ofRun.extend({ index: count }),
+  output: rowOutcome,
+  timeouts: rowTimeouts,
+});
+
+/** A span starts no row after this many milliseconds. */
+export const SPAN_MS = 2000;
+
+/** Sent by a span that one slow row holds up: it will start no row from `next` on, so others may. */
+export const RELEASE_SIGNAL = 'evals.releaseRows';
+export const rowRelease = z.object({ from: count, next: count });
+
+export const evaluateSpan = defineStep({
+  id: 'evaluateSpan',
+  description:
+    'Does what evaluateRow does for consecutive rows. It stops after about 2 seconds, or at a row that needs a retry or may halt the run.',
+  input: ofRun.extend({
+    ...range.shape,
+    tokenAllowance: count.optional().describe('It starts no more rows once this is spent.'),
+  }),
+  output: z.object({
+    next: count.describe('The first row that it did not start.'),
+    counts: rowCounts.omit({ total: true, pending: true }),
+    tokens: count,
+    elapsedMs: count,
+    recovered: z.boolean().describe('Whether it worked on a row that no shared cause failed.'),
+    sharedCause: z.string().optional().describe('What failed its last row, if all rows share that.'),
+    retryInMs: count.optional().describe('Set when its last row needs a retry.'),
+  }),
+  timeouts: rowTimeouts,
+});
+
+export const persistScores = defineStep({
+  id: 'persistScores',
+  description: 'Delivers finished rows to the backend at least once and marks them. Run again, it skips what is there.',
+  input: ofRun.extend({
+    ranges: z.array(range).optional().describe('Default: every row.'),
+    died: z
+      .array(z.strictObject({ index: count, cause: z.string() }))
+      .optional()
+      .describe('Rows whose attempts all died, to record as errors.'),
+  }),
+  output: z.object({ created: count, skipped: count }),
+  timeouts: { startToClose: HOUR },
+});
+
+export const fetchSummary = defineStep({
+  id: 'fetchSummary',
+  description: "Reads the run's counts once. `passed` tells whether the gates are met so far.",
+  input: ofRun,
+  output: runSummary,
+  timeouts: { startToClose: HOUR },
+});
+
+export const closeRun = defineStep({
+  id: 'closeRun',
+  description: 'Records how the run ended, also on failure and cancel.',
+  input: ofRun.extend({ status: runStatus.exclude(['running']), failure: runFailure.optional() }),
+  output: z.object({}),
+  timeouts: { startToClose: HOUR },
+});
+
+export const identifyExecution = defineStep({
+  id: 'identifyExecution',
+  description:
+    'A local activity that gives the current Temporal run id, by which a workflow notices that it was reset.',
+  input: z.strictObject({
+    continuedFrom: z
+      .string()
+      .optional()
+      .describe('Gives instead the first Temporal run id that continued from this one.'),
+  }),
+  output: z.object({ execution: z.string() }),
+  timeouts: { startToClose: 30_000 },
+});

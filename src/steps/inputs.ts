@@ -1,0 +1,50 @@
+import { z } from 'zod';
+import { count } from './summary';
+
+export const KEY_RULE =
+  'must start with a-z or 0-9, go on with those or ".", "_" and "-", and have at most 128 characters';
+
+export const key = z.string().regex(/^[a-z0-9][a-z0-9._-]{0,127}$/, KEY_RULE);
+
+export const labels = z.record(z.string(), z.string());
+
+export const evaluationInput = z.strictObject({
+  evaluation: key.describe("The evaluation's key."),
+  params: z.record(z.string(), z.unknown()).optional(),
+  rows: z.array(z.unknown()).optional().describe('Replaces the dataset. These rows do enter history.'),
+  labels: labels.optional(),
+  limit: count.min(1).optional().describe('Takes the first rows only.'),
+  allowChanged: z.boolean().optional().describe('Continues an existing run although its configuration changed.'),
+  rescore: z
+    .union([z.strictObject({ runId: z.string() }), z.strictObject({ bundle: z.string() })])
+    .optional()
+    .describe("Takes rows and outputs from this run, or from a bundle's folder on the worker, and calls no task."),
+  waitForSummaryMs: count.optional().describe('How long to wait for a remote backend to count every row.'),
+});
+export type EvaluationInput = z.infer<typeof evaluationInput>;
+
+const time = z.iso.datetime({ offset: true });
+
+export const monitorInput = z.strictObject({
+  monitor: key.describe("The monitor's key."),
+  window: z
+    .strictObject({ from: time, to: time })
+    .optional()
+    .describe('Trace times. By default they follow from the scheduled time.'),
+  labels: labels.optional(),
+});
+export type MonitorInput = z.infer<typeof monitorInput>;
+
+/** The task queue of deployed workers, unless they name another. */
+export const DEFAULT_TASK_QUEUE = 'temporal-evals';
+
+/** Starts the name of a queue that lives only as long as one command or one `evaluate()` call. */
+export const COMMAND_QUEUE_PREFIX = 'temporal-evals-command-';
+
+/** One line for all of a schema's complaints, each with its field. */
+export function describeIssues({ issues }: { issues: readonly z.core.$ZodIssue[] }): string {
+  return issues
+    .slice(0, 5)
+    .map(({ path, message }) => (path.length > 0 ? `${z.core.toDotPath(path)}: ${message}` : message))
+    .join('; ');
+}

@@ -1,0 +1,72 @@
+import { z } from 'zod';
+
+export const count = z.int().nonnegative();
+
+export const runStatus = z.enum(['running', 'completed', 'failed', 'cancelled']);
+export type RunStatus = z.infer<typeof runStatus>;
+
+export const rowStatus = z.enum(['passed', 'failed', 'error', 'skipped', 'pending']);
+export type RowStatus = z.infer<typeof rowStatus>;
+
+export const rowCounts = z.object({
+  total: count,
+  passed: count,
+  failed: count,
+  error: count,
+  skipped: count,
+  pending: count,
+});
+export type RowCounts = z.infer<typeof rowCounts>;
+
+export const runFailure = z.object({ type: z.string(), message: z.string() });
+export type RunFailure = z.infer<typeof runFailure>;
+
+export const scorerSummary = z.object({
+  name: z.string(),
+  kind: z.enum(['scorer', 'judge', 'metric']),
+  scored: count,
+  errors: count.describe('Rows where it failed, or the task did.'),
+  skipped: count,
+  mean: z.number().nullable(),
+  ci95: z.tuple([z.number(), z.number()]).nullable().describe('Wilson for 0/1 scores, else t.'),
+  passRate: z.number().nullable().describe('Passed rows over all rows that it did not skip. Null for a metric.'),
+  minPassRate: z.number().nullable().describe('The gate that applies. Null for a metric.'),
+});
+export type ScorerSummary = z.infer<typeof scorerSummary>;
+
+export const windowSummary = z.object({
+  from: z.iso.datetime(),
+  to: z.iso.datetime(),
+  seen: count.describe('Traces in the window.'),
+  filtered: count.describe('Traces read and left out: by the filter, or as judge calls.'),
+  sampled: count,
+  alreadyScored: count.describe('Sampled traces that had every score before this pass.'),
+});
+export type WindowSummary = z.infer<typeof windowSummary>;
+
+export const remoteSummary = z.object({
+  url: z.string(),
+  counts: z.object({ total: count, passed: count, failed: count, error: count, pending: count }),
+  passed: z.boolean(),
+  finished: z.boolean().describe('Whether the service has counted every row.'),
+  reason: z.string().optional().describe('Why it has not passed.'),
+});
+export type RemoteSummary = z.infer<typeof remoteSummary>;
+
+export const runSummary = z.object({
+  runId: z.string(),
+  key: z.string(),
+  status: runStatus,
+  passed: z.boolean(),
+  rows: rowCounts.extend({ persisted: count }),
+  scorers: z.array(scorerSummary),
+  usage: z.object({ inputTokens: count, outputTokens: count }).describe('Of tasks and judges, over every attempt.'),
+  errors: z
+    .array(z.object({ cause: z.string(), scorer: z.string().optional(), count, firstIndex: count }))
+    .describe('The commonest causes first. Without `scorer`, the task failed.'),
+  labels: z.record(z.string(), z.string()),
+  failure: runFailure.optional(),
+  window: windowSummary.optional(),
+  remote: remoteSummary.optional(),
+});
+export type RunSummary = z.infer<typeof runSummary>;

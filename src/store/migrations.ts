@@ -1,0 +1,53 @@
+import { type Kysely, type Migration, sql } from 'kysely';
+
+export type Engine = 'sqlite' | 'postgres';
+
+/** Released migrations never change: add a new one. Names sort in the order they run. */
+export function migrations(engine: Engine): Record<string, Migration> {
+  const bytes = engine === 'postgres' ? 'bytea' : 'blob';
+  return {
+    '0001-initial': statements(
+      `create table evaluations (
+        namespace text not null, key text not null, version integer not null, config_hash text not null,
+        config text not null, updated_ms bigint not null, primary key (namespace, key))`,
+      `create table runs (
+        namespace text not null, id text not null, ref text not null, key text not null, status text not null,
+        pass integer not null, execution text, total integer not null, target text, evaluation_version integer,
+        spec text not null, failure text, summary text, created_ms bigint not null, updated_ms bigint not null,
+        primary key (namespace, id))`,
+      `create index runs_by_time on runs (namespace, created_ms)`,
+      `create index runs_by_key on runs (namespace, key, created_ms)`,
+      `create table drafts (namespace text not null, run_id text not null, ref text not null,
+        primary key (namespace, run_id, ref))`,
+      `create table run_rows (ref text not null, idx integer not null, data text not null, primary key (ref, idx))`,
+      `create table results (
+        ref text not null, idx integer not null, slot text not null, state text not null, score double precision,
+        cause text, pass integer not null, faults integer not null, throttles integer not null,
+        pass_tokens bigint not null, input_tokens bigint not null, output_tokens bigint not null,
+        write_id text not null, config_hash text not null, payload text not null, primary key (ref, idx, slot))`,
+      `create table deliveries (
+        ref text not null, idx integer not null, target text not null, revision integer not null,
+        had_error integer not null, primary key (ref, idx))`,
+      `create table blobs (ref text not null, sha256 text not null, content ${bytes} not null, primary key (ref, sha256))`,
+      `create table notes (namespace text not null, owner text not null, name text not null, value text not null,
+        primary key (namespace, owner, name))`,
+      `create table trace_scores (
+        namespace text not null, monitor text not null, trace_id text not null, slot text not null,
+        run_id text not null, score double precision not null, payload text not null, created_ms bigint not null,
+        primary key (namespace, monitor, trace_id, slot))`,
+      `create table trace_records (
+        namespace text not null, trace_id text not null, id text not null, start_ms bigint,
+        received_ms bigint not null, data text not null, primary key (namespace, trace_id, id))`,
+      `create index trace_records_by_start on trace_records (namespace, start_ms)`,
+      `create index trace_records_by_receipt on trace_records (namespace, received_ms)`,
+    ),
+  };
+}
+
+function statements(...texts: string[]): Migration {
+  return {
+    async up(db: Kysely<unknown>) {
+      for (const text of texts) await sql.raw(text).execute(db);
+    },
+  };
+}

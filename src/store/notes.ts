@@ -1,0 +1,52 @@
+import type { Json } from '../common/json';
+import type { Database } from './database';
+
+/** Small named values that belong to one owner, such as a run or a command. */
+export class Notes<Value = Json> {
+  constructor(
+    private readonly db: Database,
+    private readonly namespace: string,
+    private readonly owner: string,
+  ) {}
+
+  async get(name: string): Promise<Value | undefined> {
+    const note = await this.db
+      .selectFrom('notes')
+      .select('value')
+      .where((row) => row.and(this.key(name)))
+      .executeTakeFirst();
+    return note && (JSON.parse(note.value) as Value);
+  }
+
+  async set(name: string, value: Value): Promise<void> {
+    await this.put(name, value, 'excluded.value');
+  }
+
+  /** Keeps a value that is already there, and gives the one that stands. */
+  claim(name: string, value: Value): Promise<Value> {
+    return this.put(name, value, 'notes.value');
+  }
+
+  async delete(name: string): Promise<void> {
+    await this.db
+      .deleteFrom('notes')
+      .where((row) => row.and(this.key(name)))
+      .execute();
+  }
+
+  private async put(name: string, value: Value, winner: 'excluded.value' | 'notes.value'): Promise<Value> {
+    const note = await this.db
+      .insertInto('notes')
+      .values({ ...this.key(name), value: JSON.stringify(value) })
+      .onConflict((conflict) =>
+        conflict.columns(['namespace', 'owner', 'name']).doUpdateSet((row) => ({ value: row.ref(winner) })),
+      )
+      .returning('value')
+      .executeTakeFirstOrThrow();
+    return JSON.parse(note.value) as Value;
+  }
+
+  private key(name: string) {
+    return { namespace: this.namespace, owner: this.owner, name };
+  }
+}

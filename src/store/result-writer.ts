@@ -1,0 +1,95 @@
+import { randomBytes } from 'node:crypto';
+import { sql } from 'kysely';
+import type { Database } from './database';
+import type { Tables } from './tables';
+
+type ResultRow = Tables['results'];
+
+interface Write {
+  row: ResultRow;
+  resolve: (won: boolean) => void;
+  reject: (error: unknown) => void;
+}
+
+const MAX_BATCH_ROWS = 256;
+const MAX_BATCH_CHARS = 8 * 1024 * 1024;
+
+const REPLACED = [
+  'state',
+  'score',
+  'cause',
+  'pass',
+  'faults',
+  'throttles',
+  'pass_tokens',
+  'write_id',
+  'config_hash',
+  'payload',
+] as const;
+const COLUMNS = ['ref', 'idx', 'slot', 'input_tokens', 'output_tokens', ...REPLACED] as const;
+
+// The first success stands for good, and a straggler cannot reopen the error that ended its pass.
+const STANDS = `(results.state in ('done', 'skipped') or (results.state = 'error' and excluded.state = 'retrying' and results.pass >= excluded.pass))`;
+
+// Tokens add up even when the write loses, since they were paid for. The `where` makes a repeated write harmless.
+const ON_CONFLICT = `on conflict (ref, idx, slot) do update set
+  input_tokens = results.input_tokens + excluded.input_tokens,
+  output_tokens = results.output_tokens + excluded.output_tokens,
+  ${REPLACED.map((column) => `${column} = case when ${STANDS} then results.${column} else excluded.${column} end`).join(', ')}
+  where results.write_id <> excluded.write_id
+  returning write_id`;
+
+const writerId = randomBytes(6).toString('base64url');
+let writes = 0;
+
+export const newWriteId = (): string => writerId + (writes++).toString(36);
+
+/** Commits the checkpoints of concurrent rows together. Each caller still waits for its own commit. */
+export class ResultWriter {
+  private queue: Write[] = [];
+  private flushing = false;
+
+  constructor(private readonly db: Database) {}
+
+  /** Resolves to true when this write is certainly the one that stands. */
+  write(row: ResultRow): Promise<boolean> {
+    return new Promise((resolve, reject) => {
+      this.queue.push({ row, resolve, reject });
+      if (this.flushing) return;
+      this.flushing = true;
+      setImmediate(() => void this.flush());
+    });
+  }
+
+  private async flush(): Promise<void> {
+    while (this.queue.length > 0) {
+      const batch = this.takeBatch();
+      try {
+        const values = batch.map(({ row }) => sql`(${sql.join(COLUMNS.map((column) => row[column]))})`);
+        const { rows } = await sql<Pick<ResultRow, 'write_id'>>`
+          insert into results (${sql.raw(COLUMNS.join(', '))}) values ${sql.join(values)} ${sql.raw(ON_CONFLICT)}`.execute(
+          this.db,
+        );
+        const standing = new Set(rows.map(({ write_id }) => write_id));
+        for (const { row, resolve } of batch) resolve(standing.has(row.write_id));
+      } catch (error) {
+        for (const { reject } of batch) reject(error);
+      }
+    }
+    this.flushing = false;
+  }
+
+  /** One statement may touch a key only once, and must touch keys in order lest two workers deadlock. */
+  private takeBatch(): Write[] {
+    const batch = new Map<string, Write>();
+    let chars = 0;
+    this.queue = this.queue.filter((write) => {
+      const key = `${write.row.ref} ${write.row.idx} ${write.row.slot}`;
+      if (batch.has(key) || batch.size >= MAX_BATCH_ROWS || chars >= MAX_BATCH_CHARS) return true;
+      batch.set(key, write);
+      chars += write.row.payload.length;
+      return false;
+    });
+    return [...batch].sort(([a], [b]) => (a < b ? -1 : 1)).map(([, write]) => write);
+  }
+}

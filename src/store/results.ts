@@ -1,0 +1,109 @@
+import { redactOutput } from '../common/secrets';
+import type { Result, ResultHead, ResultPayload, ResultState, Slots } from '../runs/result';
+import type { Range } from '../steps/contracts';
+import type { Database } from './database';
+import { newWriteId, ResultWriter } from './result-writer';
+import type { Tables } from './tables';
+
+const HEAD = ['idx', 'slot', 'state', 'score', 'cause', 'pass', 'input_tokens', 'output_tokens'] as const;
+
+export interface ResultAddress {
+  ref: string;
+  index: number;
+  configHash: string;
+}
+
+/** The checkpoints of tasks and scorers. */
+export class ResultStore {
+  private readonly writer;
+
+  constructor(private readonly db: Database) {
+    this.writer = new ResultWriter(db);
+  }
+
+  /**
+   * Prepares a checkpoint, whose `usage` is added to the slot's. The returned function commits it and gives the
+   * result that stands, which may be an earlier success. It is safe to call again after a lost connection.
+   */
+  checkpoint({ ref, index, configHash }: ResultAddress, result: Result): () => Promise<Result> {
+    const row = {
+      ref,
+      idx: index,
+      slot: result.slot,
+      state: result.state,
+      score: result.score,
+      cause: result.cause,
+      pass: result.pass,
+      faults: result.faults,
+      throttles: result.throttles,
+      pass_tokens: result.passTokens,
+      input_tokens: result.usage.inputTokens,
+      output_tokens: result.usage.outputTokens,
+      write_id: newWriteId(),
+      config_hash: configHash,
+      payload: redactOutput(JSON.stringify(result.payload)),
+    };
+    return async () => {
+      if (await this.writer.write(row)) return toResult(row);
+      const standing = this.db
+        .selectFrom('results')
+        .selectAll()
+        .where('ref', '=', ref)
+        .where('idx', '=', index)
+        .where('slot', '=', row.slot);
+      return toResult(await standing.executeTakeFirstOrThrow());
+    };
+  }
+
+  /** By row index. Rows with no result are absent. */
+  async read(ref: string, range: Range): Promise<Map<number, Slots>> {
+    return byRow(await this.within(ref, range).selectAll().execute(), toResult);
+  }
+
+  /** Like {@link read}, without the payloads, which can be large. */
+  async readHeads(ref: string, range: Range): Promise<Map<number, Slots<ResultHead>>> {
+    return byRow(await this.within(ref, range).select(HEAD).execute(), toHead);
+  }
+
+  private within(ref: string, { from, to }: Range) {
+    return this.db
+      .selectFrom('results')
+      .where('ref', '=', ref)
+      .where('idx', '>=', from)
+      .where('idx', '<', to)
+      .orderBy('idx');
+  }
+}
+
+function toHead(row: Pick<Tables['results'], (typeof HEAD)[number]>): ResultHead {
+  return {
+    slot: row.slot,
+    state: row.state as ResultState,
+    score: row.score,
+    cause: row.cause,
+    pass: row.pass,
+    usage: { inputTokens: row.input_tokens, outputTokens: row.output_tokens },
+  };
+}
+
+function toResult(row: Tables['results']): Result {
+  const payload = JSON.parse(row.payload) as ResultPayload;
+  return Object.assign(toHead(row), {
+    faults: row.faults,
+    throttles: row.throttles,
+    passTokens: row.pass_tokens,
+    payload,
+  });
+}
+
+function byRow<Stored extends { idx: number }, Value extends ResultHead>(
+  rows: Stored[],
+  convert: (row: Stored) => Value,
+): Map<number, Slots<Value>> {
+  const grouped = new Map<number, Slots<Value>>();
+  for (const row of rows) {
+    const value = convert(row);
+    grouped.set(row.idx, (grouped.get(row.idx) ?? new Map<string, Value>()).set(value.slot, value));
+  }
+  return grouped;
+}

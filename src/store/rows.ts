@@ -1,0 +1,95 @@
+import { randomBytes } from 'node:crypto';
+import { setImmediate as yieldToEventLoop } from 'node:timers/promises';
+import type { Row } from '../datasets/row';
+import type { Range } from '../steps/contracts';
+import type { Database } from './database';
+import { DATA_PAGE, pages } from './pages';
+import type { Tables } from './tables';
+
+const MAX_BATCH_ROWS = 500;
+const MAX_BATCH_CHARS = 4 * 1024 * 1024;
+
+/** Snapshots of datasets. Rows are written under a draft ref, which nothing can reach until a run takes it. */
+export class RowStore {
+  constructor(
+    private readonly db: Database,
+    private readonly namespace: string,
+  ) {}
+
+  async newDraft(runId: string): Promise<string> {
+    const ref = randomBytes(9).toString('base64url');
+    await this.db.insertInto('drafts').values({ namespace: this.namespace, run_id: runId, ref }).execute();
+    return ref;
+  }
+
+  /** Gives the number of rows written. An index that is taken keeps its row. */
+  async append(ref: string, rows: AsyncIterable<Row> | Iterable<Row>): Promise<number> {
+    let batch: Tables['run_rows'][] = [];
+    let chars = 0;
+    let count = 0;
+    const flush = async (): Promise<void> => {
+      await this.db
+        .insertInto('run_rows')
+        .values(batch)
+        .onConflict((conflict) => conflict.doNothing())
+        .execute();
+      [batch, chars] = [[], 0];
+      // SQLite answers at once, so a long load would otherwise starve heartbeats.
+      await yieldToEventLoop();
+    };
+    for await (const row of rows) {
+      const data = JSON.stringify(row);
+      batch.push({ ref, idx: row.index, data });
+      chars += data.length;
+      count++;
+      if (batch.length >= MAX_BATCH_ROWS || chars >= MAX_BATCH_CHARS) await flush();
+    }
+    if (batch.length > 0) await flush();
+    return count;
+  }
+
+  /** Deletes one draft, or all that attempts to load this run have left. The run's own snapshot is safe from it. */
+  async discardDrafts(runId: string, only?: string): Promise<void> {
+    const drafts = this.db
+      .selectFrom('drafts')
+      .select('ref')
+      .where('namespace', '=', this.namespace)
+      .where('run_id', '=', runId);
+    const refs = only === undefined ? (await drafts.execute()).map(({ ref }) => ref) : [only];
+    const run = await this.db
+      .selectFrom('runs')
+      .select('ref')
+      .where('namespace', '=', this.namespace)
+      .where('id', '=', runId)
+      .executeTakeFirst();
+    for (const ref of refs) {
+      if (ref !== run?.ref) {
+        for (const table of ['run_rows', 'results', 'blobs'] as const)
+          await this.db.deleteFrom(table).where('ref', '=', ref).execute();
+      }
+      await this.db
+        .deleteFrom('drafts')
+        .where('namespace', '=', this.namespace)
+        .where('run_id', '=', runId)
+        .where('ref', '=', ref)
+        .execute();
+    }
+  }
+
+  /** Unrendered, in order. */
+  async read(ref: string, { from, to }: Range): Promise<Row[]> {
+    const rows = await this.db
+      .selectFrom('run_rows')
+      .select('data')
+      .where('ref', '=', ref)
+      .where('idx', '>=', from)
+      .where('idx', '<', to)
+      .orderBy('idx')
+      .execute();
+    return rows.map(({ data }) => JSON.parse(data) as Row);
+  }
+
+  async *stream(ref: string, total: number): AsyncIterable<Row> {
+    for (const page of pages({ from: 0, to: total }, DATA_PAGE)) yield* await this.read(ref, page);
+  }
+}

@@ -1,0 +1,76 @@
+/**
+ * The store's tables. Times are epoch milliseconds. Free text is kept inside JSON columns, whose escapes
+ * let NUL characters and lone surrogates survive in both databases.
+ */
+export interface Tables {
+  evaluations: {
+    namespace: string;
+    key: string;
+    version: number;
+    config_hash: string;
+    config: string;
+    updated_ms: number;
+  };
+  runs: {
+    namespace: string;
+    id: string;
+    /** Keys the run's rows, results, deliveries and blobs, which are reached only through this record. */
+    ref: string;
+    key: string;
+    status: string;
+    pass: number;
+    /** The Temporal run id that opened the pass. */
+    execution: string | null;
+    total: number;
+    /** The backend's run. */
+    target: string | null;
+    evaluation_version: number | null;
+    spec: string;
+    failure: string | null;
+    summary: string | null;
+    created_ms: number;
+    updated_ms: number;
+  };
+  /** Refs whose rows are still being written, so that an interrupted load can be swept away. */
+  drafts: { namespace: string; run_id: string; ref: string };
+  run_rows: { ref: string; idx: number; data: string };
+  results: {
+    ref: string;
+    idx: number;
+    slot: string;
+    state: string;
+    score: number | null;
+    cause: string | null;
+    pass: number;
+    faults: number;
+    throttles: number;
+    pass_tokens: number;
+    input_tokens: number;
+    output_tokens: number;
+    write_id: string;
+    config_hash: string;
+    payload: string;
+  };
+  deliveries: { ref: string; idx: number; target: string; revision: number; had_error: number };
+  blobs: { ref: string; sha256: string; content: Uint8Array };
+  /** Small values by name: a backend's state, a step's last error, segments and commands. */
+  notes: { namespace: string; owner: string; name: string; value: string };
+  trace_scores: {
+    namespace: string;
+    monitor: string;
+    trace_id: string;
+    slot: string;
+    run_id: string;
+    score: number;
+    payload: string;
+    created_ms: number;
+  };
+  trace_records: {
+    namespace: string;
+    trace_id: string;
+    id: string;
+    start_ms: number | null;
+    received_ms: number;
+    data: string;
+  };
+}
