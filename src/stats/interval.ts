@@ -46,13 +46,22 @@ export class ScoreDistribution {
     const { mean, standardError } = this;
     if (mean === null) return null;
     if (kind === 'score' && this.binary) return wilson(this.ones, this.size);
-    if (standardError === null || !Number.isFinite(standardError)) return null;
-    const margin = tQuantile(0.975, this.size - 1) * standardError;
-    return kind === 'score' ? [Math.max(0, mean - margin), Math.min(1, mean + margin)] : [mean - margin, mean + margin];
+    const interval = tInterval(mean, standardError, this.size);
+    return interval && kind === 'score' ? [Math.max(0, interval[0]), Math.min(1, interval[1])] : interval;
   }
 }
 
-/** Unlike mean ± z × standard error, it keeps a width when every row passes or every row fails. */
+/** Mean ± t × standard error, where t is the 97.5th percentile of Student's t with count − 1 degrees of freedom. */
+export function tInterval(mean: number, standardError: number | null, count: number): Interval | null {
+  if (standardError === null || !Number.isFinite(standardError)) return null;
+  const margin = tQuantile(0.975, count - 1) * standardError;
+  return [mean - margin, mean + margin];
+}
+
+/**
+ * (k + z²/2 ± z √(k (n − k) / n + z²/4)) / (n + z²) for k successes in n trials. Unlike mean ± z × standard error,
+ * it keeps a width when every row passes or every row fails.
+ */
 function wilson(successes: number, trials: number): Interval {
   const centre = (successes + Z ** 2 / 2) / (trials + Z ** 2);
   const margin = (Z * Math.sqrt((successes * (trials - successes)) / trials + Z ** 2 / 4)) / (trials + Z ** 2);
