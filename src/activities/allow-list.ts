@@ -1,0 +1,160 @@
+import { EvalsError } from '../common/errors';
+import { isRecord } from '../common/json';
+import { redact } from '../common/secrets';
+import { isSpentQuota, serviceCode } from '../models/http-error';
+import { parseJson } from '../models/reply-text';
+
+export interface Fault {
+  /** A short label that groups errors and is safe for history, such as `HTTP 503`, `timeout` or `TypeError`. */
+  cause: string;
+  status?: number;
+  host?: string;
+  retryable: boolean;
+  /** A 429 that is not spent quota. */
+  rateLimited: boolean;
+  /** Not retryable, and bound to fail every other row too: 401, 403 and spent quota. */
+  shared: boolean;
+  /** The delay that the service asked for. */
+  retryAfterMs?: number;
+}
+
+/** An error, or one of the errors behind it. */
+type Link = Record<string, unknown>;
+
+const NETWORK_CODE = new RegExp(
+  `^(${[
+    'ECONN(RESET|REFUSED|ABORTED)|EPIPE|ENOTFOUND|EAI_AGAIN|EADDRNOTAVAIL|E(HOST|NET)(UNREACH|DOWN)|ENETRESET',
+    'UND_ERR_(SOCKET|RES_CONTENT_LENGTH_MISMATCH)|HPE_[A-Z_]{1,40}|ERR_STREAM_PREMATURE_CLOSE',
+    'ERR_HTTP2_(GOAWAY_SESSION|STREAM_ERROR|SESSION_ERROR)|SQLITE_(BUSY|LOCKED|PROTOCOL)[A-Z_]{0,20}',
+  ].join('|')})$`,
+);
+const TIMEOUT_CODE = /^(E(SOCKET)?TIMEDOUT|ERR_SOCKET_CONNECTION_TIMEOUT|UND_ERR_(CONNECT|HEADERS|BODY)_TIMEOUT)$/;
+const TIMEOUT_NAME = /^(APIConnection)?TimeoutError$/;
+/** Lost connections, shutdown, start-up, too many clients, deadlocks and lock timeouts. */
+const POSTGRES_CODE = /^(0800[013467]|57P0[1235]|53300|40001|40P01|55P03)$/;
+/** `pg` gives no code to the errors that it raises itself. */
+const POSTGRES_MESSAGE =
+  /^(Connection terminated|Client has encountered a connection error|timeout exceeded when trying to connect|Query read timeout$)/;
+/** Replies that this package counts as a 502, though no server sent one. */
+const UNREADABLE_CODE = /^unreadable_(judge_)?reply$/;
+/** `snake_case` or `SNAKE_CASE`, which leaves no room for an id, a key or a sentence. */
+const IDENTIFIER = /^([a-z][a-z_]{2,47}|[A-Z][A-Z_]{2,47})$/;
+const ERROR_NAME = /^\w{1,48}(Error|Exception)$/;
+const HOST = /^[\w.:[\]-]{1,260}$/;
+const MAX_LINKS = 32;
+
+const final = (cause: string): Fault => ({ cause, retryable: false, rateLimited: false, shared: false });
+const transient = (cause: string): Fault => ({ ...final(cause), retryable: true });
+
+/**
+ * The retry allow-list: network errors, timeouts, 404, 429 and 5xx. Everything else is final, and so is a 429
+ * for spent quota. It goes by an error's data and never throws.
+ */
+export function classify(error: unknown): Fault {
+  try {
+    if (EvalsError.is(error)) return final(error.type);
+    const links = chainOf(error);
+    const fault = firstOf(links, (link) => httpFault(link) ?? networkFault(link)) ?? unlistedFault(links);
+    const host = firstOf(links, hostOf);
+    return host === undefined ? fault : { ...fault, host };
+  } catch {
+    // A getter or a proxy threw.
+    return final('Error');
+  }
+}
+
+/** Outermost first. Of an AI SDK `RetryError`, only the last attempt says how things stand. */
+function chainOf(error: unknown): Link[] {
+  const links = new Set<Link>(isRecord(error) ? [error] : []);
+  for (const { cause, lastError, errors } of links) {
+    const inner: unknown[] =
+      lastError === undefined && Array.isArray(errors) ? errors.slice(0, MAX_LINKS) : [lastError];
+    for (const link of [cause, ...inner]) if (isRecord(link) && links.size < MAX_LINKS) links.add(link);
+  }
+  return [...links];
+}
+
+function firstOf<Item, Found>(items: Item[], find: (item: Item) => Found | undefined): Found | undefined {
+  return items.map(find).find((found) => found !== undefined);
+}
+
+function matching(pattern: RegExp, ...values: unknown[]): string | undefined {
+  return values.find((value): value is string => typeof value === 'string' && pattern.test(value));
+}
+
+/** The OpenAI and Anthropic SDKs leave `name` as `Error`, so their classes' names count too. */
+const namesOf = (link: Link): unknown[] => [link.name, (link.constructor as { name?: unknown } | undefined)?.name];
+
+function identifier(code: unknown): string | undefined {
+  const text = matching(IDENTIFIER, code);
+  return text !== undefined && redact(text) === text ? text : undefined;
+}
+
+function httpFault(link: Link): Fault | undefined {
+  const response = isRecord(link.response) ? link.response : {};
+  const status = [link.status, link.statusCode, response.status, response.statusCode].find(
+    (value): value is number => typeof value === 'number' && Number.isInteger(value) && value >= 300 && value < 600,
+  );
+  if (status === undefined) return undefined;
+
+  const bodies = [link, link.responseBody, link.body, response.data].map((body) =>
+    typeof body === 'string' ? parseJson(body) : body,
+  );
+  if (status === 402 || ([400, 403, 429].includes(status) && bodies.some(isSpentQuota))) {
+    return { ...final('quota'), status, shared: true };
+  }
+  // A 400 has too many meanings to be grouped by its status alone.
+  const detail = status === 400 ? identifier(firstOf(bodies, serviceCode)) : undefined;
+  const cause = matching(UNREADABLE_CODE, link.code) ?? `HTTP ${status}${detail === undefined ? '' : ` ${detail}`}`;
+  if (status < 500 && ![404, 408, 429].includes(status)) {
+    return { ...final(cause), status, shared: status === 401 || status === 403 };
+  }
+  const retryAfterMs = firstOf([link.headers, link.responseHeaders, response.headers], delayOf);
+  return {
+    ...transient(cause),
+    status,
+    rateLimited: status === 429,
+    ...(retryAfterMs !== undefined && { retryAfterMs }),
+  };
+}
+
+function networkFault(link: Link): Fault | undefined {
+  if (matching(TIMEOUT_CODE, link.code) ?? matching(TIMEOUT_NAME, ...namesOf(link))) return transient('timeout');
+  const sqlState = matching(POSTGRES_CODE, link.code);
+  if (sqlState !== undefined) return transient(`PostgreSQL ${sqlState}`);
+  if (matching(POSTGRES_MESSAGE, link.message)) return transient('connection lost');
+  const code = matching(NETWORK_CODE, link.code);
+  return code === undefined ? undefined : transient(code);
+}
+
+function unlistedFault(links: Link[]): Fault {
+  const code = firstOf(links, (link) => identifier(link.code));
+  if (code !== undefined) return final(code);
+  // Only now, because the SDKs give this class to a bad certificate too, whose code says that waiting will not help.
+  if (links.some((link) => namesOf(link).includes('APIConnectionError'))) return transient('connection lost');
+  return final(firstOf(links, (link) => matching(ERROR_NAME, ...namesOf(link))) ?? 'Error');
+}
+
+function hostOf({ host, url, hostname, address, port }: Link): string | undefined {
+  return matching(
+    HOST,
+    host,
+    typeof url === 'string' && URL.canParse(url) && new URL(url).host,
+    hostname,
+    typeof address === 'string' && typeof port === 'number' && `${address}:${port}`,
+  );
+}
+
+function delayOf(headers: unknown): number | undefined {
+  if (!isRecord(headers)) return undefined;
+  const entries = Symbol.iterator in headers ? [...(headers as Iterable<[string, unknown]>)] : Object.entries(headers);
+  const header = (name: string): string => String(entries.find(([key]) => key.toLowerCase() === name)?.[1]).trim();
+  const amount = /^\d{1,12}(\.\d+)?$/;
+
+  const [millis, after] = [header('retry-after-ms'), header('retry-after')];
+  if (amount.test(millis)) return Math.ceil(Number(millis));
+  if (amount.test(after)) return Math.ceil(Number(after) * 1000);
+  // Date.parse finds a date in nearly anything, such as "-1".
+  const date = after.endsWith('GMT') ? Date.parse(after) : NaN;
+  return Number.isNaN(date) ? undefined : Math.max(0, date - Date.now());
+}

@@ -1,0 +1,110 @@
+import { z } from 'zod';
+import { hashJson, type Json, type JsonObject } from '../common/json';
+import { parseOptions } from '../common/options';
+import type { JsonRow, Row, RowInput } from '../datasets/row';
+import { answerOf } from './answer';
+import { aModel, type Model, type ModelParameters, modelParameters, type ModelReply } from './model';
+import { aZodSchema, parseOutput, toOutputSchema } from './output-format';
+import { type PromptMessage, toMessages } from './prompt';
+import type { Generation, Task, TaskContext } from './task';
+import { type Conversation, runToolLoop } from './tool-loop';
+
+export interface LlmOptions<Output = string> {
+  model: Model;
+  /** The system message. `{{name}}` renders from the row's variables. Not together with `messages`. */
+  instructions?: string;
+  /** Sent before the row's input, and rendered like `instructions`. A user message with `{{input}}` replaces it. */
+  messages?: readonly PromptMessage[];
+  /** Such as `temperature` or `max_completion_tokens`. Default: none, so the service's own defaults apply. */
+  parameters?: ModelParameters;
+  /** Asks for JSON of this shape, and makes the checked value the output. Default: the output is the reply's text. */
+  outputFormat?: z.ZodType<Output>;
+  /** The most model calls for one row, when the definition has tools. Default 10. */
+  maxTurns?: number;
+}
+
+const optionsSchema = z
+  .strictObject({
+    model: aModel,
+    instructions: z.string().optional(),
+    messages: z.array(z.strictObject({ role: z.string().min(1), content: z.string() })).optional(),
+    parameters: modelParameters.optional(),
+    outputFormat: aZodSchema.optional(),
+    maxTurns: z.int().positive().default(10),
+  })
+  .refine(
+    ({ instructions, messages }) => instructions === undefined || messages === undefined,
+    'give instructions or messages, not both',
+  );
+
+function toSettings(options: unknown) {
+  const { instructions, messages, ...settings } = parseOptions('llm', optionsSchema, options);
+  return {
+    ...settings,
+    prompt: messages ?? (instructions ? [{ role: 'system', content: instructions }] : []),
+    outputSchema: settings.outputFormat && toOutputSchema(settings.outputFormat),
+  };
+}
+
+type Settings = ReturnType<typeof toSettings>;
+
+/** A deployed worker sees new params for as long as it lives. */
+const MAX_REMEMBERED_PARAMS = 100;
+
+function settingsByParams<Params>(options: object | ((params: Params) => object)): (params: Params) => Settings {
+  if (typeof options !== 'function') {
+    const settings = toSettings(options);
+    return () => settings;
+  }
+  const remembered = new Map<string, Settings>();
+  return (params) => {
+    const key = hashJson(params);
+    const settings = remembered.get(key) ?? toSettings(options(params));
+    remembered.delete(key);
+    remembered.set(key, settings);
+    const [leastRecent = key] = remembered.keys();
+    if (remembered.size > MAX_REMEMBERED_PARAMS) remembered.delete(leastRecent);
+    return settings;
+  };
+}
+
+async function generate(settings: Settings, row: RowInput, context: TaskContext<unknown>): Promise<unknown> {
+  const { model, prompt, parameters, outputFormat, outputSchema, maxTurns } = settings;
+  const messages = toMessages(prompt, row.input as Json, row.variables);
+  const ask: Conversation['ask'] = async (request) => {
+    const reply = await model.generate({ ...request, parameters, outputSchema, signal: context.signal });
+    const recording = { usage: reply.usage, model: reply.model ?? model.model };
+    context.record(recording);
+    return { ...reply, ...recording };
+  };
+  const toOutput = (reply: ModelReply): unknown =>
+    outputFormat ? parseOutput(outputFormat, answerOf(reply)) : answerOf(reply);
+
+  if (Object.keys(context.tools).length > 0) return runToolLoop({ messages, maxTurns, ask, toOutput }, context);
+  return toOutput(await ask({ messages }));
+}
+
+function describe({ model, prompt, parameters, outputSchema }: Settings): Generation {
+  return {
+    provider: model.provider,
+    model: model.model,
+    messages: prompt,
+    ...(parameters && { parameters }),
+    ...(outputSchema && { outputFormat: outputSchema }),
+  };
+}
+
+/**
+ * A task that sends each row's input to a model. An input of `{ role, content }[]` is the conversation.
+ * A refusal, an empty reply and a cut-off reply are the row's error.
+ *
+ * @param options Or a function that gives them for a run's `params`.
+ */
+export function llm<Output = string, Data extends RowInput = JsonRow, Params = JsonObject>(
+  options: LlmOptions<Output> | ((params: Params) => LlmOptions<Output>),
+): Task<Data, NoInfer<Output>, Params> & Required<Pick<Task<Data, Output, Params>, 'describe'>> {
+  const settingsFor = settingsByParams(options);
+  const task = async (row: Row<Data>, context: TaskContext<Params>): Promise<Output> =>
+    (await generate(settingsFor(context.params), row, context)) as Output;
+  return Object.assign(task, { describe: (params: Params) => describe(settingsFor(params)) });
+}

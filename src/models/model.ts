@@ -1,0 +1,69 @@
+import { z } from 'zod';
+import { isRecord, type Json, type JsonObject } from '../common/json';
+import type { Usage } from '../traces/trace';
+
+/** A message in the form of the Chat Completions API, which is also how datasets hold conversations. */
+export interface ChatMessage {
+  role: string;
+  /** Text, or a list of parts such as `{ type: 'text', text }`. */
+  content: Json;
+  name?: string;
+  tool_calls?: { id: string; type: 'function'; function: { name: string; arguments: string } }[];
+  tool_call_id?: string;
+  /** On a turn that this model gave earlier: the {@link ModelReply.native} of that reply. */
+  native?: Json;
+}
+
+export interface ModelRequest {
+  messages: ChatMessage[];
+  parameters?: JsonObject;
+  /** The JSON Schema that the reply's text should follow. */
+  outputSchema?: JsonObject;
+  tools?: { name: string; description?: string; schema: JsonObject }[];
+  signal: AbortSignal;
+}
+
+export interface ToolRequest {
+  id: string;
+  name: string;
+  /** As the model wrote them, so perhaps not valid JSON. */
+  arguments: string;
+}
+
+export interface ModelReply {
+  /** The answer, or the words of a refusal. */
+  text: string;
+  finish: 'complete' | 'cut-off' | 'refused';
+  toolRequests?: ToolRequest[];
+  usage?: Usage;
+  /** The model that answered, as the service names it. */
+  model?: string;
+  /** The turn in the provider's own form. Some want their signed reasoning back along with a tool's result. */
+  native?: Json;
+}
+
+/** What `llm` and the judges call. */
+export interface Model {
+  readonly provider: string;
+  readonly model: string;
+  /**
+   * Makes one request, with no retries. It throws only when there is no reply: one that is refused or cut off
+   * is returned, so that its tokens are counted.
+   */
+  generate(request: ModelRequest): Promise<ModelReply>;
+}
+
+export const aModel = z.custom<Model>(
+  (value) => isRecord(value) && typeof value.generate === 'function',
+  'must be a model from openaiCompatible() or fromAiSdk()',
+);
+
+const RESERVED = ['model', 'messages', 'tools', 'stream'];
+
+export const modelParameters = z
+  .record(z.string(), z.json().optional())
+  .refine((parameters) => RESERVED.every((name) => !(name in parameters)), `cannot set ${RESERVED.join(', ')}`)
+  .transform((parameters) => JSON.parse(JSON.stringify(parameters)) as JsonObject);
+
+/** Sampling settings, such as `temperature`. One that is `undefined` is left out. */
+export type ModelParameters = Record<string, Json | undefined>;

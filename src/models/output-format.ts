@@ -1,0 +1,59 @@
+import { z } from 'zod';
+import { invalidDefinition, messageOf, UpstreamError } from '../common/errors';
+import { isRecord, type JsonObject } from '../common/json';
+import { excerpt } from './http-error';
+import { parseFencedJson } from './reply-text';
+
+export const aZodSchema = z.custom<z.ZodType>(
+  (value) => isRecord(value) && '_zod' in value,
+  'must be a schema of zod 4',
+);
+
+/** The JSON Schema of what the model must write, which is the input of the zod schema. */
+export function toOutputSchema(format: z.ZodType): JsonObject {
+  try {
+    const { $schema, ...schema } = z.toJSONSchema(format, {
+      io: 'input',
+      override({ jsonSchema }) {
+        // zod would drop other keys anyway, and strict decoding requires that they be ruled out.
+        if (jsonSchema.type === 'object') jsonSchema.additionalProperties ??= false;
+      },
+    });
+    return schema as JsonObject;
+  } catch (error) {
+    throw invalidDefinition(`llm: outputFormat: ${messageOf(error)}`);
+  }
+}
+
+/** Whether OpenAI's strict mode takes the schema. It answers 400 to one with an optional or open property. */
+export function isStrict(root: JsonObject): boolean {
+  const valuesOf = (value: unknown): unknown[] => (typeof value === 'object' && value ? Object.values(value) : []);
+  const fits = (schema: unknown): boolean => {
+    if (!isRecord(schema) || ['oneOf', 'allOf', 'not', 'prefixItems'].some((word) => word in schema)) return false;
+    if (!['type', 'anyOf', '$ref'].some((word) => word in schema)) return false;
+    const properties = valuesOf(schema.properties);
+    const isClosed = schema.additionalProperties === false && valuesOf(schema.required).length === properties.length;
+    if (schema.type === 'object' && !isClosed) return false;
+    const items = 'items' in schema ? [schema.items] : [];
+    return [...properties, ...items, ...valuesOf(schema.anyOf), ...valuesOf(schema.$defs)].every(fits);
+  };
+  return root.type === 'object' && fits(root);
+}
+
+/** The first few ways in which a value misses its schema, on one line. */
+export function listIssues({ issues }: z.core.$ZodError): string {
+  const listed = issues
+    .slice(0, 3)
+    .map(({ path, message }) => (path.length > 0 ? `${z.core.toDotPath(path)}: ${message}` : message).slice(0, 200));
+  return `${listed.join('; ')}${issues.length > 3 ? `; and ${issues.length - 3} more` : ''}`;
+}
+
+export async function parseOutput(format: z.ZodType, text: string): Promise<unknown> {
+  const invalid = (problem: string) =>
+    new UpstreamError(`The reply ${problem}. It was: ${excerpt(text)}`, { code: 'invalid_output' });
+  const value = parseFencedJson(text);
+  if (value === undefined) throw invalid('is not the JSON that outputFormat asks for');
+  const result = await z.safeParseAsync(format, value);
+  if (!result.success) throw invalid(`does not match outputFormat (${listIssues(result.error)})`);
+  return result.data;
+}

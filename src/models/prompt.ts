@@ -1,0 +1,35 @@
+import { asText, isRecord, type Json, type JsonObject } from '../common/json';
+import { renderTemplate } from '../datasets/template';
+import type { ChatMessage } from './model';
+
+export interface PromptMessage {
+  role: string;
+  content: string;
+}
+
+const INPUT_PLACEHOLDER = /\{\{input[.}]/;
+
+/** The prompt, rendered, and then the row's input, unless a user message has already placed it with `{{input}}`. */
+export function toMessages(prompt: PromptMessage[], input: Json, variables: JsonObject = {}): ChatMessage[] {
+  const values = { input, ...variables };
+  const rendered = prompt.map(({ role, content }) => ({ role, content: renderTemplate(content, values) }));
+  const isPlaced =
+    values.input === input && prompt.some(({ role, content }) => role === 'user' && INPUT_PLACEHOLDER.test(content));
+  if (isPlaced) return rendered;
+  return [...rendered, ...(asConversation(input) ?? [{ role: 'user', content: asText(input) }])];
+}
+
+function asConversation(input: unknown): ChatMessage[] | undefined {
+  if (!Array.isArray(input) || input.length === 0 || !input.every(isMessage)) return undefined;
+  // Logged conversations carry more, such as timestamps, and services refuse keys that they do not know.
+  return input.map(({ role, content = null, name, tool_calls, tool_call_id }) => ({
+    role,
+    content: typeof content === 'string' || content === null || Array.isArray(content) ? content : asText(content),
+    name,
+    tool_calls,
+    tool_call_id,
+  }));
+}
+
+const isMessage = (value: unknown): value is Partial<ChatMessage> & { role: string } =>
+  isRecord(value) && typeof value.role === 'string' && ('content' in value || 'tool_calls' in value);

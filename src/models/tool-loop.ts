@@ -1,0 +1,69 @@
+import { UpstreamError } from '../common/errors';
+import { asText, isRecord, type Json } from '../common/json';
+import { assertComplete } from './answer';
+import type { ChatMessage, ModelReply, ModelRequest, ToolRequest } from './model';
+import { parseJson } from './reply-text';
+import type { TaskContext, Tool } from './task';
+
+export interface Conversation {
+  messages: ChatMessage[];
+  maxTurns: number;
+  /** Calls the model and records its tokens. */
+  ask: (request: Pick<ModelRequest, 'messages' | 'tools'>) => Promise<ModelReply>;
+  /** Turns the final reply into the output, or throws. */
+  toOutput: (reply: ModelReply) => unknown;
+}
+
+type Turn = { model?: string } & ({ output: unknown } | { message: ChatMessage; requests: ToolRequest[] });
+
+/** Lets the model call tools until it answers. Each reply and each tool's result is a checkpoint of its own. */
+export async function runToolLoop(
+  { messages: opening, maxTurns, ask, toOutput }: Conversation,
+  context: TaskContext<unknown>,
+): Promise<unknown> {
+  const tools = new Map(Object.entries(context.tools));
+  const offered = [...tools].map(([name, { description, schema }]) => ({ name, description, schema }));
+  const messages = [...opening];
+
+  // A bad reply throws in here, before it becomes a checkpoint that every retry would get again.
+  async function takeTurn(isLast: boolean): Promise<Turn> {
+    const reply = await ask({ messages: [...messages], tools: offered });
+    const { model, toolRequests: requests = [] } = reply;
+    if (requests.length === 0) return { model, output: await toOutput(reply) };
+    assertComplete(reply);
+    if (isLast) {
+      const message = `The model still asked for tools after ${maxTurns} turns. Raise maxTurns if it needs more.`;
+      throw new UpstreamError(message, { code: 'too_many_turns' });
+    }
+    return { model, message: assistantMessage(reply, requests), requests };
+  }
+
+  for (let number = 1; ; number++) {
+    const turn = await context.checkpoint(`llm turn ${number}`, () => takeTurn(number === maxTurns));
+    context.record({ model: turn.model });
+    if ('output' in turn) return turn.output;
+
+    messages.push(turn.message);
+    for (const [position, { id, name, arguments: written }] of turn.requests.entries()) {
+      context.signal.throwIfAborted();
+      const args = written.trim() === '' ? {} : (parseJson(written) ?? written);
+      const result = await context.checkpoint(`llm turn ${number} tool ${position + 1}`, () =>
+        callTool(tools.get(name), args),
+      );
+      context.record({ toolCalls: [{ name, arguments: args, result }] });
+      messages.push({ role: 'tool', tool_call_id: id, content: asText(result) });
+    }
+  }
+}
+
+function assistantMessage({ text, native }: ModelReply, requests: ToolRequest[]): ChatMessage {
+  const tool_calls = requests.map(({ id, ...call }) => ({ id, type: 'function' as const, function: call }));
+  return { role: 'assistant', content: text, tool_calls, native };
+}
+
+/** The model hears of its own mistakes and may mend them. What a tool throws is the row's failure. */
+async function callTool(tool: Tool | undefined, args: Json): Promise<Json> {
+  if (tool === undefined) return { error: 'There is no tool of this name.' };
+  if (!isRecord(args)) return { error: 'The arguments must be a JSON object.' };
+  return JSON.parse(JSON.stringify((await tool.execute(structuredClone(args))) ?? null)) as Json;
+}

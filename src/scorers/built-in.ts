@@ -1,0 +1,53 @@
+import { asText, hashJson } from '../common/json';
+import { aFunction } from '../common/options';
+import type { RowInput } from '../datasets/row';
+import { createScorer, scorerName, scorerOptions, type ScorerOptions } from './scorer';
+import type { Scorer, ScorerArgs, ScorerReturn } from './types';
+
+export interface BuiltInOptions<Output = unknown> extends ScorerOptions {
+  /** Default: the function's name in kebab-case, such as `exact-match`. */
+  name?: string;
+  /** Picks the part of the output to score. If it gives `undefined`, the score is 0. Default: the whole output. */
+  select?: (output: Output) => unknown;
+}
+
+/** A scorer that takes any dataset and any params. */
+export type BuiltIn<Output = unknown> = Scorer<Output, RowInput, unknown>;
+export type BuiltInArgs = ScorerArgs<unknown, RowInput, unknown>;
+
+/** The checks of {@link BuiltInOptions}. */
+export const builtInOptions = { ...scorerOptions, name: scorerName.optional(), select: aFunction.optional() };
+
+interface Definition {
+  name: string;
+  kind?: 'judge';
+  needsExpectedOutput?: boolean;
+  /** The options that change scores, `undefined` where they have their default. The version is their hash. */
+  rules?: Record<string, unknown>;
+  score: (selected: unknown, args: BuiltInArgs) => ScorerReturn | Promise<ScorerReturn>;
+}
+
+type CheckedOptions = Omit<BuiltInOptions<never>, 'version'> & { version?: string };
+
+export function builtIn<Output>(options: CheckedOptions, definition: Definition): BuiltIn<Output> {
+  const { kind = 'scorer', needsExpectedOutput, rules = {}, score } = definition;
+  const hasRules = Object.values(rules).some((rule) => rule !== undefined);
+  const { name = definition.name, threshold, minPassRate, select } = options;
+  const version = options.version ?? (hasRules ? hashJson(rules).slice(0, 12) : undefined);
+
+  return createScorer({ name, kind, version, threshold, minPassRate, needsExpectedOutput }, async (args) => {
+    const selected = select ? await select(args.output as never) : args.output;
+    if (selected === undefined) return { score: 0, reason: 'There is nothing to score in the output.' };
+    return score(selected, args);
+  });
+}
+
+/** An empty cell is no reference: every output would contain it, and no judge could check against it. */
+export const isBlank = (value: unknown): boolean => value === null || asText(value).trim() === '';
+
+/** The start of a value, for a reason. */
+export function quote(value: unknown): string {
+  const text = asText(value);
+  const start = text.length > 80 ? `${text.slice(0, 80)}…` : text;
+  return typeof value === 'string' ? JSON.stringify(start) : start;
+}

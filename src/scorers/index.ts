@@ -1,0 +1,17 @@
+export type { BuiltInOptions } from './built-in';
+export { type BuiltInJudgeOptions, correctness, groundedness, judge, type JudgeOptions } from './judges';
+export { matchesSchema } from './matches-schema';
+export { type BuiltInMetricOptions, inputTokens, latency, outputTokens, toolCalls } from './metrics';
+export { numericMatch, type NumericMatchOptions } from './numeric-match';
+export {
+  type CustomScorerOptions,
+  metric,
+  type MetricOptions,
+  type MetricReturn,
+  scorer,
+  type ScorerOptions,
+  skip,
+} from './scorer';
+export { levenshtein, tokenF1 } from './similarity';
+export { contains, type ContainsOptions, exactMatch, type ExactMatchOptions, regex, type TextOptions } from './text';
+export type { Scorer, ScorerArgs, ScorerReturn, Skip, Verdict } from './types';

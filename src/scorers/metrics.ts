@@ -1,0 +1,34 @@
+import { z } from 'zod';
+import { parseOptions } from '../common/options';
+import type { Trace } from '../traces/trace';
+import type { BuiltIn, BuiltInArgs } from './built-in';
+import { createScorer, type MetricOptions, metricOptions, scorerName, skip } from './scorer';
+
+export interface BuiltInMetricOptions extends MetricOptions {
+  /** Default: the function's name in kebab-case, such as `input-tokens`. */
+  name?: string;
+}
+
+const optionsSchema = z.strictObject({ ...metricOptions, name: scorerName.optional() });
+
+function traceMetric(defaultName: string, better: BuiltIn['direction'], read: (trace: Trace) => number | undefined) {
+  return (options: BuiltInMetricOptions = {}): BuiltIn => {
+    const { name = defaultName, direction = better, version } = parseOptions(defaultName, optionsSchema, options);
+    return createScorer(
+      { name, kind: 'metric', direction, version },
+      ({ trace }: BuiltInArgs) => read(trace) ?? skip(`The trace does not record ${defaultName.replace('-', ' ')}.`),
+    );
+  };
+}
+
+/** The milliseconds that the task or the traced request took. Lower is better. */
+export const latency = traceMetric('latency', 'lower', (trace) => trace.latencyMs);
+
+/** Skips a trace with no usage. Lower is better. */
+export const inputTokens = traceMetric('input-tokens', 'lower', (trace) => trace.usage?.inputTokens);
+
+/** Skips a trace with no usage. Lower is better. */
+export const outputTokens = traceMetric('output-tokens', 'lower', (trace) => trace.usage?.outputTokens);
+
+/** The number of tool calls. Neither way is better unless `direction` says so. */
+export const toolCalls = traceMetric('tool-calls', 'neutral', (trace) => trace.toolCalls.length);
