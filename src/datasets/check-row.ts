@@ -50,7 +50,7 @@ function findKeyProblem(given: Record<string, unknown>): string | undefined {
   const unknown = Object.keys(given).filter((key) => !ROW_KEYS.has(key) && given[key] !== undefined);
   if (unknown.length === 0) return undefined;
   return (
-    `unknown ${unknown.length === 1 ? 'key' : 'keys'} ${listNames(unknown)}. ` +
+    `${given.input === undefined ? 'input is missing; ' : ''}unknown ${unknown.length === 1 ? 'key' : 'keys'} ${listNames(unknown)}. ` +
     'A row has id, input, expectedOutput, variables and metadata; put anything else in metadata'
   );
 }

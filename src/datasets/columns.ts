@@ -39,11 +39,16 @@ export function missingColumns(wanted: readonly string[], names: readonly string
   return wanted.filter((name) => !present.has(loosely(name)));
 }
 
-export function unknownColumns(place: string, missing: readonly string[], found: readonly string[]): Error {
-  const hint = missing.includes('input')
-    ? `. Say which one is the input, as in fromFile(path, { input: 'question' })`
-    : '';
-  return problemAt(place, `there is no column ${listNames(missing)}. Columns found: ${listNames(found)}${hint}`);
+export function unknownColumns(
+  place: string,
+  missing: readonly string[],
+  found: readonly string[],
+  ...hints: string[]
+): Error {
+  if (missing.includes('input'))
+    hints.push(`Say which column is the input, as in fromFile(path, { input: 'question' })`);
+  const problem = `there is no column ${listNames(missing)}. Columns found: ${listNames(found)}`;
+  return problemAt(place, [problem, ...hints].join('. '));
 }
 
 /** Makes the function that turns records into rows. */

@@ -1,6 +1,6 @@
 import { isRecord, MAX_VALUE_BYTES } from '../common/json';
 import { missingColumns, unknownColumns, type FileRecord } from './columns';
-import { kindOf, problemAt, TOO_LARGE } from './messages';
+import { kindOf, problemAt, quoteName, TOO_LARGE } from './messages';
 import { parseJson } from './parse-json';
 import { ArraySplitter, LineSplitter, type JsonText, type Splitter } from './split-json';
 import { placeIn, readText, type TextFile } from './text-file';
@@ -28,6 +28,14 @@ async function requireSomewhere(file: TextFile, required: readonly string[], fir
   throw unknownColumns(file.name, missing, first.names);
 }
 
+function explainSyntax(text: string): string {
+  // Python writes these, and pandas has a NaN for every empty cell.
+  const [, key, value] = /"([^"]{1,40})":\s?(NaN|-?Infinity)\b/.exec(text) ?? [];
+  return key === undefined || value === undefined
+    ? 'the row is not valid JSON. The file must hold one object on each line, or one array of objects'
+    : `${quoteName(key)} is ${value}, which JSON cannot hold`;
+}
+
 async function* readObjects(file: TextFile): AsyncIterable<FileRecord> {
   const problemOnLine = (line: number, problem: string): Error => problemAt(placeIn(file, line), problem);
   let splitter: Splitter | undefined;
@@ -35,11 +43,7 @@ async function* readObjects(file: TextFile): AsyncIterable<FileRecord> {
 
   const toRecord = ({ text, line }: JsonText): FileRecord => {
     const value = parseJson(text);
-    if (value === undefined) {
-      const rule =
-        splitter instanceof LineSplitter ? '. The file must hold one object on each line, or one array of objects' : '';
-      throw problemOnLine(line, `the row is not valid JSON${rule}`);
-    }
+    if (value === undefined) throw problemOnLine(line, explainSyntax(text));
     if (!isRecord(value)) throw problemOnLine(line, `a row must be a JSON object, not ${kindOf(value)}`);
     const keys = Object.keys(value);
     if (keys.length !== names.length || keys.some((key, position) => key !== names[position])) names = keys;

@@ -41,13 +41,10 @@ export async function* readRows(
 
 const tooManyRows = (): Error => invalidDataset('The dataset has more rows than the limit of 1,000,000');
 
-function placedRows(dataset: unknown, context: ReadContext): Iterable<PlacedRow> | AsyncIterable<PlacedRow> {
+function placedRows(dataset: unknown, context: ReadContext): AsyncIterable<PlacedRow> {
   // Iterables come first, since a Node stream has a `read` method too.
-  if (hasMethod(dataset, Symbol.asyncIterator)) {
-    return numberAsync(begin(dataset, (dataset as AsyncIterable<unknown>)[Symbol.asyncIterator]));
-  }
-  if (hasMethod(dataset, Symbol.iterator)) {
-    return number(begin(dataset, (dataset as Iterable<unknown>)[Symbol.iterator]));
+  if (hasMethod(dataset, Symbol.asyncIterator) || hasMethod(dataset, Symbol.iterator)) {
+    return numbered(dataset as AsyncIterable<unknown>);
   }
   if (hasMethod(dataset, 'read')) return (dataset as DatasetSource<RowInput>).read(context);
   throw invalidDataset(
@@ -55,31 +52,18 @@ function placedRows(dataset: unknown, context: ReadContext): Iterable<PlacedRow>
   );
 }
 
-function hasMethod(value: unknown, name: PropertyKey): value is object {
-  return typeof value === 'object' && value !== null && typeof Reflect.get(value, name) === 'function';
-}
-
-function begin<Cursor extends object>(dataset: object, iterate: () => Cursor): Cursor {
-  if (!begun.has(dataset)) {
-    const iterator = iterate.call(dataset);
-    if (!begun.has(iterator)) {
-      // A stream makes a new iterator on every call, but they all share its position.
-      begun.add(hasMethod(dataset, 'pipe') || hasMethod(dataset, 'getReader') ? dataset : iterator);
-      return iterator;
-    }
+async function* numbered(rows: AsyncIterable<unknown>): AsyncIterable<PlacedRow> {
+  if (begun.has(rows)) {
+    throw invalidDataset(
+      'The dataset is an iterator or a stream that was already read, by an earlier attempt or run. ' +
+        'Pass a function that makes a new one each time, as in dataset: () => rows()',
+    );
   }
-  throw invalidDataset(
-    'The dataset is an iterator or a stream that was already read, by an earlier attempt or run. ' +
-      'Pass a function that makes a new one each time, as in dataset: () => rows()',
-  );
+  if (['next', 'pipe', 'getReader'].some((method) => hasMethod(rows, method))) begun.add(rows);
+  let count = 0;
+  for await (const row of rows) yield { row, place: `Dataset row ${++count}` };
 }
 
-function* number(iterator: Iterator<unknown>): Iterable<PlacedRow> {
-  let count = 0;
-  for (const row of { [Symbol.iterator]: () => iterator }) yield { row, place: `Dataset row ${++count}` };
-}
-
-async function* numberAsync(iterator: AsyncIterator<unknown>): AsyncIterable<PlacedRow> {
-  let count = 0;
-  for await (const row of { [Symbol.asyncIterator]: () => iterator }) yield { row, place: `Dataset row ${++count}` };
+function hasMethod(value: unknown, name: PropertyKey): boolean {
+  return typeof value === 'object' && value !== null && typeof Reflect.get(value, name) === 'function';
 }

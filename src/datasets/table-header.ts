@@ -5,12 +5,14 @@ import { missingColumns, unknownColumns } from './columns';
 const MAX_TITLE_LINES = 20;
 
 export interface Header {
-  delimiter: string;
   /** Where the header starts in the text. */
   offset: number;
+  delimiter: string;
+  /** It is typed as in `id, input`, so the spaces after delimiters are layout in the rows too. */
+  spaced: boolean;
 }
 
-interface Candidate extends Header {
+interface Reading extends Header {
   names: string[];
   missing: string[];
 }
@@ -25,49 +27,46 @@ export function findHeader(
   delimiters: readonly string[],
   required: readonly string[],
 ): Header {
-  const lines: Candidate[] = [];
-  for (const offset of lineStarts(head)) {
-    const line = best(delimiters.map((delimiter) => split(head, { delimiter, offset }, required)));
-    if (line.names.length === 0) continue;
-    // One name alone may be a cell of the data, unless all the lines above are too narrow to be a header.
-    const mayBeData =
-      required.length === 1 &&
-      lines.some(
-        (above) => above.names.length >= line.names.length && (line.names.length > 1 || above.missing.length === 0),
+  const above: Reading[] = [];
+  for (const { index } of [...head.matchAll(/^.*?[^\s,;|"]/gm)].slice(0, MAX_TITLE_LINES + 1)) {
+    const line = delimiters.map((delimiter) => readLine(head, index, delimiter, required)).reduce(betterSplit);
+    if (line.missing.length === 0) {
+      // One name alone may be a cell of the data, and taking it for the header would drop the rows above.
+      const rival = required.length === 1 ? above.find((other) => couldBeHeaderOf(other, line)) : undefined;
+      if (rival === undefined) return line;
+      throw unknownColumns(
+        fileName,
+        required,
+        rival.names,
+        'If that line is a title, remove it or map a second column',
       );
-    if (line.missing.length === 0 && mayBeData) break;
-    // A line with a single cell may be a title that happens to be the column's name, so the search goes on.
-    if (line.missing.length === 0 && line.names.length > 1) return line;
-    if (lines.push(line) > MAX_TITLE_LINES) break;
+    }
+    above.push(line);
   }
-  const closest = lines.length === 0 ? undefined : likeliestHeader(lines);
-  if (closest?.missing.length === 0) return closest;
+  const closest = above.length === 0 ? undefined : above.reduce(likelierHeader);
   throw unknownColumns(fileName, closest?.missing ?? required, closest?.names ?? []);
 }
 
-function* lineStarts(text: string): Iterable<number> {
-  for (const match of text.matchAll(/(?<![^\n])[^\n]*/g)) {
-    if (/[^\s,;]/.test(match[0])) yield match.index;
-  }
-}
-
-function split(head: string, { delimiter, offset }: Header, required: readonly string[]): Candidate {
-  const options = { delimiter, to: 1, relax_quotes: true, ltrim: !/\s/.test(delimiter), skip_records_with_error: true };
-  const [cells = []] = parse(head.slice(offset), options);
+function readLine(head: string, offset: number, delimiter: string, required: readonly string[]): Reading {
+  const text = head.slice(offset);
+  const ltrim = !/\s/.test(delimiter);
+  const [cells = []] = parse(text, { delimiter, ltrim, to: 1, relax_quotes: true, skip_records_with_error: true });
   const names = cells.map((cell) => cell.trim()).filter((name) => name !== '');
-  return { delimiter, offset, names, missing: missingColumns(required, names) };
+  const later = text.split('\n', 1).join().split(delimiter).slice(1);
+  const spaced = ltrim && later.length > 0 && later.every((part) => part.startsWith(' ') && !part.endsWith(' '));
+  return { offset, delimiter, spaced, names, missing: missingColumns(required, names) };
 }
 
-/** The reading of one line with the most required columns, then the most columns. */
-function best(readings: Candidate[]): Candidate {
-  return readings.reduce((a, b) =>
-    (a.missing.length - b.missing.length || b.names.length - a.names.length) > 0 ? b : a,
-  );
-}
+/** The most required columns, then the most columns. */
+const betterSplit = (a: Reading, b: Reading): Reading =>
+  (a.missing.length - b.missing.length || b.names.length - a.names.length) > 0 ? b : a;
 
-/** The first line with the most required columns, or else the first that is not a one-cell title. */
-function likeliestHeader(lines: Candidate[]): Candidate {
-  const closest = lines.reduce((a, b) => (b.missing.length < a.missing.length ? b : a));
-  const anyMatch = lines.some((line) => line.missing.length > closest.missing.length) || closest.missing.length === 0;
-  return anyMatch ? closest : (lines.find((line) => line.names.length > 1) ?? closest);
-}
+/** The most required columns, then the first line that is not a one-cell title. */
+const likelierHeader = (a: Reading, b: Reading): Reading =>
+  a.missing.length === b.missing.length && a.names.length > 1 ? a : betterSplit(a, b);
+
+const couldBeHeaderOf = (upper: Reading, row: Reading): boolean =>
+  row.names.length > 1 &&
+  upper.names.length >= row.names.length &&
+  upper.delimiter === row.delimiter &&
+  (row.spaced || !upper.spaced);

@@ -39,6 +39,7 @@ class TableParser {
   ) {
     this.parser = new Parser({
       delimiter: header.delimiter,
+      ltrim: header.spaced,
       record_delimiter: '\n',
       relax_column_count: true,
       relax_quotes: true,

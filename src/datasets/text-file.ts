@@ -34,6 +34,8 @@ export async function* readText(file: TextFile): AsyncGenerator<string, void> {
   let wanted = HEAD_LENGTH;
   for await (const piece of decode(file)) {
     held += piece;
+    // UTF-16 with no byte-order mark passes for UTF-8, with a NUL beside each letter.
+    if (wanted === HEAD_LENGTH && /^.?\0/s.test(held)) throw wrongEncoding(file);
     if (held.length <= wanted) continue;
     // A final CR waits for the LF that may follow it.
     const end = held.endsWith('\r') ? held.length - 1 : held.length;
@@ -46,25 +48,24 @@ export async function* readText(file: TextFile): AsyncGenerator<string, void> {
 
 const unifyLineEnds = (text: string): string => text.replace(/\r\n?/g, '\n');
 
-async function* decode({ path, name, encoding, signal }: TextFile): AsyncIterable<string> {
+const wrongEncoding = ({ name, encoding }: TextFile): Error =>
+  invalidDataset(
+    `${name} is not ${encoding.toUpperCase()} text. Save it as UTF-8, or set the encoding option of fromFile, ` +
+      `as in encoding: 'windows-1252' or 'utf-16le'`,
+  );
+
+async function* decode(file: TextFile): AsyncIterable<string> {
+  const { path, encoding, signal } = file;
   const decoder = new TextDecoder(encoding, { fatal: true });
-  const wrongEncoding = (): Error =>
-    invalidDataset(
-      `${name} is not ${encoding.toUpperCase()} text. Save it as UTF-8, or set the encoding option of fromFile, ` +
-        `as in encoding: 'windows-1252' or 'utf-16le'`,
-    );
   try {
     for await (const bytes of createReadStream(path, { signal })) {
-      const text = decoder.decode(bytes as Buffer, { stream: true });
-      // UTF-16 with no byte-order mark is valid UTF-8, but for the NUL beside each letter.
-      if (text.includes('\0')) throw wrongEncoding();
-      yield text;
+      yield decoder.decode(bytes as Buffer, { stream: true });
     }
     yield decoder.decode();
   } catch (error) {
     signal.throwIfAborted();
     if (!isRecord(error) || typeof error.code !== 'string') throw error;
-    if (error.code === 'ERR_ENCODING_INVALID_ENCODED_DATA') throw wrongEncoding();
+    if (error.code === 'ERR_ENCODING_INVALID_ENCODED_DATA') throw wrongEncoding(file);
     throw invalidDataset(`Cannot read the dataset ${path}: ${READ_FAILURES[error.code] ?? messageOf(error)}`);
   }
 }

@@ -1,0 +1,37 @@
+import { expect, test } from '@jest/globals';
+import { renderRow, renderTemplate } from '../../src/datasets/template';
+
+const variables = { name: 'Ada', zero: 0, none: null, user: { tags: ['a'] }, inner: '{{name}}', price: '$& $1' };
+
+test.each([
+  ['{{name}} and {{name}}', 'Ada and Ada'],
+  ['{{zero}}', '0'],
+  ['{{user.tags.0}}', 'a'],
+  ['{{user}}', '{"tags":["a"]}'],
+  ['{{inner}}', '{{name}}'],
+  ['{{price}}', '$& $1'],
+])('%s renders as %s', (text, rendered) => {
+  expect(renderTemplate(text, variables)).toBe(rendered);
+});
+
+test.each(['{{other}}', '{{none}}', '{{constructor}}', '{{user.tags.length}}', '{{name.0}}', '{name}'])(
+  '%s stays as it is',
+  (text) => expect(renderTemplate(text, variables)).toBe(text),
+);
+
+test('a row renders the strings of input and expectedOutput, and nothing else', () => {
+  const row = {
+    id: '{{name}}',
+    index: 0,
+    input: [{ '{{name}}': 'Hi {{name}}', turn: 1 }],
+    expectedOutput: '{{name}}',
+    variables,
+    metadata: { note: '{{name}}' },
+  };
+  expect(renderRow(row)).toEqual({ ...row, input: [{ '{{name}}': 'Hi Ada', turn: 1 }], expectedOutput: 'Ada' });
+  expect(row.input[0]['{{name}}']).toBe('Hi {{name}}');
+});
+
+test('a row with no variables is not rendered from its metadata', () => {
+  expect(renderRow({ id: '1', index: 0, input: '{{name}}', metadata: { name: 'Ada' } }).input).toBe('{{name}}');
+});
