@@ -1,3 +1,4 @@
+import { setImmediate } from 'node:timers/promises';
 import type { Kysely } from 'kysely';
 import { hashJson } from '../common/json';
 import { redactOutput } from '../common/secrets';
@@ -32,7 +33,7 @@ export class SpanStore implements TraceSource {
       id,
       start_ms: startMs,
       received_ms: receivedAt.getTime(),
-      data: redactOutput(JSON.stringify(data)),
+      data,
     });
     const logId = logIds();
     const records = [
@@ -46,9 +47,10 @@ export class SpanStore implements TraceSource {
     if (records.length === 0) return created;
     await this.db.transaction().execute(async (transaction) => {
       for (let offset = 0; offset < records.length; offset += PAGE_SIZE) {
+        const page = records.slice(offset, offset + PAGE_SIZE);
         const inserted = await transaction
           .insertInto('trace_records')
-          .values(records.slice(offset, offset + PAGE_SIZE))
+          .values(page.map(({ data, ...columns }) => ({ ...columns, data: redactOutput(JSON.stringify(data)) })))
           .onConflict((conflict) => conflict.doNothing())
           .returning('start_ms')
           .execute();
@@ -93,7 +95,7 @@ export class SpanStore implements TraceSource {
     const spans = rows.filter((row) => row.start_ms !== null).map((row) => JSON.parse(row.data) as Span);
     const logs = rows
       .filter((row) => row.start_ms === null)
-      .map((row) => ({ receivedMs: Number(row.received_ms), ...(JSON.parse(row.data) as StoredLog) }))
+      .map((row) => ({ receivedMs: row.received_ms, ...(JSON.parse(row.data) as StoredLog) }))
       .sort((a, b) => a.receivedMs - b.receivedMs || a.position - b.position)
       .map(({ log }) => log);
     spans.sort((a, b) => a.startMs - b.startMs || compare(a.spanId, b.spanId));
@@ -102,12 +104,22 @@ export class SpanStore implements TraceSource {
 
   /** Deletes what was received before that time, whenever it happened, and gives the number of records. */
   async prune(olderThan: Date): Promise<number> {
-    const { numDeletedRows } = await this.db
-      .deleteFrom('trace_records')
-      .where('namespace', '=', this.namespace)
+    const page = this.records()
+      .select(['trace_id', 'id'])
       .where('received_ms', '<', olderThan.getTime())
-      .executeTakeFirstOrThrow();
-    return Number(numDeletedRows);
+      .limit(PAGE_SIZE)
+      .$asTuple('trace_id', 'id');
+    // By pages, because SQLite keeps other writers, and this process, waiting for as long as a statement runs.
+    for (let deleted = 0; ;) {
+      const { numDeletedRows } = await this.db
+        .deleteFrom('trace_records')
+        .where('namespace', '=', this.namespace)
+        .where((row) => row(row.refTuple('trace_id', 'id'), 'in', page))
+        .executeTakeFirstOrThrow();
+      deleted += Number(numDeletedRows);
+      if (numDeletedRows < PAGE_SIZE) return deleted;
+      await setImmediate();
+    }
   }
 
   private records() {

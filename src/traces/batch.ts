@@ -12,6 +12,11 @@ export interface TraceBatch {
   logs: LogRecord[];
 }
 
+/** Where batches are kept. `save` resolves once they are stored, with the counts of what was new. */
+export interface SpanSink {
+  save(batch: TraceBatch): Promise<{ spans: number; logs: number }>;
+}
+
 /** Adds each log record to the events of its span, by time and else in the order given. */
 export function attachLogs(spans: Span[], logs: LogRecord[]): Span[] {
   const bySpan = new Map<string, SpanEvent[]>(spans.map((span) => [span.spanId, [...(span.events ?? [])]]));

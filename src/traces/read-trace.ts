@@ -57,9 +57,11 @@ function isCutJudgePrompt(value: Json): boolean {
 /** The conversation as the model last saw it, with its reply. */
 function findMessages(answering: SpanNode[]): TraceMessage[] {
   const calls = answering.filter(({ kind, input }) => kind === 'model' && input !== undefined);
-  const { instructions = [], input = [], output = [] } = calls.sort(outermostThenLast)[0] ?? answering[0] ?? {};
+  const { kind, instructions = [], input = [], output = [] } = calls.sort(outermostThenLast)[0] ?? answering[0] ?? {};
   const system = input.some(({ role }) => role === 'system') ? [] : instructions;
-  return [...system, ...input, ...output].flatMap(({ role, text, results }) => {
+  // A model's further outputs are other choices, and no part of the conversation.
+  const reply = kind === 'model' ? output.filter(({ text }) => text).slice(0, 1) : output;
+  return [...system, ...input, ...reply].flatMap(({ role, text, results }) => {
     const content = text || results.map(({ result }) => asText(result)).join('\n');
     return content === '' ? [] : [{ role, content }];
   });

@@ -1,4 +1,4 @@
-import { asText, isRecord, type Json } from '../../common/json';
+import { asText, isRecord, type Json, type JsonObject } from '../../common/json';
 import { message, readMessage } from './messages';
 import type { Message, Reading } from './reading';
 import { decoded, listOf, nameOf, objectOf, REDACTED } from './values';
@@ -46,7 +46,7 @@ function findMessages(value: Json | undefined, role: Role): Message[] | undefine
 function asMessage(value: Json | undefined): Message | undefined {
   const [first, second] = listOf(value);
   const outer = objectOf(value);
-  const fields = Array.isArray(value)
+  const fields: JsonObject = Array.isArray(value)
     ? { role: first ?? null, content: second ?? null }
     : { ...outer, ...objectOf(outer.kwargs ?? outer.data) };
   const role = nameOf(fields.role ?? fields.type) ?? '';

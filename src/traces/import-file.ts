@@ -1,0 +1,76 @@
+import { EvalsError, invalidInput } from '../common/errors';
+import { isRecord } from '../common/json';
+import type { SpanSink, TraceBatch } from './batch';
+import { objectOf } from './conventions/values';
+import { readJaeger } from './formats/jaeger';
+import { readJsonDocuments } from './formats/json-documents';
+import { readOtlp } from './formats/otlp';
+
+export interface ImportSummary {
+  /** Spans that were new to the store. */
+  spans: number;
+  /** GenAI log records that were new to the store. */
+  logs: number;
+  /** Spans and log records that it already had. */
+  duplicates: number;
+  /** The traces in the file, new or not. */
+  traces: number;
+  /** When the first and the last span start, as ISO text. Absent for a file of log records alone. */
+  firstStart?: string;
+  lastStart?: string;
+}
+
+const FORMATS = 'OTLP JSON (with resourceSpans or resourceLogs), a Tempo export or a Jaeger export';
+const OTLP_KEYS = ['resourceSpans', 'batches', 'resourceLogs', 'resourceMetrics'];
+
+/**
+ * Stores the spans of an OTLP JSON or JSON Lines file, or of a Tempo or Jaeger export. It stops with `InvalidInput` at
+ * the first export that it cannot read. Those before it stay stored, and importing them again adds nothing.
+ */
+export async function importTraceFile(path: string, sink: SpanSink): Promise<ImportSummary> {
+  const counts = { spans: 0, logs: 0, duplicates: 0 };
+  const traceIds = new Set<string>();
+  let [first, last] = [Infinity, -Infinity];
+  for await (const batch of readBatches(path)) {
+    const created = await sink.save(batch);
+    counts.spans += created.spans;
+    counts.logs += created.logs;
+    counts.duplicates += batch.spans.length + batch.logs.length - created.spans - created.logs;
+    for (const { traceId } of [...batch.spans, ...batch.logs]) traceIds.add(traceId);
+    for (const { startMs } of batch.spans) [first, last] = [Math.min(first, startMs), Math.max(last, startMs)];
+  }
+  if (traceIds.size === 0) throw invalidInput(`${path} holds no spans`);
+  const times = first <= last && { firstStart: new Date(first).toISOString(), lastStart: new Date(last).toISOString() };
+  return { ...counts, traces: traceIds.size, ...times };
+}
+
+async function* readBatches(path: string): AsyncIterable<TraceBatch> {
+  for await (const { value, line } of readJsonDocuments(path)) {
+    const isList = Array.isArray(value);
+    for (const [index, item] of (isList ? value : [value]).entries()) {
+      yield readAt(`${path} line ${line}${isList ? `, item ${index + 1}` : ''}`, item);
+    }
+  }
+}
+
+function readAt(place: string, value: unknown): TraceBatch {
+  try {
+    return readExport(value);
+  } catch (error) {
+    throw EvalsError.is(error) ? invalidInput(`${place}: ${error.message}`) : error;
+  }
+}
+
+function readExport(value: unknown): TraceBatch {
+  const fields = objectOf(value);
+  if ('data' in fields || ('spans' in fields && 'traceID' in fields)) return { spans: readJaeger(fields), logs: [] };
+  if (fields.status === 'PARTIAL') throw invalidInput('Tempo exported only a part of this trace, which is too large');
+
+  // Tempo's API has the request under `trace`, and Jaeger's under `result`.
+  const request = fields.trace ?? fields.result ?? value;
+  const isOtlp = isRecord(request) && (Object.keys(request).length === 0 || OTLP_KEYS.some((key) => key in request));
+  if (!isOtlp) throw invalidInput(`this is not ${FORMATS}`);
+  const { spans, logs, problem } = readOtlp(request);
+  if (problem !== undefined) throw invalidInput(problem);
+  return { spans, logs };
+}
