@@ -1,0 +1,148 @@
+import { promisify } from 'node:util';
+import { gunzip } from 'node:zlib';
+import { Hono } from 'hono';
+import { z } from 'zod';
+import { EvalsError, invalidInput } from '../common/errors';
+import { isRecord } from '../common/json';
+import { duration, parseOptions, type Duration } from '../common/options';
+import type { SpanStore } from '../store/spans';
+import type { SpanSink } from '../traces/batch';
+import { readOtlp, type OtlpBatch } from '../traces/formats/otlp';
+import { decodeProtobuf, encodeProtobuf } from '../traces/formats/otlp-protobuf';
+
+const MAX_BODY_BYTES = 64 * 1024 * 1024;
+const JSON_TYPE = 'application/json';
+const PROTOBUF_TYPE = 'application/x-protobuf';
+
+const SIGNALS = [
+  { path: '/v1/traces', message: 'TraceRequest', rejectedField: 'rejectedSpans' },
+  { path: '/v1/logs', message: 'LogsRequest', rejectedField: 'rejectedLogRecords' },
+] as const;
+type Signal = (typeof SIGNALS)[number];
+
+/** Each refusal's HTTP status, and the gRPC code that OTLP puts in its body. */
+const REFUSALS = new Map([
+  ['InvalidInput', { status: 400, code: 3 }],
+  ['TooLarge', { status: 413, code: 8 }],
+  ['UnsupportedMedia', { status: 415, code: 3 }],
+  ['StoreUnavailable', { status: 503, code: 14 }],
+]);
+
+export interface IntakeOptions {
+  /** Hears why the store failed. The exporter is only told to try again. */
+  onError?: (error: unknown) => void;
+}
+
+/** OTLP/HTTP: `/v1/traces` for spans, and `/v1/logs` for GenAI events. A 200 means that they are stored. */
+export function intake(spans: SpanSink, { onError }: IntakeOptions = {}): Hono {
+  async function receive(request: Request, signal: Signal, type: string): Promise<Response> {
+    const batch = await readRequest(request, signal, type);
+    if (batch.problem !== undefined && batch.spans.length + batch.logs.length === 0) throw invalidInput(batch.problem);
+    await spans.save(batch).catch((error: unknown) => {
+      onError?.(error);
+      throw new EvalsError('StoreUnavailable', 'The store is unavailable. Send the request again.');
+    });
+    const { rejected, problem: errorMessage } = batch;
+    if (type === PROTOBUF_TYPE) {
+      return protobufReply('Response', rejected === 0 ? {} : { partialSuccess: { rejected, errorMessage } }, 200);
+    }
+    const partialSuccess = { [signal.rejectedField]: String(rejected), errorMessage };
+    return Response.json(rejected === 0 ? {} : { partialSuccess });
+  }
+
+  const app = new Hono();
+  for (const signal of SIGNALS) {
+    app.post(signal.path, ({ req }) => {
+      const type = req.header('content-type')?.split(';')[0]?.trim().toLowerCase() ?? '';
+      return receive(req.raw, signal, type).catch((error: unknown) => refuse(error, type));
+    });
+    app.all(signal.path, (context) => context.text('Send OTLP here with POST.\n', 405, { allow: 'POST' }));
+  }
+  return app;
+}
+
+function refuse(error: unknown, type: string): Response {
+  const refusal = EvalsError.is(error) && REFUSALS.get(error.type);
+  if (!refusal) throw error;
+  const body = { code: refusal.code, message: error.message };
+  const { status } = refusal;
+  return type === PROTOBUF_TYPE ? protobufReply('Status', body, status) : Response.json(body, { status });
+}
+
+const protobufReply = (name: 'Response' | 'Status', body: object, status: number): Response =>
+  new Response(encodeProtobuf(name, body), { status, headers: { 'content-type': PROTOBUF_TYPE } });
+
+async function readRequest(request: Request, signal: Signal, type: string): Promise<OtlpBatch> {
+  // A web page cannot send these types to another origin unasked, so this check also keeps pages from adding spans.
+  if (type !== JSON_TYPE && type !== PROTOBUF_TYPE) {
+    throw new EvalsError('UnsupportedMedia', `Content-Type must be ${JSON_TYPE} or ${PROTOBUF_TYPE}`);
+  }
+  const body = await readBody(request);
+  let decoded: unknown;
+  try {
+    decoded = type === JSON_TYPE ? JSON.parse(new TextDecoder().decode(body)) : decodeProtobuf(signal.message, body);
+  } catch {
+    throw invalidInput(`The body is not valid ${type === JSON_TYPE ? 'JSON' : 'OTLP protobuf'}`);
+  }
+  return readOtlp(decoded);
+}
+
+const tooLarge = (): Error => new EvalsError('TooLarge', 'The body is larger than 64 MiB. Send smaller batches.');
+
+async function readBody({ headers, body }: Request): Promise<Buffer> {
+  const encoding = headers.get('content-encoding')?.toLowerCase() || 'identity';
+  if (encoding !== 'gzip' && encoding !== 'identity') {
+    throw new EvalsError('UnsupportedMedia', 'Content-Encoding must be gzip, or absent');
+  }
+  if (Number(headers.get('content-length')) > MAX_BODY_BYTES) throw tooLarge();
+  try {
+    const chunks: Uint8Array[] = [];
+    let size = 0;
+    for await (const chunk of (body ?? []) as AsyncIterable<Uint8Array>) {
+      size += chunk.length;
+      if (size > MAX_BODY_BYTES) throw tooLarge();
+      chunks.push(chunk);
+    }
+    const bytes = Buffer.concat(chunks);
+    return encoding === 'gzip' ? await promisify(gunzip)(bytes, { maxOutputLength: MAX_BODY_BYTES }) : bytes;
+  } catch (error) {
+    if (EvalsError.is(error)) throw error;
+    if (isRecord(error) && error.code === 'ERR_BUFFER_TOO_LARGE') throw tooLarge();
+    throw invalidInput(`The body is cut short${encoding === 'gzip' ? ' or is not valid gzip' : ''}`);
+  }
+}
+
+export interface RetentionOptions {
+  /** How long a span is kept after it arrived. Default `'30d'`, and at least a minute. */
+  retention?: Duration;
+  /** Hears why a sweep failed. The next one runs all the same. */
+  onError?: (error: unknown) => void;
+}
+
+const SWEEP_EVERY_MS = 60 * 60_000;
+const retentionSchema = z.object({
+  // A bare `30` would be milliseconds, and delete everything.
+  retention: duration.refine((millis) => millis >= 60_000, `must be at least a minute, with its unit, as in '30d'`),
+});
+
+/** Deletes old spans now and then every hour. `stop` waits for a sweep that is under way. */
+export function startRetention(
+  spans: Pick<SpanStore, 'prune'>,
+  { retention = '30d', onError }: RetentionOptions = {},
+): { stop(): Promise<void> } {
+  const keptMs = parseOptions('Trace intake', retentionSchema, { retention }).retention;
+  let sweeping: Promise<unknown> = Promise.resolve();
+  const sweep = (): void => {
+    sweeping = sweeping
+      .then(() => spans.prune(new Date(Math.max(0, Date.now() - keptMs))))
+      .catch((error: unknown) => onError?.(error));
+  };
+  sweep();
+  const timer = setInterval(sweep, Math.min(keptMs, SWEEP_EVERY_MS)).unref();
+  return {
+    async stop() {
+      clearInterval(timer);
+      await sweeping;
+    },
+  };
+}
