@@ -1,0 +1,111 @@
+import { z } from 'zod';
+import { invalidInput, UpstreamError } from '../common/errors';
+import type { JsonObject } from '../common/json';
+import { parseOptions } from '../common/options';
+import { attachLogs, type LogRecord } from './batch';
+import { readEventDocument, readSpanDocument } from './formats/elastic';
+import { searchClient, type Hit } from './search-client';
+import type { Span, TraceSource } from './source';
+
+export interface ElasticsearchOptions {
+  /** The cluster, as in `https://es.example.com:9200`. A user name and password in it are sent as Basic credentials. */
+  url: string;
+  /** The indices, aliases or data streams of spans, with commas between them. Default `'traces-*'`. */
+  index?: string;
+  /** An encoded API key. */
+  apiKey?: string;
+  /** A Query DSL clause. Only traces with a span that matches it are listed, and they are read whole. */
+  query?: JsonObject;
+  /** Where span events and GenAI log records are. Default `'logs-*'`; `false` saves a search for each trace. */
+  eventsIndex?: string | false;
+}
+
+const optionsSchema = z.strictObject({
+  url: z.url({ protocol: /^https?$/, error: 'must be an http:// or https:// URL' }),
+  index: z.string().min(1).default('traces-*'),
+  apiKey: z
+    .string()
+    .trim()
+    .regex(/^[!-~]*$/, 'must be the encoded key alone')
+    .optional(),
+  query: z.record(z.string(), z.unknown(), 'must be a Query DSL object, such as { term: { … } }').optional(),
+  eventsIndex: z.union([z.string().min(1), z.literal(false)]).default('logs-*'),
+});
+
+const ID_PAGE = 5000;
+const SPAN_PAGE = 500;
+/** The most that one search gives. Events have no unique field by which to page. */
+const MAX_EVENTS = 10_000;
+
+/** Traces in Elasticsearch or OpenSearch, as OpenTelemetry's Elasticsearch exporter writes them. */
+export function elasticsearch(options: ElasticsearchOptions): TraceSource {
+  const { url, index, apiKey, query, eventsIndex } = parseOptions('elasticsearch', optionsSchema, options);
+  const search = searchClient(url, apiKey);
+
+  /** Pages in the order of a field. Hits that share the last value of a page are passed over, as repeats of it. */
+  async function* pagesBy(field: 'trace_id' | 'span_id', filter: object[], signal: AbortSignal): AsyncIterable<Hit[]> {
+    const size = field === 'trace_id' ? ID_PAGE : SPAN_PAGE;
+    const body = {
+      query: { bool: { filter: [...filter, { exists: { field } }] } },
+      sort: [{ [field]: { order: 'asc', unmapped_type: 'keyword' } }],
+      _source: field === 'span_id',
+      size,
+    };
+    for (let after: unknown[] | undefined; ;) {
+      const hits = await search(index, { ...body, search_after: after }, signal);
+      if (hits.some(({ sort }) => typeof sort?.[0] !== 'string' || sort[0] === after?.[0])) {
+        const { host } = new URL(url);
+        throw new UpstreamError(`The search on ${host} did not sort its hits by ${field}`, { status: 502, host });
+      }
+      if (hits.length > 0) yield hits;
+      after = hits[size - 1]?.sort ?? undefined;
+      if (after === undefined) return;
+    }
+  }
+
+  const idsIn = (hits: Hit[]): string[] => [...new Set(hits.map(({ sort }) => String(sort?.[0])))];
+
+  /** Those of the traces that have a span which matches the clause. */
+  async function having(traceIds: string[], clause: object, signal: AbortSignal): Promise<Set<string>> {
+    const found = new Set<string>();
+    for await (const hits of pagesBy('trace_id', [{ terms: { trace_id: traceIds } }, clause], signal)) {
+      for (const id of idsIn(hits)) found.add(id);
+    }
+    return found;
+  }
+
+  async function readEvents(traceId: string, signal: AbortSignal): Promise<LogRecord[]> {
+    if (eventsIndex === false) return [];
+    const isGenAi = ['event_name', 'attributes.event.name'].map((field) => ({ prefix: { [field]: 'gen_ai.' } }));
+    const filter = [{ term: { trace_id: traceId } }, { exists: { field: 'span_id' } }, { bool: { should: isGenAi } }];
+    const hits = await search(eventsIndex, { query: { bool: { filter } }, sort: ['_doc'], size: MAX_EVENTS }, signal);
+    if (hits.length === MAX_EVENTS)
+      throw invalidInput(`Trace ${traceId} has 10,000 GenAI events or more, too many to read`);
+    return hits.map(({ _source }) => readEventDocument(_source));
+  }
+
+  return {
+    async *list({ from, to }, { signal }) {
+      for await (const hits of pagesBy('trace_id', [starting({ gte: from, lt: to })], signal)) {
+        const ids = idsIn(hits);
+        // The span that matches the query can lie in an earlier window than the last span, so it is a search apart.
+        const wanted = query === undefined ? ids : [...(await having(ids, query, signal))];
+        if (wanted.length === 0) continue;
+        const continuing = await having(wanted, starting({ gte: to }), signal);
+        yield* wanted.filter((id) => !continuing.has(id));
+      }
+    },
+
+    async read(traceId, { signal }) {
+      const spans = new Map<string, Span>();
+      for await (const hits of pagesBy('span_id', [{ term: { trace_id: traceId } }], signal)) {
+        for (const span of hits.map(({ _source }) => readSpanDocument(_source))) spans.set(span.spanId, span);
+      }
+      return spans.size === 0 ? [] : attachLogs([...spans.values()], await readEvents(traceId, signal));
+    },
+  };
+}
+
+const starting = (bounds: { gte: Date; lt?: Date }): object => ({
+  range: { '@timestamp': { ...bounds, format: 'strict_date_optional_time' } },
+});
