@@ -103,8 +103,8 @@ function httpFault(link: Link): Fault | undefined {
   if (status === 402 || ([400, 403, 429].includes(status) && bodies.some(isSpentQuota))) {
     return { ...final('quota'), status, shared: true };
   }
-  // A 400 has too many meanings to be grouped by its status alone.
-  const detail = status === 400 ? identifier(firstOf(bodies, serviceCode)) : undefined;
+  // A 400 has too many meanings to be grouped by its status alone. Codes in capitals are the client's own.
+  const detail = status === 400 ? identifier(matching(/^[a-z]/, ...bodies.map(serviceCode))) : undefined;
   const cause = matching(UNREADABLE_CODE, link.code) ?? `HTTP ${status}${detail === undefined ? '' : ` ${detail}`}`;
   if (status < 500 && ![404, 408, 429].includes(status)) {
     return { ...final(cause), status, shared: status === 401 || status === 403 };

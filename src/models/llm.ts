@@ -1,13 +1,14 @@
 import { z } from 'zod';
-import { hashJson, type Json, type JsonObject } from '../common/json';
+import { hashJson, type Json } from '../common/json';
 import { parseOptions } from '../common/options';
-import type { JsonRow, Row, RowInput } from '../datasets/row';
+import type { RowInput } from '../datasets/row';
 import { answerOf } from './answer';
 import { aModel, type Model, type ModelParameters, modelParameters, type ModelReply } from './model';
 import { aZodSchema, parseOutput, toOutputSchema } from './output-format';
 import { type PromptMessage, toMessages } from './prompt';
-import type { Generation, Task, TaskContext } from './task';
+import type { Generation, TaskContext } from './task';
 import { type Conversation, runToolLoop } from './tool-loop';
+import type { Uninferred } from './uninferred';
 
 export interface LlmOptions<Output = string> {
   model: Model;
@@ -22,6 +23,14 @@ export interface LlmOptions<Output = string> {
   /** The most model calls for one row, when the definition has tools. Default 10. */
   maxTurns?: number;
 }
+
+/**
+ * A `Task` for any dataset. TypeScript puts off a generic call that gives a plain function type, but not one that
+ * gives an intersection, so the scorers beside it see its output type.
+ */
+export type LlmTask<Output, Params> = ((row: RowInput, context: TaskContext<Params>) => Promise<Output>) & {
+  describe: (params: Params) => Generation;
+};
 
 const optionsSchema = z
   .strictObject({
@@ -73,9 +82,8 @@ async function generate(settings: Settings, row: RowInput, context: TaskContext<
   const messages = toMessages(prompt, row.input as Json, row.variables);
   const ask: Conversation['ask'] = async (request) => {
     const reply = await model.generate({ ...request, parameters, outputSchema, signal: context.signal });
-    const recording = { usage: reply.usage, model: reply.model ?? model.model };
-    context.record(recording);
-    return { ...reply, ...recording };
+    context.record({ usage: reply.usage, model: reply.model ?? model.model });
+    return reply;
   };
   const toOutput = (reply: ModelReply): unknown =>
     outputFormat ? parseOutput(outputFormat, answerOf(reply)) : answerOf(reply);
@@ -100,11 +108,11 @@ function describe({ model, prompt, parameters, outputSchema }: Settings): Genera
  *
  * @param options Or a function that gives them for a run's `params`.
  */
-export function llm<Output = string, Data extends RowInput = JsonRow, Params = JsonObject>(
+export function llm<Output = string, Params = Uninferred>(
   options: LlmOptions<Output> | ((params: Params) => LlmOptions<Output>),
-): Task<Data, NoInfer<Output>, Params> & Required<Pick<Task<Data, Output, Params>, 'describe'>> {
+): LlmTask<NoInfer<Output>, Params> {
   const settingsFor = settingsByParams(options);
-  const task = async (row: Row<Data>, context: TaskContext<Params>): Promise<Output> =>
+  const task = async (row: RowInput, context: TaskContext<Params>): Promise<Output> =>
     (await generate(settingsFor(context.params), row, context)) as Output;
   return Object.assign(task, { describe: (params: Params) => describe(settingsFor(params)) });
 }

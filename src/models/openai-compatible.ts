@@ -64,6 +64,7 @@ export function openaiCompatible(options: OpenAiCompatibleOptions): Model {
   const headers: Record<string, string> = { 'content-type': 'application/json' };
   if (apiKey) headers.authorization = `Bearer ${apiKey}`;
   for (const [name, value] of Object.entries(rest.headers)) if (value) headers[name.toLowerCase()] = value;
+  const mayHaveKey = Object.keys(headers).length > 1;
   registerSecret(apiKey);
   registerCredentials([...Object.entries(headers), ...searchParams]);
 
@@ -96,7 +97,7 @@ export function openaiCompatible(options: OpenAiCompatibleOptions): Model {
     async generate(request) {
       const response = await post(toChatBody(model, request), request.signal);
       if (response.status < 300) return fromChatBody(host, response.text);
-      throw httpError(response, response.status === 401 && !apiKey ? ' (apiKey is not set)' : '');
+      throw httpError(response, response.status === 401 && !mayHaveKey ? ' (apiKey is not set)' : '');
     },
   };
 }

@@ -14,7 +14,7 @@ export interface Conversation {
   toOutput: (reply: ModelReply) => unknown;
 }
 
-type Turn = { model?: string } & ({ output: unknown } | { message: ChatMessage; requests: ToolRequest[] });
+type Turn = { output: unknown } | { message: ChatMessage; requests: ToolRequest[] };
 
 /** Lets the model call tools until it answers. Each reply and each tool's result is a checkpoint of its own. */
 export async function runToolLoop(
@@ -28,19 +28,18 @@ export async function runToolLoop(
   // A bad reply throws in here, before it becomes a checkpoint that every retry would get again.
   async function takeTurn(isLast: boolean): Promise<Turn> {
     const reply = await ask({ messages: [...messages], tools: offered });
-    const { model, toolRequests: requests = [] } = reply;
-    if (requests.length === 0) return { model, output: await toOutput(reply) };
+    const requests = reply.toolRequests ?? [];
+    if (requests.length === 0) return { output: await toOutput(reply) };
     assertComplete(reply);
     if (isLast) {
       const message = `The model still asked for tools after ${maxTurns} turns. Raise maxTurns if it needs more.`;
       throw new UpstreamError(message, { code: 'too_many_turns' });
     }
-    return { model, message: assistantMessage(reply, requests), requests };
+    return { message: assistantMessage(reply, requests), requests };
   }
 
   for (let number = 1; ; number++) {
     const turn = await context.checkpoint(`llm turn ${number}`, () => takeTurn(number === maxTurns));
-    context.record({ model: turn.model });
     if ('output' in turn) return turn.output;
 
     messages.push(turn.message);

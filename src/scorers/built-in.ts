@@ -1,6 +1,7 @@
 import { asText, hashJson } from '../common/json';
 import { aFunction } from '../common/options';
 import type { RowInput } from '../datasets/row';
+import type { Uninferred } from '../models/uninferred';
 import { createScorer, scorerName, scorerOptions, type ScorerOptions } from './scorer';
 import type { Scorer, ScorerArgs, ScorerReturn } from './types';
 
@@ -12,7 +13,7 @@ export interface BuiltInOptions<Output = unknown> extends ScorerOptions {
 }
 
 /** A scorer that takes any dataset and any params. */
-export type BuiltIn<Output = unknown> = Scorer<Output, RowInput, unknown>;
+export type BuiltIn<Output = unknown> = Scorer<Output, Uninferred, unknown>;
 export type BuiltInArgs = ScorerArgs<unknown, RowInput, unknown>;
 
 /** The checks of {@link BuiltInOptions}. */
@@ -35,11 +36,14 @@ export function builtIn<Output>(options: CheckedOptions, definition: Definition)
   const { name = definition.name, threshold, minPassRate, select } = options;
   const version = options.version ?? (hasRules ? hashJson(rules).slice(0, 12) : undefined);
 
-  return createScorer({ name, kind, version, threshold, minPassRate, needsExpectedOutput }, async (args) => {
-    const selected = select ? await select(args.output as never) : args.output;
-    if (selected === undefined) return { score: 0, reason: 'There is nothing to score in the output.' };
-    return score(selected, args);
-  });
+  return createScorer(
+    { name, kind, version, threshold, minPassRate, needsExpectedOutput },
+    async (args: BuiltInArgs) => {
+      const selected = select ? await select(args.output as never) : args.output;
+      if (selected === undefined) return { score: 0, reason: 'There is nothing to score in the output.' };
+      return score(selected, args);
+    },
+  );
 }
 
 /** An empty cell is no reference: every output would contain it, and no judge could check against it. */

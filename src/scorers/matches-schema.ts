@@ -2,10 +2,11 @@ import { z } from 'zod';
 import { parseOptions } from '../common/options';
 import { aZodSchema, listIssues } from '../models/output-format';
 import { parseFencedJson } from '../models/reply-text';
+import type { Uninferred } from '../models/uninferred';
 import { type BuiltIn, builtIn, type BuiltInOptions, builtInOptions } from './built-in';
 
 /** Passes when the output fits the zod schema. Text is read as JSON first, bare or in a code fence. */
-export function matchesSchema<Output = unknown>(
+export function matchesSchema<Output = Uninferred>(
   schema: z.ZodType,
   options: BuiltInOptions<Output> = {},
 ): BuiltIn<Output> {
@@ -16,10 +17,9 @@ export function matchesSchema<Output = unknown>(
     rules: { schema: z.toJSONSchema(schema, { io: 'input', unrepresentable: 'any' }) },
     async score(output) {
       const value = typeof output === 'string' ? parseFencedJson(output) : output;
-      const result = await z.safeParseAsync(schema, value === undefined ? output : value);
-      // Text that is no JSON may still be what the schema asks for, such as an email address that `select` picked.
-      if (result.success) return true;
-      return { score: 0, reason: value === undefined ? 'The output is not JSON.' : listIssues(result.error) };
+      if (value === undefined) return { score: 0, reason: 'The output is not JSON.' };
+      const result = await z.safeParseAsync(schema, value);
+      return result.success || { score: 0, reason: listIssues(result.error) };
     },
   });
 }

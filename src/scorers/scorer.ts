@@ -1,9 +1,10 @@
 import { z } from 'zod';
 import { EvalsError } from '../common/errors';
-import { isRecord, type JsonObject } from '../common/json';
+import { isRecord } from '../common/json';
 import { aFunction, parseOptions } from '../common/options';
 import { kindOf } from '../datasets/messages';
-import type { JsonRow, RowInput } from '../datasets/row';
+import type { RowInput } from '../datasets/row';
+import type { Uninferred } from '../models/uninferred';
 import type { Scorer, ScorerArgs, ScorerReturn, Skip, Verdict } from './types';
 
 export interface ScorerOptions {
@@ -42,7 +43,7 @@ export function skip(reason: string): Skip {
 }
 
 /** Scores each output with a boolean, a number from 0 to 1, `{ score, reason }` or `skip(reason)`. */
-export function scorer<Output = unknown, Data extends RowInput = JsonRow, Params = JsonObject>(
+export function scorer<Output = Uninferred, Data extends RowInput = Uninferred, Params = Uninferred>(
   name: string,
   score: (args: ScorerArgs<Output, Data, Params>) => ScorerReturn | Promise<ScorerReturn>,
   options: CustomScorerOptions = {},
@@ -53,7 +54,7 @@ export function scorer<Output = unknown, Data extends RowInput = JsonRow, Params
 }
 
 /** Measures each row with any finite number. A metric is reported and compared, and is never part of a pass. */
-export function metric<Output = unknown, Data extends RowInput = JsonRow, Params = JsonObject>(
+export function metric<Output = Uninferred, Data extends RowInput = Uninferred, Params = Uninferred>(
   name: string,
   measure: (args: ScorerArgs<Output, Data, Params>) => MetricReturn | Promise<MetricReturn>,
   options: MetricOptions = {},

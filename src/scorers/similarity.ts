@@ -3,6 +3,7 @@ import { z } from 'zod';
 import { EvalsError } from '../common/errors';
 import { asText } from '../common/json';
 import { parseOptions } from '../common/options';
+import type { Uninferred } from '../models/uninferred';
 import { type BuiltIn, builtIn, type BuiltInOptions, builtInOptions } from './built-in';
 import { inCase, type TextOptions, textOptions } from './text';
 
@@ -10,7 +11,7 @@ import { inCase, type TextOptions, textOptions } from './text';
 const MAX_LENGTH_PRODUCT = 50_000 ** 2;
 
 /** Scores 1 − edit distance / length of the longer text, between the output and `expectedOutput`. */
-export function levenshtein<Output = unknown>(options: TextOptions<Output> = {}): BuiltIn<Output> {
+export function levenshtein<Output = Uninferred>(options: TextOptions<Output> = {}): BuiltIn<Output> {
   const { ignoreCase, ...common } = parseOptions('levenshtein', z.strictObject(textOptions), options);
   const comparable = (value: unknown): string => inCase(asText(value).trim(), ignoreCase);
   return builtIn(common, {
@@ -49,12 +50,16 @@ function oneUnitEach(texts: string[]): string[] {
  * Scores the harmonic mean of precision and recall over the words of the output and `expectedOutput`.
  * As in SQuAD, it ignores case, punctuation and the articles a, an and the.
  */
-export function tokenF1<Output = unknown>(options: BuiltInOptions<Output> = {}): BuiltIn<Output> {
+export function tokenF1<Output = Uninferred>(options: BuiltInOptions<Output> = {}): BuiltIn<Output> {
   return builtIn(parseOptions('tokenF1', z.strictObject(builtInOptions), options), {
     name: 'token-f1',
     needsExpectedOutput: true,
     score(output, { expectedOutput }) {
       const [given, expected] = [countWords(output), countWords(expectedOutput)];
+      // Articles count when there is nothing else, as in the answer "A" to a multiple-choice question.
+      if ([...given.keys(), ...expected.keys()].some((word) => !ARTICLES.includes(word))) {
+        for (const article of ARTICLES) for (const counts of [given, expected]) counts.delete(article);
+      }
       let [common, total] = [0, 0];
       for (const count of [...given.values(), ...expected.values()]) total += count;
       for (const [word, count] of given) common += Math.min(count, expected.get(word) ?? 0);
@@ -63,7 +68,7 @@ export function tokenF1<Output = unknown>(options: BuiltInOptions<Output> = {}):
   });
 }
 
-const ARTICLES = new Set(['a', 'an', 'the']);
+const ARTICLES = ['a', 'an', 'the'];
 const PUNCTUATION = /[\p{P}$+<=>^`|~]/gu;
 /** Chinese and Japanese put no spaces between words, so each character counts as one. */
 const UNSPACED = /[\p{Script=Han}\p{Script=Hiragana}\p{Script=Katakana}]/gu;
@@ -73,7 +78,7 @@ function countWords(value: unknown): Map<string, number> {
   const text = typeof value === 'string' ? value : JSON.stringify(value, null, 1);
   const counts = new Map<string, number>();
   for (const [word] of text.toLowerCase().replace(PUNCTUATION, '').replace(UNSPACED, ' $& ').matchAll(/\S+/g)) {
-    if (!ARTICLES.has(word)) counts.set(word, (counts.get(word) ?? 0) + 1);
+    counts.set(word, (counts.get(word) ?? 0) + 1);
   }
   return counts;
 }
