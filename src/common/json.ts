@@ -20,6 +20,11 @@ export function asText(value: unknown): string {
   return typeof value === 'string' ? value : JSON.stringify(value);
 }
 
+/** A deep copy. Unlike `structuredClone`, it makes objects of the caller's realm, which matters under Jest. */
+export function copyJson<Value>(value: Value): Value {
+  return typeof value === 'object' ? (JSON.parse(JSON.stringify(value)) as Value) : value;
+}
+
 /** Hex SHA-256 of the value's RFC 8785 form, so the order of keys does not matter. */
 export function hashJson(value: unknown): string {
   return hash('sha256', canonicalize(value) ?? 'null');

@@ -23,6 +23,9 @@ export interface ResultHead {
   usage: Usage;
 }
 
+/** The most evidence that one row may leave. */
+export const MAX_EVIDENCE_BYTES = 50 * 1024 * 1024;
+
 export interface EvidenceFile {
   /** Relative to the row's `workDir`, with `/` between folders. */
   path: string;
@@ -56,8 +59,20 @@ export interface Result extends ResultHead {
   payload: ResultPayload;
 }
 
-export const isFinal = (result: Pick<ResultHead, 'state'> | undefined): boolean =>
-  result?.state === 'done' || result?.state === 'skipped';
-
 /** A row's results by slot. */
 export type Slots<Value extends ResultHead = Result> = Map<string, Value>;
+
+/** Whether a pass has to work on a slot: it keeps every success, and redoes an error only if an earlier pass made it. */
+export function needsWork(result: ResultHead | undefined, pass: number): boolean {
+  return result === undefined || result.state === 'retrying' || (result.state === 'error' && result.pass < pass);
+}
+
+/** A result that took no fault and spent no token. */
+export function plainResult(slot: string, state: ResultState, pass: number, payload: ResultPayload): Result {
+  const usage = { inputTokens: 0, outputTokens: 0 };
+  return { slot, state, score: null, cause: null, pass, usage, faults: 0, throttles: 0, passTokens: 0, payload };
+}
+
+export function failedResult(slot: string, pass: number, cause: string, message: string): Result {
+  return { ...plainResult(slot, 'error', pass, { message, startedAt: Date.now(), latencyMs: 0 }), cause };
+}

@@ -139,9 +139,9 @@ export const fetchSummary = defineStep({
 
 export const closeRun = defineStep({
   id: 'closeRun',
-  description: 'Records how the run ended, also on failure and cancel.',
+  description: 'Records how the run ended, also on failure and cancel, and gives its last summary.',
   input: ofRun.extend({ status: runStatus.exclude(['running']), failure: runFailure.optional() }),
-  output: z.object({}),
+  output: runSummary,
   timeouts: { startToClose: HOUR },
 });
 

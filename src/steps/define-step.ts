@@ -90,3 +90,6 @@ export function defineStep<Input extends z.ZodType, Output extends z.ZodType>(
   };
   return step;
 }
+
+export type InputOf<Contract extends Step> = z.output<Contract['input']>;
+export type OutputOf<Contract extends Step> = z.output<Contract['output']>;

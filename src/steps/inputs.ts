@@ -40,6 +40,7 @@ export const DEFAULT_TASK_QUEUE = 'temporal-evals';
 
 /** Starts the name of a queue that lives only as long as one command or one `evaluate()` call. */
 export const COMMAND_QUEUE_PREFIX = 'temporal-evals-command-';
+export const isCommandQueue = (taskQueue: string): boolean => taskQueue.startsWith(COMMAND_QUEUE_PREFIX);
 
 /** One line for all of a schema's complaints, each with its field. */
 export function describeIssues({ issues }: { issues: readonly z.core.$ZodIssue[] }): string {
@@ -48,3 +49,5 @@ export function describeIssues({ issues }: { issues: readonly z.core.$ZodIssue[]
     .map(({ path, message }) => (path.length > 0 ? `${z.core.toDotPath(path)}: ${message}` : message))
     .join('; ');
 }
+
+export const PROGRESS_QUERY = 'progress';

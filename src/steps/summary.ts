@@ -70,3 +70,12 @@ export const runSummary = z.object({
   remote: remoteSummary.optional(),
 });
 export type RunSummary = z.infer<typeof runSummary>;
+
+/** What the `progress` query gives. It counts the rows that the current pass has gone through. */
+export interface RunProgress extends RowCounts {
+  phase: 'loading' | 'evaluating' | 'finishing' | 'ended';
+  /** Spent in this pass. */
+  tokens: number;
+  /** Whether the run existed before this pass. */
+  continued: boolean;
+}

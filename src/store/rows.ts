@@ -76,6 +76,15 @@ export class RowStore {
     }
   }
 
+  async count(ref: string): Promise<number> {
+    const { rows } = await this.db
+      .selectFrom('run_rows')
+      .select((row) => row.fn.countAll<number>().as('rows'))
+      .where('ref', '=', ref)
+      .executeTakeFirstOrThrow();
+    return rows;
+  }
+
   /** Unrendered, in order. */
   async read(ref: string, { from, to }: Range): Promise<Row[]> {
     const rows = await this.db

@@ -1,23 +1,15 @@
-import { resolve } from 'node:path';
 import { BlobStore } from './blobs';
 import type { Database } from './database';
 import { DeliveryStore } from './deliveries';
 import { EvaluationStore } from './evaluations';
+import { defaultStoreLocation } from './location';
 import { Notes } from './notes';
 import { ResultStore } from './results';
 import { RowStore } from './rows';
 import { RunStore } from './runs';
+import { holdDatabase } from './shared-database';
 import { SpanStore } from './spans';
 import { TraceScoreStore } from './trace-scores';
-
-/** Holds the SQLite store and the state of `dev`, in the working folder. */
-export const STATE_FOLDER = '.evals';
-
-/** `EVALS_DATABASE_URL`, else SQLite under `.evals/`. */
-export function defaultStoreLocation(): string {
-  const url = process.env.EVALS_DATABASE_URL?.trim() ?? '';
-  return url === '' ? resolve(STATE_FOLDER, 'evals.db') : url;
-}
 
 /** The sign of life of a command that runs a worker of its own. */
 export interface CommandLease {
@@ -46,6 +38,7 @@ export class Store {
   constructor(
     private readonly db: Database,
     readonly namespace: string,
+    readonly close: () => Promise<void> = () => db.destroy(),
   ) {
     this.evaluations = new EvaluationStore(db, namespace);
     this.runs = new RunStore(db, namespace);
@@ -58,6 +51,11 @@ export class Store {
     this.segments = new Notes<string>(db, namespace, 'segments');
     this.commands = new Notes<CommandLease>(db, namespace, 'commands');
     this.stepErrors = new Notes<{ type: string; message: string }>(db, namespace, 'step-errors');
+  }
+
+  static async open(namespace: string, location = defaultStoreLocation()): Promise<Store> {
+    const { db, release } = await holdDatabase(location);
+    return new Store(db, namespace, release);
   }
 
   backendState(runId: string): Notes {

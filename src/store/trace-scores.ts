@@ -4,7 +4,7 @@ import type { Database } from './database';
 
 export interface TraceScore {
   score: number;
-  payload: ResultPayload;
+  payload: Partial<ResultPayload>;
 }
 
 /** A monitor's scores across all its runs: one per trace, scorer and scorer version. */
@@ -53,5 +53,5 @@ export class TraceScoreStore {
 }
 
 function toScore({ score, payload }: { score: number; payload: string }): TraceScore {
-  return { score, payload: JSON.parse(payload) as ResultPayload };
+  return { score, payload: JSON.parse(payload) as Partial<ResultPayload> };
 }

@@ -1,0 +1,34 @@
+import type * as contracts from '../steps/contracts';
+import type { OutputOf } from '../steps/define-step';
+import { backendContext, enterRun, type StepScope } from './run-scope';
+
+/** The target of a run that has no backend but the store. */
+const STORE_TARGET = 'store';
+
+export async function createRun(_input: unknown, step: StepScope): Promise<OutputOf<typeof contracts.createRun>> {
+  const { store, definition, execution, signal } = await enterRun(step);
+  const run = await store.runs.openPass(step.runId, execution);
+
+  const target = await definition.backend?.createRun({
+    ...backendContext({ store, run, signal }),
+    pass: run.pass,
+    deliveredErrors: run.target !== undefined && (await store.deliveries.anyError(run.ref, run.target)),
+  });
+  await store.runs.setTarget(run.id, target ?? STORE_TARGET);
+
+  const { concurrency, batchSize, haltAfter, tokenBudget, minPersistedRatio, retry, backend } = definition;
+  return {
+    runId: run.id,
+    pass: run.pass,
+    total: run.total,
+    settings: {
+      concurrency,
+      batchSize,
+      maximumAttempts: retry.maximumAttempts,
+      haltAfter,
+      tokenBudget,
+      minPersistedRatio,
+      waitForSummaryMs: backend?.waitForSummaryMs ?? 0,
+    },
+  };
+}

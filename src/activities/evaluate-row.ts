@@ -1,0 +1,22 @@
+import { ApplicationFailure } from '@temporalio/activity';
+import type * as contracts from '../steps/contracts';
+import type { InputOf } from '../steps/define-step';
+import { RowRunner } from './row/row-runner';
+import { enterRun, type StepScope } from './run-scope';
+
+export async function evaluateRow(
+  { index }: InputOf<typeof contracts.evaluateRow>,
+  step: StepScope,
+): Promise<contracts.RowOutcome> {
+  const runner = new RowRunner(await enterRun(step), index + 1);
+  const { retryInMs, trouble, ...outcome } = await runner.evaluate(index);
+  if (trouble === undefined) return outcome;
+
+  // Failing the activity is what shows the row and its cause in the Temporal UI. As BENIGN, it is not logged as a bug.
+  const shown = { message: `Row ${index}: ${trouble}`, category: 'BENIGN' } as const;
+  throw ApplicationFailure.create(
+    retryInMs === undefined
+      ? { ...shown, type: 'RowFailed', nonRetryable: true, details: [outcome] }
+      : { ...shown, type: 'RowRetrying', nextRetryDelay: retryInMs },
+  );
+}

@@ -1,0 +1,10 @@
+import type * as contracts from '../steps/contracts';
+import type { InputOf, OutputOf } from '../steps/define-step';
+import type { StepScope } from './run-scope';
+
+export async function identifyExecution(
+  { continuedFrom }: InputOf<typeof contracts.identifyExecution>,
+  { store, execution }: StepScope,
+): Promise<OutputOf<typeof contracts.identifyExecution>> {
+  return { execution: continuedFrom === undefined ? execution : await store.segments.claim(continuedFrom, execution) };
+}

@@ -1,0 +1,83 @@
+import { ApplicationFailure, Context } from '@temporalio/activity';
+import type { z } from 'zod';
+import { invalidDefinition } from '../common/errors';
+import * as contracts from '../steps/contracts';
+import type { ImplementedStep, RetryPolicy, Step } from '../steps/define-step';
+import { closeRun } from './close-run';
+import { createRun } from './create-run';
+import { evaluateRow } from './evaluate-row';
+import { evaluateSpan } from './evaluate-span';
+import { fetchSummary } from './fetch-summary';
+import { identifyExecution } from './identify-execution';
+import { loadRows } from './load-rows';
+import { persistScores } from './persist-scores';
+import { reconcile } from './reconcile';
+import type { StepScope } from './run-scope';
+import { sampleTraces } from './sample-traces';
+import { toActivity } from './to-activity';
+import type { WorkerState } from './worker-state';
+
+/** The fields by which any built-in step's input may name its run. */
+interface Address {
+  runId?: string;
+  execution?: string;
+  evaluation?: string;
+  monitor?: string;
+}
+
+/** The activities of the built-in steps and of a user's own, by activity type. */
+export function createActivities(
+  worker: () => Promise<WorkerState>,
+  userSteps: readonly ImplementedStep[],
+): Record<string, (input: unknown) => Promise<unknown>> {
+  function builtIn<Input extends z.ZodType<object>, Output extends z.ZodType>(
+    step: Step<Input, Output>,
+    handler: (input: z.output<Input>, scope: StepScope) => Promise<z.input<Output>>,
+  ) {
+    const implemented = step.implement(async (input) => handler(input, scopeOf(await worker(), input)));
+    return [
+      step.activityType,
+      toActivity(implemented, worker, async (input) => policyOf(await worker(), input as Address)),
+    ] as const;
+  }
+
+  const activities = new Map([
+    builtIn(contracts.loadRows, loadRows),
+    builtIn(contracts.sampleTraces, sampleTraces),
+    builtIn(contracts.reconcile, reconcile),
+    builtIn(contracts.createRun, createRun),
+    builtIn(contracts.evaluateRow, evaluateRow),
+    builtIn(contracts.evaluateSpan, evaluateSpan),
+    builtIn(contracts.persistScores, persistScores),
+    builtIn(contracts.fetchSummary, fetchSummary),
+    builtIn(contracts.closeRun, closeRun),
+    builtIn(contracts.identifyExecution, identifyExecution),
+  ]);
+  for (const implemented of userSteps) {
+    const { id, activityType } = implemented.step;
+    if (activities.has(activityType)) throw invalidDefinition(`There is already a step "${id}". Choose another id.`);
+    activities.set(activityType, toActivity(implemented, worker));
+  }
+  return Object.fromEntries(activities);
+}
+
+function scopeOf(worker: WorkerState, { runId, execution: expected }: Address): StepScope {
+  const { info, cancellationSignal: signal } = Context.current();
+  const { workflowId = info.activityId, runId: execution = info.activityId } = info.workflowExecution ?? {};
+  if (expected !== undefined && expected !== execution) {
+    throw ApplicationFailure.create({
+      type: 'WasReset',
+      message: 'The workflow was reset. It goes on in a new pass.',
+      nonRetryable: true,
+      category: 'BENIGN',
+    });
+  }
+  const store = worker.store(info.namespace);
+  return { worker, store, runId: runId ?? workflowId, workflowId, taskQueue: info.taskQueue, execution, signal };
+}
+
+async function policyOf(worker: WorkerState, address: Address): Promise<RetryPolicy | undefined> {
+  const { store, runId } = scopeOf(worker, address);
+  const key = address.evaluation ?? address.monitor ?? (await store.runs.get(runId)).key;
+  return worker.catalog.find(key)?.retry;
+}

@@ -1,0 +1,77 @@
+import { dirname } from 'node:path';
+import { EvalsError, invalidDataset } from '../common/errors';
+import type { JsonObject } from '../common/json';
+import { readRows } from '../datasets/read-rows';
+import type { Row, RowInput } from '../datasets/row';
+import { configOf } from '../definitions/definition';
+import type { Evaluation } from '../definitions/evaluation';
+import { checkParams } from '../definitions/params';
+import { configChanges } from '../runs/config';
+import type { RunRecord, RunSpec } from '../runs/run';
+import type * as contracts from '../steps/contracts';
+import type { InputOf, OutputOf } from '../steps/define-step';
+import { copyOutputs, openRescoreSource } from './rescore';
+import { configFor, configurationChanged, type StepScope } from './run-scope';
+import { placeOf, prepareBackend, refuseOtherKey, snapshot } from './snapshot';
+
+type Input = InputOf<typeof contracts.loadRows>;
+
+export async function loadRows(input: Input, scope: StepScope): Promise<OutputOf<typeof contracts.loadRows>> {
+  const definition = scope.worker.catalog.get('evaluation', input.evaluation);
+  const existing = await scope.store.runs.find(scope.runId);
+  if (existing !== undefined) await continueRun(existing, definition, input, scope);
+  const run = existing ?? (await beginRun(definition, input, scope));
+  // A run with no pass is this step's own work, from an attempt whose answer was lost.
+  return { total: run.total, continued: run.pass > 0 };
+}
+
+async function beginRun(definition: Evaluation, input: Input, scope: StepScope): Promise<RunRecord> {
+  const { rescore } = input;
+  const base = { ...placeOf(definition, scope), labels: input.labels ?? {} };
+
+  if (rescore !== undefined) {
+    const source = await openRescoreSource(rescore, definition, scope);
+    const inherited = { ...base, config: source.config, givenParams: source.config.params, rescore };
+    const spec = { ...inherited, config: configFor(definition, { spec: inherited }) };
+    await prepareBackend(definition, spec, scope);
+    return snapshot(spec, scope, (ref) => copyOutputs(source, ref, spec, definition, scope));
+  }
+
+  const givenParams = (input.params ?? {}) as JsonObject;
+  const spec = { ...base, givenParams, config: configOf(definition, checkParams(definition, givenParams)) };
+  await prepareBackend(definition, spec, scope);
+  return snapshot(spec, scope, (ref) => scope.store.rows.append(ref, rowsOf(definition, spec, input, scope.signal)));
+}
+
+async function* rowsOf(definition: Evaluation, spec: RunSpec, input: Input, signal: AbortSignal): AsyncIterable<Row> {
+  const given = (input.rows as RowInput[] | undefined) ?? definition.dataset;
+  if (given === undefined) throw invalidDataset(`"${definition.key}" has no dataset, and the run was given no rows.`);
+  const dataset = typeof given === 'function' ? await given(spec.config.params) : given;
+  const baseDir = definition.file === undefined ? process.cwd() : dirname(definition.file);
+  for await (const row of readRows(dataset, { baseDir, signal, limit: input.limit })) {
+    definition.backend?.checkRow?.(row);
+    yield row;
+  }
+}
+
+async function continueRun(run: RunRecord, definition: Evaluation, input: Input, scope: StepScope): Promise<void> {
+  refuseOtherKey(run, definition);
+  if (input.rescore !== undefined && JSON.stringify(input.rescore) !== JSON.stringify(run.spec.rescore)) {
+    throw new EvalsError('InvalidInput', `There is already a run "${run.id}". A rescore needs a new id.`);
+  }
+  const givenParams = (input.params ?? run.spec.givenParams) as JsonObject;
+  const config =
+    run.spec.rescore === undefined
+      ? configOf(definition, checkParams(definition, givenParams))
+      : configFor(definition, run);
+  const changes = configChanges(run.spec.config, config);
+  if (changes.length > 0 && input.allowChanged !== true) throw configurationChanged(run.id, changes);
+
+  const labels = { ...run.spec.labels, ...input.labels };
+  const spec = { ...run.spec, ...placeOf(definition, scope), config, givenParams, labels };
+  await prepareBackend(definition, spec, scope);
+  if (spec.backend !== run.spec.backend) {
+    for await (const row of scope.store.rows.stream(run.ref, run.total)) definition.backend?.checkRow?.(row);
+  }
+  await scope.store.runs.reopen(run.id, { spec, total: run.total });
+}

@@ -1,0 +1,37 @@
+import { Context } from '@temporalio/activity';
+import type { RowStatus, RunSummary } from '../steps/summary';
+import type { Usage } from '../traces/trace';
+
+// The activity's meter goes to whatever the worker's runtime exports, and is a no-op when it exports nothing.
+const counter = (name: string, description: string) =>
+  Context.current().metricMeter.createCounter(name, undefined, description);
+const gauge = (name: string, description: string) =>
+  Context.current().metricMeter.createGauge(name, 'float', undefined, description);
+
+export function countRow(key: string, outcome: RowStatus): void {
+  counter('evals_rows', 'Rows that were worked on, by how they ended.').add(1, { key, outcome });
+}
+
+export function countRetry(cause: string, key = ''): void {
+  counter('evals_retries', 'Failed attempts that will be tried again.').add(1, { key, cause });
+}
+
+export function countTokens(key: string, { inputTokens, outputTokens }: Usage): void {
+  if (inputTokens + outputTokens === 0) return;
+  const tokens = counter('evals_tokens', 'Tokens spent by tasks and judges.');
+  tokens.add(inputTokens, { key, direction: 'input' });
+  tokens.add(outputTokens, { key, direction: 'output' });
+}
+
+export function reportRun({ key, status, scorers }: RunSummary): void {
+  counter('evals_runs', 'Passes that ended, by status.').add(1, { key, status });
+  if (status !== 'completed') return;
+  for (const { name, mean, passRate } of scorers) {
+    // The SDK's gauges refuse negative values, which only a metric can have.
+    if (mean !== null && mean >= 0)
+      gauge('evals_scorer_mean', 'Of the last completed run.').set(mean, { key, scorer: name });
+    if (passRate !== null)
+      gauge('evals_scorer_pass_rate', 'Of the last completed run.').set(passRate, { key, scorer: name });
+  }
+  gauge('evals_last_completed_seconds', 'When this worker last completed a run.').set(Date.now() / 1000, { key });
+}

@@ -1,0 +1,59 @@
+import { invalidInput } from '../common/errors';
+import type { Row } from '../datasets/row';
+import type { Evaluation } from '../definitions/evaluation';
+import { configHash } from '../runs/config';
+import { failedResult, plainResult, type Result, TASK_SLOT } from '../runs/result';
+import type { RowResult } from '../runs/row-result';
+import type { RunReader, RunSpec } from '../runs/run';
+import { openStoredRun } from '../store/stored-run';
+import type { StepScope } from './run-scope';
+
+export async function openRescoreSource(
+  from: NonNullable<RunSpec['rescore']>,
+  { key }: Evaluation,
+  { store }: StepScope,
+): Promise<RunReader> {
+  if (!('runId' in from)) throw invalidInput('Bundles cannot be read yet.');
+  const source = await openStoredRun(store, await store.runs.get(from.runId));
+  if (source.config.key !== key) {
+    throw invalidInput(`Run "${source.summary.runId}" belongs to "${source.config.key}", not to "${key}".`);
+  }
+  return source;
+}
+
+/** Copies a run's rows, outputs and evidence under `ref`, and gives the number of rows. */
+export async function copyOutputs(
+  source: RunReader,
+  ref: string,
+  { config }: RunSpec,
+  { backend }: Evaluation,
+  { store, signal }: StepScope,
+): Promise<number> {
+  const hash = configHash(config);
+  async function* rows(): AsyncIterable<Row> {
+    for await (const result of source.rows()) {
+      signal.throwIfAborted();
+      const { id, index, input, expectedOutput, variables, metadata } = result;
+      const row = { id, index, input, expectedOutput, variables, metadata };
+      backend?.checkRow?.(row);
+      for (const file of result.evidence ?? []) await store.blobs.put(ref, await source.readEvidence(result, file));
+      await store.results.checkpoint({ ref, index, configHash: hash }, taskResultOf(result))();
+      yield row;
+    }
+  }
+  return store.rows.append(ref, rows());
+}
+
+function taskResultOf({ output, trace, evidence, error, cause, startedAt = 0, latencyMs = 0 }: RowResult): Result {
+  if (trace === undefined) {
+    return failedResult(
+      TASK_SLOT,
+      0,
+      cause ?? 'no output',
+      error ?? 'The run that was rescored has no output for this row.',
+    );
+  }
+  const { usage, toolCalls, documents, model } = trace;
+  const recorded = { usage: usage ?? undefined, toolCalls, documents, model: model ?? undefined };
+  return plainResult(TASK_SLOT, 'done', 0, { value: output, recorded, evidence, startedAt, latencyMs });
+}

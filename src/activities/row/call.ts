@@ -1,0 +1,36 @@
+import { Recorder } from './recorder';
+
+/** One attempt of a task or a scorer. It ends at its timeout or on the step's abort, whether or not the code does. */
+export class Call {
+  readonly recorder = new Recorder();
+  // Most scorers never look at their signal, and a controller makes its signal on first use.
+  private readonly controller = new AbortController();
+
+  get signal(): AbortSignal {
+    return this.controller.signal;
+  }
+
+  async run<Value>(work: () => Promise<Value>, timeoutMs: number, stepSignal: AbortSignal): Promise<Value> {
+    stepSignal.throwIfAborted();
+    let timer: NodeJS.Timeout | undefined;
+    let onAbort = (): void => undefined;
+    try {
+      return await new Promise<Value>((resolve, reject) => {
+        const stop = (reason: Error): void => {
+          reject(reason);
+          this.controller.abort(reason);
+        };
+        onAbort = () => stop(stepSignal.reason as Error);
+        stepSignal.addEventListener('abort', onAbort);
+        timer = setTimeout(() => {
+          const error = new Error(`No answer within the rowTimeout of ${timeoutMs / 1000} s.`);
+          stop(Object.assign(error, { name: 'TimeoutError' }));
+        }, timeoutMs);
+        work().then(resolve, reject);
+      });
+    } finally {
+      clearTimeout(timer);
+      stepSignal.removeEventListener('abort', onAbort);
+    }
+  }
+}

@@ -1,0 +1,26 @@
+import { UpstreamError } from '../../common/errors';
+import { copyJson } from '../../common/json';
+import type { Monitor } from '../../definitions/monitor';
+import type { Store } from '../../store/store';
+import { isJudgeTrace, readTrace } from '../../traces/read-trace';
+import type { TraceSource } from '../../traces/source';
+import type { Finished } from './attempt';
+
+export const sourceOf = (monitor: Monitor, store: Store): TraceSource => monitor.source ?? store.spans;
+
+/** A monitor's task. It skips a trace that the monitor leaves out. */
+export async function fetchTrace(
+  traceId: string,
+  monitor: Monitor,
+  store: Store,
+  signal: AbortSignal,
+): Promise<Finished> {
+  const spans = await sourceOf(monitor, store).read(traceId, { signal });
+  if (spans.length === 0) throw new UpstreamError(`Trace ${traceId} cannot be read yet.`, { status: 404 });
+  if (isJudgeTrace(spans)) return { state: 'skipped', payload: { reason: "It is the trace of a judge's call." } };
+
+  const trace = readTrace(spans);
+  const kept = monitor.filter === undefined || Boolean(await monitor.filter(copyJson(trace)));
+  if (!kept) return { state: 'skipped', payload: { reason: "The monitor's filter leaves it out." } };
+  return { state: 'done', payload: { value: trace.output, trace } };
+}

@@ -1,0 +1,54 @@
+import { z } from 'zod';
+import { EvalsError } from '../../common/errors';
+import { findJsonProblem } from '../../common/json';
+import type { Recording } from '../../models/task';
+import { describeIssues } from '../../steps/inputs';
+import type { Usage } from '../../traces/trace';
+
+const tokens = z.int().nonnegative().nullish();
+const recording = z.strictObject({
+  // Not strict, so that a provider's own usage object, with its totals, can be passed as it is.
+  usage: z
+    .looseObject({ inputTokens: tokens, outputTokens: tokens })
+    .refine((usage) => 'inputTokens' in usage || 'outputTokens' in usage, 'must have inputTokens or outputTokens')
+    .optional(),
+  toolCalls: z.array(z.looseObject({ name: z.string() })).optional(),
+  documents: z.array(z.string()).optional(),
+  model: z.string().optional(),
+});
+
+const sum = (a: Partial<Usage> | undefined, b: Partial<Usage> | undefined): Usage => ({
+  inputTokens: (a?.inputTokens ?? 0) + (b?.inputTokens ?? 0),
+  outputTokens: (a?.outputTokens ?? 0) + (b?.outputTokens ?? 0),
+});
+
+/** Adds up what one attempt, or one checkpoint inside it, tells of its work. */
+export class Recorder {
+  /** For the row's trace. */
+  readonly recorded: Recording = {};
+  /** Tokens that no stored result counts yet. */
+  unbilled: Usage = { inputTokens: 0, outputTokens: 0 };
+
+  record(given: Recording): void {
+    const checked = recording.safeParse(given);
+    const problem = checked.success
+      ? findJsonProblem(given.toolCalls ?? null, 'toolCalls')
+      : describeIssues(checked.error);
+    if (problem !== undefined) throw new EvalsError('InvalidRecording', `record: ${problem}`);
+    this.replay(given);
+    this.bill(given.usage);
+  }
+
+  /** Adds to the trace what a checkpoint has already paid for. */
+  replay({ usage, toolCalls, documents, model }: Recording = {}): void {
+    const { recorded } = this;
+    if (usage !== undefined) recorded.usage = sum(recorded.usage, usage);
+    if (toolCalls !== undefined) recorded.toolCalls = (recorded.toolCalls ?? []).concat(toolCalls);
+    if (documents !== undefined) recorded.documents = (recorded.documents ?? []).concat(documents);
+    if (model !== undefined) recorded.model = model;
+  }
+
+  bill(usage: Partial<Usage> | undefined): void {
+    this.unbilled = sum(this.unbilled, usage);
+  }
+}

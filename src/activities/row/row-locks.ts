@@ -1,0 +1,13 @@
+/** Lets one attempt at a time work on a row in this process, so a retry waits for a straggler and pays nothing twice. */
+export class RowLocks {
+  private readonly held = new Map<string, Promise<unknown>>();
+
+  /** @param work Learns whether it had to wait, in which case what it read before is stale. */
+  async hold<Value>(key: string, work: (waited: boolean) => Promise<Value>): Promise<Value> {
+    let waited = false;
+    for (let holder; (holder = this.held.get(key)); waited = true) await holder.catch(() => undefined);
+    const working = work(waited).finally(() => this.held.delete(key));
+    this.held.set(key, working);
+    return working;
+  }
+}

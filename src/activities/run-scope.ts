@@ -1,0 +1,73 @@
+import type { RunContext } from '../backends/backend';
+import { EvalsError } from '../common/errors';
+import { configOf, type Definition } from '../definitions/definition';
+import { configChanges } from '../runs/config';
+import type { RunRecord } from '../runs/run';
+import type { Store } from '../store/store';
+import type { WorkerState } from './worker-state';
+
+/** What a built-in step knows of where it runs. */
+export interface StepScope {
+  worker: WorkerState;
+  store: Store;
+  runId: string;
+  workflowId: string;
+  taskQueue: string;
+  /** The Temporal run id. */
+  execution: string;
+  signal: AbortSignal;
+}
+
+export interface RunScope extends StepScope {
+  run: RunRecord;
+  definition: Definition;
+}
+
+/** Finds the run and its definition. A worker whose code has changed since the pass began may not add to it. */
+export async function enterRun(scope: StepScope): Promise<RunScope> {
+  const run = await scope.store.runs.find(scope.runId);
+  if (run === undefined) {
+    throw new EvalsError(
+      'RunNotFound',
+      `This worker's store has no run "${scope.runId}". A run begins with loadRows or sampleTraces, ` +
+        'and all workers of a task queue need the same store (EVALS_DATABASE_URL).',
+    );
+  }
+  const definition = scope.worker.catalog.get(run.spec.kind, run.key);
+  const changes = configChanges(run.spec.config, configFor(definition, run));
+  if (definition.backend?.name !== run.spec.backend) changes.push('backend');
+  if (changes.length > 0) throw configurationChanged(run.id, changes);
+  return { ...scope, run, definition };
+}
+
+/** A rescored run's outputs stay those of the run it came from, whatever the task is today. */
+export function configFor(definition: Definition, { spec }: Pick<RunRecord, 'spec'>): RunRecord['spec']['config'] {
+  const config = configOf(definition, spec.config.params);
+  return spec.rescore === undefined ? config : { ...spec.config, scorers: config.scorers };
+}
+
+export function configurationChanged(runId: string, changes: string[]): EvalsError {
+  return new EvalsError(
+    'ConfigurationChanged',
+    `Run "${runId}" began with another configuration. Changed: ${changes.join(', ')}. ` +
+      `To score its outputs with today's scorers, use "temporal-evals rescore ${runId}". ` +
+      'To start afresh, use a new id. To mix old and new results in this run, pass --allow-changed.',
+  );
+}
+
+export function backendContext({ store, run, signal }: Pick<RunScope, 'store' | 'run' | 'signal'>): RunContext {
+  return {
+    runId: run.id,
+    config: run.spec.config,
+    signal,
+    state: store.backendState(run.id),
+    rows: () => store.rows.stream(run.ref, run.total),
+    total: run.total,
+  };
+}
+
+/** The backend's run. Only createRun chooses it, so this also tells that a pass is open. */
+export function targetOf({ run }: RunScope): string {
+  if (run.target !== undefined) return run.target;
+  throw new EvalsError('RunNotCreated', `Run "${run.id}" has no pass yet. Call createRun before this step.`);
+}

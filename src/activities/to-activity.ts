@@ -1,0 +1,99 @@
+import { ApplicationFailure, Context } from '@temporalio/activity';
+import { EvalsError, messageOf } from '../common/errors';
+import { redact } from '../common/secrets';
+import type { ImplementedStep, RetryPolicy, Step } from '../steps/define-step';
+import { describeIssues } from '../steps/inputs';
+import { isStoreError } from '../store/database';
+import { classify, type Fault } from './allow-list';
+import { retryDelay } from './backoff';
+import { countRetry } from './metrics';
+import type { WorkerState } from './worker-state';
+
+const HEARTBEAT_MS = 1000;
+const STORE_RETRY: RetryPolicy = { maximumAttempts: Infinity, initialInterval: 1000, maximumInterval: 30_000 };
+
+/** Finds a policy that overrides the step's own, such as the one in a run's definition. */
+export type PolicyLookup = (input: unknown) => Promise<RetryPolicy | undefined>;
+
+export const describeFault = ({ cause, host }: Pick<Fault, 'cause' | 'host'>): string =>
+  host === undefined ? cause : `${cause} from ${host}`;
+
+/** Makes a step's activity: it validates both directions, heartbeats, and applies the retry allow-list. */
+export function toActivity(
+  implemented: ImplementedStep,
+  worker: () => Promise<WorkerState>,
+  findPolicy?: PolicyLookup,
+): (input: unknown) => Promise<unknown> {
+  const { step } = implemented;
+  return async (given) => {
+    const context = Context.current();
+    const { namespace, isLocal, workflowExecution } = context.info;
+    const workflowId = workflowExecution?.workflowId ?? context.info.activityId;
+    // Temporal's attempt number also counts deaths and deploys, so upstream faults travel in the heartbeat.
+    let faults = typeof context.info.heartbeatDetails === 'number' ? context.info.heartbeatDetails : 0;
+    const heartbeats = isLocal ? undefined : setInterval(() => context.heartbeat(faults), HEARTBEAT_MS);
+    let input: unknown;
+    try {
+      input = validate(step, 'input', given ?? {});
+      const output = await implemented.handler(input, { signal: context.cancellationSignal, namespace, workflowId });
+      return validate(step, 'output', output);
+    } catch (error) {
+      if (context.cancellationSignal.aborted) throw interruption(context);
+      if (error instanceof ApplicationFailure) throw error;
+      if (EvalsError.is(error)) {
+        // A worker that cannot open its store stops, and another may take the step.
+        const nonRetryable = !['StoreUnavailable', 'StoreTooNew'].includes(error.type);
+        throw ApplicationFailure.create({ message: redact(error.message), type: error.type, nonRetryable });
+      }
+
+      const fault = classify(error);
+      if (isStoreError(error) && fault.retryable) {
+        throw retryable(
+          fault,
+          'StoreUnavailable',
+          `The store cannot be reached (${fault.cause})`,
+          STORE_RETRY,
+          context.info.attempt,
+        );
+      }
+      const failed = `${step.id} failed: ${describeFault(fault)}`;
+      const policy = (await findPolicy?.(input).catch(() => undefined)) ?? step.retry;
+      if (fault.retryable && ++faults < policy.maximumAttempts) {
+        if (!isLocal) context.heartbeat(faults);
+        throw retryable(fault, 'UpstreamFailed', failed, policy, faults);
+      }
+
+      const type = fault.retryable || fault.status !== undefined ? 'UpstreamFailed' : 'StepFailed';
+      const message = redact(`${step.id} failed: ${messageOf(error)}`);
+      await worker()
+        .then((state) => state.store(namespace).stepErrors.set(workflowId, { type, message }))
+        .catch(() => undefined);
+      throw ApplicationFailure.nonRetryable(
+        `${failed}${faults > 1 ? `, after ${faults} attempts` : ''}. For the full text, run "temporal-evals show ${workflowId}".`,
+        type,
+      );
+    } finally {
+      clearInterval(heartbeats);
+    }
+  };
+}
+
+function validate(step: Step, side: 'input' | 'output', value: unknown): unknown {
+  const result = step[side].safeParse(value);
+  if (result.success) return result.data;
+  throw new EvalsError(
+    side === 'input' ? 'InvalidInput' : 'InvalidOutput',
+    `The ${side} of ${step.id} is wrong: ${describeIssues(result.error)}`,
+  );
+}
+
+function interruption({ cancellationDetails, cancellationSignal }: Context): unknown {
+  return cancellationDetails?.workerShutdown === true
+    ? ApplicationFailure.create({ type: 'WorkerStopped', message: 'The worker was stopped', category: 'BENIGN' })
+    : cancellationSignal.reason;
+}
+
+function retryable(fault: Fault, type: string, message: string, policy: RetryPolicy, faults: number): Error {
+  countRetry(fault.cause);
+  return ApplicationFailure.create({ type, message, nextRetryDelay: retryDelay(policy, faults, fault.retryAfterMs) });
+}

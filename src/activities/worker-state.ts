@@ -1,0 +1,28 @@
+import type { Catalog } from '../definitions/definition';
+import type { DatabaseHold } from '../store/shared-database';
+import { Store } from '../store/store';
+import { Pacers } from './row/pacer';
+import { RowLocks } from './row/row-locks';
+
+/** What the steps on one worker share. */
+export class WorkerState {
+  readonly pacers = new Pacers();
+  readonly rowLocks = new RowLocks();
+  private readonly stores = new Map<string, Store>();
+
+  constructor(
+    readonly catalog: Catalog,
+    private readonly database: DatabaseHold,
+  ) {}
+
+  /** @param namespace Comes from the activity's context and never from its input. */
+  store(namespace: string): Store {
+    const store = this.stores.get(namespace) ?? new Store(this.database.db, namespace);
+    this.stores.set(namespace, store);
+    return store;
+  }
+
+  close(): Promise<void> {
+    return this.database.release();
+  }
+}

@@ -1,0 +1,72 @@
+import { EvalsError, invalidDefinition } from '../common/errors';
+import { isRecord, type JsonObject } from '../common/json';
+import type { RunConfig } from '../runs/config';
+import type { Evaluation } from './evaluation';
+import type { Monitor } from './monitor';
+
+export type Definition = Evaluation | Monitor;
+type OfKind<Kind extends Definition['kind']> = Extract<Definition, { kind: Kind }>;
+
+export function isDefinition(value: unknown): value is Definition {
+  return isRecord(value) && (value.kind === 'evaluation' || value.kind === 'monitor') && 'scorers' in value;
+}
+
+/** The configuration of a run of this definition with these checked params. */
+export function configOf(definition: Definition, params: JsonObject): RunConfig {
+  return {
+    key: definition.key,
+    version: definition.version,
+    params,
+    generation: (definition.kind === 'evaluation' ? definition.task.describe?.(params) : undefined) ?? {},
+    scorers: definition.scorers.map(({ name, kind, version, threshold, minPassRate, direction }) => ({
+      name,
+      kind,
+      version,
+      threshold,
+      minPassRate,
+      direction,
+    })),
+  };
+}
+
+/** The definitions that a worker or a command has, by key. */
+export class Catalog {
+  private readonly byKey = new Map<string, Definition>();
+
+  /** @param holder Opens the message for an unknown key, as in `This worker`. */
+  constructor(
+    definitions: readonly Definition[],
+    private readonly holder: string,
+  ) {
+    for (const [position, definition] of definitions.entries()) {
+      if (!isDefinition(definition)) {
+        throw invalidDefinition(`definitions[${position}] was not made by defineEvaluation or defineMonitor.`);
+      }
+      const other = this.byKey.get(definition.key);
+      // One definition may well be exported by two files.
+      if (other !== undefined && other.scorers !== definition.scorers) {
+        const files = [...new Set([other.file, definition.file])].filter(Boolean).join(' and ');
+        throw invalidDefinition(`Two definitions have the key "${definition.key}"${files && `, in ${files}`}.`);
+      }
+      this.byKey.set(definition.key, definition);
+    }
+  }
+
+  all<Kind extends Definition['kind']>(kind: Kind): OfKind<Kind>[] {
+    return [...this.byKey.values()].filter((definition): definition is OfKind<Kind> => definition.kind === kind);
+  }
+
+  find(key: string): Definition | undefined {
+    return this.byKey.get(key);
+  }
+
+  get<Kind extends Definition['kind']>(kind: Kind, key: string): OfKind<Kind> {
+    const definition = this.find(key);
+    if (definition?.kind === kind) return definition as OfKind<Kind>;
+    const known = this.all(kind).map((other) => other.key);
+    throw new EvalsError(
+      'UnknownKey',
+      `${this.holder} has no ${kind} "${key}". ${known.length > 0 ? `It has: ${known.join(', ')}.` : `It has no ${kind}s.`}`,
+    );
+  }
+}

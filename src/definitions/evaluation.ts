@@ -1,0 +1,73 @@
+import { z } from 'zod';
+import { isRecord, type JsonObject } from '../common/json';
+import { aFunction, parseOptions } from '../common/options';
+import type { Dataset } from '../datasets/dataset';
+import type { JsonRow, RowInput } from '../datasets/row';
+import type { Task, Tool } from '../models/task';
+import type { Scorer } from '../scorers/types';
+import { callerFile } from './caller-file';
+import { type CheckedRunOptions, ownerOf, type RunOptions, runOptions } from './run-options';
+
+type DatasetOption<Data extends RowInput, Params> =
+  Dataset<Data> | ((params: Params) => Dataset<Data> | Promise<Dataset<Data>>);
+
+export interface EvaluationOptions<Data extends RowInput, Output, Params, GivenParams> extends RunOptions {
+  /** Checks the values of `--param` or of the workflow's input. They are recorded, so keep secrets out of them. */
+  params?: z.ZodType<Params, GivenParams>;
+  /** Optional, because rows passed at the start of a run replace it. */
+  dataset?: DatasetOption<Data, NoInfer<Params>>;
+  task: Task<Data, Output, NoInfer<Params>>;
+  /** With none, a row passes when its task gives an output. */
+  scorers?: Scorer<NoInfer<Output>, NoInfer<Data>, NoInfer<Params>>[];
+  /** Handed to the task, by name. */
+  tools?: Record<string, Tool>;
+}
+
+/** Made by {@link defineEvaluation}. */
+export interface Evaluation<Data extends RowInput = RowInput, GivenParams = unknown> extends CheckedRunOptions {
+  readonly kind: 'evaluation';
+  /** Where it was defined. A dataset's relative path starts from here. */
+  readonly file?: string;
+  /** The file that the command line loaded it from, which may only export it. */
+  readonly entryFile?: string;
+  readonly params?: z.ZodType<unknown, GivenParams>;
+  readonly dataset?: DatasetOption<Data, JsonObject>;
+  readonly task: Task;
+  readonly tools: Record<string, Tool>;
+}
+
+const evaluationOptions = runOptions.extend({
+  params: z
+    .custom<z.ZodType>((value) => isRecord(value) && 'safeParse' in value, 'must be a zod schema, such as z.object({})')
+    .optional(),
+  dataset: z
+    .custom(
+      (value) => typeof value === 'function' || (typeof value === 'object' && value !== null),
+      'must be an array of rows, an iterable, fromFile(path) or a function that gives one',
+    )
+    .optional(),
+  task: aFunction,
+  tools: z
+    .record(
+      z.string(),
+      z.custom<Tool>(
+        (value) => isRecord(value) && typeof value.execute === 'function',
+        'must be a tool: { description, schema, execute }',
+      ),
+    )
+    .default({}),
+});
+
+/**
+ * Defines an evaluation: a task to run on each row of a dataset, and scorers for its outputs.
+ * Types flow from the dataset through the task to the scorers.
+ */
+export function defineEvaluation<
+  Data extends RowInput = JsonRow,
+  Output = unknown,
+  Params = JsonObject,
+  GivenParams = JsonObject,
+>(options: EvaluationOptions<Data, Output, Params, GivenParams>): Evaluation<Data, GivenParams> {
+  const checked = parseOptions(ownerOf('defineEvaluation', options), evaluationOptions, options);
+  return { ...checked, kind: 'evaluation', file: callerFile(defineEvaluation) } as Evaluation<Data, GivenParams>;
+}

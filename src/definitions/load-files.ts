@@ -1,0 +1,50 @@
+import { statSync } from 'node:fs';
+import { relative, resolve } from 'node:path';
+import { createJiti } from 'jiti';
+import { EvalsError, invalidDefinition, messageOf } from '../common/errors';
+import { isRecord } from '../common/json';
+import { type Definition, isDefinition } from './definition';
+
+const ENTRIES = { '': 'index', '/steps': 'steps/index', '/ai-sdk': 'ai-sdk', '/launchdarkly': 'launchdarkly' };
+
+/** Loads TypeScript or JavaScript files whose default export is a definition or an array of them. */
+export async function loadDefinitions(files: string[]): Promise<Definition[]> {
+  const jiti = createJiti(__filename, {
+    // The files get this very copy of the package, so they also load where it is not installed.
+    alias: Object.fromEntries(
+      Object.entries(ENTRIES).map(([subpath, entry]) => [
+        `temporal-evals${subpath}`,
+        resolve(__dirname, '..', `${entry}.js`),
+      ]),
+    ),
+  });
+  const definitions: Definition[] = [];
+  for (const name of files) {
+    const entryFile = resolve(name);
+    const stats = statSync(entryFile, { throwIfNoEntry: false });
+    if (stats === undefined) throw invalidDefinition(`There is no file ${name}.`);
+    if (stats.isDirectory()) throw invalidDefinition(`${name} is a folder. Name its files, as in ${name}/*.eval.ts.`);
+
+    const exported = await jiti.import(entryFile, { default: true }).catch((error: unknown) => {
+      throw invalidDefinition(explainLoadError(name, error));
+    });
+    const values: unknown[] = Array.isArray(exported) ? exported : [exported];
+    if (values.length === 0 || !values.every(isDefinition)) {
+      throw invalidDefinition(
+        `${name} must have a default export from defineEvaluation or defineMonitor, or an array of them.`,
+      );
+    }
+    definitions.push(...values.map((definition) => ({ ...definition, entryFile })));
+  }
+  return definitions;
+}
+
+function explainLoadError(name: string, error: unknown): string {
+  if (EvalsError.is(error)) return `${name}: ${error.message}`;
+  const message = messageOf(error).split('\nRequire stack:')[0] ?? '';
+  const stack = isRecord(error) && typeof error.stack === 'string' ? error.stack : '';
+  const frame = [...stack.matchAll(/^ +at (?:.*\()?(?:file:\/\/)?(\/[^()\n]+:\d+):\d+\)?$/gm)]
+    .map(([, place = '']) => place)
+    .find((place) => !place.includes('node_modules') && !place.startsWith(resolve(__dirname, '..')));
+  return `Cannot load ${name}: ${message.trim()}${frame === undefined ? '' : ` (at ${relative('.', frame)})`}`;
+}

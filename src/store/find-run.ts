@@ -1,0 +1,37 @@
+import { EvalsError } from '../common/errors';
+import type { RunRecord } from '../runs/run';
+import type { Store } from './store';
+
+/**
+ * Finds a run by its id, as `KEY@latest`, or as `KEY@latest:label=value`.
+ *
+ * @param accept Narrows which runs may count as the latest.
+ */
+export async function findRun(
+  store: Store,
+  reference: string,
+  accept?: (run: RunRecord) => boolean,
+): Promise<RunRecord> {
+  const byId = await store.runs.find(reference);
+  if (byId !== undefined) return byId;
+
+  const [, key, label, value] = /^([^@]+)@latest(?::([^=]+)=(.*))?$/s.exec(reference) ?? [];
+  if (key === undefined) {
+    const neverBegan = await store.stepErrors.get(reference);
+    if (neverBegan !== undefined)
+      throw new EvalsError('RunNotFound', `Run "${reference}" never began: ${neverBegan.message}`);
+    throw new EvalsError(
+      'RunNotFound',
+      `There is no run "${reference}" in namespace "${store.namespace}" of this store. ` +
+        'Give an id from "temporal-evals list", KEY@latest or KEY@latest:label=value.',
+    );
+  }
+  for await (const run of store.runs.list({ key })) {
+    if ((label === undefined || run.spec.labels[label] === value) && (accept?.(run) ?? true)) return run;
+  }
+  const labelled = label === undefined ? '' : ` with the label ${label}=${value ?? ''}`;
+  throw new EvalsError(
+    'RunNotFound',
+    `There is no run of "${key}"${labelled} in namespace "${store.namespace}" of this store.`,
+  );
+}
