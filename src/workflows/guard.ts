@@ -1,0 +1,39 @@
+import { isCommandQueue } from '../steps/inputs';
+import type { RunFailure, RunSummary } from '../steps/summary';
+import type { PassState } from './pass-state';
+
+/** Gives the failure of a pass that did too little to count as a result. Missing a gate is a result. */
+export function guard(summary: RunSummary, { settings, halted, counts }: PassState): RunFailure | undefined {
+  const { total, persisted, pending, error } = summary.rows;
+  const why = explain(summary, halted);
+  if (total > 0 && persisted === 0) {
+    return { type: 'NoRowsPersisted', message: `None of the ${total} rows got a score.${why}` };
+  }
+  if (total > 0 && persisted / total < settings.minPersistedRatio) {
+    return {
+      type: 'TooFewRowsPersisted',
+      message: `Only ${persisted} of ${total} rows got a score, under the minPersistedRatio of ${settings.minPersistedRatio}.${why}`,
+    };
+  }
+  // A halt that came with the last rows kept nothing from being done. Errors of an earlier pass are still to do.
+  if (halted !== undefined && (pending > 0 || error > counts.error)) {
+    return { type: 'RunHalted', message: `${pending} of ${total} rows are pending.${why}` };
+  }
+  return undefined;
+}
+
+function explain({ errors, rows }: RunSummary, halted: string | undefined): string {
+  const causes = errors.slice(0, 5).map(({ cause, scorer, count }) => `${count} × ${cause} in ${scorer ?? 'the task'}`);
+  if (rows.skipped > 0) causes.push(`${rows.skipped} × skipped for lack of evidence`);
+  return (
+    (halted === undefined ? '' : ` The run halted because ${halted}.`) +
+    (causes.length === 0 ? '' : ` Causes: ${causes.join(', ')}.`)
+  );
+}
+
+/** What to do about a failed pass. A command's queue dies with it, so a reset there would wait for ever. */
+export function advice(runId: string, taskQueue: string): string {
+  const retry = `run "temporal-evals retry ${runId}"`;
+  const how = isCommandQueue(taskQueue) ? retry : `reset this workflow to any event or ${retry}`;
+  return `Fix the cause, then ${how}: only errors and pending rows are redone.`;
+}

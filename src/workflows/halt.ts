@@ -1,0 +1,19 @@
+import type { PassState } from './pass-state';
+
+interface Spent {
+  tokens: number;
+  /** Whether a row was worked on that no shared cause failed. */
+  recovered: boolean;
+  sharedCause?: string;
+}
+
+/** Counts finished work against `tokenBudget` and `haltAfter`, and halts the pass at either. */
+export function noteWork(pass: PassState, { tokens, recovered, sharedCause }: Spent): void {
+  const { haltAfter, tokenBudget = Infinity } = pass.settings;
+  pass.tokens += tokens;
+  if (recovered) pass.streak = 0;
+  if (sharedCause !== undefined && ++pass.streak >= haltAfter) {
+    pass.halted ??= `${haltAfter} rows in a row failed, the last with ${sharedCause}`;
+  }
+  if (pass.tokens >= tokenBudget) pass.halted ??= `its tokenBudget of ${tokenBudget} is spent`;
+}

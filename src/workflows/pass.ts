@@ -1,0 +1,91 @@
+import { ApplicationFailure, CancellationScope, isCancellation, sleep, workflowInfo } from '@temporalio/workflow';
+import type { RunSummary } from '../steps/summary';
+import { failureOf } from './call-step';
+import { Deliveries } from './deliveries';
+import { advice, guard } from './guard';
+import { newPass, type PassState } from './pass-state';
+import { Progress } from './progress';
+import { RowScheduler } from './row-scheduler';
+import { steps } from './steps';
+
+const SUMMARY_POLL_MS = 2000;
+/** Polls grow slower, so that a wait of hours still makes a short history. */
+const SUMMARY_POLL_GROWTH = 1.1;
+
+/** What sets an evaluation's pass apart from a monitor's. */
+export interface PassPlan {
+  key: string;
+  load(execution: string): Promise<{ continued: boolean }>;
+  waitForSummaryMs?: number;
+}
+
+export type SegmentEnd = { summary: RunSummary } | { carried: PassState };
+
+/** Runs one segment of a pass: all of it, unless the history grows long. However the pass ends, the store learns it. */
+export async function runPass(plan: PassPlan, execution: string, carried?: PassState): Promise<SegmentEnd> {
+  const progress = new Progress(carried);
+  // A run that did not load is not this pass's to close.
+  const continued = carried?.continued ?? (await plan.load(execution).catch(rethrowPlainly)).continued;
+  try {
+    const pass = carried ?? (await open(plan, execution, continued));
+    progress.enter('evaluating', pass);
+    const deliveries = new Deliveries(pass, execution);
+    if (await new RowScheduler(pass, execution, deliveries, () => progress.show()).run()) return { carried: pass };
+
+    progress.enter('finishing');
+    await deliveries.finish();
+    const summary = await steps.fetchSummary({ execution }, { summary: `${pass.total} rows` });
+    const failure = guard(summary, pass);
+    if (failure !== undefined) throw ApplicationFailure.nonRetryable(failure.message, failure.type);
+    await awaitRemote(summary, execution, plan.waitForSummaryMs ?? pass.settings.waitForSummaryMs);
+    return { summary: await steps.closeRun({ execution, status: 'completed' }, { summary: 'Completed' }) };
+  } catch (error) {
+    throw await CancellationScope.nonCancellable(() => closeAfter(error, execution));
+  } finally {
+    progress.enter('ended');
+  }
+}
+
+async function open({ key }: PassPlan, execution: string, continued: boolean): Promise<PassState> {
+  await steps.reconcile({ execution }, { summary: key });
+  const { total, settings } = await steps.createRun(
+    { execution },
+    { summary: continued ? 'Another pass' : 'First pass' },
+  );
+  return newPass(total, settings, continued);
+}
+
+async function awaitRemote(first: RunSummary, execution: string, waitMs: number): Promise<void> {
+  const deadline = Date.now() + waitMs;
+  let delay = SUMMARY_POLL_MS;
+  for (let { remote } = first; remote?.finished === false && Date.now() < deadline; delay *= SUMMARY_POLL_GROWTH) {
+    await sleep(Math.ceil(Math.min(delay, deadline - Date.now())), {
+      summary: 'Until the service has counted every row',
+    });
+    ({ remote } = await steps.fetchSummary({ execution }, { summary: `${remote.counts.pending} rows pending there` }));
+  }
+}
+
+/** Records a cancel or a failure, and gives the error for the workflow to end with. */
+async function closeAfter(error: unknown, execution: string): Promise<unknown> {
+  if (isCancellation(error)) {
+    await steps.closeRun({ status: 'cancelled' }, { summary: 'Cancelled' }).catch(() => undefined);
+    return error;
+  }
+  const { type, message } = failureOf(error);
+  if (type === 'WasReset') return error;
+
+  const { workflowId, taskQueue } = workflowInfo();
+  const failure = { type, message: `${message} ${advice(workflowId, taskQueue)}` };
+  const summary = await steps
+    .closeRun({ execution, status: 'failed', failure }, { summary: `Failed: ${type}` })
+    .catch(() => undefined);
+  return ApplicationFailure.nonRetryable(failure.message, type, ...(summary === undefined ? [] : [summary]));
+}
+
+/** The UI shows a workflow's outermost failure first, and "Activity task failed" says nothing. */
+function rethrowPlainly(error: unknown): never {
+  if (isCancellation(error)) throw error;
+  const { type, message } = failureOf(error);
+  throw ApplicationFailure.nonRetryable(message, type);
+}

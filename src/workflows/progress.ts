@@ -1,0 +1,37 @@
+import { defineQuery, setCurrentDetails, setHandler } from '@temporalio/workflow';
+import { PROGRESS_QUERY } from '../steps/inputs';
+import type { RunProgress } from '../steps/summary';
+import type { PassState } from './pass-state';
+
+/** Shows a pass's counts through the `progress` query and in the workflow's details. Neither adds to history. */
+export class Progress {
+  private phase: RunProgress['phase'] = 'loading';
+
+  constructor(private pass?: PassState) {
+    setHandler(defineQuery<RunProgress>(PROGRESS_QUERY), () => this.read(), { description: 'Counts the rows so far.' });
+    this.show();
+  }
+
+  enter(phase: RunProgress['phase'], pass = this.pass): void {
+    this.phase = phase;
+    this.pass = pass;
+    this.show();
+  }
+
+  show(): void {
+    const { phase, total, passed, failed, error, skipped, pending, tokens } = this.read();
+    setCurrentDetails(
+      phase === 'loading'
+        ? 'Loading rows'
+        : `**${total - pending} of ${total} rows**: ${passed} passed, ${failed} failed, ${error} errors, ` +
+            `${skipped} skipped, ${pending} pending. ${tokens} tokens in this pass.`,
+    );
+  }
+
+  private read(): RunProgress {
+    const { total = 0, tokens = 0, continued = false } = this.pass ?? {};
+    const { passed = 0, failed = 0, error = 0, skipped = 0 } = this.pass?.counts ?? {};
+    const pending = total - passed - failed - error - skipped;
+    return { phase: this.phase, total, passed, failed, error, skipped, pending, tokens, continued };
+  }
+}

@@ -1,0 +1,18 @@
+import { type EvaluationInput, evaluationInput } from '../steps/inputs';
+import type { RunSummary } from '../steps/summary';
+import { parseInput, runSegment } from './segment';
+import { steps } from './steps';
+
+/**
+ * Runs an evaluation over its dataset. The workflow's id is the run's id, and starting a closed run's id again
+ * redoes only its errors and pending rows.
+ */
+export function runEvaluation(input: EvaluationInput): Promise<RunSummary>;
+export async function runEvaluation(given: unknown, carried?: unknown): Promise<RunSummary> {
+  const input = parseInput(evaluationInput, given, '{"evaluation":"my-key"}');
+  const { waitForSummaryMs, ...toLoad } = input;
+  const key = input.evaluation;
+  const load = (execution: string) => steps.loadRows({ ...toLoad, execution }, { summary: key });
+  // Once the store has the rows, later segments need not repeat them.
+  return runSegment({ key, load, waitForSummaryMs }, { again: input, next: { ...input, rows: undefined } }, carried);
+}

@@ -1,0 +1,19 @@
+import { defineSearchAttributeKey } from '@temporalio/common';
+import { workflowInfo } from '@temporalio/workflow';
+import { type MonitorInput, monitorInput } from '../steps/inputs';
+import type { RunSummary } from '../steps/summary';
+import { parseInput, runSegment } from './segment';
+import { steps } from './steps';
+
+const SCHEDULED_TIME = defineSearchAttributeKey('TemporalScheduledStartTime', 'DATETIME');
+
+/** Scores one window of a monitor's traces. The scheduled time places it, so a backfill or a reset sees the same one. */
+export function runMonitor(input: MonitorInput): Promise<RunSummary>;
+export async function runMonitor(given: unknown, carried?: unknown): Promise<RunSummary> {
+  const input = parseInput(monitorInput, given, '{"monitor":"my-key"}');
+  const { typedSearchAttributes, startTime } = workflowInfo();
+  const scheduledAt = (typedSearchAttributes.get(SCHEDULED_TIME) ?? startTime).toISOString();
+  const key = input.monitor;
+  const load = (execution: string) => steps.sampleTraces({ ...input, scheduledAt, execution }, { summary: key });
+  return runSegment({ key, load }, { again: input, next: input }, carried);
+}
