@@ -3,6 +3,11 @@ module.exports = {
   roots: ['<rootDir>/test'],
   testMatch: ['**/*.test.ts'],
   testTimeout: 120_000,
+  // More than the cores, because the long tests mostly wait for timeouts.
+  maxWorkers: 3,
+  globalSetup: '<rootDir>/test/support/global-setup.ts',
+  globalTeardown: '<rootDir>/test/support/global-teardown.ts',
+  transformIgnorePatterns: ['/node_modules/', '/dist/'],
   transform: {
     '\\.tsx?$': [
       '@swc/jest',

@@ -1,0 +1,39 @@
+import { InvalidArgumentError } from 'commander';
+import ms from 'ms';
+
+/** Collects a repeated `name=value` option. */
+export function pair(text: string, earlier: Record<string, string> = {}): Record<string, string> {
+  const equals = text.indexOf('=');
+  if (equals < 1) throw new InvalidArgumentError('It must look like name=value.');
+  return { ...earlier, [text.slice(0, equals)]: text.slice(equals + 1) };
+}
+
+export function positiveInteger(text: string): number {
+  if (!/^[1-9]\d{0,14}$/.test(text)) throw new InvalidArgumentError('It must be a whole number of at least 1.');
+  return Number(text);
+}
+
+export function port(text: string): number {
+  if (!/^\d+$/.test(text) || Number(text) > 65535) throw new InvalidArgumentError('It must be a port, up to 65535.');
+  return Number(text);
+}
+
+/** In milliseconds. A bare number is refused, as it could mean seconds. */
+export function duration(text: string): number {
+  const millis =
+    text === '0' ? 0 : /^[\d.]+ *[a-z]+$/i.test(text) ? (ms(text as ms.StringValue) as number | undefined) : undefined;
+  if (millis === undefined) throw new InvalidArgumentError('It must be a duration with its unit, such as 30s or 5m.');
+  return Math.round(millis);
+}
+
+/** An ISO 8601 date or time. With no offset it is UTC, so that a command means the same on every machine. */
+export function time(text: string): Date {
+  const [, day = '', clock = '00:00', zone = 'Z'] =
+    /^(\d{4}-\d\d-\d\d)(?:[T ](\d\d:\d\d(?::\d\d(?:\.\d+)?)?)(Z|[+-]\d\d:?\d\d)?)?$/i.exec(text) ?? [];
+  const date = new Date(`${day}T${clock}${zone}`);
+  // `Date` would read February 30 as a day in March.
+  if (Number.isNaN(date.getTime()) || !new Date(day).toISOString().startsWith(day)) {
+    throw new InvalidArgumentError('It must be a time such as 2026-01-31T14:00:00Z.');
+  }
+  return date;
+}

@@ -1,0 +1,48 @@
+import { settleIfAbandoned } from '../../runtime/abandoned-runs';
+import type { RunStatus, RunSummary } from '../../steps/summary';
+import { summarizeQuickly } from '../../store/stored-run';
+import { Session } from '../session';
+import { formatCount, formatNumber, note, oneLine, print, printJson, table } from '../terminal';
+
+interface ListOptions {
+  key?: string;
+  status?: RunStatus;
+  limit?: number;
+  json?: boolean;
+}
+
+export function list({ key, status, json, limit = json ? Infinity : 50 }: ListOptions): Promise<void> {
+  return Session.use(async (session) => {
+    const store = await session.store();
+    const lines: string[][] = [];
+    let shown = 0;
+    let hasMore = false;
+    for await (const stored of store.runs.list({ key })) {
+      const run = await settleIfAbandoned(store, stored, session.findClient);
+      if (status !== undefined && run.status !== status) continue;
+      hasMore = shown++ === limit;
+      if (hasMore) break;
+      const summary = await summarizeQuickly(store, run);
+      const startedAt = new Date(run.createdAt).toISOString();
+      if (json) await printJson({ ...summary, startedAt });
+      else lines.push(cellsOf(summary, startedAt));
+    }
+    if (lines.length > 0) await print(table(['Run', 'Key', 'Started (UTC)', 'Status', 'Rows passed', 'Means'], lines));
+    else if (!json)
+      note(
+        `No ${key === undefined && status === undefined ? '' : 'such '}runs in namespace "${store.namespace}" of this store.`,
+      );
+    if (hasMore) note(`These are the newest ${limit}. For more, pass --limit.`);
+  });
+}
+
+function cellsOf({ runId, key, status, passed, rows, scorers }: RunSummary, startedAt: string): string[] {
+  return [
+    oneLine(runId, 200),
+    key,
+    startedAt.slice(0, 19).replace('T', ' '),
+    status === 'completed' ? `completed, ${passed ? 'passed' : 'missed a gate'}` : status,
+    `${formatCount(rows.passed)} of ${formatCount(rows.total)}`,
+    oneLine(scorers.map(({ name, mean }) => `${name} ${formatNumber(mean, 3)}`).join(', '), 60),
+  ];
+}

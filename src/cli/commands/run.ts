@@ -1,0 +1,58 @@
+import { invalidInput } from '../../common/errors';
+import { load } from '../../common/lazy';
+import type { Catalog, Definition } from '../../definitions/definition';
+import type * as Params from '../../definitions/params';
+import type { OutputOptions } from '../follow-run';
+import { runLocally } from '../run-locally';
+
+interface Selection {
+  key?: string;
+  id?: string;
+  label?: Record<string, string>;
+}
+
+export interface RunOptions extends Selection, OutputOptions {
+  param?: Record<string, string>;
+  limit?: number;
+  allowChanged?: boolean;
+  waitForSummary?: number;
+}
+
+export function run(files: string[], options: RunOptions): Promise<void> {
+  const { id, param, label: labels, limit, allowChanged, waitForSummary: waitForSummaryMs } = options;
+  return runLocally(files, options, (catalog) => {
+    const { shareParams } = load('../definitions/params') as typeof Params;
+    const evaluations = select(catalog, 'evaluation', options);
+    // With no --param, a run that is continued keeps its own.
+    const shares = param === undefined && id !== undefined ? [] : shareParams(evaluations, param ?? {});
+    return evaluations.map(({ key }, position) => ({
+      id,
+      input: { evaluation: key, params: shares[position], labels, limit, allowChanged, waitForSummaryMs },
+    }));
+  });
+}
+
+export function runMonitors(
+  file: string,
+  options: Selection & OutputOptions & { from: Date; to: Date },
+): Promise<void> {
+  const { id, label: labels, from, to } = options;
+  if (from >= to) throw invalidInput('--from must be before --to.');
+  const window = { from: from.toISOString(), to: to.toISOString() };
+  return runLocally([file], options, (catalog) =>
+    select(catalog, 'monitor', options).map(({ key }) => ({ id, input: { monitor: key, window, labels } })),
+  );
+}
+
+function select<Kind extends Definition['kind']>(catalog: Catalog, kind: Kind, { key, id }: Selection) {
+  const selected = key === undefined ? catalog.all(kind) : [catalog.get(kind, key)];
+  if (selected.length === 0) {
+    const other =
+      kind === 'monitor' ? 'evaluations. Use "temporal-evals run"' : 'monitors. Use "temporal-evals monitor run"';
+    throw invalidInput(`There is no ${kind} to run, only ${other}.`);
+  }
+  if (id !== undefined && selected.length > 1) {
+    throw invalidInput(`--id names one run. Choose one of ${selected.map((one) => one.key).join(', ')} with --key.`);
+  }
+  return selected;
+}

@@ -1,0 +1,45 @@
+import { messageOf } from '../../common/errors';
+import { redact } from '../../common/secrets';
+import { Cleanup } from '../../runtime/cleanup';
+import { type TemporalTarget, temporalSettings } from '../../runtime/temporal-target';
+import { Store } from '../../store/store';
+import { intake, startRetention } from '../../web/intake';
+import { listen } from '../../web/server';
+import { stopSignal } from '../signals';
+import { note, plain, print } from '../terminal';
+
+/** Where OpenTelemetry exporters send by default. */
+export const OTLP_PORT = 4318;
+
+export interface WebOptions {
+  host: string;
+  port?: number;
+  token?: string;
+  retention?: number;
+}
+
+export function serve(options: WebOptions): Promise<void> {
+  return Cleanup.after(async (cleanup) => {
+    const stopped = stopSignal();
+    await print(await startWeb(temporalSettings(), options, cleanup));
+    await stopped;
+  });
+}
+
+/** Starts the trace intake and the dashboard, and gives the lines that tell their addresses. */
+export async function startWeb(
+  { namespace }: TemporalTarget,
+  { host, port = OTLP_PORT, token, retention }: WebOptions,
+  cleanup: Cleanup,
+): Promise<string> {
+  const store = await Store.open(namespace);
+  cleanup.add(() => store.close());
+  const onError = (error: unknown): void => note(`warning: the store failed: ${plain(redact(messageOf(error)))}`);
+
+  const app = intake(store.spans, { onError });
+  const listener = await listen(app, { host, port, token });
+  cleanup.add(() => listener.close());
+  const sweeper = startRetention(store.spans, { retention, onError });
+  cleanup.add(() => sweeper.stop());
+  return `Dashboard     ${listener.url}\nTrace intake  ${listener.url}/v1/traces`;
+}

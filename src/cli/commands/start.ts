@@ -1,0 +1,35 @@
+import { RunHandle } from '../../runtime/run-handle';
+import { newRunId } from '../../runtime/start-run';
+import { invalidInput } from '../../common/errors';
+import { KEY_RULE, key as keySchema } from '../../steps/inputs';
+import { findRun } from '../../store/find-run';
+import { runDeployed } from '../run-deployed';
+import { Session } from '../session';
+import { oneLine, print } from '../terminal';
+import type { RunOptions } from './run';
+
+export function start(key: string, options: RunOptions & { taskQueue: string; wait?: boolean }): Promise<void> {
+  if (!keySchema.safeParse(key).success) throw invalidInput(`"${key}" is no key: a key ${KEY_RULE}.`);
+  const {
+    id = newRunId(key),
+    param: params,
+    label: labels,
+    limit,
+    allowChanged,
+    waitForSummary: waitForSummaryMs,
+  } = options;
+  const input = { evaluation: key, params, labels, limit, allowChanged, waitForSummaryMs };
+  return Session.use((session) => runDeployed(session, input, { ...options, id, ifOpen: 'follow' }));
+}
+
+export function cancel(reference: string): Promise<void> {
+  return Session.use(async (session) => {
+    const client = await session.client();
+    // A run that no worker has loaded yet is not in the store.
+    const id = reference.includes('@latest')
+      ? (await findRun(await session.store(), reference)).spec.workflowId
+      : reference;
+    await new RunHandle(client.workflow.getHandle(id)).cancel();
+    await print(`Asked run ${oneLine(id, 200)} to stop. Its finished rows are kept.`);
+  });
+}

@@ -1,0 +1,34 @@
+#!/usr/bin/env node
+import { CommanderError } from 'commander';
+import { EvalsError, messageOf } from '../common/errors';
+import { redact } from '../common/secrets';
+import { isRefusal } from '../steps/failures';
+import { EXIT, raiseExitCode } from './exit-codes';
+import { createProgram } from './program';
+import { flushOutput, note, plain } from './terminal';
+
+function explain(error: unknown): void {
+  if (error instanceof CommanderError) {
+    raiseExitCode(error.exitCode === 0 ? EXIT.passed : EXIT.refused);
+    return;
+  }
+  const isOurs = EvalsError.is(error);
+  const stack = process.env.EVALS_DEBUG && error instanceof Error ? error.stack : undefined;
+  const cause = !isOurs && error instanceof Error && error.cause !== undefined ? ` (${messageOf(error.cause)})` : '';
+  note(`error: ${plain(redact(stack ?? messageOf(error) + cause))}`);
+  raiseExitCode(isOurs && isRefusal(error.type) ? EXIT.refused : EXIT.failed);
+}
+
+// A reader such as `head` has seen enough.
+process.stdout.on('error', () => process.exit());
+// A promise that a task left behind must not take the other rows down with it.
+process.on('unhandledRejection', (error) =>
+  note(`warning: nothing awaited a promise that failed: ${plain(redact(messageOf(error)))}`),
+);
+
+void createProgram()
+  .parseAsync()
+  .catch(explain)
+  .then(flushOutput)
+  // A task that never settled may still hold a socket or a timer.
+  .then(() => process.exit());

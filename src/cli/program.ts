@@ -1,0 +1,193 @@
+import { createRequire } from 'node:module';
+import { Command, Option } from 'commander';
+import { duration, pair, port, positiveInteger, time } from './arguments';
+
+const requireHere = createRequire(__filename);
+
+type Action = (...args: unknown[]) => Promise<void>;
+
+/** An action that loads its file only when it runs, so that no command pays for another's libraries. */
+const from =
+  (file: string, name = file): Action =>
+  (...args) =>
+    (requireHere(`./commands/${file}`) as Record<string, Action>)[name]?.(...args) ??
+    Promise.reject(new Error(`No command ${name}`));
+
+const RUN = 'an id, KEY@latest or KEY@latest:label=value';
+const FILES = 'files whose default export is a definition or an array of them';
+
+const json = (what: string) => new Option('--json', `print ${what} as JSON, one line each`);
+const taskQueue = () => new Option('--task-queue <name>', "the workers' task queue").default('temporal-evals');
+const allowChanged = () => new Option('--allow-changed', 'continue a run although its configuration has changed');
+const label = () => new Option('--label <name=value>', 'label the run; repeatable').argParser(pair);
+const waitForSummary = () =>
+  new Option('--wait-for-summary <duration>', 'wait until a remote backend has counted every row').argParser(duration);
+
+function withRunOptions(command: Command): Command {
+  return command
+    .option('--id <id>', "the run's id; an existing run is continued")
+    .option('--param <name=value>', "set one of the definition's params; repeatable", pair)
+    .addOption(label())
+    .option('--limit <rows>', 'take the first rows only', positiveInteger)
+    .addOption(allowChanged())
+    .addOption(waitForSummary())
+    .addOption(json('runs'));
+}
+
+function withWebOptions(command: Command): Command {
+  return command
+    .option('--host <address>', 'where to listen; any address but loopback needs a token', '127.0.0.1')
+    .option('--port <port>', 'for the trace intake and the dashboard (default: 4318)', port)
+    .addOption(new Option('--token <token>', 'the bearer token that requests must give').env('EVALS_TOKEN'))
+    .option('--retention <duration>', 'how long spans are kept (default: 30d)', duration);
+}
+
+function withWindow(command: Command): Command {
+  return command
+    .requiredOption('--from <time>', 'the first trace time, included; UTC unless it has an offset', time)
+    .requiredOption('--to <time>', 'the last trace time, excluded', time);
+}
+
+export function createProgram(): Command {
+  const program = new Command('temporal-evals')
+    .description('LLM evaluations as typed Temporal workflow steps')
+    .version((requireHere('../../package.json') as { version: string }).version)
+    .addHelpText(
+      'after',
+      '\nExit codes: 0 passed, 1 missed a gate, 2 bad usage, definition or dataset, 3 the run failed.',
+    )
+    .exitOverride();
+  addRunCommands(program.commandsGroup('Run:'));
+  addReadCommands(program.commandsGroup('Read:'));
+  addDeployCommands(program.commandsGroup('Deploy:'));
+  addMonitorCommands(program.commandsGroup('Monitor:'));
+  return program.commandsGroup('Help:').helpCommand(true);
+}
+
+function addRunCommands(program: Command): void {
+  program
+    .command('init')
+    .description('write a small evaluation that runs with no key')
+    .argument('[file]', 'where to write it', 'hello.eval.ts')
+    .action(from('init'));
+  withRunOptions(program.command('run'))
+    .description('run evaluations on a worker of their own')
+    .argument('<files...>', FILES)
+    .option('--key <key>', 'run only this evaluation')
+    .action(from('run'));
+  program
+    .command('retry')
+    .description("redo a run's errors and pending rows")
+    .argument('<run>', RUN)
+    .option('--file <file>', 'run it here, with this file, in place of the recorded file or task queue')
+    .addOption(allowChanged())
+    .addOption(waitForSummary())
+    .addOption(json('the run'))
+    .action(from('retry'));
+  program
+    .command('rescore')
+    .description("score a run's stored outputs with today's scorers, as a new run")
+    .argument('<run>', RUN)
+    .option('--file <file>', 'run it here, with this file, in place of the recorded file or task queue')
+    .option('--id <id>', "the new run's id")
+    .addOption(label())
+    .addOption(waitForSummary())
+    .addOption(json('the run'))
+    .action(from('retry', 'rescore'));
+}
+
+function addReadCommands(program: Command): void {
+  program
+    .command('list')
+    .description('list runs, newest first')
+    .option('--key <key>', 'only those of this evaluation or monitor')
+    .addOption(new Option('--status <status>', 'only those').choices(['running', 'completed', 'failed', 'cancelled']))
+    .option('--limit <runs>', 'how many (default: 50, or all with --json)', positiveInteger)
+    .addOption(json('runs'))
+    .action(from('list'));
+  program
+    .command('show')
+    .description("print a run's summary or its rows")
+    .argument('<run>', RUN)
+    .option('--rows', 'print each row with its output and scores')
+    .addOption(
+      new Option('--status <status>', 'only those rows')
+        .choices(['passed', 'failed', 'error', 'skipped', 'pending'])
+        .implies({ rows: true }),
+    )
+    .addOption(json('the summary or the rows'))
+    .action(from('show'));
+}
+
+function addDeployCommands(program: Command): void {
+  program
+    .command('worker')
+    .description('serve evaluations and monitors on a task queue until stopped')
+    .argument('<files...>', FILES)
+    .addOption(taskQueue())
+    .option('--metrics <host:port>', 'serve Prometheus metrics there')
+    .option('--grace <duration>', 'how long rows in progress get to finish on SIGTERM (default: 20s)', duration)
+    .action(from('worker'));
+  withRunOptions(program.command('start'))
+    .description('start a run on deployed workers')
+    .argument('<key>', "the evaluation's key")
+    .addOption(taskQueue())
+    .option('--wait', 'wait for the result, and exit by it')
+    .action(from('start'));
+  program
+    .command('cancel')
+    .description('cancel a run, keeping its finished rows')
+    .argument('<run>', RUN)
+    .action(from('start', 'cancel'));
+  withWebOptions(program.command('dev'))
+    .description('run Temporal with its UI, a worker, schedules, the trace intake and the dashboard')
+    .argument('<files...>', FILES)
+    .addOption(taskQueue())
+    .option('--temporal-port <port>', '(default: 7233, or a free one)', port)
+    .option('--ui-port <port>', '(default: 8233, or a free one)', port)
+    .action(from('dev'));
+  withWebOptions(program.command('serve'))
+    .description('serve the trace intake and the dashboard')
+    .action(from('serve'));
+}
+
+function addMonitorCommands(program: Command): void {
+  const monitor = program.command('monitor').description('schedule and run monitors');
+  monitor
+    .command('apply')
+    .description('create or update schedules; a paused one stays paused')
+    .argument('<files...>', FILES)
+    .addOption(taskQueue())
+    .action(from('monitor', 'apply'));
+  monitor.command('list').description('list schedules').addOption(json('schedules')).action(from('monitor', 'list'));
+  const byKey = (name: string, description: string) =>
+    monitor.command(name).description(description).argument('<key>', "the monitor's key");
+  byKey('pause', 'stop scheduling; the windows that pass will need a backfill').action(from('monitor', 'pause'));
+  byKey('resume', 'schedule again').action(from('monitor', 'resume'));
+  byKey('trigger', 'run the window that ends now').action(from('monitor', 'trigger'));
+  byKey('delete', 'delete the schedule, keeping its runs and scores').action(from('monitor', 'remove'));
+  withWindow(byKey('backfill', 'run the scheduled windows that cover a past time')).action(from('monitor', 'backfill'));
+  withWindow(monitor.command('run'))
+    .description('score one window now, with no schedule')
+    .argument('<file>', 'a file with monitors')
+    .option('--key <key>', 'run only this monitor')
+    .option('--id <id>', "the run's id; an existing run is continued")
+    .addOption(label())
+    .addOption(json('runs'))
+    .action(from('run', 'runMonitors'));
+
+  const traces = program.command('traces').description('import and inspect traces');
+  traces
+    .command('import')
+    .description('store the spans of OTLP JSON, Tempo or Jaeger exports')
+    .argument('<files...>')
+    .addOption(json('what each file added'))
+    .action(from('traces', 'importFiles'));
+  traces
+    .command('show')
+    .description('print a trace as filters and scorers get it')
+    .argument('<id>', "the trace's id")
+    .option('--file <file>', "read it from the source of this file's monitor, in place of the store")
+    .addOption(json('the trace'))
+    .action(from('traces', 'show'));
+}

@@ -1,0 +1,54 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import type * as CliProgress from 'cli-progress';
+import { load } from '../common/lazy';
+import type { RunHandle } from '../runtime/run-handle';
+import type { RunProgress } from '../steps/summary';
+import { formatCount, note } from './terminal';
+
+const BAR_EVERY_MS = 400;
+const LINE_EVERY_MS = 10_000;
+
+const countsOf = ({ total, pending, passed, failed, error }: RunProgress): string =>
+  `${formatCount(total - pending)}/${formatCount(total)} rows, ${passed} passed, ${failed} failed, ${error} errors`;
+
+/** Shows a run's progress on stderr until it ends: a bar on a terminal, else a line now and then. */
+export async function withProgress<Value>(handle: RunHandle, key: string, ending: Promise<Value>): Promise<Value> {
+  const ended = new AbortController();
+  const bar = process.stderr.isTTY ? createBar(key) : undefined;
+
+  async function poll(): Promise<void> {
+    for (;;) {
+      await sleep(bar === undefined ? LINE_EVERY_MS : BAR_EVERY_MS, undefined, { signal: ended.signal });
+      const progress = await handle.progress().catch(() => undefined);
+      if (ended.signal.aborted || progress === undefined || progress.phase === 'loading') continue;
+      const { total, pending } = progress;
+      if (bar === undefined) note(`${key}: ${countsOf(progress)}`);
+      else if (bar.isActive) bar.update(total - pending, { counts: countsOf(progress) });
+      else bar.start(total, total - pending, { counts: countsOf(progress) });
+    }
+  }
+  poll().catch(() => undefined);
+  try {
+    return await ending;
+  } finally {
+    ended.abort();
+    bar?.stop();
+  }
+}
+
+function createBar(key: string): CliProgress.SingleBar {
+  const { SingleBar, Presets, Format } = load('cli-progress') as typeof CliProgress;
+  return new SingleBar(
+    {
+      format: `${key} {bar} {counts}, ETA {eta_formatted}`,
+      formatTime: (seconds, options, round) =>
+        Number.isFinite(seconds) ? Format.TimeFormat(seconds, options, round) : '…',
+      barsize: 24,
+      etaBuffer: 75,
+      clearOnComplete: true,
+      // Cuts long lines, where the default would leave the terminal's wrapping off after a crash.
+      linewrap: true,
+    },
+    Presets.shades_classic,
+  );
+}

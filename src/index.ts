@@ -1,0 +1,66 @@
+/**
+ * LLM evaluations as typed Temporal workflow steps.
+ *
+ * ```ts
+ * import { defineEvaluation, evaluate, exactMatch } from 'temporal-evals';
+ *
+ * const capitals = defineEvaluation({
+ *   key: 'capitals',
+ *   dataset: [{ input: 'France', expectedOutput: 'Paris' }],
+ *   task: ({ input }) => askYourAgent(`What is the capital of ${input}?`),
+ *   scorers: [exactMatch()],
+ * });
+ *
+ * const { passed } = await evaluate(capitals);
+ * ```
+ *
+ * @module
+ */
+
+export { defineEvaluation, type Evaluation, type EvaluationOptions } from './definitions/evaluation';
+export { defineMonitor, type Monitor, type MonitorOptions } from './definitions/monitor';
+export type { Definition } from './definitions/definition';
+
+export { fromFile } from './datasets/from-file';
+export type { Dataset } from './datasets/dataset';
+export type { Row, RowInput } from './datasets/row';
+
+export { llm } from './models/llm';
+export type { Model } from './models/model';
+export { openaiCompatible } from './models/openai-compatible';
+export type { Task, TaskContext, Tool } from './models/task';
+
+export {
+  contains,
+  correctness,
+  exactMatch,
+  groundedness,
+  inputTokens,
+  judge,
+  latency,
+  levenshtein,
+  matchesSchema,
+  metric,
+  numericMatch,
+  outputTokens,
+  regex,
+  scorer,
+  type Scorer,
+  type ScorerArgs,
+  skip,
+  tokenF1,
+  toolCalls,
+} from './scorers';
+
+export { elasticsearch } from './traces/elasticsearch';
+export type { Span, TraceSource } from './traces/source';
+export type { Trace } from './traces/trace';
+
+export { evaluate, type EvaluationResult } from './runtime/evaluate';
+export { evalsPlugin, type EvalsPluginOptions } from './runtime/plugin';
+export { EvalsClient } from './runtime/client';
+export type { RunHandle } from './runtime/run-handle';
+export type { RowResult } from './runs/row-result';
+export type { RunProgress, RunSummary } from './steps/summary';
+
+export { EvalsError } from './common/errors';

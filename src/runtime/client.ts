@@ -1,0 +1,121 @@
+import type { Client } from '@temporalio/client';
+import { EvalsError, invalidInput } from '../common/errors';
+import { findJsonProblem } from '../common/json';
+import { readRows } from '../datasets/read-rows';
+import type { RowInput } from '../datasets/row';
+import type { Evaluation } from '../definitions/evaluation';
+import { DEFAULT_TASK_QUEUE, describeIssues, evaluationInput, isCommandQueue } from '../steps/inputs';
+import { Monitors } from './monitors';
+import { RunHandle } from './run-handle';
+import { newRunId, type RunInput, startRun } from './start-run';
+import { describeWorkflow } from './workflow-status';
+
+/** Temporal refuses a payload over 2 MB, and the rows travel in two: the workflow's input and a step's. */
+const MAX_INPUT_BYTES = 1_500_000;
+
+export interface EvalsClientOptions {
+  /** Your Temporal client, with its namespace, data converter and interceptors. */
+  client: Client;
+  /** Where the workers with `evalsPlugin` poll. Default: `temporal-evals`. */
+  taskQueue?: string;
+}
+
+export interface StartOptions<Data extends RowInput = RowInput, GivenParams = unknown> {
+  /** An open run with this id is followed, and a closed one is continued. Default: a new id. */
+  id?: string;
+  params?: GivenParams;
+  /** Replaces the dataset. */
+  rows?: readonly Data[];
+  /** For finding the run again, as in `KEY@latest:branch=main`. */
+  labels?: Record<string, string>;
+  /** Takes the first rows only. */
+  limit?: number;
+  /** Continues the run with this id although its configuration has changed. */
+  allowChanged?: boolean;
+}
+
+/**
+ * Starts and follows runs on deployed workers. It talks to Temporal only, and needs no access to the store.
+ *
+ * ```ts
+ * const evals = new EvalsClient({ client });
+ * const run = await evals.start('support-qa', { id: `support-qa-${commit}` });
+ * const { passed } = await run.result();
+ * ```
+ */
+export class EvalsClient {
+  readonly monitors: Monitors;
+  private readonly client: Client;
+  private readonly taskQueue: string;
+
+  constructor({ client, taskQueue = DEFAULT_TASK_QUEUE }: EvalsClientOptions) {
+    this.client = client;
+    this.taskQueue = taskQueue;
+    this.monitors = new Monitors(client, taskQueue);
+  }
+
+  /** Starts a run. A definition in place of its key types `params` and `rows`. Passed rows enter the workflow's history. */
+  async start<Data extends RowInput, GivenParams>(
+    evaluation: string | Evaluation<Data, GivenParams>,
+    { id, ...options }: StartOptions<NoInfer<Data>, NoInfer<GivenParams>> = {},
+  ): Promise<RunHandle> {
+    const key = typeof evaluation === 'string' ? evaluation : evaluation.key;
+    const input = evaluationInput.safeParse({ ...options, evaluation: key });
+    if (!input.success) throw invalidInput(`Cannot start "${key}": ${describeIssues(input.error)}`);
+    await checkPayload(options);
+    return startRun(this.client, input.data, { id: id ?? newRunId(key), taskQueue: this.taskQueue, ifOpen: 'follow' });
+  }
+
+  getHandle(runId: string): RunHandle {
+    return new RunHandle(this.client.workflow.getHandle(runId));
+  }
+
+  /** Redoes a closed run's errors and pending rows on its own task queue. Temporal must still hold its history. */
+  async retry(runId: string, { allowChanged }: Pick<StartOptions, 'allowChanged'> = {}): Promise<RunHandle> {
+    const workflow = await describeWorkflow(this.client, runId);
+    if (workflow === undefined || !['runEvaluation', 'runMonitor'].includes(workflow.type)) {
+      throw new EvalsError(
+        'RunNotFound',
+        `Temporal has no run "${runId}". If its history has expired, start that id again.`,
+      );
+    }
+    if (isCommandQueue(workflow.taskQueue)) {
+      throw invalidInput(`Run "${runId}" had a worker of its own, which is gone. Use "temporal-evals retry ${runId}".`);
+    }
+    const input = await this.inputOf(runId);
+    const again = 'monitor' in input ? input : { ...input, allowChanged };
+    return startRun(this.client, again, { id: runId, taskQueue: workflow.taskQueue, ifOpen: 'refuse' });
+  }
+
+  cancel(runId: string): Promise<void> {
+    return this.getHandle(runId).cancel();
+  }
+
+  private async inputOf(runId: string): Promise<RunInput> {
+    const { namespace, loadedDataConverter: converter } = this.client.options;
+    const request = { namespace, execution: { workflowId: runId }, maximumPageSize: 1 };
+    const { history } = await this.client.workflowService.getWorkflowExecutionHistory(request);
+    let payloads = history?.events?.[0]?.workflowExecutionStartedEventAttributes?.input?.payloads ?? [];
+    const context = { type: 'workflow', namespace, workflowId: runId } as const;
+    for (const codec of converter.payloadCodecs.toReversed()) payloads = await codec.decode(payloads, context);
+    if (payloads[0] === undefined) throw invalidInput(`Run "${runId}" was started with no input.`);
+    return converter.payloadConverter.fromPayload(payloads[0], context);
+  }
+}
+
+/** The payload converter would turn a Date into text and NaN into null, so the worker could no longer refuse them. */
+async function checkPayload({ params, rows }: Pick<StartOptions, 'params' | 'rows'>): Promise<void> {
+  const problem = findJsonProblem(params ?? {}, 'params');
+  if (problem !== undefined) throw invalidInput(problem);
+  let bytes = 0;
+  for await (const { index } of rows === undefined
+    ? []
+    : readRows(rows, { baseDir: '.', signal: new AbortController().signal })) {
+    bytes += Buffer.byteLength(JSON.stringify(rows?.[index]));
+    if (bytes > MAX_INPUT_BYTES) {
+      throw invalidInput(
+        `Passed rows may take 1.5 MB, and row ${index + 1} goes past that. Put them in the definition's dataset.`,
+      );
+    }
+  }
+}

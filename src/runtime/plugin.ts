@@ -1,0 +1,75 @@
+import type { Worker, WorkerOptions, WorkerPlugin } from '@temporalio/worker';
+import { createActivities } from '../activities';
+import { WorkerState } from '../activities/worker-state';
+import { invalidDefinition } from '../common/errors';
+import { Catalog, type Definition } from '../definitions/definition';
+import type { ImplementedStep } from '../steps/define-step';
+import { defaultStoreLocation } from '../store/location';
+import { holdDatabase } from '../store/shared-database';
+
+export interface EvalsPluginOptions {
+  /** The evaluations and monitors that this worker can run. */
+  definitions: readonly Definition[];
+  /** A `postgres://` URL or a SQLite file's path. Default: `EVALS_DATABASE_URL`, else `.evals/evals.db`. */
+  store?: string;
+  /** Steps of your own, from `defineStep(…).implement(…)`. */
+  steps?: readonly ImplementedStep[];
+}
+
+/**
+ * Adds the `evals.*` activities to a worker, and keeps the store open while it runs. It changes no other option.
+ *
+ * ```ts
+ * const worker = await Worker.create({
+ *   taskQueue: 'temporal-evals',
+ *   workflowsPath: require.resolve('./workflows'), // has: export * from 'temporal-evals/workflows';
+ *   plugins: [evalsPlugin({ definitions: [supportQa] })],
+ * });
+ * ```
+ */
+export function evalsPlugin({ definitions, store, steps = [] }: EvalsPluginOptions): WorkerPlugin {
+  if (!Array.isArray(definitions)) throw invalidDefinition('evalsPlugin: definitions must be an array.');
+  const catalog = new Catalog(definitions, 'This worker');
+  const location = store ?? defaultStoreLocation();
+  // One plugin may serve several workers, which then share the store.
+  let workers = 0;
+  let opened: Promise<WorkerState> | undefined;
+  const open = () => (opened ??= holdDatabase(location).then((database) => new WorkerState(catalog, database)));
+  const activities = createActivities(open, steps);
+
+  return {
+    name: 'temporal-evals',
+
+    configureWorker(options: WorkerOptions): WorkerOptions {
+      const taken = Object.keys(options.activities ?? {}).find((name) => name in activities);
+      if (taken !== undefined) {
+        throw invalidDefinition(
+          `The worker already has an activity "${taken}". Give it one evalsPlugin, with all definitions.`,
+        );
+      }
+      return { ...options, activities: { ...options.activities, ...activities } };
+    },
+
+    async runWorker(worker: Worker, next: (worker: Worker) => Promise<void>): Promise<void> {
+      workers++;
+      const state = open();
+      // `runUntil` can stop only a worker that is running already, so it starts without waiting for the store.
+      const running = next(worker);
+      state.catch(() => {
+        if (worker.getState() === 'RUNNING') worker.shutdown();
+      });
+      try {
+        await running;
+        await state;
+      } finally {
+        if (--workers === 0) {
+          opened = undefined;
+          await state.then(
+            (shared) => shared.close(),
+            () => undefined,
+          );
+        }
+      }
+    },
+  };
+}

@@ -1,0 +1,46 @@
+import { EvalsError } from '../common/errors';
+import { Tally } from '../runs/tally';
+import { isRefusal } from '../steps/failures';
+import type { RunSummary } from '../steps/summary';
+import type { Store } from '../store/store';
+import { summarize } from '../store/stored-run';
+import { withRetryAdvice } from './abandoned-runs';
+import type { RunHandle } from './run-handle';
+
+/** Waits for a run, and gives a summary however it ends. Only a refusal throws. The store adds what history lacks. */
+export async function awaitEnding(handle: RunHandle, key: string, store: Store): Promise<RunSummary> {
+  const { runId } = handle;
+  try {
+    return await handle.result();
+  } catch (error) {
+    if (!EvalsError.is(error)) throw error;
+    const { type } = error;
+    const message = (await fullTextOf(store, runId, type)) ?? error.message;
+    if (isRefusal(type)) throw new EvalsError(type, message);
+
+    const status = type === 'Cancelled' ? 'cancelled' : 'failed';
+    const failure = type === 'Cancelled' ? undefined : { type, message };
+    const run = await store.runs.find(runId).catch(() => undefined);
+    if (run === undefined) {
+      return {
+        runId,
+        key,
+        status,
+        passed: false,
+        ...new Tally([], 0).totals(),
+        labels: {},
+        ...(failure && { failure }),
+      };
+    }
+    if (run.status === 'running')
+      await store.runs.close(runId, status, failure && withRetryAdvice(runId, failure), run.updatedAt);
+    const closed = await store.runs.get(runId);
+    return summarize(store, { ...closed, status, failure: closed.failure?.type === type ? closed.failure : failure });
+  }
+}
+
+/** The text of a step's failure that was kept out of history, if the failure is of that kind. */
+export async function fullTextOf(store: Store, workflowId: string, type: string): Promise<string | undefined> {
+  const stored = await store.stepErrors.get(workflowId).catch(() => undefined);
+  return stored?.type === type ? stored.message : undefined;
+}

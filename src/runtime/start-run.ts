@@ -1,0 +1,60 @@
+import { randomBytes } from 'node:crypto';
+import { type Client, WorkflowExecutionAlreadyStartedError } from '@temporalio/client';
+import { EvalsError, invalidInput } from '../common/errors';
+import type { RunRecord } from '../runs/run';
+import type { EvaluationInput, MonitorInput } from '../steps/inputs';
+import { RunHandle } from './run-handle';
+
+export type RunInput = EvaluationInput | MonitorInput;
+
+export const keyOf = (input: RunInput): string => ('monitor' in input ? input.monitor : input.evaluation);
+
+/** As in `support-qa-20260131-142501-9f3a`. */
+export function newRunId(key: string): string {
+  const time = new Date().toISOString().slice(0, 19).replace(/[-:]/g, '').replace('T', '-');
+  return `${key}-${time}-${randomBytes(2).toString('hex')}`;
+}
+
+export function checkRunId(id: string): string {
+  if (typeof id === 'string' && /^[^\p{Cc}\p{Cs}]{1,200}$/u.test(id) && id.trim() === id) return id;
+  throw invalidInput(
+    `A run's id must be 1 to 200 characters with no control character or outer space (got ${JSON.stringify(id)}).`,
+  );
+}
+
+/** The input that makes another pass over a stored run. The store has its rows, params and window. */
+export function retryInput(
+  { key, spec }: RunRecord,
+  options: Pick<EvaluationInput, 'allowChanged' | 'waitForSummaryMs'>,
+): RunInput {
+  return spec.kind === 'monitor' ? { monitor: key } : { evaluation: key, ...options };
+}
+
+export interface StartSettings {
+  id: string;
+  taskQueue: string;
+  /** What to do if that id's workflow is open: follow it, or refuse. */
+  ifOpen: 'follow' | 'refuse';
+}
+
+export async function startRun(
+  client: Client,
+  input: RunInput,
+  { id, taskQueue, ifOpen }: StartSettings,
+): Promise<RunHandle> {
+  try {
+    const workflow = await client.workflow.start('monitor' in input ? 'runMonitor' : 'runEvaluation', {
+      workflowId: checkRunId(id),
+      taskQueue,
+      args: [input],
+      workflowIdConflictPolicy: ifOpen === 'follow' ? 'USE_EXISTING' : 'FAIL',
+      staticSummary: keyOf(input),
+    });
+    return new RunHandle(workflow);
+  } catch (error) {
+    throw error instanceof WorkflowExecutionAlreadyStartedError ? stillRunning(id) : error;
+  }
+}
+
+export const stillRunning = (id: string, where = ''): EvalsError =>
+  new EvalsError('RunInProgress', `Run "${id}" is still running${where}. Wait for it to end, or cancel it first.`);

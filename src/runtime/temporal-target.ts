@@ -1,0 +1,104 @@
+import { existsSync, mkdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { resolve } from 'node:path';
+import type * as EnvConfig from '@temporalio/envconfig';
+import { EvalsError, messageOf } from '../common/errors';
+import { load } from '../common/lazy';
+import { registerSecret } from '../common/secrets';
+import { STATE_FOLDER } from '../store/location';
+import { type DevServer, startDevServer } from './dev-server';
+import { isListening } from './ports';
+
+/** A Temporal server and the way in. */
+export interface TemporalTarget {
+  namespace: string;
+  connectionOptions: EnvConfig.ClientConnectConfig['connectionOptions'];
+  uiUrl?: string;
+  /** Set when it was started for this command alone. */
+  embedded?: DevServer;
+}
+
+/** What a running `dev` leaves in its folder for other commands to find. */
+interface DevStack {
+  pid: number;
+  port: number;
+  address: string;
+  namespace: string;
+  uiUrl: string;
+}
+
+const devStackFile = (): string => resolve(STATE_FOLDER, 'dev.json');
+
+/** Temporal's standard settings: its environment variables and profiles. They may name no server. */
+export function temporalSettings(): TemporalTarget {
+  try {
+    const { namespace, connectionOptions } = (
+      load('@temporalio/envconfig') as typeof EnvConfig
+    ).loadClientConnectConfig();
+    if (typeof connectionOptions.apiKey === 'string') registerSecret(connectionOptions.apiKey);
+    return {
+      namespace: namespace || 'default',
+      connectionOptions,
+      uiUrl: process.env.EVALS_TEMPORAL_UI_URL || undefined,
+    };
+  } catch (error) {
+    throw new EvalsError('InvalidInput', `Cannot read Temporal's settings: ${messageOf(error)}`);
+  }
+}
+
+/** The server of the standard settings, else the one of this folder's `dev`. */
+export async function findTemporal(): Promise<TemporalTarget | undefined> {
+  const settings = temporalSettings();
+  if (settings.connectionOptions.address) return settings;
+  const stack = await findDevStack();
+  if (stack?.namespace !== settings.namespace) return undefined;
+  return { namespace: stack.namespace, connectionOptions: { address: stack.address }, uiUrl: stack.uiUrl };
+}
+
+/** For commands whose work outlives them, which an embedded server would not. */
+export async function requireTemporal(): Promise<TemporalTarget> {
+  const target = await findTemporal();
+  if (target !== undefined) return target;
+  throw new EvalsError(
+    'InvalidInput',
+    'This needs a Temporal server. Set TEMPORAL_ADDRESS, or run "temporal-evals dev FILE" in this folder.',
+  );
+}
+
+/** Like {@link findTemporal}, but falls back on an embedded server, which the caller must stop. */
+export async function findOrStartTemporal(): Promise<TemporalTarget> {
+  const target = await findTemporal();
+  if (target !== undefined) return target;
+  const { namespace } = temporalSettings();
+  const embedded = await startDevServer({ namespace });
+  return { namespace, connectionOptions: { address: embedded.address }, embedded };
+}
+
+export function unreachable({ connectionOptions, namespace }: TemporalTarget, error: unknown): EvalsError {
+  const place = `${connectionOptions.address ?? ''}, namespace "${namespace}"`;
+  return new EvalsError(
+    'TemporalUnavailable',
+    `Cannot reach Temporal at ${place}: ${messageOf(error).split('\n')[0] ?? ''}`,
+  );
+}
+
+export async function findDevStack(): Promise<DevStack | undefined> {
+  if (!existsSync(devStackFile())) return undefined;
+  const stack = JSON.parse(readFileSync(devStackFile(), 'utf8')) as DevStack;
+  // After a crash the file remains, and the port may belong to another folder's stack.
+  return isAlive(stack.pid) && (await isListening(stack.port)) ? stack : undefined;
+}
+
+/** Gives the function that withdraws it. */
+export function announceDevStack(stack: Omit<DevStack, 'pid'>): () => void {
+  mkdirSync(STATE_FOLDER, { recursive: true });
+  writeFileSync(devStackFile(), JSON.stringify({ ...stack, pid: process.pid }));
+  return () => rmSync(devStackFile(), { force: true });
+}
+
+export function isAlive(pid: number): boolean {
+  try {
+    return process.kill(pid, 0);
+  } catch (error) {
+    return (error as NodeJS.ErrnoException).code === 'EPERM';
+  }
+}

@@ -1,0 +1,87 @@
+import { existsSync } from 'node:fs';
+import { resolve } from 'node:path';
+import type * as Sdk from '@temporalio/worker';
+import { load } from '../common/lazy';
+import { redact } from '../common/secrets';
+import { evalsPlugin, type EvalsPluginOptions } from './plugin';
+import { type TemporalTarget, unreachable } from './temporal-target';
+
+const sdk = (): typeof Sdk => load('@temporalio/worker') as typeof Sdk;
+
+/** Slots beside the rows', so that steps such as persistScores never wait behind them. */
+const SPARE_SLOTS = 100;
+
+/** A bundle holds a copy of the SDK's workflow library, and serves only a worker of the same version. */
+export function workflowBundlePath(): string {
+  const { version } = load('@temporalio/worker/package.json') as { version: string };
+  return resolve(__dirname, `../../dist/workflow-bundle-${version}.js`);
+}
+
+export interface RuntimeSettings {
+  /** The least severe of the SDK's log lines that reach stderr. */
+  logLevel: 'WARN' | 'ERROR';
+  /** Where to serve Prometheus metrics, as `host:port`. */
+  metricsAddress?: string;
+}
+
+/** Sets up the SDK's runtime for a worker of our own, unless the process has one already. */
+export function installRuntime({ logLevel, metricsAddress }: RuntimeSettings): void {
+  const { Runtime, DefaultLogger, IllegalStateError, makeTelemetryFilterString } = sdk();
+  const logger = new DefaultLogger(logLevel, ({ level, message }) => {
+    process.stderr.write(`Temporal ${level.toLowerCase()}: ${redact(message)}\n`);
+  });
+  try {
+    Runtime.install({
+      logger,
+      shutdownSignals: [],
+      telemetryOptions: {
+        logging: { filter: makeTelemetryFilterString({ core: logLevel, other: 'ERROR' }), forward: {} },
+        ...(metricsAddress !== undefined && { metrics: { prometheus: { bindAddress: metricsAddress } } }),
+      },
+    });
+  } catch (error) {
+    if (!(error instanceof IllegalStateError)) throw error;
+  }
+}
+
+export interface WorkerSettings extends EvalsPluginOptions {
+  taskQueue: string;
+  /** How long steps in progress get to finish when it stops. */
+  graceMs: number;
+}
+
+/** A worker with the built-in workflows and the same plugin that applications use. The caller closes the connection. */
+export async function createWorker(
+  target: TemporalTarget,
+  { taskQueue, graceMs, ...plugin }: WorkerSettings,
+): Promise<{ worker: Sdk.Worker; connection: Sdk.NativeConnection }> {
+  const { NativeConnection, Worker } = sdk();
+  const plugins = [evalsPlugin(plugin)];
+  const codePath = workflowBundlePath();
+  await target.embedded?.ready();
+  const connection = await NativeConnection.connect(target.connectionOptions).catch((error: unknown) => {
+    throw unreachable(target, error);
+  });
+  try {
+    const worker = await Worker.create({
+      connection,
+      namespace: target.namespace,
+      taskQueue,
+      plugins,
+      ...(existsSync(codePath) ? { workflowBundle: { codePath } } : { workflowsPath: require.resolve('../workflows') }),
+      maxConcurrentActivityTaskExecutions: plugin.definitions.reduce(
+        (sum, { concurrency }) => sum + concurrency,
+        SPARE_SLOTS,
+      ),
+      // A step hears of a cancel only at a heartbeat.
+      maxHeartbeatThrottleInterval: 1000,
+      // This long, a dead worker holds up its workflows.
+      stickyQueueScheduleToStartTimeout: 3000,
+      shutdownGraceTime: graceMs,
+    });
+    return { worker, connection };
+  } catch (error) {
+    await connection.close();
+    throw unreachable(target, error);
+  }
+}

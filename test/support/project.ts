@@ -1,0 +1,63 @@
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { mkdirSync, symlinkSync, writeFileSync } from 'node:fs';
+import { dirname, join, resolve } from 'node:path';
+import { afterAll } from '@jest/globals';
+import { tempFolder } from './folders';
+import { waitFor } from './wait';
+
+export const ROOT = resolve(__dirname, '../..');
+export const CLI = join(ROOT, 'dist/cli/main.js');
+
+/** As `env`, it leaves a command to start a Temporal server of its own. */
+export const EMBEDDED = { TEMPORAL_ADDRESS: undefined };
+
+const running = new Set();
+afterAll(() => running.forEach((child) => child.kill('SIGKILL')));
+
+/** A user's folder with these files, in which the built command line runs against the shared Temporal server. */
+export function project(files = {}, projectEnv = {}) {
+  const folder = tempFolder();
+  mkdirSync(join(folder, 'node_modules'));
+  symlinkSync(join(ROOT, 'node_modules/zod'), join(folder, 'node_modules/zod'));
+
+  function write(name, content) {
+    mkdirSync(dirname(join(folder, name)), { recursive: true });
+    writeFileSync(join(folder, name), content);
+  }
+  for (const [name, content] of Object.entries(files)) write(name, content);
+
+  /** Starts a command. `ended` gives `{ code, stdout, stderr, json }`, where `json` parses stdout's lines. */
+  function start(args, env = {}) {
+    const child = spawn(process.execPath, [CLI, ...args], {
+      cwd: folder,
+      env: { ...process.env, TEMPORAL_ADDRESS: process.env.EVALS_TEST_TEMPORAL_ADDRESS, ...projectEnv, ...env },
+      stdio: ['ignore', 'pipe', 'pipe'],
+    });
+    running.add(child);
+    const output = { stdout: '', stderr: '' };
+    for (const stream of ['stdout', 'stderr'])
+      child[stream].setEncoding('utf8').on('data', (text) => (output[stream] += text));
+    const ended = once(child, 'close').then(([code]) => {
+      running.delete(child);
+      const lines = output.stdout.split('\n').filter(Boolean);
+      return Object.defineProperty({ code, ...output }, 'json', { get: () => lines.map((line) => JSON.parse(line)) });
+    });
+    return {
+      pid: child.pid,
+      output,
+      ended,
+      kill: (signal) => (child.kill(signal), ended),
+      /** Waits until it prints a match on either stream, and gives the match. */
+      prints: (pattern) =>
+        waitFor(() => {
+          const match = (output.stdout + output.stderr).match(pattern);
+          if (!match && !running.has(child))
+            throw new Error(`It ended without ${pattern}:\n${output.stdout}${output.stderr}`);
+          return match;
+        }),
+    };
+  }
+
+  return { folder, write, start, cli: (args, env) => start(args, env).ended };
+}
