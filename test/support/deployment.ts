@@ -2,6 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { join } from 'node:path';
 import { Client } from '@temporalio/client';
 import { EvalsClient } from '../../src';
+import { startDevServer } from '../../src/runtime/dev-server';
 import { createWorker, installRuntime } from '../../src/runtime/worker';
 import { Store } from '../../src/store/store';
 import { readRowResults } from '../../src/store/stored-run';
@@ -86,3 +87,13 @@ export function reset(client, workflowId, runId, eventId) {
 
 export const workflowTasks = ({ events }) =>
   events.filter((event) => event.workflowTaskCompletedEventAttributes).map(({ eventId }) => eventId);
+
+/** A server that asks for continue-as-new early, so that a hundred rows make several segments. */
+export async function startPagingServer() {
+  const server = await startDevServer({
+    namespace: 'default',
+    dynamicConfig: { 'limit.historyCount.suggestContinueAsNew': 150 },
+  });
+  await server.ready();
+  return server;
+}

@@ -1,0 +1,215 @@
+import { randomUUID } from 'node:crypto';
+import { expect, test } from '@jest/globals';
+import { defineMonitor, exactMatch, judge, latency, openaiCompatible, scorer } from '../../src';
+import { JUDGE_MARK } from '../../src/traces/trace';
+import { QUICK_RETRY, reset, withDeployment, workflowTasks } from '../support/deployment';
+import { startModelServer } from '../support/model-server';
+import { chatSpan } from '../support/spans';
+import { collect, waitFor } from '../support/wait';
+
+const MINUTE = 60_000;
+const NOON = Date.parse('2025-03-01T12:00:00Z');
+const at = (minutes) => NOON + minutes * MINUTE;
+const newKey = () => `monitor-${randomUUID()}`;
+
+/** A monitor whose scorer notes each trace that it is asked about. */
+function noting(options) {
+  const judged = [];
+  const scorers = [scorer('seen', ({ input }) => judged.push(input) > 0, options?.scorer), latency()];
+  const { scorer: _, ...rest } = options ?? {};
+  return { judged, monitor: defineMonitor({ key: newKey(), every: '1m', scorers, retry: QUICK_RETRY, ...rest }) };
+}
+
+async function runWindow({ client, taskQueue, evals }, { key }, from, to) {
+  const window = { from: new Date(at(from)).toISOString(), to: new Date(at(to)).toISOString() };
+  const { workflowId } = await client.workflow.start('runMonitor', {
+    workflowId: randomUUID(),
+    taskQueue,
+    args: [{ monitor: key, window }],
+  });
+  return evals.getHandle(workflowId).result();
+}
+
+const closedRuns = async (store, pass = 1) =>
+  (await collect(store.runs.list())).filter((run) => run.status !== 'running' && run.pass >= pass && run.summary);
+
+test('a real Schedule fires and scores', async () => {
+  const { monitor, judged } = noting({ every: '1s', window: '1h', lag: 0 });
+  await withDeployment(monitor, async ({ evals, store }) => {
+    await store.spans.save({ spans: [chatSpan('live', Date.now() - 5000)] });
+    expect(await evals.monitors.apply(monitor)).toBe('created');
+    const runs = await waitFor(async () => (await closedRuns(store)).length >= 2 && closedRuns(store));
+    await evals.monitors.pause(monitor.key);
+    expect(judged).toEqual(['live']);
+    expect(runs.map(({ summary }) => [summary.rows.persisted, summary.window.alreadyScored]).slice(-2)).toEqual([
+      [1, 1],
+      [1, 0],
+    ]);
+
+    expect(await evals.monitors.apply({ ...monitor, every: 5000 })).toBe('updated');
+    const listed = await waitFor(async () =>
+      (await evals.monitors.list()).find(({ key, every }) => key === monitor.key && every === 5000),
+    );
+    expect(listed.paused).toBe(true);
+    await evals.monitors.delete(monitor.key);
+    await expect(evals.monitors.resume(monitor.key)).rejects.toMatchObject({ type: 'UnknownKey' });
+  });
+});
+
+test('a backfill of six windows runs all six, and run again it judges only late traces', async () => {
+  const { monitor, judged } = noting({ every: '1h' });
+  const hours = [0, 1, 2, 3, 4, 5];
+  await withDeployment(monitor, async ({ evals, store }) => {
+    await store.spans.save({ spans: [-1, ...hours, 6].map((hour) => chatSpan(`hour ${hour}`, at(hour * 60))) });
+    await evals.monitors.apply(monitor);
+    await evals.monitors.pause(monitor.key);
+    const backfill = async (pass) => {
+      expect(await evals.monitors.backfill(monitor.key, { from: new Date(at(0)), to: new Date(at(360)) })).toBe(6);
+      await waitFor(async () => (await closedRuns(store, pass)).length === 6);
+    };
+    await backfill(1);
+    expect(judged.splice(0)).toEqual(hours.map((hour) => `hour ${hour}`));
+
+    await store.spans.save({ spans: [chatSpan('late', at(150))] });
+    await backfill(2);
+    expect(judged).toEqual(['late']);
+    const windows = (await closedRuns(store)).map(({ summary }) => summary.window).reverse();
+    expect(windows.map(({ from, to }) => [Date.parse(from), Date.parse(to)])).toEqual(
+      hours.map((hour) => [at(hour * 60), at(hour * 60 + 60)]),
+    );
+    expect(windows[2]).toMatchObject({ seen: 2, sampled: 2, alreadyScored: 1 });
+    await evals.monitors.delete(monitor.key);
+  });
+});
+
+test('a judge that is down fails the window with NoRowsPersisted, and a reset heals it', async () => {
+  let isDown = true;
+  const model = await startModelServer(() => (isDown ? { status: 503 } : '{"score":1,"reasoning":"Fine."}'));
+  const helpful = judge('helpful', {
+    model: openaiCompatible({ baseUrl: model.url, model: 'm' }),
+    rubric: 'It helps.',
+  });
+  const monitor = defineMonitor({ key: newKey(), every: '1m', scorers: [helpful, latency()], retry: QUICK_RETRY });
+  await withDeployment(monitor, async (deployment) => {
+    const { client, store, history } = deployment;
+    await store.spans.save({ spans: [chatSpan('one', at(0)), chatSpan('two', at(0.5))] });
+    const { runId, failure, window } = await runWindow(deployment, monitor, 0, 1);
+    expect(failure).toMatchObject({
+      type: 'NoRowsPersisted',
+      message: expect.stringContaining('2 × HTTP 503 in helpful'),
+    });
+
+    isDown = false;
+    await reset(client, runId, undefined, workflowTasks(await history(runId)).at(-1));
+    expect(await client.workflow.getHandle(runId).result()).toMatchObject({
+      passed: true,
+      rows: { persisted: 2 },
+      window,
+    });
+    expect(model.calls).toHaveLength(2 * 4 + 2);
+  }).finally(model.close);
+});
+
+test('a window explains what it left out, and an empty one succeeds', async () => {
+  const { monitor, judged } = noting({ filter: (trace) => trace.input !== 'health check' });
+  await withDeployment(monitor, async (deployment) => {
+    await deployment.store.spans.save({
+      spans: [
+        chatSpan('kept', at(0)),
+        chatSpan('health check', at(0)),
+        chatSpan('judging', at(0), { system: `${JUDGE_MARK} Grade this.` }),
+        { ...chatSpan('redacted', at(0)), attributes: { 'gen_ai.operation.name': 'chat' } },
+        chatSpan('next window', at(1)),
+      ],
+    });
+    const summary = await runWindow(deployment, monitor, 0, 1);
+    expect(summary).toMatchObject({
+      passed: true,
+      window: { seen: 4, filtered: 2, sampled: 2 },
+      rows: { passed: 1, skipped: 1 },
+    });
+    expect(judged).toEqual(['kept']);
+    const redacted = (await deployment.rows(summary.runId)).find(({ status }) => status === 'skipped');
+    expect(redacted.scores).toMatchObject([{ reason: expect.stringContaining('redacted') }, { score: 250 }]);
+
+    expect(await runWindow(deployment, monitor, 5, 6)).toMatchObject({
+      status: 'completed',
+      passed: true,
+      window: { seen: 0 },
+    });
+  });
+});
+
+test('the sample and the cap are repeatable, and do not favour the newest', async () => {
+  const [capped, cappedAgain, sampled] = [
+    noting({ maxTraces: 20 }),
+    noting({ maxTraces: 20 }),
+    noting({ sampleRate: 0.1 }),
+  ];
+  const all = [capped, cappedAgain, sampled];
+  await withDeployment(
+    all.map(({ monitor }) => monitor),
+    async (deployment) => {
+      await deployment.store.spans.save({
+        spans: Array.from({ length: 400 }, (_, n) => chatSpan(String(n), at(n / 400))),
+      });
+      await Promise.all(all.map(({ monitor }) => runWindow(deployment, monitor, 0, 1)));
+    },
+  );
+  expect(capped.judged).toHaveLength(20);
+  expect(capped.judged.sort()).toEqual(cappedAgain.judged.sort());
+  expect(Math.abs(capped.judged.filter((n) => n < 200).length - 10)).toBeLessThanOrEqual(5);
+  expect(Math.abs(sampled.judged.length - 40)).toBeLessThanOrEqual(15);
+});
+
+test('a trace that cannot be read yet is retried as a 404, and one bad trace fails only its row', async () => {
+  let reads = 0;
+  const source = {
+    list: async function* () {
+      yield* ['slow', 'never', 'odd'];
+    },
+    read: async (id) => (id === 'never' || (id === 'slow' && ++reads < 3) ? [] : [chatSpan(id, at(0))]),
+  };
+  const { monitor } = noting({ source, filter: ({ input }) => input !== 'odd' || input.no.such });
+  await withDeployment(monitor, async (deployment) => {
+    const rows = await deployment.rows((await runWindow(deployment, monitor, 0, 1)).runId);
+    expect(Object.fromEntries(rows.map(({ id, status, cause }) => [id, cause ?? status]))).toEqual({
+      slow: 'passed',
+      never: 'HTTP 404',
+      odd: 'TypeError',
+    });
+  });
+});
+
+test('a new scorer version judges again, and another namespace has neither the traces nor the scores', async () => {
+  const key = newKey();
+  const spans = [chatSpan('shared', at(0))];
+  const judgedBy = async (version, options, prepare) => {
+    const { monitor, judged } = noting({ key, scorer: { version } });
+    await withDeployment(
+      monitor,
+      async (deployment) => {
+        await prepare?.(deployment, monitor);
+        await runWindow(deployment, monitor, 0, 1);
+      },
+      options,
+    );
+    return judged;
+  };
+  let store;
+  const fill = (deployment) => ((store = deployment.location), deployment.store.spans.save({ spans }));
+  expect(await judgedBy(1, {}, fill)).toEqual(['shared']);
+  expect(await judgedBy(1, { store })).toEqual([]);
+  expect(await judgedBy(2, { store })).toEqual(['shared']);
+  const fillIfEmpty = async (deployment, monitor) => {
+    expect((await runWindow(deployment, monitor, 0, 1)).window.seen).toBe(0);
+    await fill(deployment);
+  };
+  expect(await judgedBy(1, { store, namespace: 'other' }, fillIfEmpty)).toEqual(['shared']);
+});
+
+test('a scorer that needs an expected output is refused when the monitor is defined', () => {
+  expect(() => defineMonitor({ key: 'm', every: '1m', scorers: [exactMatch()] })).toThrow(
+    '"exact-match" needs an expected output',
+  );
+});
