@@ -24,7 +24,7 @@ export interface Row<Data extends RowInput = JsonRow> {
   /** The position in the dataset, from 0. */
   index: number;
   input: Data['input'];
-  expectedOutput: 'expectedOutput' extends keyof Data ? Data['expectedOutput'] : undefined;
+  expectedOutput: Data['expectedOutput'];
   variables?: JsonObject;
-  metadata: 'metadata' extends keyof Data ? NonNullable<Data['metadata']> : JsonObject;
+  metadata: NonNullable<Data['metadata']>;
 }

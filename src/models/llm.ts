@@ -8,7 +8,6 @@ import { aZodSchema, parseOutput, toOutputSchema } from './output-format';
 import { type PromptMessage, toMessages } from './prompt';
 import type { Generation, TaskContext } from './task';
 import { type Conversation, runToolLoop } from './tool-loop';
-import type { Uninferred } from './uninferred';
 
 export interface LlmOptions<Output = string> {
   model: Model;
@@ -105,12 +104,15 @@ function describe({ model, prompt, parameters, outputSchema }: Settings): Genera
 /**
  * A task that sends each row's input to a model. An input of `{ role, content }[]` is the conversation.
  * A refusal, an empty reply and a cut-off reply are the row's error.
- *
- * @param options Or a function that gives them for a run's `params`.
  */
-export function llm<Output = string, Params = Uninferred>(
+export function llm<Output = string>(options: LlmOptions<Output>): LlmTask<NoInfer<Output>, unknown>;
+/** Takes its options from a run's `params`. They are taken to be text, unless you give the argument a type. */
+export function llm<Output = string, Params = Record<string, string>>(
+  options: (params: Params) => LlmOptions<Output>,
+): LlmTask<NoInfer<Output>, Params>;
+export function llm<Output, Params>(
   options: LlmOptions<Output> | ((params: Params) => LlmOptions<Output>),
-): LlmTask<NoInfer<Output>, Params> {
+): LlmTask<Output, Params> {
   const settingsFor = settingsByParams(options);
   const task = async (row: RowInput, context: TaskContext<Params>): Promise<Output> =>
     (await generate(settingsFor(context.params), row, context)) as Output;

@@ -1,7 +1,6 @@
 import { asText, hashJson } from '../common/json';
 import { aFunction } from '../common/options';
 import type { RowInput } from '../datasets/row';
-import type { Uninferred } from '../models/uninferred';
 import { createScorer, scorerName, scorerOptions, type ScorerOptions } from './scorer';
 import type { Scorer, ScorerArgs, ScorerReturn } from './types';
 
@@ -13,7 +12,7 @@ export interface BuiltInOptions<Output = unknown> extends ScorerOptions {
 }
 
 /** A scorer that takes any dataset and any params. */
-export type BuiltIn<Output = unknown> = Scorer<Output, Uninferred, unknown>;
+export type BuiltIn<Output = unknown> = Scorer<Output, RowInput, unknown>;
 export type BuiltInArgs = ScorerArgs<unknown, RowInput, unknown>;
 
 /** The checks of {@link BuiltInOptions}. */

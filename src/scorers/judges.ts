@@ -1,7 +1,6 @@
 import { z } from 'zod';
 import { parseOptions } from '../common/options';
 import { aModel, type Model, type ModelParameters, modelParameters } from '../models/model';
-import type { Uninferred } from '../models/uninferred';
 import { type BuiltIn, builtIn, type BuiltInArgs, type BuiltInOptions, builtInOptions, isBlank } from './built-in';
 import { judgeInstructions, judgeMessages } from './judge-prompt';
 import { judgementOf } from './judge-reply';
@@ -62,7 +61,7 @@ function earlierTurns({ trace }: BuiltInArgs): unknown {
 }
 
 /** A model scores the output against a rubric. It also sees the input, and any expected output and tool calls. */
-export function judge<Output = Uninferred>(name: string, options: JudgeOptions<Output>): BuiltIn<Output> {
+export function judge<Output = unknown>(name: string, options: JudgeOptions<Output>): BuiltIn<Output> {
   parseOptions('judge(name, options)', z.object({ name: scorerName }), { name });
   const schema = optionsSchema.omit({ name: true }).extend({ rubric: z.string().trim().min(1) });
   const { rubric, ...common } = parseOptions(`judge '${name}'`, schema, options);
@@ -77,7 +76,7 @@ export function judge<Output = Uninferred>(name: string, options: JudgeOptions<O
 }
 
 /** A model scores whether the output gives the same answer as `expectedOutput`, whatever the wording. */
-export function correctness<Output = Uninferred>(options: BuiltInJudgeOptions<Output>): BuiltIn<Output> {
+export function correctness<Output = unknown>(options: BuiltInJudgeOptions<Output>): BuiltIn<Output> {
   return modelJudge(parseOptions('correctness', optionsSchema, options), {
     name: 'correctness',
     rubric:
@@ -91,7 +90,7 @@ export function correctness<Output = Uninferred>(options: BuiltInJudgeOptions<Ou
 }
 
 /** A model scores whether the trace's documents support the output. It skips a trace with no documents. */
-export function groundedness<Output = Uninferred>(options: BuiltInJudgeOptions<Output>): BuiltIn<Output> {
+export function groundedness<Output = unknown>(options: BuiltInJudgeOptions<Output>): BuiltIn<Output> {
   return modelJudge(parseOptions('groundedness', optionsSchema, options), {
     name: 'groundedness',
     rubric:

@@ -2,11 +2,10 @@ import { z } from 'zod';
 import { parseOptions } from '../common/options';
 import { aZodSchema, listIssues } from '../models/output-format';
 import { parseFencedJson } from '../models/reply-text';
-import type { Uninferred } from '../models/uninferred';
 import { type BuiltIn, builtIn, type BuiltInOptions, builtInOptions } from './built-in';
 
 /** Passes when the output fits the zod schema. Text is read as JSON first, bare or in a code fence. */
-export function matchesSchema<Output = Uninferred>(
+export function matchesSchema<Output = unknown>(
   schema: z.ZodType,
   options: BuiltInOptions<Output> = {},
 ): BuiltIn<Output> {

@@ -2,7 +2,6 @@ import { z } from 'zod';
 import { EvalsError } from '../common/errors';
 import { asText } from '../common/json';
 import { parseOptions } from '../common/options';
-import type { Uninferred } from '../models/uninferred';
 import { type BuiltIn, builtIn, type BuiltInOptions, builtInOptions, isBlank } from './built-in';
 import { NO_EXPECTED } from './scorer';
 
@@ -51,7 +50,7 @@ function isWithin(a: Written, b: Written, tolerance: Written | undefined): boole
 }
 
 /** Passes when the last number in the output equals the last number in `expectedOutput`. `1,000` is `1000`. */
-export function numericMatch<Output = Uninferred>(options: NumericMatchOptions<Output> = {}): BuiltIn<Output> {
+export function numericMatch<Output = unknown>(options: NumericMatchOptions<Output> = {}): BuiltIn<Output> {
   const schema = z.strictObject({ ...builtInOptions, tolerance: z.number().nonnegative().default(0) });
   const { tolerance, ...common } = parseOptions('numericMatch', schema, options);
   const allowed = lastNumber(String(tolerance));

@@ -4,7 +4,6 @@ import { isRecord } from '../common/json';
 import { aFunction, parseOptions } from '../common/options';
 import { kindOf } from '../datasets/messages';
 import type { RowInput } from '../datasets/row';
-import type { Uninferred } from '../models/uninferred';
 import type { Scorer, ScorerArgs, ScorerReturn, Skip, Verdict } from './types';
 
 export interface ScorerOptions {
@@ -42,8 +41,13 @@ export function skip(reason: string): Skip {
   return { skipped: true, reason };
 }
 
-/** Scores each output with a boolean, a number from 0 to 1, `{ score, reason }` or `skip(reason)`. */
-export function scorer<Output = Uninferred, Data extends RowInput = Uninferred, Params = Uninferred>(
+/**
+ * Scores each output with a boolean, a number from 0 to 1, `{ score, reason }` or `skip(reason)`.
+ *
+ * TypeScript cannot carry the result of an inline `task: (row) => …` into this call, so `output` is then taken to be
+ * text. For any other output, give the task a return type, or define it before `defineEvaluation`.
+ */
+export function scorer<Output = string, Data extends RowInput = RowInput, Params = unknown>(
   name: string,
   score: (args: ScorerArgs<Output, Data, Params>) => ScorerReturn | Promise<ScorerReturn>,
   options: CustomScorerOptions = {},
@@ -54,7 +58,7 @@ export function scorer<Output = Uninferred, Data extends RowInput = Uninferred, 
 }
 
 /** Measures each row with any finite number. A metric is reported and compared, and is never part of a pass. */
-export function metric<Output = Uninferred, Data extends RowInput = Uninferred, Params = Uninferred>(
+export function metric<Output = string, Data extends RowInput = RowInput, Params = unknown>(
   name: string,
   measure: (args: ScorerArgs<Output, Data, Params>) => MetricReturn | Promise<MetricReturn>,
   options: MetricOptions = {},

@@ -3,7 +3,6 @@ import { z } from 'zod';
 import { EvalsError } from '../common/errors';
 import { asText } from '../common/json';
 import { parseOptions } from '../common/options';
-import type { Uninferred } from '../models/uninferred';
 import { type BuiltIn, builtIn, type BuiltInOptions, builtInOptions } from './built-in';
 import { inCase, type TextOptions, textOptions } from './text';
 
@@ -11,7 +10,7 @@ import { inCase, type TextOptions, textOptions } from './text';
 const MAX_LENGTH_PRODUCT = 50_000 ** 2;
 
 /** Scores 1 − edit distance / length of the longer text, between the output and `expectedOutput`. */
-export function levenshtein<Output = Uninferred>(options: TextOptions<Output> = {}): BuiltIn<Output> {
+export function levenshtein<Output = unknown>(options: TextOptions<Output> = {}): BuiltIn<Output> {
   const { ignoreCase, ...common } = parseOptions('levenshtein', z.strictObject(textOptions), options);
   const comparable = (value: unknown): string => inCase(asText(value).trim(), ignoreCase);
   return builtIn(common, {
@@ -50,7 +49,7 @@ function oneUnitEach(texts: string[]): string[] {
  * Scores the harmonic mean of precision and recall over the words of the output and `expectedOutput`.
  * As in SQuAD, it ignores case, punctuation and the articles a, an and the.
  */
-export function tokenF1<Output = Uninferred>(options: BuiltInOptions<Output> = {}): BuiltIn<Output> {
+export function tokenF1<Output = unknown>(options: BuiltInOptions<Output> = {}): BuiltIn<Output> {
   return builtIn(parseOptions('tokenF1', z.strictObject(builtInOptions), options), {
     name: 'token-f1',
     needsExpectedOutput: true,

@@ -4,7 +4,6 @@ import { z } from 'zod';
 import { asText } from '../common/json';
 import { parseOptions } from '../common/options';
 import { parseJson } from '../models/reply-text';
-import type { Uninferred } from '../models/uninferred';
 import { type BuiltIn, builtIn, type BuiltInOptions, builtInOptions, isBlank, quote } from './built-in';
 import { NO_EXPECTED } from './scorer';
 
@@ -29,7 +28,7 @@ export const textOptions = { ...builtInOptions, ignoreCase: z.boolean().default(
 export const inCase = (text: string, ignoreCase: boolean): string => (ignoreCase ? text.toLowerCase() : text);
 
 /** Passes when the output equals `expectedOutput`. Objects are equal whatever the order of their keys. */
-export function exactMatch<Output = Uninferred>(options: ExactMatchOptions<Output> = {}): BuiltIn<Output> {
+export function exactMatch<Output = unknown>(options: ExactMatchOptions<Output> = {}): BuiltIn<Output> {
   const schema = z.strictObject({ ...textOptions, trim: z.boolean().default(true) });
   const { ignoreCase, trim, ...common } = parseOptions('exactMatch', schema, options);
 
@@ -53,8 +52,8 @@ export function exactMatch<Output = Uninferred>(options: ExactMatchOptions<Outpu
 }
 
 /** Passes when the output contains the given text, or else the row's `expectedOutput`. Of a list, it needs all. */
-export function contains<Output = Uninferred>(options?: ContainsOptions<Output>): BuiltIn<Output>;
-export function contains<Output = Uninferred>(
+export function contains<Output = unknown>(options?: ContainsOptions<Output>): BuiltIn<Output>;
+export function contains<Output = unknown>(
   value: string | readonly string[],
   options?: TextOptions<Output>,
 ): BuiltIn<Output>;
@@ -91,7 +90,7 @@ const aPattern = z
   });
 
 /** Passes when the pattern matches somewhere in the output. */
-export function regex<Output = Uninferred>(
+export function regex<Output = unknown>(
   pattern: RegExp | string,
   options: BuiltInOptions<Output> = {},
 ): BuiltIn<Output> {
