@@ -4,6 +4,7 @@ import { invalidDefinition } from '../common/errors';
 import * as contracts from '../steps/contracts';
 import type { ImplementedStep, RetryPolicy, Step } from '../steps/define-step';
 import { closeRun } from './close-run';
+import { compareRuns } from './compare-runs';
 import { createRun } from './create-run';
 import { evaluateRow } from './evaluate-row';
 import { evaluateSpan } from './evaluate-span';
@@ -51,6 +52,7 @@ export function createActivities(
     builtIn(contracts.persistScores, persistScores),
     builtIn(contracts.fetchSummary, fetchSummary),
     builtIn(contracts.closeRun, closeRun),
+    builtIn(contracts.compareRuns, compareRuns),
     builtIn(contracts.identifyExecution, identifyExecution),
   ]);
   for (const implemented of userSteps) {

@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { comparison, comparisonOptions } from './comparison';
 import { defineStep } from './define-step';
 import { evaluationInput, monitorInput } from './inputs';
 import { count, rowCounts, rowStatus, runFailure, runStatus, runSummary, windowSummary } from './summary';
@@ -142,6 +143,26 @@ export const closeRun = defineStep({
   description: 'Records how the run ended, also on failure and cancel, and gives its last summary.',
   input: ofRun.extend({ status: runStatus.exclude(['running']), failure: runFailure.optional() }),
   output: runSummary,
+  timeouts: { startToClose: HOUR },
+});
+
+/** Of each list of row ids in a comparison, history gets this many. */
+export const MAX_LISTED_IDS = 100;
+
+export const compareRuns = defineStep({
+  id: 'compareRuns',
+  description: `Pairs two stored runs' rows by id and tests each scorer for a change. Each list of ids stops at ${MAX_LISTED_IDS}. A regression is a result; runs that share too few rows or scorers fail the step with \`NotComparable\`.`,
+  input: z.strictObject({
+    base: z
+      .string()
+      .min(1)
+      .describe(
+        'An id, `KEY@latest` or `KEY@latest:label=value`. The latest is a completed run, and not the candidate.',
+      ),
+    candidate: z.string().min(1).describe('An id, `KEY@latest` or `KEY@latest:label=value`.'),
+    ...comparisonOptions.shape,
+  }),
+  output: comparison,
   timeouts: { startToClose: HOUR },
 });
 

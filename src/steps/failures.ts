@@ -3,6 +3,7 @@ const REFUSALS = [
   'InvalidDefinition',
   'InvalidDataset',
   'InvalidBundle',
+  'NotComparable',
   'UnknownKey',
   'ConfigurationChanged',
   'RunNotFound',

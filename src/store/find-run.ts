@@ -2,14 +2,19 @@ import { EvalsError } from '../common/errors';
 import type { RunRecord } from '../runs/run';
 import type { Store } from './store';
 
-/**
- * Finds a run by its id, as `KEY@latest`, or as `KEY@latest:label=value`.
- *
- * @param accept Narrows which runs may count as the latest.
- */
-export async function findRun(
+/** Finds a run by its id, as `KEY@latest`, or as `KEY@latest:label=value`. */
+export const findRun = (store: Store, reference: string): Promise<RunRecord> => find(store, reference, 'run');
+
+/** Like {@link findRun}, but the latest is a completed run other than the candidate, which would only equal itself. */
+export function findBaseline(store: Store, reference: string, candidateId?: string): Promise<RunRecord> {
+  const wanted = candidateId === undefined ? 'completed run' : 'other completed run';
+  return find(store, reference, wanted, ({ id, status }) => status === 'completed' && id !== candidateId);
+}
+
+async function find(
   store: Store,
   reference: string,
+  wanted: string,
   accept?: (run: RunRecord) => boolean,
 ): Promise<RunRecord> {
   const byId = await store.runs.find(reference);
@@ -32,6 +37,6 @@ export async function findRun(
   const labelled = label === undefined ? '' : ` with the label ${label}=${value ?? ''}`;
   throw new EvalsError(
     'RunNotFound',
-    `There is no run of "${key}"${labelled} in namespace "${store.namespace}" of this store.`,
+    `There is no ${wanted} of "${key}"${labelled} in namespace "${store.namespace}" of this store.`,
   );
 }

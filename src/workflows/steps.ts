@@ -32,7 +32,7 @@ async function evaluateRow(
   }
 }
 
-/** The built-in steps, for a workflow of your own. Each takes a `runId`, which by default is the workflow's id. */
+/** The built-in steps, for a workflow of your own. Those that work on one run take a `runId`, which by default is the workflow's id. */
 export const steps = {
   loadRows: callerOf(contracts.loadRows),
   sampleTraces: callerOf(contracts.sampleTraces),
@@ -42,6 +42,7 @@ export const steps = {
   persistScores: callerOf(contracts.persistScores),
   fetchSummary: callerOf(contracts.fetchSummary),
   closeRun: callerOf(contracts.closeRun),
+  compareRuns: callerOf(contracts.compareRuns),
   /** Runs a step of your own, made with `defineStep`. */
   call: callStep,
 };
