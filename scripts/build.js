@@ -1,6 +1,6 @@
 // Compiles src/ into dist/, and bundles the workflows so that no command has to.
 const { execFileSync } = require('node:child_process');
-const { chmodSync, rmSync, writeFileSync } = require('node:fs');
+const { chmodSync, rmSync } = require('node:fs');
 const { resolve } = require('node:path');
 
 const root = resolve(__dirname, '..');
@@ -10,11 +10,8 @@ async function build() {
   execFileSync(process.execPath, [require.resolve('typescript/bin/tsc')], { cwd: root, stdio: ['ignore', 2, 2] });
   chmodSync(resolve(root, 'dist/cli/main.js'), 0o755);
 
-  const { bundleWorkflowCode, DefaultLogger } = require('@temporalio/worker');
-  const { workflowBundlePath } = require('../dist/runtime/worker');
-  const workflowsPath = resolve(root, 'dist/workflows/index.js');
-  const { code } = await bundleWorkflowCode({ workflowsPath, logger: new DefaultLogger('ERROR') });
-  writeFileSync(workflowBundlePath(), code);
+  const { shippedBundlePath, writeWorkflowBundle } = require('../dist/runtime/workflow-bundle');
+  await writeWorkflowBundle(shippedBundlePath());
 }
 
 build().catch((error) => {

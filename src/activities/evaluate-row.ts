@@ -1,6 +1,6 @@
-import { ApplicationFailure } from '@temporalio/activity';
 import type * as contracts from '../steps/contracts';
 import type { InputOf } from '../steps/define-step';
+import { plainFailure } from './failure';
 import { RowRunner } from './row/row-runner';
 import { enterRun, type StepScope } from './run-scope';
 
@@ -14,7 +14,7 @@ export async function evaluateRow(
 
   // Failing the activity is what shows the row and its cause in the Temporal UI. As BENIGN, it is not logged as a bug.
   const shown = { message: `Row ${index}: ${trouble}`, category: 'BENIGN' } as const;
-  throw ApplicationFailure.create(
+  throw plainFailure(
     retryInMs === undefined
       ? { ...shown, type: 'RowFailed', nonRetryable: true, details: [outcome] }
       : { ...shown, type: 'RowRetrying', nextRetryDelay: retryInMs },

@@ -1,4 +1,4 @@
-import { ApplicationFailure, Context } from '@temporalio/activity';
+import { Context } from '@temporalio/activity';
 import type { z } from 'zod';
 import { invalidDefinition } from '../common/errors';
 import * as contracts from '../steps/contracts';
@@ -8,6 +8,7 @@ import { compareRuns } from './compare-runs';
 import { createRun } from './create-run';
 import { evaluateRow } from './evaluate-row';
 import { evaluateSpan } from './evaluate-span';
+import { plainFailure } from './failure';
 import { fetchSummary } from './fetch-summary';
 import { identifyExecution } from './identify-execution';
 import { loadRows } from './load-rows';
@@ -67,7 +68,7 @@ function scopeOf(worker: WorkerState, { runId, execution: expected }: Address): 
   const { info, cancellationSignal: signal } = Context.current();
   const { workflowId = info.activityId, runId: execution = info.activityId } = info.workflowExecution ?? {};
   if (expected !== undefined && expected !== execution) {
-    throw ApplicationFailure.create({
+    throw plainFailure({
       type: 'WasReset',
       message: 'The workflow was reset. It goes on in a new pass.',
       nonRetryable: true,

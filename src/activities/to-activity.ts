@@ -6,6 +6,7 @@ import { describeIssues } from '../steps/inputs';
 import { isStoreError } from '../store/database';
 import { classify, type Fault } from './allow-list';
 import { retryDelay } from './backoff';
+import { describeFault, plainFailure } from './failure';
 import { countRetry } from './metrics';
 import type { WorkerState } from './worker-state';
 
@@ -14,9 +15,6 @@ const STORE_RETRY: RetryPolicy = { maximumAttempts: Infinity, initialInterval: 1
 
 /** Finds a policy that overrides the step's own, such as the one in a run's definition. */
 export type PolicyLookup = (input: unknown) => Promise<RetryPolicy | undefined>;
-
-export const describeFault = ({ cause, host }: Pick<Fault, 'cause' | 'host'>): string =>
-  host === undefined ? cause : `${cause} from ${host}`;
 
 /** Makes a step's activity: it validates both directions, heartbeats, and applies the retry allow-list. */
 export function toActivity(
@@ -43,7 +41,7 @@ export function toActivity(
       if (EvalsError.is(error)) {
         // A worker that cannot open its store stops, and another may take the step.
         const nonRetryable = !['StoreUnavailable', 'StoreTooNew'].includes(error.type);
-        throw ApplicationFailure.create({ message: redact(error.message), type: error.type, nonRetryable });
+        throw plainFailure({ message: redact(error.message), type: error.type, nonRetryable });
       }
 
       const fault = classify(error);
@@ -68,10 +66,9 @@ export function toActivity(
       await worker()
         .then((state) => state.store(namespace).stepErrors.set(workflowId, { type, message }))
         .catch(() => undefined);
-      throw ApplicationFailure.nonRetryable(
-        `${failed}${faults > 1 ? `, after ${faults} attempts` : ''}. For the full text, run "temporal-evals show ${workflowId}".`,
-        type,
-      );
+      const attempts = faults > 1 ? `, after ${faults} attempts` : '';
+      const pointer = `For the full text, run "temporal-evals show ${workflowId}".`;
+      throw plainFailure({ type, message: `${failed}${attempts}. ${pointer}`, nonRetryable: true });
     } finally {
       clearInterval(heartbeats);
     }
@@ -89,11 +86,11 @@ function validate(step: Step, side: 'input' | 'output', value: unknown): unknown
 
 function interruption({ cancellationDetails, cancellationSignal }: Context): unknown {
   return cancellationDetails?.workerShutdown === true
-    ? ApplicationFailure.create({ type: 'WorkerStopped', message: 'The worker was stopped', category: 'BENIGN' })
+    ? plainFailure({ type: 'WorkerStopped', message: 'The worker was stopped', category: 'BENIGN' })
     : cancellationSignal.reason;
 }
 
 function retryable(fault: Fault, type: string, message: string, policy: RetryPolicy, faults: number): Error {
   countRetry(fault.cause);
-  return ApplicationFailure.create({ type, message, nextRetryDelay: retryDelay(policy, faults, fault.retryAfterMs) });
+  return plainFailure({ type, message, nextRetryDelay: retryDelay(policy, faults, fault.retryAfterMs) });
 }

@@ -1,15 +1,13 @@
 import { execFile } from 'node:child_process';
-import { accessSync, constants, existsSync, mkdirSync, mkdtempSync, readdirSync, renameSync, rmSync } from 'node:fs';
-import { homedir } from 'node:os';
+import { accessSync, constants, existsSync, mkdtempSync, readdirSync, renameSync, rmSync } from 'node:fs';
 import { delimiter, join } from 'node:path';
 import { promisify } from 'node:util';
 import type * as Sdk from '@temporalio/worker';
 import { EvalsError, messageOf } from '../common/errors';
 import { load } from '../common/lazy';
+import { cachePath, makeCacheFolder } from './cache-folder';
 
 const EXE = process.platform === 'win32' ? '.exe' : '';
-
-const cacheFolder = (): string => join(process.env.XDG_CACHE_HOME || join(homedir(), '.cache'), 'temporal-evals');
 
 /** The `temporal` command: from `TEMPORAL_CLI_PATH`, `PATH` or the user's cache, where it is installed if need be. */
 export async function temporalBinary(): Promise<string> {
@@ -18,14 +16,14 @@ export async function temporalBinary(): Promise<string> {
     if (isExecutable(setting)) return setting;
     throw new EvalsError('TemporalUnavailable', `TEMPORAL_CLI_PATH is ${setting}, which is not a program.`);
   }
-  const cached = join(cacheFolder(), `temporal-cli${EXE}`);
+  const cached = cachePath(`temporal-cli${EXE}`);
   const found = onPath('temporal') ?? (isExecutable(cached) ? cached : undefined);
   if (found !== undefined) return found;
 
-  process.stderr.write(`Installing the temporal command in ${cacheFolder()}. This happens once.\n`);
-  mkdirSync(cacheFolder(), { recursive: true });
+  process.stderr.write(`Installing the temporal command in ${cachePath()}. This happens once.\n`);
+  makeCacheFolder();
   // Staged and then renamed, so that two commands which install at once never see half a file.
-  const staging = mkdtempSync(join(cacheFolder(), 'install-'));
+  const staging = mkdtempSync(cachePath('install-'));
   try {
     const micromamba = onPath('micromamba');
     renameSync(await (micromamba === undefined ? download(staging) : installFromConda(micromamba, staging)), cached);

@@ -1,21 +1,14 @@
-import { existsSync } from 'node:fs';
-import { resolve } from 'node:path';
 import type * as Sdk from '@temporalio/worker';
 import { load } from '../common/lazy';
 import { redact } from '../common/secrets';
 import { evalsPlugin, type EvalsPluginOptions } from './plugin';
 import { type TemporalTarget, unreachable } from './temporal-target';
+import { findWorkflowBundle } from './workflow-bundle';
 
 const sdk = (): typeof Sdk => load('@temporalio/worker') as typeof Sdk;
 
 /** Slots beside the rows', so that steps such as persistScores never wait behind them. */
 const SPARE_SLOTS = 100;
-
-/** A bundle holds a copy of the SDK's workflow library, and serves only a worker of the same version. */
-export function workflowBundlePath(): string {
-  const { version } = load('@temporalio/worker/package.json') as { version: string };
-  return resolve(__dirname, `../../dist/workflow-bundle-${version}.js`);
-}
 
 export interface RuntimeSettings {
   /** The least severe of the SDK's log lines that reach stderr. */
@@ -57,7 +50,7 @@ export async function createWorker(
 ): Promise<{ worker: Sdk.Worker; connection: Sdk.NativeConnection }> {
   const { NativeConnection, Worker } = sdk();
   const plugins = [evalsPlugin(plugin)];
-  const codePath = workflowBundlePath();
+  const codePath = await findWorkflowBundle();
   await target.embedded?.ready();
   const connection = await NativeConnection.connect(target.connectionOptions).catch((error: unknown) => {
     throw unreachable(target, error);
@@ -68,7 +61,7 @@ export async function createWorker(
       namespace: target.namespace,
       taskQueue,
       plugins,
-      ...(existsSync(codePath) ? { workflowBundle: { codePath } } : { workflowsPath: require.resolve('../workflows') }),
+      workflowBundle: { codePath },
       maxConcurrentActivityTaskExecutions: plugin.definitions.reduce(
         (sum, { concurrency }) => sum + concurrency,
         SPARE_SLOTS,

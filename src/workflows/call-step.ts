@@ -44,3 +44,8 @@ export function failureOf(error: unknown): RunFailure {
   }
   return { type: 'Error', message: cause instanceof Error ? cause.message : String(cause) };
 }
+
+/** A failure that its message explains. A stack trace would only bury that message in the Temporal UI. */
+export function plainFailure({ type, message }: RunFailure, ...details: unknown[]): ApplicationFailure {
+  return Object.assign(ApplicationFailure.nonRetryable(message, type, ...details), { stack: '' });
+}

@@ -1,6 +1,6 @@
-import { ApplicationFailure, CancellationScope, isCancellation, sleep, workflowInfo } from '@temporalio/workflow';
+import { CancellationScope, isCancellation, sleep, workflowInfo } from '@temporalio/workflow';
 import type { RunSummary } from '../steps/summary';
-import { failureOf } from './call-step';
+import { failureOf, plainFailure } from './call-step';
 import { Deliveries } from './deliveries';
 import { advice, guard } from './guard';
 import { newPass, type PassState } from './pass-state';
@@ -36,7 +36,7 @@ export async function runPass(plan: PassPlan, execution: string, carried?: PassS
     await deliveries.finish();
     const summary = await steps.fetchSummary({ execution }, { summary: `${pass.total} rows` });
     const failure = guard(summary, pass);
-    if (failure !== undefined) throw ApplicationFailure.nonRetryable(failure.message, failure.type);
+    if (failure !== undefined) throw plainFailure(failure);
     await awaitRemote(summary, execution, plan.waitForSummaryMs ?? pass.settings.waitForSummaryMs);
     return { summary: await steps.closeRun({ execution, status: 'completed' }, { summary: 'Completed' }) };
   } catch (error) {
@@ -80,12 +80,11 @@ async function closeAfter(error: unknown, execution: string): Promise<unknown> {
   const summary = await steps
     .closeRun({ execution, status: 'failed', failure }, { summary: `Failed: ${type}` })
     .catch(() => undefined);
-  return ApplicationFailure.nonRetryable(failure.message, type, ...(summary === undefined ? [] : [summary]));
+  return summary === undefined ? plainFailure(failure) : plainFailure(failure, summary);
 }
 
 /** The UI shows a workflow's outermost failure first, and "Activity task failed" says nothing. */
 function rethrowPlainly(error: unknown): never {
   if (isCancellation(error)) throw error;
-  const { type, message } = failureOf(error);
-  throw ApplicationFailure.nonRetryable(message, type);
+  throw plainFailure(failureOf(error));
 }

@@ -1,15 +1,10 @@
-import {
-  ApplicationFailure,
-  continueAsNew,
-  isCancellation,
-  proxyLocalActivities,
-  workflowInfo,
-} from '@temporalio/workflow';
+import { continueAsNew, isCancellation, proxyLocalActivities, workflowInfo } from '@temporalio/workflow';
 import type { z } from 'zod';
 import { identifyExecution } from '../steps/contracts';
 import { type InputOf, type OutputOf, SPARE_ATTEMPTS } from '../steps/define-step';
 import { describeIssues } from '../steps/inputs';
 import type { RunSummary } from '../steps/summary';
+import { plainFailure } from './call-step';
 import { type PassPlan, runPass } from './pass';
 import type { PassState } from './pass-state';
 
@@ -57,8 +52,6 @@ export function parseInput<Schema extends z.ZodType>(
 ): z.output<Schema> {
   const result = schema.safeParse(input);
   if (result.success) return result.data;
-  throw ApplicationFailure.nonRetryable(
-    `The workflow's input is wrong: ${describeIssues(result.error)}. It looks like ${example}.`,
-    'InvalidInput',
-  );
+  const message = `The workflow's input is wrong: ${describeIssues(result.error)}. It looks like ${example}.`;
+  throw plainFailure({ type: 'InvalidInput', message });
 }

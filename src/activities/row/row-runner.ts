@@ -6,9 +6,9 @@ import { needsWork, type Result, scoreSlot, type Slots, TASK_SLOT } from '../../
 import { rowJudge } from '../../runs/row-status';
 import type { RowOutcome } from '../../steps/contracts';
 import { DATA_PAGE } from '../../store/pages';
+import { describeFault } from '../failure';
 import { countRow } from '../metrics';
 import { type RunScope, targetOf } from '../run-scope';
-import { describeFault } from '../to-activity';
 import { attempt, type Retry } from './attempt';
 import { fetchTrace } from './fetch-trace';
 import { RowState } from './row-state';

@@ -1,0 +1,43 @@
+import { execFile } from 'node:child_process';
+import { createHash } from 'node:crypto';
+import { existsSync, readdirSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
+import { join, resolve } from 'node:path';
+import { promisify } from 'node:util';
+import type * as Sdk from '@temporalio/worker';
+import { load } from '../common/lazy';
+import { cachePath, makeCacheFolder } from './cache-folder';
+
+const DIST = resolve(__dirname, '../../dist');
+
+// A bundle holds a copy of the SDK's workflow library, and serves only a worker of the same version.
+const bundleName = (): string =>
+  `workflow-bundle-${(load('@temporalio/worker/package.json') as { version: string }).version}`;
+
+export const shippedBundlePath = (): string => join(DIST, `${bundleName()}.js`);
+
+/** The bundle that came with the package or, under another version of the SDK, one that is built once and cached. */
+export async function findWorkflowBundle(): Promise<string> {
+  if (existsSync(shippedBundlePath())) return shippedBundlePath();
+
+  const sources = createHash('sha256');
+  for (const folder of ['steps', 'workflows']) {
+    for (const file of readdirSync(join(DIST, folder))) sources.update(readFileSync(join(DIST, folder, file)));
+  }
+  const cached = cachePath(`${bundleName()}-${sources.digest('hex').slice(0, 16)}.js`);
+  if (existsSync(cached)) return cached;
+  makeCacheFolder();
+  // In a process of its own, because webpack cannot run inside Jest, where `evaluate()` may be.
+  const script = 'require(process.argv[1]).writeWorkflowBundle(process.argv[2])';
+  await promisify(execFile)(process.execPath, ['-e', script, join(DIST, 'runtime/workflow-bundle.js'), cached]);
+  return cached;
+}
+
+export async function writeWorkflowBundle(file: string): Promise<void> {
+  const { bundleWorkflowCode, DefaultLogger } = load('@temporalio/worker') as typeof Sdk;
+  const { code } = await bundleWorkflowCode({
+    workflowsPath: join(DIST, 'workflows/index.js'),
+    logger: new DefaultLogger('ERROR'),
+  });
+  writeFileSync(`${file}.${process.pid}`, code);
+  renameSync(`${file}.${process.pid}`, file);
+}

@@ -1,0 +1,72 @@
+import { spawn } from 'node:child_process';
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { expect, test } from '@jest/globals';
+import { freePort, isListening } from '../../src/runtime/ports';
+import { EMBEDDED, project, ROOT } from '../support/project';
+import { waitFor } from '../support/wait';
+
+const EXAMPLE = readFileSync(join(ROOT, 'examples/monitor/support.monitor.ts'), 'utf8');
+
+test("dev scores the example's traces as they arrive, serves other commands, and keeps its state", async () => {
+  const { cli, start } = project({ 'live.ts': EXAMPLE.replace("'10s'", "'2s'") }, EMBEDDED);
+  const [port, temporalPort, uiPort] = [await freePort(), await freePort(), await freePort()];
+  const command = `dev live.ts --port ${port} --temporal-port ${temporalPort} --ui-port ${uiPort}`.split(' ');
+  let dev = start(command);
+  const [, intake] = await dev.prints(/Trace intake +(\S+)/);
+  expect(dev.output.stdout).toContain(`Temporal UI   http://127.0.0.1:${uiPort}`);
+
+  const sender = spawn(process.execPath, [join(ROOT, 'examples/monitor/send-traces.mjs'), intake], { stdio: 'ignore' });
+  const scored = await waitFor(async () =>
+    (await cli(['list', '--status', 'completed', '--json'])).json.find(({ rows }) => rows.persisted > 0),
+  ).finally(() => sender.kill());
+  expect(scored.scorers.map(({ name }) => name)).toEqual(['answered', 'brief', 'latency', 'output-tokens']);
+  const [row] = (await cli(['show', scored.runId, '--rows', '--json'])).json;
+  expect((await cli(['traces', 'show', row.id, '--json'])).json).toMatchObject([
+    { traceId: row.id, input: row.input, service: 'support-bot' },
+  ]);
+
+  expect(await cli(command)).toMatchObject({ code: 2, stderr: expect.stringContaining('already running') });
+  expect((await cli(['monitor', 'pause', 'support-live'])).code).toBe(0);
+  expect((await dev.kill('SIGINT')).code).toBe(0);
+  expect(await isListening(temporalPort)).toBe(false);
+
+  dev = start(command);
+  await dev.prints(/Trace intake/);
+  expect((await cli(['monitor', 'list', '--json'])).json).toMatchObject([
+    { key: 'support-live', every: 2000, paused: true },
+  ]);
+  await dev.kill('SIGINT');
+});
+
+test('monitor run scores imported traces with no schedule', async () => {
+  const attribute = (key, stringValue) => ({ key, value: { stringValue } });
+  const span = {
+    traceId: 'ab'.repeat(16),
+    spanId: 'cd'.repeat(8),
+    name: 'chat',
+    startTimeUnixNano: `${Date.parse('2025-03-01T12:30:00Z')}000000`,
+    endTimeUnixNano: `${Date.parse('2025-03-01T12:30:01Z')}000000`,
+    attributes: [
+      attribute('openinference.span.kind', 'CHAIN'),
+      attribute('input.value', 'Hi?'),
+      attribute('output.value', 'Hello.'),
+    ],
+  };
+  const resourceSpans = [
+    { resource: { attributes: [attribute('service.name', 'support-bot')] }, scopeSpans: [{ spans: [span] }] },
+  ];
+  const { cli } = project({ 'live.ts': EXAMPLE, 'export.json': JSON.stringify({ resourceSpans }) });
+  expect((await cli(['traces', 'import', 'export.json'])).stdout).toContain('2025-03-01T12:30:00');
+  const { code, json } = await cli(
+    'monitor run live.ts --from 2025-03-01 --to 2025-03-01T14:00+01:00 --json'.split(' '),
+  );
+  expect([code, json[0]]).toMatchObject([
+    0,
+    { rows: { passed: 1 }, window: { to: '2025-03-01T13:00:00.000Z', seen: 1 } },
+  ]);
+  expect(await cli('monitor run live.ts --from 2025-02-30 --to 2025-04-01'.split(' '))).toMatchObject({
+    code: 2,
+    stderr: expect.stringContaining('--from'),
+  });
+});

@@ -1,0 +1,110 @@
+import { execFileSync } from 'node:child_process';
+import { randomUUID } from 'node:crypto';
+import { writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { afterAll, beforeAll, expect, test } from '@jest/globals';
+import { Client } from '@temporalio/client';
+import { DefaultLogger, NativeConnection, Runtime, Worker } from '@temporalio/worker';
+import { EvalsClient, evalsPlugin } from 'temporal-evals';
+import greeting from '../../examples/plugin/greeting.eval';
+import { requestApproval } from '../../examples/plugin/steps';
+import { tempFolder } from '../support/folders';
+import { waitFor } from '../support/wait';
+
+const taskQueue = `my-app-${randomUUID()}`;
+const flip = async (payloads) =>
+  payloads.map((payload) => ({ ...payload, data: payload.data?.map((byte) => byte ^ 0xff) }));
+const dataConverter = { payloadCodecs: [{ encode: flip, decode: flip }] };
+const intercepted = new Set();
+const requests = [];
+let reply = () => ({ ticket: 'T-1' });
+
+/** Does what a worker's `workflowsPath` does. webpack cannot run inside Jest. */
+function bundle(workflowsPath) {
+  const file = join(tempFolder(), 'bundle.js');
+  const script = `require('@temporalio/worker').bundleWorkflowCode({ workflowsPath: process.argv[1] })
+    .then(({ code }) => fs.writeFileSync(process.argv[2], code))`;
+  execFileSync(process.execPath, ['-e', script, workflowsPath, file], { stdio: 'pipe' });
+  return file;
+}
+
+let connection, worker, running, client, evals, baseline;
+beforeAll(async () => {
+  Runtime.install({ logger: new DefaultLogger('ERROR') });
+  connection = await NativeConnection.connect({ address: process.env.EVALS_TEST_TEMPORAL_ADDRESS });
+  const steps = [requestApproval.implement((input) => reply(requests.push(input)))];
+  worker = await Worker.create({
+    connection,
+    taskQueue,
+    dataConverter,
+    workflowBundle: { codePath: bundle(require.resolve('../../examples/plugin/workflows')) },
+    activities: { reconcile: async () => "the application's own" },
+    interceptors: { activity: [({ info }) => (intercepted.add(info.activityType), {})] },
+    plugins: [evalsPlugin({ definitions: [greeting], steps, store: join(tempFolder(), 'evals.db') })],
+  });
+  running = worker.run();
+  client = new Client({ connection, dataConverter });
+  evals = new EvalsClient({ client, taskQueue });
+  baseline = await (await evals.start(greeting)).result();
+});
+afterAll(async () => {
+  worker.shutdown();
+  await running;
+  await connection.close();
+});
+
+const start = (type, ...args) => (
+  requests.splice(0),
+  client.workflow.start(type, { workflowId: randomUUID(), taskQueue, args })
+);
+
+test("it runs beside the application's activities, under its data converter and interceptors", async () => {
+  expect(baseline).toMatchObject({ passed: true, rows: { passed: 8 } });
+  expect([...worker.options.activities.keys()]).toEqual(expect.arrayContaining(['reconcile', 'evals.reconcile']));
+  expect(intercepted).toContain('evals.evaluateRow');
+  expect(await (await evals.retry(baseline.runId)).result()).toMatchObject({ runId: baseline.runId, passed: true });
+});
+
+test('starting an open id again follows the same run', async () => {
+  const idle = new EvalsClient({ client, taskQueue: `idle-${randomUUID()}` });
+  const id = randomUUID();
+  const executionOf = async (handle) => (await client.workflow.getHandle((await handle).runId).describe()).runId;
+  expect(await executionOf(idle.start('greeting', { id }))).toBe(await executionOf(idle.start('greeting', { id })));
+});
+
+test('the rollout gate stops a prompt that regresses', async () => {
+  expect(await (await start('gateRollout', 'Hello!', baseline.runId)).result()).toBe('regressed');
+  expect(requests).toEqual([]);
+});
+
+test('it asks for approval through a step of its own, which is retried by the allow-list, and waits', async () => {
+  reply = (attempt) =>
+    attempt === 1 ? Promise.reject({ status: 503, headers: { 'retry-after': '0' } }) : { ticket: 'T-1' };
+  const gate = await start('gateRollout', 'Welcome, NAME.', baseline.runId);
+  await waitFor(() => requests.length === 2);
+  expect(requests[1]).toEqual({ runId: `${gate.workflowId}-evaluation`, better: 0, worse: 0 });
+  await gate.signal('approve');
+  expect(await gate.result()).toBe('approved');
+});
+
+test.each([
+  ['a 400', () => Promise.reject({ status: 400 }), /requestApproval failed: HTTP 400/],
+  ['a wrong output', () => ({ ticket: 7 }), /output of requestApproval is wrong: ticket/],
+])("%s fails a user's step at once", async (_, answer, message) => {
+  reply = answer;
+  const failure = await (await start('gateRollout', 'Hi NAME', baseline.runId)).result().catch((error) => error);
+  expect([failure.cause.cause.message, requests.length]).toEqual([expect.stringMatching(message), 1]);
+});
+
+test('a workflow can call the steps directly', async () => {
+  expect(await (await start('smokeTest', 'Hi NAME')).result()).toMatchObject({ passed: 8, persisted: 8 });
+  expect(await (await start('smokeTest', 'Hi Ada')).result()).toMatchObject({ passed: 1, failed: 1, pending: 6 });
+});
+
+test('a worker whose store cannot be opened stops with the reason', async () => {
+  const store = join(tempFolder(), 'notes.txt');
+  writeFileSync(store, 'This is no database, and it is long enough to show it.');
+  const plugins = [evalsPlugin({ definitions: [greeting], store })];
+  const doomed = await Worker.create({ connection, taskQueue: randomUUID(), plugins });
+  await expect(doomed.run()).rejects.toThrow(`Cannot open the store at ${store}`);
+});

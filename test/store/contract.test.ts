@@ -1,0 +1,160 @@
+import { execFile } from 'node:child_process';
+import { randomUUID } from 'node:crypto';
+import { join } from 'node:path';
+import { promisify } from 'node:util';
+import { afterAll, beforeAll, describe, expect, test } from '@jest/globals';
+import { sql } from 'kysely';
+import { failedResult, plainResult } from '../../src/runs/result';
+import { openDatabase } from '../../src/store/database';
+import { Store } from '../../src/store/store';
+import { tempFolder } from '../support/folders';
+import { describeIf } from '../support/shared';
+import { collect } from '../support/wait';
+
+const POSTGRES = process.env.EVALS_TEST_POSTGRES_URL;
+const AWKWARD = "nul \u0000, lone \ud83d and \udc00, \\u0000, 😀, '; drop table runs; --";
+
+async function newPostgresDatabase() {
+  const name = `evals_${randomUUID().replaceAll('-', '')}`;
+  const admin = await openDatabase(POSTGRES);
+  await sql`create database ${sql.id(name)}`.execute(admin).finally(() => admin.destroy());
+  return Object.assign(new URL(POSTGRES), { pathname: name }).href;
+}
+
+const config = (key, model = 'm') => ({ key, params: {}, generation: { model }, scorers: [] });
+const spec = (key) => ({
+  kind: 'evaluation',
+  config: config(key),
+  givenParams: {},
+  labels: { note: AWKWARD },
+  workflowId: 'w',
+  taskQueue: 'q',
+});
+const done = (value, pass = 1, slot = 'task') => plainResult(slot, 'done', pass, { value, startedAt: 0, latencyMs: 0 });
+const ALL = { from: 0, to: 1000 };
+
+function contract(newLocation) {
+  let db, store, other;
+  beforeAll(async () => {
+    db = await openDatabase(await newLocation());
+    [store, other] = [new Store(db, 'one'), new Store(db, 'two')];
+  });
+  afterAll(() => db.destroy());
+  const commit = (ref, result, index = 0) => store.results.checkpoint({ ref, index, configHash: 'h' }, result)();
+
+  test('racing reconciles keep one evaluation, whose version rises only on a change', async () => {
+    const versions = await Promise.all(Array.from({ length: 8 }, () => store.evaluations.reconcile(config('race'))));
+    expect(new Set(versions)).toEqual(new Set([1]));
+    expect(await store.evaluations.reconcile(config('race', 'newer'))).toBe(2);
+    expect(await other.evaluations.reconcile(config('race', 'newer'))).toBe(1);
+  });
+
+  test('NUL characters and lone surrogates come back as they were', async () => {
+    const ref = await store.rows.newDraft('text');
+    const row = { id: AWKWARD, index: 0, input: { [AWKWARD]: AWKWARD }, metadata: {} };
+    await store.rows.append(ref, [row]);
+    await store.runs.create({ id: 'text', ref, total: 1, spec: spec('text') });
+    await commit(ref, done(AWKWARD));
+    await commit(ref, failedResult('score', 1, 'Error', AWKWARD));
+    const slots = (await store.results.read(ref, ALL)).get(0);
+    expect([slots.get('task').payload.value, slots.get('score').payload.message]).toEqual([AWKWARD, AWKWARD]);
+    expect(await store.rows.read(ref, ALL)).toEqual([row]);
+    expect((await store.runs.get('text')).spec.labels.note).toBe(AWKWARD);
+  });
+
+  test('the first success stands, and every attempt is billed', async () => {
+    const ref = randomUUID();
+    const usage = { inputTokens: 3, outputTokens: 1 };
+    await commit(ref, { ...failedResult('task', 1, 'HTTP 503', 'down'), usage });
+    const racing = await Promise.all(['a', 'b', 'c'].map((value) => commit(ref, { ...done(value, 2), usage })));
+    await commit(ref, failedResult('task', 3, 'HTTP 503', 'late'));
+    const stored = (await store.results.read(ref, ALL)).get(0).get('task');
+    expect(racing.map(({ payload }) => payload.value)).toEqual(['a', 'a', 'a']);
+    expect(stored).toMatchObject({
+      state: 'done',
+      payload: { value: 'a' },
+      usage: { inputTokens: 12, outputTokens: 4 },
+    });
+  });
+
+  test('a commit that is repeated after a lost answer counts once', async () => {
+    const ref = randomUUID();
+    const again = store.results.checkpoint(
+      { ref, index: 0, configHash: 'h' },
+      { ...done('x'), usage: { inputTokens: 5, outputTokens: 0 } },
+    );
+    await again();
+    expect(await again()).toMatchObject({ payload: { value: 'x' }, usage: { inputTokens: 5 } });
+  });
+
+  test('many rows commit at once, each with its own exact score', async () => {
+    const ref = randomUUID();
+    const scores = Array.from({ length: 700 }, (_, index) => index / 699);
+    await Promise.all(scores.map((score, index) => commit(ref, { ...done(null), score }, index)));
+    expect([...(await store.results.readHeads(ref, ALL)).values()].map((slots) => slots.get('task').score)).toEqual(
+      scores,
+    );
+  });
+
+  test('of two loads the first is the run, and the other leaves no rows', async () => {
+    const refs = [await store.rows.newDraft('twice'), await store.rows.newDraft('twice')];
+    for (const ref of refs) {
+      await store.rows.append(ref, [{ id: 'a', index: 0, input: ref, metadata: {} }]);
+      expect((await store.runs.create({ id: 'twice', ref, total: 1, spec: spec('k') })).ref).toBe(refs[0]);
+    }
+    await store.rows.discardDrafts('twice');
+    expect(await Promise.all(refs.map((ref) => store.rows.count(ref)))).toEqual([1, 0]);
+  });
+
+  test('an execution opens one pass however often it asks', async () => {
+    await store.runs.create({ id: 'passes', ref: randomUUID(), total: 0, spec: spec('k') });
+    const passes = [];
+    for (const execution of ['a', 'a', 'b', 'b']) passes.push((await store.runs.openPass('passes', execution)).pass);
+    expect(passes).toEqual([1, 1, 2, 2]);
+  });
+
+  test('runs are listed newest first across pages, and only in their namespace', async () => {
+    const ids = Array.from({ length: 230 }, (_, index) => `many-${String(index).padStart(3, '0')}`);
+    for (const id of ids) await store.runs.create({ id, ref: id, total: 0, spec: spec('many') });
+    expect((await collect(store.runs.list({ key: 'many' }))).map(({ id }) => id)).toEqual(ids.toReversed());
+    expect([await collect(other.runs.list()), await other.runs.find(ids[0])]).toEqual([[], undefined]);
+  });
+
+  test("deliveries count for one backend's run only, and evidence keeps its bytes", async () => {
+    const ref = randomUUID();
+    await store.deliveries.mark(ref, 'remote-1', [{ index: 4, revision: 1, hadError: true }]);
+    expect([...(await store.deliveries.read(ref, 'remote-1', ALL))]).toEqual([[4, 1]]);
+    expect([
+      await store.deliveries.anyError(ref, 'remote-1'),
+      await store.deliveries.anyError(ref, 'remote-2'),
+    ]).toEqual([true, false]);
+    const bytes = Buffer.from(Array.from({ length: 256 }, (_, byte) => byte));
+    expect(bytes.equals(await store.blobs.get(ref, await store.blobs.put(ref, bytes)))).toBe(true);
+  });
+
+  test('processes that start together migrate safely, and a newer store is refused', async () => {
+    const location = await newLocation();
+    const script = `require(process.argv[1]).openDatabase(process.argv[2]).then((db) => db.destroy())`;
+    const open = () =>
+      promisify(execFile)(process.execPath, ['-e', script, join(__dirname, '../../dist/store/database.js'), location]);
+    await Promise.all([open(), open(), open(), open()]);
+
+    const migrated = await openDatabase(location);
+    await sql`insert into evals_migrations values ('9999-future', '9999-01-01T00:00:00.000Z')`.execute(migrated);
+    await migrated.destroy();
+    await expect(openDatabase(location)).rejects.toMatchObject({
+      type: 'StoreTooNew',
+      message: expect.stringContaining('9999-future'),
+    });
+  });
+}
+
+describe('the store on SQLite', () => contract(async () => join(tempFolder(), 'evals.db')));
+describeIf(POSTGRES !== undefined, 'PostgreSQL is not installed')('the store on PostgreSQL', () =>
+  contract(newPostgresDatabase),
+);
+
+test("a store's password is kept out of the error", async () => {
+  const failure = await openDatabase('postgres://evals:hunter2secret@127.0.0.1:1/evals').catch((error) => error);
+  expect(failure.message).toMatch(/^Cannot open the store at postgres:\/\/evals:\[redacted\]@127/);
+});
