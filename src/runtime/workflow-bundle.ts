@@ -1,7 +1,7 @@
 import { execFile } from 'node:child_process';
 import { createHash } from 'node:crypto';
 import { existsSync, readdirSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
-import { join, resolve } from 'node:path';
+import { dirname, join, resolve } from 'node:path';
 import { promisify } from 'node:util';
 import type * as Sdk from '@temporalio/worker';
 import { load } from '../common/lazy';
@@ -34,10 +34,19 @@ export async function findWorkflowBundle(): Promise<string> {
 
 export async function writeWorkflowBundle(file: string): Promise<void> {
   const { bundleWorkflowCode, DefaultLogger } = load('@temporalio/worker') as typeof Sdk;
+  const otherLanguages = join(dirname(require.resolve('zod')), 'v4/locales/index.cjs');
+  // A worker parses the bundle twice as it starts. Without zod's translations and the source map, whose paths
+  // would be those of the machine that built it, that is a quarter of the text.
   const { code } = await bundleWorkflowCode({
     workflowsPath: join(DIST, 'workflows/index.js'),
     logger: new DefaultLogger('ERROR'),
+    webpackConfigHook: (config) => ({
+      ...config,
+      resolve: { ...config.resolve, alias: Object.assign({}, config.resolve?.alias, { [otherLanguages]: false }) },
+    }),
   });
-  writeFileSync(`${file}.${process.pid}`, code);
-  renameSync(`${file}.${process.pid}`, file);
+  const emptyMap = JSON.stringify({ version: 3, file: 'workflows.js', sources: [], names: [], mappings: '' });
+  const draft = `${file}.${process.pid}`;
+  writeFileSync(draft, code.slice(0, code.lastIndexOf('base64,')) + `base64,${btoa(emptyMap)}`);
+  renameSync(draft, file);
 }

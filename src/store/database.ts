@@ -2,7 +2,7 @@ import { mkdirSync } from 'node:fs';
 import { dirname } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import SQLite from 'better-sqlite3';
-import { type Dialect, Kysely, Migrator, PostgresDialect, SqliteDialect, sql } from 'kysely';
+import { type Dialect, Kysely, Migrator, PostgresDialect, type SqliteDatabase, SqliteDialect, sql } from 'kysely';
 import type * as Pg from 'pg';
 import { EvalsError, messageOf } from '../common/errors';
 import { isRecord } from '../common/json';
@@ -12,6 +12,8 @@ import { type Engine, migrations } from './migrations';
 import type { Tables } from './tables';
 
 export type Database = Kysely<Tables>;
+
+const MAX_PREPARED = 200;
 
 const storeErrors = new WeakSet<object>();
 
@@ -68,9 +70,25 @@ function sqlite(file: string): Dialect {
         }
       }
       database.pragma('synchronous = NORMAL');
-      return database;
+      // Each fold of the log into the file syncs the disk, and by default a fast run would make one every 30 commits.
+      database.pragma('wal_autocheckpoint = 8000');
+      return withStatementCache(database);
     },
   });
+}
+
+/** Kysely prepares every statement anew, which for a batch of checkpoints costs as much as running it. */
+function withStatementCache(database: SQLite.Database): SqliteDatabase {
+  const prepared = new Map<string, SQLite.Statement>();
+  return {
+    close: () => database.close(),
+    prepare(text) {
+      if (prepared.size >= MAX_PREPARED) prepared.clear();
+      const statement = prepared.get(text) ?? database.prepare(text);
+      prepared.set(text, statement);
+      return statement;
+    },
+  };
 }
 
 function postgres(connectionString: string): Dialect {

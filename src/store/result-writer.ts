@@ -1,5 +1,5 @@
 import { randomBytes } from 'node:crypto';
-import { sql } from 'kysely';
+import { CompiledQuery, sql } from 'kysely';
 import type { Database } from './database';
 import type { Tables } from './tables';
 
@@ -11,7 +11,7 @@ interface Write {
   reject: (error: unknown) => void;
 }
 
-const MAX_BATCH_ROWS = 256;
+const MAX_BATCH_ROWS = 64;
 const MAX_BATCH_CHARS = 8 * 1024 * 1024;
 
 const REPLACED = [
@@ -48,6 +48,7 @@ export const newWriteId = (): string => writerId + (writes++).toString(36);
 export class ResultWriter {
   private queue: Write[] = [];
   private flushing = false;
+  private readonly statements: string[] = [];
 
   constructor(private readonly db: Database) {}
 
@@ -65,11 +66,9 @@ export class ResultWriter {
     while (this.queue.length > 0) {
       const batch = this.takeBatch();
       try {
-        const values = batch.map(({ row }) => sql`(${sql.join(COLUMNS.map((column) => row[column]))})`);
-        const { rows } = await sql<Pick<ResultRow, 'write_id'>>`
-          insert into results (${sql.raw(COLUMNS.join(', '))}) values ${sql.join(values)} ${sql.raw(ON_CONFLICT)}`.execute(
-          this.db,
-        );
+        const values = batch.flatMap(({ row }) => COLUMNS.map((column) => row[column]));
+        const query = CompiledQuery.raw(this.statementFor(batch.length), values);
+        const { rows } = await this.db.executeQuery<Pick<ResultRow, 'write_id'>>(query);
         const standing = new Set(rows.map(({ write_id }) => write_id));
         for (const { row, resolve } of batch) resolve(standing.has(row.write_id));
       } catch (error) {
@@ -77,6 +76,13 @@ export class ResultWriter {
       }
     }
     this.flushing = false;
+  }
+
+  /** Building the statement for each batch would take longer than the database takes to run it. */
+  private statementFor(rows: number): string {
+    const tuple = sql`(${sql.join(COLUMNS.map(() => null))})`;
+    return (this.statements[rows] ??= sql`insert into results (${sql.raw(COLUMNS.join(', '))})
+      values ${sql.join(Array<typeof tuple>(rows).fill(tuple))} ${sql.raw(ON_CONFLICT)}`.compile(this.db).sql);
   }
 
   /** One statement may touch a key only once, and must touch keys in order lest two workers deadlock. */
