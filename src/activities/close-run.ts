@@ -8,7 +8,7 @@ import { backendContext, type StepScope } from './run-scope';
 /** It needs no definition, because a worker that lacks the right one must still be able to record that failure. */
 export async function closeRun(
   { status, failure }: InputOf<typeof contracts.closeRun>,
-  { worker, store, runId, signal }: StepScope,
+  { worker, store, runId, execution, signal }: StepScope,
 ): Promise<RunSummary> {
   await store.runs.close(runId, status, failure);
   const run = await store.runs.get(runId);
@@ -16,7 +16,8 @@ export async function closeRun(
   await store.runs.setSummary(runId, summary);
 
   const backend = worker.catalog.find(run.key)?.backend;
-  if (backend?.name === run.spec.backend) await backend?.closeRun(backendContext({ store, run, signal }), status);
+  if (backend?.name === run.spec.backend)
+    await backend?.closeRun(backendContext({ store, run, execution, signal }), status);
   reportRun(summary);
   return summary;
 }

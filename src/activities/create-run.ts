@@ -10,9 +10,8 @@ export async function createRun(_input: unknown, step: StepScope): Promise<Outpu
   const run = await store.runs.openPass(step.runId, execution);
 
   const target = await definition.backend?.createRun({
-    ...backendContext({ store, run, signal }),
+    ...backendContext({ store, run, execution, signal }),
     pass: run.pass,
-    deliveredErrors: run.target !== undefined && (await store.deliveries.anyError(run.ref, run.target)),
   });
   await store.runs.setTarget(run.id, target ?? STORE_TARGET);
 

@@ -1,6 +1,8 @@
 import { dirname } from 'node:path';
+import type { Loading } from '../backends/backend';
 import { EvalsError, invalidDataset } from '../common/errors';
 import type { JsonObject } from '../common/json';
+import type { Dataset } from '../datasets/dataset';
 import { readRows } from '../datasets/read-rows';
 import type { Row, RowInput } from '../datasets/row';
 import { configOf } from '../definitions/definition';
@@ -33,23 +35,35 @@ async function beginRun(definition: Evaluation, input: Input, scope: StepScope):
     const source = await openRescoreSource(rescore, definition, scope);
     const inherited = { ...base, config: source.config, givenParams: source.config.params, rescore };
     const spec = { ...inherited, config: configFor(definition, { spec: inherited }) };
-    await prepareBackend(definition, spec, scope);
-    return snapshot(spec, scope, (ref) => copyOutputs(source, ref, spec, definition, scope));
+    return snapshot(spec, scope, async (ref) => {
+      const total = await copyOutputs(source, ref, spec, definition, scope);
+      await prepareBackend(definition, spec, scope);
+      return total;
+    });
   }
 
   const givenParams = (input.params ?? {}) as JsonObject;
   const spec = { ...base, givenParams, config: configOf(definition, checkParams(definition, givenParams)) };
-  await prepareBackend(definition, spec, scope);
-  return snapshot(spec, scope, (ref) => scope.store.rows.append(ref, rowsOf(definition, spec, input, scope.signal)));
+  const dataset = await datasetOf(definition, spec, input);
+  const baseDir = definition.file === undefined ? process.cwd() : dirname(definition.file);
+  const rows = readRows(dataset, { baseDir, signal: scope.signal, limit: input.limit });
+  const loading = input.limit === undefined ? { dataset } : {};
+  return snapshot(spec, scope, async (ref) => {
+    const total = await scope.store.rows.append(ref, checked(rows, definition, loading));
+    await prepareBackend(definition, spec, scope, loading);
+    return total;
+  });
 }
 
-async function* rowsOf(definition: Evaluation, spec: RunSpec, input: Input, signal: AbortSignal): AsyncIterable<Row> {
+async function datasetOf(definition: Evaluation, spec: RunSpec, input: Input): Promise<Dataset<RowInput>> {
   const given = (input.rows as RowInput[] | undefined) ?? definition.dataset;
   if (given === undefined) throw invalidDataset(`"${definition.key}" has no dataset, and the run was given no rows.`);
-  const dataset = typeof given === 'function' ? await given(spec.config.params) : given;
-  const baseDir = definition.file === undefined ? process.cwd() : dirname(definition.file);
-  for await (const row of readRows(dataset, { baseDir, signal, limit: input.limit })) {
-    definition.backend?.checkRow?.(row);
+  return typeof given === 'function' ? given(spec.config.params) : given;
+}
+
+async function* checked(rows: AsyncIterable<Row>, { backend }: Evaluation, { dataset }: Loading): AsyncIterable<Row> {
+  for await (const row of rows) {
+    backend?.checkRow?.(row, dataset);
     yield row;
   }
 }
@@ -69,9 +83,9 @@ async function continueRun(run: RunRecord, definition: Evaluation, input: Input,
 
   const labels = { ...run.spec.labels, ...input.labels };
   const spec = { ...run.spec, ...placeOf(definition, scope), config, givenParams, labels };
-  await prepareBackend(definition, spec, scope);
   if (spec.backend !== run.spec.backend) {
     for await (const row of scope.store.rows.stream(run.ref, run.total)) definition.backend?.checkRow?.(row);
   }
+  await prepareBackend(definition, spec, scope, { continued: { allowChanged: input.allowChanged === true } });
   await scope.store.runs.reopen(run.id, { spec, total: run.total });
 }

@@ -37,7 +37,8 @@ export async function enterRun(scope: StepScope): Promise<RunScope> {
   const changes = configChanges(run.spec.config, configFor(definition, run));
   if (definition.backend?.name !== run.spec.backend) changes.push('backend');
   if (changes.length > 0) throw configurationChanged(run.id, changes);
-  return { ...scope, run, definition };
+  const bound = await definition.backend?.bind?.(backendContext({ ...scope, run }), definition);
+  return { ...scope, run, definition: { ...definition, ...bound } };
 }
 
 /** A rescored run's outputs stay those of the run it came from, whatever the task is today. */
@@ -55,9 +56,15 @@ export function configurationChanged(runId: string, changes: string[]): EvalsErr
   );
 }
 
-export function backendContext({ store, run, signal }: Pick<RunScope, 'store' | 'run' | 'signal'>): RunContext {
+export function backendContext({
+  store,
+  run,
+  execution,
+  signal,
+}: Pick<RunScope, 'store' | 'run' | 'execution' | 'signal'>): RunContext {
   return {
     runId: run.id,
+    execution,
     config: run.spec.config,
     signal,
     state: store.backendState(run.id),

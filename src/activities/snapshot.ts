@@ -1,3 +1,4 @@
+import type { Loading } from '../backends/backend';
 import { EvalsError } from '../common/errors';
 import type { Definition } from '../definitions/definition';
 import type { RunRecord, RunSpec } from '../runs/run';
@@ -26,9 +27,14 @@ export function placeOf(definition: Definition, { workflowId, taskQueue }: StepS
   return { kind: definition.kind, workflowId, taskQueue, file, backend: definition.backend?.name };
 }
 
-export async function prepareBackend({ backend }: Definition, { config }: RunSpec, scope: StepScope): Promise<void> {
-  const { store, runId, signal } = scope;
-  await backend?.prepare?.({ runId, config, signal, state: store.backendState(runId) });
+export async function prepareBackend(
+  definition: Definition,
+  { config }: RunSpec,
+  { store, runId, execution, signal }: StepScope,
+  loading: Loading = {},
+): Promise<void> {
+  const state = store.backendState(runId);
+  await definition.backend?.prepare?.({ runId, execution, config, signal, state, ...loading }, definition);
 }
 
 export function refuseOtherKey(run: RunRecord, { kind, key }: Definition): void {

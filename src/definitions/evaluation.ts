@@ -6,6 +6,7 @@ import type { JsonRow, RowInput } from '../datasets/row';
 import type { Task, Tool } from '../models/task';
 import type { Scorer } from '../scorers/types';
 import { callerFile } from './caller-file';
+import { checkBackend } from './check-backend';
 import { type CheckedRunOptions, ownerOf, type RunOptions, runOptions } from './run-options';
 
 type DatasetOption<Data extends RowInput, Params> =
@@ -68,6 +69,8 @@ export function defineEvaluation<
   Params = JsonObject,
   GivenParams = JsonObject,
 >(options: EvaluationOptions<Data, Output, Params, GivenParams>): Evaluation<Data, GivenParams> {
-  const checked = parseOptions(ownerOf('defineEvaluation', options), evaluationOptions, options);
+  const owner = ownerOf('defineEvaluation', options);
+  const checked = parseOptions(owner, evaluationOptions, options);
+  checkBackend(owner, { ...checked, task: checked.task as Task });
   return { ...checked, kind: 'evaluation', file: callerFile(defineEvaluation) } as Evaluation<Data, GivenParams>;
 }

@@ -7,6 +7,7 @@ import type { Scorer } from '../scorers/types';
 import type { TraceSource } from '../traces/source';
 import type { Trace } from '../traces/trace';
 import { callerFile } from './caller-file';
+import { checkBackend } from './check-backend';
 import { type CheckedRunOptions, ownerOf, type RunOptions, runOptions } from './run-options';
 
 export interface MonitorOptions extends RunOptions {
@@ -69,6 +70,7 @@ export function defineMonitor(options: MonitorOptions): Monitor {
         'Use judge(), groundedness() or a scorer of your own.',
     );
   }
+  checkBackend(owner, checked);
   const window = checked.window ?? checked.every;
   return { ...checked, filter: options.filter, window, kind: 'monitor', file: callerFile(defineMonitor) };
 }

@@ -1,0 +1,16 @@
+import type { Backend, Parts, Unbound } from '../backends/backend';
+import { invalidDefinition } from '../common/errors';
+
+/** Refuses a definition that its backend cannot take, or whose tools or scorers need a backend that it lacks. */
+export function checkBackend(owner: string, definition: Parts & { backend?: Backend }): void {
+  const { backend, tools = {}, scorers } = definition;
+  const named = [...Object.entries(tools), ...scorers.map((scorer) => [scorer.name, scorer] as const)];
+  for (const [name, part] of named) {
+    const { needsBackend } = part as Partial<Unbound>;
+    if (needsBackend !== undefined && needsBackend !== backend?.name) {
+      throw invalidDefinition(`${owner}: "${name}" is held in ${needsBackend}, so that must be the backend.`);
+    }
+  }
+  const problem = backend?.findProblem?.(definition);
+  if (problem !== undefined) throw invalidDefinition(`${owner}: ${problem}`);
+}
