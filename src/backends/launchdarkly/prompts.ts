@@ -1,0 +1,57 @@
+import { asText, type JsonObject } from '../../common/json';
+import { renderTemplate } from '../../datasets/template';
+import type { ChatMessage } from '../../models/model';
+import type { PromptMessage } from '../../models/prompt';
+import type { BuiltInArgs } from '../../scorers/built-in';
+import { fence, FENCE_RULE } from '../../scorers/judge-prompt';
+import { JUDGE_MARK } from '../../traces/trace';
+
+/** It does not say which end is best, because the hosted prompt sets the scale. */
+const REPLY_FORMAT =
+  'Reply with one JSON object and nothing else: {"reasoning": "<a few sentences>", "score": <a number from 0 to 1>}';
+const PLACES_OUTPUT = /\{\{(response_to_evaluate|message_history)\}\}/;
+
+/** The variable `snippet`. Snippets are filled in first, so that a prompt still renders in one pass. */
+export function snippetVariable(snippets: Record<string, string>, values: JsonObject): JsonObject {
+  const filled = Object.entries(snippets).map(([name, text]) => [name, renderTemplate(text, values)] as const);
+  return filled.length === 0 ? {} : { snippet: Object.fromEntries(filled) };
+}
+
+export interface JudgePrompt {
+  messages: PromptMessage[];
+  snippets: Record<string, string>;
+  groundTruthContext?: string;
+}
+
+/** Renders a hosted judge's prompt. What the task wrote comes in fences, as it does for a local judge. */
+export function hostedJudgeMessages(prompt: JudgePrompt, output: unknown, args: BuiltInArgs): ChatMessage[] {
+  const { messages, snippets, groundTruthContext = '{{expected_output}}' } = prompt;
+  const { toolCalls } = args.trace;
+  const ofRow = { ...args.variables, input: asText(args.input), expected_output: asText(args.expectedOutput ?? '') };
+  const groundTruth = renderTemplate(groundTruthContext, ofRow);
+  const response = fence('output', output);
+  const history = [
+    fence('input', args.input),
+    ...(toolCalls.length > 0 ? [fence('tool-calls', toolCalls)] : []),
+    response,
+  ];
+  const values = {
+    ...ofRow,
+    response_to_evaluate: response,
+    ground_truth_context: groundTruth && fence('ground-truth', groundTruth),
+    formatting_instructions: REPLY_FORMAT,
+    message_history: [...history, REPLY_FORMAT].join('\n\n'),
+  };
+  const withSnippets = { ...values, ...snippetVariable(snippets, values) };
+  const rendered = messages.map(({ role, content }) => ({ role, content: renderTemplate(content, withSnippets) }));
+
+  const contentsOf = (system: boolean) => rendered.filter(({ role }) => (role === 'system') === system);
+  const instructions = [JUDGE_MARK, ...contentsOf(true).map(({ content }) => content), FENCE_RULE, REPLY_FORMAT];
+  const turns = contentsOf(false);
+  // A judge of bare instructions would otherwise never see the output, and some services need a user's turn.
+  const seesOutput = messages.some(({ content }) => PLACES_OUTPUT.test(content));
+  if (!seesOutput || !turns.some(({ role }) => role === 'user')) {
+    turns.push({ role: 'user', content: seesOutput ? REPLY_FORMAT : values.message_history });
+  }
+  return [{ role: 'system', content: instructions.join('\n\n') }, ...turns];
+}

@@ -1,0 +1,117 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import type * as Undici from 'undici';
+import type { z } from 'zod';
+import { EvalsError, messageOf, UpstreamError } from '../../common/errors';
+import { isRecord } from '../../common/json';
+import { load } from '../../common/lazy';
+import { excerpt, type FailedResponse, httpError, serviceCode } from '../../models/http-error';
+import { listIssues } from '../../models/output-format';
+import { parseJson } from '../../models/reply-text';
+import type { Settings } from './settings';
+
+const MAX_RESPONSE_BYTES = 256 * 1024 * 1024;
+const MAX_PAUSES = 3;
+const LONGEST_PAUSE_MS = 15_000;
+
+let sharedAgent: Undici.Agent | undefined;
+const defaultDispatcher = (): Undici.Dispatcher =>
+  (sharedAgent ??= new (load('undici') as typeof Undici).Agent({ maxResponseSize: MAX_RESPONSE_BYTES }));
+
+export interface Request {
+  method: 'GET' | 'POST' | 'PATCH';
+  /** The segments after the project's, not yet encoded. */
+  path: readonly string[];
+  query?: string;
+  body?: object;
+  signal?: AbortSignal;
+}
+
+export const encodePath = (segments: readonly string[]): string => segments.map(encodeURIComponent).join('/');
+
+/** The HTTP status of a failed request. Without one, no answer came. */
+export const statusOf = (error: unknown): number | undefined =>
+  isRecord(error) && typeof error.status === 'number' ? error.status : undefined;
+
+/** For `catch`: turns a failure with this status into `undefined`. */
+export const ignore =
+  (status: number) =>
+  (error: unknown): undefined => {
+    if (statusOf(error) !== status) throw error;
+    return undefined;
+  };
+
+/**
+ * Makes a request, and gives the body of a 2xx. Retries are the step's business, with one exception: a short
+ * rate limit is waited out here, or a step of many requests would spend its attempts on being paced.
+ */
+export async function send(settings: Settings, request: Request): Promise<unknown> {
+  for (let pauses = 0; ; pauses++) {
+    const response = await exchange(settings, request);
+    if (response.status < 300) return parseJson(response.text);
+
+    const pause = response.status === 429 ? untilReset(response.headers) : undefined;
+    if (pause !== undefined && pause <= LONGEST_PAUSE_MS && pauses < MAX_PAUSES) {
+      await sleep(pause, undefined, { signal: request.signal });
+      continue;
+    }
+    if (pause !== undefined) response.headers['retry-after-ms'] = String(pause);
+    const advice = [401, 403].includes(response.status) ? ' (check LD_API_TOKEN and its role)' : '';
+    throw httpError(response, ` to ${describe(request)} in the project "${settings.projectKey}"${advice}`);
+  }
+}
+
+/** Like {@link send}, for a body that is needed. */
+export async function receive<Schema extends z.ZodType>(
+  settings: Settings,
+  request: Request,
+  schema: Schema,
+): Promise<z.output<Schema>> {
+  const result = schema.safeParse(await send(settings, request));
+  if (result.success) return result.data;
+  throw new EvalsError(
+    'UnexpectedResponse',
+    `LaunchDarkly's answer to ${describe(request)} cannot be used: ${listIssues(result.error)}.`,
+  );
+}
+
+const describe = ({ method, path }: Request): string => `${method} ${encodePath(path)}`;
+
+async function exchange(settings: Settings, request: Request): Promise<FailedResponse> {
+  const { apiBaseUri, projectKey, apiToken, requestTimeout, dispatcher = defaultDispatcher() } = settings;
+  const { method, path, query, body, signal } = request;
+  const { origin, host, pathname } = new URL(`${apiBaseUri}/api/v2/projects/`);
+  const deadline = AbortSignal.timeout(requestTimeout);
+  try {
+    const response = await dispatcher.request({
+      origin,
+      path: pathname + encodePath([projectKey, ...path]) + (query === undefined ? '' : `?${query}`),
+      method,
+      headers: {
+        authorization: apiToken,
+        accept: 'application/json',
+        'user-agent': 'temporal-evals',
+        'ld-api-version': '20240415',
+        ...(body && { 'content-type': 'application/json' }),
+      },
+      body: body && JSON.stringify(body),
+      signal: signal === undefined ? deadline : AbortSignal.any([signal, deadline]),
+    });
+    return { host, status: response.statusCode, headers: response.headers, text: await response.body.text() };
+  } catch (error) {
+    signal?.throwIfAborted();
+    const problem = deadline.aborted ? `no answer in ${requestTimeout / 1000} s` : excerpt(messageOf(error));
+    const code = deadline.aborted ? 'ETIMEDOUT' : serviceCode(error);
+    throw new UpstreamError(`${describe(request)} to ${host} failed: ${problem}`, { code, host, cause: error });
+  }
+}
+
+/** Milliseconds until a rate limit lifts, if the response tells. The reset headers hold epoch milliseconds. */
+function untilReset(headers: FailedResponse['headers']): number | undefined {
+  const after = String(headers['retry-after']);
+  if (/^\d{1,9}$/.test(after)) return Number(after) * 1000;
+  const tokenIsSpent = headers['x-ratelimit-auth-token-remaining'] === '0';
+  const reset = after.endsWith('GMT')
+    ? Date.parse(after)
+    : Number(headers[tokenIsSpent ? 'x-ratelimit-auth-token-reset' : 'x-ratelimit-reset']);
+  return reset > Date.now() ? Math.ceil(reset - Date.now()) : undefined;
+}
