@@ -59,19 +59,29 @@ async function deliver(scope: RunScope, target: string, due: Delivery[]): Promis
   if (backend === undefined) return store.deliveries.mark(run.ref, target, due);
 
   let rows: RowResult[] = [];
-  let marks: Delivery[] = [];
   let chars = 0;
-  for (const [position, delivery] of due.entries()) {
-    for await (const row of readRowResults(store, run, { from: delivery.index, to: delivery.index + 1 })) {
+  let sent = 0;
+  for (const range of rangesOf(due)) {
+    for await (const row of readRowResults(store, run, range)) {
       rows.push(row);
       chars += JSON.stringify(row).length;
+      if (chars < MAX_DELIVERY_CHARS && sent + rows.length < due.length) continue;
+      await backend.persistScores(backendContext(scope), rows);
+      await store.deliveries.mark(run.ref, target, due.slice(sent, sent + rows.length));
+      [sent, rows, chars] = [sent + rows.length, [], 0];
     }
-    marks.push(delivery);
-    if (chars < MAX_DELIVERY_CHARS && position < due.length - 1) continue;
-    await backend.persistScores(backendContext(scope), rows);
-    await store.deliveries.mark(run.ref, target, marks);
-    [rows, marks, chars] = [[], [], 0];
   }
+}
+
+/** Neighbours are read from the store together. */
+function rangesOf(due: Delivery[]): contracts.Range[] {
+  const ranges: contracts.Range[] = [];
+  for (const { index } of due) {
+    const last = ranges.at(-1);
+    if (last?.to === index) last.to++;
+    else ranges.push({ from: index, to: index + 1 });
+  }
+  return ranges;
 }
 
 /** No attempt lived to say how the row ended, so whatever it left unfinished becomes an error. */

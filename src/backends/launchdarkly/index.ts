@@ -1,6 +1,5 @@
 import type { DatasetSource } from '../../datasets/dataset';
 import type { Tool } from '../../models/task';
-import type { Uninferred } from '../../models/uninferred';
 import type { BuiltIn } from '../../scorers/built-in';
 import type { Backend } from '../backend';
 import { deliver } from './deliver';
@@ -23,7 +22,7 @@ export interface LaunchDarkly extends Backend {
   /** A tool of the library, whose key is its name in `tools`. LaunchDarkly has its description and schema. */
   tool(execute: Tool['execute']): Tool;
   /** The hosted judge of this key. LaunchDarkly has its prompt, and you give the model that runs it. */
-  judge<Output = Uninferred>(key: string, options: HostedJudgeOptions<Output>): BuiltIn<Output>;
+  judge<Output = unknown>(key: string, options: HostedJudgeOptions<Output>): BuiltIn<Output>;
 }
 
 /** Reconciles, runs and reports an evaluation in LaunchDarkly's offline evaluations, as well as in the store. */

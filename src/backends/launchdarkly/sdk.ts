@@ -40,7 +40,7 @@ export async function withClient<Value>(
     return await Promise.race([late, use(client)]);
   } catch (error) {
     errand.signal.throwIfAborted();
-    throw explain(error, errand.what);
+    throw explain(error, errand.what, own === undefined);
   } finally {
     clearTimeout(timer);
     errand.signal.removeEventListener('abort', stop);
@@ -67,14 +67,16 @@ function openClient({ sdkKey, sdkOptions }: Settings, overrides: Sdk.LDOptions, 
 }
 
 /** The SDKs give an HTTP status only in words. */
-function explain(error: unknown, what: string): Error {
+function explain(error: unknown, what: string, isUsersClient: boolean): Error {
   const text = excerpt(messageOf(error));
   const status = Number(/\berror (\d{3})\b/.exec(text)?.[1] ?? (isRecord(error) ? error.code : undefined));
   if ([401, 403, 404].includes(status) || /SDK key|Authentication failed/.test(text)) {
+    const advice = isUsersClient
+      ? "Check the client's SDK key and addresses. It stays dead after a refusal, so restart its worker."
+      : 'Check LD_SDK_KEY and the addresses in sdkOptions.';
     return new EvalsError(
       'UpstreamRefused',
-      `${what} failed for good${status ? ` with HTTP ${status}` : ''}. Check LD_SDK_KEY and the SDK's addresses. ` +
-        'A client of your own stays dead after a refusal, and needs a restart of its worker.',
+      `${what} failed for good${status ? ` with HTTP ${status}` : ''}. ${advice}`,
     );
   }
   const message = `${what} failed: ${text}`;

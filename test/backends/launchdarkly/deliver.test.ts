@@ -89,7 +89,7 @@ describe.each([
     service.intercept(EVENTS, () => [401]);
     expect(await runWith()).toMatchObject({
       type: 'UpstreamRefused',
-      message: expect.stringContaining('HTTP 401. Check LD_SDK_KEY'),
+      message: expect.stringContaining(`HTTP 401. Check ${sdk ? "the client's SDK key" : 'LD_SDK_KEY'}`),
     });
     expect([service.requestsTo(EVENTS).length, service.states()]).toEqual([1, ['CANCELLED']]);
   });
