@@ -1,6 +1,7 @@
 import { invalidInput } from '../common/errors';
 import type { Row } from '../datasets/row';
 import type { Evaluation } from '../definitions/evaluation';
+import { loadBundle } from '../report/bundle/load-bundle';
 import { configHash } from '../runs/config';
 import { failedResult, plainResult, type Result, TASK_SLOT } from '../runs/result';
 import type { RowResult } from '../runs/row-result';
@@ -13,8 +14,8 @@ export async function openRescoreSource(
   { key }: Evaluation,
   { store }: StepScope,
 ): Promise<RunReader> {
-  if (!('runId' in from)) throw invalidInput('Bundles cannot be read yet.');
-  const source = await openStoredRun(store, await store.runs.get(from.runId));
+  const source =
+    'runId' in from ? await openStoredRun(store, await store.runs.get(from.runId)) : await loadBundle(from.bundle);
   if (source.config.key !== key) {
     throw invalidInput(`Run "${source.summary.runId}" belongs to "${source.config.key}", not to "${key}".`);
   }

@@ -13,6 +13,20 @@ export function positiveInteger(text: string): number {
   return Number(text);
 }
 
+export function significance(text: string): number {
+  if (!(Number(text) > 0 && Number(text) < 1))
+    throw new InvalidArgumentError('It must be between 0 and 1, such as 0.01.');
+  return Number(text);
+}
+
+/** From 0 to 1, or a percentage with its sign. */
+export function share(text: string): number {
+  const [, digits, percent] = /^(\d*\.?\d+)(%?)$/.exec(text) ?? [];
+  const value = Number(digits) / (percent ? 100 : 1);
+  if (!(value <= 1)) throw new InvalidArgumentError('It must be a share such as 0.8 or 80%.');
+  return value;
+}
+
 export function port(text: string): number {
   if (!/^\d+$/.test(text) || Number(text) > 65535) throw new InvalidArgumentError('It must be a port, up to 65535.');
   return Number(text);

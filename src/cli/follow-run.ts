@@ -1,14 +1,26 @@
+import { load } from '../common/lazy';
+import type { Catalog } from '../definitions/definition';
+import type { BundleLocation } from '../report/bundle/write-bundle';
+import type { ReportedRun } from '../report/verdict';
 import type { StartedRun } from '../runtime/local-runner';
+import type { RunInput } from '../runtime/start-run';
 import type { RunSummary } from '../steps/summary';
 import type { Store } from '../store/store';
+import type * as WithExports from './conclude-with-exports';
 import { EXIT, exitCodeOf, raiseExitCode } from './exit-codes';
+import type { ExportOptions } from './exporter';
 import { withProgress } from './progress';
 import { onStopSignal } from './signals';
-import { summaryText } from './summary-text';
+import { locationText, summaryText } from './summary-text';
 import { note, oneLine, plain, print, printJson } from './terminal';
 
-export interface OutputOptions {
+export interface OutputOptions extends ExportOptions {
   json?: boolean;
+}
+
+export interface PlannedRun {
+  input: RunInput;
+  id?: string;
 }
 
 /** Waits for a run that this command owns. Ctrl-C cancels it. */
@@ -29,11 +41,43 @@ export async function followDeployedRun({ handle, key, ending }: StartedRun): Pr
   return withProgress(handle, key, ending).finally(stopListening);
 }
 
+export type Conclude = (summary: RunSummary, store: Store) => Promise<void>;
+
+/**
+ * Lends the function that concludes each planned run. What the options ask beyond printing is checked before `use`
+ * starts a run, and written afterwards.
+ *
+ * @param catalog The runs' definitions, if this process has them.
+ */
+export function withConclusion(
+  options: OutputOptions,
+  planned: PlannedRun[],
+  catalog: Catalog | undefined,
+  use: (conclude: Conclude) => Promise<void>,
+): Promise<void> {
+  if (!wantsExports(options)) return use((summary, store) => concludeRun({ summary }, store, options));
+  const { concludeWithExports } = load('../cli/conclude-with-exports') as typeof WithExports;
+  return concludeWithExports(options, planned, catalog, use);
+}
+
+export const wantsExports = ({ report, baseline, alpha, minPaired, junit, markdown }: ExportOptions): boolean =>
+  (report ?? baseline ?? alpha ?? minPaired ?? junit ?? markdown) !== undefined;
+
 /** Prints how a run ended, and sets the exit code by it. */
-export async function concludeRun(summary: RunSummary, store: Store, { json }: OutputOptions): Promise<void> {
-  if (json && summary.failure !== undefined) note(`${summary.failure.type}: ${plain(summary.failure.message)}`);
-  await (json ? printJson(summary) : print(`\n${await summaryText(summary, store)}`));
-  raiseExitCode(exitCodeOf(summary));
+export async function concludeRun(
+  { summary, changes, report }: Pick<ReportedRun, 'summary' | 'changes'> & { report?: BundleLocation },
+  store: Store,
+  { json }: OutputOptions,
+): Promise<void> {
+  const { failure, notComparable } = summary;
+  if (json) {
+    if (failure !== undefined) note(`${failure.type}: ${plain(failure.message)}`);
+    if (notComparable !== undefined) note(`error: ${plain(notComparable)}`);
+    await printJson({ ...summary, report });
+  } else {
+    await print(`\n${await summaryText(summary, { store, changes })}${report ? `\n${locationText(report)}` : ''}`);
+  }
+  raiseExitCode(notComparable === undefined ? exitCodeOf(summary) : EXIT.refused);
 }
 
 export async function noteIfContinued(store: Store, id: string | undefined): Promise<void> {

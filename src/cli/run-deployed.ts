@@ -1,7 +1,8 @@
+import { invalidInput } from '../common/errors';
 import { awaitEnding } from '../runtime/run-ending';
 import { keyOf, type RunInput, startRun, type StartSettings } from '../runtime/start-run';
 import { hasPollers } from '../runtime/workflow-status';
-import { concludeRun, followDeployedRun, noteIfContinued, type OutputOptions } from './follow-run';
+import { followDeployedRun, noteIfContinued, type OutputOptions, wantsExports, withConclusion } from './follow-run';
 import type { Session } from './session';
 import { note, oneLine, print, printJson } from './terminal';
 
@@ -9,24 +10,27 @@ import { note, oneLine, print, printJson } from './terminal';
 export async function runDeployed(
   session: Session,
   input: RunInput,
-  { wait, json, ...settings }: StartSettings & OutputOptions & { wait?: boolean },
+  options: StartSettings & OutputOptions & { wait?: boolean },
 ): Promise<void> {
+  const { taskQueue, id, wait, json } = options;
+  if (!wait && wantsExports(options)) throw invalidInput('To compare or export the run, pass --wait too.');
   const client = await session.client();
-  const { taskQueue, id } = settings;
   // Whoever only starts a run may have no way into the store.
   await session.store().then(
     (store) => noteIfContinued(store, id),
     () => undefined,
   );
 
-  const handle = await startRun(client, input, settings);
-  const key = keyOf(input);
-  await warnIfNoWorker(session, taskQueue);
-  if (!wait) return json ? printJson({ runId: id, key, status: 'running' }) : print(`Started run ${oneLine(id, 200)}.`);
+  await withConclusion(options, [{ input, id }], undefined, async (conclude) => {
+    const handle = await startRun(client, input, options);
+    const key = keyOf(input);
+    await warnIfNoWorker(session, taskQueue);
+    if (!wait)
+      return json ? printJson({ runId: id, key, status: 'running' }) : print(`Started run ${oneLine(id, 200)}.`);
 
-  const store = await session.store();
-  const summary = await followDeployedRun({ handle, key, ending: awaitEnding(handle, key, store) });
-  await concludeRun(summary, store, { json });
+    const store = await session.store();
+    await conclude(await followDeployedRun({ handle, key, ending: awaitEnding(handle, key, store) }), store);
+  });
 }
 
 export async function warnIfNoWorker(session: Session, taskQueue: string): Promise<void> {

@@ -17,7 +17,7 @@ export class Session {
   private openedStore?: Promise<Store>;
   private connected?: Promise<Sdk.Client>;
 
-  private constructor(private readonly cleanup: Cleanup) {}
+  constructor(private readonly cleanup: Cleanup) {}
 
   static use<Value>(block: (session: Session) => Promise<Value>): Promise<Value> {
     return Cleanup.after((cleanup) => block(new Session(cleanup)));

@@ -1,11 +1,9 @@
 import { EvalsError } from '../common/errors';
 import type { ScorerConfig } from '../runs/config';
 import type { ComparableRun } from './score-sheet';
+import { formatShare } from './wording';
 
 const notComparable = (message: string): EvalsError => new EvalsError('NotComparable', message);
-
-/** Rounded down, so that a share under its bound never reads as the bound. */
-const percent = (share: number): string => `${Math.floor(share * 1000 + 1e-9) / 10}%`;
 
 export const isSameScorer = (one: ScorerConfig, other: ScorerConfig): boolean =>
   one.name === other.name && one.version === other.version && (one.kind === 'metric') === (other.kind === 'metric');
@@ -64,8 +62,8 @@ export function pairRows(base: Ids, candidate: Ids, minPaired: number): Pairing 
   throw notComparable(
     (paired.length === 0
       ? 'No rows pair by id.'
-      : `Only ${paired.length} of ${larger} rows (${percent(paired.length / larger)}) pair by id, ` +
-        `and ${percent(minPaired)} must (--min-paired).`) +
+      : `Only ${paired.length} of ${larger} rows (${formatShare(paired.length / larger)}) pair by id, ` +
+        `and ${formatShare(minPaired)} must (--min-paired).`) +
       only('baseline', baseIds) +
       only('candidate', candidateIds),
   );

@@ -45,6 +45,10 @@ export interface RunRecord {
 export interface RunReader {
   readonly config: RunConfig;
   readonly summary: RunSummary;
+  /** In epoch milliseconds. */
+  readonly startedAt: number;
+  /** The definition's file. */
+  readonly file?: string;
   /** Streams the rows in the dataset's order. */
   rows(): AsyncIterable<RowResult>;
   readEvidence(row: RowResult, file: EvidenceFile): Promise<Uint8Array>;

@@ -1,15 +1,19 @@
 import { invalidDefinition, invalidInput } from '../common/errors';
 import { findJsonProblem } from '../common/json';
+import { load } from '../common/lazy';
 import type { RowInput } from '../datasets/row';
 import { isDefinition } from '../definitions/definition';
 import type { Evaluation } from '../definitions/evaluation';
+import type * as WriteBundle from '../report/bundle/write-bundle';
+import type { RunConfig } from '../runs/config';
 import type { RowResult } from '../runs/row-result';
 import { describeIssues, evaluationInput } from '../steps/inputs';
 import type { RunSummary } from '../steps/summary';
 import { defaultStoreLocation } from '../store/location';
 import { Store } from '../store/store';
-import { readRowResults } from '../store/stored-run';
+import { openStoredRun, readRowResults } from '../store/stored-run';
 import type { StartOptions } from './client';
+import { Cleanup } from './cleanup';
 import { withLocalRunner } from './local-runner';
 import { findOrStartTemporal } from './temporal-target';
 
@@ -25,6 +29,10 @@ export interface EvaluationResult extends RunSummary {
   summary: RunSummary;
   /** Read as a property, the counts. Called, it streams each row with its output and scores. */
   rows: RunSummary['rows'] & (() => AsyncIterable<RowResult>);
+  /** The model, prompt, params and scorers that it ran with. */
+  config: RunConfig;
+  /** Exports the run as a bundle. The folder must be new, empty or an earlier bundle. */
+  persist(dir: string, options?: WriteBundle.PersistOptions): Promise<WriteBundle.BundleLocation>;
 }
 
 /**
@@ -53,22 +61,24 @@ export async function evaluate<Data extends RowInput, GivenParams>(
   const definitions = [rows === undefined ? evaluation : { ...evaluation, dataset: rows }];
   const target = await findOrStartTemporal();
   try {
-    const summary = await withLocalRunner({ target, definitions, store }, async (runner) => {
+    return await withLocalRunner({ target, definitions, store }, async (runner) => {
       signal?.throwIfAborted();
       const { handle, ending } = await runner.start(input.data, id);
       const cancel = (): void => void handle.cancel().catch(() => undefined);
       if (signal?.aborted) cancel();
       signal?.addEventListener('abort', cancel);
-      return ending.finally(() => signal?.removeEventListener('abort', cancel));
+      const summary = await ending.finally(() => signal?.removeEventListener('abort', cancel));
+      const run = await runner.store.runs.find(summary.runId);
+      const config = run?.spec.config ?? { key: evaluation.key, params: {}, generation: {}, scorers: [] };
+      return toResult(summary, config, () => Store.open(target.namespace, store));
     });
-    return toResult(summary, () => Store.open(target.namespace, store));
   } finally {
     await target.embedded?.stop();
   }
 }
 
 /** Each method opens the store for itself, so a result holds nothing that needs closing. */
-function toResult(summary: RunSummary, openStore: () => Promise<Store>): EvaluationResult {
+function toResult(summary: RunSummary, config: RunConfig, openStore: () => Promise<Store>): EvaluationResult {
   async function* rows(): AsyncIterable<RowResult> {
     const store = await openStore();
     try {
@@ -79,5 +89,13 @@ function toResult(summary: RunSummary, openStore: () => Promise<Store>): Evaluat
     }
   }
   Object.defineProperty(rows, 'toJSON', { value: () => summary.rows });
-  return { ...summary, summary, rows: Object.assign(rows, summary.rows) };
+
+  const persist: EvaluationResult['persist'] = (dir, options) =>
+    Cleanup.after(async (cleanup) => {
+      const { writeBundle } = load('../report/bundle/write-bundle') as typeof WriteBundle;
+      const store = await openStore();
+      cleanup.add(() => store.close());
+      return writeBundle(await openStoredRun(store, await store.runs.get(summary.runId)), dir, options);
+    });
+  return { ...summary, summary, config, rows: Object.assign(rows, summary.rows), persist };
 }

@@ -59,6 +59,17 @@ export class RunStore {
     }
   }
 
+  /** Each key that has runs, the most recently run first. */
+  async keys(): Promise<{ key: string; runs: number }[]> {
+    return this.db
+      .selectFrom('runs')
+      .select((row) => ['key', row.fn.countAll<number>().as('runs')])
+      .where('namespace', '=', this.namespace)
+      .groupBy('key')
+      .orderBy((row) => row.fn.max('created_ms'), 'desc')
+      .execute();
+  }
+
   async reopen(id: string, { spec, total }: Pick<RunRecord, 'spec' | 'total'>): Promise<void> {
     await this.update(id, {
       status: 'running',

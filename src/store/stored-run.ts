@@ -61,6 +61,8 @@ export async function openStoredRun(store: Store, run: RunRecord): Promise<RunRe
   return {
     config: run.spec.config,
     summary: await summarize(store, run),
+    startedAt: run.createdAt,
+    file: run.spec.file,
     rows: () => readRowResults(store, run),
     readEvidence: (_row, { sha256 }) => store.blobs.get(run.ref, sha256),
   };

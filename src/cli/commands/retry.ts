@@ -1,11 +1,14 @@
-import { existsSync } from 'node:fs';
+import { existsSync, realpathSync } from 'node:fs';
+import { sep } from 'node:path';
 import { invalidInput } from '../../common/errors';
+import { type Bundle, loadBundle } from '../../report/bundle/load-bundle';
 import type { RunRecord } from '../../runs/run';
 import { newRunId, retryInput, type RunInput } from '../../runtime/start-run';
 import { findTemporal } from '../../runtime/temporal-target';
 import { isCommandQueue } from '../../steps/inputs';
 import { findRun } from '../../store/find-run';
 import type { OutputOptions } from '../follow-run';
+import { namesFolder } from '../open-run';
 import { runDeployed } from '../run-deployed';
 import { runLocally } from '../run-locally';
 import { Session } from '../session';
@@ -17,27 +20,57 @@ interface AgainOptions extends OutputOptions {
 
 export function retry(reference: string, options: AgainOptions & { allowChanged?: boolean }): Promise<void> {
   return Session.use(async (session) => {
+    if (await namesFolder(session, reference))
+      throw invalidInput(
+        `${reference} is a folder, and only a run in the store can be retried. A bundle can be rescored.`,
+      );
     const run = await findRun(await session.store(), reference);
     const input = retryInput(run, { allowChanged: options.allowChanged, waitForSummaryMs: options.waitForSummary });
     await runWhereItRan(session, run, input, run.id, options);
   });
 }
 
-export function rescore(
-  reference: string,
-  options: AgainOptions & { id?: string; label?: Record<string, string> },
-): Promise<void> {
+interface RescoreOptions extends AgainOptions {
+  id?: string;
+  label?: Record<string, string>;
+}
+
+export function rescore(reference: string, options: RescoreOptions): Promise<void> {
   return Session.use(async (session) => {
+    if (await namesFolder(session, reference)) return rescoreBundle(await loadBundle(reference), options);
     const run = await findRun(await session.store(), reference);
-    if (run.spec.kind === 'monitor') {
-      throw invalidInput(
-        `"${run.key}" is a monitor. Raise a scorer's version, then retry the run or backfill its time.`,
-      );
-    }
+    if (run.spec.kind === 'monitor') throw isMonitor(run.key);
     const labels = { ...run.spec.labels, ...options.label };
     const input = { evaluation: run.key, rescore: { runId: run.id }, labels, waitForSummaryMs: options.waitForSummary };
     await runWhereItRan(session, run, input, options.id ?? newRunId(run.key), options);
   });
+}
+
+const isMonitor = (key: string): Error =>
+  invalidInput(`"${key}" is a monitor. Raise a scorer's version, then retry the run or backfill its time.`);
+
+/** It runs here, since deployed workers do not have the folder. */
+function rescoreBundle({ outputDir, config: { key }, summary, file }: Bundle, options: RescoreOptions): Promise<void> {
+  if (summary.window !== undefined) throw isMonitor(key);
+  // A bundle is data from elsewhere, so no code that came with it is run unasked.
+  const recorded =
+    file !== undefined && existsSync(file) && realpathSync(file).startsWith(realpathSync(outputDir) + sep)
+      ? undefined
+      : file;
+  const labels = { ...summary.labels, ...options.label };
+  const input = { evaluation: key, rescore: { bundle: outputDir }, labels, waitForSummaryMs: options.waitForSummary };
+  return runLocally([fileToRun(`the bundle ${outputDir}`, recorded, options)], options, (catalog) => {
+    catalog.get('evaluation', key);
+    return [{ input, id: options.id }];
+  });
+}
+
+function fileToRun(owner: string, recorded: string | undefined, { file }: AgainOptions): string {
+  if (file !== undefined) return file;
+  if (recorded !== undefined && existsSync(recorded)) return recorded;
+  throw invalidInput(
+    `The file of ${owner}${recorded === undefined ? '' : `, ${recorded},`} is not here. Name it with --file.`,
+  );
 }
 
 async function runWhereItRan(
@@ -56,13 +89,7 @@ async function runWhereItRan(
     }
     return runDeployed(session, input, { ...options, id, taskQueue, ifOpen: 'refuse', wait: true });
   }
-  const file = options.file ?? run.spec.file;
-  if (file === undefined || (options.file === undefined && !existsSync(file))) {
-    throw invalidInput(
-      `The file of run "${run.id}"${file === undefined ? '' : `, ${file},`} is not here. Name it with --file.`,
-    );
-  }
-  return runLocally([file], options, (catalog) => {
+  return runLocally([fileToRun(`run "${run.id}"`, run.spec.file, options)], options, (catalog) => {
     catalog.get(kind, run.key);
     return [{ input, id }];
   });

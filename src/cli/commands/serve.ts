@@ -1,10 +1,12 @@
 import { messageOf } from '../../common/errors';
 import { redact } from '../../common/secrets';
 import { Cleanup } from '../../runtime/cleanup';
-import { type TemporalTarget, temporalSettings } from '../../runtime/temporal-target';
+import { findTemporal, type TemporalTarget, temporalSettings } from '../../runtime/temporal-target';
 import { Store } from '../../store/store';
+import { dashboard } from '../../web/dashboard';
 import { intake, startRetention } from '../../web/intake';
 import { listen } from '../../web/server';
+import { Session } from '../session';
 import { stopSignal } from '../signals';
 import { note, plain, print } from '../terminal';
 
@@ -21,14 +23,14 @@ export interface WebOptions {
 export function serve(options: WebOptions): Promise<void> {
   return Cleanup.after(async (cleanup) => {
     const stopped = stopSignal();
-    await print(await startWeb(temporalSettings(), options, cleanup));
+    await print(await startWeb((await findTemporal()) ?? temporalSettings(), options, cleanup));
     await stopped;
   });
 }
 
 /** Starts the trace intake and the dashboard, and gives the lines that tell their addresses. */
 export async function startWeb(
-  { namespace }: TemporalTarget,
+  { namespace, uiUrl }: TemporalTarget,
   { host, port = OTLP_PORT, token, retention }: WebOptions,
   cleanup: Cleanup,
 ): Promise<string> {
@@ -36,7 +38,10 @@ export async function startWeb(
   cleanup.add(() => store.close());
   const onError = (error: unknown): void => note(`warning: the store failed: ${plain(redact(messageOf(error)))}`);
 
+  const { findClient } = new Session(cleanup);
+  const onPageError = (error: unknown): void => note(`warning: a page failed: ${plain(redact(messageOf(error)))}`);
   const app = intake(store.spans, { onError });
+  app.route('/', dashboard(store, { uiUrl, findClient, onError: onPageError }));
   const listener = await listen(app, { host, port, token });
   cleanup.add(() => listener.close());
   const sweeper = startRetention(store.spans, { retention, onError });

@@ -1,14 +1,17 @@
 import { asText } from '../../common/json';
+import { load } from '../../common/lazy';
+import type * as Csv from '../../report/csv';
+import type { ReportedRun } from '../../report/verdict';
 import type { RowResult } from '../../runs/row-result';
-import { settleIfAbandoned } from '../../runtime/abandoned-runs';
 import type { RowStatus } from '../../steps/summary';
-import { findRun } from '../../store/find-run';
-import { openStoredRun } from '../../store/stored-run';
+import { Exporter, type ExportOptions } from '../exporter';
+import { isBundle, openRun } from '../open-run';
 import { Session } from '../session';
 import { summaryText } from '../summary-text';
 import { formatNumber, oneLine, paint, print, printJson } from '../terminal';
 
-interface ShowOptions {
+interface ShowOptions extends ExportOptions {
+  csv?: boolean;
   rows?: boolean;
   status?: RowStatus;
   json?: boolean;
@@ -17,18 +20,24 @@ interface ShowOptions {
 const COLOURS = { passed: 'green', failed: 'red', error: 'red', skipped: 'yellow', pending: 'yellow' } as const;
 const WIDTH = 300;
 
-export function show(reference: string, { rows, status, json }: ShowOptions): Promise<void> {
+export function show(reference: string, options: ShowOptions): Promise<void> {
   return Session.use(async (session) => {
-    const store = await session.store();
-    const run = await openStoredRun(
-      store,
-      await settleIfAbandoned(store, await findRun(store, reference), session.findClient),
-    );
-    if (!rows) return json ? printJson(run.summary) : print(await summaryText(run.summary, store));
-    for await (const row of run.rows()) {
-      if (status === undefined || row.status === status) await (json ? printJson(row) : print(rowText(row)));
-    }
+    const opened = await openRun(session, reference);
+    const run = await Exporter.exportOne(session, options, opened);
+    if (options.rows) return printRows(run, options);
+    if (options.json) return printJson(run.summary);
+    const source = isBundle(opened) ? { bundle: opened } : { store: await session.store() };
+    await print(await summaryText(run.summary, { ...source, changes: run.changes }));
   });
+}
+
+async function printRows(run: ReportedRun, { status, json, csv }: ShowOptions): Promise<void> {
+  const table = csv ? (load('../report/csv') as typeof Csv) : undefined;
+  if (table !== undefined) await print(table.csvHeader(run.config));
+  for await (const row of run.rows()) {
+    if (status !== undefined && row.status !== status) continue;
+    await (json ? printJson(row) : print((table?.csvRow ?? rowText)(row)));
+  }
 }
 
 function rowText({ id, index, status, input, output, expectedOutput, error, trace, scores }: RowResult): string {

@@ -1,0 +1,88 @@
+import { load } from '../../common/lazy';
+import { readChangedRows } from '../../report/changed-rows';
+import { type CompareOptions, compareSheets } from '../../report/compare-sheets';
+import type * as Html from '../../report/html/comparison';
+import { junit } from '../../report/junit';
+import { comparisonSection, markdown } from '../../report/markdown';
+import { readScoreSheet } from '../../report/score-sheet';
+import { gateOnBaseline, verdictOfComparison } from '../../report/verdict';
+import { writeBundle } from '../../report/bundle/write-bundle';
+import { comparisonText } from '../comparison-text';
+import { EXIT, raiseExitCode } from '../exit-codes';
+import { bundleFolders, checkOutputFiles, writeOutputFile } from '../export-files';
+import { type ExportOptions, nameOf, settingsOf } from '../exporter';
+import { openBaselines, openRuns } from '../open-run';
+import { Session } from '../session';
+import { locationText } from '../summary-text';
+import { note, oneLine, paint, print, printJson } from '../terminal';
+
+interface Options extends CompareOptions, Omit<ExportOptions, 'baseline'> {
+  html?: string;
+  json?: boolean;
+}
+
+export function compare(baseReference: string, candidateReference: string, options: Options): Promise<void> {
+  return Session.use(async (session) => {
+    const candidates = await openRuns(session, candidateReference);
+    const wanted = candidates.map(({ summary: { key, runId } }) => ({ key, id: runId }));
+    const baselines = await openBaselines(session, baseReference, wanted);
+    const folders =
+      options.report === undefined ? undefined : await bundleFolders(options.report, [...baselines.keys()]);
+    await checkOutputFiles({ html: options.html, junit: options.junit, markdown: options.markdown }, [
+      ...(folders?.values() ?? []),
+    ]);
+
+    const all: Html.ComparisonProps[] = [];
+    for (const candidate of candidates) {
+      const { key } = candidate.summary;
+      const base = baselines.get(key);
+      if (base === undefined) {
+        note(`warning: the baseline has no run of "${key}".`);
+        continue;
+      }
+      const sheets = [await readScoreSheet(base), await readScoreSheet(candidate)] as const;
+      const { comparison, changes: moved } = compareSheets(...sheets, settingsOf(options), nameOf(base));
+      const changes = await readChangedRows(moved, base, candidate);
+      await (options.json ? printJson(comparison) : print(text({ comparison, changes }, all.length > 0)));
+      all.push({ comparison, changes });
+      if (!comparison.passed) raiseExitCode(EXIT.missedGate);
+
+      const folder = folders?.get(key);
+      if (folder === undefined) continue;
+      const summary = gateOnBaseline(candidate, base.summary, { comparison });
+      note(locationText(await writeBundle({ ...candidate, summary, changes }, folder, options)));
+    }
+    await writeFiles(all, options);
+  });
+}
+
+function text({ comparison, changes }: Html.ComparisonProps, followsAnother: boolean): string {
+  const { key, runId } = comparison.candidate;
+  const { title, reasons } = verdictOfComparison(comparison);
+  return [
+    `${followsAnother ? '\n' : ''}${paint('bold', oneLine(key, 128))}  ${paint('dim', `run ${oneLine(runId, 200)}`)}`,
+    comparisonText(comparison, changes),
+    comparison.passed
+      ? paint('green', `✓ ${title}.`)
+      : reasons.map((reason) => `${paint('red', '✗')} ${oneLine(reason, 300)}`).join('\n'),
+  ].join('\n\n');
+}
+
+async function writeFiles(all: Html.ComparisonProps[], options: Options): Promise<void> {
+  if (options.html !== undefined) {
+    const { comparisonPage } = load('../report/html/comparison') as typeof Html;
+    await writeOutputFile(options.html, [comparisonPage(all)]);
+  }
+  if (options.junit !== undefined)
+    await writeOutputFile(
+      options.junit,
+      junit(
+        [],
+        all.map(({ comparison }) => comparison),
+      ),
+    );
+  if (options.markdown !== undefined) {
+    const sections = all.map(({ comparison, changes }) => comparisonSection(comparison, changes));
+    await writeOutputFile(options.markdown, [markdown(sections)]);
+  }
+}

@@ -1,0 +1,46 @@
+import { type ChangedRow, changeGroups } from '../report/changed-rows';
+import * as words from '../report/wording';
+import type { Comparison } from '../steps/comparison';
+import { formatCount, oneLine, paint, table } from './terminal';
+
+const MAX_ROWS = 15;
+const MAX_IDS = 30;
+
+/** A comparison for people, less its verdict. */
+export function comparisonText(comparison: Comparison, changes: ChangedRow[] = []): string {
+  const { base, paired, scorers, alpha } = comparison;
+  const quote = (text: string): string => oneLine(text, 60);
+  const figures = table(
+    ['Scorer', 'Baseline', 'Candidate', 'Change', '95% interval', 'Better', 'Worse', 'Test', 'Adjusted p', 'Verdict'],
+    scorers.map((scorer) => [
+      oneLine(scorer.name, 40),
+      words.formatShort(scorer.baseMean),
+      words.formatShort(scorer.candidateMean),
+      words.formatDelta(scorer.delta),
+      words.formatInterval(scorer.ci95, words.formatDelta),
+      formatCount(scorer.better),
+      formatCount(scorer.worse),
+      words.TEST_NAMES[scorer.test],
+      words.formatP(scorer.adjustedP, 6),
+      words.verdictText(scorer, alpha),
+    ]),
+  );
+  const groups = changeGroups(comparison, changes, MAX_ROWS).map(({ title, worse, rows, otherIds }) => {
+    const lines = rows.map(({ id, moves, input }) => {
+      const marks = moves.map(
+        (move) => `${quote(move.name)} ${words.formatMark(move.base)} → ${words.formatMark(move.candidate)}`,
+      );
+      return `  ${quote(id)}  ${marks.join(', ')}  ${paint('dim', quote(input))}`;
+    });
+    if (otherIds.length > 0)
+      lines.push(`  ${rows.length > 0 ? 'also ' : ''}${words.listIds(otherIds, MAX_IDS, quote)}`);
+    return [paint(worse ? 'red' : 'green', title), ...lines].join('\n');
+  });
+  const opening = `Against the baseline ${oneLine(base.runId, 200)}, over ${words.plural(paired, 'paired row')}`;
+  return [
+    [opening, ...(scorers.length > 0 ? [figures] : []), ...words.comparisonNotes(comparison, MAX_IDS, quote)].join(
+      '\n',
+    ),
+    ...groups,
+  ].join('\n\n');
+}

@@ -1,0 +1,110 @@
+import { z } from 'zod';
+import { EvalsError } from '../../common/errors';
+import { MAX_EVIDENCE_BYTES } from '../../runs/result';
+import { comparison } from '../../steps/comparison';
+import { key } from '../../steps/inputs';
+import { count, rowStatus, runSummary } from '../../steps/summary';
+
+export const FORMAT = 'temporal-evals-bundle';
+
+/** Raise it only for a change that older readers would misread, and keep reading every earlier version. */
+export const VERSION = 1;
+
+export const MANIFEST = 'run.json';
+export const ROWS = 'rows.jsonl';
+export const SUMMARY = 'summary.json';
+export const EVIDENCE = 'evidence';
+export const REPORT = 'report.html';
+
+export const invalidBundle = (message: string): EvalsError => new EvalsError('InvalidBundle', message);
+
+/** What every version of the manifest begins with. */
+export const manifestHead = z.object({ format: z.literal(FORMAT), version: z.int().min(1) });
+
+const object = z.record(z.string(), z.unknown());
+
+export const manifest = manifestHead.extend({
+  runId: z.string(),
+  startedAt: z.iso.datetime(),
+  config: z.object({
+    key,
+    version: z.string().optional(),
+    params: object,
+    generation: z.looseObject({
+      model: z.string().optional(),
+      messages: z.array(z.object({ role: z.string(), content: z.string() })).optional(),
+    }),
+    scorers: z.array(
+      z.object({
+        name: z.string(),
+        kind: z.enum(['scorer', 'judge', 'metric']),
+        version: z.string(),
+        threshold: z.number(),
+        minPassRate: z.number().optional(),
+        direction: z.enum(['higher', 'lower', 'neutral']),
+      }),
+    ),
+  }),
+  /** The definition's file: from the folder where the export ran, and in full. */
+  file: z.object({ relative: z.string(), absolute: z.string() }).optional(),
+});
+
+export const bundledSummary = runSummary.extend({
+  comparison: comparison.optional(),
+  notComparable: z.string().optional(),
+});
+
+/** Either slash counts, since the bundle may be opened on Windows. */
+const staysInside = (path: string): boolean =>
+  !/^[/\\]|\0/.test(path) && path.split(/[/\\]/).every((part) => part !== '..') && !/^\.?$/.test(path);
+
+const evidenceFile = z.object({
+  path: z.string().refine(staysInside, "leaves the row's folder"),
+  bytes: count.max(MAX_EVIDENCE_BYTES),
+  sha256: z.string().regex(/^[0-9a-f]{64}$/),
+  ref: z.string().refine((ref) => staysInside(ref) && !/^[a-z]+:/i.test(ref), 'leaves the bundle'),
+});
+export type BundledFile = z.infer<typeof evidenceFile>;
+
+const usage = z.object({ inputTokens: z.number(), outputTokens: z.number() });
+const present = z.unknown().refine((value) => value !== undefined, 'is missing');
+
+const attempted = {
+  error: z.string().optional(),
+  cause: z.string().optional(),
+  usage: usage.optional(),
+  startedAt: z.number().optional(),
+  latencyMs: z.number().optional(),
+};
+
+export const bundledRow = z.object({
+  id: z.string(),
+  index: count,
+  status: rowStatus,
+  input: present,
+  output: present,
+  variables: object.optional(),
+  metadata: object,
+  ...attempted,
+  scores: z.array(
+    z.object({
+      name: z.string(),
+      status: rowStatus,
+      score: z.number().optional(),
+      reason: z.string().optional(),
+      ...attempted,
+    }),
+  ),
+  trace: z
+    .object({
+      traceId: z.string(),
+      messages: z.array(z.object({ role: z.string(), content: z.string() })),
+      toolCalls: z.array(z.object({ name: z.string() })),
+      documents: z.array(z.string()),
+      model: z.string().nullable(),
+      usage: usage.nullable(),
+      latencyMs: z.number(),
+    })
+    .optional(),
+  evidence: z.array(evidenceFile).optional(),
+});

@@ -1,0 +1,109 @@
+import { hash } from 'node:crypto';
+import { existsSync, readdirSync, statSync } from 'node:fs';
+import { join, resolve } from 'node:path';
+import type { RunConfig } from '../../runs/config';
+import type { EvidenceFile } from '../../runs/result';
+import type { RowResult } from '../../runs/row-result';
+import type { RunReader } from '../../runs/run';
+import type { GatedSummary } from '../verdict';
+import * as format from './format';
+import { invalidBundle, MANIFEST, ROWS, SUMMARY } from './format';
+import { check, readBytes, readJson, readJsonLines, sizeInside } from './read-files';
+
+/** A row whose evidence has its `ref`: the file's place in the bundle, relative to its folder. */
+export interface BundledRow extends RowResult {
+  evidence?: format.BundledFile[];
+}
+
+/** An exported run. It holds nothing that needs closing. */
+export interface Bundle extends RunReader {
+  /** Where it is now, as an absolute path. */
+  readonly outputDir: string;
+  readonly summary: GatedSummary;
+  rows(): AsyncIterable<BundledRow>;
+}
+
+export const isFolder = (path: string): boolean => existsSync(path) && statSync(path).isDirectory();
+
+export const hasManifest = (dir: string): boolean => existsSync(join(dir, MANIFEST));
+
+/** The names of the bundles in a folder, which are keys when several evaluations were exported to it. */
+export const bundlesIn = (dir: string): string[] =>
+  isFolder(dir)
+    ? readdirSync(dir)
+        .filter((name) => hasManifest(join(dir, name)))
+        .sort()
+    : [];
+
+/**
+ * Opens a bundle that `persist`, `report` or `run --report` wrote, wherever it has been moved. It needs no store.
+ * Every row is checked first, in flat memory, and an evidence file's content when it is read.
+ *
+ * @throws EvalsError `InvalidBundle` when it is damaged, is of a newer version, or refers to a file outside itself.
+ */
+export async function loadBundle(dir: string): Promise<Bundle> {
+  const outputDir = resolve(dir);
+  const { runId, config, startedAt, file } = await readManifest(outputDir);
+  const summary = check(format.bundledSummary, await readJson(outputDir, SUMMARY), join(outputDir, SUMMARY));
+  if (summary.runId !== runId)
+    throw invalidBundle(`In ${outputDir}, ${SUMMARY} and ${MANIFEST} are of different runs.`);
+
+  const rows = () => readRows(outputDir, summary.rows.total);
+  const ids = new Set<string>();
+  for await (const { id, index, evidence = [] } of rows()) {
+    if (ids.has(id)) throw invalidBundle(`${join(outputDir, ROWS)}: the row at index ${index} repeats an earlier id.`);
+    ids.add(id);
+    for (const { ref } of evidence) await sizeInside(outputDir, ref);
+  }
+  return {
+    outputDir,
+    config: config as RunConfig,
+    summary,
+    startedAt: Date.parse(startedAt),
+    // Another checkout has the file at the same relative place.
+    file: file && (existsSync(file.relative) ? resolve(file.relative) : file.absolute),
+    rows,
+    readEvidence: (_row, evidence) => readEvidence(outputDir, evidence),
+  };
+}
+
+async function readManifest(dir: string) {
+  if (!hasManifest(dir)) throw invalidBundle(whyNoBundle(dir));
+  const path = join(dir, MANIFEST);
+  const value = await readJson(dir, MANIFEST);
+  const version = format.manifestHead.safeParse(value).data?.version;
+  if (version === undefined)
+    throw invalidBundle(`${dir} is not a bundle: temporal-evals did not write its ${MANIFEST}.`);
+  if (version > format.VERSION) {
+    throw invalidBundle(
+      `${dir} is a bundle of version ${version}, and this temporal-evals reads up to version ${format.VERSION}. Upgrade temporal-evals.`,
+    );
+  }
+  return check(format.manifest, value, path);
+}
+
+function whyNoBundle(dir: string): string {
+  if (!existsSync(dir)) return `There is no bundle at ${dir}: there is no such folder.`;
+  if (!isFolder(dir)) return `${dir} is a file. Name the bundle's folder.`;
+  const inner = bundlesIn(dir);
+  if (inner.length > 0) return `${dir} is a folder of bundles. Name one of them: ${inner.slice(0, 20).join(', ')}.`;
+  return `${dir} is not a bundle, or its export did not finish: it has no ${MANIFEST}.`;
+}
+
+async function* readRows(dir: string, total: number): AsyncIterable<BundledRow> {
+  let index = 0;
+  for await (const { value, place } of readJsonLines(dir, ROWS)) {
+    const found = check(format.bundledRow, value, place).index;
+    if (found !== index++) throw invalidBundle(`${place} has index ${found}, where ${index - 1} belongs.`);
+    // The value as it was written, since the schema's copy lacks the fields that need no check.
+    yield value as BundledRow;
+  }
+  if (index !== total) throw invalidBundle(`${join(dir, ROWS)} has ${index} rows, and the run has ${total}.`);
+}
+
+async function readEvidence(dir: string, { ref, bytes, sha256 }: EvidenceFile & { ref?: string }): Promise<Uint8Array> {
+  if (ref === undefined) throw invalidBundle(`That evidence is not from the bundle ${dir}.`);
+  const content = await readBytes(dir, ref, bytes);
+  if (content !== undefined && hash('sha256', content) === sha256) return content;
+  throw invalidBundle(`${join(dir, ref)} has changed since it was exported: its SHA-256 differs.`);
+}

@@ -1,0 +1,134 @@
+/** The one style sheet of the report and the dashboard. */
+export const STYLES = `
+:root {
+  color-scheme: light dark;
+  --page: #f6f7f9; --card: #fff; --well: #f3f4f7; --line: #e1e4ea; --text: #171b24; --muted: #5a6374;
+  --accent: #4349d6; --good: #13743f; --bad: #bf2434; --warn: #9a5400;
+  --mono: ui-monospace, SFMono-Regular, Menlo, Consolas, 'Liberation Mono', monospace;
+}
+@media (prefers-color-scheme: dark) {
+  :root {
+    --page: #0e1117; --card: #171b23; --well: #11141b; --line: #2a303c; --text: #e6e9ef; --muted: #9aa3b4;
+    --accent: #9aa0ff; --good: #55cf8d; --bad: #ff8089; --warn: #f0b452;
+  }
+}
+* { box-sizing: border-box; }
+[hidden] { display: none !important; }
+body {
+  margin: 0; background: var(--page); color: var(--text); font-variant-numeric: tabular-nums;
+  font: 14px/1.5 system-ui, -apple-system, 'Segoe UI', Roboto, 'Liberation Sans', sans-serif;
+}
+main, .top > div { max-width: 1180px; margin: 0 auto; padding: 28px 24px 56px; }
+.top { background: var(--card); border-bottom: 1px solid var(--line); }
+.top > div { display: flex; flex-wrap: wrap; gap: 4px 12px; padding-block: 12px; }
+.top .brand { color: var(--text); font-weight: 700; }
+.top .aside { margin-left: auto; }
+h1, h2, h3, h4, p, ul, dl, dd, pre, figure { margin: 0; }
+h1 { font-size: 26px; line-height: 1.25; letter-spacing: -0.01em; overflow-wrap: anywhere; }
+h2 { font-size: 16px; margin: 32px 0 10px; overflow-wrap: anywhere; }
+h3 { font-size: 14px; overflow-wrap: anywhere; }
+a { color: var(--accent); text-decoration: none; }
+a:hover, p a { text-decoration: underline; }
+:focus-visible { outline: 2px solid var(--accent); outline-offset: 2px; }
+code, pre { font: 12.5px/1.55 var(--mono); }
+pre { white-space: pre-wrap; overflow-wrap: anywhere; }
+.muted, dt, th { color: var(--muted); }
+.small { font-size: 12.5px; }
+.note { color: var(--muted); margin: 8px 0; overflow-wrap: anywhere; }
+.unseen { position: absolute; width: 1px; height: 1px; overflow: hidden; clip-path: inset(50%); white-space: nowrap; }
+.good, .passed, .improved { --tone: var(--good); }
+.bad, .failed, .regressed { --tone: var(--bad); }
+.error { --tone: var(--warn); }
+.open, .pending { --tone: var(--accent); }
+.skipped, .unchanged, .neutral { --tone: var(--muted); }
+.toned { color: var(--tone); }
+.badge {
+  padding: 1px 9px; border-radius: 99px; font-size: 12px; font-weight: 600; white-space: nowrap; color: var(--tone);
+  display: inline-block; background: color-mix(in srgb, var(--tone) 11%, transparent);
+}
+.facts { display: flex; flex-wrap: wrap; gap: 2px 20px; margin-top: 6px; overflow-wrap: anywhere; }
+.facts div { display: flex; gap: 6px; }
+.facts dt { flex: none; max-width: 50vw; }
+.card { background: var(--card); border: 1px solid var(--line); border-radius: 10px; min-width: 0; }
+.padded { padding: 16px 18px; }
+.verdict { margin-top: 18px; }
+.verdict .title { font-size: 19px; font-weight: 700; color: var(--tone); }
+.verdict ul { list-style: none; padding: 0; overflow-wrap: anywhere; }
+.stats { display: flex; flex-wrap: wrap; gap: 10px 36px; margin-top: 14px; }
+.stats dt { font-size: 12.5px; }
+.stats dd { font-size: 20px; font-weight: 600; line-height: 1.3; }
+.stats .apart { margin-left: auto; }
+svg { display: block; overflow: visible; }
+svg text { fill: var(--muted); font-size: 11px; }
+svg .fill { fill: var(--tone, var(--accent)); }
+svg .band { fill: var(--tone, var(--accent)); opacity: 0.16; }
+svg .stroke { stroke: var(--tone, var(--accent)); stroke-width: 2; fill: none; stroke-linecap: round; stroke-linejoin: round; }
+svg .axis { stroke: var(--line); }
+svg .zero { stroke: var(--muted); stroke-dasharray: 2 2; }
+.split { display: flex; gap: 2px; height: 8px; margin-top: 14px; border-radius: 4px; overflow: hidden; }
+.split span { background: var(--tone); min-width: 3px; }
+.grid { display: grid; gap: 12px; grid-template-columns: repeat(auto-fit, minmax(min(250px, 100%), 1fr)); }
+.grid.wide { grid-template-columns: repeat(auto-fit, minmax(min(400px, 100%), 1fr)); }
+.grid > :only-child { max-width: 560px; }
+.grid header { display: flex; gap: 8px; justify-content: space-between; align-items: baseline; }
+.figure { font-size: 26px; font-weight: 650; margin-right: 6px; }
+.chart { margin: 10px 0 6px; }
+.scroll { overflow-x: auto; position: relative; }
+table { width: 100%; border-collapse: collapse; }
+th, td { padding: 9px 14px; text-align: left; white-space: nowrap; }
+th { font-size: 12.5px; font-weight: 500; }
+tbody tr { border-top: 1px solid var(--line); }
+.number { text-align: right; }
+td.wrap { white-space: normal; overflow-wrap: anywhere; min-width: 240px; }
+.controls { display: flex; flex-wrap: wrap; gap: 8px; align-items: center; margin: 10px 0; }
+.controls [type='search'] { flex: 1 1 200px; }
+input, select, button {
+  font: inherit; color: inherit; background: var(--card); border: 1px solid var(--line); border-radius: 8px;
+  padding: 6px 12px; max-width: 100%;
+}
+button, summary, .chip { cursor: pointer; }
+button[aria-disabled='true'] { opacity: 0.45; cursor: default; }
+fieldset { display: flex; flex-wrap: wrap; gap: 4px; border: 0; margin: 0; padding: 0; }
+.chip { padding: 6px 12px; border: 1px solid var(--line); border-radius: 8px; background: var(--card); position: relative; }
+.chip input { position: absolute; inset: 0; width: 100%; height: 100%; margin: 0; opacity: 0; cursor: inherit; }
+.chip:has(:checked) { border-color: var(--accent); color: var(--accent); background: color-mix(in srgb, var(--accent) 9%, var(--card)); }
+.chip:has(:focus-visible) { outline: 2px solid var(--accent); outline-offset: 2px; }
+.pager { justify-content: flex-end; }
+.pager p { margin-right: auto; }
+.row { border-top: 1px solid var(--line); }
+.row > summary, .columns {
+  display: grid; gap: 14px; align-items: center; padding: 8px 14px;
+  grid-template-columns: 10px 66px minmax(0, 0.6fr) minmax(0, 1.6fr) minmax(0, 1.6fr) minmax(0, 1.5fr);
+}
+.columns { color: var(--muted); font-size: 12.5px; }
+.row > summary::-webkit-details-marker { display: none; }
+.row > summary::before, .columns::before { content: ''; width: 6px; height: 6px; }
+.row > summary::before { border: solid var(--muted); border-width: 0 1.5px 1.5px 0; rotate: -45deg; }
+.row[open] > summary::before { rotate: 45deg; }
+.row > summary:hover { background: var(--well); }
+.row > summary:focus-visible { outline-offset: -2px; }
+.row > summary > * { overflow: hidden; text-overflow: ellipsis; white-space: nowrap; }
+.marks > span { color: var(--tone); margin-right: 10px; font-size: 12.5px; }
+.detail { display: grid; gap: 12px; padding: 6px 18px 18px 38px; grid-template-columns: minmax(0, 1fr); }
+.card > .detail { padding: 18px; }
+.detail h4 { font-size: 12px; font-weight: 600; color: var(--muted); margin-bottom: 3px; }
+.detail pre { background: var(--well); border-radius: 6px; padding: 9px 12px; max-height: 380px; overflow: auto; }
+.detail ul { list-style: none; padding: 0; overflow-wrap: anywhere; }
+.detail li { padding: 2px 0; white-space: pre-wrap; }
+.detail li .badge { min-width: 58px; text-align: center; margin-right: 8px; }
+.beside { display: grid; gap: 12px; grid-template-columns: repeat(auto-fit, minmax(min(240px, 100%), 1fr)); }
+.group { margin-top: 14px; }
+.group > summary { font-weight: 600; padding: 4px 0; }
+.group > .card { margin-top: 6px; }
+.empty { padding: 28px; text-align: center; color: var(--muted); }
+@media (max-width: 720px) {
+  main, .top > div { padding-inline: 14px; }
+  .stats { gap: 10px 24px; }
+  .stats .apart { margin-left: 0; }
+  .columns { display: none; }
+  .columns + .row, .columns + div > .row:first-child { border-top: 0; }
+  .row > summary { grid-template-columns: 10px 66px minmax(0, 1fr); gap: 2px 10px; }
+  .row > summary > :nth-child(n + 3) { grid-column: 2 / -1; }
+  .detail { padding-inline: 14px; }
+}
+`;

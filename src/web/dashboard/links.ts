@@ -1,0 +1,15 @@
+/** Ids go in the query, where a slash or a dot in one means nothing. */
+const link = (path: string, query: Record<string, string | number>): string =>
+  `${path}?${String(new URLSearchParams(Object.entries(query).map(([name, value]): [string, string] => [name, String(value)])))}`;
+
+export const links = {
+  runs: (key: string, page = 1) => (page === 1 ? `/evaluations/${key}` : link(`/evaluations/${key}`, { page })),
+  monitor: (key: string) => `/monitors/${key}`,
+  run: (id: string) => link('/run', { id }),
+  row: (run: string, index: number) => link('/row', { run, index }),
+  evidence: (run: string, index: number, path: string) => link('/evidence', { run, index, path }),
+  compare: (base: string, candidate: string) => link('/compare', { base, candidate }),
+};
+
+export const workflowLink = (uiUrl: string, namespace: string, workflowId: string): string =>
+  `${uiUrl.replace(/\/+$/, '')}/namespaces/${encodeURIComponent(namespace)}/workflows/${encodeURIComponent(workflowId)}`;

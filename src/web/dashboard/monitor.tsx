@@ -1,0 +1,90 @@
+import { Facts } from '../../report/html/page';
+import { Row, RowColumns } from '../../report/html/row';
+import { formatShare, formatShort, plural } from '../../report/wording';
+import type { RowResult } from '../../runs/row-result';
+import type { Store } from '../../store/store';
+import { readRowResults } from '../../store/stored-run';
+import { links } from './links';
+import { type ListedRun, RunTable } from './run-table';
+import { Trend, type TrendPoint } from './trend';
+
+const RECENT_TRACES = 25;
+const RECENT_RUNS = 12;
+const TRACE_BUDGET = 20_000;
+
+const timeOf = ({ summary, record }: ListedRun): number =>
+  summary.window === undefined ? record.createdAt : Date.parse(summary.window.to);
+
+/** The page of a monitor's runs. A backfill runs old windows late, so they go by trace time. */
+export async function monitorView(store: Store, key: string, runs: ListedRun[]) {
+  const newestFirst = runs.toSorted((a, b) => timeOf(b) - timeOf(a));
+  const oldestFirst = newestFirst.toReversed();
+  const allTimes = runs.map(timeOf);
+  const times: [number, number] = [Math.min(...allTimes), Math.max(...allTimes)];
+  const pointsOf = (read: (run: ListedRun) => Omit<TrendPoint, 'runId' | 'time'> | undefined): TrendPoint[] =>
+    oldestFirst.flatMap((run) => {
+      const point = run.record.status === 'running' ? undefined : read(run);
+      return point === undefined ? [] : { ...point, runId: run.record.id, time: timeOf(run) };
+    });
+
+  const trends = (runs[0]?.record.spec.config.scorers ?? []).map(({ name, kind, version }) => {
+    const points = pointsOf(({ record, summary }) => {
+      const { mean = null, ci95 } = summary.scorers.find((scorer) => scorer.name === name) ?? {};
+      // Another version measures something else, and would show as a jump in quality.
+      const isCurrent = record.spec.config.scorers.some((other) => other.name === name && other.version === version);
+      return mean === null || !isCurrent ? undefined : { value: mean, interval: ci95 };
+    });
+    const note = `mean and 95% interval${version === '1' ? '' : `, version ${version}`}`;
+    return (
+      <Trend name={name} note={note} points={points} times={times} isShare={kind !== 'metric'} format={formatShort} />
+    );
+  });
+  const persisted = pointsOf(({ summary: { rows } }) =>
+    rows.total === 0 ? undefined : { value: rows.persisted / rows.total },
+  );
+  const recent = await recentTraces(store, newestFirst);
+
+  return (
+    <>
+      <h1>{key}</h1>
+      <Facts facts={[['Monitor', `its latest ${plural(runs.length, 'window')}`]]} />
+      <h2>Trends</h2>
+      <div class="grid wide">
+        {trends}
+        <Trend
+          name="Persisted ratio"
+          note="sampled traces that got a score"
+          points={persisted}
+          times={times}
+          isShare
+          format={formatShare}
+        />
+      </div>
+      <h2>Recent scores</h2>
+      <div class="card">
+        <RowColumns names={['Status', 'Trace', 'Input', 'Output', 'Scores']} />
+        {recent.map(({ runId, row }) => (
+          <Row row={row} budget={TRACE_BUDGET} links={{ whole: ({ index }) => links.row(runId, index) }} />
+        ))}
+        {recent.length === 0 && <p class="row empty">These windows held no traces.</p>}
+      </div>
+      <h2>Runs</h2>
+      <RunTable runs={newestFirst} shown={RECENT_RUNS} />
+      <p class="note">
+        <a href={links.runs(key)}>All runs</a>
+      </p>
+    </>
+  );
+}
+
+/** Windows may overlap, and a trace is shown once. */
+async function recentTraces(store: Store, runs: ListedRun[]): Promise<{ runId: string; row: RowResult }[]> {
+  const traces = new Map<string, { runId: string; row: RowResult }>();
+  for (const { record } of runs) {
+    for await (const row of readRowResults(store, record)) {
+      if (row.status !== 'pending' && !traces.has(row.id)) traces.set(row.id, { runId: record.id, row });
+      if (traces.size === RECENT_TRACES) return [...traces.values()];
+    }
+  }
+  return [...traces.values()];
+}
