@@ -1,6 +1,7 @@
 import { createRequire } from 'node:module';
 import { Command, Option } from 'commander';
-import { duration, pair, port, positiveInteger, share, significance, time } from './arguments';
+import { duration, pair, port, positiveInteger, time } from './arguments';
+import { addCiOptions } from './ci-options';
 
 const requireHere = createRequire(__filename);
 
@@ -24,29 +25,8 @@ const label = () => new Option('--label <name=value>', 'label the run; repeatabl
 const waitForSummary = () =>
   new Option('--wait-for-summary <duration>', 'wait until a remote backend has counted every row').argParser(duration);
 
-const report = () => new Option('--report <dir>', 'write a bundle with an HTML report; several runs go to <dir>/<key>');
-const noDashboard = () => new Option('--no-dashboard', 'leave report.html out of the bundle');
-const baseline = () => new Option('--baseline <run>', "compare with this run or bundle's folder to find regressions");
-const testOptions = () => [
-  new Option('--alpha <level>', 'the significance level (default: 0.05)').argParser(significance),
-  new Option('--min-paired <share>', 'the share of rows that must pair by id (default: 0.8)').argParser(share),
-];
-const fileOptions = () => [
-  new Option('--junit <file>', 'write JUnit XML'),
-  new Option('--markdown <file>', 'write Markdown for a pull request comment or a job summary'),
-];
-
-function withCiOptions(command: Command, ...options: Option[]): Command {
-  for (const option of [...options, ...fileOptions()]) command.addOption(option.helpGroup('For CI:'));
-  return command;
-}
-
-/** For a command that waits for a run. */
-const withExports = (command: Command): Command =>
-  withCiOptions(command, report(), noDashboard(), baseline(), ...testOptions());
-
 function withRunOptions(command: Command): Command {
-  return withExports(command)
+  return command
     .option('--id <id>', "the run's id; an existing run is continued")
     .option('--param <name=value>', "set one of the definition's params; repeatable", pair)
     .addOption(label())
@@ -83,6 +63,7 @@ export function createProgram(): Command {
   addReadCommands(program.commandsGroup('Read:'));
   addDeployCommands(program.commandsGroup('Deploy:'));
   addMonitorCommands(program.commandsGroup('Monitor:'));
+  addCiOptions(program);
   return program.commandsGroup('Help:').helpCommand(true);
 }
 
@@ -97,7 +78,8 @@ function addRunCommands(program: Command): void {
     .argument('<files...>', FILES)
     .option('--key <key>', 'run only this evaluation')
     .action(from('run'));
-  withExports(program.command('retry'))
+  program
+    .command('retry')
     .description("redo a run's errors and pending rows")
     .argument('<run>', RUN)
     .option('--file <file>', 'run it here, with this file, in place of the recorded file or task queue')
@@ -105,7 +87,8 @@ function addRunCommands(program: Command): void {
     .addOption(waitForSummary())
     .addOption(json('the run'))
     .action(from('retry'));
-  withExports(program.command('rescore'))
+  program
+    .command('rescore')
     .description("score a run's stored outputs with today's scorers, as a new run")
     .argument('<run>', RUN_OR_BUNDLE)
     .option('--file <file>', 'run it here, with this file, in place of the recorded file or task queue')
@@ -125,7 +108,8 @@ function addReadCommands(program: Command): void {
     .option('--limit <runs>', 'how many (default: 50, or all with --json)', positiveInteger)
     .addOption(json('runs'))
     .action(from('list'));
-  withCiOptions(program.command('show'), baseline(), ...testOptions())
+  program
+    .command('show')
     .description("print a run's summary or its rows")
     .argument('<run>', RUN_OR_BUNDLE)
     .option('--rows', 'print each row with its output and scores')
@@ -137,13 +121,15 @@ function addReadCommands(program: Command): void {
     .addOption(json('the summary or the rows'))
     .addOption(new Option('--csv', 'print the rows as CSV').implies({ rows: true }).conflicts('json'))
     .action(from('show'));
-  withCiOptions(program.command('report'), noDashboard(), baseline(), ...testOptions())
+  program
+    .command('report')
     .description('export a run as a bundle with an HTML report')
     .argument('<run>', RUN_OR_BUNDLE)
     .argument('<dir>', 'a new or empty folder, or an earlier bundle')
     .addOption(json("the bundle's location"))
     .action(from('report'));
-  withCiOptions(program.command('compare'), report(), noDashboard(), ...testOptions())
+  program
+    .command('compare')
     .description('test whether a run is better or worse than another; exits with 1 on a regression')
     .argument('<base>', RUN_OR_BUNDLE)
     .argument('<candidate>', 'the same; two folders of bundles are matched by key')
@@ -200,7 +186,7 @@ function addMonitorCommands(program: Command): void {
   byKey('trigger', 'run the window that ends now').action(from('monitor', 'trigger'));
   byKey('delete', 'delete the schedule, keeping its runs and scores').action(from('monitor', 'remove'));
   withWindow(byKey('backfill', 'run the scheduled windows that cover a past time')).action(from('monitor', 'backfill'));
-  withCiOptions(withWindow(monitor.command('run')), report(), noDashboard())
+  withWindow(monitor.command('run'))
     .description('score one window now, with no schedule')
     .argument('<file>', 'a file with monitors')
     .option('--key <key>', 'run only this monitor')

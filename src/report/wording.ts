@@ -22,7 +22,7 @@ export function formatShort(value: number | null | undefined): string {
   if (value === null || value === undefined) return '–';
   const size = Math.abs(value);
   if (size > 0 && size < 0.001) return String(Number(value.toPrecision(3)));
-  return value.toLocaleString('en-US', { maximumFractionDigits: size >= 100 ? 1 : 3 });
+  return value.toLocaleString('en-US', { maximumFractionDigits: size >= 10 ? 1 : 3 });
 }
 
 export const formatShortDelta = (delta: number): string => `${delta > 0 ? '+' : ''}${formatShort(delta)}`;

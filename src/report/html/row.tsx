@@ -1,7 +1,10 @@
+import { asText } from '../../common/json';
 import { formatCount, oneLine } from '../../common/text';
+import type { RunConfig } from '../../runs/config';
 import type { EvidenceFile } from '../../runs/result';
 import type { RowResult } from '../../runs/row-result';
-import { clip, formatShort, outputText, plural } from '../wording';
+import type { ToolCall } from '../../traces/trace';
+import { clip, formatShort, plural } from '../wording';
 import { Badge, Facts, Field } from './page';
 
 const MAX_FILES = 20;
@@ -19,6 +22,7 @@ interface RowProps {
   /** The characters that its texts may take together. */
   budget: number;
   links: RowLinks;
+  config: RunConfig;
 }
 
 const pretty = (value: unknown): string | undefined =>
@@ -26,6 +30,12 @@ const pretty = (value: unknown): string | undefined =>
 
 const ifAny = (value: object | undefined): string | undefined =>
   value === undefined || Object.keys(value).length === 0 ? undefined : pretty(value);
+
+const callText = ({ name, arguments: args, result }: ToolCall): string =>
+  `${name}(${asText(args)})${result === undefined ? '' : ` → ${asText(result)}`}`;
+
+const isMetric = ({ scorers }: RunConfig, name: string): boolean =>
+  scorers.some((scorer) => scorer.name === name && scorer.kind === 'metric');
 
 /** The greatest length to cut texts to so that they fit a budget, where short texts leave their share to long ones. */
 function fairLength(texts: (string | undefined)[], budget: number): number {
@@ -49,7 +59,7 @@ function textsOf(row: RowResult, budget: number) {
   const reasons = row.scores.map(({ error, reason }) => error ?? reason);
   const more = {
     Conversation: trace?.messages.map(({ role, content }) => `${role}: ${content}`).join('\n\n') || undefined,
-    'Tool calls': ifAny(trace?.toolCalls),
+    'Tool calls': trace?.toolCalls.map(callText).join('\n') || undefined,
     Documents: trace?.documents.join('\n\n———\n\n') || undefined,
     Variables: ifAny(row.variables),
     Metadata: ifAny(row.metadata),
@@ -73,10 +83,13 @@ export const glimpse = (text: string): string => oneLine(text, GLIMPSE);
 
 /** One line that opens into the row's detail. */
 export function Row(props: RowProps) {
-  const { id, status, input, scores, trace } = props.row;
+  const { row, config } = props;
+  const { id, status, input, output, error, scores, trace } = row;
+  const judging = scores.filter(({ name }) => !isMetric(config, name));
   // Those that did not pass come first, as the line may be too short for all.
-  const marks =
-    trace === undefined ? [] : scores.toSorted((a, b) => Number(a.status === 'passed') - Number(b.status === 'passed'));
+  const marks = (trace === undefined ? [] : judging.length > 0 ? judging : scores).toSorted(
+    (a, b) => Number(a.status === 'passed') - Number(b.status === 'passed'),
+  );
   return (
     <details class="row">
       <summary>
@@ -84,8 +97,8 @@ export function Row(props: RowProps) {
           <Badge tone={status}>{status}</Badge>
         </span>
         <code>{glimpse(id)}</code>
-        <span>{glimpse(typeof input === 'string' ? input : JSON.stringify(input))}</span>
-        <span>{glimpse(props.row.error ?? outputText(props.row))}</span>
+        <span>{glimpse(asText(input ?? '–'))}</span>
+        <span>{glimpse(error ?? asText(output ?? '–'))}</span>
         <span class="marks">
           {marks.slice(0, 4).map(({ name, score, status }) => (
             <span class={status === 'passed' ? 'neutral' : status}>
@@ -99,7 +112,7 @@ export function Row(props: RowProps) {
   );
 }
 
-export function RowDetail({ row, budget, links }: RowProps) {
+export function RowDetail({ row, budget, links, config }: RowProps) {
   const { main, reasons, more, length } = textsOf(row, budget);
   const cut = (text: string | undefined) => (text === undefined ? undefined : clip(text, length));
   const { id, index, trace, cause, scores } = row;
@@ -119,7 +132,9 @@ export function RowDetail({ row, budget, links }: RowProps) {
           <ul>
             {scores.map(({ name, score, status }, position) => (
               <li>
-                <Badge tone={status}>{score === undefined ? status : formatShort(score)}</Badge>
+                <Badge tone={status === 'passed' && isMetric(config, name) ? 'neutral' : status}>
+                  {score === undefined ? status : formatShort(score)}
+                </Badge>
                 <b>{name}</b> <bdi>{cut(reasons[position])}</bdi>
               </li>
             ))}
@@ -150,7 +165,7 @@ export function RowDetail({ row, budget, links }: RowProps) {
 const hrefInBundle = (_row: RowResult, { ref = '' }: EvidenceFile & { ref?: string }): string =>
   `./${ref.split('/').map(encodeURIComponent).join('/')}`;
 
-function Evidence({ row, links, most }: Omit<RowProps, 'budget'> & { most: number }) {
+function Evidence({ row, links, most }: Pick<RowProps, 'row' | 'links'> & { most: number }) {
   const { evidence: files = [] } = row;
   const { evidence: hrefOf = hrefInBundle } = links;
   return files.length === 0 ? null : (

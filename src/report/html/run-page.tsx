@@ -66,7 +66,9 @@ export class RunPage {
     if (kept === this.places.get(status)) return;
     this.kept.set(status, kept + 1);
     if (isCut(row, this.budget)) this.cutRows++;
-    const html = toHtml(<Row row={row} budget={this.budget} links={this.options.links ?? {}} />);
+    const html = toHtml(
+      <Row row={row} config={this.run.config} budget={this.budget} links={this.options.links ?? {}} />,
+    );
     const missed = scores.flatMap((score, position) => (['failed', 'error'].includes(score.status) ? position : []));
     // The HTML is escaped, so it cannot hold the `</script` or `<!--` that would end or upset its element.
     const entry = JSON.stringify({ status, missed, html });

@@ -98,8 +98,9 @@ fieldset { display: flex; flex-wrap: wrap; gap: 4px; border: 0; margin: 0; paddi
 .row { border-top: 1px solid var(--line); }
 .row > summary, .columns {
   display: grid; gap: 14px; align-items: center; padding: 8px 14px;
-  grid-template-columns: 10px 66px minmax(0, 0.6fr) minmax(0, 1.6fr) minmax(0, 1.6fr) minmax(0, 1.5fr);
+  grid-template-columns: 10px 74px minmax(0, 0.6fr) minmax(0, 1.7fr) minmax(0, 1.7fr) minmax(0, 1.3fr);
 }
+.card:has(> .columns) { overflow: hidden; }
 .columns { color: var(--muted); font-size: 12.5px; }
 .row > summary::-webkit-details-marker { display: none; }
 .row > summary::before, .columns::before { content: ''; width: 6px; height: 6px; }
@@ -115,6 +116,7 @@ fieldset { display: flex; flex-wrap: wrap; gap: 4px; border: 0; margin: 0; paddi
 .detail pre { background: var(--well); border-radius: 6px; padding: 9px 12px; max-height: 380px; overflow: auto; }
 .detail ul { list-style: none; padding: 0; overflow-wrap: anywhere; }
 .detail li { padding: 2px 0; white-space: pre-wrap; }
+.detail li bdi { margin-left: 4px; }
 .detail li .badge { min-width: 58px; text-align: center; margin-right: 8px; }
 .beside { display: grid; gap: 12px; grid-template-columns: repeat(auto-fit, minmax(min(240px, 100%), 1fr)); }
 .group { margin-top: 14px; }
@@ -127,7 +129,7 @@ fieldset { display: flex; flex-wrap: wrap; gap: 4px; border: 0; margin: 0; paddi
   .stats .apart { margin-left: 0; }
   .columns { display: none; }
   .columns + .row, .columns + div > .row:first-child { border-top: 0; }
-  .row > summary { grid-template-columns: 10px 66px minmax(0, 1fr); gap: 2px 10px; }
+  .row > summary { grid-template-columns: 10px 74px minmax(0, 1fr); gap: 2px 10px; }
   .row > summary > :nth-child(n + 3) { grid-column: 2 / -1; }
   .detail { padding-inline: 14px; }
 }

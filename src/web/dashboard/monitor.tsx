@@ -1,7 +1,7 @@
-import { Facts } from '../../report/html/page';
 import { Row, RowColumns } from '../../report/html/row';
 import { formatShare, formatShort, plural } from '../../report/wording';
 import type { RowResult } from '../../runs/row-result';
+import type { RunRecord } from '../../runs/run';
 import type { Store } from '../../store/store';
 import { readRowResults } from '../../store/stored-run';
 import { links } from './links';
@@ -11,6 +11,11 @@ import { Trend, type TrendPoint } from './trend';
 const RECENT_TRACES = 25;
 const RECENT_RUNS = 12;
 const TRACE_BUDGET = 20_000;
+
+interface RecentTrace {
+  record: RunRecord;
+  row: RowResult;
+}
 
 const timeOf = ({ summary, record }: ListedRun): number =>
   summary.window === undefined ? record.createdAt : Date.parse(summary.window.to);
@@ -47,7 +52,7 @@ export async function monitorView(store: Store, key: string, runs: ListedRun[]) 
   return (
     <>
       <h1>{key}</h1>
-      <Facts facts={[['Monitor', `its latest ${plural(runs.length, 'window')}`]]} />
+      <p class="note">A monitor, over its latest {plural(runs.length, 'window')}. Times are UTC.</p>
       <h2>Trends</h2>
       <div class="grid wide">
         {trends}
@@ -63,8 +68,13 @@ export async function monitorView(store: Store, key: string, runs: ListedRun[]) 
       <h2>Recent scores</h2>
       <div class="card">
         <RowColumns names={['Status', 'Trace', 'Input', 'Output', 'Scores']} />
-        {recent.map(({ runId, row }) => (
-          <Row row={row} budget={TRACE_BUDGET} links={{ whole: ({ index }) => links.row(runId, index) }} />
+        {recent.map(({ record, row }) => (
+          <Row
+            row={row}
+            config={record.spec.config}
+            budget={TRACE_BUDGET}
+            links={{ whole: ({ index }) => links.row(record.id, index) }}
+          />
         ))}
         {recent.length === 0 && <p class="row empty">These windows held no traces.</p>}
       </div>
@@ -78,11 +88,11 @@ export async function monitorView(store: Store, key: string, runs: ListedRun[]) 
 }
 
 /** Windows may overlap, and a trace is shown once. */
-async function recentTraces(store: Store, runs: ListedRun[]): Promise<{ runId: string; row: RowResult }[]> {
-  const traces = new Map<string, { runId: string; row: RowResult }>();
+async function recentTraces(store: Store, runs: ListedRun[]): Promise<RecentTrace[]> {
+  const traces = new Map<string, RecentTrace>();
   for (const { record } of runs) {
     for await (const row of readRowResults(store, record)) {
-      if (row.status !== 'pending' && !traces.has(row.id)) traces.set(row.id, { runId: record.id, row });
+      if (row.status !== 'pending' && !traces.has(row.id)) traces.set(row.id, { record, row });
       if (traces.size === RECENT_TRACES) return [...traces.values()];
     }
   }

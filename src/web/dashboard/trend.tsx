@@ -25,13 +25,21 @@ const HEIGHT = 110;
 /** With more points than this, dots would hide the line. */
 const MAX_DOTS = 60;
 
+/** To a number that reads well on an axis. */
+function roundUp(value: number): number {
+  if (value === 0) return 0;
+  const unit = 10 ** Math.floor(Math.log10(value));
+  return unit * ([1, 1.2, 1.6, 2, 3, 4, 6, 8].find((step) => step * unit >= value) ?? 10);
+}
+
 /** A value over time, with its interval as a band. */
 export function Trend({ name, points, times: [first, last], isShare, format, note }: TrendProps) {
-  const extremes = points.flatMap(({ value, interval }) => [value, ...(interval ?? [])]);
-  const low = isShare ? 0 : Math.min(0, ...points.map(({ value }) => value));
-  const high = isShare ? 1 : Math.max(...extremes, low) || 1;
+  // A window with two traces has an interval so wide that it would flatten the line, so the means set the scale.
+  const values = points.map(({ value }) => value);
+  const low = isShare ? 0 : 0 - roundUp(-Math.min(0, ...values));
+  const high = isShare ? 1 : roundUp(Math.max(0, ...values) * 1.1) || Number(low === 0);
   const across = (time: number): number => (last === first ? 0.5 : (time - first) / (last - first));
-  const down = (value: number): number => HEIGHT * (1 - Math.max(0, value - low) / (high - low || 1));
+  const down = (value: number): number => (HEIGHT * (high - Math.min(Math.max(value, low), high))) / (high - low);
   const path = (pairs: [time: number, value: number][]): string =>
     pairs.map(([time, value]) => `${(across(time) * 1000).toFixed(1)},${down(value).toFixed(1)}`).join(' ');
   const edge = (side: 0 | 1) =>

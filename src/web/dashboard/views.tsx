@@ -105,7 +105,7 @@ export const RowView = ({ run, row, rowLinks }: { run: RunRecord; row: RowResult
       ]}
     />
     <div class="card verdict">
-      <RowDetail row={row} budget={Infinity} links={rowLinks} />
+      <RowDetail row={row} config={run.spec.config} budget={Infinity} links={rowLinks} />
     </div>
   </>
 );

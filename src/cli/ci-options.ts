@@ -1,0 +1,43 @@
+import { type Command, Option } from 'commander';
+import { share, significance } from './arguments';
+
+const WAITING = ['run', 'retry', 'rescore', 'start'];
+const READING = ['show', 'report', 'compare'];
+
+/** Each option, and the commands that take it. */
+const options = (): [Option, string[]][] => [
+  [
+    new Option('--report <dir>', 'write a bundle with an HTML report; several runs go to <dir>/<key>'),
+    [...WAITING, 'compare', 'monitor run'],
+  ],
+  [
+    new Option('--no-dashboard', 'leave report.html out of the bundle'),
+    [...WAITING, 'report', 'compare', 'monitor run'],
+  ],
+  [
+    new Option('--baseline <run>', "compare with this run or bundle's folder; only gates that you set still apply"),
+    [...WAITING, 'show', 'report'],
+  ],
+  [
+    new Option('--alpha <level>', 'the significance level (default: 0.05)').argParser(significance),
+    [...WAITING, ...READING],
+  ],
+  [
+    new Option('--min-paired <share>', 'the share of rows that must pair by id (default: 0.8)').argParser(share),
+    [...WAITING, ...READING],
+  ],
+  [new Option('--junit <file>', 'write JUnit XML'), [...WAITING, ...READING, 'monitor run']],
+  [
+    new Option('--markdown <file>', 'write Markdown for a pull request comment or a job summary'),
+    [...WAITING, ...READING, 'monitor run'],
+  ],
+];
+
+/** Adds the options that compare and export runs. They come last, and so does their part of each command's help. */
+export function addCiOptions(parent: Command, prefix = ''): void {
+  for (const command of parent.commands) {
+    const name = prefix + command.name();
+    for (const [option, takers] of options()) if (takers.includes(name)) command.addOption(option.helpGroup('For CI:'));
+    addCiOptions(command, `${name} `);
+  }
+}
