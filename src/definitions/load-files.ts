@@ -5,7 +5,13 @@ import { EvalsError, invalidDefinition, messageOf } from '../common/errors';
 import { isRecord } from '../common/json';
 import { type Definition, isDefinition } from './definition';
 
-const ENTRIES = { '': 'index', '/steps': 'steps/index', '/ai-sdk': 'ai-sdk', '/launchdarkly': 'launchdarkly' };
+const ENTRIES = {
+  '': 'index',
+  '/steps': 'steps/index',
+  '/workflows': 'workflows/index',
+  '/ai-sdk': 'ai-sdk',
+  '/launchdarkly': 'launchdarkly',
+};
 
 /** Loads TypeScript or JavaScript files whose default export is a definition or an array of them. */
 export async function loadDefinitions(files: string[]): Promise<Definition[]> {

@@ -82,11 +82,11 @@ defineEvaluation({
   task: (row) => ({ text: row.input.question }),
   scorers: [exactMatch(), latency()],
 });
-// @ts-expect-error The output is not text.
 defineEvaluation({
   key,
   dataset: rows,
   task: (row) => row.index,
+  // @ts-expect-error The output is not text.
   scorers: [scorer('a', ({ output }) => output === '')],
 });
 // @ts-expect-error The row has no such field.

@@ -7,7 +7,7 @@ const samples = resolve(__dirname, '../../../shared/samples');
 export const samplePath = (name) => resolve(samples, name);
 
 /** `describe` when the requirement is met. Otherwise it skips the block and says why. */
-export function describeIf(met, missing) {
+function skipUnless(met, missing) {
   return (title, body) => {
     if (met) return describe(title, body);
     process.stderr.write(`SKIPPED "${title}": ${missing}\n`);
@@ -15,4 +15,10 @@ export function describeIf(met, missing) {
   };
 }
 
-export const describeWithSamples = describeIf(existsSync(samples), 'there is no ../shared/samples folder');
+export const describeWithSamples = skipUnless(existsSync(samples), 'there is no ../shared/samples folder');
+
+/** For a block that needs a program. CI installs them all, so there a missing one fails. */
+export function describeIf(installed, missing) {
+  if (!installed && process.env.EVALS_TEST_NO_SKIPS) throw new Error(`Nothing may be skipped, but ${missing}`);
+  return skipUnless(installed, missing);
+}
