@@ -47,12 +47,9 @@ export async function copyOutputs(
 
 function taskResultOf({ output, trace, evidence, error, cause, startedAt = 0, latencyMs = 0 }: RowResult): Result {
   if (trace === undefined) {
-    return failedResult(
-      TASK_SLOT,
-      0,
-      cause ?? 'no output',
-      error ?? 'The run that was rescored has no output for this row.',
-    );
+    const message = error ?? 'The run that was rescored has no output for this row.';
+    const failed = failedResult(TASK_SLOT, 0, cause ?? 'no output', message);
+    return { ...failed, payload: { ...failed.payload, evidence } };
   }
   const { usage, toolCalls, documents, model } = trace;
   const recorded = { usage: usage ?? undefined, toolCalls, documents, model: model ?? undefined };

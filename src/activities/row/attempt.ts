@@ -29,12 +29,14 @@ export interface Retry {
  * not an exception, which is what isolates rows and scorers. Gives a retry when one is due.
  *
  * @param keep Stores what belongs to a success, outside the timeout, and gives what stands.
+ * @param salvage Stores what a failure left behind, once no retry is due.
  */
 export async function attempt(
   state: RowState,
   slot: string,
   work: (call: Call) => Promise<Finished>,
   keep?: (finished: Finished) => Promise<Finished>,
+  salvage?: () => Promise<ResultPayload['evidence']>,
 ): Promise<Retry | undefined> {
   const { run, definition, worker, signal } = state.scope;
   const earlier = state.slots.get(slot);
@@ -82,6 +84,7 @@ export async function attempt(
     else result.faults++;
     if (fault.rateLimited) pacer.refused(stretch, retryDelay(definition.retry, 1, fault.retryAfterMs));
     if (fault.retryable && result.faults < definition.retry.maximumAttempts) result.state = 'retrying';
+    else result.payload.evidence = await salvage?.();
 
     if ((await state.commit(result)).state !== 'retrying') return undefined;
     countRetry(fault.cause, run.key);

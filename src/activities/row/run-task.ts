@@ -29,6 +29,8 @@ export async function runTask(state: RowState, { task, tools }: Evaluation): Pro
         finished.payload.evidence = await workDir.store();
         return finished;
       },
+      // The task's own error says more than one about its files.
+      () => workDir.store().catch(() => undefined),
     );
   } finally {
     await workDir.remove();

@@ -3,6 +3,7 @@ import { lstat, mkdir, readdir, readFile, rm, writeFile } from 'node:fs/promises
 import { tmpdir } from 'node:os';
 import { dirname, join, posix } from 'node:path';
 import { EvalsError } from '../../common/errors';
+import { redactOutput } from '../../common/secrets';
 import { type EvidenceFile, MAX_EVIDENCE_BYTES } from '../../runs/result';
 import type { RowState } from './row-state';
 
@@ -24,7 +25,8 @@ export class WorkDir {
     const { store, run } = this.state.scope;
     const evidence: EvidenceFile[] = [];
     for (const path of await listFiles(this.made)) {
-      const content = await readFile(join(this.made, path));
+      // Latin-1 gives every byte back as it was, so only a key changes, whatever the file's format.
+      const content = Buffer.from(redactOutput(await readFile(join(this.made, path), 'latin1')), 'latin1');
       const sha256 = await this.state.patiently(() => store.blobs.put(run.ref, content));
       evidence.push({ path, bytes: content.length, sha256 });
     }
