@@ -8,12 +8,9 @@ const READING = ['show', 'report', 'compare'];
 const options = (): [Option, string[]][] => [
   [
     new Option('--report <dir>', 'write a bundle with an HTML report; several runs go to <dir>/<key>'),
-    [...WAITING, 'compare', 'monitor run'],
+    [...WAITING, 'monitor run'],
   ],
-  [
-    new Option('--no-dashboard', 'leave report.html out of the bundle'),
-    [...WAITING, 'report', 'compare', 'monitor run'],
-  ],
+  [new Option('--no-dashboard', 'leave report.html out of the bundle'), [...WAITING, 'report', 'monitor run']],
   [
     new Option('--baseline <run>', "compare with this run or bundle's folder; only gates that you set still apply"),
     [...WAITING, 'show', 'report'],

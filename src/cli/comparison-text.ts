@@ -27,9 +27,7 @@ export function comparisonText(comparison: Comparison, changes: ChangedRow[] = [
   );
   const groups = changeGroups(comparison, changes, MAX_ROWS).map(({ title, worse, rows, otherIds }) => {
     const lines = rows.map(({ id, moves, input }) => {
-      const marks = moves.map(
-        (move) => `${quote(move.name)} ${words.formatMark(move.base)} → ${words.formatMark(move.candidate)}`,
-      );
+      const marks = moves.map((move) => `${quote(move.name)} ${words.formatMove(move)}`);
       return `  ${quote(id)}  ${marks.join(', ')}  ${paint('dim', quote(input))}`;
     });
     if (otherIds.length > 0)

@@ -96,16 +96,15 @@ export class Exporter {
   }
 
   private async compare(run: ReportedRun, { sheet, name }: Baseline): Promise<ReportedRun> {
-    const base = sheet.run;
     // A run that broke off would only show as a regression, which is not what is wrong with it.
-    if (run.summary.status !== 'completed') return { ...run, summary: gateOnBaseline(run, base.summary, {}) };
+    if (run.summary.status !== 'completed') return { ...run, summary: gateOnBaseline(run, {}) };
     try {
       const { comparison, changes } = compareSheets(sheet, await readScoreSheet(run), settingsOf(this.options), name);
-      const summary = gateOnBaseline(run, base.summary, { comparison });
-      return { ...run, summary, changes: await readChangedRows(changes, base, run) };
+      const summary = gateOnBaseline(run, { comparison });
+      return { ...run, summary, changes: await readChangedRows(changes, sheet.run, run) };
     } catch (error) {
       if (!EvalsError.is(error) || error.type !== 'NotComparable') throw error;
-      return { ...run, summary: gateOnBaseline(run, base.summary, { notComparable: error.message }) };
+      return { ...run, summary: gateOnBaseline(run, { notComparable: error.message }) };
     }
   }
 }

@@ -13,6 +13,8 @@ export interface ChangedRow extends RowChange {
   expected?: string;
   base: string;
   candidate: string;
+  /** Why each scorer gave the candidate its score, by name. */
+  reasons: Map<string, string>;
 }
 
 /** Reads the rows that flipped. Scores can also drift without crossing a threshold: then it takes those that moved most. */
@@ -27,7 +29,7 @@ export async function readChangedRows(
     return (flips.length > 0 ? flips : thatWay).slice(0, MAX_ROWS_EACH_WAY);
   });
   const byId = new Map<string, ChangedRow>(
-    chosen.map((change) => [change.id, { ...change, input: '', base: '', candidate: '' }]),
+    chosen.map((change) => [change.id, { ...change, input: '', base: '', candidate: '', reasons: new Map() }]),
   );
   for (const [side, run] of [
     ['base', base],
@@ -40,6 +42,9 @@ export async function readChangedRows(
       changed[side] = clip(outputText(row), MAX_TEXT);
       changed.input = clip(asText(row.input), MAX_TEXT);
       changed.expected = row.expectedOutput === undefined ? undefined : clip(asText(row.expectedOutput), MAX_TEXT);
+      if (side === 'candidate')
+        for (const { name, error, reason } of row.scores)
+          changed.reasons.set(name, clip(error ?? reason ?? '', MAX_TEXT));
       if (--left === 0) break;
     }
   }

@@ -29,6 +29,18 @@ export function checkScorers(
   );
 }
 
+/** A scorer with no pairs cannot regress, so one that has lost its evidence would hide a regression too. */
+export function checkStillScoring(base: ComparableRun, candidate: ComparableRun): void {
+  const blind = candidate.summary.scorers.find(
+    ({ name, kind, passRate }) =>
+      kind !== 'metric' &&
+      passRate === null &&
+      base.summary.scorers.some((other) => other.name === name && other.scored > 0),
+  );
+  if (blind === undefined) return;
+  throw notComparable(`The scorer "${blind.name}" has scores in the baseline, and skipped every row of the candidate.`);
+}
+
 /** Pending rows count as 0, so almost any candidate would beat a baseline that stopped early. */
 export function checkFinished({ summary: { runId, rows } }: ComparableRun, minPaired: number): void {
   if (rows.pending === 0 || (rows.total - rows.pending) / rows.total >= minPaired) return;

@@ -4,7 +4,7 @@ import { holm } from '../stats/holm';
 import { comparePaired } from '../stats/paired';
 import { type Comparison, comparisonOptions, type ScorerComparison } from '../steps/comparison';
 import { describeIssues } from '../steps/inputs';
-import { checkFinished, checkScorers, isSameScorer, pairRows } from './comparable';
+import { checkFinished, checkScorers, checkStillScoring, isSameScorer, pairRows } from './comparable';
 import type { Mark, ScoreSheet } from './score-sheet';
 
 export interface CompareOptions {
@@ -54,6 +54,7 @@ export function compareSheets(
   checkScorers(base.run, scorers, baseName);
   checkFinished(base.run, minPaired);
   const { paired, baseIds, candidateIds } = pairRows(base.marks, candidate.marks, minPaired);
+  checkStillScoring(base.run, candidate.run);
 
   const columns = scorers.flatMap((scorer, position): Column[] => {
     const inBase = baseScorers.findIndex((other) => isSameScorer(scorer, other));

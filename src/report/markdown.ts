@@ -126,9 +126,7 @@ function changedRows(comparison: Comparison, changes: ChangedRow[]): string {
   const groups = changeGroups(comparison, changes, MAX_ROWS).map(({ title, rows, otherIds }) => {
     const cells = rows.map(({ id, moves, input, base, candidate }) => [
       text(id, 40),
-      moves
-        .map((move) => `${text(move.name)} ${words.formatMark(move.base)} → ${words.formatMark(move.candidate)}`)
-        .join(', '),
+      moves.map((move) => `${text(move.name)} ${words.formatMove(move)}`).join(', '),
       ...[input, base, candidate].map((value) => text(value, 120)),
     ]);
     const others = otherIds.length === 0 ? '' : `Others: ${words.listIds(otherIds, 20, (id) => text(id, 40))}`;

@@ -22,15 +22,11 @@ export interface ReportedRun extends RunReader {
 /** Judges a run by its baseline: the comparison takes the place of each gate that the user did not set. */
 export function gateOnBaseline(
   { config, summary }: RunReader,
-  base: RunSummary,
   outcome: Pick<GatedSummary, 'comparison' | 'notComparable'>,
 ): GatedSummary {
   const scorers = summary.scorers.map((scorer) => {
-    const { name, passRate } = scorer;
-    const minPassRate = config.scorers.find((other) => other.name === name)?.minPassRate;
-    // With no pairs the comparison cannot object, so a scorer that now skips every row has to miss a gate.
-    const wentBlind = passRate === null && base.scorers.some((other) => other.name === name && other.scored > 0);
-    return { ...scorer, minPassRate: scorer.kind === 'metric' ? null : (minPassRate ?? (wentBlind ? 0 : null)) };
+    const minPassRate = config.scorers.find(({ name }) => name === scorer.name)?.minPassRate;
+    return { ...scorer, minPassRate: scorer.kind === 'metric' ? null : (minPassRate ?? null) };
   });
   // A bundle may bring the outcome of an earlier comparison.
   const gated = { ...summary, scorers, comparison: outcome.comparison, notComparable: outcome.notComparable };

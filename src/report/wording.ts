@@ -38,7 +38,8 @@ export function formatP(p: number, digits = 3): string {
 
 export const pEquals = (p: number): string => `p ${p < 1e-300 ? '' : '= '}${formatP(p)}`;
 
-export const formatMark = (mark: Mark): string => (typeof mark === 'number' ? formatShort(mark) : mark);
+export const formatMove = ({ base, candidate }: { base: Mark; candidate: Mark }): string =>
+  [base, candidate].map((mark) => (typeof mark === 'number' ? formatShort(mark) : mark)).join(' → ');
 
 export const formatTime = (time: number | string): string =>
   new Date(time).toISOString().slice(0, 19).replace('T', ' ');
@@ -72,7 +73,7 @@ export function listIds(ids: string[], most: number, quote: (id: string) => stri
 
 /** What a comparison leaves out or counts as 0. `quote` makes users' text safe for the place where these go. */
 export function comparisonNotes(comparison: Comparison, most: number, quote: (text: string) => string): string[] {
-  const { unpaired, notCompared } = comparison;
+  const { paired, scorers, unpaired, notCompared } = comparison;
   const notes: string[] = [];
   for (const [side, ids, { pending }] of [
     ['baseline', unpaired.baseIds, comparison.base],
@@ -80,6 +81,10 @@ export function comparisonNotes(comparison: Comparison, most: number, quote: (te
   ] as const) {
     if (ids.length > 0) notes.push(`${plural(ids.length, 'row')} only in the ${side}: ${listIds(ids, most, quote)}`);
     if (pending > 0) notes.push(`The ${side} has ${plural(pending, 'pending row')}, counted as 0.`);
+  }
+  for (const { name, kind, pairs } of scorers) {
+    if (kind !== 'metric' && pairs < paired)
+      notes.push(`${quote(name)} leaves out ${plural(paired - pairs, 'row')} that it skipped in either run.`);
   }
   if (notCompared.length > 0)
     notes.push(`Not compared, as only one run has this version: ${listIds(notCompared, most, quote)}`);

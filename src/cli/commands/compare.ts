@@ -1,22 +1,20 @@
 import { load } from '../../common/lazy';
 import { readChangedRows } from '../../report/changed-rows';
-import { type CompareOptions, compareSheets } from '../../report/compare-sheets';
+import { compareSheets } from '../../report/compare-sheets';
 import type * as Html from '../../report/html/comparison';
 import { junit } from '../../report/junit';
 import { comparisonSection, markdown } from '../../report/markdown';
 import { readScoreSheet } from '../../report/score-sheet';
-import { gateOnBaseline, verdictOfComparison } from '../../report/verdict';
-import { writeBundle } from '../../report/bundle/write-bundle';
+import { verdictOfComparison } from '../../report/verdict';
 import { comparisonText } from '../comparison-text';
 import { EXIT, raiseExitCode } from '../exit-codes';
-import { bundleFolders, checkOutputFiles, writeOutputFile } from '../export-files';
+import { checkOutputFiles, writeOutputFile } from '../export-files';
 import { type ExportOptions, nameOf, settingsOf } from '../exporter';
 import { openBaselines, openRuns } from '../open-run';
 import { Session } from '../session';
-import { locationText } from '../summary-text';
 import { note, oneLine, paint, print, printJson } from '../terminal';
 
-interface Options extends CompareOptions, Omit<ExportOptions, 'baseline'> {
+interface Options extends Omit<ExportOptions, 'baseline' | 'report' | 'dashboard'> {
   html?: string;
   json?: boolean;
 }
@@ -26,11 +24,7 @@ export function compare(baseReference: string, candidateReference: string, optio
     const candidates = await openRuns(session, candidateReference);
     const wanted = candidates.map(({ summary: { key, runId } }) => ({ key, id: runId }));
     const baselines = await openBaselines(session, baseReference, wanted);
-    const folders =
-      options.report === undefined ? undefined : await bundleFolders(options.report, [...baselines.keys()]);
-    await checkOutputFiles({ html: options.html, junit: options.junit, markdown: options.markdown }, [
-      ...(folders?.values() ?? []),
-    ]);
+    await checkOutputFiles({ html: options.html, junit: options.junit, markdown: options.markdown });
 
     const all: Html.ComparisonProps[] = [];
     for (const candidate of candidates) {
@@ -46,11 +40,6 @@ export function compare(baseReference: string, candidateReference: string, optio
       await (options.json ? printJson(comparison) : print(text({ comparison, changes }, all.length > 0)));
       all.push({ comparison, changes });
       if (!comparison.passed) raiseExitCode(EXIT.missedGate);
-
-      const folder = folders?.get(key);
-      if (folder === undefined) continue;
-      const summary = gateOnBaseline(candidate, base.summary, { comparison });
-      note(locationText(await writeBundle({ ...candidate, summary, changes }, folder, options)));
     }
     await writeFiles(all, options);
   });
@@ -73,14 +62,8 @@ async function writeFiles(all: Html.ComparisonProps[], options: Options): Promis
     const { comparisonPage } = load('../report/html/comparison') as typeof Html;
     await writeOutputFile(options.html, [comparisonPage(all)]);
   }
-  if (options.junit !== undefined)
-    await writeOutputFile(
-      options.junit,
-      junit(
-        [],
-        all.map(({ comparison }) => comparison),
-      ),
-    );
+  const comparisons = all.map(({ comparison }) => comparison);
+  if (options.junit !== undefined) await writeOutputFile(options.junit, junit([], comparisons));
   if (options.markdown !== undefined) {
     const sections = all.map(({ comparison, changes }) => comparisonSection(comparison, changes));
     await writeOutputFile(options.markdown, [markdown(sections)]);

@@ -25,7 +25,7 @@ const object = z.record(z.string(), z.unknown());
 
 export const manifest = manifestHead.extend({
   runId: z.string(),
-  startedAt: z.iso.datetime(),
+  startedAt: z.iso.datetime({ offset: true }),
   config: z.object({
     key,
     version: z.string().optional(),

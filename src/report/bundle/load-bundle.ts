@@ -50,8 +50,12 @@ export async function loadBundle(dir: string): Promise<Bundle> {
 
   const rows = () => readRows(outputDir, summary.rows.total);
   const ids = new Set<string>();
-  for await (const { id, index, evidence = [] } of rows()) {
-    if (ids.has(id)) throw invalidBundle(`${join(outputDir, ROWS)}: the row at index ${index} repeats an earlier id.`);
+  for await (const { id, index, scores, evidence = [] } of rows()) {
+    const row = `${join(outputDir, ROWS)}: the row at index ${index}`;
+    if (ids.has(id)) throw invalidBundle(`${row} repeats an earlier id.`);
+    // A comparison would count a score that it cannot find as 0.
+    if (config.scorers.some(({ name }, position) => scores[position]?.name !== name))
+      throw invalidBundle(`${row} does not have the scorers that ${MANIFEST} lists.`);
     ids.add(id);
     for (const { ref } of evidence) await sizeInside(outputDir, ref);
   }
@@ -105,5 +109,8 @@ async function readEvidence(dir: string, { ref, bytes, sha256 }: EvidenceFile & 
   if (ref === undefined) throw invalidBundle(`That evidence is not from the bundle ${dir}.`);
   const content = await readBytes(dir, ref, bytes);
   if (content !== undefined && hash('sha256', content) === sha256) return content;
-  throw invalidBundle(`${join(dir, ref)} has changed since it was exported: its SHA-256 differs.`);
+  throw invalidBundle(
+    `${join(dir, ref)} has changed since it was exported: its SHA-256 differs. ` +
+      'If git changed its line ends, mark the bundle as -text in .gitattributes.',
+  );
 }

@@ -24,16 +24,20 @@ const BAR_HEIGHT = 52;
 
 function binsOf(values: number[], [low, high]: [number, number], threshold: number): Bin[] {
   const span = high - low;
-  const isWhole = span < MAX_BINS && values.every(Number.isInteger);
-  const size = isWhole || span === 0 ? span + 1 : MAX_BINS;
-  const edge = (position: number): string => formatShort(low + (span * position) / size);
+  // Whole numbers, and the tenths that judges favour, get a bar each, where ranges would leave false gaps.
+  const isMultiple = (value: number, of: number): boolean => Math.abs(value / of - Math.round(value / of)) < 1e-9;
+  const step =
+    span === 0 ? 1 : [1, 0.1].find((of) => span / of < MAX_BINS && values.every((value) => isMultiple(value, of)));
+  const size = step === undefined ? MAX_BINS : Math.round(span / step) + 1;
+  const width = step ?? span / size;
+  const edge = (position: number): string => formatShort(low + width * position);
   const bins = Array.from({ length: size }, (_, position) => ({
-    label: isWhole || span === 0 ? formatShort(low + position) : `${edge(position)} to ${edge(position + 1)}`,
+    label: step === undefined ? `${edge(position)} to ${edge(position + 1)}` : edge(position),
     count: 0,
     passed: 0,
   }));
   for (const value of values) {
-    const position = isWhole || span === 0 ? value - low : Math.floor(((value - low) / span) * size + 1e-9);
+    const position = Math.floor((value - low) / width + 1e-6);
     const bin = bins[Math.min(position, size - 1)];
     if (bin === undefined) continue;
     bin.count++;

@@ -141,10 +141,10 @@ export function ComparisonBody({ comparison, changes, alone = false }: Compariso
   );
 }
 
-function Change({ row: { id, worse, moves, input, expected, base, candidate } }: { row: ChangedRow }) {
+function Change({ row: { id, worse, moves, input, expected, base, candidate, reasons } }: { row: ChangedRow }) {
   const marks = moves.map((move) => (
     <span class="neutral">
-      {move.name} <b>{`${words.formatMark(move.base)} → ${words.formatMark(move.candidate)}`}</b>
+      {move.name} <b>{words.formatMove(move)}</b>
     </span>
   ));
   return (
@@ -165,7 +165,17 @@ function Change({ row: { id, worse, moves, input, expected, base, candidate } }:
           <Field name="Candidate" text={candidate} />
           <Field name="Expected" text={expected} />
         </div>
-        <p class="marks">{marks}</p>
+        <div>
+          <h4>Scores</h4>
+          <ul>
+            {moves.map((move) => (
+              <li>
+                <Badge tone="neutral">{words.formatMove(move)}</Badge> <b>{move.name}</b>{' '}
+                <bdi>{reasons.get(move.name)}</bdi>
+              </li>
+            ))}
+          </ul>
+        </div>
       </div>
     </details>
   );

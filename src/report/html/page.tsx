@@ -107,6 +107,6 @@ export const Field = ({ name, text }: { name: string; text: string | undefined }
     <div>
       <h4>{name}</h4>
       {/* The parser drops one line break after <pre>. */}
-      <pre>{text.startsWith('\n') ? `\n${text}` : text}</pre>
+      <pre>{/^[\r\n]/.test(text) ? `\n${text}` : text}</pre>
     </div>
   );

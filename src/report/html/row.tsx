@@ -134,7 +134,7 @@ export function RowDetail({ row, budget, links, config }: RowProps) {
               <li>
                 <Badge tone={status === 'passed' && isMetric(config, name) ? 'neutral' : status}>
                   {score === undefined ? status : formatShort(score)}
-                </Badge>
+                </Badge>{' '}
                 <b>{name}</b> <bdi>{cut(reasons[position])}</bdi>
               </li>
             ))}

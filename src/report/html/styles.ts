@@ -16,7 +16,7 @@ export const STYLES = `
 [hidden] { display: none !important; }
 body {
   margin: 0; background: var(--page); color: var(--text); font-variant-numeric: tabular-nums;
-  font: 14px/1.5 system-ui, -apple-system, 'Segoe UI', Roboto, 'Liberation Sans', sans-serif;
+  font: 14px/1.5 -apple-system, BlinkMacSystemFont, 'Segoe UI', Roboto, 'Liberation Sans', system-ui, sans-serif;
 }
 main, .top > div { max-width: 1180px; margin: 0 auto; padding: 28px 24px 56px; }
 .top { background: var(--card); border-bottom: 1px solid var(--line); }
@@ -53,7 +53,7 @@ pre { white-space: pre-wrap; overflow-wrap: anywhere; }
 .padded { padding: 16px 18px; }
 .verdict { margin-top: 18px; }
 .verdict .title { font-size: 19px; font-weight: 700; color: var(--tone); }
-.verdict ul { list-style: none; padding: 0; overflow-wrap: anywhere; }
+.verdict ul { list-style: none; padding: 2px 0 0; overflow-wrap: anywhere; }
 .stats { display: flex; flex-wrap: wrap; gap: 10px 36px; margin-top: 14px; }
 .stats dt { font-size: 12.5px; }
 .stats dd { font-size: 20px; font-weight: 600; line-height: 1.3; }
@@ -86,6 +86,7 @@ input, select, button {
   font: inherit; color: inherit; background: var(--card); border: 1px solid var(--line); border-radius: 8px;
   padding: 6px 12px; max-width: 100%;
 }
+::placeholder { color: var(--muted); }
 button, summary, .chip { cursor: pointer; }
 button[aria-disabled='true'] { opacity: 0.45; cursor: default; }
 fieldset { display: flex; flex-wrap: wrap; gap: 4px; border: 0; margin: 0; padding: 0; }
@@ -117,7 +118,7 @@ fieldset { display: flex; flex-wrap: wrap; gap: 4px; border: 0; margin: 0; paddi
 .detail ul { list-style: none; padding: 0; overflow-wrap: anywhere; }
 .detail li { padding: 2px 0; white-space: pre-wrap; }
 .detail li bdi { margin-left: 4px; }
-.detail li .badge { min-width: 58px; text-align: center; margin-right: 8px; }
+.detail li .badge { min-width: 58px; text-align: center; margin-right: 4px; }
 .beside { display: grid; gap: 12px; grid-template-columns: repeat(auto-fit, minmax(min(240px, 100%), 1fr)); }
 .group { margin-top: 14px; }
 .group > summary { font-weight: 600; padding: 4px 0; }
@@ -127,6 +128,8 @@ fieldset { display: flex; flex-wrap: wrap; gap: 4px; border: 0; margin: 0; paddi
   main, .top > div { padding-inline: 14px; }
   .stats { gap: 10px 24px; }
   .stats .apart { margin-left: 0; }
+  th, td { padding-inline: 8px; }
+  td.wrap { min-width: 130px; }
   .columns { display: none; }
   .columns + .row, .columns + div > .row:first-child { border-top: 0; }
   .row > summary { grid-template-columns: 10px 74px minmax(0, 1fr); gap: 2px 10px; }

@@ -33,13 +33,14 @@ export async function monitorView(store: Store, key: string, runs: ListedRun[]) 
     });
 
   const trends = (runs[0]?.record.spec.config.scorers ?? []).map(({ name, kind, version }) => {
-    const points = pointsOf(({ record, summary }) => {
-      const { mean = null, ci95 } = summary.scorers.find((scorer) => scorer.name === name) ?? {};
-      // Another version measures something else, and would show as a jump in quality.
-      const isCurrent = record.spec.config.scorers.some((other) => other.name === name && other.version === version);
-      return mean === null || !isCurrent ? undefined : { value: mean, interval: ci95 };
+    // Another version measures something else, and would show as a jump in quality.
+    const isOutdated = ({ record }: ListedRun): boolean =>
+      record.spec.config.scorers.some((other) => other.name === name && other.version !== version);
+    const points = pointsOf((run) => {
+      const { mean = null, ci95 } = run.summary.scorers.find((scorer) => scorer.name === name) ?? {};
+      return mean === null || isOutdated(run) ? undefined : { value: mean, interval: ci95 };
     });
-    const note = `mean and 95% interval${version === '1' ? '' : `, version ${version}`}`;
+    const note = `mean and 95% interval${runs.some(isOutdated) ? `, version ${version} only` : ''}`;
     return (
       <Trend name={name} note={note} points={points} times={times} isShare={kind !== 'metric'} format={formatShort} />
     );
