@@ -1,0 +1,167 @@
+import { join } from 'node:path';
+import { pathToFileURL } from 'node:url';
+import { afterAll, afterEach, beforeAll, describe, expect, test } from '@jest/globals';
+import { compare } from '../../src';
+import { plain } from '../../src/common/text';
+import { junit } from '../../src/report/junit';
+import { gateOnBaseline } from '../../src/report/verdict';
+import { describeWithBrowser, launchBrowser } from '../support/browser';
+import { hostileTexts, rowWith, SCRIPT } from '../support/hostile-text';
+import { bundleOf, repeated, storedRun } from '../support/stored-runs';
+import { collect } from '../support/wait';
+
+describeWithBrowser('in a browser', () => {
+  let browser, page;
+  const problems = [];
+  beforeAll(async () => {
+    browser = await launchBrowser();
+    page = await browser.newPage({ offline: true });
+    page.setDefaultTimeout(20_000);
+    // A script or an image that the page's policy blocked shows up here too.
+    page.on('console', (message) => problems.push(message.text()));
+    page.on('pageerror', (error) => problems.push(error.message));
+  });
+  afterEach(() => expect(problems.splice(0)).toEqual([]));
+  afterAll(() => browser.close());
+
+  const open = (dir) => page.goto(pathToFileURL(join(dir, 'report.html')).href);
+  const textOf = async (selector) => (await page.locator(selector).first().innerText()).replace(/\s+/g, ' ');
+  const shownIds = () => page.locator('#row-list summary code').allTextContents();
+
+  describe('the report', () => {
+    let dir;
+    beforeAll(async () => {
+      const wrong = {
+        input: 'Capital of France?',
+        output: 'Lyon & Nice',
+        expectedOutput: 'Paris',
+        reason: 'Wrong city.',
+      };
+      const rows = repeated(
+        [57, { scores: [1, 0.9] }],
+        [1, { ...wrong, scores: [0, 0.2], files: { 'my notes.txt': 'I guessed.' } }],
+        [1, { scores: [1, 0.2] }],
+        [1, { error: 'The prompt is too long.' }],
+      );
+      dir = await bundleOf(rows, { scorers: [{ minPassRate: 0.9 }, { name: 'kind', kind: 'judge', threshold: 0.5 }] });
+    });
+
+    test('gives the verdict, counts, tokens, means, distributions and errors', async () => {
+      await open(dir);
+      expect(await textOf('.verdict')).toMatch(
+        /Missed a gate kind: pass rate 0.95 .* Rows 60 Passed 57 Failed 2 Errors 1 .* Tokens in 590 Tokens out 295/,
+      );
+      expect(await textOf('.grid section')).toMatch(/right meets 90% gate 0.983 95%: 0.91 to 0.997 .* 58 of 60 passed/);
+      expect(await page.getByRole('img', { name: 'Distribution. 0.2: 2 rows; 0.9: 57 rows' }).count()).toBe(1);
+      expect(await textOf('[aria-label="Errors by cause"] tbody')).toContain(
+        'HTTP 400 the task 1 The prompt is too long.',
+      );
+    });
+
+    test('is filtered, paged, searched and opened with the keyboard alone', async () => {
+      await open(dir);
+      const press = async (...keys) => {
+        for (const key of keys) await page.keyboard.press(key);
+      };
+      await press('/', ...Array(52).fill('Tab'), 'Enter');
+      expect(await textOf('#row-range')).toBe('Showing 51–60 of 60');
+      await press('/', 'Shift+Tab', 'Shift+Tab', 'ArrowRight', 'ArrowRight');
+      expect(await shownIds()).toEqual(['r57', 'r58']);
+      await press('Tab', 'ArrowDown');
+      expect(await shownIds()).toEqual(['r57']);
+      await press('ArrowUp', '/');
+      await page.keyboard.type('CITY & lyon');
+      expect(await shownIds()).toEqual(['r57']);
+      await press('Tab', 'Enter');
+      expect(await textOf('#row-list .detail')).toMatch(
+        /France\? Output Lyon & Nice Expected Paris .* kind Wrong city\./,
+      );
+      await press('Tab', 'Enter');
+      await page.waitForURL(/my%20notes\.txt$/);
+      expect(await textOf('body')).toBe('I guessed.');
+    });
+
+    test('follows the colour scheme, and fits a phone', async () => {
+      await open(dir);
+      const isDark = async (colorScheme) => {
+        await page.emulateMedia({ colorScheme });
+        return page.evaluate(() => getComputedStyle(document.body).backgroundColor.match(/\d+/)[0] < 128);
+      };
+      expect([await isDark('dark'), await isDark('light')]).toEqual([true, false]);
+      await page.setViewportSize({ width: 360, height: 700 });
+      expect(await page.evaluate(() => document.documentElement.scrollWidth)).toBe(360);
+    });
+
+    test('shows any text as it is, and runs none', async () => {
+      const texts = [SCRIPT, ...hostileTexts(49)];
+      await open(
+        await bundleOf(texts.map(rowWith), { id: SCRIPT, scorers: [{ name: SCRIPT }], labels: { [SCRIPT]: SCRIPT } }),
+      );
+      // What HTML itself does to text.
+      const parsed = (text) => text.replace(/\r\n?/g, '\n').replaceAll('\0', '').toWellFormed();
+      const outputs = await page.locator('.beside > :first-child pre').allTextContents();
+      expect(outputs.map(parsed)).toEqual(texts.map(parsed));
+      expect(await textOf('h3')).toBe(SCRIPT);
+      expect(await page.evaluate(() => [window.ran, document.images.length, document.scripts.length])).toEqual([
+        undefined,
+        0,
+        2,
+      ]);
+    });
+
+    test('past 10,000 rows it keeps the failures, and says what it leaves out', async () => {
+      const rows = repeated([10_004, { output: 'ok' }], [1, { error: `needle ${'x'.repeat(5000)}` }]);
+      await open(await bundleOf(rows, { scorers: [] }));
+      expect(await textOf('main')).toMatch(
+        /only 10,000 of the 10,005 rows.*cut short in 1 row.*Showing 1–50 of 10,000/,
+      );
+      expect(await shownIds()).toHaveLength(50);
+      await page.getByRole('searchbox').fill('needle');
+      expect(await shownIds()).toEqual(['r10004']);
+    });
+  });
+
+  describe("JUnit, read by the browser's XML parser,", () => {
+    async function suitesOf(run) {
+      await page.goto('about:blank');
+      const xml = Buffer.from((await collect(junit([run]))).join('')).toString();
+      return page.evaluate((xml) => {
+        const root = new DOMParser().parseFromString(xml, 'text/xml');
+        if (root.querySelector('parsererror')) throw new Error(root.querySelector('parsererror').textContent);
+        const read = (node) => ({
+          tag: node.tagName,
+          text: node.textContent,
+          ...Object.fromEntries([...node.attributes].map(({ name, value }) => [name, value])),
+          inner: [...node.children].filter(({ tagName }) => tagName !== 'properties').map(read),
+        });
+        return read(root.documentElement).inner;
+      }, xml);
+    }
+
+    test('has a case for each row, and one for each scorer against the baseline', async () => {
+      const run = await storedRun([1, { error: 'No.' }, 'skipped', ...repeated([6, 0])]);
+      const comparison = await compare(await storedRun(repeated([9, 1])), run);
+      const [rows, baseline] = await suitesOf({ ...run, summary: gateOnBaseline(run, { comparison }) });
+      expect(rows).toMatchObject({ name: 'qa', tests: '9', failures: '6', errors: '1', skipped: '1' });
+      expect(rows.inner.map(({ inner }) => inner[0]?.tag)).toEqual([
+        undefined,
+        'error',
+        'skipped',
+        ...repeated([6, 'failure']),
+      ]);
+      expect(baseline).toMatchObject({
+        name: 'qa: baseline',
+        inner: [{ name: 'right', inner: [{ tag: 'failure', message: expect.stringContaining('7 rows worse') }] }],
+      });
+    });
+
+    test('is well formed whatever the text', async () => {
+      const texts = hostileTexts(200);
+      const [{ inner: cases }] = await suitesOf(await storedRun(texts.map(rowWith)));
+      expect(cases).toHaveLength(texts.length);
+      texts.forEach((text, index) => {
+        if (!/[\p{Cs}\uffff]|\r$/u.test(text)) expect(cases[index].text).toContain(`output: ${plain(text)}\n`);
+      });
+    });
+  });
+});

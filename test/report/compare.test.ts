@@ -1,0 +1,121 @@
+import { describe, expect, test } from '@jest/globals';
+import { compare } from '../../src';
+import { comparisonText } from '../../src/cli/comparison-text';
+import { gateOnBaseline } from '../../src/report/verdict';
+import { repeated, storedRun } from '../support/stored-runs';
+
+const compareRows = async (base, candidate, { scorers, ...options } = {}) =>
+  compare(await storedRun(base, { scorers }), await storedRun(candidate, { scorers }), options);
+
+const flips = (better, worse, options) =>
+  compareRows(repeated([better, 0], [worse, 1], [30, 1]), repeated([better, 1], [worse, 0], [30, 1]), options);
+
+const refusal = (message) => ({ type: 'NotComparable', message: expect.stringMatching(message) });
+const named = (...ids) => ids.map((id) => ({ id, scores: [1] }));
+
+describe('verdicts', () => {
+  // With every change one way, the exact p is 2 / 2^n.
+  test.each([
+    [10, 11, 1, 'unchanged'],
+    [0, 0, 1, 'unchanged'],
+    [0, 5, 2 / 2 ** 5, 'unchanged'],
+    [0, 6, 2 / 2 ** 6, 'regressed'],
+    [6, 0, 2 / 2 ** 6, 'improved'],
+  ])('%i rows better and %i worse have p = %d: %s', async (better, worse, p, verdict) => {
+    expect(await flips(better, worse)).toMatchObject({
+      passed: verdict !== 'regressed',
+      scorers: [
+        { name: 'right', pairs: better + worse + 30, better, worse, test: 'mcnemar', p: expect.closeTo(p, 9), verdict },
+      ],
+      flipped: { better, worse },
+    });
+  });
+
+  test('alpha sets the level, and is checked', async () => {
+    expect((await flips(0, 5, { alpha: 0.1 })).passed).toBe(false);
+    await expect(flips(0, 5, { alpha: 5 })).rejects.toMatchObject({ type: 'InvalidInput' });
+  });
+
+  test.each([
+    ["a task's error", { error: 'Too long.' }],
+    ["a scorer's error", 'error'],
+    ['a pending row', 'pending'],
+  ])('%s counts as 0, so failing the hard rows does not look better', async (_, row) => {
+    const { scorers } = await compareRows(repeated([8, 0.5], [8, 1]), repeated([8, row], [8, 1]));
+    expect(scorers).toMatchObject([{ pairs: 16, delta: -0.25, test: 'wilcoxon', verdict: 'regressed' }]);
+  });
+
+  test('a skipped row is left out and mentioned, but a scorer may not skip them all', async () => {
+    const comparison = await compareRows([1, 1, 'skipped'], ['skipped', 1, 0]);
+    expect(comparison.scorers).toMatchObject([{ pairs: 1, delta: 0 }]);
+    expect(comparisonText(comparison)).toContain('right leaves out 2 rows that it skipped');
+    await expect(compareRows([1, 1], ['skipped', 'skipped'])).rejects.toMatchObject(
+      refusal(/"right".*skipped every row/),
+    );
+  });
+
+  test.each([
+    ['scorer', 2 * (2 / 2 ** 6), 'unchanged'],
+    ['metric', 2 / 2 ** 6, 'regressed'],
+  ])("beside another %s, Holm's correction makes p %d: %s", async (kind, adjustedP, verdict) => {
+    const rows = (score) => repeated([6, { scores: [score, 1] }]);
+    const { scorers } = await compareRows(rows(1), rows(0), { scorers: [{}, { name: 'other', kind }] });
+    expect(scorers[0]).toMatchObject({ adjustedP: expect.closeTo(adjustedP, 9), verdict });
+  });
+
+  test.each([
+    ['lower', { better: 0, worse: 10, verdict: 'regressed' }],
+    ['higher', { better: 10, worse: 0, verdict: 'improved' }],
+    ['neutral', { verdict: 'unchanged' }],
+  ])('a metric that rises, where the direction is %s, never fails a comparison', async (direction, outcome) => {
+    const scorers = [{ kind: 'metric', direction }];
+    const comparison = await compareRows(repeated([11, 100]), [...repeated([10, 250]), 'error'], { scorers });
+    expect(comparison).toMatchObject({ passed: true, scorers: [{ pairs: 10, delta: 150, ...outcome }] });
+  });
+});
+
+describe('pairing', () => {
+  test('goes by id, and lists the rows that only one run has', async () => {
+    const base = [{ id: 'a', scores: [0] }, ...named('b', 'c', 'd', 'gone')];
+    const comparison = await compareRows(base, named('new', 'd', 'c', 'b', 'a'));
+    expect(comparison).toMatchObject({
+      paired: 4,
+      unpaired: { base: 1, candidate: 1, baseIds: ['gone'], candidateIds: ['new'] },
+      flipped: { betterIds: ['a'], worseIds: [] },
+    });
+    expect(comparisonText(comparison)).toContain('1 row only in the baseline: gone');
+  });
+
+  test('needs 80% of the larger run, or minPaired', async () => {
+    const [all, some] = [named('a', 'b', 'c', 'd'), named('a', 'b', 'c')];
+    await expect(compareRows(all, some)).rejects.toMatchObject(refusal(/3 of 4 rows \(75%\).*baseline has 1: "d"/));
+    await expect(compareRows(some, all)).rejects.toMatchObject(refusal(/candidate has 1: "d"/));
+    expect((await compareRows(all, some, { minPaired: 0.75 })).paired).toBe(3);
+    await expect(compareRows(all, named('x'), { minPaired: 0 })).rejects.toMatchObject(refusal(/No rows pair/));
+  });
+
+  test('a baseline that stopped early is refused', async () => {
+    await expect(compareRows([1, 'pending'], [1, 1])).rejects.toMatchObject(
+      refusal(/1 of .* 2 rows are pending.*retry/),
+    );
+  });
+
+  test("each of the baseline's scorers must be there at its version, and a new one is only listed", async () => {
+    const base = await storedRun([1], { id: 'main-7' });
+    const against = async (...scorers) =>
+      compare(base, await storedRun([{ scores: scorers.map(() => 1) }], { scorers }));
+    await expect(against({ name: 'other' })).rejects.toMatchObject(refusal(/"right" is missing.*rescore main-7$/));
+    await expect(against({ version: '2' })).rejects.toMatchObject(refusal(/version 1 .* and 2 .*rescore main-7$/));
+    expect(await against({ name: 'new' }, {})).toMatchObject({ scorers: [{ name: 'right' }], notCompared: ['new'] });
+  });
+});
+
+test.each([
+  [undefined, true],
+  [0.5, true],
+  [0.6, false],
+  [1, false],
+])('with a baseline, half the rows passing and minPassRate %s, passed is %s', async (minPassRate, passed) => {
+  const run = await storedRun([1, 0], { scorers: [{ minPassRate }] });
+  expect(gateOnBaseline(run, { comparison: await compare(run, run) }).passed).toBe(passed);
+});
