@@ -1,13 +1,14 @@
-import { readdirSync, readFileSync, renameSync } from 'node:fs';
+import { readdirSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterAll, beforeAll, expect, test } from '@jest/globals';
 import { parse } from 'csv-parse/sync';
 import { bundleFolders, checkOutputFiles } from '../../src/cli/export-files';
+import { writeBundle } from '../../src/report/bundle/write-bundle';
 import { answerTo } from '../support/deployment';
 import { evalFile } from '../support/eval-file';
 import { startModelServer } from '../support/model-server';
 import { project } from '../support/project';
-import { bundleOf, filesUnder } from '../support/stored-runs';
+import { bundleOf, filesUnder, storedRun } from '../support/stored-runs';
 
 const KEY = 'key-0123456789-very-secret';
 let model, folder, cli;
@@ -70,4 +71,14 @@ test('show reads a moved bundle with no store, and names where it is now', async
   const csv = await elsewhere.cli(['show', 'moved', '--rows', '--csv']);
   expect(parse(csv.stdout, { columns: true }).map(({ output }) => output)).toEqual(['an answer', "'=1+1", '']);
   expect(readdirSync(elsewhere.folder).sort()).toEqual(['moved', 'node_modules']);
+});
+
+test('rescore does not run a file that came with the bundle', async () => {
+  const file = join(folder, 'gift/qa.ts');
+  await writeBundle({ ...(await storedRun([1])), file }, join(folder, 'gift'));
+  writeFileSync(file, evalFile());
+  expect(await cli(['rescore', './gift'])).toMatchObject({
+    code: 2,
+    stderr: expect.stringContaining('If you trust it'),
+  });
 });

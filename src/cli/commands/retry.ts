@@ -53,13 +53,12 @@ const isMonitor = (key: string): Error =>
 function rescoreBundle({ outputDir, config: { key }, summary, file }: Bundle, options: RescoreOptions): Promise<void> {
   if (summary.window !== undefined) throw isMonitor(key);
   // A bundle is data from elsewhere, so no code that came with it is run unasked.
-  const recorded =
-    file !== undefined && existsSync(file) && realpathSync(file).startsWith(realpathSync(outputDir) + sep)
-      ? undefined
-      : file;
+  const isInside = (path: string) => existsSync(path) && realpathSync(path).startsWith(realpathSync(outputDir) + sep);
+  if (options.file === undefined && file !== undefined && isInside(file))
+    throw invalidInput(`The definition ${file} came with the bundle. If you trust it, name it with --file.`);
   const labels = { ...summary.labels, ...options.label };
   const input = { evaluation: key, rescore: { bundle: outputDir }, labels, waitForSummaryMs: options.waitForSummary };
-  return runLocally([fileToRun(`the bundle ${outputDir}`, recorded, options)], options, (catalog) => {
+  return runLocally([fileToRun(`the bundle ${outputDir}`, file, options)], options, (catalog) => {
     catalog.get('evaluation', key);
     return [{ input, id: options.id }];
   });
