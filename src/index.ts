@@ -68,3 +68,11 @@ export { compare } from './report/compare';
 export type { Comparison } from './steps/comparison';
 
 export { EvalsError } from './common/errors';
+
+// Inferred types hold these, so a project that emits declarations must be able to name them.
+export type { Json, JsonObject } from './common/json';
+export type { DatasetSource } from './datasets/dataset';
+export type { TextRow } from './datasets/from-file';
+export type { JsonRow } from './datasets/row';
+export type { LlmTask } from './models/llm';
+export type { BuiltIn } from './scorers/built-in';

@@ -29,6 +29,7 @@ export async function evaluateSpan(
     span.next < to &&
     span.elapsedMs < SPAN_MS &&
     !released &&
+    !step.signal.aborted &&
     span.tokens < tokenAllowance &&
     span.sharedCause === undefined;
 

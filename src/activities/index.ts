@@ -37,10 +37,9 @@ export function createActivities(
     handler: (input: z.output<Input>, scope: StepScope) => Promise<z.input<Output>>,
   ) {
     const implemented = step.implement(async (input) => handler(input, scopeOf(await worker(), input)));
-    return [
-      step.activityType,
-      toActivity(implemented, worker, async (input) => policyOf(await worker(), input as Address)),
-    ] as const;
+    const activity = toActivity(implemented, worker, async (input) => policyOf(await worker(), input as Address));
+    // Most have no required field, so a caller may well give no input.
+    return [step.activityType, (input: unknown) => activity(input ?? {})] as const;
   }
 
   const activities = new Map([

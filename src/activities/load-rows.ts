@@ -43,7 +43,8 @@ async function beginRun(definition: Evaluation, input: Input, scope: StepScope):
   }
 
   const givenParams = (input.params ?? {}) as JsonObject;
-  const spec = { ...base, givenParams, config: configOf(definition, checkParams(definition, givenParams)) };
+  const config = configOf(definition, checkParams(definition, givenParams));
+  const spec = { ...base, givenParams, config, limit: input.limit };
   const dataset = await datasetOf(definition, spec, input);
   const baseDir = definition.file === undefined ? process.cwd() : dirname(definition.file);
   const rows = readRows(dataset, { baseDir, signal: scope.signal, limit: input.limit });
@@ -72,6 +73,9 @@ async function continueRun(run: RunRecord, definition: Evaluation, input: Input,
   refuseOtherKey(run, definition);
   if (input.rescore !== undefined && JSON.stringify(input.rescore) !== JSON.stringify(run.spec.rescore)) {
     throw new EvalsError('InvalidInput', `There is already a run "${run.id}". A rescore needs a new id.`);
+  }
+  if (input.limit !== undefined && input.limit !== run.spec.limit && input.limit !== run.total) {
+    throw new EvalsError('InvalidInput', `Run "${run.id}" keeps its ${run.total} rows. Another limit needs a new id.`);
   }
   const givenParams = (input.params ?? run.spec.givenParams) as JsonObject;
   const config =

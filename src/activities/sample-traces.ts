@@ -23,7 +23,11 @@ export async function sampleTraces(input: Input, scope: StepScope): Promise<Outp
   const existing = await store.runs.find(runId);
   if (existing !== undefined) refuseOtherKey(existing, monitor);
 
-  const { from, to } = existing?.spec.window ?? windowOf(monitor, input);
+  const asked = windowOf(monitor, input);
+  const { from, to } = existing?.spec.window ?? asked;
+  if (input.window !== undefined && (from !== asked.from || to !== asked.to)) {
+    throw invalidInput(`Run "${runId}" covers ${from} to ${to}. Another window needs a new id.`);
+  }
   const window = { from, to, seen: 0, filtered: 0, sampled: 0, alreadyScored: 0 };
   const labels = { ...existing?.spec.labels, ...input.labels };
   // A monitor's configuration may change between passes, since each score is kept under its scorer's version.

@@ -32,7 +32,7 @@ export function toActivity(
     const heartbeats = isLocal ? undefined : setInterval(() => context.heartbeat(faults), HEARTBEAT_MS);
     let input: unknown;
     try {
-      input = validate(step, 'input', given ?? {});
+      input = validate(step, 'input', given);
       const output = await implemented.handler(input, { signal: context.cancellationSignal, namespace, workflowId });
       return validate(step, 'output', output);
     } catch (error) {

@@ -3,11 +3,13 @@ import type { DatabaseHold } from '../store/shared-database';
 import { Store } from '../store/store';
 import { Pacers } from './row/pacer';
 import { RowLocks } from './row/row-locks';
+import { Stalls } from './row/stalls';
 
 /** What the steps on one worker share. */
 export class WorkerState {
   readonly pacers = new Pacers();
   readonly rowLocks = new RowLocks();
+  readonly stalls = new Stalls();
   private readonly stores = new Map<string, Store>();
 
   constructor(
@@ -23,6 +25,7 @@ export class WorkerState {
   }
 
   close(): Promise<void> {
+    this.stalls.stop();
     return this.database.release();
   }
 }

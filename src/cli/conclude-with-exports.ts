@@ -1,5 +1,5 @@
 import type { Catalog } from '../definitions/definition';
-import { keyOf } from '../runtime/start-run';
+import { keyOf } from '../runtime/run-input';
 import { openStoredRun } from '../store/stored-run';
 import { type ExpectedRun, Exporter } from './exporter';
 import { type Conclude, concludeRun, type OutputOptions, type PlannedRun } from './follow-run';

@@ -3,7 +3,7 @@ import type { Catalog } from '../definitions/definition';
 import type { BundleLocation } from '../report/bundle/write-bundle';
 import type { ReportedRun } from '../report/verdict';
 import type { StartedRun } from '../runtime/local-runner';
-import type { RunInput } from '../runtime/start-run';
+import type { RunInput } from '../runtime/run-input';
 import type { RunSummary } from '../steps/summary';
 import type { Store } from '../store/store';
 import type * as WithExports from './conclude-with-exports';
@@ -82,5 +82,8 @@ export async function concludeRun(
 
 export async function noteIfContinued(store: Store, id: string | undefined): Promise<void> {
   const run = id === undefined ? undefined : await store.runs.find(id);
-  if (run !== undefined) note(`Continuing run ${oneLine(run.id, 200)}: only its errors and pending rows are redone.`);
+  if (run === undefined) return;
+  note(`Continuing run ${oneLine(run.id, 200)}: only its errors and pending rows are redone.`);
+  const { limit } = run.spec;
+  if (limit === run.total) note(`warning: it began with --limit ${limit}, and keeps those rows. More need a new id.`);
 }

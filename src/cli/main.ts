@@ -1,5 +1,6 @@
 #!/usr/bin/env node
 import { CommanderError } from 'commander';
+import { blameCurrentCall } from '../activities/row/stray-errors';
 import { EvalsError, messageOf } from '../common/errors';
 import { redact } from '../common/secrets';
 import { isRefusal } from '../steps/failures';
@@ -25,6 +26,16 @@ process.stdout.on('error', () => process.exit());
 process.on('unhandledRejection', (error) =>
   note(`warning: nothing awaited a promise that failed: ${plain(redact(messageOf(error)))}`),
 );
+
+// Nor may an exception from one of its callbacks, such as a child process's `error` event that has no listener.
+process.on('uncaughtException', (error) => {
+  if (blameCurrentCall(error)) {
+    note(`warning: nothing caught an error of a task or a scorer: ${plain(redact(messageOf(error)))}`);
+    return;
+  }
+  explain(error);
+  process.exit();
+});
 
 void createProgram()
   .parseAsync()

@@ -1,6 +1,7 @@
 import { invalidInput } from '../common/errors';
 import { awaitEnding } from '../runtime/run-ending';
-import { keyOf, type RunInput, startRun, type StartSettings } from '../runtime/start-run';
+import { keyOf, type RunInput } from '../runtime/run-input';
+import { startRun, type StartSettings } from '../runtime/start-run';
 import { hasPollers } from '../runtime/workflow-status';
 import { followDeployedRun, noteIfContinued, type OutputOptions, wantsExports, withConclusion } from './follow-run';
 import type { Session } from './session';

@@ -132,6 +132,13 @@ async function verdictLines(summary: GatedSummary, { store, bundle }: Sources): 
     ...(!summary.passed && rows.failed > 0
       ? [`To see what failed: temporal-evals show ${shellWord(bundle?.outputDir ?? runId)} --status failed`]
       : []),
-    ...(rows.error > 0 && bundle === undefined ? [`To redo the errors: temporal-evals retry ${id}`] : []),
+    ...(rows.error > 0 && bundle === undefined ? [await errorAdvice(summary, store)] : []),
   ].join('\n');
+}
+
+async function errorAdvice({ runId, errors }: RunSummary, store?: Store): Promise<string> {
+  const run = await store?.runs.find(runId).catch(() => undefined);
+  return run?.spec.rescore !== undefined && errors.every(({ scorer }) => scorer === undefined)
+    ? 'The run that was rescored has no output for those rows. Retry that one, then rescore it again.'
+    : `To redo the errors: temporal-evals retry ${shellWord(runId)}`;
 }

@@ -4,6 +4,7 @@ import { createJiti } from 'jiti';
 import { EvalsError, invalidDefinition, messageOf } from '../common/errors';
 import { isRecord } from '../common/json';
 import { type Definition, isDefinition } from './definition';
+import { forbidEvaluate } from './script-guard';
 
 const ENTRIES = {
   '': 'index',
@@ -13,17 +14,21 @@ const ENTRIES = {
   '/launchdarkly': 'launchdarkly',
 };
 
+// The files get this very copy of the package, so they also load where it is not installed.
+const alias = Object.fromEntries(
+  Object.entries(ENTRIES).map(([subpath, entry]) => [
+    `temporal-evals${subpath}`,
+    resolve(__dirname, '..', `${entry}.js`),
+  ]),
+);
+
+async function importDefault(file: string): Promise<unknown> {
+  return createJiti(file, { alias, tsconfigPaths: true }).import(file, { default: true });
+}
+
 /** Loads TypeScript or JavaScript files whose default export is a definition or an array of them. */
 export async function loadDefinitions(files: string[]): Promise<Definition[]> {
-  const jiti = createJiti(__filename, {
-    // The files get this very copy of the package, so they also load where it is not installed.
-    alias: Object.fromEntries(
-      Object.entries(ENTRIES).map(([subpath, entry]) => [
-        `temporal-evals${subpath}`,
-        resolve(__dirname, '..', `${entry}.js`),
-      ]),
-    ),
-  });
+  forbidEvaluate();
   const definitions: Definition[] = [];
   for (const name of files) {
     const entryFile = resolve(name);
@@ -31,7 +36,7 @@ export async function loadDefinitions(files: string[]): Promise<Definition[]> {
     if (stats === undefined) throw invalidDefinition(`There is no file ${name}.`);
     if (stats.isDirectory()) throw invalidDefinition(`${name} is a folder. Name its files, as in ${name}/*.eval.ts.`);
 
-    const exported = await jiti.import(entryFile, { default: true }).catch((error: unknown) => {
+    const exported = await importDefault(entryFile).catch((error: unknown) => {
       throw invalidDefinition(explainLoadError(name, error));
     });
     const values: unknown[] = Array.isArray(exported) ? exported : [exported];

@@ -14,7 +14,7 @@ export interface OpenAiCompatibleOptions {
   baseUrl: string;
   model: string;
   /** Sent as a bearer token. Default: none, as local servers expect. */
-  apiKey?: string;
+  apiKey?: string | undefined;
   /** Further request headers, such as Azure's `api-key`. One that is `undefined` is left out. */
   headers?: Record<string, string | undefined>;
   /** The provider's name in the run's configuration. Default `openai-compatible`. */

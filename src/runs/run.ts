@@ -12,6 +12,8 @@ export interface RunSpec {
   /** As they were given, before the schema's defaults and transforms. */
   givenParams: JsonObject;
   labels: Record<string, string>;
+  /** Set when it took the dataset's first rows only. */
+  limit?: number;
   workflowId: string;
   taskQueue: string;
   /** The definition's file. */

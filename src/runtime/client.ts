@@ -7,7 +7,8 @@ import type { Evaluation } from '../definitions/evaluation';
 import { DEFAULT_TASK_QUEUE, describeIssues, evaluationInput, isCommandQueue } from '../steps/inputs';
 import { Monitors } from './monitors';
 import { RunHandle } from './run-handle';
-import { newRunId, type RunInput, startRun } from './start-run';
+import { readInput } from './run-input';
+import { newRunId, startRun } from './start-run';
 import { describeWorkflow } from './workflow-status';
 
 /** Temporal refuses a payload over 2 MB, and the rows travel in two: the workflow's input and a step's. */
@@ -22,7 +23,7 @@ export interface EvalsClientOptions {
 
 export interface StartOptions<Data extends RowInput = RowInput, GivenParams = unknown> {
   /** An open run with this id is followed, and a closed one is continued. Default: a new id. */
-  id?: string;
+  id?: string | undefined;
   params?: GivenParams;
   /** Replaces the dataset. */
   rows?: readonly Data[];
@@ -82,24 +83,13 @@ export class EvalsClient {
     if (isCommandQueue(workflow.taskQueue)) {
       throw invalidInput(`Run "${runId}" had a worker of its own, which is gone. Use "temporal-evals retry ${runId}".`);
     }
-    const input = await this.inputOf(runId);
+    const input = await readInput(this.client, runId);
     const again = 'monitor' in input ? input : { ...input, allowChanged };
     return startRun(this.client, again, { id: runId, taskQueue: workflow.taskQueue, ifOpen: 'refuse' });
   }
 
   cancel(runId: string): Promise<void> {
     return this.getHandle(runId).cancel();
-  }
-
-  private async inputOf(runId: string): Promise<RunInput> {
-    const { namespace, loadedDataConverter: converter } = this.client.options;
-    const request = { namespace, execution: { workflowId: runId }, maximumPageSize: 1 };
-    const { history } = await this.client.workflowService.getWorkflowExecutionHistory(request);
-    let payloads = history?.events?.[0]?.workflowExecutionStartedEventAttributes?.input?.payloads ?? [];
-    const context = { type: 'workflow', namespace, workflowId: runId } as const;
-    for (const codec of converter.payloadCodecs.toReversed()) payloads = await codec.decode(payloads, context);
-    if (payloads[0] === undefined) throw invalidInput(`Run "${runId}" was started with no input.`);
-    return converter.payloadConverter.fromPayload(payloads[0], context);
   }
 }
 

@@ -4,6 +4,7 @@ import { load } from '../common/lazy';
 import type { RowInput } from '../datasets/row';
 import { isDefinition } from '../definitions/definition';
 import type { Evaluation } from '../definitions/evaluation';
+import { assertMayEvaluate } from '../definitions/script-guard';
 import type * as WriteBundle from '../report/bundle/write-bundle';
 import type { RunConfig } from '../runs/config';
 import type { RowResult } from '../runs/row-result';
@@ -19,7 +20,7 @@ import { findOrStartTemporal } from './temporal-target';
 
 export interface EvaluateOptions<Data extends RowInput, GivenParams> extends StartOptions<Data, GivenParams> {
   /** A `postgres://` URL or a SQLite file's path. Default: `EVALS_DATABASE_URL`, else `.evals/evals.db`. */
-  store?: string;
+  store?: string | undefined;
   /** Cancels the run, which keeps its finished rows. */
   signal?: AbortSignal;
 }
@@ -29,6 +30,8 @@ export interface EvaluationResult extends RunSummary {
   summary: RunSummary;
   /** Read as a property, the counts. Called, it streams each row with its output and scores. */
   rows: RunSummary['rows'] & (() => AsyncIterable<RowResult>);
+  /** Whether its `id` named a run that existed, which then kept its own rows and its finished results. */
+  continued: boolean;
   /** The model, prompt, params and scorers that it ran with. */
   config: RunConfig;
   /** Exports the run as a bundle. The folder must be new, empty or an earlier bundle. */
@@ -51,6 +54,7 @@ export async function evaluate<Data extends RowInput, GivenParams>(
     ...options
   }: EvaluateOptions<NoInfer<Data>, NoInfer<GivenParams>> = {},
 ): Promise<EvaluationResult> {
+  assertMayEvaluate();
   if (!isDefinition(evaluation) || !('task' in evaluation))
     throw invalidDefinition('evaluate takes the result of defineEvaluation.');
   const input = evaluationInput.safeParse({ ...options, evaluation: evaluation.key });
@@ -63,6 +67,7 @@ export async function evaluate<Data extends RowInput, GivenParams>(
   try {
     return await withLocalRunner({ target, definitions, store }, async (runner) => {
       signal?.throwIfAborted();
+      const continued = id !== undefined && (await runner.store.runs.find(id)) !== undefined;
       const { handle, ending } = await runner.start(input.data, id);
       const cancel = (): void => void handle.cancel().catch(() => undefined);
       if (signal?.aborted) cancel();
@@ -70,7 +75,7 @@ export async function evaluate<Data extends RowInput, GivenParams>(
       const summary = await ending.finally(() => signal?.removeEventListener('abort', cancel));
       const run = await runner.store.runs.find(summary.runId);
       const config = run?.spec.config ?? { key: evaluation.key, params: {}, generation: {}, scorers: [] };
-      return toResult(summary, config, () => Store.open(target.namespace, store));
+      return toResult(summary, { config, continued }, () => Store.open(target.namespace, store));
     });
   } finally {
     await target.embedded?.stop();
@@ -78,7 +83,11 @@ export async function evaluate<Data extends RowInput, GivenParams>(
 }
 
 /** Each method opens the store for itself, so a result holds nothing that needs closing. */
-function toResult(summary: RunSummary, config: RunConfig, openStore: () => Promise<Store>): EvaluationResult {
+function toResult(
+  summary: RunSummary,
+  about: Pick<EvaluationResult, 'config' | 'continued'>,
+  openStore: () => Promise<Store>,
+): EvaluationResult {
   async function* rows(): AsyncIterable<RowResult> {
     const store = await openStore();
     try {
@@ -97,5 +106,5 @@ function toResult(summary: RunSummary, config: RunConfig, openStore: () => Promi
       cleanup.add(() => store.close());
       return writeBundle(await openStoredRun(store, await store.runs.get(summary.runId)), dir, options);
     });
-  return { ...summary, summary, config, rows: Object.assign(rows, summary.rows), persist };
+  return { ...summary, ...about, summary, rows: Object.assign(rows, summary.rows), persist };
 }

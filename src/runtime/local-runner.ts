@@ -9,7 +9,8 @@ import { Cleanup } from './cleanup';
 import { holdLease } from './command-lease';
 import { awaitEnding } from './run-ending';
 import type { RunHandle } from './run-handle';
-import { checkRunId, keyOf, newRunId, type RunInput, startRun } from './start-run';
+import { keyOf, type RunInput } from './run-input';
+import { checkRunId, newRunId, startRun } from './start-run';
 import type { TemporalTarget } from './temporal-target';
 import { createWorker, installRuntime } from './worker';
 

@@ -2,6 +2,7 @@ import type { Worker, WorkerOptions, WorkerPlugin } from '@temporalio/worker';
 import { createActivities } from '../activities';
 import { WorkerState } from '../activities/worker-state';
 import { invalidDefinition } from '../common/errors';
+import { registerEnvironmentKeys } from '../common/secrets';
 import { Catalog, type Definition } from '../definitions/definition';
 import type { ImplementedStep } from '../steps/define-step';
 import { defaultStoreLocation } from '../store/location';
@@ -11,7 +12,7 @@ export interface EvalsPluginOptions {
   /** The evaluations and monitors that this worker can run. */
   definitions: readonly Definition[];
   /** A `postgres://` URL or a SQLite file's path. Default: `EVALS_DATABASE_URL`, else `.evals/evals.db`. */
-  store?: string;
+  store?: string | undefined;
   /** Steps of your own, from `defineStep(…).implement(…)`. */
   steps?: readonly ImplementedStep[];
 }
@@ -30,6 +31,7 @@ export interface EvalsPluginOptions {
 export function evalsPlugin({ definitions, store, steps = [] }: EvalsPluginOptions): WorkerPlugin {
   if (!Array.isArray(definitions)) throw invalidDefinition('evalsPlugin: definitions must be an array.');
   const catalog = new Catalog(definitions, 'This worker');
+  registerEnvironmentKeys();
   const location = store ?? defaultStoreLocation();
   // One plugin may serve several workers, which then share the store.
   let workers = 0;

@@ -1,13 +1,9 @@
 import { randomBytes } from 'node:crypto';
 import { type Client, WorkflowExecutionAlreadyStartedError } from '@temporalio/client';
 import { EvalsError, invalidInput } from '../common/errors';
-import type { RunRecord } from '../runs/run';
-import type { EvaluationInput, MonitorInput } from '../steps/inputs';
+import { isRecord } from '../common/json';
 import { RunHandle } from './run-handle';
-
-export type RunInput = EvaluationInput | MonitorInput;
-
-export const keyOf = (input: RunInput): string => ('monitor' in input ? input.monitor : input.evaluation);
+import { keyOf, readInput, type RunInput } from './run-input';
 
 /** As in `support-qa-20260131-142501-9f3a`. */
 export function newRunId(key: string): string {
@@ -20,14 +16,6 @@ export function checkRunId(id: string): string {
   throw invalidInput(
     `A run's id must be 1 to 200 characters with no control character or outer space (got ${JSON.stringify(id)}).`,
   );
-}
-
-/** The input that makes another pass over a stored run. The store has its rows, params and window. */
-export function retryInput(
-  { key, spec }: RunRecord,
-  options: Pick<EvaluationInput, 'allowChanged' | 'waitForSummaryMs'>,
-): RunInput {
-  return spec.kind === 'monitor' ? { monitor: key } : { evaluation: key, ...options };
 }
 
 export interface StartSettings {
@@ -47,13 +35,19 @@ export async function startRun(
       workflowId: checkRunId(id),
       taskQueue,
       args: [input],
-      workflowIdConflictPolicy: ifOpen === 'follow' ? 'USE_EXISTING' : 'FAIL',
       staticSummary: keyOf(input),
     });
     return new RunHandle(workflow);
   } catch (error) {
-    throw error instanceof WorkflowExecutionAlreadyStartedError ? stillRunning(id) : error;
+    if (!(error instanceof WorkflowExecutionAlreadyStartedError)) throw error;
   }
+  if (ifOpen === 'refuse') throw stillRunning(id);
+  const open = await readInput(client, id);
+  if (isRecord(open) && keyOf(open) === keyOf(input)) return new RunHandle(client.workflow.getHandle(id));
+  throw new EvalsError(
+    'ConfigurationChanged',
+    `The open workflow "${id}" is no run of "${keyOf(input)}". Use a new id.`,
+  );
 }
 
 export const stillRunning = (id: string, where = ''): EvalsError =>

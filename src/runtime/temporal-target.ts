@@ -75,10 +75,10 @@ export async function findOrStartTemporal(): Promise<TemporalTarget> {
 
 export function unreachable({ connectionOptions, namespace }: TemporalTarget, error: unknown): EvalsError {
   const place = `${connectionOptions.address ?? ''}, namespace "${namespace}"`;
-  return new EvalsError(
-    'TemporalUnavailable',
-    `Cannot reach Temporal at ${place}: ${messageOf(error).split('\n')[0] ?? ''}`,
-  );
+  const [line = ''] = messageOf(error).split('\n');
+  // The SDK's core prints a gRPC status as a Rust value, of which only the message is for people.
+  const reason = /Status \{.*? message: "(.+?)", /.exec(line)?.[1] ?? line;
+  return new EvalsError('TemporalUnavailable', `Cannot reach Temporal at ${place}: ${reason}`);
 }
 
 export async function findDevStack(): Promise<DevStack | undefined> {

@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import type * as Sdk from '@temporalio/worker';
 import { load } from '../common/lazy';
 import { redact } from '../common/secrets';
@@ -48,13 +49,10 @@ export async function createWorker(
   target: TemporalTarget,
   { taskQueue, graceMs, ...plugin }: WorkerSettings,
 ): Promise<{ worker: Sdk.Worker; connection: Sdk.NativeConnection }> {
-  const { NativeConnection, Worker } = sdk();
+  const { Worker } = sdk();
   const plugins = [evalsPlugin(plugin)];
   const codePath = await findWorkflowBundle();
-  await target.embedded?.ready();
-  const connection = await NativeConnection.connect(target.connectionOptions).catch((error: unknown) => {
-    throw unreachable(target, error);
-  });
+  const connection = await connect(target);
   try {
     const worker = await Worker.create({
       connection,
@@ -76,5 +74,19 @@ export async function createWorker(
   } catch (error) {
     await connection.close();
     throw unreachable(target, error);
+  }
+}
+
+async function connect(target: TemporalTarget): Promise<Sdk.NativeConnection> {
+  const { embedded, connectionOptions } = target;
+  await embedded?.ready();
+  // A server that has just started listens a moment before it answers.
+  for (let triesLeft = embedded === undefined ? 0 : 500; ; triesLeft--) {
+    try {
+      return await sdk().NativeConnection.connect(connectionOptions);
+    } catch (error) {
+      if (triesLeft === 0) throw unreachable(target, error);
+      await Promise.race([sleep(20), embedded?.crashed]);
+    }
   }
 }

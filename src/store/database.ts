@@ -31,7 +31,7 @@ export async function openDatabase(location: string): Promise<Database> {
   const engine: Engine = /^postgres(ql)?:\/\//.test(location) ? 'postgres' : 'sqlite';
   if (engine === 'sqlite' && /^[a-z][a-z0-9+]+:\/\//i.test(location)) {
     throw new EvalsError(
-      'StoreUnavailable',
+      'InvalidInput',
       `The store must be a postgres:// URL or a file's path, not ${location.split(':')[0] ?? ''}://.`,
     );
   }

@@ -13,7 +13,7 @@ export interface ElasticsearchOptions {
   /** The indices, aliases or data streams of spans, with commas between them. Default `'traces-*'`. */
   index?: string;
   /** An encoded API key. */
-  apiKey?: string;
+  apiKey?: string | undefined;
   /** A Query DSL clause. Only traces with a span that matches it are listed, and they are read whole. */
   query?: JsonObject;
   /** Where span events and GenAI log records are. Default `'logs-*'`; `false` saves a search for each trace. */

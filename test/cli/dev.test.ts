@@ -59,12 +59,16 @@ test('monitor run scores imported traces with no schedule', async () => {
   const { cli } = project({ 'live.ts': EXAMPLE, 'export.json': JSON.stringify({ resourceSpans }) });
   expect((await cli(['traces', 'import', 'export.json'])).stdout).toContain('2025-03-01T12:30:00');
   const { code, json } = await cli(
-    'monitor run live.ts --from 2025-03-01 --to 2025-03-01T14:00+01:00 --json'.split(' '),
+    'monitor run live.ts --from 2025-03-01 --to 2025-03-01T14:00+01:00 --id march --json'.split(' '),
   );
   expect([code, json[0]]).toMatchObject([
     0,
     { rows: { passed: 1 }, window: { to: '2025-03-01T13:00:00.000Z', seen: 1 } },
   ]);
+  expect(await cli('monitor run live.ts --from 2025-03-02 --to 2025-03-03 --id march'.split(' '))).toMatchObject({
+    code: 2,
+    stderr: expect.stringContaining('Another window needs a new id'),
+  });
   expect(await cli('monitor run live.ts --from 2025-02-30 --to 2025-04-01'.split(' '))).toMatchObject({
     code: 2,
     stderr: expect.stringContaining('--from'),

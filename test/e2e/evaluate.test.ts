@@ -24,7 +24,7 @@ test('evaluate() runs on an embedded server, with a path relative to this file',
   ]);
 });
 
-test('it rejects for a bad passed row, and a signal cancels it', async () => {
+test('it rejects for a bad passed row, a signal cancels it, and its id continues it', async () => {
   process.env.TEMPORAL_ADDRESS = process.env.EVALS_TEST_TEMPORAL_ADDRESS;
   await expect(evaluate(shout, { store, rows: [{ input: 1n }] })).rejects.toMatchObject({ type: 'InvalidDataset' });
 
@@ -33,4 +33,8 @@ test('it rejects for a bad passed row, and a signal cancels it', async () => {
   const stuck = defineEvaluation({ key: 'stuck', dataset: numberedRows(3), task, concurrency: 1 });
   const { summary } = await evaluate(stuck, { store, signal: stop.signal });
   expect(summary).toMatchObject({ status: 'cancelled', passed: false, rows: { passed: 1, pending: 2 } });
+
+  const again = await evaluate({ ...stuck, task: () => 'done' }, { store, id: summary.runId });
+  expect(again.summary.passed).toBe(true);
+  expect(again.continued).toBe(true);
 });

@@ -33,7 +33,9 @@ function writeSnippets() {
 test('the docs and the examples compile against the built package, and a wrong field does not', () => {
   const snippets = writeSnippets();
   expect(snippets.length).toBeGreaterThan(10);
-  const flags = '--ignoreConfig --noEmit --strict --skipLibCheck --module node20 --types node'.split(' ');
+  // `tsc --init` turns these on.
+  const checks = '--strict --exactOptionalPropertyTypes --declaration --skipLibCheck';
+  const flags = `--ignoreConfig --noEmit --module node20 --types node ${checks}`.split(' ');
   const files = [...snippets, ...filesIn('examples', '.ts'), join(__dirname, 'inference.fixture.ts')];
   const { stdout, status } = spawnSync(process.execPath, [require.resolve('typescript/bin/tsc'), ...flags, ...files], {
     cwd: ROOT,

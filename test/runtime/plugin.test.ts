@@ -65,11 +65,12 @@ test("it runs beside the application's activities, under its data converter and 
   expect(await (await evals.retry(baseline.runId)).result()).toMatchObject({ runId: baseline.runId, passed: true });
 });
 
-test('starting an open id again follows the same run', async () => {
+test('starting an open id again follows the same run, unless that has another key', async () => {
   const idle = new EvalsClient({ client, taskQueue: `idle-${randomUUID()}` });
   const id = randomUUID();
   const executionOf = async (handle) => (await client.workflow.getHandle((await handle).runId).describe()).runId;
   expect(await executionOf(idle.start('greeting', { id }))).toBe(await executionOf(idle.start('greeting', { id })));
+  await expect(idle.start('another', { id })).rejects.toMatchObject({ type: 'ConfigurationChanged' });
 });
 
 test('the rollout gate stops a prompt that regresses', async () => {

@@ -1,4 +1,5 @@
 import { Recorder } from './recorder';
+import { owningStrayErrors } from './stray-errors';
 
 /** One attempt of a task or a scorer. It ends at its timeout or on the step's abort, whether or not the code does. */
 export class Call {
@@ -26,7 +27,7 @@ export class Call {
           const error = new Error(`No answer within the rowTimeout of ${timeoutMs / 1000} s.`);
           stop(Object.assign(error, { name: 'TimeoutError' }));
         }, timeoutMs);
-        work().then(resolve, reject);
+        owningStrayErrors(stop, work).then(resolve, reject);
       });
     } finally {
       clearTimeout(timer);

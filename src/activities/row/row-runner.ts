@@ -26,6 +26,7 @@ export interface RowAttempt extends RowOutcome {
 
 /** Evaluates rows of one run, one after another, for `evaluateRow` and `evaluateSpan` alike. */
 export class RowRunner {
+  private readonly scope: RunScope;
   private readonly judge;
   private readonly configHash;
   private rows = new Map<number, Row>();
@@ -33,9 +34,10 @@ export class RowRunner {
 
   /** @param end Rows are read ahead up to this index. */
   constructor(
-    private readonly scope: RunScope,
+    scope: RunScope,
     private readonly end: number,
   ) {
+    this.scope = { ...scope, signal: scope.worker.stalls.forgivingSignal() };
     targetOf(scope);
     this.judge = rowJudge(scope.run.spec.config.scorers);
     this.configHash = configHash(scope.run.spec.config);

@@ -39,7 +39,7 @@ function argsOf({ row, scope }: RowState, task: ResultPayload, call: Call, workD
     variables: copyJson(row.variables),
     metadata: copyJson(row.metadata),
     output: copyJson(task.value),
-    params: scope.run.spec.config.params,
+    params: copyJson(scope.run.spec.config.params),
     get trace() {
       return (trace ??= copyJson(traceOf(row, task)));
     },

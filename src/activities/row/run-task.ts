@@ -67,7 +67,7 @@ function contextOf(state: RowState, call: Call, workDir: WorkDir, tools: TaskCon
   }
 
   return {
-    params: state.scope.run.spec.config.params,
+    params: copyJson(state.scope.run.spec.config.params),
     tools,
     get signal() {
       return call.signal;

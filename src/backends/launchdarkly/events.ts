@@ -9,6 +9,7 @@ import type { RemoteRun } from './remote-run';
 const GENERATION = '$ld:ai:offline-evals:generation';
 const CRITERION = '$ld:ai:offline-evals:criterion';
 const HANDLER_RAISED = 5001;
+const MASK = '[expected output]';
 
 export interface Event {
   key: string;
@@ -111,8 +112,9 @@ function verdict(row: RowResult, { status, score, reason, error }: ScoreResult, 
   };
 }
 
-/** Built-in scorers quote the expected output, which is the dataset's to show. */
+/** Built-in scorers quote the expected output, or a part of it, which is the dataset's to show. */
 function withoutExpected(reason: string | undefined, { expectedOutput, output }: RowResult): string | undefined {
-  if (typeof expectedOutput !== 'string' || expectedOutput === output) return reason;
-  return reason?.replaceAll(quote(expectedOutput), '[expected output]');
+  if (expectedOutput === undefined || expectedOutput === output) return reason;
+  const masked = reason?.replace(/^(Expected ).*(?=, got )|^(The output does not contain ).*(?=\.$)/s, `$1$2${MASK}`);
+  return typeof expectedOutput === 'string' ? masked?.replaceAll(quote(expectedOutput), MASK) : masked;
 }

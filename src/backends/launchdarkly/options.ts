@@ -29,15 +29,15 @@ export interface SdkClient {
 /** A setting comes from its option, else from its variable, else from its default. Blank counts as unset. */
 export interface LaunchDarklyOptions {
   /** Default: `LD_PROJECT_KEY`. */
-  projectKey?: string;
+  projectKey?: string | undefined;
   /** For the REST API. Default: `LD_API_TOKEN`. */
-  apiToken?: string;
+  apiToken?: string | undefined;
   /** For events and judges, of the same project. Unused with `client`. Default: `LD_SDK_KEY`. */
-  sdkKey?: string;
+  sdkKey?: string | undefined;
   /** The REST host. Default: `LD_API_BASE_URI`, else `https://app.launchdarkly.com`. */
-  apiBaseUri?: string;
+  apiBaseUri?: string | undefined;
   /** The host in a run's link. Default: `LD_UI_BASE_URI`, else `https://app.launchdarkly.com`. */
-  uiBaseUri?: string;
+  uiBaseUri?: string | undefined;
   /** Your own SDK client, which is never closed for you. Not together with `sdkOptions`. */
   client?: SdkClient;
   /** For the SDK clients that this backend opens, such as `eventsUri`, `streamUri` and `baseUri`. */

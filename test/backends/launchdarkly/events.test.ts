@@ -1,5 +1,6 @@
 import { expect, test } from '@jest/globals';
 import fc from 'fast-check';
+import { contains, exactMatch, numericMatch } from '../../../src';
 import { criterionEvent, generationEvent } from '../../../src/backends/launchdarkly/events';
 import { ingest } from './stand-in/ingest';
 
@@ -26,6 +27,19 @@ test("the hashes are those of the contract's vectors", () => {
     'c413938130f9e5d632edbd07d529139b942e1c43c62fe3fb9ae09552dc7e7f71',
     '04e26552bf66f7afa68ba6307c9f9c162abd2bbd963cb7e42d9dcea337152848',
   ]);
+});
+
+test.each([
+  [exactMatch(), 'about 77'],
+  [exactMatch(), { total: 77 }],
+  [contains(), ['77', '3']],
+  [numericMatch(), 'It is 77.'],
+])("a built-in scorer's reason does not give away the expected output (%#)", async (scorer, expectedOutput) => {
+  const row = { output: '3', expectedOutput };
+  const verdict = await scorer(row);
+  expect(verdict.reason).toContain('77');
+  const { reason } = criterionEvent(envelope(row), { name: scorer.name, status: 'failed', ...verdict }).data;
+  expect(reason).toMatch(/^(Expected \[expected output], got "?3"?|The output does not contain \[expected output])\.$/);
 });
 
 test('ingest drops no event, whatever the output, the verdict and the clock', () => {
