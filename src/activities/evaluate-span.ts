@@ -11,23 +11,28 @@ export async function evaluateSpan(
   step: StepScope,
 ): Promise<Output> {
   const startedAt = Date.now();
+  // Spans that all ended at once would queue for the workflow while their slots stood idle.
+  const budgetMs = SPAN_MS * (1 + Math.random() / 2);
   const runner = new RowRunner(await enterRun(step), to);
   const counts = { passed: 0, failed: 0, error: 0, skipped: 0 };
   const span: Output = { next: from, counts, tokens: 0, elapsedMs: 0, recovered: false };
 
   const { client } = Context.current();
   let released = false;
-  const release = setTimeout(() => {
-    if (span.next + 1 >= to) return;
-    released = true;
-    const workflow = client.workflow.getHandle(step.workflowId, step.execution);
-    // If the signal is lost, the rows are only freed later, when this step returns.
-    workflow.signal(RELEASE_SIGNAL, { from, next: span.next + 1 }).catch(() => undefined);
-  }, SPAN_MS * 1.5);
+  const release = setTimeout(
+    () => {
+      if (span.next + 1 >= to) return;
+      released = true;
+      const workflow = client.workflow.getHandle(step.workflowId, step.execution);
+      // If the signal is lost, the rows are only freed later, when this step returns.
+      workflow.signal(RELEASE_SIGNAL, { from, next: span.next + 1 }).catch(() => undefined);
+    },
+    budgetMs + SPAN_MS / 2,
+  );
 
   const mayGoOn = (): boolean =>
     span.next < to &&
-    span.elapsedMs < SPAN_MS &&
+    span.elapsedMs < budgetMs &&
     !released &&
     !step.signal.aborted &&
     span.tokens < tokenAllowance &&

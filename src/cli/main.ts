@@ -1,4 +1,5 @@
 #!/usr/bin/env node
+import { setFlagsFromString } from 'node:v8';
 import { CommanderError } from 'commander';
 import { blameCurrentCall } from '../activities/row/stray-errors';
 import { EvalsError, messageOf } from '../common/errors';
@@ -19,6 +20,9 @@ function explain(error: unknown): void {
   note(`error: ${plain(redact(stack ?? messageOf(error) + cause))}`);
   raiseExitCode(isOurs && isRefusal(error.type) ? EXIT.refused : EXIT.failed);
 }
+
+// On a large machine V8 lets a heap reach four times its live size, so a long run would look like a leak.
+setFlagsFromString('--heap-growing-percent=30');
 
 // A reader such as `head` has seen enough.
 process.stdout.on('error', () => process.exit());

@@ -2,6 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type * as Sdk from '@temporalio/worker';
 import { load } from '../common/lazy';
 import { redact } from '../common/secrets';
+import { isCommandQueue } from '../steps/inputs';
 import { evalsPlugin, type EvalsPluginOptions } from './plugin';
 import { type TemporalTarget, unreachable } from './temporal-target';
 import { findWorkflowBundle } from './workflow-bundle';
@@ -51,25 +52,28 @@ export async function createWorker(
 ): Promise<{ worker: Sdk.Worker; connection: Sdk.NativeConnection }> {
   const { Worker } = sdk();
   const plugins = [evalsPlugin(plugin)];
+  const slots = plugin.definitions.reduce((sum, { concurrency }) => sum + concurrency, SPARE_SLOTS);
   const codePath = await findWorkflowBundle();
   const connection = await connect(target);
   try {
-    const worker = await Worker.create({
+    const creating = Worker.create({
       connection,
       namespace: target.namespace,
       taskQueue,
       plugins,
       workflowBundle: { codePath },
-      maxConcurrentActivityTaskExecutions: plugin.definitions.reduce(
-        (sum, { concurrency }) => sum + concurrency,
-        SPARE_SLOTS,
-      ),
+      maxConcurrentActivityTaskExecutions: slots,
+      // The only worker of a queue can take its activities at once, where one of many should leave them to be shared.
+      ...(isCommandQueue(taskQueue) && { maxEagerActivityReservationsPerWorkflowTask: slots }),
       // A step hears of a cancel only at a heartbeat.
       maxHeartbeatThrottleInterval: 1000,
       // This long, a dead worker holds up its workflows.
       stickyQueueScheduleToStartTimeout: 3000,
       shutdownGraceTime: graceMs,
     });
+    // This thread is idle while the workflow thread boots, and the first model call would otherwise wait for this.
+    const preloading = sleep(50).then(() => load('undici'));
+    const [worker] = await Promise.all([creating, preloading]);
     return { worker, connection };
   } catch (error) {
     await connection.close();

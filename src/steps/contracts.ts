@@ -89,7 +89,7 @@ export const evaluateRow = defineStep({
   timeouts: rowTimeouts,
 });
 
-/** A span starts no row after this many milliseconds. */
+/** A span starts rows for at least this many milliseconds, and for at most half as long again. */
 export const SPAN_MS = 2000;
 
 /** Sent by a span that one slow row holds up: it will start no row from `next` on, so others may. */
@@ -99,7 +99,7 @@ export const rowRelease = z.object({ from: count, next: count });
 export const evaluateSpan = defineStep({
   id: 'evaluateSpan',
   description:
-    'Does what evaluateRow does for consecutive rows. It stops after about 2 seconds, or at a row that needs a retry or may halt the run.',
+    'Does what evaluateRow does for consecutive rows. It stops after 2 to 3 seconds, or at a row that needs a retry or may halt the run.',
   input: ofRun.extend({
     ...range.shape,
     tokenAllowance: count.optional().describe('It starts no more rows once this is spent.'),

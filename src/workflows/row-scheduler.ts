@@ -16,9 +16,8 @@ import { rowAttempts, steps } from './steps';
 
 /** Up to this many rows, each has its own activity. */
 const SMALL_RUN = 200;
-/** Until a span has told how long rows take. */
-const FIRST_SPAN_ROWS = 10;
-
+/** A shorter span would spend more time on its activity than on its rows. */
+const SHORTEST_SPAN_MS = 250;
 const PAGE_AT_EVENTS = 4000;
 const MAX_EVENTS = 9800;
 /** The most that one job adds to history: a timer or a signal, an activity, and a workflow task after each. */
@@ -128,11 +127,18 @@ export class RowScheduler {
     return { from, to: end };
   }
 
-  /** As many as fit in a span's time, and no more than a fair share of what is left, so that all slots end together. */
+  /** A fair share of the unfinished rows, so that all slots end together. A span gives back what it has no time for. */
   private spanRows(): number {
-    const { rowMs, todo, settings } = this.pass;
-    const fitting = rowMs === undefined ? FIRST_SPAN_ROWS : Math.ceil(SPAN_MS / Math.max(rowMs, 1));
-    return Math.min(fitting, settings.batchSize, Math.ceil(countRows(todo) / settings.concurrency) * 2);
+    const { rowMs = Infinity, todo, settings } = this.pass;
+    const rowsIn = (millis: number): number => millis / Math.max(rowMs, 1);
+    let unfinished = countRows(todo);
+    for (const { span, startedAt } of this.jobs) {
+      if (span !== undefined) unfinished += Math.max(0, span.to - span.from - rowsIn(Date.now() - startedAt));
+    }
+    const share = Math.max(unfinished / settings.concurrency, rowsIn(SHORTEST_SPAN_MS));
+    // Slow rows would outlast their span, which would then need a signal to give the others back.
+    const areSlow = rowMs > SPAN_MS / 2 && rowMs !== Infinity;
+    return Math.ceil(Math.min(share, settings.batchSize, areSlow ? rowsIn(SPAN_MS) : Infinity));
   }
 
   private async runRow(index: number): Promise<void> {
