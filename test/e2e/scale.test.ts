@@ -30,7 +30,7 @@ test('a large run goes in spans, and a row that needs a retry gets its own evalu
 
     const events = await history(handle.runId);
     expect(scheduled(events, 'evals.evaluateRow')).toEqual(['Row 1234']);
-    expect(scheduled(events, 'evals.evaluateSpan')[0]).toBe('Rows 0 to 9');
+    expect(scheduled(events, 'evals.evaluateSpan')[0]).toBe('Rows 0 to 249');
     expect(scheduled(events, 'evals.persistScores').reduce((sum, summary) => sum + parseInt(summary), 0)).toBe(3000);
     expect(events.events.length).toBeLessThan(1000);
   });
