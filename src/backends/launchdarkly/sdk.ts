@@ -52,7 +52,9 @@ export async function withClient<Value>(
 function openClient({ sdkKey, sdkOptions }: Settings, overrides: Sdk.LDOptions, signal: AbortSignal): Sdk.LDClient {
   const sdk = load('launchdarkly-node-server-sdk') as typeof Sdk;
   // Once the errand is over, the SDK only announces retries that will not happen.
-  const destination = (line: string): void => void (signal.aborted || process.stderr.write(`${redact(line)}\n`));
+  const destination = (line: string): void => {
+    if (!signal.aborted) process.stderr.write(`${redact(line)}\n`);
+  };
   const client = sdk.init(sdkKey, {
     logger: sdk.basicLogger({ level: 'warn', destination }),
     ...sdkOptions,

@@ -107,13 +107,13 @@ test('a retry of delivered errors opens a new run, and calls the task only for t
 
 test('a cancelled run is cancelled there, also in the midst of its creation', async () => {
   const { evals, ending, retry } = await worker();
-  let handle;
   service.intercept(CREATE_RUN, async () => {
-    await (await waitFor(() => handle)).cancel();
+    await (await starting).cancel();
     // Long enough for a heartbeat to bring the news.
     await new Promise((resolve) => setTimeout(resolve, 2200));
   });
-  handle = await evals.start('qa');
+  const starting = evals.start('qa');
+  const handle = await starting;
   expect((await ending(handle)).type).toBe('Cancelled');
   expect(service.states()).toEqual(['CANCELLED']);
 
