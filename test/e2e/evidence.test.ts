@@ -11,9 +11,11 @@ import {
 import { join } from 'node:path';
 import { afterAll, beforeAll, describe, expect, test } from '@jest/globals';
 import { defineEvaluation, evaluate, loadBundle, openaiCompatible, scorer } from '../../src';
-import { deploy, numberedRows, QUICK_RETRY } from '../support/deployment';
+import { deploy, numberedRows, QUICK_RETRY, withDeployment } from '../support/deployment';
 import { tempFolder } from '../support/folders';
+import { hasPostgres } from '../support/postgres';
 import { project } from '../support/project';
+import { describeIf } from '../support/shared';
 import { filesUnder } from '../support/stored-runs';
 import { collect } from '../support/wait';
 
@@ -98,6 +100,31 @@ describe('what a task leaves in its workDir', () => {
       error: expect.stringMatching(/With b, .*50 MiB/),
       evidence: undefined,
     });
+  });
+});
+
+describeIf(hasPostgres, 'PostgreSQL is not installed')('evidence on PostgreSQL', () => {
+  test('reaches a scorer on another worker, after the worker of its task has gone', async () => {
+    const options = { store: process.env.EVALS_TEST_POSTGRES_URL };
+    const [folders, seen] = [[], []];
+    const agent = (score) =>
+      defineEvaluation({
+        key: 'moving-agent',
+        dataset: numberedRows(1),
+        task: (_row, { workDir }) => (folders.push(workDir), writeFileSync(join(workDir, 'all.bin'), BYTES), 'done'),
+        scorers: [scorer('reads', score)],
+      });
+    const broken = agent(() => Promise.reject(new Error('No sandbox on this machine.')));
+    const { runId: id } = await withDeployment(broken, ({ run }) => run('moving-agent'), options);
+    expect(folders.map((folder) => existsSync(folder))).toEqual([false]);
+
+    const working = agent(({ workDir }) => seen.push(readFileSync(join(workDir, 'all.bin'))) > 0);
+    const { rows } = await withDeployment(
+      working,
+      ({ run }) => run('moving-agent', { id, allowChanged: true }),
+      options,
+    );
+    expect([rows.passed, folders.length, seen]).toEqual([1, 1, [BYTES]]);
   });
 });
 
