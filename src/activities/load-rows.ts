@@ -18,9 +18,11 @@ import { placeOf, prepareBackend, refuseOtherKey, snapshot } from './snapshot';
 
 type Input = InputOf<typeof contracts.loadRows>;
 
-export async function loadRows(input: Input, scope: StepScope): Promise<OutputOf<typeof contracts.loadRows>> {
-  const definition = scope.worker.catalog.get('evaluation', input.evaluation);
+export async function loadRows(given: Input, scope: StepScope): Promise<OutputOf<typeof contracts.loadRows>> {
   const existing = await scope.store.runs.find(scope.runId);
+  const isRetry = given.retry === true && existing !== undefined;
+  const input = isRetry ? { evaluation: existing.key, allowChanged: given.allowChanged } : given;
+  const definition = scope.worker.catalog.get('evaluation', input.evaluation);
   if (existing !== undefined) await continueRun(existing, definition, input, scope);
   const run = existing ?? (await beginRun(definition, input, scope));
   // A run with no pass is this step's own work, from an attempt whose answer was lost.

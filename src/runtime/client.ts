@@ -84,7 +84,8 @@ export class EvalsClient {
       throw invalidInput(`Run "${runId}" had a worker of its own, which is gone. Use "temporal-evals retry ${runId}".`);
     }
     const input = await readInput(this.client, runId);
-    const again = 'monitor' in input ? input : { ...input, allowChanged };
+    // The latest execution may be a start that was refused, so its input counts only if the run never began.
+    const again = 'monitor' in input ? input : { ...input, allowChanged, retry: true };
     return startRun(this.client, again, { id: runId, taskQueue: workflow.taskQueue, ifOpen: 'refuse' });
   }
 

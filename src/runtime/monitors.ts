@@ -1,9 +1,11 @@
 import {
   type Client,
+  NamespaceNotFoundError,
   ScheduleAlreadyRunning,
   type ScheduleDescription,
   type ScheduleHandle,
   ScheduleNotFoundError,
+  ServiceError,
 } from '@temporalio/client';
 import { EvalsError, invalidInput } from '../common/errors';
 import type { Monitor } from '../definitions/monitor';
@@ -68,7 +70,7 @@ export class Monitors {
     for await (const { scheduleId } of this.client.schedule.list()) {
       if (!scheduleId.startsWith(SCHEDULE_PREFIX)) continue;
       try {
-        monitors.push(toMonitorSchedule(await this.client.schedule.getHandle(scheduleId).describe()));
+        monitors.push(await describe(this.client.schedule.getHandle(scheduleId)));
       } catch (error) {
         if (!(error instanceof ScheduleNotFoundError)) throw error;
       }
@@ -99,7 +101,7 @@ export class Monitors {
   backfill(key: string, { from, to }: { from: Date; to: Date }): Promise<number> {
     return this.use(key, async (handle) => {
       if (!(from < to)) throw invalidInput('A backfill needs a "from" that is before its "to".');
-      const { every, window, lag } = toMonitorSchedule(await handle.describe());
+      const { every, window, lag } = await describe(handle);
       const offset = offsetOf({ every, lag });
       const firingAtOrBefore = (time: number): number => Math.floor((time - offset) / every) * every + offset;
       const first = firingAtOrBefore(from.getTime() + lag) + every;
@@ -132,6 +134,21 @@ export class Monitors {
 
 /** Schedules count in whole seconds. */
 const offsetOf = ({ every, lag }: Omit<Timing, 'window'>): number => (Math.ceil(lag / 1000) * 1000) % every;
+
+async function describe(handle: ScheduleHandle): Promise<MonitorSchedule> {
+  try {
+    return toMonitorSchedule(await handle.describe());
+  } catch (error) {
+    // The SDK wraps all that the server or the connection can do, so the rest comes from decoding.
+    if ([ServiceError, ScheduleNotFoundError, NamespaceNotFoundError].some((type) => error instanceof type))
+      throw error;
+    throw new EvalsError(
+      'InvalidInput',
+      `The schedule "${handle.scheduleId}" cannot be decoded. If it was made with a data converter, use an EvalsClient whose client has that one.`,
+      { cause: error },
+    );
+  }
+}
 
 function toMonitorSchedule({ scheduleId, action, state, info }: ScheduleDescription): MonitorSchedule {
   const { every, window, lag } = action.memo as Timing;

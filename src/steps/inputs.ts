@@ -15,6 +15,10 @@ export const evaluationInput = z.strictObject({
   labels: labels.optional(),
   limit: count.min(1).optional().describe('Takes the first rows only.'),
   allowChanged: z.boolean().optional().describe('Continues an existing run although its configuration changed.'),
+  retry: z
+    .boolean()
+    .optional()
+    .describe('If the run exists, continues it with its own key, params, limit and labels, whatever this input says.'),
   rescore: z
     .union([z.strictObject({ runId: z.string() }), z.strictObject({ bundle: z.string() })])
     .optional()

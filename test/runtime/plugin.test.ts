@@ -73,6 +73,30 @@ test('starting an open id again follows the same run, unless that has another ke
   await expect(idle.start('another', { id })).rejects.toMatchObject({ type: 'ConfigurationChanged' });
 });
 
+test('a start that was refused does not spoil a retry of that id', async () => {
+  const id = baseline.runId;
+  for (const [key, options] of [
+    ['greeting', { params: { prompt: 'Another NAME' } }],
+    ['unknown', {}],
+  ]) {
+    await expect((await evals.start(key, { id, ...options })).result()).rejects.toThrow(/changed|unknown/);
+    expect(await (await evals.retry(id)).result()).toMatchObject({ key: 'greeting', passed: true });
+  }
+});
+
+test('a schedule that needs the data converter is named to a client without it', async () => {
+  const key = `coded-${randomUUID()}`;
+  // Other tests list the schedules of the default namespace.
+  const [coded, plain] = [dataConverter, {}].map(
+    (dataConverter) =>
+      new EvalsClient({ client: new Client({ connection, namespace: 'other', dataConverter }) }).monitors,
+  );
+  await coded.apply({ key, every: 86_400_000, window: 86_400_000, lag: 0 });
+  const failure = await plain.backfill(key, { from: new Date(0), to: new Date(1) }).catch((error) => error);
+  await coded.delete(key);
+  expect(failure.message).toContain(`${key}" cannot be decoded`);
+});
+
 test('the rollout gate stops a prompt that regresses', async () => {
   expect(await (await start('gateRollout', 'Hello!', baseline.runId)).result()).toBe('regressed');
   expect(requests).toEqual([]);
