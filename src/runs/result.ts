@@ -40,6 +40,8 @@ export interface ResultPayload {
   recorded?: Recording;
   /** In a monitor's run, the trace that was read. */
   trace?: Trace;
+  /** In a monitor's score, a hash of the input and output that it is for. */
+  contentHash?: string;
   evidence?: EvidenceFile[];
   reason?: string;
   /** An error's full text. */

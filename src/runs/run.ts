@@ -22,6 +22,8 @@ export interface RunSpec {
   backend?: string;
   rescore?: EvaluationInput['rescore'];
   window?: WindowSummary;
+  /** The time that placed a monitor's first window. */
+  scheduledAt?: string;
 }
 
 export interface RunRecord {

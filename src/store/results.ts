@@ -1,5 +1,12 @@
 import { redactOutput } from '../common/secrets';
-import type { Result, ResultHead, ResultPayload, ResultState, Slots } from '../runs/result';
+import {
+  type Result,
+  type ResultHead,
+  type ResultPayload,
+  type ResultState,
+  type Slots,
+  TASK_SLOT,
+} from '../runs/result';
 import type { Range } from '../steps/contracts';
 import type { Database } from './database';
 import { newWriteId, ResultWriter } from './result-writer';
@@ -53,6 +60,15 @@ export class ResultStore {
         .where('slot', '=', row.slot);
       return toResult(await standing.executeTakeFirstOrThrow());
     };
+  }
+
+  /** Deletes a monitor's reading of a trace and the skips that followed from it, none of which was paid for. */
+  async forgetReading(ref: string, index: number): Promise<void> {
+    await this.db
+      .deleteFrom('results')
+      .where((row) => row.and({ ref, idx: index }))
+      .where((row) => row.or([row('slot', '=', TASK_SLOT), row('state', '=', 'skipped')]))
+      .execute();
   }
 
   /** By row index. Rows with no result are absent. */

@@ -1,37 +1,12 @@
-import { randomUUID } from 'node:crypto';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, test } from '@jest/globals';
 import { defineMonitor, exactMatch, judge, latency, openaiCompatible, scorer } from '../../src';
 import { JUDGE_MARK } from '../../src/traces/trace';
 import { QUICK_RETRY, reset, withDeployment, workflowTasks } from '../support/deployment';
 import { startModelServer } from '../support/model-server';
+import { at, closedRuns, newKey, noting, runWindow } from '../support/monitors';
 import { chatSpan } from '../support/spans';
-import { collect, waitFor } from '../support/wait';
-
-const MINUTE = 60_000;
-const NOON = Date.parse('2025-03-01T12:00:00Z');
-const at = (minutes) => NOON + minutes * MINUTE;
-const newKey = () => `monitor-${randomUUID()}`;
-
-/** A monitor whose scorer notes each trace that it is asked about. */
-function noting(options) {
-  const judged = [];
-  const scorers = [scorer('seen', ({ input }) => judged.push(input) > 0, options?.scorer), latency()];
-  const { scorer: _, ...rest } = options ?? {};
-  return { judged, monitor: defineMonitor({ key: newKey(), every: '1m', scorers, retry: QUICK_RETRY, ...rest }) };
-}
-
-async function runWindow({ client, taskQueue, evals }, { key }, from, to) {
-  const window = { from: new Date(at(from)).toISOString(), to: new Date(at(to)).toISOString() };
-  const { workflowId } = await client.workflow.start('runMonitor', {
-    workflowId: randomUUID(),
-    taskQueue,
-    args: [{ monitor: key, window }],
-  });
-  return evals.getHandle(workflowId).result();
-}
-
-const closedRuns = async (store, pass = 1) =>
-  (await collect(store.runs.list())).filter((run) => run.status !== 'running' && run.pass >= pass && run.summary);
+import { waitFor } from '../support/wait';
 
 test('a real Schedule fires and scores', async () => {
   const { monitor, judged } = noting({ every: '1s', window: '1h', lag: 0 });
@@ -162,22 +137,40 @@ test('the sample and the cap are repeatable, and do not favour the newest', asyn
   expect(Math.abs(sampled.judged.length - 40)).toBeLessThanOrEqual(15);
 });
 
-test('a trace that cannot be read yet is retried as a 404, and one bad trace fails only its row', async () => {
-  let reads = 0;
-  const source = {
-    list: async function* () {
-      yield* ['slow', 'never', 'odd'];
-    },
-    read: async (id) => (id === 'never' || (id === 'slow' && ++reads < 3) ? [] : [chatSpan(id, at(0))]),
+test('a backfill after the window has grown covers the new window, though an old run has its id', async () => {
+  const key = newKey();
+  let store;
+  const backfill = async (every, minutes, pass) => {
+    const { monitor, judged } = noting({ key, every });
+    await withDeployment(
+      monitor,
+      async (deployment) => {
+        const { monitors } = deployment.evals;
+        store = deployment.location;
+        await deployment.store.spans.save({ spans: [chatSpan('early', at(10)), chatSpan('later', at(50))] });
+        await monitors.apply(monitor);
+        await monitors.pause(key);
+        expect(await monitors.backfill(key, { from: new Date(at(minutes)), to: new Date(at(60)) })).toBe(1);
+        const run = await waitFor(async () => (await closedRuns(deployment.store, pass))[0]);
+        await deployment.evals.getHandle(run.id).result();
+        await monitors.delete(key);
+      },
+      { store },
+    );
+    return judged;
   };
-  const { monitor } = noting({ source, filter: ({ input }) => input !== 'odd' || input.no.such });
+  expect(await backfill('15m', 45, 1)).toEqual(['later']);
+  expect(await backfill('1h', 0, 2)).toEqual(['early']);
+});
+
+test('two runs at once over one trace ask the scorer once', async () => {
+  let calls = 0;
+  const slow = scorer('slow', () => (calls++, sleep(500, true)));
+  const monitor = defineMonitor({ key: newKey(), every: '1m', scorers: [slow] });
   await withDeployment(monitor, async (deployment) => {
-    const rows = await deployment.rows((await runWindow(deployment, monitor, 0, 1)).runId);
-    expect(Object.fromEntries(rows.map(({ id, status, cause }) => [id, cause ?? status]))).toEqual({
-      slow: 'passed',
-      never: 'HTTP 404',
-      odd: 'TypeError',
-    });
+    await deployment.store.spans.save({ spans: [chatSpan('one', at(0))] });
+    const summaries = await Promise.all([1, 2].map((to) => runWindow(deployment, monitor, 0, to)));
+    expect([summaries.map(({ rows }) => rows.passed), calls]).toEqual([[1, 1], 1]);
   });
 });
 

@@ -1,4 +1,4 @@
-/** Lets one attempt at a time work on a row in this process, so a retry waits for a straggler and pays nothing twice. */
+/** Lets one attempt at a time in this process work on a row or a trace's score, so that the second pays nothing. */
 export class RowLocks {
   private readonly held = new Map<string, Promise<unknown>>();
 

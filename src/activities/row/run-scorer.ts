@@ -1,7 +1,8 @@
-import { copyJson } from '../../common/json';
+import { copyJson, hashJson } from '../../common/json';
 import { type ResultPayload, scoreSlot } from '../../runs/result';
 import { traceOf } from '../../runs/row-result';
 import type { Scorer, ScorerArgs } from '../../scorers/types';
+import type { TraceScore } from '../../store/trace-scores';
 import { missingContent } from '../../traces/read-trace';
 import type { Trace } from '../../traces/trace';
 import { attempt, type Finished, type Retry } from './attempt';
@@ -60,10 +61,10 @@ async function scoreTraceOnce(
   trace: Trace,
   score: (call: Call) => Promise<Finished>,
 ): Promise<Retry | undefined> {
-  const { store, run } = state.scope;
+  const { store, run, worker } = state.scope;
   const slot = scoreSlot(scorer);
-  const known = (await store.traceScores.read(run.key, state.row.id)).get(slot);
-  if (known !== undefined) return attempt(state, slot, () => Promise.resolve({ state: 'done', ...known }));
+  const key = { monitor: run.key, traceId: state.row.id, slot, runId: run.id };
+  const contentHash = hashJson([trace.input, trace.output]);
 
   const missing = missingContent(trace);
   const scoreIfFit = async (call: Call): Promise<Finished> => {
@@ -71,10 +72,21 @@ async function scoreTraceOnce(
     // Latency and tokens need no content. A metric that does need it throws.
     return scorer.kind === 'metric' ? score(call).catch(() => skipped(missing)) : skipped(missing);
   };
-  return attempt(state, slot, scoreIfFit, async (finished) => {
+  const claim = async (finished: Finished): Promise<Finished> => {
     if (finished.score === undefined) return finished;
-    const key = { monitor: run.key, traceId: state.row.id, slot, runId: run.id };
-    const own = { score: finished.score, payload: finished.payload };
-    return { state: 'done', ...(await state.patiently(() => store.traceScores.claim(key, own))) };
+    const own = { score: finished.score, payload: { ...finished.payload, contentHash } };
+    return presented(await state.patiently(() => store.traceScores.claim(key, own)), contentHash);
+  };
+  return worker.rowLocks.hold(JSON.stringify([store.namespace, key.monitor, key.traceId, slot]), async () => {
+    const known = (await store.traceScores.read(key.monitor, key.traceId)).get(slot);
+    if (known === undefined) return attempt(state, slot, scoreIfFit, claim);
+    return attempt(state, slot, () => Promise.resolve(presented(known, contentHash)));
   });
+}
+
+/** A trace that gained spans after it was scored keeps that score, and must not seem to have earned it. */
+function presented({ score, payload }: TraceScore, contentHash: string): Finished {
+  if (payload.contentHash === contentHash) return { state: 'done', score, payload };
+  const reason = `Scored before the trace had its present input and output. ${payload.reason ?? ''}`.trimEnd();
+  return { state: 'done', score, payload: { ...payload, reason } };
 }
