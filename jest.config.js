@@ -2,7 +2,8 @@
 module.exports = {
   roots: ['<rootDir>/test'],
   testMatch: ['**/*.test.ts'],
-  testTimeout: 120_000,
+  // Only a guard against hangs: the longest tests take two minutes on slow, busy cores.
+  testTimeout: 300_000,
   // More than the cores, because the long tests mostly wait for timeouts.
   maxWorkers: 3,
   globalSetup: '<rootDir>/test/support/global-setup.ts',

@@ -36,7 +36,7 @@ async function setUp(rows, env = {}) {
     /** Lets the run go on for some more rows, until calls are in flight again. */
     async advance(more) {
       allowed += more;
-      await waitFor(() => answered >= allowed && model.calls.length > answered, 90_000);
+      await waitFor(() => answered >= allowed && model.calls.length > answered);
     },
     release: () => (allowed = Infinity),
     async worker(...options) {

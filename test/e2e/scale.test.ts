@@ -42,7 +42,7 @@ test('one slow row holds up no other, not even those of its span', async () => {
     key: 'slow-row',
     dataset: numberedRows(400),
     async task({ index }) {
-      if (index === 2) await waitFor(() => finished.size === 399, 30_000);
+      if (index === 2) await waitFor(() => finished.size === 399);
       return finished.add(index).size;
     },
     concurrency: 2,

@@ -16,7 +16,7 @@ describeWithBrowser('in a browser', () => {
   beforeAll(async () => {
     browser = await launchBrowser();
     page = await browser.newPage({ offline: true });
-    page.setDefaultTimeout(20_000);
+    page.setDefaultTimeout(60_000);
     // A script or an image that the page's policy blocked shows up here too.
     page.on('console', (message) => problems.push(message.text()));
     page.on('pageerror', (error) => problems.push(error.message));

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 
 /** Polls until `check` gives something truthy, and gives that. */
-export async function waitFor(check, timeoutMs = 60_000) {
+export async function waitFor(check, timeoutMs = 120_000) {
   const deadline = Date.now() + timeoutMs;
   for (;;) {
     const value = await check();
