@@ -1,4 +1,5 @@
 import { hash } from 'node:crypto';
+import type { Row } from '../datasets/row';
 import { configOf } from '../definitions/definition';
 import type { Monitor } from '../definitions/monitor';
 import { configHash } from '../runs/config';
@@ -27,8 +28,13 @@ export async function sampleInto(
 ): Promise<number> {
   const { store } = scope;
   const taken = new Set<string>();
-  for await (const row of store.rows.stream(ref, await store.rows.count(ref))) taken.add(row.id);
-  await reopenRowsWithLateContent(ref, taken.size, monitor, scope);
+  for (const page of pages({ from: 0, to: await store.rows.count(ref) }, DATA_PAGE)) {
+    const rows = await store.rows.read(ref, page);
+    const stored = await store.results.read(ref, page);
+    for (const { id } of rows) taken.add(id);
+    const lacking = rows.filter(({ index }) => lacksContent(stored.get(index)?.get(TASK_SLOT)));
+    await reopenRowsWithLateContent(ref, lacking, monitor, scope);
+  }
 
   const candidates = new Map<string, number>();
   for await (const traceId of listTraces(window, monitor, scope)) {
@@ -42,8 +48,7 @@ export async function sampleInto(
   while (queue.length > 0 && taken.size < monitor.maxTraces) {
     const ids = queue.splice(-Math.min(READS_AT_ONCE, monitor.maxTraces - taken.size)).reverse();
     const reads = await readTraces(ids, monitor, scope);
-    for (const [position, id] of ids.entries()) {
-      const read = reads[position];
+    for (const [id, read] of reads) {
       if (read?.state === 'skipped') {
         window.filtered++;
         continue;
@@ -86,7 +91,11 @@ async function* listTraces(window: WindowSummary, monitor: Monitor, scope: StepS
  * A trace that cannot be read gives `undefined`: its own row will retry it or record the error. When a whole batch
  * fails, the source is at fault and the step fails, or the cap would fill with traces that no filter has seen.
  */
-async function readTraces(ids: string[], monitor: Monitor, scope: StepScope): Promise<(Finished | undefined)[]> {
+async function readTraces(
+  ids: string[],
+  monitor: Monitor,
+  scope: StepScope,
+): Promise<Map<string, Finished | undefined>> {
   const { store, signal } = scope;
   const outages: unknown[] = [];
   const read = async (traceId: string): Promise<Finished | undefined> => {
@@ -100,26 +109,23 @@ async function readTraces(ids: string[], monitor: Monitor, scope: StepScope): Pr
       return undefined;
     }
   };
-  const reads = await Promise.all(ids.map(read));
+  const reads = await Promise.all(ids.map(async (id) => [id, await read(id)] as const));
   if (outages.length === READS_AT_ONCE) throw outages[0];
-  return reads;
+  return new Map(reads);
 }
 
+const lacksContent = (read?: Pick<Finished, 'payload'>): boolean =>
+  read?.payload.trace !== undefined && missingContent(read.payload.trace) !== undefined;
+
 /** Message text may come in log records, after its span. A row that was skipped for want of it gets another go. */
-async function reopenRowsWithLateContent(ref: string, total: number, monitor: Monitor, scope: StepScope) {
-  const { results, rows } = scope.store;
-  const lacksContent = (read?: Pick<Finished, 'payload'>): boolean =>
-    read?.payload.trace !== undefined && missingContent(read.payload.trace) !== undefined;
-  for (const page of pages({ from: 0, to: total }, DATA_PAGE)) {
-    const stored = await results.read(ref, page);
-    const lacking = (await rows.read(ref, page)).filter(({ index }) => lacksContent(stored.get(index)?.get(TASK_SLOT)));
-    while (lacking.length > 0) {
-      const batch = lacking.splice(0, READS_AT_ONCE);
-      const ids = batch.map(({ id }) => id);
-      const reads = await readTraces(ids, monitor, scope);
-      for (const [position, { index }] of batch.entries()) {
-        if (reads[position] !== undefined && !lacksContent(reads[position])) await results.forgetReading(ref, index);
-      }
+async function reopenRowsWithLateContent(ref: string, rows: Row[], monitor: Monitor, scope: StepScope): Promise<void> {
+  for (const { from, to } of pages({ from: 0, to: rows.length }, READS_AT_ONCE)) {
+    const batch = rows.slice(from, to);
+    const ids = batch.map(({ id }) => id);
+    const reads = await readTraces(ids, monitor, scope);
+    for (const { id, index } of batch) {
+      const read = reads.get(id);
+      if (read !== undefined && !lacksContent(read)) await scope.store.results.forgetReading(ref, index);
     }
   }
 }
