@@ -1,8 +1,10 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 
+const PATIENCE_MS = 120_000;
+
 /** Polls until `check` gives something truthy, and gives that. */
-export async function waitFor(check, timeoutMs = 120_000) {
-  const deadline = Date.now() + timeoutMs;
+export async function waitFor(check) {
+  const deadline = Date.now() + PATIENCE_MS;
   for (;;) {
     const value = await check();
     if (value) return value;
