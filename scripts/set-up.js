@@ -11,7 +11,7 @@ const filesIn = (folder) =>
 const run = (command) => execSync(command, { stdio: ['ignore', 2, 2] });
 
 if (changedAt('node_modules/.package-lock.json') < changedAt('package-lock.json')) {
-  console.error('Installing dependencies. The SQLite driver may compile for a minute or two.');
+  console.error('Installing dependencies.');
   run('npm ci --include=dev --no-audit --no-fund --loglevel=error');
 }
 

@@ -1,19 +1,12 @@
-import { mkdirSync } from 'node:fs';
-import { dirname } from 'node:path';
-import { setTimeout as sleep } from 'node:timers/promises';
-import SQLite from 'better-sqlite3';
-import { type Dialect, Kysely, Migrator, PostgresDialect, type SqliteDatabase, SqliteDialect, sql } from 'kysely';
-import type * as Pg from 'pg';
+import { type Dialect, Kysely, Migrator, PostgresDialect, sql } from 'kysely';
 import { EvalsError, messageOf } from '../common/errors';
 import { isRecord } from '../common/json';
-import { load } from '../common/lazy';
 import { redact } from '../common/secrets';
 import { type Engine, migrations } from './migrations';
+import { sqlite } from './sqlite';
 import type { Tables } from './tables';
 
 export type Database = Kysely<Tables>;
-
-const MAX_PREPARED = 200;
 
 const storeErrors = new WeakSet<object>();
 
@@ -36,7 +29,7 @@ export async function openDatabase(location: string): Promise<Database> {
     );
   }
   const db = new Kysely<Tables>({
-    dialect: engine === 'postgres' ? postgres(location) : sqlite(location),
+    dialect: engine === 'postgres' ? await postgres(location) : sqlite(location),
     log: (event) => {
       if (event.level === 'error') markStoreError(event.error);
     },
@@ -54,45 +47,8 @@ export async function openDatabase(location: string): Promise<Database> {
   }
 }
 
-function sqlite(file: string): Dialect {
-  return new SqliteDialect({
-    async database() {
-      mkdirSync(dirname(file), { recursive: true });
-      const database = new SQLite(file, { timeout: 5000 });
-      // Switching a new file to WAL does not wait for a lock, so processes that start together must try again.
-      for (let tries = 1; ; tries++) {
-        try {
-          database.pragma('journal_mode = WAL');
-          break;
-        } catch (error) {
-          if (tries === 100 || !isRecord(error) || error.code !== 'SQLITE_BUSY') throw error;
-          await sleep(50);
-        }
-      }
-      database.pragma('synchronous = NORMAL');
-      // Each fold of the log into the file syncs the disk, and by default a fast run would make one every 30 commits.
-      database.pragma('wal_autocheckpoint = 8000');
-      return withStatementCache(database);
-    },
-  });
-}
-
-/** Kysely prepares every statement anew, which for a batch of checkpoints costs as much as running it. */
-function withStatementCache(database: SQLite.Database): SqliteDatabase {
-  const prepared = new Map<string, SQLite.Statement>();
-  return {
-    close: () => database.close(),
-    prepare(text) {
-      if (prepared.size >= MAX_PREPARED) prepared.clear();
-      const statement = prepared.get(text) ?? database.prepare(text);
-      prepared.set(text, statement);
-      return statement;
-    },
-  };
-}
-
-function postgres(connectionString: string): Dialect {
-  const pg = load('pg') as typeof Pg;
+async function postgres(connectionString: string): Promise<Dialect> {
+  const pg = await import('pg');
   const types = new pg.TypeOverrides();
   types.setTypeParser(pg.types.builtins.INT8, Number);
   const pool = new pg.Pool({

@@ -7,7 +7,7 @@ import { createOpenAICompatible } from '@ai-sdk/openai-compatible';
 import Anthropic from '@anthropic-ai/sdk';
 import { describe, expect, test } from '@jest/globals';
 import { generateText } from 'ai';
-import SQLite from 'better-sqlite3';
+import { Kysely, sql } from 'kysely';
 import fc from 'fast-check';
 import OpenAI from 'openai';
 import pg from 'pg';
@@ -15,6 +15,7 @@ import { Agent, interceptors, request } from 'undici';
 import { classify } from '../../src/activities/allow-list';
 import { EvalsError, UpstreamError } from '../../src/common/errors';
 import { registerSecret } from '../../src/common/secrets';
+import { sqlite } from '../../src/store/sqlite';
 import { rejection, serve } from '../models/helpers';
 import { RESET } from '../support/model-server';
 
@@ -117,12 +118,17 @@ test("an SDK's connection error is final when the certificate is bad", () => {
 
 test('a busy SQLite file is retried, and a bad statement is not', async () => {
   const folder = mkdtempSync(join(tmpdir(), 'allow-list-'));
-  const [holder, waiter] = [0, 1].map(() => new SQLite(join(folder, 'busy.db'), { timeout: 0 }));
-  const faultOf = async (sql) => classify(await rejection((async () => waiter.exec(sql))()));
-  holder.exec('begin immediate');
-  expect(await faultOf('begin immediate')).toEqual({ ...retried, cause: 'SQLITE_BUSY' });
+  const [holder, waiter] = [0, 1].map(() => new Kysely({ dialect: sqlite(join(folder, 'busy.db')) }));
+  const faultOf = async (text) => classify(await rejection(sql.raw(text).execute(waiter)));
+  await sql`pragma busy_timeout = 0`.execute(waiter);
+  await sql`create table t (a)`.execute(holder);
+  await sql`begin immediate`.execute(holder);
+  for (const write of ['begin immediate', 'insert into t values (1) returning a'])
+    expect(await faultOf(write)).toEqual({ ...retried, cause: 'SQLITE_BUSY' });
   expect(await faultOf('selec')).toEqual({ ...final, cause: 'SQLITE_ERROR' });
-  for (const database of [holder, waiter]) database.close();
+  await sql`commit`.execute(holder);
+  expect((await sql`insert into t values (1) returning a`.execute(waiter)).rows).toEqual([{ a: 1 }]);
+  for (const database of [holder, waiter]) await database.destroy();
   rmSync(folder, { recursive: true });
 });
 

@@ -1,7 +1,7 @@
 import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from '@jest/globals';
-import SQLite from 'better-sqlite3';
+import { DatabaseSync } from '@photostructure/sqlite';
 import { defineEvaluation, defineMonitor, exactMatch, scorer } from '../../src';
 import { openStoredRun } from '../../src/store/stored-run';
 import { answerTo, numberedRows, withDeployment } from '../support/deployment';
@@ -33,7 +33,9 @@ function definitions(paid) {
 
 function withRestored(fixture, use) {
   const store = join(tempFolder(), 'evals.db');
-  new SQLite(store).exec(readFileSync(join(FIXTURES, fixture), 'utf8')).close();
+  const database = new DatabaseSync(store);
+  database.exec(readFileSync(join(FIXTURES, fixture), 'utf8'));
+  database.close();
   const paid = [];
   return withDeployment(definitions(paid), (deployment) => use(deployment, paid), { store });
 }
