@@ -1,4 +1,3 @@
-import { load } from '../common/lazy';
 import type { Catalog } from '../definitions/definition';
 import type { BundleLocation } from '../report/bundle/write-bundle';
 import type { ReportedRun } from '../report/verdict';
@@ -6,7 +5,6 @@ import type { StartedRun } from '../runtime/local-runner';
 import type { RunInput } from '../runtime/run-input';
 import type { RunSummary } from '../steps/summary';
 import type { Store } from '../store/store';
-import type * as WithExports from './conclude-with-exports';
 import { EXIT, exitCodeOf, raiseExitCode } from './exit-codes';
 import type { ExportOptions } from './exporter';
 import { withProgress } from './progress';
@@ -49,14 +47,14 @@ export type Conclude = (summary: RunSummary, store: Store) => Promise<void>;
  *
  * @param catalog The runs' definitions, if this process has them.
  */
-export function withConclusion(
+export async function withConclusion(
   options: OutputOptions,
   planned: PlannedRun[],
   catalog: Catalog | undefined,
   use: (conclude: Conclude) => Promise<void>,
 ): Promise<void> {
   if (!wantsExports(options)) return use((summary, store) => concludeRun({ summary }, store, options));
-  const { concludeWithExports } = load('../cli/conclude-with-exports') as typeof WithExports;
+  const { concludeWithExports } = await import('./conclude-with-exports');
   return concludeWithExports(options, planned, catalog, use);
 }
 

@@ -1,18 +1,18 @@
-import { createRequire } from 'node:module';
+import { readFileSync } from 'node:fs';
+import { resolve } from 'node:path';
 import { Command, Option } from 'commander';
 import { duration, pair, port, positiveInteger, time } from './arguments';
 import { addCiOptions } from './ci-options';
 
-const requireHere = createRequire(__filename);
-
-type Action = (...args: unknown[]) => Promise<void>;
-
 /** An action that loads its file only when it runs, so that no command pays for another's libraries. */
 const from =
-  (file: string, name = file): Action =>
-  (...args) =>
-    (requireHere(`./commands/${file}`) as Record<string, Action>)[name]?.(...args) ??
-    Promise.reject(new Error(`No command ${name}`));
+  <Name extends string>(load: () => Promise<Record<NoInfer<Name>, (...args: never[]) => Promise<void>>>, name: Name) =>
+  async (...args: unknown[]): Promise<void> =>
+    (await load())[name](...(args as never[]));
+
+function packageVersion(): string {
+  return (JSON.parse(readFileSync(resolve(__dirname, '../../package.json'), 'utf8')) as { version: string }).version;
+}
 
 const RUN = 'an id, KEY@latest or KEY@latest:label=value';
 const RUN_OR_BUNDLE = "an id, KEY@latest, KEY@latest:label=value or a bundle's folder";
@@ -53,7 +53,7 @@ function withWindow(command: Command): Command {
 export function createProgram(): Command {
   const program = new Command('temporal-evals')
     .description('LLM evaluations as typed Temporal workflow steps')
-    .version((requireHere('../../package.json') as { version: string }).version)
+    .version(packageVersion())
     .addHelpText(
       'after',
       '\nExit codes: 0 passed, 1 missed a gate, 2 bad usage, definition or dataset, 3 the run failed.',
@@ -72,12 +72,12 @@ function addRunCommands(program: Command): void {
     .command('init')
     .description('write a small evaluation that runs with no key')
     .argument('[file]', 'where to write it', 'hello.eval.ts')
-    .action(from('init'));
+    .action(from(() => import('./commands/init'), 'init'));
   withRunOptions(program.command('run'))
     .description('run evaluations on a worker of their own')
     .argument('<files...>', FILES)
     .option('--key <key>', 'run only this evaluation')
-    .action(from('run'));
+    .action(from(() => import('./commands/run'), 'run'));
   program
     .command('retry')
     .description("redo a run's errors and pending rows")
@@ -86,7 +86,7 @@ function addRunCommands(program: Command): void {
     .addOption(allowChanged())
     .addOption(waitForSummary())
     .addOption(json('the run'))
-    .action(from('retry'));
+    .action(from(() => import('./commands/retry'), 'retry'));
   program
     .command('rescore')
     .description("score a run's stored outputs with today's scorers, as a new run")
@@ -96,7 +96,7 @@ function addRunCommands(program: Command): void {
     .addOption(label())
     .addOption(waitForSummary())
     .addOption(json('the run'))
-    .action(from('retry', 'rescore'));
+    .action(from(() => import('./commands/retry'), 'rescore'));
 }
 
 function addReadCommands(program: Command): void {
@@ -107,7 +107,7 @@ function addReadCommands(program: Command): void {
     .addOption(new Option('--status <status>', 'only those').choices(['running', 'completed', 'failed', 'cancelled']))
     .option('--limit <runs>', 'how many (default: 50, or all with --json)', positiveInteger)
     .addOption(json('runs'))
-    .action(from('list'));
+    .action(from(() => import('./commands/list'), 'list'));
   program
     .command('show')
     .description("print a run's summary or its rows")
@@ -120,14 +120,14 @@ function addReadCommands(program: Command): void {
     )
     .addOption(json('the summary or the rows'))
     .addOption(new Option('--csv', 'print the rows as CSV').implies({ rows: true }).conflicts('json'))
-    .action(from('show'));
+    .action(from(() => import('./commands/show'), 'show'));
   program
     .command('report')
     .description('export a run as a bundle with an HTML report')
     .argument('<run>', RUN_OR_BUNDLE)
     .argument('<dir>', 'a new or empty folder, or an earlier bundle')
     .addOption(json("the bundle's location"))
-    .action(from('report'));
+    .action(from(() => import('./commands/report'), 'report'));
   program
     .command('compare')
     .description('test whether a run is better or worse than another; exits with 1 on a regression')
@@ -135,7 +135,7 @@ function addReadCommands(program: Command): void {
     .argument('<candidate>', 'the same; two folders of bundles are matched by key')
     .option('--html <file>', 'write the comparison as a page')
     .addOption(json('comparisons'))
-    .action(from('compare'));
+    .action(from(() => import('./commands/compare'), 'compare'));
 }
 
 function addDeployCommands(program: Command): void {
@@ -146,28 +146,28 @@ function addDeployCommands(program: Command): void {
     .addOption(taskQueue())
     .option('--metrics <host:port>', 'serve Prometheus metrics there')
     .option('--grace <duration>', 'how long rows in progress get to finish on SIGTERM (default: 20s)', duration)
-    .action(from('worker'));
+    .action(from(() => import('./commands/worker'), 'worker'));
   withRunOptions(program.command('start'))
     .description('start a run on deployed workers')
     .argument('<key>', "the evaluation's key")
     .addOption(taskQueue())
     .option('--wait', 'wait for the result, and exit by it')
-    .action(from('start'));
+    .action(from(() => import('./commands/start'), 'start'));
   program
     .command('cancel')
     .description('cancel a run, keeping its finished rows')
     .argument('<run>', RUN)
-    .action(from('start', 'cancel'));
+    .action(from(() => import('./commands/start'), 'cancel'));
   withWebOptions(program.command('dev'))
     .description('run Temporal with its UI, a worker, schedules, the trace intake and the dashboard')
     .argument('<files...>', FILES)
     .addOption(taskQueue())
     .option('--temporal-port <port>', '(default: 7233, or a free one)', port)
     .option('--ui-port <port>', '(default: 8233, or a free one)', port)
-    .action(from('dev'));
+    .action(from(() => import('./commands/dev'), 'dev'));
   withWebOptions(program.command('serve'))
     .description('serve the trace intake and the dashboard')
-    .action(from('serve'));
+    .action(from(() => import('./commands/serve'), 'serve'));
 }
 
 function addMonitorCommands(program: Command): void {
@@ -177,15 +177,25 @@ function addMonitorCommands(program: Command): void {
     .description('create or update schedules; a paused one stays paused')
     .argument('<files...>', FILES)
     .addOption(taskQueue())
-    .action(from('monitor', 'apply'));
-  monitor.command('list').description('list schedules').addOption(json('schedules')).action(from('monitor', 'list'));
+    .action(from(() => import('./commands/monitor'), 'apply'));
+  monitor
+    .command('list')
+    .description('list schedules')
+    .addOption(json('schedules'))
+    .action(from(() => import('./commands/monitor'), 'list'));
   const byKey = (name: string, description: string) =>
     monitor.command(name).description(description).argument('<key>', "the monitor's key");
-  byKey('pause', 'stop scheduling; the windows that pass will need a backfill').action(from('monitor', 'pause'));
-  byKey('resume', 'schedule again').action(from('monitor', 'resume'));
-  byKey('trigger', 'run the window that ends now').action(from('monitor', 'trigger'));
-  byKey('delete', 'delete the schedule, keeping its runs and scores').action(from('monitor', 'remove'));
-  withWindow(byKey('backfill', 'run the scheduled windows that cover a past time')).action(from('monitor', 'backfill'));
+  byKey('pause', 'stop scheduling; the windows that pass will need a backfill').action(
+    from(() => import('./commands/monitor'), 'pause'),
+  );
+  byKey('resume', 'schedule again').action(from(() => import('./commands/monitor'), 'resume'));
+  byKey('trigger', 'run the window that ends now').action(from(() => import('./commands/monitor'), 'trigger'));
+  byKey('delete', 'delete the schedule, keeping its runs and scores').action(
+    from(() => import('./commands/monitor'), 'remove'),
+  );
+  withWindow(byKey('backfill', 'run the scheduled windows that cover a past time')).action(
+    from(() => import('./commands/monitor'), 'backfill'),
+  );
   withWindow(monitor.command('run'))
     .description('score one window now, with no schedule')
     .argument('<file>', 'a file with monitors')
@@ -193,7 +203,7 @@ function addMonitorCommands(program: Command): void {
     .option('--id <id>', "the run's id; an existing run is continued")
     .addOption(label())
     .addOption(json('runs'))
-    .action(from('run', 'runMonitors'));
+    .action(from(() => import('./commands/run'), 'runMonitors'));
 
   const traces = program.command('traces').description('import and inspect traces');
   traces
@@ -201,12 +211,12 @@ function addMonitorCommands(program: Command): void {
     .description('store the spans of OTLP JSON, Tempo or Jaeger exports')
     .argument('<files...>')
     .addOption(json('what each file added'))
-    .action(from('traces', 'importFiles'));
+    .action(from(() => import('./commands/traces'), 'importFiles'));
   traces
     .command('show')
     .description('print a trace as filters and scorers get it')
     .argument('<id>', "the trace's id")
     .option('--file <file>', "read it from the source of this file's monitor, in place of the store")
     .addOption(json('the trace'))
-    .action(from('traces', 'show'));
+    .action(from(() => import('./commands/traces'), 'show'));
 }

@@ -1,6 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type * as CliProgress from 'cli-progress';
-import { load } from '../common/lazy';
 import type { RunHandle } from '../runtime/run-handle';
 import type { RunProgress } from '../steps/summary';
 import { formatCount, note } from './terminal';
@@ -14,7 +13,7 @@ const countsOf = ({ total, pending, passed, failed, error }: RunProgress): strin
 /** Shows a run's progress on stderr until it ends: a bar on a terminal, else a line now and then. */
 export async function withProgress<Value>(handle: RunHandle, key: string, ending: Promise<Value>): Promise<Value> {
   const ended = new AbortController();
-  const bar = process.stderr.isTTY ? createBar(key) : undefined;
+  const bar = process.stderr.isTTY ? await createBar(key) : undefined;
 
   async function poll(): Promise<void> {
     for (;;) {
@@ -36,8 +35,8 @@ export async function withProgress<Value>(handle: RunHandle, key: string, ending
   }
 }
 
-function createBar(key: string): CliProgress.SingleBar {
-  const { SingleBar, Presets, Format } = load('cli-progress') as typeof CliProgress;
+async function createBar(key: string): Promise<CliProgress.SingleBar> {
+  const { SingleBar, Presets, Format } = await import('cli-progress');
   return new SingleBar(
     {
       format: `${key} {bar} {counts}, ETA {eta_formatted}`,

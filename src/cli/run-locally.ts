@@ -1,7 +1,4 @@
-import { load } from '../common/lazy';
 import type * as Definitions from '../definitions/definition';
-import type * as LoadFiles from '../definitions/load-files';
-import type * as Runner from '../runtime/local-runner';
 import { findOrStartTemporal } from '../runtime/temporal-target';
 import type * as FollowRun from './follow-run';
 import { reserveStdout } from './terminal';
@@ -16,10 +13,10 @@ export async function runLocally(
   const target = await findOrStartTemporal();
   try {
     // Loaded only now, so that an embedded server starts up meanwhile.
-    const { loadDefinitions } = load('../definitions/load-files') as typeof LoadFiles;
-    const { Catalog } = load('../definitions/definition') as typeof Definitions;
-    const { withLocalRunner } = load('../runtime/local-runner') as typeof Runner;
-    const { followOwnRun, noteIfContinued, withConclusion } = load('../cli/follow-run') as typeof FollowRun;
+    const { loadDefinitions } = await import('../definitions/load-files');
+    const { Catalog } = await import('../definitions/definition');
+    const { withLocalRunner } = await import('../runtime/local-runner');
+    const { followOwnRun, noteIfContinued, withConclusion } = await import('./follow-run');
 
     const definitions = await loadDefinitions(files);
     const catalog = new Catalog(definitions, files.length === 1 ? String(files[0]) : 'What these files export');

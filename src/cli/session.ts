@@ -1,5 +1,4 @@
 import type * as Sdk from '@temporalio/client';
-import { load } from '../common/lazy';
 import { Cleanup } from '../runtime/cleanup';
 import {
   findTemporal,
@@ -39,7 +38,7 @@ export class Session {
     (await findTemporal()) === undefined ? undefined : this.client();
 
   private async connect(target: TemporalTarget): Promise<Sdk.Client> {
-    const { Client, Connection } = load('@temporalio/client') as typeof Sdk;
+    const { Client, Connection } = await import('@temporalio/client');
     const connection = await Connection.connect({
       ...target.connectionOptions,
       connectTimeout: CONNECT_TIMEOUT_MS,

@@ -2,7 +2,6 @@ import type * as Ai from 'ai';
 import { z } from 'zod';
 import { invalidDefinition } from '../common/errors';
 import { asText, isRecord, type Json } from '../common/json';
-import { load } from '../common/lazy';
 import { toModelMessages, toSettings } from './ai-sdk-request';
 import { httpError, registerCredentials, serviceCode } from './http-error';
 import type { Model, ModelReply, ModelRequest } from './model';
@@ -13,7 +12,7 @@ export function fromAiSdk(languageModel: Ai.LanguageModel): Model {
   if (typeof languageModel !== 'string' && !(isRecord(languageModel) && 'doGenerate' in languageModel)) {
     throw invalidDefinition("fromAiSdk: it takes a language model of the AI SDK, such as openai('gpt-4o').");
   }
-  const ai = loadAiSdk();
+  assertInstalled();
   const { provider, modelId } =
     typeof languageModel === 'string' ? { provider: 'gateway', modelId: languageModel } : languageModel;
   let keysRegistered: Promise<void> | undefined;
@@ -22,6 +21,7 @@ export function fromAiSdk(languageModel: Ai.LanguageModel): Model {
     provider,
     model: modelId,
     async generate(request) {
+      const ai = await import('ai');
       await (keysRegistered ??= registerKeys(languageModel));
       try {
         return await generate(ai, languageModel, request);
@@ -40,9 +40,9 @@ export function fromAiSdk(languageModel: Ai.LanguageModel): Model {
   };
 }
 
-function loadAiSdk(): typeof Ai {
+function assertInstalled(): void {
   try {
-    return load('ai') as typeof Ai;
+    require.resolve('ai');
   } catch (error) {
     if (serviceCode(error) !== 'MODULE_NOT_FOUND') throw error;
     throw invalidDefinition('fromAiSdk needs the AI SDK. Install it with: npm install ai@6');

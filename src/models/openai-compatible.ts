@@ -2,7 +2,6 @@ import type * as Undici from 'undici';
 import { z } from 'zod';
 import { messageOf, UpstreamError } from '../common/errors';
 import { isRecord } from '../common/json';
-import { load } from '../common/lazy';
 import { parseOptions } from '../common/options';
 import { registerSecret } from '../common/secrets';
 import { fromChatBody, toChatBody } from './chat-completions';
@@ -48,9 +47,9 @@ const optionsSchema = z.strictObject({
 /** Leaves room for an output at its limit of 8 MiB with every character escaped. */
 const MAX_RESPONSE_BYTES = 64 * 1024 * 1024;
 
-let sharedAgent: Undici.Agent | undefined;
-const defaultDispatcher = (): Undici.Dispatcher =>
-  (sharedAgent ??= new (load('undici') as typeof Undici).Agent({ maxResponseSize: MAX_RESPONSE_BYTES }));
+let sharedAgent: Promise<Undici.Agent> | undefined;
+const defaultDispatcher = (): Promise<Undici.Dispatcher> =>
+  (sharedAgent ??= import('undici').then(({ Agent }) => new Agent({ maxResponseSize: MAX_RESPONSE_BYTES })));
 
 /** A model behind the Chat Completions API: OpenAI, Azure, vLLM, Ollama, llama.cpp and most gateways. */
 export function openaiCompatible(options: OpenAiCompatibleOptions): Model {
@@ -70,7 +69,7 @@ export function openaiCompatible(options: OpenAiCompatibleOptions): Model {
 
   async function post(body: string, signal: AbortSignal) {
     try {
-      const response = await (dispatcher ?? defaultDispatcher()).request({
+      const response = await (dispatcher ?? (await defaultDispatcher())).request({
         origin,
         path,
         method: 'POST',

@@ -1,6 +1,5 @@
 import { invalidDefinition, invalidInput } from '../common/errors';
 import { findJsonProblem } from '../common/json';
-import { load } from '../common/lazy';
 import type { RowInput } from '../datasets/row';
 import { isDefinition } from '../definitions/definition';
 import type { Evaluation } from '../definitions/evaluation';
@@ -101,7 +100,7 @@ function toResult(
 
   const persist: EvaluationResult['persist'] = (dir, options) =>
     Cleanup.after(async (cleanup) => {
-      const { writeBundle } = load('../report/bundle/write-bundle') as typeof WriteBundle;
+      const { writeBundle } = await import('../report/bundle/write-bundle');
       const store = await openStore();
       cleanup.add(() => store.close());
       return writeBundle(await openStoredRun(store, await store.runs.get(summary.runId)), dir, options);

@@ -43,7 +43,7 @@ export function withLocalRunner<Value>(
     cleanup.add(() => store.close());
     cleanup.add(await holdLease(store, taskQueue));
 
-    installRuntime({ logLevel: 'ERROR' });
+    await installRuntime({ logLevel: 'ERROR' });
     const { worker, connection } = await createWorker(target, { taskQueue, definitions, store: location, graceMs: 0 });
     cleanup.add(() => connection.close());
     const client = new Client({ connection, namespace: target.namespace });

@@ -2,9 +2,7 @@ import { execFile } from 'node:child_process';
 import { accessSync, constants, existsSync, mkdtempSync, readdirSync, renameSync, rmSync } from 'node:fs';
 import { delimiter, join } from 'node:path';
 import { promisify } from 'node:util';
-import type * as Sdk from '@temporalio/worker';
 import { EvalsError, messageOf } from '../common/errors';
-import { load } from '../common/lazy';
 import { cachePath, makeCacheFolder } from './cache-folder';
 
 const EXE = process.platform === 'win32' ? '.exe' : '';
@@ -48,8 +46,8 @@ async function installFromConda(micromamba: string, staging: string): Promise<st
 
 /** The SDK downloads the command only on its way to starting a server, so one is started and stopped. */
 async function download(downloadDir: string): Promise<string> {
-  const runtime = (load('@temporalio/worker') as typeof Sdk).Runtime.instance();
-  const { version: sdkVersion } = load('@temporalio/worker/package.json') as { version: string };
+  const runtime = (await import('@temporalio/worker')).Runtime.instance();
+  const { version: sdkVersion } = await import('@temporalio/worker/package.json');
   const server = await runtime.createEphemeralServer({
     type: 'dev-server',
     exe: {

@@ -1,8 +1,7 @@
 import { existsSync, mkdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { resolve } from 'node:path';
-import type * as EnvConfig from '@temporalio/envconfig';
+import { type ClientConnectConfig, loadClientConnectConfig } from '@temporalio/envconfig';
 import { EvalsError, messageOf } from '../common/errors';
-import { load } from '../common/lazy';
 import { registerSecret } from '../common/secrets';
 import { STATE_FOLDER } from '../store/location';
 import { type DevServer, startDevServer } from './dev-server';
@@ -11,7 +10,7 @@ import { isListening } from './ports';
 /** A Temporal server and the way in. */
 export interface TemporalTarget {
   namespace: string;
-  connectionOptions: EnvConfig.ClientConnectConfig['connectionOptions'];
+  connectionOptions: ClientConnectConfig['connectionOptions'];
   uiUrl?: string;
   /** Set when it was started for this command alone. */
   embedded?: DevServer;
@@ -31,9 +30,7 @@ const devStackFile = (): string => resolve(STATE_FOLDER, 'dev.json');
 /** Temporal's standard settings: its environment variables and profiles. They may name no server. */
 export function temporalSettings(): TemporalTarget {
   try {
-    const { namespace, connectionOptions } = (
-      load('@temporalio/envconfig') as typeof EnvConfig
-    ).loadClientConnectConfig();
+    const { namespace, connectionOptions } = loadClientConnectConfig();
     if (typeof connectionOptions.apiKey === 'string') registerSecret(connectionOptions.apiKey);
     return {
       namespace: namespace || 'default',

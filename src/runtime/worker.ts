@@ -1,13 +1,10 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type * as Sdk from '@temporalio/worker';
-import { load } from '../common/lazy';
 import { redact } from '../common/secrets';
 import { isCommandQueue } from '../steps/inputs';
 import { evalsPlugin, type EvalsPluginOptions } from './plugin';
 import { type TemporalTarget, unreachable } from './temporal-target';
 import { findWorkflowBundle } from './workflow-bundle';
-
-const sdk = (): typeof Sdk => load('@temporalio/worker') as typeof Sdk;
 
 /** Slots beside the rows', so that steps such as persistScores never wait behind them. */
 const SPARE_SLOTS = 100;
@@ -20,8 +17,8 @@ export interface RuntimeSettings {
 }
 
 /** Sets up the SDK's runtime for a worker of our own, unless the process has one already. */
-export function installRuntime({ logLevel, metricsAddress }: RuntimeSettings): void {
-  const { Runtime, DefaultLogger, IllegalStateError, makeTelemetryFilterString } = sdk();
+export async function installRuntime({ logLevel, metricsAddress }: RuntimeSettings): Promise<void> {
+  const { Runtime, DefaultLogger, IllegalStateError, makeTelemetryFilterString } = await import('@temporalio/worker');
   const logger = new DefaultLogger(logLevel, ({ level, message }) => {
     process.stderr.write(`Temporal ${level.toLowerCase()}: ${redact(message)}\n`);
   });
@@ -50,7 +47,7 @@ export async function createWorker(
   target: TemporalTarget,
   { taskQueue, graceMs, ...plugin }: WorkerSettings,
 ): Promise<{ worker: Sdk.Worker; connection: Sdk.NativeConnection }> {
-  const { Worker } = sdk();
+  const { Worker } = await import('@temporalio/worker');
   const plugins = [evalsPlugin(plugin)];
   const slots = plugin.definitions.reduce((sum, { concurrency }) => sum + concurrency, SPARE_SLOTS);
   const codePath = await findWorkflowBundle();
@@ -72,7 +69,7 @@ export async function createWorker(
       shutdownGraceTime: graceMs,
     });
     // This thread is idle while the workflow thread boots, and the first model call would otherwise wait for this.
-    const preloading = sleep(50).then(() => load('undici'));
+    const preloading = sleep(50).then(() => import('undici'));
     const [worker] = await Promise.all([creating, preloading]);
     return { worker, connection };
   } catch (error) {
@@ -83,11 +80,12 @@ export async function createWorker(
 
 async function connect(target: TemporalTarget): Promise<Sdk.NativeConnection> {
   const { embedded, connectionOptions } = target;
+  const { NativeConnection } = await import('@temporalio/worker');
   await embedded?.ready();
   // A server that has just started listens a moment before it answers.
   for (let triesLeft = embedded === undefined ? 0 : 500; ; triesLeft--) {
     try {
-      return await sdk().NativeConnection.connect(connectionOptions);
+      return await NativeConnection.connect(connectionOptions);
     } catch (error) {
       if (triesLeft === 0) throw unreachable(target, error);
       await Promise.race([sleep(20), embedded?.crashed]);

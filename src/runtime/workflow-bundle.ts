@@ -3,17 +3,15 @@ import { createHash } from 'node:crypto';
 import { existsSync, readdirSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
 import { promisify } from 'node:util';
-import type * as Sdk from '@temporalio/worker';
-import { load } from '../common/lazy';
+import { version as sdkVersion } from '@temporalio/worker/package.json';
 import { cachePath, makeCacheFolder } from './cache-folder';
 
 const DIST = resolve(__dirname, '../../dist');
 
 // A bundle holds a copy of the SDK's workflow library, and serves only a worker of the same version.
-const bundleName = (): string =>
-  `workflow-bundle-${(load('@temporalio/worker/package.json') as { version: string }).version}`;
+const BUNDLE_NAME = `workflow-bundle-${sdkVersion}`;
 
-export const shippedBundlePath = (): string => join(DIST, `${bundleName()}.js`);
+export const shippedBundlePath = (): string => join(DIST, `${BUNDLE_NAME}.js`);
 
 /** The bundle that came with the package or, under another version of the SDK, one that is built once and cached. */
 export async function findWorkflowBundle(): Promise<string> {
@@ -23,7 +21,7 @@ export async function findWorkflowBundle(): Promise<string> {
   for (const folder of ['steps', 'workflows']) {
     for (const file of readdirSync(join(DIST, folder))) sources.update(readFileSync(join(DIST, folder, file)));
   }
-  const cached = cachePath(`${bundleName()}-${sources.digest('hex').slice(0, 16)}.js`);
+  const cached = cachePath(`${BUNDLE_NAME}-${sources.digest('hex').slice(0, 16)}.js`);
   if (existsSync(cached)) return cached;
   makeCacheFolder();
   // In a process of its own, because webpack cannot run inside Jest, where `evaluate()` may be.
@@ -33,7 +31,7 @@ export async function findWorkflowBundle(): Promise<string> {
 }
 
 export async function writeWorkflowBundle(file: string): Promise<void> {
-  const { bundleWorkflowCode, DefaultLogger } = load('@temporalio/worker') as typeof Sdk;
+  const { bundleWorkflowCode, DefaultLogger } = await import('@temporalio/worker');
   const otherLanguages = join(dirname(require.resolve('zod')), 'v4/locales/index.cjs');
   // A worker parses the bundle twice as it starts. Without zod's translations and the source map, whose paths
   // would be those of the machine that built it, that is a quarter of the text.

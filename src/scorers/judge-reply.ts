@@ -1,7 +1,6 @@
-import type * as JsonRepair from 'jsonrepair';
+import { jsonrepair } from 'jsonrepair';
 import { UpstreamError } from '../common/errors';
 import { isRecord } from '../common/json';
-import { load } from '../common/lazy';
 import { assertComplete } from '../models/answer';
 import { excerpt } from '../models/http-error';
 import type { ModelReply } from '../models/model';
@@ -103,7 +102,7 @@ function repair(source: string): unknown {
   if (source.length > MAX_REPAIR_LENGTH) return undefined;
   if (!/score["'”]?\s?:\s{0,9}["']?-?\d{1,9}(\.\d{1,20})?["']?\s{0,99}(\}|,(?!\s?\d))/i.test(source)) return undefined;
   try {
-    return JSON.parse((load('jsonrepair') as typeof JsonRepair).jsonrepair(source));
+    return JSON.parse(jsonrepair(source));
   } catch {
     return undefined;
   }

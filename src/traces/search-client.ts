@@ -1,9 +1,7 @@
 import { unescape } from 'node:querystring';
-import type * as Undici from 'undici';
 import { z } from 'zod';
 import { messageOf, UpstreamError } from '../common/errors';
 import { isRecord } from '../common/json';
-import { load } from '../common/lazy';
 import { redact, registerSecret } from '../common/secrets';
 import { listOf, nameOf, objectOf, parsed } from './conventions/values';
 
@@ -33,7 +31,7 @@ export function searchClient(url: string, apiKey: string | undefined): Search {
     new UpstreamError(redact(`The search on ${host} ${problem}`), { host, ...details });
 
   async function post(index: string, body: object, signal: AbortSignal) {
-    const { request } = load('undici') as typeof Undici;
+    const { request } = await import('undici');
     const target = `${cluster.origin}${cluster.pathname.replace(/\/$/, '')}/${encodeURIComponent(index)}/_search`;
     try {
       const response = await request(target, {

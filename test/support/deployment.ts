@@ -26,7 +26,7 @@ export async function deploy(definitions, options = {}) {
     store: location = join(tempFolder(), 'evals.db'),
     steps,
   } = options;
-  installRuntime({ logLevel: 'ERROR' });
+  await installRuntime({ logLevel: 'ERROR' });
   const target = { namespace, connectionOptions: { address } };
   const { worker, connection } = await createWorker(target, {
     taskQueue,

@@ -96,7 +96,7 @@ async function record() {
 }
 
 test('recorded histories replay against the current workflow code', async () => {
-  installRuntime({ logLevel: 'ERROR' });
+  await installRuntime({ logLevel: 'ERROR' });
   if (recordAs) await record();
   const histories = readdirSync(FOLDER).map((name) => ({
     workflowId: name,

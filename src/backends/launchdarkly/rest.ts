@@ -3,7 +3,6 @@ import type * as Undici from 'undici';
 import type { z } from 'zod';
 import { EvalsError, messageOf, UpstreamError } from '../../common/errors';
 import { isRecord } from '../../common/json';
-import { load } from '../../common/lazy';
 import { excerpt, type FailedResponse, httpError, serviceCode } from '../../models/http-error';
 import { listIssues } from '../../models/output-format';
 import { parseJson } from '../../models/reply-text';
@@ -13,9 +12,9 @@ const MAX_RESPONSE_BYTES = 256 * 1024 * 1024;
 const MAX_PAUSES = 3;
 const LONGEST_PAUSE_MS = 15_000;
 
-let sharedAgent: Undici.Agent | undefined;
-const defaultDispatcher = (): Undici.Dispatcher =>
-  (sharedAgent ??= new (load('undici') as typeof Undici).Agent({ maxResponseSize: MAX_RESPONSE_BYTES }));
+let sharedAgent: Promise<Undici.Agent> | undefined;
+const defaultDispatcher = (): Promise<Undici.Dispatcher> =>
+  (sharedAgent ??= import('undici').then(({ Agent }) => new Agent({ maxResponseSize: MAX_RESPONSE_BYTES })));
 
 export interface Request {
   method: 'GET' | 'POST' | 'PATCH';
@@ -77,7 +76,7 @@ export async function receive<Schema extends z.ZodType>(
 const describe = ({ method, path }: Request): string => `${method} ${encodePath(path)}`;
 
 async function exchange(settings: Settings, request: Request): Promise<FailedResponse> {
-  const { apiBaseUri, projectKey, apiToken, requestTimeout, dispatcher = defaultDispatcher() } = settings;
+  const { apiBaseUri, projectKey, apiToken, requestTimeout, dispatcher = await defaultDispatcher() } = settings;
   const { method, path, query, body, signal } = request;
   const { origin, host, pathname } = new URL(`${apiBaseUri}/api/v2/projects/`);
   const deadline = AbortSignal.timeout(requestTimeout);

@@ -2,7 +2,6 @@ import { once } from 'node:events';
 import type * as Sdk from 'launchdarkly-node-server-sdk';
 import { EvalsError, messageOf, UpstreamError } from '../../common/errors';
 import { isRecord } from '../../common/json';
-import { load } from '../../common/lazy';
 import { redact } from '../../common/secrets';
 import { excerpt } from '../../models/http-error';
 import type { SdkClient } from './options';
@@ -33,7 +32,7 @@ export async function withClient<Value>(
   errand.signal.addEventListener('abort', stop);
   let own: Sdk.LDClient | undefined;
   try {
-    const client = settings.client ?? (own = openClient(settings, errand.sdkOptions, over.signal));
+    const client = settings.client ?? (own = await openClient(settings, errand.sdkOptions, over.signal));
     const late = once(over.signal, 'abort').then(() => {
       throw Object.assign(new Error(`no answer in ${errand.timeoutMs / 1000} s`), { code: 'ETIMEDOUT' });
     });
@@ -49,8 +48,12 @@ export async function withClient<Value>(
   }
 }
 
-function openClient({ sdkKey, sdkOptions }: Settings, overrides: Sdk.LDOptions, signal: AbortSignal): Sdk.LDClient {
-  const sdk = load('launchdarkly-node-server-sdk') as typeof Sdk;
+async function openClient(
+  { sdkKey, sdkOptions }: Settings,
+  overrides: Sdk.LDOptions,
+  signal: AbortSignal,
+): Promise<Sdk.LDClient> {
+  const sdk = await import('launchdarkly-node-server-sdk');
   // Once the errand is over, the SDK only announces retries that will not happen.
   const destination = (line: string): void => {
     if (!signal.aborted) process.stderr.write(`${redact(line)}\n`);

@@ -1,4 +1,3 @@
-import { load } from '../../common/lazy';
 import { readChangedRows } from '../../report/changed-rows';
 import { compareSheets } from '../../report/compare-sheets';
 import type * as Html from '../../report/html/comparison';
@@ -59,7 +58,7 @@ function text({ comparison, changes }: Html.ComparisonProps, followsAnother: boo
 
 async function writeFiles(all: Html.ComparisonProps[], options: Options): Promise<void> {
   if (options.html !== undefined) {
-    const { comparisonPage } = load('../report/html/comparison') as typeof Html;
+    const { comparisonPage } = await import('../../report/html/comparison');
     await writeOutputFile(options.html, [comparisonPage(all)]);
   }
   const comparisons = all.map(({ comparison }) => comparison);

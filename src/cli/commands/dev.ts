@@ -36,7 +36,7 @@ export function dev(files: string[], options: DevOptions): Promise<void> {
       : await startOwnTemporal(settings.namespace, options, cleanup);
     const web = await startWeb(target, { ...options, port: options.port ?? (await freePort(OTLP_PORT)) }, cleanup);
 
-    installRuntime({ logLevel: 'ERROR' });
+    await installRuntime({ logLevel: 'ERROR' });
     await serveUntilStopped(target, { taskQueue, definitions, graceMs: GRACE_MS }, async () => {
       await Session.use(async (session) => {
         const monitors = new Monitors(await session.client(), taskQueue);

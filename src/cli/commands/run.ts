@@ -1,7 +1,6 @@
 import { invalidInput } from '../../common/errors';
-import { load } from '../../common/lazy';
 import type { Catalog, Definition } from '../../definitions/definition';
-import type * as Params from '../../definitions/params';
+import { shareParams } from '../../definitions/params';
 import type { OutputOptions } from '../follow-run';
 import { runLocally } from '../run-locally';
 
@@ -21,7 +20,6 @@ export interface RunOptions extends Selection, OutputOptions {
 export function run(files: string[], options: RunOptions): Promise<void> {
   const { id, param, label: labels, limit, allowChanged, waitForSummary: waitForSummaryMs } = options;
   return runLocally(files, options, (catalog) => {
-    const { shareParams } = load('../definitions/params') as typeof Params;
     const evaluations = select(catalog, 'evaluation', options);
     // With no --param, a run that is continued keeps its own.
     const shares = param === undefined && id !== undefined ? [] : shareParams(evaluations, param ?? {});

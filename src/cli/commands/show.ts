@@ -1,6 +1,4 @@
 import { asText } from '../../common/json';
-import { load } from '../../common/lazy';
-import type * as Csv from '../../report/csv';
 import type { ReportedRun } from '../../report/verdict';
 import type { RowResult } from '../../runs/row-result';
 import type { RowStatus } from '../../steps/summary';
@@ -32,7 +30,7 @@ export function show(reference: string, options: ShowOptions): Promise<void> {
 }
 
 async function printRows(run: ReportedRun, { status, json, csv }: ShowOptions): Promise<void> {
-  const table = csv ? (load('../report/csv') as typeof Csv) : undefined;
+  const table = csv ? await import('../../report/csv') : undefined;
   if (table !== undefined) await print(table.csvHeader(run.config));
   for await (const row of run.rows()) {
     if (status !== undefined && row.status !== status) continue;

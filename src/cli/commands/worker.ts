@@ -31,7 +31,7 @@ export async function worker(
   const target = await requireTemporal();
   // Opened first, so that a worker with a bad store takes no work.
   await (await Store.open(target.namespace)).close();
-  installRuntime({ logLevel: 'WARN', metricsAddress });
+  await installRuntime({ logLevel: 'WARN', metricsAddress });
 
   await serveUntilStopped(target, { taskQueue, definitions, graceMs: grace }, () => {
     note(`Serving ${definitions.map(({ key }) => key).join(', ')} on the task queue "${oneLine(taskQueue)}".`);

@@ -4,9 +4,7 @@ import { dirname, join, relative, resolve, sep } from 'node:path';
 import { pipeline } from 'node:stream/promises';
 import { EvalsError, invalidInput, messageOf } from '../../common/errors';
 import { isRecord } from '../../common/json';
-import { load } from '../../common/lazy';
 import type { RowResult } from '../../runs/row-result';
-import type * as Html from '../html/run-page';
 import type { ReportedRun } from '../verdict';
 import { replaceBundle } from './bundle-folder';
 import { type BundledFile, EVIDENCE, FORMAT, MANIFEST, REPORT, ROWS, SUMMARY, VERSION } from './format';
@@ -40,7 +38,7 @@ export async function writeBundle(
 }
 
 async function writeParts(run: ReportedRun, draft: string, dashboard: boolean): Promise<void> {
-  const page = dashboard ? new (load('../report/html/run-page') as typeof Html).RunPage(run) : undefined;
+  const page = dashboard ? new (await import('../html/run-page')).RunPage(run) : undefined;
   async function* lines(): AsyncIterable<string> {
     for await (const stored of run.rows()) {
       const row = { ...stored, evidence: await copyEvidence(run, stored, draft) };

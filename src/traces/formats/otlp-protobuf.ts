@@ -1,5 +1,4 @@
-import type * as Protobuf from 'protobufjs';
-import { load } from '../../common/lazy';
+import { parse } from 'protobufjs';
 
 // Only the fields that are read. As proto2, a value that is 0, false or empty is told from one that is absent.
 const SCHEMA = `
@@ -40,19 +39,14 @@ const SCHEMA = `
   message Status { optional int32 code = 1; optional string message = 2; }
 `;
 
-let root: Protobuf.Root | undefined;
-
-function typeNamed(name: string): Protobuf.Type {
-  root ??= (load('protobufjs') as typeof Protobuf).parse(SCHEMA).root;
-  return root.lookupType(name);
-}
+const { root } = parse(SCHEMA);
 
 /** Gives the request in OTLP's JSON form, with its ids in base64. */
 export function decodeProtobuf(name: 'TraceRequest' | 'LogsRequest', bytes: Uint8Array): unknown {
-  const type = typeNamed(name);
+  const type = root.lookupType(name);
   return type.toObject(type.decode(bytes), { longs: String, bytes: String });
 }
 
 export function encodeProtobuf(name: 'Response' | 'Status', message: object): Uint8Array<ArrayBuffer> {
-  return new Uint8Array(typeNamed(name).encode(message).finish());
+  return new Uint8Array(root.lookupType(name).encode(message).finish());
 }
