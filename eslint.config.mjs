@@ -14,16 +14,20 @@ const domain = [
   'backends',
   'definitions',
   'store',
+  'analysis',
+  'bundle',
   'report',
 ];
 const mayImport = {
   steps: [],
   workflows: ['steps'],
   ...Object.fromEntries(domain.map((folder, position) => [folder, ['steps', ...domain.slice(0, position)]])),
-  activities: ['steps', ...domain],
-  runtime: ['steps', 'workflows', 'activities', ...domain],
-  web: ['steps', 'runtime', ...domain],
-  cli: ['steps', 'workflows', 'activities', 'runtime', 'web', ...domain],
+  engine: ['steps', ...domain],
+  activities: ['steps', 'engine', ...domain],
+  server: ['steps', ...domain],
+  runtime: ['steps', 'workflows', 'engine', 'activities', 'server', ...domain],
+  web: ['steps', 'server', 'runtime', ...domain],
+  cli: ['steps', 'workflows', 'engine', 'activities', 'server', 'runtime', 'web', ...domain],
 };
 
 function importRule(folder) {

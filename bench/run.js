@@ -4,7 +4,7 @@ const { once } = require('node:events');
 const { mkdtempSync, rmSync, writeFileSync } = require('node:fs');
 const { networkInterfaces, tmpdir } = require('node:os');
 const { join } = require('node:path');
-const { temporalBinary } = require('../dist/runtime/temporal-binary');
+const { temporalBinary } = require('../dist/server/temporal-binary');
 const { measure } = require('./measure');
 
 const { BENCH_PEERS: peers, BENCH_PEER_NODE: peerNode = process.execPath } = process.env;

@@ -63,8 +63,8 @@ export type { RunHandle } from './runtime/run-handle';
 export type { RowResult } from './runs/row-result';
 export type { RunProgress, RunSummary } from './steps/summary';
 
-export { type Bundle, loadBundle } from './report/bundle/load-bundle';
-export { compare } from './report/compare';
+export { type Bundle, loadBundle } from './bundle/load-bundle';
+export { compare } from './analysis/compare';
 export type { Comparison } from './steps/comparison';
 
 export { EvalsError } from './common/errors';

@@ -2,8 +2,8 @@ import type * as contracts from '../steps/contracts';
 import type { InputOf } from '../steps/define-step';
 import type { RunSummary } from '../steps/summary';
 import { summarize, summarizeQuickly } from '../store/stored-run';
-import { reportRun } from './metrics';
-import { backendContext, type StepScope } from './run-scope';
+import { reportRun } from '../engine/metrics';
+import { backendContext, type StepScope } from '../engine/run-scope';
 
 /** It needs no definition, because a worker that lacks the right one must still be able to record that failure. */
 export async function closeRun(

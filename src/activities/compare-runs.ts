@@ -1,10 +1,10 @@
-import { compareSheets } from '../report/compare-sheets';
-import { readScoreSheet } from '../report/score-sheet';
+import { compareSheets } from '../analysis/compare-sheets';
+import { readScoreSheet } from '../analysis/score-sheet';
 import * as contracts from '../steps/contracts';
 import type { InputOf, OutputOf } from '../steps/define-step';
 import { findBaseline, findRun } from '../store/find-run';
 import { openStoredRun } from '../store/stored-run';
-import type { StepScope } from './run-scope';
+import type { StepScope } from '../engine/run-scope';
 
 export async function compareRuns(
   input: InputOf<typeof contracts.compareRuns>,

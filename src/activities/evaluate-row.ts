@@ -1,8 +1,8 @@
 import type * as contracts from '../steps/contracts';
 import type { InputOf } from '../steps/define-step';
 import { plainFailure } from './failure';
-import { RowRunner } from './row/row-runner';
-import { enterRun, type StepScope } from './run-scope';
+import { RowRunner } from '../engine/row/row-runner';
+import { enterRun, type StepScope } from '../engine/run-scope';
 
 export async function evaluateRow(
   { index }: InputOf<typeof contracts.evaluateRow>,

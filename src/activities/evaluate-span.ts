@@ -1,8 +1,8 @@
 import { Context } from '@temporalio/activity';
 import { type evaluateSpan as contract, RELEASE_SIGNAL, SPAN_MS } from '../steps/contracts';
 import type { InputOf, OutputOf } from '../steps/define-step';
-import { RowRunner } from './row/row-runner';
-import { enterRun, type StepScope } from './run-scope';
+import { RowRunner } from '../engine/row/row-runner';
+import { enterRun, type StepScope } from '../engine/run-scope';
 
 type Output = OutputOf<typeof contract>;
 

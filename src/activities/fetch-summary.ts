@@ -1,6 +1,6 @@
 import type { RunSummary } from '../steps/summary';
 import { summarize } from '../store/stored-run';
-import { backendContext, enterRun, type StepScope } from './run-scope';
+import { backendContext, enterRun, type StepScope } from '../engine/run-scope';
 
 export async function fetchSummary(_input: unknown, step: StepScope): Promise<RunSummary> {
   const scope = await enterRun(step);

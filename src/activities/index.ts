@@ -14,10 +14,10 @@ import { identifyExecution } from './identify-execution';
 import { loadRows } from './load-rows';
 import { persistScores } from './persist-scores';
 import { reconcile } from './reconcile';
-import type { StepScope } from './run-scope';
+import type { StepScope } from '../engine/run-scope';
 import { sampleTraces } from './sample-traces';
 import { toActivity } from './to-activity';
-import type { WorkerState } from './worker-state';
+import type { WorkerState } from '../engine/worker-state';
 
 /** The fields by which any built-in step's input may name its run. */
 interface Address {

@@ -1,6 +1,6 @@
 import { dirname } from 'node:path';
 import type { Loading } from '../backends/backend';
-import { EvalsError, invalidDataset } from '../common/errors';
+import { evalsError, invalidDataset } from '../common/errors';
 import type { JsonObject } from '../common/json';
 import type { Dataset } from '../datasets/dataset';
 import { readRows } from '../datasets/read-rows';
@@ -12,9 +12,9 @@ import { configChanges } from '../runs/config';
 import type { RunRecord, RunSpec } from '../runs/run';
 import type * as contracts from '../steps/contracts';
 import type { InputOf, OutputOf } from '../steps/define-step';
-import { copyOutputs, openRescoreSource } from './rescore';
-import { configFor, configurationChanged, type StepScope } from './run-scope';
-import { placeOf, prepareBackend, refuseOtherKey, snapshot } from './snapshot';
+import { copyOutputs, openRescoreSource } from '../engine/rescore';
+import { configFor, configurationChanged, type StepScope } from '../engine/run-scope';
+import { placeOf, prepareBackend, refuseOtherKey, snapshot } from '../engine/snapshot';
 
 type Input = InputOf<typeof contracts.loadRows>;
 
@@ -74,10 +74,10 @@ async function* checked(rows: AsyncIterable<Row>, { backend }: Evaluation, { dat
 async function continueRun(run: RunRecord, definition: Evaluation, input: Input, scope: StepScope): Promise<void> {
   refuseOtherKey(run, definition);
   if (input.rescore !== undefined && JSON.stringify(input.rescore) !== JSON.stringify(run.spec.rescore)) {
-    throw new EvalsError('InvalidInput', `There is already a run "${run.id}". A rescore needs a new id.`);
+    throw evalsError('InvalidInput', `There is already a run "${run.id}". A rescore needs a new id.`);
   }
   if (input.limit !== undefined && input.limit !== run.spec.limit && input.limit !== run.total) {
-    throw new EvalsError('InvalidInput', `Run "${run.id}" keeps its ${run.total} rows. Another limit needs a new id.`);
+    throw evalsError('InvalidInput', `Run "${run.id}" keeps its ${run.total} rows. Another limit needs a new id.`);
   }
   const givenParams = (input.params ?? run.spec.givenParams) as JsonObject;
   const config =

@@ -8,7 +8,7 @@ import type { InputOf, OutputOf } from '../steps/define-step';
 import type { Delivery } from '../store/deliveries';
 import { pages } from '../store/pages';
 import { readRowResults } from '../store/stored-run';
-import { backendContext, enterRun, type RunScope, type StepScope, targetOf } from './run-scope';
+import { backendContext, enterRun, type RunScope, type StepScope, targetOf } from '../engine/run-scope';
 
 const PAGE = 500;
 /** A delivery is held in memory, so large rows make smaller ones. */

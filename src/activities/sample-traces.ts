@@ -4,9 +4,9 @@ import type { Monitor } from '../definitions/monitor';
 import type { RunRecord } from '../runs/run';
 import type * as contracts from '../steps/contracts';
 import type { InputOf, OutputOf } from '../steps/define-step';
-import type { StepScope } from './run-scope';
-import { sampleInto } from './sampling';
-import { placeOf, prepareBackend, refuseOtherKey, snapshot } from './snapshot';
+import type { StepScope } from '../engine/run-scope';
+import { sampleInto } from '../engine/sampling';
+import { placeOf, prepareBackend, refuseOtherKey, snapshot } from '../engine/snapshot';
 
 type Input = InputOf<typeof contracts.sampleTraces>;
 type Bounds = NonNullable<Input['window']>;

@@ -1,14 +1,15 @@
 import { ApplicationFailure, Context } from '@temporalio/activity';
-import { EvalsError, messageOf } from '../common/errors';
+import { EvalsError, evalsError, messageOf } from '../common/errors';
 import { redact } from '../common/secrets';
 import type { ImplementedStep, RetryPolicy, Step } from '../steps/define-step';
+import { meaningOf } from '../steps/failures';
 import { describeIssues } from '../steps/inputs';
 import { isStoreError } from '../store/database';
-import { classify, type Fault } from './allow-list';
-import { retryDelay } from './backoff';
-import { describeFault, plainFailure } from './failure';
-import { countRetry } from './metrics';
-import type { WorkerState } from './worker-state';
+import { classify, describeFault, type Fault } from '../engine/allow-list';
+import { retryDelay } from '../engine/backoff';
+import { plainFailure } from './failure';
+import { countRetry } from '../engine/metrics';
+import type { WorkerState } from '../engine/worker-state';
 
 const HEARTBEAT_MS = 1000;
 const STORE_RETRY: RetryPolicy = { maximumAttempts: Infinity, initialInterval: 1000, maximumInterval: 30_000 };
@@ -39,8 +40,7 @@ export function toActivity(
       if (context.cancellationSignal.aborted) throw interruption(context);
       if (error instanceof ApplicationFailure) throw error;
       if (EvalsError.is(error)) {
-        // A worker that cannot open its store stops, and another may take the step.
-        const nonRetryable = !['StoreUnavailable', 'StoreTooNew'].includes(error.type);
+        const nonRetryable = !meaningOf(error.type).retried;
         throw plainFailure({ message: redact(error.message), type: error.type, nonRetryable });
       }
 
@@ -78,7 +78,7 @@ export function toActivity(
 function validate(step: Step, side: 'input' | 'output', value: unknown): unknown {
   const result = step[side].safeParse(value);
   if (result.success) return result.data;
-  throw new EvalsError(
+  throw evalsError(
     side === 'input' ? 'InvalidInput' : 'InvalidOutput',
     `The ${side} of ${step.id} is wrong: ${describeIssues(result.error)}`,
   );

@@ -1,4 +1,4 @@
-import { type ChangedRow, changeGroups } from '../report/changed-rows';
+import { type ChangedRow, changeGroups } from '../analysis/changed-rows';
 import * as words from '../report/wording';
 import type { Comparison } from '../steps/comparison';
 import { formatCount, oneLine, paint, table } from './terminal';

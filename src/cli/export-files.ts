@@ -2,10 +2,10 @@ import { createWriteStream, existsSync } from 'node:fs';
 import { mkdir } from 'node:fs/promises';
 import { dirname, join, resolve } from 'node:path';
 import { pipeline } from 'node:stream/promises';
-import { EvalsError, invalidInput, messageOf } from '../common/errors';
-import { checkBundleFolder, checkWritableFolder } from '../report/bundle/bundle-folder';
-import { EVIDENCE, MANIFEST, REPORT, ROWS, SUMMARY } from '../report/bundle/format';
-import { hasManifest, isFolder } from '../report/bundle/load-bundle';
+import { EvalsError, evalsError, invalidInput, messageOf } from '../common/errors';
+import { checkBundleFolder, checkWritableFolder } from '../bundle/bundle-folder';
+import { EVIDENCE, MANIFEST, REPORT, ROWS, SUMMARY } from '../bundle/format';
+import { hasManifest, isFolder } from '../bundle/load-bundle';
 
 /** Refuses, before any work is paid for, a file that could not be written afterwards. */
 export async function checkOutputFiles(
@@ -50,6 +50,6 @@ export async function writeOutputFile(file: string, content: AsyncIterable<strin
     await mkdir(dirname(path), { recursive: true });
     await pipeline(content, createWriteStream(path));
   } catch (error) {
-    throw EvalsError.is(error) ? error : new EvalsError('CannotWrite', `Cannot write ${path}: ${messageOf(error)}`);
+    throw EvalsError.is(error) ? error : evalsError('CannotWrite', `Cannot write ${path}: ${messageOf(error)}`);
   }
 }

@@ -1,11 +1,11 @@
-import { EvalsError, invalidInput } from '../common/errors';
-import { type BundleLocation, writeBundle } from '../report/bundle/write-bundle';
-import { readChangedRows } from '../report/changed-rows';
-import { checkFinished, checkScorers, pairRows } from '../report/comparable';
-import { checkCompareOptions, type CompareOptions, compareSheets } from '../report/compare-sheets';
+import { evalsError, invalidInput, isFailure } from '../common/errors';
+import { type BundleLocation, writeBundle } from '../bundle/write-bundle';
+import { readChangedRows } from '../analysis/changed-rows';
+import { checkFinished, checkScorers, pairRows } from '../analysis/comparable';
+import { checkCompareOptions, type CompareOptions, compareSheets } from '../analysis/compare-sheets';
 import { junit } from '../report/junit';
 import { markdown, runSection } from '../report/markdown';
-import { readScoreSheet, type ScoreSheet } from '../report/score-sheet';
+import { readScoreSheet, type ScoreSheet } from '../analysis/score-sheet';
 import { gateOnBaseline, type ReportedRun } from '../report/verdict';
 import type { ScorerConfig } from '../runs/config';
 import { bundleFolders, checkOutputFiles, writeOutputFile } from './export-files';
@@ -66,8 +66,7 @@ export class Exporter {
     const exporter = await Exporter.prepare(session, options, [{ key, id }]);
     const reported = await exporter.add(run);
     const { notComparable } = reported.summary;
-    if (options.baseline !== undefined && notComparable !== undefined)
-      throw new EvalsError('NotComparable', notComparable);
+    if (options.baseline !== undefined && notComparable !== undefined) throw evalsError('NotComparable', notComparable);
     const location = await exporter.writeBundle(reported);
     await exporter.finish();
     return { ...reported, location };
@@ -103,7 +102,7 @@ export class Exporter {
       const summary = gateOnBaseline(run, { comparison });
       return { ...run, summary, changes: await readChangedRows(changes, sheet.run, run) };
     } catch (error) {
-      if (!EvalsError.is(error) || error.type !== 'NotComparable') throw error;
+      if (!isFailure(error, 'NotComparable')) throw error;
       return { ...run, summary: gateOnBaseline(run, { notComparable: error.message }) };
     }
   }

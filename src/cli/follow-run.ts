@@ -1,5 +1,5 @@
 import type { Catalog } from '../definitions/definition';
-import type { BundleLocation } from '../report/bundle/write-bundle';
+import type { BundleLocation } from '../bundle/write-bundle';
 import type { ReportedRun } from '../report/verdict';
 import type { StartedRun } from '../runtime/local-runner';
 import type { RunInput } from '../runtime/run-input';

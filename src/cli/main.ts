@@ -1,10 +1,10 @@
 #!/usr/bin/env node
 import { setFlagsFromString } from 'node:v8';
 import { CommanderError } from 'commander';
-import { blameCurrentCall } from '../activities/row/stray-errors';
+import { blameCurrentCall } from '../engine/row/stray-errors';
 import { EvalsError, messageOf } from '../common/errors';
 import { redact } from '../common/secrets';
-import { isRefusal } from '../steps/failures';
+import { meaningOf } from '../steps/failures';
 import { EXIT, raiseExitCode } from './exit-codes';
 import { createProgram } from './program';
 import { flushOutput, note, plain } from './terminal';
@@ -18,7 +18,7 @@ function explain(error: unknown): void {
   const stack = process.env.EVALS_DEBUG && error instanceof Error ? error.stack : undefined;
   const cause = !isOurs && error instanceof Error && error.cause !== undefined ? ` (${messageOf(error.cause)})` : '';
   note(`error: ${plain(redact(stack ?? messageOf(error) + cause))}`);
-  raiseExitCode(isOurs && isRefusal(error.type) ? EXIT.refused : EXIT.failed);
+  raiseExitCode(isOurs && meaningOf(error.type).refusal ? EXIT.refused : EXIT.failed);
 }
 
 // On a large machine V8 lets a heap reach four times its live size, so a long run would look like a leak.

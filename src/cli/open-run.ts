@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs';
 import { join, resolve } from 'node:path';
-import { EvalsError } from '../common/errors';
-import { type Bundle, bundlesIn, hasManifest, loadBundle } from '../report/bundle/load-bundle';
+import { EvalsError, evalsError, isFailure } from '../common/errors';
+import { type Bundle, bundlesIn, hasManifest, loadBundle } from '../bundle/load-bundle';
 import type { ReportedRun } from '../report/verdict';
 import { settleIfAbandoned } from '../runtime/abandoned-runs';
 import { findBaseline, findRun } from '../store/find-run';
@@ -23,7 +23,7 @@ export async function namesFolder(session: Session, reference: string): Promise<
   if (/^\.{0,2}[/\\]|^[a-z]:[/\\]/i.test(reference)) return true;
   if (!existsSync(reference)) {
     if (hasStore()) return false;
-    throw new EvalsError(
+    throw evalsError(
       'RunNotFound',
       `There is no run "${reference}": there is no bundle at ${resolve(reference)}, and no store at ${defaultStoreLocation()}.`,
     );
@@ -76,7 +76,7 @@ export async function openBaselines(
       const base = await openBaseline(session, reference, candidate);
       if (candidates.length === 1 || base.summary.key === candidate.key) baselines.set(candidate.key, base);
     } catch (error) {
-      if (!EvalsError.is(error) || error.type !== 'RunNotFound') throw error;
+      if (!isFailure(error, 'RunNotFound')) throw error;
       missing ??= error;
     }
   }
@@ -84,7 +84,7 @@ export async function openBaselines(
   const keys = candidates.map(({ key }) => key).join(', ');
   throw EvalsError.is(missing)
     ? missing
-    : new EvalsError('RunNotFound', `The baseline ${reference} is a run of none of ${keys}.`);
+    : evalsError('RunNotFound', `The baseline ${reference} is a run of none of ${keys}.`);
 }
 
 async function openBaseline(session: Session, reference: string, { key, id }: Candidate): Promise<ReportedRun> {
@@ -96,8 +96,5 @@ async function openBaseline(session: Session, reference: string, { key, id }: Ca
   const keys = hasManifest(reference) ? [] : bundlesIn(reference);
   if (keys.length === 0) return loadBundle(reference);
   if (keys.includes(key)) return loadBundle(join(reference, key));
-  throw new EvalsError(
-    'RunNotFound',
-    `${resolve(reference)} has no baseline for "${key}". It has: ${keys.join(', ')}.`,
-  );
+  throw evalsError('RunNotFound', `${resolve(reference)} has no baseline for "${key}". It has: ${keys.join(', ')}.`);
 }

@@ -2,7 +2,7 @@ import { dirname } from 'node:path';
 import { readRows } from '../datasets/read-rows';
 import type { Evaluation } from '../definitions/evaluation';
 import { checkParams } from '../definitions/params';
-import { loadBundle } from '../report/bundle/load-bundle';
+import { loadBundle } from '../bundle/load-bundle';
 import type { EvaluationInput } from '../steps/inputs';
 import type { Store } from '../store/store';
 

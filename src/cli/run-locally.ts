@@ -1,5 +1,5 @@
 import type * as Definitions from '../definitions/definition';
-import { findOrStartTemporal } from '../runtime/temporal-target';
+import { findOrStartTemporal } from '../server/temporal-target';
 import type * as FollowRun from './follow-run';
 import { reserveStdout } from './terminal';
 

@@ -6,7 +6,7 @@ import {
   type TemporalTarget,
   temporalSettings,
   unreachable,
-} from '../runtime/temporal-target';
+} from '../server/temporal-target';
 import { Store } from '../store/store';
 
 const CONNECT_TIMEOUT_MS = 5000;

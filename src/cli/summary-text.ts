@@ -1,6 +1,6 @@
-import type { Bundle } from '../report/bundle/load-bundle';
-import type { BundleLocation } from '../report/bundle/write-bundle';
-import type { ChangedRow } from '../report/changed-rows';
+import type { Bundle } from '../bundle/load-bundle';
+import type { BundleLocation } from '../bundle/write-bundle';
+import type { ChangedRow } from '../analysis/changed-rows';
 import { type GatedSummary, misses } from '../report/verdict';
 import { formatInterval, passedText } from '../report/wording';
 import type { RowResult } from '../runs/row-result';

@@ -1,4 +1,5 @@
 import { inspect } from 'node:util';
+import type { FailureType } from '../steps/failures';
 
 // A registered symbol, so that the check survives two copies of this package in one process.
 const brand = Symbol.for('temporal-evals.error');
@@ -25,9 +26,16 @@ export class EvalsError extends Error {
   }
 }
 
-export const invalidDefinition = (message: string): EvalsError => new EvalsError('InvalidDefinition', message);
-export const invalidDataset = (message: string): EvalsError => new EvalsError('InvalidDataset', message);
-export const invalidInput = (message: string): EvalsError => new EvalsError('InvalidInput', message);
+/** The constructor takes any type, for users' own steps. This package raises only those in its table. */
+export const evalsError = (type: FailureType, message: string, options?: ErrorOptions): EvalsError =>
+  new EvalsError(type, message, options);
+
+export const isFailure = <Type extends FailureType>(error: unknown, type: Type): error is EvalsError & { type: Type } =>
+  EvalsError.is(error) && error.type === type;
+
+export const invalidDefinition = (message: string): EvalsError => evalsError('InvalidDefinition', message);
+export const invalidDataset = (message: string): EvalsError => evalsError('InvalidDataset', message);
+export const invalidInput = (message: string): EvalsError => evalsError('InvalidInput', message);
 
 export interface UpstreamDetails {
   /** The HTTP status, or the one that the fault is equivalent to. The retry allow-list decides by it. */

@@ -1,4 +1,4 @@
-import { EvalsError, invalidDefinition } from '../common/errors';
+import { evalsError, invalidDefinition } from '../common/errors';
 import { isRecord, type JsonObject } from '../common/json';
 import type { RunConfig } from '../runs/config';
 import type { Evaluation } from './evaluation';
@@ -64,7 +64,7 @@ export class Catalog {
     const definition = this.find(key);
     if (definition?.kind === kind) return definition as OfKind<Kind>;
     const known = this.all(kind).map((other) => other.key);
-    throw new EvalsError(
+    throw evalsError(
       'UnknownKey',
       `${this.holder} has no ${kind} "${key}". ${known.length > 0 ? `It has: ${known.join(', ')}.` : `It has no ${kind}s.`}`,
     );

@@ -2,7 +2,7 @@ import { asText } from '../common/json';
 import { formatCount, oneLine } from '../common/text';
 import type { RowResult } from '../runs/row-result';
 import type { Comparison } from '../steps/comparison';
-import { type ChangedRow, changeGroups } from './changed-rows';
+import { type ChangedRow, changeGroups } from '../analysis/changed-rows';
 import { type GatedSummary, type ReportedRun, type Verdict, verdictOf, verdictOfComparison } from './verdict';
 import * as words from './wording';
 

@@ -2,7 +2,7 @@ import { missedGates } from '../runs/gates';
 import type { RunReader } from '../runs/run';
 import type { Comparison } from '../steps/comparison';
 import type { RunSummary } from '../steps/summary';
-import type { ChangedRow } from './changed-rows';
+import type { ChangedRow } from '../analysis/changed-rows';
 import { formatDelta, pEquals } from './wording';
 
 export interface GatedSummary extends RunSummary {

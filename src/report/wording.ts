@@ -3,7 +3,7 @@ import { formatCount, formatNumber } from '../common/text';
 import type { RowResult } from '../runs/row-result';
 import type { Comparison, ScorerComparison } from '../steps/comparison';
 import type { RowCounts, RowStatus, RunSummary, ScorerSummary } from '../steps/summary';
-import type { Mark } from './score-sheet';
+import type { Mark } from '../analysis/score-sheet';
 
 export const STATUSES: readonly RowStatus[] = ['passed', 'failed', 'error', 'skipped', 'pending'];
 

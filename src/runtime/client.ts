@@ -1,5 +1,5 @@
 import type { Client } from '@temporalio/client';
-import { EvalsError, invalidInput } from '../common/errors';
+import { evalsError, invalidInput } from '../common/errors';
 import { findJsonProblem } from '../common/json';
 import { readRows } from '../datasets/read-rows';
 import type { RowInput } from '../datasets/row';
@@ -75,7 +75,7 @@ export class EvalsClient {
   async retry(runId: string, { allowChanged }: Pick<StartOptions, 'allowChanged'> = {}): Promise<RunHandle> {
     const workflow = await describeWorkflow(this.client, runId);
     if (workflow === undefined || !['runEvaluation', 'runMonitor'].includes(workflow.type)) {
-      throw new EvalsError(
+      throw evalsError(
         'RunNotFound',
         `Temporal has no run "${runId}". If its history has expired, start that id again.`,
       );

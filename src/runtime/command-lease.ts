@@ -1,6 +1,6 @@
 import { hostname } from 'node:os';
 import type { CommandLease, Store } from '../store/store';
-import { isAlive } from './temporal-target';
+import { isAlive } from '../server/temporal-target';
 
 const RENEW_MS = 3000;
 const EXPIRY_MS = 15_000;

@@ -4,7 +4,7 @@ import type { RowInput } from '../datasets/row';
 import { isDefinition } from '../definitions/definition';
 import type { Evaluation } from '../definitions/evaluation';
 import { assertMayEvaluate } from '../definitions/script-guard';
-import type * as WriteBundle from '../report/bundle/write-bundle';
+import type * as WriteBundle from '../bundle/write-bundle';
 import type { RunConfig } from '../runs/config';
 import type { RowResult } from '../runs/row-result';
 import { describeIssues, evaluationInput } from '../steps/inputs';
@@ -15,7 +15,7 @@ import { openStoredRun, readRowResults } from '../store/stored-run';
 import type { StartOptions } from './client';
 import { Cleanup } from './cleanup';
 import { withLocalRunner } from './local-runner';
-import { findOrStartTemporal } from './temporal-target';
+import { findOrStartTemporal } from '../server/temporal-target';
 
 export interface EvaluateOptions<Data extends RowInput, GivenParams> extends StartOptions<Data, GivenParams> {
   /** A `postgres://` URL or a SQLite file's path. Default: `EVALS_DATABASE_URL`, else `.evals/evals.db`. */
@@ -100,7 +100,7 @@ function toResult(
 
   const persist: EvaluationResult['persist'] = (dir, options) =>
     Cleanup.after(async (cleanup) => {
-      const { writeBundle } = await import('../report/bundle/write-bundle');
+      const { writeBundle } = await import('../bundle/write-bundle');
       const store = await openStore();
       cleanup.add(() => store.close());
       return writeBundle(await openStoredRun(store, await store.runs.get(summary.runId)), dir, options);

@@ -11,7 +11,7 @@ import { awaitEnding } from './run-ending';
 import type { RunHandle } from './run-handle';
 import { keyOf, type RunInput } from './run-input';
 import { checkRunId, newRunId, startRun } from './start-run';
-import type { TemporalTarget } from './temporal-target';
+import type { TemporalTarget } from '../server/temporal-target';
 import { createWorker, installRuntime } from './worker';
 
 export interface StartedRun {

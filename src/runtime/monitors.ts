@@ -7,7 +7,7 @@ import {
   ScheduleNotFoundError,
   ServiceError,
 } from '@temporalio/client';
-import { EvalsError, invalidInput } from '../common/errors';
+import { evalsError, invalidInput } from '../common/errors';
 import type { Monitor } from '../definitions/monitor';
 
 const SCHEDULE_PREFIX = 'temporal-evals-monitor-';
@@ -124,7 +124,7 @@ export class Monitors {
       return await action(this.client.schedule.getHandle(SCHEDULE_PREFIX + key));
     } catch (error) {
       if (!(error instanceof ScheduleNotFoundError)) throw error;
-      throw new EvalsError(
+      throw evalsError(
         'UnknownKey',
         `The monitor "${key}" has no schedule. Create it with "temporal-evals monitor apply FILE".`,
       );
@@ -142,7 +142,7 @@ async function describe(handle: ScheduleHandle): Promise<MonitorSchedule> {
     // The SDK wraps all that the server or the connection can do, so the rest comes from decoding.
     if ([ServiceError, ScheduleNotFoundError, NamespaceNotFoundError].some((type) => error instanceof type))
       throw error;
-    throw new EvalsError(
+    throw evalsError(
       'InvalidInput',
       `The schedule "${handle.scheduleId}" cannot be decoded. If it was made with a data converter, use an EvalsClient whose client has that one.`,
       { cause: error },

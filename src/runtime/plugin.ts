@@ -1,6 +1,6 @@
 import type { Worker, WorkerOptions, WorkerPlugin } from '@temporalio/worker';
 import { createActivities } from '../activities';
-import { WorkerState } from '../activities/worker-state';
+import { WorkerState } from '../engine/worker-state';
 import { invalidDefinition } from '../common/errors';
 import { registerEnvironmentKeys } from '../common/secrets';
 import { Catalog, type Definition } from '../definitions/definition';

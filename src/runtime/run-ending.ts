@@ -1,6 +1,6 @@
 import { EvalsError } from '../common/errors';
 import { Tally } from '../runs/tally';
-import { isRefusal } from '../steps/failures';
+import { meaningOf } from '../steps/failures';
 import type { RunSummary } from '../steps/summary';
 import type { Store } from '../store/store';
 import { summarize } from '../store/stored-run';
@@ -16,7 +16,7 @@ export async function awaitEnding(handle: RunHandle, key: string, store: Store):
     if (!EvalsError.is(error)) throw error;
     const { type } = error;
     const message = (await fullTextOf(store, runId, type)) ?? error.message;
-    if (isRefusal(type)) throw new EvalsError(type, message);
+    if (meaningOf(type).refusal) throw new EvalsError(type, message);
 
     const status = type === 'Cancelled' ? 'cancelled' : 'failed';
     const failure = type === 'Cancelled' ? undefined : { type, message };

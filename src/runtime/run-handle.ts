@@ -9,7 +9,7 @@ import {
   type WorkflowHandle,
   WorkflowNotFoundError,
 } from '@temporalio/client';
-import { EvalsError } from '../common/errors';
+import { EvalsError, evalsError } from '../common/errors';
 import { PROGRESS_QUERY } from '../steps/inputs';
 import { type RunProgress, type RunSummary, runSummary } from '../steps/summary';
 
@@ -60,13 +60,13 @@ export class RunHandle {
       if (summary !== undefined) return summary;
       throw new EvalsError(cause.type ?? 'Error', cause.message);
     }
-    if (cause instanceof CancelledFailure) throw new EvalsError('Cancelled', `Run "${this.runId}" was cancelled.`);
+    if (cause instanceof CancelledFailure) throw evalsError('Cancelled', `Run "${this.runId}" was cancelled.`);
     const type = cause instanceof TerminatedFailure ? 'Terminated' : 'TimedOut';
     throw new EvalsError(type, `The workflow of run "${this.runId}" was ended from outside: ${message}.`);
   }
 
   private explain(error: unknown): never {
     if (!(error instanceof WorkflowNotFoundError)) throw error;
-    throw new EvalsError('RunNotFound', `Run "${this.runId}" has no open workflow: ${error.message}.`);
+    throw evalsError('RunNotFound', `Run "${this.runId}" has no open workflow: ${error.message}.`);
   }
 }

@@ -1,6 +1,6 @@
 import { randomBytes } from 'node:crypto';
 import { type Client, WorkflowExecutionAlreadyStartedError } from '@temporalio/client';
-import { EvalsError, invalidInput } from '../common/errors';
+import { type EvalsError, evalsError, invalidInput } from '../common/errors';
 import { isRecord } from '../common/json';
 import { RunHandle } from './run-handle';
 import { keyOf, readInput, type RunInput } from './run-input';
@@ -44,11 +44,8 @@ export async function startRun(
   if (ifOpen === 'refuse') throw stillRunning(id);
   const open = await readInput(client, id);
   if (isRecord(open) && keyOf(open) === keyOf(input)) return new RunHandle(client.workflow.getHandle(id));
-  throw new EvalsError(
-    'ConfigurationChanged',
-    `The open workflow "${id}" is no run of "${keyOf(input)}". Use a new id.`,
-  );
+  throw evalsError('ConfigurationChanged', `The open workflow "${id}" is no run of "${keyOf(input)}". Use a new id.`);
 }
 
 export const stillRunning = (id: string, where = ''): EvalsError =>
-  new EvalsError('RunInProgress', `Run "${id}" is still running${where}. Wait for it to end, or cancel it first.`);
+  evalsError('RunInProgress', `Run "${id}" is still running${where}. Wait for it to end, or cancel it first.`);

@@ -3,7 +3,7 @@ import type * as Sdk from '@temporalio/worker';
 import { redact } from '../common/secrets';
 import { isCommandQueue } from '../steps/inputs';
 import { evalsPlugin, type EvalsPluginOptions } from './plugin';
-import { type TemporalTarget, unreachable } from './temporal-target';
+import { type TemporalTarget, unreachable } from '../server/temporal-target';
 import { findWorkflowBundle } from './workflow-bundle';
 
 /** Slots beside the rows', so that steps such as persistScores never wait behind them. */

@@ -4,7 +4,7 @@ import { existsSync, readdirSync, readFileSync, renameSync, writeFileSync } from
 import { dirname, join, resolve } from 'node:path';
 import { promisify } from 'node:util';
 import { version as sdkVersion } from '@temporalio/worker/package.json';
-import { cachePath, makeCacheFolder } from './cache-folder';
+import { cachePath, makeCacheFolder } from '../server/cache-folder';
 
 const DIST = resolve(__dirname, '../../dist');
 

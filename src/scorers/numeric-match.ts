@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { EvalsError } from '../common/errors';
+import { evalsError } from '../common/errors';
 import { asText } from '../common/json';
 import { parseOptions } from '../common/options';
 import { type BuiltIn, builtIn, type BuiltInOptions, builtInOptions, isBlank } from './built-in';
@@ -63,7 +63,7 @@ export function numericMatch<Output = unknown>(options: NumericMatchOptions<Outp
       if (isBlank(expectedOutput)) return NO_EXPECTED;
       const [actual, expected] = [lastNumber(asText(output)), lastNumber(asText(expectedOutput))];
       if (expected === undefined) {
-        throw new EvalsError('InvalidExpectedOutput', "numericMatch found no number in the row's expectedOutput.");
+        throw evalsError('InvalidExpectedOutput', "numericMatch found no number in the row's expectedOutput.");
       }
       if (actual !== undefined && isWithin(actual, expected, allowed)) return true;
       return { score: 0, reason: `Expected ${expected.text}, got ${actual?.text ?? 'no number'}.` };

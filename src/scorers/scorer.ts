@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { EvalsError } from '../common/errors';
+import { evalsError } from '../common/errors';
 import { isRecord } from '../common/json';
 import { aFunction, parseOptions } from '../common/options';
 import { kindOf } from '../datasets/messages';
@@ -97,7 +97,7 @@ function toVerdict({ name, kind }: Settings, returned: unknown): Verdict {
   const isMetric = kind === 'metric';
   // It says what kind of value came back and never quotes it, since it may be row data.
   const invalid = (what: string) =>
-    new EvalsError(
+    evalsError(
       'InvalidScore',
       `The ${kind} '${name}' returned ${what}. It must return ${isMetric ? 'a finite number' : 'a boolean, a number from 0 to 1'}, { score, reason } or skip(reason).`,
     );

@@ -1,6 +1,6 @@
 import { distance } from 'fastest-levenshtein';
 import { z } from 'zod';
-import { EvalsError } from '../common/errors';
+import { evalsError } from '../common/errors';
 import { asText } from '../common/json';
 import { parseOptions } from '../common/options';
 import { type BuiltIn, builtIn, type BuiltInOptions, builtInOptions } from './built-in';
@@ -24,7 +24,7 @@ export function levenshtein<Output = unknown>(options: TextOptions<Output> = {})
 function editSimilarity(output: string, expected: string): number {
   if (output === expected) return 1;
   if (output.length * expected.length > MAX_LENGTH_PRODUCT) {
-    throw new EvalsError(
+    throw evalsError(
       'TextTooLong',
       `levenshtein cannot compare ${output.length} with ${expected.length} characters: the limit is 50,000 × 50,000. Use select or tokenF1.`,
     );

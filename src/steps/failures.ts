@@ -1,18 +1,77 @@
-const REFUSALS = [
-  'InvalidInput',
-  'InvalidDefinition',
-  'InvalidDataset',
-  'InvalidBundle',
-  'NotComparable',
-  'UnknownKey',
-  'ConfigurationChanged',
-  'RunNotFound',
-  'RunInProgress',
-  'StoreTooNew',
-  'CannotListen',
-  // Before a run exists, this is a dataset's own code that threw.
-  'StepFailed',
-];
+interface Meaning {
+  /** The request itself was wrong, so a command exits with 2. Any other failure makes it exit with 3. */
+  refusal?: true;
+  /** A step that throws it is tried again, since another worker may do better. */
+  retried?: true;
+  /** It tells of a worker or a store and not of the rows, so a run goes on past it. Replay depends on this mark. */
+  death?: true;
+}
 
-/** Whether a failure of this type, with no run to show for it, means that the request was wrong. */
-export const isRefusal = (type: string): boolean => REFUSALS.includes(type);
+/** Every type of failure that this package raises, and what it means for retries and exit codes. */
+const FAILURES = {
+  // The request.
+  InvalidInput: { refusal: true },
+  InvalidDefinition: { refusal: true },
+  InvalidDataset: { refusal: true },
+  InvalidBundle: { refusal: true },
+  NotComparable: { refusal: true },
+  UnknownKey: { refusal: true },
+  ConfigurationChanged: { refusal: true },
+  RunNotFound: { refusal: true },
+  RunInProgress: { refusal: true },
+  CannotListen: { refusal: true },
+  StoreTooNew: { refusal: true, retried: true },
+  // It refuses only while rows load, when it is a dataset's own code that threw.
+  StepFailed: { refusal: true },
+
+  // One row.
+  InvalidOutput: {},
+  InvalidExpectedOutput: {},
+  InvalidScore: {},
+  InvalidCheckpoint: {},
+  InvalidRecording: {},
+  EvidenceTooLarge: {},
+  TextTooLong: {},
+  RowFailed: {},
+  RowRetrying: { death: true },
+
+  // A worker, or what it needs.
+  WorkerLost: { death: true },
+  WorkerStopped: { death: true },
+  StoreUnavailable: { death: true, retried: true },
+  Error: { death: true },
+  TemporalUnavailable: {},
+  CannotWrite: {},
+
+  // Another service.
+  UpstreamFailed: {},
+  UpstreamRefused: {},
+  UnexpectedResponse: {},
+  EvaluationConflict: {},
+
+  // A request to the trace intake.
+  TooLarge: {},
+  UnsupportedMedia: {},
+
+  // A whole run.
+  NoRowsPersisted: {},
+  TooFewRowsPersisted: {},
+  RunHalted: {},
+  RunNotCreated: {},
+  WasReset: {},
+  Cancelled: {},
+  Terminated: {},
+  TimedOut: {},
+  Interrupted: {},
+} satisfies Record<string, Meaning>;
+
+export type FailureType = keyof typeof FAILURES;
+
+export interface OwnFailure {
+  type: FailureType;
+  message: string;
+}
+
+/** A type from a user's own step or from a newer version has no special meaning. */
+export const meaningOf = (type: string): Meaning =>
+  Object.hasOwn(FAILURES, type) ? FAILURES[type as FailureType] : {};

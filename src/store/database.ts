@@ -1,5 +1,5 @@
 import { type Dialect, Kysely, Migrator, PostgresDialect, sql } from 'kysely';
-import { EvalsError, messageOf } from '../common/errors';
+import { EvalsError, evalsError, messageOf } from '../common/errors';
 import { isRecord } from '../common/json';
 import { redact } from '../common/secrets';
 import { type Engine, migrations } from './migrations';
@@ -23,7 +23,7 @@ function markStoreError(error: unknown): void {
 export async function openDatabase(location: string): Promise<Database> {
   const engine: Engine = /^postgres(ql)?:\/\//.test(location) ? 'postgres' : 'sqlite';
   if (engine === 'sqlite' && /^[a-z][a-z0-9+]+:\/\//i.test(location)) {
-    throw new EvalsError(
+    throw evalsError(
       'InvalidInput',
       `The store must be a postgres:// URL or a file's path, not ${location.split(':')[0] ?? ''}://.`,
     );
@@ -40,7 +40,7 @@ export async function openDatabase(location: string): Promise<Database> {
   } catch (error) {
     await db.destroy();
     if (EvalsError.is(error)) throw error;
-    throw new EvalsError(
+    throw evalsError(
       'StoreUnavailable',
       redact(`Cannot open the store at ${location.replace(/\?.*/, '')}: ${messageOf(error)}`),
     );
@@ -86,7 +86,7 @@ async function migrate(db: Database, engine: Engine): Promise<void> {
     if (error === undefined) return;
     const unknown = /previously executed migration (\S+) is missing/.exec(messageOf(error))?.[1];
     if (unknown === undefined) throw new Error(messageOf(error), { cause: error });
-    throw new EvalsError(
+    throw evalsError(
       'StoreTooNew',
       `The store was written by a newer temporal-evals: it has migration ${unknown}, which this version does not know. Upgrade temporal-evals.`,
     );

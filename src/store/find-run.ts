@@ -1,4 +1,4 @@
-import { EvalsError } from '../common/errors';
+import { evalsError } from '../common/errors';
 import type { RunRecord } from '../runs/run';
 import type { Store } from './store';
 
@@ -24,8 +24,8 @@ async function find(
   if (key === undefined) {
     const neverBegan = await store.stepErrors.get(reference);
     if (neverBegan !== undefined)
-      throw new EvalsError('RunNotFound', `Run "${reference}" never began: ${neverBegan.message}`);
-    throw new EvalsError(
+      throw evalsError('RunNotFound', `Run "${reference}" never began: ${neverBegan.message}`);
+    throw evalsError(
       'RunNotFound',
       `There is no run "${reference}" in namespace "${store.namespace}" of this store. ` +
         'Give an id from "temporal-evals list", KEY@latest or KEY@latest:label=value.',
@@ -35,7 +35,7 @@ async function find(
     if ((label === undefined || run.spec.labels[label] === value) && (accept?.(run) ?? true)) return run;
   }
   const labelled = label === undefined ? '' : ` with the label ${label}=${value ?? ''}`;
-  throw new EvalsError(
+  throw evalsError(
     'RunNotFound',
     `There is no ${wanted} of "${key}"${labelled} in namespace "${store.namespace}" of this store.`,
   );

@@ -1,5 +1,5 @@
 import { sql, type UpdateObject } from 'kysely';
-import { EvalsError } from '../common/errors';
+import { evalsError } from '../common/errors';
 import type { RunRecord, RunSpec } from '../runs/run';
 import type { RunFailure, RunStatus, RunSummary } from '../steps/summary';
 import type { Database } from './database';
@@ -43,7 +43,7 @@ export class RunStore {
   async get(id: string): Promise<RunRecord> {
     const run = await this.find(id);
     if (run !== undefined) return run;
-    throw new EvalsError('RunNotFound', `There is no run "${id}" in namespace "${this.namespace}" of this store.`);
+    throw evalsError('RunNotFound', `There is no run "${id}" in namespace "${this.namespace}" of this store.`);
   }
 
   /** Newest first. */

@@ -2,7 +2,7 @@ import { promisify } from 'node:util';
 import { gunzip } from 'node:zlib';
 import { Hono } from 'hono';
 import { z } from 'zod';
-import { EvalsError, invalidInput } from '../common/errors';
+import { EvalsError, evalsError, invalidInput } from '../common/errors';
 import { isRecord } from '../common/json';
 import { duration, parseOptions, type Duration } from '../common/options';
 import type { SpanStore } from '../store/spans';
@@ -40,7 +40,7 @@ export function intake(spans: SpanSink, { onError }: IntakeOptions = {}): Hono {
     if (batch.problem !== undefined && batch.spans.length + batch.logs.length === 0) throw invalidInput(batch.problem);
     await spans.save(batch).catch((error: unknown) => {
       onError?.(error);
-      throw new EvalsError('StoreUnavailable', 'The store is unavailable. Send the request again.');
+      throw evalsError('StoreUnavailable', 'The store is unavailable. Send the request again.');
     });
     const { rejected, problem: errorMessage } = batch;
     if (type === PROTOBUF_TYPE) {
@@ -75,7 +75,7 @@ const protobufReply = (name: 'Response' | 'Status', body: object, status: number
 async function readRequest(request: Request, signal: Signal, type: string): Promise<OtlpBatch> {
   // A web page cannot send these types to another origin unasked, so this check also keeps pages from adding spans.
   if (type !== JSON_TYPE && type !== PROTOBUF_TYPE) {
-    throw new EvalsError('UnsupportedMedia', `Content-Type must be ${JSON_TYPE} or ${PROTOBUF_TYPE}`);
+    throw evalsError('UnsupportedMedia', `Content-Type must be ${JSON_TYPE} or ${PROTOBUF_TYPE}`);
   }
   const body = await readBody(request);
   let decoded: unknown;
@@ -87,12 +87,12 @@ async function readRequest(request: Request, signal: Signal, type: string): Prom
   return readOtlp(decoded);
 }
 
-const tooLarge = (): Error => new EvalsError('TooLarge', 'The body is larger than 64 MiB. Send smaller batches.');
+const tooLarge = (): Error => evalsError('TooLarge', 'The body is larger than 64 MiB. Send smaller batches.');
 
 async function readBody({ headers, body }: Request): Promise<Buffer> {
   const encoding = headers.get('content-encoding')?.toLowerCase() || 'identity';
   if (encoding !== 'gzip' && encoding !== 'identity') {
-    throw new EvalsError('UnsupportedMedia', 'Content-Encoding must be gzip, or absent');
+    throw evalsError('UnsupportedMedia', 'Content-Encoding must be gzip, or absent');
   }
   if (Number(headers.get('content-length')) > MAX_BODY_BYTES) throw tooLarge();
   try {

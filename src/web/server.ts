@@ -5,7 +5,7 @@ import { BlockList, isIP, isIPv6, type AddressInfo } from 'node:net';
 import { getRequestListener } from '@hono/node-server';
 import type { Hono } from 'hono';
 import { auth as basicCredentials } from 'hono/utils/basic-auth';
-import { EvalsError, invalidInput, messageOf } from '../common/errors';
+import { evalsError, invalidInput, messageOf } from '../common/errors';
 import { isRecord } from '../common/json';
 import { registerSecret } from '../common/secrets';
 
@@ -63,7 +63,7 @@ export async function listen(app: Hono, options: ListenOptions): Promise<Listene
     await once(server.listen(port, host), 'listening');
   } catch (error) {
     const cause = LISTEN_FAILURES.get(isRecord(error) && error.code) ?? messageOf(error);
-    throw new EvalsError('CannotListen', `Cannot listen on ${shownHost}:${port}: ${cause}`);
+    throw evalsError('CannotListen', `Cannot listen on ${shownHost}:${port}: ${cause}`);
   }
   let closing: Promise<void> | undefined;
   return {

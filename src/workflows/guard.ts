@@ -1,9 +1,10 @@
+import type { OwnFailure } from '../steps/failures';
 import { isCommandQueue } from '../steps/inputs';
-import type { RunFailure, RunSummary } from '../steps/summary';
+import type { RunSummary } from '../steps/summary';
 import type { PassState } from './pass-state';
 
 /** Gives the failure of a pass that did too little to count as a result. Missing a gate is a result. */
-export function guard(summary: RunSummary, { settings, halted, counts }: PassState): RunFailure | undefined {
+export function guard(summary: RunSummary, { settings, halted, counts }: PassState): OwnFailure | undefined {
   const { total, persisted, pending, error } = summary.rows;
   const why = explain(summary, halted);
   if (total > 0 && persisted === 0) {

@@ -8,6 +8,7 @@ import {
   workflowInfo,
 } from '@temporalio/workflow';
 import { evaluateSpan, type Range, RELEASE_SIGNAL, rowRelease, SPAN_MS } from '../steps/contracts';
+import { meaningOf } from '../steps/failures';
 import { callStep, failureOf } from './call-step';
 import type { Deliveries } from './deliveries';
 import { noteWork } from './halt';
@@ -22,9 +23,6 @@ const PAGE_AT_EVENTS = 4000;
 const MAX_EVENTS = 9800;
 /** The most that one job adds to history: a timer or a signal, an activity, and a workflow task after each. */
 const EVENTS_PER_JOB = 11;
-
-/** Failures that tell of a worker or a store, and not of the rows or the run. */
-const DEATHS = ['WorkerLost', 'WorkerStopped', 'StoreUnavailable', 'RowRetrying', 'Error'];
 
 interface Job {
   startedAt: number;
@@ -206,4 +204,4 @@ export class RowScheduler {
   }
 }
 
-const isDeath = (error: unknown): boolean => !isCancellation(error) && DEATHS.includes(failureOf(error).type);
+const isDeath = (error: unknown): boolean => !isCancellation(error) && meaningOf(failureOf(error).type).death === true;

@@ -2,7 +2,7 @@ import { spawn } from 'node:child_process';
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from '@jest/globals';
-import { freePort, isListening } from '../../src/runtime/ports';
+import { freePort, isListening } from '../../src/server/ports';
 import { EMBEDDED, project, ROOT } from '../support/project';
 import { waitFor } from '../support/wait';
 

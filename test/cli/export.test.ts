@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { afterAll, beforeAll, expect, test } from '@jest/globals';
 import { parse } from 'csv-parse/sync';
 import { bundleFolders, checkOutputFiles } from '../../src/cli/export-files';
-import { writeBundle } from '../../src/report/bundle/write-bundle';
+import { writeBundle } from '../../src/bundle/write-bundle';
 import { answerTo } from '../support/deployment';
 import { evalFile } from '../support/eval-file';
 import { startModelServer } from '../support/model-server';

@@ -2,7 +2,7 @@ import { inspect } from 'node:util';
 import { createOpenAICompatible } from '@ai-sdk/openai-compatible';
 import { describe, expect, jest, test } from '@jest/globals';
 import { z } from 'zod';
-import { classify } from '../../src/activities/allow-list';
+import { classify } from '../../src/engine/allow-list';
 import { fromAiSdk } from '../../src/ai-sdk';
 import { llm } from '../../src/models/llm';
 import { openaiCompatible } from '../../src/models/openai-compatible';

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, test } from '@jest/globals';
 import { Agent } from 'undici';
-import { classify } from '../../src/activities/allow-list';
+import { classify } from '../../src/engine/allow-list';
 import { openaiCompatible } from '../../src/models/openai-compatible';
 import { completion } from '../support/model-server';
 import { rejection, serve } from './helpers';

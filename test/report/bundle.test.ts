@@ -2,7 +2,7 @@ import { cpSync, mkdirSync, readdirSync, readFileSync, rmSync, symlinkSync, writ
 import { join } from 'node:path';
 import { describe, expect, test } from '@jest/globals';
 import { compare, loadBundle } from '../../src';
-import { writeBundle } from '../../src/report/bundle/write-bundle';
+import { writeBundle } from '../../src/bundle/write-bundle';
 import { tempFolder } from '../support/folders';
 import { bundleOf, filesUnder, storedRun } from '../support/stored-runs';
 import { collect } from '../support/wait';

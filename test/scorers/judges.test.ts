@@ -1,6 +1,6 @@
 import { describe, expect, jest, test } from '@jest/globals';
 import fc from 'fast-check';
-import { classify } from '../../src/activities/allow-list';
+import { classify } from '../../src/engine/allow-list';
 import { openaiCompatible } from '../../src/models/openai-compatible';
 import { correctness, groundedness, judge } from '../../src/scorers';
 import { fence } from '../../src/scorers/judge-prompt';

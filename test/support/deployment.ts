@@ -2,7 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { join } from 'node:path';
 import { Client } from '@temporalio/client';
 import { EvalsClient } from '../../src';
-import { startDevServer } from '../../src/runtime/dev-server';
+import { startDevServer } from '../../src/server/dev-server';
 import { createWorker, installRuntime } from '../../src/runtime/worker';
 import { Store } from '../../src/store/store';
 import { readRowResults } from '../../src/store/stored-run';

@@ -1,8 +1,8 @@
 import { mkdtempSync, chmodSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { startDevServer } from '../../src/runtime/dev-server';
-import { freePort } from '../../src/runtime/ports';
+import { startDevServer } from '../../src/server/dev-server';
+import { freePort } from '../../src/server/ports';
 import { hasPostgres, startPostgres } from './postgres';
 
 /** Starts the servers that all test files share, and keeps the developer's own settings away from them. */

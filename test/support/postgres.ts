@@ -2,7 +2,7 @@ import { execFile, execFileSync } from 'node:child_process';
 import { chownSync, existsSync, readdirSync } from 'node:fs';
 import { delimiter, join } from 'node:path';
 import { promisify } from 'node:util';
-import { freePort } from '../../src/runtime/ports';
+import { freePort } from '../../src/server/ports';
 import { tempFolder } from './folders';
 
 const DEBIAN = '/usr/lib/postgresql';

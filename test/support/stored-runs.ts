@@ -2,7 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { readdirSync, readFileSync } from 'node:fs';
 import { join, relative } from 'node:path';
 import { afterAll } from '@jest/globals';
-import { writeBundle } from '../../src/report/bundle/write-bundle';
+import { writeBundle } from '../../src/bundle/write-bundle';
 import { failedResult, plainResult, scoreSlot, TASK_SLOT } from '../../src/runs/result';
 import { Store } from '../../src/store/store';
 import { openStoredRun } from '../../src/store/stored-run';

@@ -1,4 +1,4 @@
-import { EvalsError } from '../../common/errors';
+import { evalsError } from '../../common/errors';
 import { hashJson } from '../../common/json';
 import type { Task } from '../../models/task';
 import type { BackendContext, Loading, Parts } from '../backend';
@@ -25,7 +25,7 @@ const plans = note<Plan>('LaunchDarkly plan');
 export const planOf = (context: BackendContext): Promise<Plan> => plans.from('loadRows', context);
 
 const changed = (runId: string, what: string, advice: string): Error =>
-  new EvalsError('ConfigurationChanged', `Run "${runId}" began with ${what}. ${advice}`);
+  evalsError('ConfigurationChanged', `Run "${runId}" began with ${what}. ${advice}`);
 
 /** Finds the run's tools, judges and dataset. A run that goes on keeps the versions with which it began. */
 export async function makePlan(

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { EvalsError } from '../../common/errors';
+import { evalsError } from '../../common/errors';
 import { hashJson } from '../../common/json';
 import type { BackendContext } from '../backend';
 import { planOf } from './plan';
@@ -118,7 +118,7 @@ class Reconciler {
   }
 
   private conflict(what: string): Error {
-    return new EvalsError(
+    return evalsError(
       'EvaluationConflict',
       `The LaunchDarkly evaluation "${this.key}" ${what}. Runs that share a key overwrite each other's settings, ` +
         'as a retry of this one will: run them one after another, or give each its own key.',

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type * as Undici from 'undici';
 import type { z } from 'zod';
-import { EvalsError, messageOf, UpstreamError } from '../../common/errors';
+import { evalsError, messageOf, UpstreamError } from '../../common/errors';
 import { isRecord } from '../../common/json';
 import { excerpt, type FailedResponse, httpError, serviceCode } from '../../models/http-error';
 import { listIssues } from '../../models/output-format';
@@ -67,7 +67,7 @@ export async function receive<Schema extends z.ZodType>(
 ): Promise<z.output<Schema>> {
   const result = schema.safeParse(await send(settings, request));
   if (result.success) return result.data;
-  throw new EvalsError(
+  throw evalsError(
     'UnexpectedResponse',
     `LaunchDarkly's answer to ${describe(request)} cannot be used: ${listIssues(result.error)}.`,
   );

@@ -1,6 +1,6 @@
 import { once } from 'node:events';
 import type * as Sdk from 'launchdarkly-node-server-sdk';
-import { EvalsError, messageOf, UpstreamError } from '../../common/errors';
+import { evalsError, messageOf, UpstreamError } from '../../common/errors';
 import { isRecord } from '../../common/json';
 import { redact } from '../../common/secrets';
 import { excerpt } from '../../models/http-error';
@@ -79,10 +79,7 @@ function explain(error: unknown, what: string, isUsersClient: boolean): Error {
     const advice = isUsersClient
       ? "Check the client's SDK key and addresses. It stays dead after a refusal, so restart its worker."
       : 'Check LD_SDK_KEY and the addresses in sdkOptions.';
-    return new EvalsError(
-      'UpstreamRefused',
-      `${what} failed for good${status ? ` with HTTP ${status}` : ''}. ${advice}`,
-    );
+    return evalsError('UpstreamRefused', `${what} failed for good${status ? ` with HTTP ${status}` : ''}. ${advice}`);
   }
   const message = `${what} failed: ${text}`;
   if (status) return new UpstreamError(message, { status });

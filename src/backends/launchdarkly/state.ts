@@ -1,4 +1,4 @@
-import { EvalsError } from '../../common/errors';
+import { evalsError } from '../../common/errors';
 import type { Json } from '../../common/json';
 import type { BackendContext } from '../backend';
 
@@ -13,10 +13,7 @@ export function note<Value>(name: string) {
     async from(step: string, context: BackendContext): Promise<Value> {
       const value = await get(context);
       if (value !== undefined) return value;
-      throw new EvalsError(
-        'RunNotCreated',
-        `Run "${context.runId}" has no ${name} yet. Call ${step} before this step.`,
-      );
+      throw evalsError('RunNotCreated', `Run "${context.runId}" has no ${name} yet. Call ${step} before this step.`);
     },
   };
 }

@@ -1,9 +1,9 @@
-import { readChangedRows } from '../../report/changed-rows';
-import { compareSheets } from '../../report/compare-sheets';
+import { readChangedRows } from '../../analysis/changed-rows';
+import { compareSheets } from '../../analysis/compare-sheets';
 import type * as Html from '../../report/html/comparison';
 import { junit } from '../../report/junit';
 import { comparisonSection, markdown } from '../../report/markdown';
-import { readScoreSheet } from '../../report/score-sheet';
+import { readScoreSheet } from '../../analysis/score-sheet';
 import { verdictOfComparison } from '../../report/verdict';
 import { comparisonText } from '../comparison-text';
 import { EXIT, raiseExitCode } from '../exit-codes';

@@ -1,13 +1,13 @@
 import { mkdirSync } from 'node:fs';
 import { resolve } from 'node:path';
-import { EvalsError } from '../../common/errors';
+import { evalsError } from '../../common/errors';
 import { Catalog } from '../../definitions/definition';
 import { loadDefinitions } from '../../definitions/load-files';
 import { Cleanup } from '../../runtime/cleanup';
-import { startDevServer } from '../../runtime/dev-server';
+import { startDevServer } from '../../server/dev-server';
 import { Monitors } from '../../runtime/monitors';
-import { freePort, isListening, LOOPBACK } from '../../runtime/ports';
-import { announceDevStack, findDevStack, type TemporalTarget, temporalSettings } from '../../runtime/temporal-target';
+import { freePort, isListening, LOOPBACK } from '../../server/ports';
+import { announceDevStack, findDevStack, type TemporalTarget, temporalSettings } from '../../server/temporal-target';
 import { installRuntime } from '../../runtime/worker';
 import { STATE_FOLDER } from '../../store/location';
 import { Session } from '../session';
@@ -64,10 +64,10 @@ export function dev(files: string[], options: DevOptions): Promise<void> {
 async function startOwnTemporal(namespace: string, options: DevOptions, cleanup: Cleanup): Promise<TemporalTarget> {
   const running = await findDevStack();
   if (running !== undefined)
-    throw new EvalsError('InvalidInput', `dev is already running in this folder, as process ${running.pid}.`);
+    throw evalsError('InvalidInput', `dev is already running in this folder, as process ${running.pid}.`);
   for (const chosen of [options.temporalPort, options.uiPort]) {
     if (chosen && (await isListening(chosen)))
-      throw new EvalsError('InvalidInput', `Port ${chosen} is in use. Choose another.`);
+      throw evalsError('InvalidInput', `Port ${chosen} is in use. Choose another.`);
   }
   const port = await freePort(options.temporalPort ?? 7233);
   const uiPort = await freePort(options.uiPort ?? 8233);

@@ -1,11 +1,11 @@
 import { existsSync, realpathSync } from 'node:fs';
 import { sep } from 'node:path';
 import { invalidInput } from '../../common/errors';
-import { type Bundle, loadBundle } from '../../report/bundle/load-bundle';
+import { type Bundle, loadBundle } from '../../bundle/load-bundle';
 import type { RunRecord } from '../../runs/run';
 import { retryInput, type RunInput } from '../../runtime/run-input';
 import { newRunId } from '../../runtime/start-run';
-import { findTemporal } from '../../runtime/temporal-target';
+import { findTemporal } from '../../server/temporal-target';
 import { isCommandQueue } from '../../steps/inputs';
 import { findRun } from '../../store/find-run';
 import type { OutputOptions } from '../follow-run';

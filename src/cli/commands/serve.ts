@@ -1,7 +1,7 @@
 import { messageOf } from '../../common/errors';
 import { redact } from '../../common/secrets';
 import { Cleanup } from '../../runtime/cleanup';
-import { findTemporal, type TemporalTarget, temporalSettings } from '../../runtime/temporal-target';
+import { findTemporal, type TemporalTarget, temporalSettings } from '../../server/temporal-target';
 import { Store } from '../../store/store';
 import { dashboard } from '../../web/dashboard';
 import { intake, startRetention } from '../../web/intake';

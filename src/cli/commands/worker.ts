@@ -2,7 +2,7 @@ import { invalidInput } from '../../common/errors';
 import type { Definition } from '../../definitions/definition';
 import { loadDefinitions } from '../../definitions/load-files';
 import { Cleanup } from '../../runtime/cleanup';
-import { requireTemporal, type TemporalTarget } from '../../runtime/temporal-target';
+import { requireTemporal, type TemporalTarget } from '../../server/temporal-target';
 import { createWorker, installRuntime } from '../../runtime/worker';
 import { Store } from '../../store/store';
 import { stopSignal } from '../signals';

@@ -1,7 +1,7 @@
 import type { Child } from 'hono/jsx';
 import { formatCount } from '../../common/text';
 import type { Comparison, ScorerComparison } from '../../steps/comparison';
-import { type ChangedRow, changeGroups } from '../changed-rows';
+import { type ChangedRow, changeGroups } from '../../analysis/changed-rows';
 import { verdictOfComparison } from '../verdict';
 import * as words from '../wording';
 import { DeltaPlot } from './charts';

@@ -1,13 +1,13 @@
 import { type Context, Hono } from 'hono';
 import type { Child } from 'hono/jsx';
-import { EvalsError } from '../../common/errors';
-import { readChangedRows } from '../../report/changed-rows';
-import { checkCompareOptions, compareSheets } from '../../report/compare-sheets';
+import { EvalsError, evalsError } from '../../common/errors';
+import { readChangedRows } from '../../analysis/changed-rows';
+import { checkCompareOptions, compareSheets } from '../../analysis/compare-sheets';
 import { comparisonPage } from '../../report/html/comparison';
 import { CONTENT_POLICY, pageHtml } from '../../report/html/page';
 import type { RowLinks } from '../../report/html/row';
 import { RunPage } from '../../report/html/run-page';
-import { readScoreSheet } from '../../report/score-sheet';
+import { readScoreSheet } from '../../analysis/score-sheet';
 import type { RunRecord } from '../../runs/run';
 import { type ClientSource, settleIfAbandoned } from '../../runtime/abandoned-runs';
 import { findBaseline, findRun } from '../../store/find-run';
@@ -33,7 +33,7 @@ const REFUSALS = new Map<string, { status: 400 | 404 | 422; title: string }>([
   ['NotComparable', { status: 422, title: 'These runs cannot be compared' }],
 ]);
 
-const notFound = (message: string): EvalsError => new EvalsError('RunNotFound', message);
+const notFound = (message: string): EvalsError => evalsError('RunNotFound', message);
 
 export interface DashboardOptions {
   /** The Temporal UI's address. Without it there are no links to workflows. */

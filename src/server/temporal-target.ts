@@ -1,7 +1,7 @@
 import { existsSync, mkdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { type ClientConnectConfig, loadClientConnectConfig } from '@temporalio/envconfig';
-import { EvalsError, messageOf } from '../common/errors';
+import { type EvalsError, evalsError, messageOf } from '../common/errors';
 import { registerSecret } from '../common/secrets';
 import { STATE_FOLDER } from '../store/location';
 import { type DevServer, startDevServer } from './dev-server';
@@ -38,7 +38,7 @@ export function temporalSettings(): TemporalTarget {
       uiUrl: process.env.EVALS_TEMPORAL_UI_URL || undefined,
     };
   } catch (error) {
-    throw new EvalsError('InvalidInput', `Cannot read Temporal's settings: ${messageOf(error)}`);
+    throw evalsError('InvalidInput', `Cannot read Temporal's settings: ${messageOf(error)}`);
   }
 }
 
@@ -55,7 +55,7 @@ export async function findTemporal(): Promise<TemporalTarget | undefined> {
 export async function requireTemporal(): Promise<TemporalTarget> {
   const target = await findTemporal();
   if (target !== undefined) return target;
-  throw new EvalsError(
+  throw evalsError(
     'InvalidInput',
     'This needs a Temporal server. Set TEMPORAL_ADDRESS, or run "temporal-evals dev FILE" in this folder.',
   );
@@ -75,7 +75,7 @@ export function unreachable({ connectionOptions, namespace }: TemporalTarget, er
   const [line = ''] = messageOf(error).split('\n');
   // The SDK's core prints a gRPC status as a Rust value, of which only the message is for people.
   const reason = /Status \{.*? message: "(.+?)", /.exec(line)?.[1] ?? line;
-  return new EvalsError('TemporalUnavailable', `Cannot reach Temporal at ${place}: ${reason}`);
+  return evalsError('TemporalUnavailable', `Cannot reach Temporal at ${place}: ${reason}`);
 }
 
 export async function findDevStack(): Promise<DevStack | undefined> {

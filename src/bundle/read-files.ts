@@ -2,10 +2,10 @@ import { createReadStream } from 'node:fs';
 import { readFile, realpath, stat } from 'node:fs/promises';
 import { join, sep } from 'node:path';
 import type { z } from 'zod';
-import { EvalsError, messageOf } from '../../common/errors';
-import { isRecord } from '../../common/json';
-import { type JsonText, LineSplitter } from '../../datasets/split-json';
-import { describeIssues } from '../../steps/inputs';
+import { EvalsError, messageOf } from '../common/errors';
+import { isRecord } from '../common/json';
+import { type JsonText, LineSplitter } from '../datasets/split-json';
+import { describeIssues } from '../steps/inputs';
 import { invalidBundle } from './format';
 
 /** Far above any row that a run can make, and under the longest string that Node can hold. */

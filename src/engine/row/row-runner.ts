@@ -1,4 +1,4 @@
-import { EvalsError } from '../../common/errors';
+import { evalsError } from '../../common/errors';
 import type { Row } from '../../datasets/row';
 import { renderRow } from '../../datasets/template';
 import { configHash } from '../../runs/config';
@@ -6,7 +6,7 @@ import { needsWork, type Result, scoreSlot, type Slots, TASK_SLOT } from '../../
 import { rowJudge } from '../../runs/row-status';
 import type { RowOutcome } from '../../steps/contracts';
 import { DATA_PAGE } from '../../store/pages';
-import { describeFault } from '../failure';
+import { describeFault } from '../allow-list';
 import { countRow } from '../metrics';
 import { type RunScope, targetOf } from '../run-scope';
 import { attempt, type Retry } from './attempt';
@@ -61,7 +61,7 @@ export class RowRunner {
       this.rows = new Map((await store.rows.read(run.ref, page)).map((row) => [row.index, row]));
     const row = this.rows.get(index);
     if (row === undefined)
-      throw new EvalsError('InvalidInput', `Run "${run.id}" has ${run.total} rows, and none at index ${index}.`);
+      throw evalsError('InvalidInput', `Run "${run.id}" has ${run.total} rows, and none at index ${index}.`);
 
     if (waited || index >= this.results.to || Date.now() - this.results.readAt > FRESH_MS) {
       this.results = { byRow: await store.results.read(run.ref, page), to: page.to, readAt: Date.now() };

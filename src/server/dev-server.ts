@@ -1,6 +1,6 @@
 import { spawn } from 'node:child_process';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { EvalsError } from '../common/errors';
+import { evalsError } from '../common/errors';
 import { freePort, isListening, LOOPBACK } from './ports';
 import { temporalBinary } from './temporal-binary';
 
@@ -59,7 +59,7 @@ export async function startDevServer(options: DevServerOptions): Promise<DevServ
   const ended = new Promise<void>((resolve) => child.once('close', resolve).once('error', resolve));
   const crashed = new Promise<never>((_, reject) => {
     void ended.then(() => {
-      if (!stopping) reject(new EvalsError('TemporalUnavailable', `The Temporal dev server stopped. ${log.trim()}`));
+      if (!stopping) reject(evalsError('TemporalUnavailable', `The Temporal dev server stopped. ${log.trim()}`));
     });
   });
   crashed.catch(() => undefined);
@@ -70,7 +70,7 @@ export async function startDevServer(options: DevServerOptions): Promise<DevServ
     async ready() {
       for (const deadline = Date.now() + START_TIMEOUT_MS; !(await isListening(port));) {
         if (Date.now() > deadline)
-          throw new EvalsError('TemporalUnavailable', `The Temporal dev server did not start. ${log.trim()}`);
+          throw evalsError('TemporalUnavailable', `The Temporal dev server did not start. ${log.trim()}`);
         await Promise.race([sleep(10), crashed]);
       }
     },

@@ -2,10 +2,10 @@ import { createWriteStream } from 'node:fs';
 import { mkdir, writeFile } from 'node:fs/promises';
 import { dirname, join, relative, resolve, sep } from 'node:path';
 import { pipeline } from 'node:stream/promises';
-import { EvalsError, invalidInput, messageOf } from '../../common/errors';
-import { isRecord } from '../../common/json';
-import type { RowResult } from '../../runs/row-result';
-import type { ReportedRun } from '../verdict';
+import { evalsError, invalidInput, messageOf } from '../common/errors';
+import { isRecord } from '../common/json';
+import type { RowResult } from '../runs/row-result';
+import type { ReportedRun } from '../report/verdict';
 import { replaceBundle } from './bundle-folder';
 import { type BundledFile, EVIDENCE, FORMAT, MANIFEST, REPORT, ROWS, SUMMARY, VERSION } from './format';
 
@@ -32,13 +32,13 @@ export async function writeBundle(
     if (!isRecord(error) || !('syscall' in error && 'errno' in error)) throw error;
     // The system's message goes on to name the draft, which is gone.
     const cause = messageOf(error).split(', ')[0] ?? '';
-    throw new EvalsError('CannotWrite', `Cannot write the bundle ${outputDir}: ${cause}`, { cause: error });
+    throw evalsError('CannotWrite', `Cannot write the bundle ${outputDir}: ${cause}`, { cause: error });
   });
   return dashboard ? { outputDir, dashboardPath: join(outputDir, REPORT) } : { outputDir };
 }
 
 async function writeParts(run: ReportedRun, draft: string, dashboard: boolean): Promise<void> {
-  const page = dashboard ? new (await import('../html/run-page')).RunPage(run) : undefined;
+  const page = dashboard ? new (await import('../report/html/run-page')).RunPage(run) : undefined;
   async function* lines(): AsyncIterable<string> {
     for await (const stored of run.rows()) {
       const row = { ...stored, evidence: await copyEvidence(run, stored, draft) };

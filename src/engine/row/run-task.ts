@@ -1,5 +1,5 @@
 import { AsyncLocalStorage } from 'node:async_hooks';
-import { EvalsError } from '../../common/errors';
+import { evalsError } from '../../common/errors';
 import { copyJson, findJsonProblem, hashJson, type Json } from '../../common/json';
 import type { Evaluation } from '../../definitions/evaluation';
 import type { TaskContext } from '../../models/task';
@@ -21,8 +21,7 @@ export async function runTask(state: RowState, { task, tools }: Evaluation): Pro
       TASK_SLOT,
       async (call) => {
         const output: unknown = await task(copyJson(state.row), contextOf(state, call, workDir, tools));
-        if (output === undefined)
-          throw new EvalsError('InvalidOutput', 'The task gave no output. Is a return missing?');
+        if (output === undefined) throw evalsError('InvalidOutput', 'The task gave no output. Is a return missing?');
         return { state: 'done', payload: { value: asJson(output, 'output'), recorded: call.recorder.recorded } };
       },
       async (finished) => {
@@ -80,7 +79,7 @@ function contextOf(state: RowState, call: Call, workDir: WorkDir, tools: TaskCon
       call.signal.throwIfAborted();
       // A loop that forgot its counter would otherwise get its first turn's answer for ever.
       if (names.has(name)) {
-        throw new EvalsError(
+        throw evalsError(
           'InvalidCheckpoint',
           `The checkpoint "${name}" is used twice in one row. Give each its own name.`,
         );
@@ -98,6 +97,6 @@ function contextOf(state: RowState, call: Call, workDir: WorkDir, tools: TaskCon
 
 function asJson(value: unknown, name: string): Json {
   const problem = findJsonProblem(value, name);
-  if (problem !== undefined) throw new EvalsError('InvalidOutput', problem);
+  if (problem !== undefined) throw evalsError('InvalidOutput', problem);
   return value as Json;
 }

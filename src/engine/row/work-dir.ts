@@ -2,7 +2,7 @@ import { mkdtempSync } from 'node:fs';
 import { lstat, mkdir, readdir, readFile, rm, writeFile } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { dirname, join, posix } from 'node:path';
-import { EvalsError } from '../../common/errors';
+import { evalsError } from '../../common/errors';
 import { redactOutput } from '../../common/secrets';
 import { type EvidenceFile, MAX_EVIDENCE_BYTES } from '../../runs/result';
 import type { RowState } from './row-state';
@@ -61,10 +61,7 @@ async function listFiles(root: string): Promise<string[]> {
       if (!entry.isFile()) continue;
       bytes += (await lstat(join(root, path))).size;
       if (paths.push(path) > MAX_EVIDENCE_FILES || bytes > MAX_EVIDENCE_BYTES) {
-        throw new EvalsError(
-          'EvidenceTooLarge',
-          `With ${path}, workDir passes the limit of 50 MiB or 10,000 files a row.`,
-        );
+        throw evalsError('EvidenceTooLarge', `With ${path}, workDir passes the limit of 50 MiB or 10,000 files a row.`);
       }
     }
   }

@@ -1,5 +1,5 @@
 import type { Loading } from '../backends/backend';
-import { EvalsError } from '../common/errors';
+import { evalsError } from '../common/errors';
 import type { Definition } from '../definitions/definition';
 import type { RunRecord, RunSpec } from '../runs/run';
 import type { StepScope } from './run-scope';
@@ -39,7 +39,7 @@ export async function prepareBackend(
 
 export function refuseOtherKey(run: RunRecord, { kind, key }: Definition): void {
   if (run.key === key && run.spec.kind === kind) return;
-  throw new EvalsError(
+  throw evalsError(
     'ConfigurationChanged',
     `Run "${run.id}" belongs to the ${run.spec.kind} "${run.key}", not to "${key}". Use a new id.`,
   );

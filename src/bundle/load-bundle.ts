@@ -1,11 +1,11 @@
 import { hash } from 'node:crypto';
 import { existsSync, readdirSync, statSync } from 'node:fs';
 import { join, resolve } from 'node:path';
-import type { RunConfig } from '../../runs/config';
-import type { EvidenceFile } from '../../runs/result';
-import type { RowResult } from '../../runs/row-result';
-import type { RunReader } from '../../runs/run';
-import type { GatedSummary } from '../verdict';
+import type { RunConfig } from '../runs/config';
+import type { EvidenceFile } from '../runs/result';
+import type { RowResult } from '../runs/row-result';
+import type { RunReader } from '../runs/run';
+import type { GatedSummary } from '../report/verdict';
 import * as format from './format';
 import { invalidBundle, MANIFEST, ROWS, SUMMARY } from './format';
 import { check, readBytes, readJson, readJsonLines, sizeInside } from './read-files';

@@ -1,7 +1,7 @@
 import { invalidInput } from '../common/errors';
 import type { Row } from '../datasets/row';
 import type { Evaluation } from '../definitions/evaluation';
-import { loadBundle } from '../report/bundle/load-bundle';
+import { loadBundle } from '../bundle/load-bundle';
 import { configHash } from '../runs/config';
 import { failedResult, plainResult, type Result, TASK_SLOT } from '../runs/result';
 import type { RowResult } from '../runs/row-result';

@@ -2,7 +2,7 @@ import { asText } from '../common/json';
 import type { Comparison } from '../steps/comparison';
 import type { RowChange } from './compare-sheets';
 import type { ComparableRun } from './score-sheet';
-import { clip, outputText, plural } from './wording';
+import { clip, outputText, plural } from '../report/wording';
 
 const MAX_ROWS_EACH_WAY = 200;
 const MAX_TEXT = 4000;

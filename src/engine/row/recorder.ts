@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { EvalsError } from '../../common/errors';
+import { evalsError } from '../../common/errors';
 import { findJsonProblem } from '../../common/json';
 import type { Recording } from '../../models/task';
 import { describeIssues } from '../../steps/inputs';
@@ -34,7 +34,7 @@ export class Recorder {
     const problem = checked.success
       ? findJsonProblem(given.toolCalls ?? null, 'toolCalls')
       : describeIssues(checked.error);
-    if (problem !== undefined) throw new EvalsError('InvalidRecording', `record: ${problem}`);
+    if (problem !== undefined) throw evalsError('InvalidRecording', `record: ${problem}`);
     this.replay(given);
     this.bill(given.usage);
   }

@@ -1,9 +1,9 @@
-import { EvalsError } from '../common/errors';
+import { type EvalsError, evalsError } from '../common/errors';
 import type { ScorerConfig } from '../runs/config';
 import type { ComparableRun } from './score-sheet';
-import { formatShare } from './wording';
+import { formatShare } from '../report/wording';
 
-const notComparable = (message: string): EvalsError => new EvalsError('NotComparable', message);
+const notComparable = (message: string): EvalsError => evalsError('NotComparable', message);
 
 export const isSameScorer = (one: ScorerConfig, other: ScorerConfig): boolean =>
   one.name === other.name && one.version === other.version && (one.kind === 'metric') === (other.kind === 'metric');

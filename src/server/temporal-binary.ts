@@ -2,7 +2,7 @@ import { execFile } from 'node:child_process';
 import { accessSync, constants, existsSync, mkdtempSync, readdirSync, renameSync, rmSync } from 'node:fs';
 import { delimiter, join } from 'node:path';
 import { promisify } from 'node:util';
-import { EvalsError, messageOf } from '../common/errors';
+import { evalsError, messageOf } from '../common/errors';
 import { cachePath, makeCacheFolder } from './cache-folder';
 
 const EXE = process.platform === 'win32' ? '.exe' : '';
@@ -12,7 +12,7 @@ export async function temporalBinary(): Promise<string> {
   const setting = process.env.TEMPORAL_CLI_PATH;
   if (setting) {
     if (isExecutable(setting)) return setting;
-    throw new EvalsError('TemporalUnavailable', `TEMPORAL_CLI_PATH is ${setting}, which is not a program.`);
+    throw evalsError('TemporalUnavailable', `TEMPORAL_CLI_PATH is ${setting}, which is not a program.`);
   }
   const cached = cachePath(`temporal-cli${EXE}`);
   const found = onPath('temporal') ?? (isExecutable(cached) ? cached : undefined);
@@ -27,7 +27,7 @@ export async function temporalBinary(): Promise<string> {
     renameSync(await (micromamba === undefined ? download(staging) : installFromConda(micromamba, staging)), cached);
     return cached;
   } catch (error) {
-    throw new EvalsError(
+    throw evalsError(
       'TemporalUnavailable',
       `Cannot install the temporal command: ${messageOf(error).trim().split('\n').at(-1) ?? ''}\n` +
         'Install it as https://docs.temporal.io/cli describes and put it on PATH, or set TEMPORAL_ADDRESS to a server.',

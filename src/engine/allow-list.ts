@@ -63,6 +63,10 @@ export function classify(error: unknown): Fault {
   }
 }
 
+/** As in `HTTP 503 from api.example.com`. It holds none of a row's data. */
+export const describeFault = ({ cause, host }: Pick<Fault, 'cause' | 'host'>): string =>
+  host === undefined ? cause : `${cause} from ${host}`;
+
 /** Outermost first. Of an AI SDK `RetryError`, only the last attempt says how things stand. */
 function chainOf(error: unknown): Link[] {
   const links = new Set<Link>(isRecord(error) ? [error] : []);

@@ -1,9 +1,9 @@
 import { z } from 'zod';
-import { EvalsError } from '../../common/errors';
-import { MAX_EVIDENCE_BYTES } from '../../runs/result';
-import { comparison } from '../../steps/comparison';
-import { key } from '../../steps/inputs';
-import { count, rowStatus, runSummary } from '../../steps/summary';
+import { type EvalsError, evalsError } from '../common/errors';
+import { MAX_EVIDENCE_BYTES } from '../runs/result';
+import { comparison } from '../steps/comparison';
+import { key } from '../steps/inputs';
+import { count, rowStatus, runSummary } from '../steps/summary';
 
 export const FORMAT = 'temporal-evals-bundle';
 
@@ -16,7 +16,7 @@ export const SUMMARY = 'summary.json';
 export const EVIDENCE = 'evidence';
 export const REPORT = 'report.html';
 
-export const invalidBundle = (message: string): EvalsError => new EvalsError('InvalidBundle', message);
+export const invalidBundle = (message: string): EvalsError => evalsError('InvalidBundle', message);
 
 /** What every version of the manifest begins with. */
 export const manifestHead = z.object({ format: z.literal(FORMAT), version: z.int().min(1) });

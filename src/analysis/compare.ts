@@ -1,5 +1,5 @@
 import type { Comparison } from '../steps/comparison';
-import { loadBundle } from './bundle/load-bundle';
+import { loadBundle } from '../bundle/load-bundle';
 import { checkCompareOptions, type CompareOptions, compareSheets } from './compare-sheets';
 import { type ComparableRun, readScoreSheet } from './score-sheet';
 

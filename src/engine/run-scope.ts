@@ -1,5 +1,5 @@
 import type { RunContext } from '../backends/backend';
-import { EvalsError } from '../common/errors';
+import { type EvalsError, evalsError } from '../common/errors';
 import { configOf, type Definition } from '../definitions/definition';
 import { configChanges } from '../runs/config';
 import type { RunRecord } from '../runs/run';
@@ -27,7 +27,7 @@ export interface RunScope extends StepScope {
 export async function enterRun(scope: StepScope): Promise<RunScope> {
   const run = await scope.store.runs.find(scope.runId);
   if (run === undefined) {
-    throw new EvalsError(
+    throw evalsError(
       'RunNotFound',
       `This worker's store has no run "${scope.runId}". A run begins with loadRows or sampleTraces, ` +
         'and all workers of a task queue need the same store (EVALS_DATABASE_URL).',
@@ -48,7 +48,7 @@ export function configFor(definition: Definition, { spec }: Pick<RunRecord, 'spe
 }
 
 export function configurationChanged(runId: string, changes: string[]): EvalsError {
-  return new EvalsError(
+  return evalsError(
     'ConfigurationChanged',
     `Run "${runId}" began with another configuration. Changed: ${changes.join(', ')}. ` +
       `To score its outputs with today's scorers, use "temporal-evals rescore ${runId}". ` +
@@ -76,5 +76,5 @@ export function backendContext({
 /** The backend's run. Only createRun chooses it, so this also tells that a pass is open. */
 export function targetOf({ run }: RunScope): string {
   if (run.target !== undefined) return run.target;
-  throw new EvalsError('RunNotCreated', `Run "${run.id}" has no pass yet. Call createRun before this step.`);
+  throw evalsError('RunNotCreated', `Run "${run.id}" has no pass yet. Call createRun before this step.`);
 }

@@ -12,7 +12,7 @@ import fc from 'fast-check';
 import OpenAI from 'openai';
 import pg from 'pg';
 import { Agent, interceptors, request } from 'undici';
-import { classify } from '../../src/activities/allow-list';
+import { classify } from '../../src/engine/allow-list';
 import { EvalsError, UpstreamError } from '../../src/common/errors';
 import { registerSecret } from '../../src/common/secrets';
 import { sqlite } from '../../src/store/sqlite';
