@@ -1,20 +1,12 @@
-import { mkdtempSync, chmodSync } from 'node:fs';
-import { tmpdir } from 'node:os';
-import { join } from 'node:path';
 import { startDevServer } from '../../src/server/dev-server';
 import { freePort } from '../../src/server/ports';
+import makeFolder from './make-folder';
 import { hasPostgres, startPostgres } from './postgres';
 
-/** Starts the servers that all test files share, and keeps the developer's own settings away from them. */
-export default async function setUp() {
-  for (const name of Object.keys(process.env)) {
-    if (/^(TEMPORAL_(?!CLI_PATH)|EVALS_(?!TEST_)|LD_)/.test(name)) delete process.env[name];
-  }
-  const folder = mkdtempSync(join(tmpdir(), 'temporal-evals-test-'));
-  chmodSync(folder, 0o755);
-  process.env.EVALS_TEST_FOLDER = folder;
-  process.env.TEMPORAL_CONFIG_FILE = join(folder, 'no-profiles.toml');
-
+/** Starts the servers that all end-to-end tests share. */
+export default async function startServers() {
+  // Jest promises no order between this and the set-up of the whole run.
+  makeFolder();
   const uiPort = await freePort();
   const [temporal, postgres] = await Promise.all([
     startDevServer({
