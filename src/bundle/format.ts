@@ -101,6 +101,7 @@ export const bundledRow = z.object({
       messages: z.array(z.object({ role: z.string(), content: z.string() })),
       toolCalls: z.array(z.object({ name: z.string() })),
       documents: z.array(z.string()),
+      documentIds: z.array(z.string()).optional(),
       model: z.string().nullable(),
       usage: usage.nullable(),
       latencyMs: z.number(),

@@ -4,7 +4,7 @@ import type { Evaluation } from '../definitions/evaluation';
 import { loadBundle } from '../bundle/load-bundle';
 import { configHash } from '../runs/config';
 import { failedResult, plainResult, type Result, TASK_SLOT } from '../runs/result';
-import type { RowResult } from '../runs/row-result';
+import { joinDocuments, type RowResult } from '../runs/row-result';
 import type { RunReader, RunSpec } from '../runs/run';
 import { openStoredRun } from '../store/stored-run';
 import type { StepScope } from './run-scope';
@@ -51,7 +51,7 @@ function taskResultOf({ output, trace, evidence, error, cause, startedAt = 0, la
     const failed = failedResult(TASK_SLOT, 0, cause ?? 'no output', message);
     return { ...failed, payload: { ...failed.payload, evidence } };
   }
-  const { usage, toolCalls, documents, model } = trace;
-  const recorded = { usage: usage ?? undefined, toolCalls, documents, model: model ?? undefined };
+  const { usage, toolCalls, model } = trace;
+  const recorded = { usage: usage ?? undefined, toolCalls, documents: joinDocuments(trace), model: model ?? undefined };
   return plainResult(TASK_SLOT, 'done', 0, { value: output, recorded, evidence, startedAt, latencyMs });
 }

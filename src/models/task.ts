@@ -6,7 +6,8 @@ import type { ToolCall, Usage } from '../traces/trace';
 export interface Recording {
   usage?: Partial<Usage>;
   toolCalls?: ToolCall[];
-  documents?: string[];
+  /** What was retrieved, best first. `retrieval` needs the ids. An empty list says that nothing was found. */
+  documents?: (string | { id: string | number; text: string })[];
   model?: string;
 }
 

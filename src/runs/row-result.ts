@@ -1,5 +1,6 @@
 import { asText, type Json, type JsonObject } from '../common/json';
 import type { Row } from '../datasets/row';
+import type { Recording } from '../models/task';
 import type { RowStatus } from '../steps/summary';
 import type { Trace, Usage } from '../traces/trace';
 import type { RunConfig } from './config';
@@ -45,20 +46,33 @@ export interface RowResult extends Attempted {
 /** The trace of a finished task: the one a monitor read, or one built from what the task recorded. */
 export function traceOf(row: Row, { trace, value, recorded = {}, latencyMs }: ResultPayload): Trace {
   if (trace !== undefined) return trace;
-  const { usage, toolCalls = [], documents = [], model = null } = recorded;
+  const { usage, toolCalls = [], documents, model = null } = recorded;
   return {
     traceId: row.id,
     input: asText(row.input),
     output: asText(value),
     messages: [],
     toolCalls,
-    documents,
+    ...splitDocuments(documents),
     model,
     usage: usage === undefined ? null : { inputTokens: usage.inputTokens ?? 0, outputTokens: usage.outputTokens ?? 0 },
     latencyMs,
     service: null,
     attributes: {},
   };
+}
+
+function splitDocuments(recorded: Recording['documents']): Pick<Trace, 'documents' | 'documentIds'> {
+  if (recorded === undefined) return { documents: [] };
+  const documents = recorded.map((document) => (typeof document === 'string' ? document : document.text));
+  const documentIds = recorded.flatMap((document) => (typeof document === 'string' ? [] : String(document.id)));
+  return documentIds.length === documents.length ? { documents, documentIds } : { documents };
+}
+
+/** The documents of a task's trace, as the task recorded them. */
+export function joinDocuments({ documents, documentIds }: Pick<Trace, 'documents' | 'documentIds'>) {
+  if (documentIds !== undefined) return documentIds.map((id, rank) => ({ id, text: documents[rank] ?? '' }));
+  return documents.length > 0 ? documents : undefined;
 }
 
 /** Makes the function that joins a rendered row with its stored results. */

@@ -26,6 +26,11 @@ export interface Trace {
   toolCalls: ToolCall[];
   /** The text of each retrieved document. */
   documents: string[];
+  /**
+   * The id of each retrieved document, best first. It is empty when a retrieval found nothing, and absent when no
+   * retrieval was recorded or a document has no id.
+   */
+  documentIds?: string[];
   model: string | null;
   usage: Usage | null;
   latencyMs: number;

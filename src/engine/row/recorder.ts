@@ -6,6 +6,9 @@ import { describeIssues } from '../../steps/inputs';
 import type { Usage } from '../../traces/trace';
 
 const tokens = z.int().nonnegative().nullish();
+const document = z.union([z.string(), z.object({ id: z.union([z.string(), z.number()]), text: z.string() })], {
+  error: 'must be text or { id, text }',
+});
 const recording = z.strictObject({
   // Not strict, so that a provider's own usage object, with its totals, can be passed as it is.
   usage: z
@@ -13,7 +16,7 @@ const recording = z.strictObject({
     .refine((usage) => 'inputTokens' in usage || 'outputTokens' in usage, 'must have inputTokens or outputTokens')
     .optional(),
   toolCalls: z.array(z.looseObject({ name: z.string() })).optional(),
-  documents: z.array(z.string()).optional(),
+  documents: z.array(document).optional(),
   model: z.string().optional(),
 });
 
@@ -35,7 +38,8 @@ export class Recorder {
       ? findJsonProblem(given.toolCalls ?? null, 'toolCalls')
       : describeIssues(checked.error);
     if (problem !== undefined) throw evalsError('InvalidRecording', `record: ${problem}`);
-    this.replay(given);
+    // The checked documents lack a search engine's other fields, such as vectors.
+    this.replay({ ...given, documents: checked.data?.documents });
     this.bill(given.usage);
   }
 
