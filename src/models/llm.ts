@@ -116,5 +116,8 @@ export function llm<Output, Params>(
   const settingsFor = settingsByParams(options);
   const task = async (row: RowInput, context: TaskContext<Params>): Promise<Output> =>
     (await generate(settingsFor(context.params), row, context)) as Output;
-  return Object.assign(task, { describe: (params: Params) => describe(settingsFor(params)) });
+  return Object.assign(task, {
+    describe: (params: Params) => describe(settingsFor(params)),
+    maxTurns: (params: Params) => settingsFor(params).maxTurns,
+  });
 }

@@ -54,7 +54,7 @@ export function scorer<Output = string, Data extends RowInput = RowInput, Params
 ): Scorer<Output, Data, Params> {
   const schema = z.strictObject({ ...scorerOptions, needsExpectedOutput: z.boolean().optional() });
   const owner = checkArguments('scorer', name, score);
-  return createScorer({ name, kind: 'scorer', ...parseOptions(owner, schema, options) }, score);
+  return createScorer({ name, kind: 'scorer', source: String(score), ...parseOptions(owner, schema, options) }, score);
 }
 
 /** Measures each row with any finite number. A metric is reported and compared, and is never part of a pass. */
@@ -65,7 +65,7 @@ export function metric<Output = string, Data extends RowInput = RowInput, Params
 ): Scorer<Output, Data, Params> {
   const owner = checkArguments('metric', name, measure);
   return createScorer(
-    { name, kind: 'metric', ...parseOptions(owner, z.strictObject(metricOptions), options) },
+    { name, kind: 'metric', source: String(measure), ...parseOptions(owner, z.strictObject(metricOptions), options) },
     measure,
   );
 }
@@ -83,12 +83,12 @@ export function createScorer<Output, Data extends RowInput, Params>(
   settings: Settings,
   score: (args: ScorerArgs<Output, Data, Params>) => unknown,
 ): Scorer<Output, Data, Params> {
-  const { name, kind, minPassRate, version = '1', needsExpectedOutput = false } = settings;
+  const { name, kind, minPassRate, source, version = '1', needsExpectedOutput = false } = settings;
   const { threshold = kind === 'judge' ? 0.5 : 1, direction = kind === 'metric' ? 'neutral' : 'higher' } = settings;
   const run = async (args: ScorerArgs<Output, Data, Params>): Promise<Verdict> =>
     needsExpectedOutput && args.expectedOutput === undefined ? NO_EXPECTED : toVerdict(settings, await score(args));
   Object.defineProperty(run, 'name', { value: name });
-  return Object.assign(run, { kind, version, threshold, minPassRate, direction, needsExpectedOutput });
+  return Object.assign(run, { kind, version, threshold, minPassRate, direction, needsExpectedOutput, source });
 }
 
 export const NO_EXPECTED = Object.freeze(skip('The row has no expected output.'));

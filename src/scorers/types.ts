@@ -45,4 +45,6 @@ export interface Scorer<Output = unknown, Data extends RowInput = JsonRow, Param
   readonly direction: 'higher' | 'lower' | 'neutral';
   /** Such a scorer cannot serve a monitor. */
   readonly needsExpectedOutput: boolean;
+  /** @internal The text of the user's own function, by which an edit is noticed. */
+  readonly source?: string;
 }
