@@ -3,7 +3,7 @@ import { readFile, realpath, stat } from 'node:fs/promises';
 import { join, sep } from 'node:path';
 import type { z } from 'zod';
 import { EvalsError, messageOf } from '../common/errors';
-import { isRecord } from '../common/json';
+import { isRecord, parseJson } from '../common/json';
 import { type JsonText, LineSplitter } from '../datasets/split-json';
 import { describeIssues } from '../steps/inputs';
 import { invalidBundle } from './format';
@@ -80,11 +80,9 @@ export async function* readJsonLines(dir: string, name: string): AsyncIterable<{
 
 /** The parser's own message would quote row data, and a rescore puts this one into history. */
 function parse(text: string, place: string): unknown {
-  try {
-    return JSON.parse(text);
-  } catch {
-    throw invalidBundle(`${place} is not valid JSON. It was cut short or edited.`);
-  }
+  const value = parseJson(text);
+  if (value === undefined) throw invalidBundle(`${place} is not valid JSON. It was cut short or edited.`);
+  return value;
 }
 
 export function check<Schema extends z.ZodType>(schema: Schema, value: unknown, place: string): z.output<Schema> {

@@ -1,5 +1,5 @@
 import { invalidInput } from '../common/errors';
-import { copyJson, findJsonProblem, isRecord, type JsonObject } from '../common/json';
+import { copyJson, findJsonProblem, isRecord, type JsonObject, parseJson } from '../common/json';
 import { describeIssues } from '../steps/inputs';
 import type { Evaluation } from './evaluation';
 
@@ -52,10 +52,6 @@ function namesIn(schema: Evaluation['params']): string[] | undefined {
 }
 
 function asJson(value: unknown): unknown {
-  if (typeof value !== 'string') return value;
-  try {
-    return JSON.parse(value);
-  } catch {
-    return value;
-  }
+  const parsed = typeof value === 'string' ? parseJson(value) : undefined;
+  return parsed === undefined ? value : parsed;
 }

@@ -1,8 +1,8 @@
+import { CODES, readErrorBody } from '../common/error-body';
 import { EvalsError } from '../common/errors';
 import { isRecord } from '../common/json';
+import { retryAfterMs } from '../common/retry-after';
 import { redact } from '../common/secrets';
-import { isSpentQuota, serviceCode } from '../models/http-error';
-import { parseJson } from '../models/reply-text';
 
 export interface Fault {
   /** A short label that groups errors and is safe for history, such as `HTTP 503`, `timeout` or `TypeError`. */
@@ -12,7 +12,7 @@ export interface Fault {
   retryable: boolean;
   /** A 429 that is not spent quota. */
   rateLimited: boolean;
-  /** Not retryable, and bound to fail every other row too: 401, 403 and spent quota. */
+  /** Not retryable, and bound to fail every other row too: a refused key and spent quota. */
   shared: boolean;
   /** The delay that the service asked for. */
   retryAfterMs?: number;
@@ -36,7 +36,7 @@ const POSTGRES_CODE = /^(0800[013467]|57P0[1235]|53300|40001|40P01|55P03)$/;
 const POSTGRES_MESSAGE =
   /^(Connection terminated|Client has encountered a connection error|timeout exceeded when trying to connect|Query read timeout$)/;
 /** Replies that this package counts as a 502, though no server sent one. */
-const UNREADABLE_CODE = /^unreadable_(judge_)?reply$/;
+const UNREADABLE_CODE = /^(unreadable|unreadable_judge|aborted)_reply$/;
 /** `snake_case` or `SNAKE_CASE`, which leaves no room for an id, a key or a sentence. */
 const IDENTIFIER = /^([a-z][a-z_]{2,47}|[A-Z][A-Z_]{2,47})$/;
 const ERROR_NAME = /^\w{1,48}(Error|Exception)$/;
@@ -101,24 +101,29 @@ function httpFault(link: Link): Fault | undefined {
   );
   if (status === undefined) return undefined;
 
-  const bodies = [link, link.responseBody, link.body, response.data].map((body) =>
-    typeof body === 'string' ? parseJson(body) : body,
-  );
-  if (status === 402 || ([400, 403, 429].includes(status) && bodies.some(isSpentQuota))) {
+  // Google's SDK keeps the body in its error's message.
+  const bodies = [link, link.responseBody, link.body, response.data, link.message].map(readErrorBody);
+  const codes = bodies.map(({ code }) => code);
+  if (status === 402 || ([400, 403, 429].includes(status) && codes.includes(CODES.spentQuota))) {
     return { ...final('quota'), status, shared: true };
   }
+  // A gateway's moderation refuses one row's input, and not the key.
+  if (status === 403 && codes.includes(CODES.flagged)) return { ...final('refusal'), status };
+
   // A 400 has too many meanings to be grouped by its status alone. Codes in capitals are the client's own.
-  const detail = status === 400 ? identifier(matching(/^[a-z]/, ...bodies.map(serviceCode))) : undefined;
+  const detail = status === 400 ? identifier(matching(/^[a-z]/, ...codes)) : undefined;
   const cause = matching(UNREADABLE_CODE, link.code) ?? `HTTP ${status}${detail === undefined ? '' : ` ${detail}`}`;
   if (status < 500 && ![404, 408, 429].includes(status)) {
-    return { ...final(cause), status, shared: status === 401 || status === 403 };
+    return { ...final(cause), status, shared: [401, 403, 407].includes(status) || codes.includes(CODES.badKey) };
   }
-  const retryAfterMs = firstOf([link.headers, link.responseHeaders, response.headers], delayOf);
+  const delay =
+    firstOf([link.headers, link.responseHeaders, response.headers], retryAfterMs) ??
+    firstOf(bodies, (body) => body.retryAfterMs);
   return {
     ...transient(cause),
     status,
     rateLimited: status === 429,
-    ...(retryAfterMs !== undefined && { retryAfterMs }),
+    ...(delay !== undefined && { retryAfterMs: delay }),
   };
 }
 
@@ -147,18 +152,4 @@ function hostOf({ host, url, hostname, address, port }: Link): string | undefine
     hostname,
     typeof address === 'string' && typeof port === 'number' && `${address}:${port}`,
   );
-}
-
-function delayOf(headers: unknown): number | undefined {
-  if (!isRecord(headers)) return undefined;
-  const entries = Symbol.iterator in headers ? [...(headers as Iterable<[string, unknown]>)] : Object.entries(headers);
-  const header = (name: string): string => String(entries.find(([key]) => key.toLowerCase() === name)?.[1]).trim();
-  const amount = /^\d{1,12}(\.\d+)?$/;
-
-  const [millis, after] = [header('retry-after-ms'), header('retry-after')];
-  if (amount.test(millis)) return Math.ceil(Number(millis));
-  if (amount.test(after)) return Math.ceil(Number(after) * 1000);
-  // Date.parse finds a date in nearly anything, such as "-1".
-  const date = after.endsWith('GMT') ? Date.parse(after) : NaN;
-  return Number.isNaN(date) ? undefined : Math.max(0, date - Date.now());
 }

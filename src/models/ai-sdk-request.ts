@@ -1,8 +1,7 @@
 import type * as Ai from 'ai';
 import { invalidDefinition } from '../common/errors';
-import { asText, isRecord, type Json, type JsonObject } from '../common/json';
+import { asText, isRecord, type Json, type JsonObject, parseJson } from '../common/json';
 import type { ChatMessage } from './model';
-import { parseJson } from './reply-text';
 
 /** Each setting of the AI SDK, with the names that the Chat Completions API has for it. */
 const SETTINGS = Object.entries({

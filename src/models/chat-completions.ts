@@ -1,10 +1,9 @@
 import { z } from 'zod';
 import { UpstreamError } from '../common/errors';
-import { asText, isRecord, type Json } from '../common/json';
-import { excerpt, httpError } from './http-error';
+import { asText, isRecord, type Json, parseJson } from '../common/json';
+import { excerpt, httpError } from '../common/http-error';
 import type { ModelReply, ModelRequest } from './model';
 import { isStrict } from './output-format';
-import { parseJson } from './reply-text';
 
 export function toChatBody(model: string, { messages, parameters, outputSchema, tools }: ModelRequest): string {
   return JSON.stringify({

@@ -3,7 +3,7 @@ import { z } from 'zod';
 import { invalidDefinition } from '../common/errors';
 import { asText, isRecord, type Json } from '../common/json';
 import { toModelMessages, toSettings } from './ai-sdk-request';
-import { httpError, registerCredentials, serviceCode } from './http-error';
+import { httpError, registerCredentials } from '../common/http-error';
 import type { Model, ModelReply, ModelRequest } from './model';
 import { isStrict } from './output-format';
 
@@ -44,7 +44,7 @@ function assertInstalled(): void {
   try {
     require.resolve('ai');
   } catch (error) {
-    if (serviceCode(error) !== 'MODULE_NOT_FOUND') throw error;
+    if (!isRecord(error) || error.code !== 'MODULE_NOT_FOUND') throw error;
     throw invalidDefinition('fromAiSdk needs the AI SDK. Install it with: npm install ai@6');
   }
 }

@@ -1,11 +1,10 @@
-import type * as Undici from 'undici';
+import type { Dispatcher } from 'undici';
 import { z } from 'zod';
-import { messageOf, UpstreamError } from '../common/errors';
-import { isRecord } from '../common/json';
+import { aDispatcher, exchange } from '../common/http';
+import { httpError, registerCredentials } from '../common/http-error';
 import { parseOptions } from '../common/options';
 import { registerSecret } from '../common/secrets';
 import { fromChatBody, toChatBody } from './chat-completions';
-import { excerpt, httpError, registerCredentials, serviceCode } from './http-error';
 import type { Model } from './model';
 
 export interface OpenAiCompatibleOptions {
@@ -18,8 +17,8 @@ export interface OpenAiCompatibleOptions {
   headers?: Record<string, string | undefined>;
   /** The provider's name in the run's configuration. Default `openai-compatible`. */
   provider?: string;
-  /** An undici dispatcher, for a proxy or a private certificate. Default: direct connections, kept alive. */
-  dispatcher?: Undici.Dispatcher;
+  /** An undici dispatcher, for a proxy or a private certificate. Default: direct, or the environment's proxy. */
+  dispatcher?: Dispatcher;
 }
 
 const headerValue = z
@@ -36,20 +35,8 @@ const optionsSchema = z.strictObject({
   apiKey: headerValue.optional(),
   headers: z.record(z.string(), headerValue.optional()).default({}),
   provider: z.string().min(1).default('openai-compatible'),
-  dispatcher: z
-    .custom<Undici.Dispatcher>(
-      (value) => isRecord(value) && typeof value.request === 'function',
-      'must be an undici dispatcher',
-    )
-    .optional(),
+  dispatcher: aDispatcher.optional(),
 });
-
-/** Leaves room for an output at its limit of 8 MiB with every character escaped. */
-const MAX_RESPONSE_BYTES = 64 * 1024 * 1024;
-
-let sharedAgent: Promise<Undici.Agent> | undefined;
-const defaultDispatcher = (): Promise<Undici.Dispatcher> =>
-  (sharedAgent ??= import('undici').then(({ Agent }) => new Agent({ maxResponseSize: MAX_RESPONSE_BYTES })));
 
 /** A model behind the Chat Completions API: OpenAI, Azure, vLLM, Ollama, llama.cpp and most gateways. */
 export function openaiCompatible(options: OpenAiCompatibleOptions): Model {
@@ -58,44 +45,23 @@ export function openaiCompatible(options: OpenAiCompatibleOptions): Model {
     optionsSchema,
     options,
   );
-  const { origin, host, pathname, search, searchParams } = baseUrl;
-  const path = `${pathname.replace(/(\/chat\/completions)?\/?$/, '')}/chat/completions${search}`;
+  const url = new URL(baseUrl);
+  url.pathname = `${url.pathname.replace(/(\/chat\/completions)?\/?$/, '')}/chat/completions`;
   const headers: Record<string, string> = { 'content-type': 'application/json' };
   if (apiKey) headers.authorization = `Bearer ${apiKey}`;
   for (const [name, value] of Object.entries(rest.headers)) if (value) headers[name.toLowerCase()] = value;
   const mayHaveKey = Object.keys(headers).length > 1;
   registerSecret(apiKey);
-  registerCredentials([...Object.entries(headers), ...searchParams]);
-
-  async function post(body: string, signal: AbortSignal) {
-    try {
-      const response = await (dispatcher ?? (await defaultDispatcher())).request({
-        origin,
-        path,
-        method: 'POST',
-        headers,
-        body,
-        signal,
-        // The signal carries `rowTimeout`, which may be longer than undici's own five minutes.
-        headersTimeout: 0,
-        bodyTimeout: 0,
-      });
-      return { host, status: response.statusCode, headers: response.headers, text: await response.body.text() };
-    } catch (error) {
-      signal.throwIfAborted();
-      const code = serviceCode(error);
-      const problem = excerpt(messageOf(error)) || (code ?? 'no details');
-      throw new UpstreamError(`The request to ${host} failed: ${problem}`, { code, host, cause: error });
-    }
-  }
+  registerCredentials([...Object.entries(headers), ...url.searchParams]);
 
   // The key and the URL stay in this closure, where neither logging nor serializing the model can reach them.
   return {
     provider,
     model,
     async generate(request) {
-      const response = await post(toChatBody(model, request), request.signal);
-      if (response.status < 300) return fromChatBody(host, response.text);
+      const body = toChatBody(model, request);
+      const response = await exchange({ method: 'POST', url, headers, body, signal: request.signal, dispatcher });
+      if (response.status < 300) return fromChatBody(response.host, response.text);
       throw httpError(response, response.status === 401 && !mayHaveKey ? ' (apiKey is not set)' : '');
     },
   };

@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { invalidDefinition, messageOf, UpstreamError } from '../common/errors';
 import { isRecord, type JsonObject } from '../common/json';
-import { excerpt } from './http-error';
+import { excerpt } from '../common/http-error';
 import { parseFencedJson } from './reply-text';
 
 export const aZodSchema = z.custom<z.ZodType>(

@@ -1,13 +1,4 @@
-import type { Json } from '../common/json';
-
-/** Gives `undefined` for text that is not JSON. */
-export function parseJson(text: string): Json | undefined {
-  try {
-    return JSON.parse(text) as Json;
-  } catch {
-    return undefined;
-  }
-}
+import { type Json, parseJson } from '../common/json';
 
 /** Drops the opening `<think>` block that a server with no reasoning parser leaves in the text. */
 export function withoutThinking(text: string): string {

@@ -1,8 +1,7 @@
 import { UpstreamError } from '../common/errors';
-import { asText, isRecord, type Json } from '../common/json';
+import { asText, isRecord, type Json, parseJson } from '../common/json';
 import { assertComplete } from './answer';
 import type { ChatMessage, ModelReply, ModelRequest, ToolRequest } from './model';
-import { parseJson } from './reply-text';
 import type { TaskContext, Tool } from './task';
 
 export interface Conversation {

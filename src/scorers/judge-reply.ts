@@ -1,10 +1,10 @@
 import { jsonrepair } from 'jsonrepair';
 import { UpstreamError } from '../common/errors';
-import { isRecord } from '../common/json';
+import { excerpt } from '../common/http-error';
+import { isRecord, parseJson } from '../common/json';
 import { assertComplete } from '../models/answer';
-import { excerpt } from '../models/http-error';
 import type { ModelReply } from '../models/model';
-import { parseJson, withoutThinking } from '../models/reply-text';
+import { withoutThinking } from '../models/reply-text';
 
 export interface Judgement {
   score: number;

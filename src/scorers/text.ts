@@ -1,9 +1,8 @@
 import { types } from 'node:util';
 import canonicalize from 'canonicalize';
 import { z } from 'zod';
-import { asText } from '../common/json';
+import { asText, parseJson } from '../common/json';
 import { parseOptions } from '../common/options';
-import { parseJson } from '../models/reply-text';
 import { type BuiltIn, builtIn, type BuiltInOptions, builtInOptions, isBlank, quote } from './built-in';
 import { NO_EXPECTED } from './scorer';
 

@@ -1,11 +1,15 @@
 import { unescape } from 'node:querystring';
+import type { Dispatcher } from 'undici';
 import { z } from 'zod';
-import { messageOf, UpstreamError } from '../common/errors';
-import { isRecord } from '../common/json';
+import { UpstreamError } from '../common/errors';
+import { exchange, usesEnvironmentProxy } from '../common/http';
+import { delayHeaders, excerpt, type HttpResponse } from '../common/http-error';
+import { parseJson } from '../common/json';
 import { redact, registerSecret } from '../common/secrets';
-import { listOf, nameOf, objectOf, parsed } from './conventions/values';
+import { listOf, nameOf, objectOf } from './conventions/values';
 
-const TIMEOUT_MS = 60_000;
+const TIMEOUT_MS = 120_000;
+const MAX_RESPONSE_BYTES = 256 * 1024 * 1024;
 
 const replySchema = z.object({
   timed_out: z.boolean().nullish(),
@@ -22,7 +26,7 @@ export type Hit = z.output<typeof replySchema>['hits']['hits'][number];
 export type Search = (index: string, body: object, signal: AbortSignal) => Promise<Hit[]>;
 
 /** @param url The cluster's address. A user name and password in it are sent as Basic credentials. */
-export function searchClient(url: string, apiKey: string | undefined): Search {
+export function searchClient(url: string, apiKey: string | undefined, dispatcher?: Dispatcher): Search {
   const cluster = new URL(url);
   const { host } = cluster;
   const authorization = authorize(cluster, apiKey);
@@ -30,43 +34,35 @@ export function searchClient(url: string, apiKey: string | undefined): Search {
   const failure = (problem: string, details: { status?: number; code?: string; cause?: unknown }): UpstreamError =>
     new UpstreamError(redact(`The search on ${host} ${problem}`), { host, ...details });
 
-  async function post(index: string, body: object, signal: AbortSignal) {
-    const { request } = await import('undici');
-    const target = `${cluster.origin}${cluster.pathname.replace(/\/$/, '')}/${encodeURIComponent(index)}/_search`;
-    try {
-      const response = await request(target, {
-        method: 'POST',
-        headers,
-        body: JSON.stringify({ ...body, track_total_hits: false }),
-        signal,
-        headersTimeout: TIMEOUT_MS,
-        bodyTimeout: TIMEOUT_MS,
-      });
-      return {
-        status: response.statusCode,
-        retryAfter: response.headers['retry-after'],
-        text: await response.body.text(),
-      };
-    } catch (error) {
-      signal.throwIfAborted();
-      const code = nameOf(isRecord(error) && error.code);
-      throw failure(`got no reply: ${messageOf(error) || (code ?? '')}`, { code, cause: error });
-    }
+  async function post(index: string, body: object, signal: AbortSignal): Promise<HttpResponse> {
+    const { getGlobalDispatcher } = await import('undici');
+    return exchange({
+      method: 'POST',
+      url: new URL(`${cluster.origin}${cluster.pathname.replace(/\/$/, '')}/${encodeURIComponent(index)}/_search`),
+      headers,
+      body: JSON.stringify({ ...body, track_total_hits: false }),
+      what: 'The search request',
+      signal,
+      timeoutMs: TIMEOUT_MS,
+      // An application may have set the global dispatcher to trust its cluster's certificate.
+      dispatcher: dispatcher ?? (usesEnvironmentProxy() ? undefined : getGlobalDispatcher()),
+      maxBytes: MAX_RESPONSE_BYTES,
+    });
   }
 
   return async (index, body, signal) => {
-    const { status, retryAfter, text } = await post(index, body, signal);
+    const { status, text, ...response } = await post(index, body, signal);
     if (status !== 200) {
-      const error = objectOf(objectOf(parsed(text)).error);
+      const error = objectOf(objectOf(parseJson(text)).error);
       const { type, reason } = objectOf(listOf(error.root_cause)[0] ?? error);
       throw new UpstreamError(redact(`The search on ${host} failed with status ${status}${quoted(reason)}`), {
         status,
         host,
         code: nameOf(type),
-        headers: typeof retryAfter === 'string' ? { 'retry-after': retryAfter } : undefined,
+        headers: delayHeaders(response.headers),
       });
     }
-    const { data: reply } = replySchema.safeParse(parseReply(text));
+    const { data: reply } = replySchema.safeParse(parseJson(text));
     if (reply === undefined) throw failure('gave a reply that is not a search result', { status: 502 });
     if (reply.timed_out) throw failure('timed out', { status: 504 });
     if (reply._shards?.failed || reply._clusters?.skipped || reply._clusters?.partial) {
@@ -77,15 +73,7 @@ export function searchClient(url: string, apiKey: string | undefined): Search {
   };
 }
 
-const quoted = (reason: unknown): string => (typeof reason === 'string' ? `: ${redact(reason).slice(0, 500)}` : '');
-
-function parseReply(text: string): unknown {
-  try {
-    return JSON.parse(text);
-  } catch {
-    return undefined;
-  }
-}
+const quoted = (reason: unknown): string => (typeof reason === 'string' ? `: ${excerpt(reason)}` : '');
 
 function authorize({ username, password }: URL, apiKey: string | undefined): string | undefined {
   if (apiKey) {

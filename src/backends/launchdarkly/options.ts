@@ -1,6 +1,7 @@
 import type { LDOptions } from 'launchdarkly-node-server-sdk';
 import type { Dispatcher } from 'undici';
 import { z } from 'zod';
+import { aDispatcher } from '../../common/http';
 import { isRecord } from '../../common/json';
 import { type Duration, duration, parseOptions } from '../../common/options';
 import { registerSecret } from '../../common/secrets';
@@ -54,7 +55,7 @@ export interface LaunchDarklyOptions {
   flushTimeout?: Duration;
   /** Gets a line with the `eventId` and `emittedAt` of each event that is sent. Default: writes it to stdout. */
   log?: (line: string) => void;
-  /** An undici dispatcher for REST requests, such as `new EnvHttpProxyAgent()`. Default: direct connections. */
+  /** An undici dispatcher for REST requests, as for a private certificate. Default: direct, or the environment's proxy. */
   dispatcher?: Dispatcher;
 }
 
@@ -101,7 +102,7 @@ const schema = z
     requestTimeout: timeout.transform(Math.ceil).default(30_000),
     flushTimeout: timeout.transform(Math.ceil).default(15_000),
     log: z.custom<(line: string) => void>((value) => typeof value === 'function', 'must be a function').optional(),
-    dispatcher: having<Dispatcher>(['request'], 'must be an undici dispatcher').optional(),
+    dispatcher: aDispatcher.optional(),
   })
   .refine(({ client, sdkOptions }) => !(client && sdkOptions), 'give client or sdkOptions, not both');
 

@@ -1,20 +1,16 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import type * as Undici from 'undici';
 import type { z } from 'zod';
-import { evalsError, messageOf, UpstreamError } from '../../common/errors';
-import { isRecord } from '../../common/json';
-import { excerpt, type FailedResponse, httpError, serviceCode } from '../../models/http-error';
+import { evalsError } from '../../common/errors';
+import { exchange } from '../../common/http';
+import { httpError, type HttpResponse } from '../../common/http-error';
+import { isRecord, parseJson } from '../../common/json';
+import { retryAfterMs } from '../../common/retry-after';
 import { listIssues } from '../../models/output-format';
-import { parseJson } from '../../models/reply-text';
 import type { Settings } from './settings';
 
 const MAX_RESPONSE_BYTES = 256 * 1024 * 1024;
 const MAX_PAUSES = 3;
 const LONGEST_PAUSE_MS = 15_000;
-
-let sharedAgent: Promise<Undici.Agent> | undefined;
-const defaultDispatcher = (): Promise<Undici.Dispatcher> =>
-  (sharedAgent ??= import('undici').then(({ Agent }) => new Agent({ maxResponseSize: MAX_RESPONSE_BYTES })));
 
 export interface Request {
   method: 'GET' | 'POST' | 'PATCH';
@@ -45,7 +41,7 @@ export const ignore =
  */
 export async function send(settings: Settings, request: Request): Promise<unknown> {
   for (let pauses = 0; ; pauses++) {
-    const response = await exchange(settings, request);
+    const response = await sendOnce(settings, request);
     if (response.status < 300) return parseJson(response.text);
 
     const pause = response.status === 429 ? untilReset(response.headers) : undefined;
@@ -75,42 +71,33 @@ export async function receive<Schema extends z.ZodType>(
 
 const describe = ({ method, path }: Request): string => `${method} ${encodePath(path)}`;
 
-async function exchange(settings: Settings, request: Request): Promise<FailedResponse> {
-  const { apiBaseUri, projectKey, apiToken, requestTimeout, dispatcher = await defaultDispatcher() } = settings;
+function sendOnce(settings: Settings, request: Request): Promise<HttpResponse> {
+  const { apiBaseUri, projectKey, apiToken, requestTimeout, dispatcher } = settings;
   const { method, path, query, body, signal } = request;
-  const { origin, host, pathname } = new URL(`${apiBaseUri}/api/v2/projects/`);
-  const deadline = AbortSignal.timeout(requestTimeout);
-  try {
-    const response = await dispatcher.request({
-      origin,
-      path: pathname + encodePath([projectKey, ...path]) + (query === undefined ? '' : `?${query}`),
-      method,
-      headers: {
-        authorization: apiToken,
-        accept: 'application/json',
-        'user-agent': 'temporal-evals',
-        'ld-api-version': '20240415',
-        ...(body && { 'content-type': 'application/json' }),
-      },
-      body: body && JSON.stringify(body),
-      signal: signal === undefined ? deadline : AbortSignal.any([signal, deadline]),
-    });
-    return { host, status: response.statusCode, headers: response.headers, text: await response.body.text() };
-  } catch (error) {
-    signal?.throwIfAborted();
-    const problem = deadline.aborted ? `no answer in ${requestTimeout / 1000} s` : excerpt(messageOf(error));
-    const code = deadline.aborted ? 'ETIMEDOUT' : serviceCode(error);
-    throw new UpstreamError(`${describe(request)} to ${host} failed: ${problem}`, { code, host, cause: error });
-  }
+  const url = new URL(`${apiBaseUri}/api/v2/projects/${encodePath([projectKey, ...path])}`);
+  url.search = query ?? '';
+  return exchange({
+    method,
+    url,
+    headers: {
+      authorization: apiToken,
+      accept: 'application/json',
+      'user-agent': 'temporal-evals',
+      'ld-api-version': '20240415',
+      ...(body && { 'content-type': 'application/json' }),
+    },
+    body: body && JSON.stringify(body),
+    what: describe(request),
+    signal,
+    timeoutMs: requestTimeout,
+    dispatcher,
+    maxBytes: MAX_RESPONSE_BYTES,
+  });
 }
 
 /** Milliseconds until a rate limit lifts, if the response tells. The reset headers hold epoch milliseconds. */
-function untilReset(headers: FailedResponse['headers']): number | undefined {
-  const after = String(headers['retry-after']);
-  if (/^\d{1,9}$/.test(after)) return Number(after) * 1000;
+function untilReset(headers: HttpResponse['headers']): number | undefined {
   const tokenIsSpent = headers['x-ratelimit-auth-token-remaining'] === '0';
-  const reset = after.endsWith('GMT')
-    ? Date.parse(after)
-    : Number(headers[tokenIsSpent ? 'x-ratelimit-auth-token-reset' : 'x-ratelimit-reset']);
-  return reset > Date.now() ? Math.ceil(reset - Date.now()) : undefined;
+  const reset = Number(headers[tokenIsSpent ? 'x-ratelimit-auth-token-reset' : 'x-ratelimit-reset']);
+  return retryAfterMs(headers) ?? (reset > Date.now() ? Math.ceil(reset - Date.now()) : undefined);
 }

@@ -3,7 +3,7 @@ import type * as Sdk from 'launchdarkly-node-server-sdk';
 import { evalsError, messageOf, UpstreamError } from '../../common/errors';
 import { isRecord } from '../../common/json';
 import { redact } from '../../common/secrets';
-import { excerpt } from '../../models/http-error';
+import { excerpt } from '../../common/http-error';
 import type { SdkClient } from './options';
 import type { Settings } from './settings';
 

@@ -1,4 +1,4 @@
-import { isRecord, type Json, type JsonObject } from '../../common/json';
+import { isRecord, type Json, type JsonObject, parseJson } from '../../common/json';
 
 /** OpenInference's mask for hidden content. */
 export const REDACTED = '__REDACTED__';
@@ -31,12 +31,8 @@ export function isStorable(value: unknown, depth = MAX_VALUE_DEPTH): boolean {
  */
 export function parsed(value: Json | undefined): Json | undefined {
   if (typeof value !== 'string') return value;
-  try {
-    const result = JSON.parse(value) as Json;
-    return isStorable(result) ? result : undefined;
-  } catch {
-    return undefined;
-  }
+  const result = parseJson(value);
+  return result !== undefined && isStorable(result) ? result : undefined;
 }
 
 /** A value that may be JSON or plain text, such as a tool's result. */

@@ -1,0 +1,44 @@
+import { readErrorBody } from './error-body';
+import { UpstreamError } from './errors';
+import { retryAfterMs } from './retry-after';
+import { redact, registerSecret } from './secrets';
+
+const SECRET_NAME = /key|token|auth|secret|password|cookie|^sig/i;
+
+/** The start of a service's text, fit for an error's message. It is cut after redaction, which needs whole keys. */
+export function excerpt(text: string): string {
+  const clean = redact(text.slice(0, 10_000)).trim();
+  return clean.length > 500 ? `${clean.slice(0, 500)}…` : clean;
+}
+
+/** Registers the credentials among headers or query parameters, which a service may quote in its errors. */
+export function registerCredentials(entries: Iterable<[name: string, value: unknown]>): void {
+  for (const [name, value] of entries) {
+    if (SECRET_NAME.test(name) && typeof value === 'string') registerSecret(value.replace(/^(Bearer|Basic) /i, ''));
+  }
+}
+
+export interface HttpResponse {
+  host: string;
+  status: number;
+  headers: Record<string, string | string[] | undefined>;
+  text: string;
+}
+
+/** The error for a failed response. It keeps nothing of the request, so neither prompt nor key travels with it. */
+export function httpError({ host, status, headers, text }: HttpResponse, hint = ''): UpstreamError {
+  const { message = text, code, ...body } = readErrorBody(text);
+  return new UpstreamError(`${host} answered HTTP ${status}${hint}: ${excerpt(message) || 'no details'}`, {
+    status,
+    code: code && excerpt(code),
+    host,
+    headers: delayHeaders(headers, body.retryAfterMs),
+  });
+}
+
+/** The headers that ask for a delay. One that only the body asked for becomes such a header. */
+export function delayHeaders(headers: HttpResponse['headers'], fromBody?: number): Record<string, string> {
+  if (fromBody !== undefined && retryAfterMs(headers) === undefined) return { 'retry-after-ms': String(fromBody) };
+  const delays = Object.entries(headers).filter(([name]) => name === 'retry-after' || name === 'retry-after-ms');
+  return Object.fromEntries(delays.map(([name, value]) => [name, String(value)]));
+}

@@ -1,0 +1,93 @@
+import type { Dispatcher } from 'undici';
+import { z } from 'zod';
+import { messageOf, UpstreamError } from './errors';
+import { excerpt, type HttpResponse } from './http-error';
+import { isRecord } from './json';
+
+/** Leaves room for an output at its limit of 8 MiB with every character escaped. */
+const MAX_RESPONSE_BYTES = 64 * 1024 * 1024;
+
+export const aDispatcher = z.custom<Dispatcher>(
+  (value) => isRecord(value) && typeof value.request === 'function',
+  'must be an undici dispatcher',
+);
+
+export interface HttpRequest {
+  method: 'GET' | 'POST' | 'PATCH';
+  url: URL;
+  headers: Record<string, string>;
+  body?: string | Uint8Array | undefined;
+  /** Opens an error's message, which never holds the URL. Default: `The request`. */
+  what?: string;
+  signal?: AbortSignal | undefined;
+  /** For the whole exchange. Default: none, so only `signal` ends the wait. */
+  timeoutMs?: number;
+  /** The user's own. Default: a shared agent, which goes through the environment's proxy if that is turned on. */
+  dispatcher?: Dispatcher | undefined;
+  /** The largest response that the shared agent reads. Default: 64 MiB. */
+  maxBytes?: number;
+}
+
+/**
+ * Makes one request, with no retries and no redirects, and gives the response whatever its status.
+ * When none comes, it throws the signal's reason or an `UpstreamError`.
+ */
+export async function exchange(request: HttpRequest): Promise<HttpResponse> {
+  const { method, url, headers, body, what = 'The request', signal, timeoutMs } = request;
+  const { origin, host, pathname, search } = url;
+  const dispatcher = request.dispatcher ?? (await sharedAgent(request.maxBytes ?? MAX_RESPONSE_BYTES));
+  const deadline = timeoutMs === undefined ? undefined : AbortSignal.timeout(timeoutMs);
+  try {
+    const response = await dispatcher.request({
+      origin,
+      path: pathname + search,
+      method,
+      headers,
+      body,
+      signal: signal && deadline ? AbortSignal.any([signal, deadline]) : (signal ?? deadline),
+      // A row's timeout may be longer than undici's own five minutes.
+      headersTimeout: 0,
+      bodyTimeout: 0,
+    });
+    return { host, status: response.statusCode, headers: response.headers, text: await response.body.text() };
+  } catch (error) {
+    signal?.throwIfAborted();
+    const failed = `${what} to ${host} failed`;
+    if (timeoutMs !== undefined && deadline?.aborted) {
+      throw new UpstreamError(`${failed}: no answer in ${timeoutMs / 1000} s`, { code: 'ETIMEDOUT', host });
+    }
+    const code = isRecord(error) && typeof error.code === 'string' ? error.code : undefined;
+    const problem = excerpt(messageOf(error)) || (code ?? 'no details');
+    throw new UpstreamError(`${failed}: ${problem}`, { status: proxyStatusIn(problem), code, host, cause: error });
+  }
+}
+
+/** undici tells only in words why a proxy refused a tunnel. */
+function proxyStatusIn(message: string): number | undefined {
+  const status = /^Proxy response \((\d{3})\)/.exec(message)?.[1];
+  return status === undefined ? undefined : Number(status);
+}
+
+/** Node's own switch for `HTTP_PROXY`, `HTTPS_PROXY` and `NO_PROXY`. */
+export const usesEnvironmentProxy = (): boolean => process.env.NODE_USE_ENV_PROXY === '1';
+
+const agentsByLimit = new Map<number, Promise<Dispatcher>>();
+
+function sharedAgent(maxResponseSize: number): Promise<Dispatcher> {
+  const agent = agentsByLimit.get(maxResponseSize) ?? newAgent(maxResponseSize);
+  agentsByLimit.set(maxResponseSize, agent);
+  return agent;
+}
+
+async function newAgent(maxResponseSize: number): Promise<Dispatcher> {
+  const { Agent, EnvHttpProxyAgent } = await import('undici');
+  if (!usesEnvironmentProxy()) return new Agent({ maxResponseSize });
+  try {
+    return new EnvHttpProxyAgent({ maxResponseSize });
+  } catch {
+    // undici's error may quote the address, with its password.
+    throw new UpstreamError('HTTP_PROXY and HTTPS_PROXY must be URLs, such as http://proxy.example.com:3128.', {
+      code: 'invalid_proxy',
+    });
+  }
+}
