@@ -29,6 +29,7 @@ export { llm } from './models/llm';
 export type { ChatMessage, Model, ModelReply, ModelRequest, ToolRequest } from './models/model';
 export { openaiCompatible } from './models/openai-compatible';
 export type { Task, TaskContext, Tool } from './models/task';
+export type { Usage } from './steps/usage';
 
 export {
   contains,

@@ -4,6 +4,7 @@ import { MAX_EVIDENCE_BYTES } from '../runs/result';
 import { comparison } from '../steps/comparison';
 import { key } from '../steps/inputs';
 import { count, rowStatus, runSummary } from '../steps/summary';
+import { usageTotals } from '../steps/usage';
 
 export const FORMAT = 'temporal-evals-bundle';
 
@@ -66,13 +67,12 @@ const evidenceFile = z.object({
 });
 export type BundledFile = z.infer<typeof evidenceFile>;
 
-const usage = z.object({ inputTokens: z.number(), outputTokens: z.number() });
 const present = z.unknown().refine((value) => value !== undefined, 'is missing');
 
 const attempted = {
   error: z.string().optional(),
   cause: z.string().optional(),
-  usage: usage.optional(),
+  usage: usageTotals.optional(),
   startedAt: z.number().optional(),
   latencyMs: z.number().optional(),
 };
@@ -103,7 +103,7 @@ export const bundledRow = z.object({
       documents: z.array(z.string()),
       documentIds: z.array(z.string()).optional(),
       model: z.string().nullable(),
-      usage: usage.nullable(),
+      usage: usageTotals.nullable(),
       latencyMs: z.number(),
     })
     .optional(),

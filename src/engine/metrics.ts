@@ -1,6 +1,6 @@
 import { Context } from '@temporalio/activity';
 import type { RowStatus, RunSummary } from '../steps/summary';
-import type { Usage } from '../traces/trace';
+import type { Usage } from '../steps/usage';
 
 // The activity's meter goes to whatever the worker's runtime exports, and is a no-op when it exports nothing.
 const counter = (name: string, description: string) =>

@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { isRecord, type Json, type JsonObject } from '../common/json';
-import type { Usage } from '../traces/trace';
+import type { Usage } from '../steps/usage';
 
 /** A message in the form of the Chat Completions API, which is also how datasets hold conversations. */
 export interface ChatMessage {

@@ -1,6 +1,7 @@
 import type { Json, JsonObject } from '../common/json';
 import type { JsonRow, Row, RowInput } from '../datasets/row';
-import type { ToolCall, Usage } from '../traces/trace';
+import type { Usage } from '../steps/usage';
+import type { ToolCall } from '../traces/trace';
 
 /** What a task tells of its work. Calls add up: tokens are summed and lists are joined. */
 export interface Recording {

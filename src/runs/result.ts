@@ -1,6 +1,7 @@
 import type { Json } from '../common/json';
 import type { Recording } from '../models/task';
-import type { Trace, Usage } from '../traces/trace';
+import type { Usage } from '../steps/usage';
+import type { Trace } from '../traces/trace';
 import type { ScorerConfig } from './config';
 
 /** A row has one result per slot: its task, each scorer at each version, and each named checkpoint. */

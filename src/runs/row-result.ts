@@ -2,7 +2,8 @@ import { asText, type Json, type JsonObject } from '../common/json';
 import type { Row } from '../datasets/row';
 import type { Recording } from '../models/task';
 import type { RowStatus } from '../steps/summary';
-import type { Trace, Usage } from '../traces/trace';
+import { sumUsage, totalTokens, type Usage } from '../steps/usage';
+import type { Trace } from '../traces/trace';
 import type { RunConfig } from './config';
 import { type EvidenceFile, type Result, type ResultPayload, scoreSlot, type Slots, TASK_SLOT } from './result';
 import { rowJudge, scoreStatus } from './row-status';
@@ -55,7 +56,7 @@ export function traceOf(row: Row, { trace, value, recorded = {}, latencyMs }: Re
     toolCalls,
     ...splitDocuments(documents),
     model,
-    usage: usage === undefined ? null : { inputTokens: usage.inputTokens ?? 0, outputTokens: usage.outputTokens ?? 0 },
+    usage: usage === undefined ? null : sumUsage([usage]),
     latencyMs,
     service: null,
     attributes: {},
@@ -111,11 +112,10 @@ export function rowPresenter({ scorers }: RunConfig): (row: Row, slots: Slots) =
 }
 
 function attempted(result: Result | undefined, spenders: Result[]): Attempted {
-  const inputTokens = spenders.reduce((sum, { usage }) => sum + usage.inputTokens, 0);
-  const outputTokens = spenders.reduce((sum, { usage }) => sum + usage.outputTokens, 0);
+  const usage = sumUsage(spenders.map((spender) => spender.usage));
   return {
     ...(result?.state === 'error' && { error: result.payload.message, cause: result.cause ?? undefined }),
-    ...(inputTokens + outputTokens > 0 && { usage: { inputTokens, outputTokens } }),
+    ...(totalTokens(usage) > 0 && { usage }),
     ...(result !== undefined &&
       result.state !== 'retrying' && { startedAt: result.payload.startedAt, latencyMs: result.payload.latencyMs }),
   };

@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { usageTotals } from './usage';
 
 export const count = z.int().nonnegative();
 
@@ -60,7 +61,7 @@ export const runSummary = z.object({
   passed: z.boolean(),
   rows: rowCounts.extend({ persisted: count }),
   scorers: z.array(scorerSummary),
-  usage: z.object({ inputTokens: count, outputTokens: count }).describe('Of tasks and judges, over every attempt.'),
+  usage: usageTotals.describe('Of tasks and judges, over every attempt.'),
   errors: z
     .array(z.object({ cause: z.string(), scorer: z.string().optional(), count, firstIndex: count }))
     .describe('The commonest causes first. Without `scorer`, the task failed.'),

@@ -1,11 +1,12 @@
 import { asText, type Json, type JsonObject } from '../common/json';
+import type { Usage } from '../steps/usage';
 import { CONTENT_ATTRIBUTE, readSpan } from './conventions';
 import { nameOf, parsed } from './conventions/values';
 import { findExchange, outermostThenLast } from './exchange';
 import type { Span } from './source';
 import { buildTree, innermost, withDescendants, type SpanNode } from './span-tree';
 import { findToolCalls } from './tool-calls';
-import { JUDGE_MARK, type Trace, type TraceMessage, type Usage } from './trace';
+import { JUDGE_MARK, type Trace, type TraceMessage } from './trace';
 
 /** Reads the spans of one trace, in any order and in any mix of the known conventions. */
 export function readTrace(spans: Span[]): Trace {
@@ -21,7 +22,7 @@ export function readTrace(spans: Span[]): Trace {
     toolCalls: findToolCalls(nodes),
     documents: findDocuments(nodes),
     model: findModel(answering) ?? findModel(nodes) ?? null,
-    usage: sumUsage(nodes),
+    usage: usageOf(nodes),
     latencyMs: measureLatency(spans),
     service: nameOf(node?.span.resource?.['service.name']) ?? nameOf(attributes['service.name']) ?? null,
     attributes,
@@ -82,9 +83,9 @@ function findModel(nodes: SpanNode[]): string | undefined {
   return innermost(nodes, ({ model }) => model !== undefined).sort(outermostThenLast)[0]?.model;
 }
 
-function sumUsage(nodes: SpanNode[]): Usage | null {
+function usageOf(nodes: SpanNode[]): Usage | null {
   if (nodes.every((node) => (node.inputTokens ?? node.outputTokens) === undefined)) return null;
-  const sum = (field: keyof Usage) =>
+  const sum = (field: 'inputTokens' | 'outputTokens') =>
     innermost(nodes, (node) => Boolean(node[field])).reduce((total, node) => total + (node[field] ?? 0), 0);
   return { inputTokens: sum('inputTokens'), outputTokens: sum('outputTokens') };
 }

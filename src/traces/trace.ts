@@ -1,9 +1,5 @@
 import type { Json, JsonObject } from '../common/json';
-
-export interface Usage {
-  inputTokens: number;
-  outputTokens: number;
-}
+import type { Usage } from '../steps/usage';
 
 export interface ToolCall {
   name: string;

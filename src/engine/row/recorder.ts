@@ -3,7 +3,7 @@ import { evalsError } from '../../common/errors';
 import { findJsonProblem } from '../../common/json';
 import type { Recording } from '../../models/task';
 import { describeIssues } from '../../steps/inputs';
-import type { Usage } from '../../traces/trace';
+import { sumUsage, type Usage } from '../../steps/usage';
 
 const tokens = z.int().nonnegative().nullish();
 const document = z.union([z.string(), z.object({ id: z.union([z.string(), z.number()]), text: z.string() })], {
@@ -18,11 +18,6 @@ const recording = z.strictObject({
   toolCalls: z.array(z.looseObject({ name: z.string() })).optional(),
   documents: z.array(document).optional(),
   model: z.string().optional(),
-});
-
-const sum = (a: Partial<Usage> | undefined, b: Partial<Usage> | undefined): Usage => ({
-  inputTokens: (a?.inputTokens ?? 0) + (b?.inputTokens ?? 0),
-  outputTokens: (a?.outputTokens ?? 0) + (b?.outputTokens ?? 0),
 });
 
 /** Adds up what one attempt, or one checkpoint inside it, tells of its work. */
@@ -46,13 +41,13 @@ export class Recorder {
   /** Adds to the trace what a checkpoint has already paid for. */
   replay({ usage, toolCalls, documents, model }: Recording = {}): void {
     const { recorded } = this;
-    if (usage !== undefined) recorded.usage = sum(recorded.usage, usage);
+    if (usage !== undefined) recorded.usage = sumUsage([recorded.usage, usage]);
     if (toolCalls !== undefined) recorded.toolCalls = (recorded.toolCalls ?? []).concat(toolCalls);
     if (documents !== undefined) recorded.documents = (recorded.documents ?? []).concat(documents);
     if (model !== undefined) recorded.model = model;
   }
 
   bill(usage: Partial<Usage> | undefined): void {
-    this.unbilled = sum(this.unbilled, usage);
+    this.unbilled = sumUsage([this.unbilled, usage]);
   }
 }
