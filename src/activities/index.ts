@@ -16,7 +16,7 @@ import { persistScores } from './persist-scores';
 import { reconcile } from './reconcile';
 import type { StepScope } from '../engine/run-scope';
 import { sampleTraces } from './sample-traces';
-import { toActivity } from './to-activity';
+import { type Host, toActivity } from './to-activity';
 import type { WorkerState } from '../engine/worker-state';
 
 /** The fields by which any built-in step's input may name its run. */
@@ -29,15 +29,15 @@ interface Address {
 
 /** The activities of the built-in steps and of a user's own, by activity type. */
 export function createActivities(
-  worker: () => Promise<WorkerState>,
+  host: Host,
   userSteps: readonly ImplementedStep[],
 ): Record<string, (input: unknown) => Promise<unknown>> {
   function builtIn<Input extends z.ZodType<object>, Output extends z.ZodType>(
     step: Step<Input, Output>,
     handler: (input: z.output<Input>, scope: StepScope) => Promise<z.input<Output>>,
   ) {
-    const implemented = step.implement(async (input) => handler(input, scopeOf(await worker(), input)));
-    const activity = toActivity(implemented, worker, async (input) => policyOf(await worker(), input as Address));
+    const implemented = step.implement(async (input) => handler(input, scopeOf(await host.state(), input)));
+    const activity = toActivity(implemented, host, async (input) => policyOf(await host.state(), input as Address));
     // Most have no required field, so a caller may well give no input.
     return [step.activityType, (input: unknown) => activity(input ?? {})] as const;
   }
@@ -58,7 +58,7 @@ export function createActivities(
   for (const implemented of userSteps) {
     const { id, activityType } = implemented.step;
     if (activities.has(activityType)) throw invalidDefinition(`There is already a step "${id}". Choose another id.`);
-    activities.set(activityType, toActivity(implemented, worker));
+    activities.set(activityType, toActivity(implemented, host));
   }
   return Object.fromEntries(activities);
 }

@@ -11,8 +11,18 @@ import { plainFailure } from './failure';
 import { countRetry } from '../engine/metrics';
 import type { WorkerState } from '../engine/worker-state';
 
-const HEARTBEAT_MS = 1000;
+/**
+ * Temporal Cloud bills each heartbeat that reaches it. The SDK sends the first at once and then throttles them, by
+ * default to one in 8 s. So a step of under 3 s costs none, and one of under 11 s costs one.
+ */
+export const HEARTBEAT_MS = 3000;
 const STORE_RETRY: RetryPolicy = { maximumAttempts: Infinity, initialInterval: 1000, maximumInterval: 30_000 };
+
+/** The worker that runs an activity. */
+export interface Host {
+  state(): Promise<WorkerState>;
+  heartbeatMs: number;
+}
 
 /** Finds a policy that overrides the step's own, such as the one in a run's definition. */
 export type PolicyLookup = (input: unknown) => Promise<RetryPolicy | undefined>;
@@ -20,7 +30,7 @@ export type PolicyLookup = (input: unknown) => Promise<RetryPolicy | undefined>;
 /** Makes a step's activity: it validates both directions, heartbeats, and applies the retry allow-list. */
 export function toActivity(
   implemented: ImplementedStep,
-  worker: () => Promise<WorkerState>,
+  host: Host,
   findPolicy?: PolicyLookup,
 ): (input: unknown) => Promise<unknown> {
   const { step } = implemented;
@@ -30,7 +40,7 @@ export function toActivity(
     const workflowId = workflowExecution?.workflowId ?? context.info.activityId;
     // Temporal's attempt number also counts deaths and deploys, so upstream faults travel in the heartbeat.
     let faults = typeof context.info.heartbeatDetails === 'number' ? context.info.heartbeatDetails : 0;
-    const heartbeats = isLocal ? undefined : setInterval(() => context.heartbeat(faults), HEARTBEAT_MS);
+    const heartbeats = isLocal ? undefined : setInterval(() => context.heartbeat(faults), host.heartbeatMs);
     let input: unknown;
     try {
       input = validate(step, 'input', given);
@@ -63,7 +73,8 @@ export function toActivity(
 
       const type = fault.retryable || fault.status !== undefined ? 'UpstreamFailed' : 'StepFailed';
       const message = redact(`${step.id} failed: ${messageOf(error)}`);
-      await worker()
+      await host
+        .state()
         .then((state) => state.store(namespace).stepErrors.set(workflowId, { type, message }))
         .catch(() => undefined);
       const attempts = faults > 1 ? `, after ${faults} attempts` : '';

@@ -7,7 +7,7 @@ import type { Task, Tool } from '../models/task';
 import type { Scorer } from '../scorers/types';
 import { callerFile } from './caller-file';
 import { checkBackend } from './check-backend';
-import { type CheckedRunOptions, ownerOf, type RunOptions, runOptions } from './run-options';
+import { type CheckedRunOptions, defaultMaxOutage, ownerOf, type RunOptions, runOptions } from './run-options';
 
 type DatasetOption<Data extends RowInput, Params> =
   Dataset<Data> | ((params: Params) => Dataset<Data> | Promise<Dataset<Data>>);
@@ -71,6 +71,7 @@ export function defineEvaluation<
 >(options: EvaluationOptions<Data, Output, Params, GivenParams>): Evaluation<Data, GivenParams> {
   const owner = ownerOf('defineEvaluation', options);
   const checked = parseOptions(owner, evaluationOptions, options);
+  checked.maxOutage ??= defaultMaxOutage(options);
   checkBackend(owner, { ...checked, task: checked.task as Task });
   return { ...checked, kind: 'evaluation', file: callerFile(defineEvaluation) } as Evaluation<Data, GivenParams>;
 }

@@ -8,7 +8,7 @@ import type { TraceSource } from '../traces/source';
 import type { Trace } from '../traces/trace';
 import { callerFile } from './caller-file';
 import { checkBackend } from './check-backend';
-import { type CheckedRunOptions, ownerOf, type RunOptions, runOptions } from './run-options';
+import { type CheckedRunOptions, defaultMaxOutage, ownerOf, type RunOptions, runOptions } from './run-options';
 
 export interface MonitorOptions extends RunOptions {
   /** How often it runs, in whole seconds. */
@@ -62,6 +62,7 @@ const monitorOptions = runOptions.extend({
 export function defineMonitor(options: MonitorOptions): Monitor {
   const owner = ownerOf('defineMonitor', options);
   const checked = parseOptions(owner, monitorOptions, options);
+  checked.maxOutage ??= defaultMaxOutage(options);
   if (checked.scorers.length === 0) throw invalidDefinition(`${owner}: scorers: give at least one`);
   const unfit = checked.scorers.find(({ needsExpectedOutput }) => needsExpectedOutput);
   if (unfit !== undefined) {

@@ -25,13 +25,18 @@ export interface RunOptions {
     /** `Retry-After` may ask for more. Default: 1 minute. */
     maximumInterval?: Duration;
   };
+  /**
+   * How long a run waits for a model that has stopped answering, with no attempts spent.
+   * Default: 10 minutes, or 0 when `retry` or `haltAfter` is set.
+   */
+  maxOutage?: Duration;
   /** The longest that one attempt of a task or a scorer may take. Default: 5 minutes. */
   rowTimeout?: Duration;
   /** The most rows that one activity takes in a run of over 200. With 1, each row has its own. Default: 250. */
   batchSize?: number;
   /** The run fails when a smaller share of its rows has a score. Default: 0, so only when none has. */
   minPersistedRatio?: number;
-  /** No more rows start after this many in a row failed for a cause that all share, such as a 401. Default: 50. */
+  /** No more rows start after this many consecutive rows failed for a cause that all share, such as a 401. Default: 50. */
   haltAfter?: number;
   /** No more rows start once a pass has spent this many tokens on tasks and judges. Default: no limit. */
   tokenBudget?: number;
@@ -41,12 +46,8 @@ export interface RunOptions {
 
 const positive = z.int().min(1);
 // The longest that a Node timer can wait.
-const timerDuration = duration.pipe(
-  z
-    .number()
-    .min(1)
-    .max(2 ** 31 - 1, 'must be under 24 days'),
-);
+const timerMillis = z.number().max(2 ** 31 - 1, 'must be under 24 days');
+const timerDuration = duration.pipe(timerMillis.min(1));
 
 const aScorer = z.custom<Scorer>(
   (value) => typeof value === 'function' && 'kind' in value,
@@ -65,6 +66,7 @@ export const runOptions = z.strictObject({
       maximumInterval: timerDuration.default(DEFAULT_RETRY.maximumInterval),
     })
     .prefault({}),
+  maxOutage: duration.pipe(timerMillis).transform(Math.ceil).optional(),
   rowTimeout: timerDuration.default(5 * 60_000),
   batchSize: positive.default(250),
   minPersistedRatio: z.number().min(0).max(1).default(0),
@@ -88,6 +90,10 @@ export const runOptions = z.strictObject({
 
 /** Run options with their defaults, and durations in milliseconds. */
 export type CheckedRunOptions = z.output<typeof runOptions>;
+
+/** A definition that says by itself when to give up waits for no outage, unless it asks to. */
+export const defaultMaxOutage = ({ retry, haltAfter }: RunOptions): number =>
+  retry === undefined && haltAfter === undefined ? 10 * 60_000 : 0;
 
 /** Names a definition in messages, also when its options are wrong. */
 export function ownerOf(factory: string, options: unknown): string {

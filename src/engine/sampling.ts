@@ -6,12 +6,12 @@ import { configHash } from '../runs/config';
 import { plainResult, scoreSlot, TASK_SLOT } from '../runs/result';
 import type { WindowSummary } from '../steps/summary';
 import { isStoreError } from '../store/database';
-import { DATA_PAGE, pages } from '../store/pages';
 import { missingContent } from '../traces/read-trace';
 import { classify } from './allow-list';
 import type { Finished } from './row/attempt';
 import { Call } from './row/call';
 import { fetchTrace, sourceOf } from './row/fetch-trace';
+import { pages } from '../store/pages';
 import type { StepScope } from './run-scope';
 
 const READS_AT_ONCE = 8;
@@ -28,7 +28,7 @@ export async function sampleInto(
 ): Promise<number> {
   const { store } = scope;
   const taken = new Set<string>();
-  for (const page of pages({ from: 0, to: await store.rows.count(ref) }, DATA_PAGE)) {
+  for await (const page of store.rows.pages(ref, { from: 0, to: await store.rows.count(ref) })) {
     const rows = await store.rows.read(ref, page);
     const stored = await store.results.read(ref, page);
     for (const { id } of rows) taken.add(id);

@@ -34,6 +34,14 @@ export interface EvidenceFile {
   sha256: string;
 }
 
+/** Times are epoch milliseconds. */
+export interface Wait {
+  kind: 'outage' | 'rateLimit' | 'retryAfter' | 'backoff';
+  retryAt: number;
+  /** When the outage began. */
+  since?: number;
+}
+
 export interface ResultPayload {
   /** A task's output, or a checkpoint's value. */
   value?: Json;
@@ -50,6 +58,8 @@ export interface ResultPayload {
   host?: string;
   /** Whether an error's cause is one that all rows share. */
   shared?: boolean;
+  /** Set when a slot that is `retrying` gives up its place until the next attempt. */
+  wait?: Wait;
   startedAt: number;
   latencyMs: number;
 }

@@ -24,6 +24,8 @@ export interface RunSpec {
   window?: WindowSummary;
   /** The time that placed a monitor's first window. */
   scheduledAt?: string;
+  /** Set when the process of the previous pass died: the first of the consecutive passes that ended so. */
+  dyingSincePass?: number;
 }
 
 export interface RunRecord {

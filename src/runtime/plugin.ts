@@ -1,7 +1,9 @@
 import type { Worker, WorkerOptions, WorkerPlugin } from '@temporalio/worker';
 import { createActivities } from '../activities';
+import { HEARTBEAT_MS } from '../activities/to-activity';
 import { WorkerState } from '../engine/worker-state';
 import { invalidDefinition } from '../common/errors';
+import { duration } from '../common/options';
 import { registerEnvironmentKeys } from '../common/secrets';
 import { Catalog, type Definition } from '../definitions/definition';
 import type { ImplementedStep } from '../steps/define-step';
@@ -37,7 +39,8 @@ export function evalsPlugin({ definitions, store, steps = [] }: EvalsPluginOptio
   let workers = 0;
   let opened: Promise<WorkerState> | undefined;
   const open = () => (opened ??= holdDatabase(location).then((database) => new WorkerState(catalog, database)));
-  const activities = createActivities(open, steps);
+  const host = { state: open, heartbeatMs: HEARTBEAT_MS };
+  const activities = createActivities(host, steps);
 
   return {
     name: 'temporal-evals',
@@ -49,6 +52,9 @@ export function evalsPlugin({ definitions, store, steps = [] }: EvalsPluginOptio
           `The worker already has an activity "${taken}". Give it one evalsPlugin, with all definitions.`,
         );
       }
+      // A worker that shortens the throttle wants its steps to hear of a cancel sooner.
+      const throttleMs = duration.safeParse(options.maxHeartbeatThrottleInterval).data ?? Infinity;
+      host.heartbeatMs = Math.min(host.heartbeatMs, throttleMs);
       return { ...options, activities: { ...options.activities, ...activities } };
     },
 

@@ -40,12 +40,14 @@ export interface WorkerSettings extends EvalsPluginOptions {
   taskQueue: string;
   /** How long steps in progress get to finish when it stops. */
   graceMs: number;
+  /** Whether to heartbeat each second, since a step hears of a cancel only then. Default: on an embedded server, which bills none. */
+  promptCancel?: boolean;
 }
 
 /** A worker with the built-in workflows and the same plugin that applications use. The caller closes the connection. */
 export async function createWorker(
   target: TemporalTarget,
-  { taskQueue, graceMs, ...plugin }: WorkerSettings,
+  { taskQueue, graceMs, promptCancel = target.embedded !== undefined, ...plugin }: WorkerSettings,
 ): Promise<{ worker: Sdk.Worker; connection: Sdk.NativeConnection }> {
   const { Worker } = await import('@temporalio/worker');
   const plugins = [evalsPlugin(plugin)];
@@ -62,8 +64,7 @@ export async function createWorker(
       maxConcurrentActivityTaskExecutions: slots,
       // The only worker of a queue can take its activities at once, where one of many should leave them to be shared.
       ...(isCommandQueue(taskQueue) && { maxEagerActivityReservationsPerWorkflowTask: slots }),
-      // A step hears of a cancel only at a heartbeat.
-      maxHeartbeatThrottleInterval: 1000,
+      ...(promptCancel && { maxHeartbeatThrottleInterval: 1000 }),
       // This long, a dead worker holds up its workflows.
       stickyQueueScheduleToStartTimeout: 3000,
       shutdownGraceTime: graceMs,

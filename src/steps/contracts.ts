@@ -55,6 +55,7 @@ export const runSettings = z.object({
   tokenBudget: count.optional(),
   minPersistedRatio: z.number(),
   waitForSummaryMs: count,
+  maxOutageMs: count.optional().describe('How long it waits for a model that has stopped answering.'),
 });
 export type RunSettings = z.infer<typeof runSettings>;
 
@@ -77,6 +78,21 @@ export const rowOutcome = z.object({
 });
 export type RowOutcome = z.infer<typeof rowOutcome>;
 
+/** The details of a `RowWaiting` failure: the row's next attempt is far enough off for another row to take its place. */
+export interface RowWait {
+  /** What it waits for, with none of the row's data. */
+  reason: string;
+  delayMs: number;
+  /** When that wait ends at the latest, in epoch milliseconds. */
+  until: number;
+  /** Whether other rows are likely to meet the same, so that several such waits pause the run. */
+  isShared: boolean;
+  /** Spent on the row in this pass so far. */
+  tokens: number;
+}
+
+const afterDeath = z.boolean().optional().describe('Set when a worker died while it may have had this row.');
+
 // `rowTimeout` bounds each call inside these steps, and heartbeats show a dead worker. This is only a backstop.
 const rowTimeouts = { startToClose: 7 * 24 * HOUR };
 
@@ -84,7 +100,7 @@ export const evaluateRow = defineStep({
   id: 'evaluateRow',
   description:
     'Runs the task and the scorers of one row and checkpoints each result. It keeps every success, and redoes an error only in a later pass. A row that ends as an error fails the step with `RowFailed`.',
-  input: ofRun.extend({ index: count }),
+  input: ofRun.extend({ index: count, afterDeath }),
   output: rowOutcome,
   timeouts: rowTimeouts,
 });
@@ -103,6 +119,7 @@ export const evaluateSpan = defineStep({
   input: ofRun.extend({
     ...range.shape,
     tokenAllowance: count.optional().describe('It starts no more rows once this is spent.'),
+    afterDeath,
   }),
   output: z.object({
     next: count.describe('The first row that it did not start.'),

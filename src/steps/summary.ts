@@ -79,4 +79,6 @@ export interface RunProgress extends RowCounts {
   tokens: number;
   /** Whether the run existed before this pass. */
   continued: boolean;
+  /** Set while rows wait, as for an outage to end. `until` is an ISO time. */
+  waiting?: { rows: number; reason: string; until: string };
 }

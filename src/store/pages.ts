@@ -1,11 +1,46 @@
+import { sql } from 'kysely';
 import type { Range } from '../steps/contracts';
+import type { Database } from './database';
 
-/** Rows read at once with their data. Small, because one row and its output may take 16 MiB. */
+/** The most rows that are read at once with their data. */
 export const DATA_PAGE = 25;
+/** Each row in progress holds a page, and one row with its output may take 16 MiB. */
+const DATA_PAGE_BYTES = 256 * 1024;
+/** Rows whose sizes are looked up at once. */
+const SIZE_PAGE = 250;
 
 /** Rows read at once without their data. */
 export const HEAD_PAGE = 1000;
 
 export function* pages({ from, to }: Range, size: number): Iterable<Range> {
   for (let start = from; start < to; start += size) yield { from: start, to: Math.min(start + size, to) };
+}
+
+/** Splits a range into pages whose rows and results are small enough to read at once. A large row is a page by itself. */
+export async function* dataPages(db: Database, ref: string, range: Range): AsyncGenerator<Range, undefined> {
+  for (const { from, to } of pages(range, SIZE_PAGE)) {
+    const sizes = to - from > 1 ? await readSizes(db, ref, { from, to }) : new Map<number, number>();
+    let start = from;
+    let bytes = 0;
+    for (let index = from; index < to; index++) {
+      const size = sizes.get(index) ?? 0;
+      if (index > start && (index - start === DATA_PAGE || bytes + size > DATA_PAGE_BYTES)) {
+        yield { from: start, to: index };
+        [start, bytes] = [index, 0];
+      }
+      bytes += size;
+    }
+    yield { from: start, to };
+  }
+}
+
+/** Both databases know a value's `octet_length` without reading the value. */
+async function readSizes(db: Database, ref: string, { from, to }: Range): Promise<Map<number, number>> {
+  const within = sql`ref = ${ref} and idx >= ${from} and idx < ${to}`;
+  const { rows } = await sql<{ idx: number; bytes: number }>`
+    select idx, sum(bytes) as bytes from (
+      select idx, octet_length(data) as bytes from run_rows where ${within}
+      union all select idx, octet_length(payload) from results where ${within}
+    ) as sizes group by idx`.execute(db);
+  return new Map(rows.map(({ idx, bytes }) => [idx, bytes]));
 }

@@ -3,7 +3,7 @@ import { setImmediate as yieldToEventLoop } from 'node:timers/promises';
 import type { Row } from '../datasets/row';
 import type { Range } from '../steps/contracts';
 import type { Database } from './database';
-import { DATA_PAGE, pages } from './pages';
+import { dataPages } from './pages';
 import type { Tables } from './tables';
 
 const MAX_BATCH_ROWS = 500;
@@ -98,7 +98,12 @@ export class RowStore {
     return rows.map(({ data }) => JSON.parse(data) as Row);
   }
 
+  /** The pages in which to read a range's rows and their results, so that memory stays bounded. */
+  pages(ref: string, range: Range): AsyncGenerator<Range, undefined> {
+    return dataPages(this.db, ref, range);
+  }
+
   async *stream(ref: string, total: number): AsyncIterable<Row> {
-    for (const page of pages({ from: 0, to: total }, DATA_PAGE)) yield* await this.read(ref, page);
+    for await (const page of this.pages(ref, { from: 0, to: total })) yield* await this.read(ref, page);
   }
 }

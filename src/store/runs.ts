@@ -71,10 +71,13 @@ export class RunStore {
   }
 
   async reopen(id: string, { spec, total }: Pick<RunRecord, 'spec' | 'total'>): Promise<void> {
+    const previous = await this.get(id);
+    const died = previous.pass > 0 && (previous.status === 'running' || previous.failure?.type === 'Interrupted');
+    const dyingSincePass = died ? (previous.spec.dyingSincePass ?? previous.pass) : undefined;
     await this.update(id, {
       status: 'running',
       total,
-      spec: JSON.stringify(spec),
+      spec: JSON.stringify({ ...spec, dyingSincePass }),
       failure: null,
       summary: null,
     }).execute();

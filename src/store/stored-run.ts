@@ -6,7 +6,7 @@ import type { RunReader, RunRecord } from '../runs/run';
 import { Tally } from '../runs/tally';
 import type { Range } from '../steps/contracts';
 import type { RunSummary } from '../steps/summary';
-import { DATA_PAGE, HEAD_PAGE, pages } from './pages';
+import { HEAD_PAGE, pages } from './pages';
 import type { Store } from './store';
 
 /** Counts the run's results as they are now. */
@@ -44,7 +44,7 @@ export async function* readRowResults(
   range: Range = { from: 0, to: run.total },
 ): AsyncIterable<RowResult> {
   const present = rowPresenter(run.spec.config);
-  for (const page of pages(range, DATA_PAGE)) {
+  for await (const page of store.rows.pages(run.ref, range)) {
     const results = await store.results.read(run.ref, page);
     for (const row of await store.rows.read(run.ref, page)) {
       // A rescored run took its rows already rendered.

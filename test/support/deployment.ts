@@ -34,6 +34,7 @@ export async function deploy(definitions, options = {}) {
     steps,
     store: location,
     graceMs: 0,
+    promptCancel: true,
   });
   const running = worker.run();
   const client = new Client({ connection, namespace });
