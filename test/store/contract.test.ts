@@ -8,18 +8,12 @@ import { failedResult, plainResult } from '../../src/runs/result';
 import { openDatabase } from '../../src/store/database';
 import { Store } from '../../src/store/store';
 import { tempFolder } from '../support/folders';
+import { newPostgresDatabase } from '../support/postgres';
 import { describeIf } from '../support/shared';
 import { collect } from '../support/wait';
 
 const POSTGRES = process.env.EVALS_TEST_POSTGRES_URL;
 const AWKWARD = "nul \u0000, lone \ud83d and \udc00, \\u0000, 😀, '; drop table runs; --";
-
-async function newPostgresDatabase() {
-  const name = `evals_${randomUUID().replaceAll('-', '')}`;
-  const admin = await openDatabase(POSTGRES);
-  await sql`create database ${sql.id(name)}`.execute(admin).finally(() => admin.destroy());
-  return Object.assign(new URL(POSTGRES), { pathname: name }).href;
-}
 
 const config = (key, model = 'm') => ({ key, params: {}, generation: { model }, scorers: [] });
 const spec = (key) => ({

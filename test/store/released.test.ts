@@ -6,6 +6,8 @@ import { defineEvaluation, defineMonitor, exactMatch, scorer } from '../../src';
 import { openStoredRun } from '../../src/store/stored-run';
 import { answerTo, numberedRows, withDeployment } from '../support/deployment';
 import { tempFolder } from '../support/folders';
+import { newPostgresDatabase, query } from '../support/postgres';
+import { describeIf } from '../support/shared';
 import { collect } from '../support/wait';
 
 // Each fixture is the dump of a store in which these two definitions ran: "old-run" while the answer to q2 threw a
@@ -31,18 +33,29 @@ function definitions(paid) {
   ];
 }
 
-function withRestored(fixture, use) {
-  const store = join(tempFolder(), 'evals.db');
-  const database = new DatabaseSync(store);
-  database.exec(readFileSync(join(FIXTURES, fixture), 'utf8'));
+function restoreSqlite(dump) {
+  const file = join(tempFolder(), 'evals.db');
+  const database = new DatabaseSync(file);
+  database.exec(dump);
   database.close();
-  const paid = [];
-  return withDeployment(definitions(paid), (deployment) => use(deployment, paid), { store });
+  return file;
 }
 
-describe.each(readdirSync(FIXTURES))('the released store %s', (fixture) => {
+async function restorePostgres(dump) {
+  const url = await newPostgresDatabase();
+  await query(url, dump);
+  return url;
+}
+
+function releasedStore(fixture, restore) {
+  async function withRestored(use) {
+    const store = await restore(readFileSync(join(FIXTURES, fixture), 'utf8'));
+    const paid = [];
+    return withDeployment(definitions(paid), (deployment) => use(deployment, paid), { store });
+  }
+
   test('opens whole', () =>
-    withRestored(fixture, async ({ store }) => {
+    withRestored(async ({ store }) => {
       const run = await openStoredRun(store, await store.runs.get('old-run'));
       expect(run.summary).toMatchObject({
         status: 'completed',
@@ -61,7 +74,7 @@ describe.each(readdirSync(FIXTURES))('the released store %s', (fixture) => {
     }));
 
   test('is continued without paying for anything that it holds', () =>
-    withRestored(fixture, async ({ run, client, taskQueue }, paid) => {
+    withRestored(async ({ run, client, taskQueue }, paid) => {
       expect(await run('kept', { id: 'old-run' })).toMatchObject({ passed: true, rows: { passed: 2, error: 0 } });
       const args = [{ monitor: 'watched', window: WINDOW }];
       expect(await client.workflow.execute('runMonitor', { workflowId: taskQueue, taskQueue, args })).toMatchObject({
@@ -70,4 +83,11 @@ describe.each(readdirSync(FIXTURES))('the released store %s', (fixture) => {
       });
       expect(paid).toEqual(['answer q2']);
     }));
-});
+}
+
+const describeWithPostgres = describeIf(process.env.EVALS_TEST_POSTGRES_URL, 'PostgreSQL is not installed');
+for (const fixture of readdirSync(FIXTURES)) {
+  const title = `the released store ${fixture}`;
+  if (fixture.endsWith('.postgres.sql')) describeWithPostgres(title, () => releasedStore(fixture, restorePostgres));
+  else describe(title, () => releasedStore(fixture, restoreSqlite));
+}

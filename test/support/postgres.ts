@@ -1,7 +1,9 @@
 import { execFile, execFileSync } from 'node:child_process';
+import { randomUUID } from 'node:crypto';
 import { chownSync, existsSync, readdirSync } from 'node:fs';
 import { delimiter, join } from 'node:path';
 import { promisify } from 'node:util';
+import { Client } from 'pg';
 import { freePort } from '../../src/server/ports';
 import { tempFolder } from './folders';
 
@@ -13,13 +15,32 @@ const bin = [
 
 export const hasPostgres = bin !== undefined;
 
-/** A cluster of the test's own, on loopback. */
-export async function startPostgres() {
+/** A folder for a server, and the user to run it as: PostgreSQL and PgBouncer refuse to run as root. */
+export function serverHome() {
   const folder = tempFolder();
-  // PostgreSQL refuses to run as root.
   const id = (flag) => Number(execFileSync('id', [flag, 'nobody']));
   const user = process.getuid() === 0 ? { uid: id('-u'), gid: id('-g') } : undefined;
   if (user) chownSync(folder, user.uid, user.gid);
+  return { folder, user };
+}
+
+/** Runs SQL on a connection of its own, and gives the rows. */
+export async function query(url, text) {
+  const client = new Client(url);
+  await client.connect();
+  return (await client.query(text).finally(() => client.end())).rows;
+}
+
+/** Makes an empty database in the shared cluster, and gives its URL. */
+export async function newPostgresDatabase() {
+  const name = `evals_${randomUUID().replaceAll('-', '')}`;
+  await query(process.env.EVALS_TEST_POSTGRES_URL, `create database ${name}`);
+  return Object.assign(new URL(process.env.EVALS_TEST_POSTGRES_URL), { pathname: name }).href;
+}
+
+/** A cluster of the test's own, on loopback. */
+export async function startPostgres() {
+  const { folder, user } = serverHome();
   const run = (program, ...args) =>
     promisify(execFile)(join(bin, program), ['-D', 'data', ...args], { cwd: folder, ...user });
 
