@@ -40,6 +40,8 @@ const FAILURES = {
   WorkerStopped: { death: true },
   StoreUnavailable: { death: true, retried: true },
   Error: { death: true },
+  StoreLost: {},
+  StoreDamaged: {},
   TemporalUnavailable: {},
   CannotWrite: {},
 

@@ -1,11 +1,16 @@
-import { mkdirSync } from 'node:fs';
-import { dirname } from 'node:path';
+import { existsSync, mkdirSync } from 'node:fs';
+import { dirname, resolve } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { pathToFileURL } from 'node:url';
 import { DatabaseSync, type DatabaseSyncInstance } from '@photostructure/sqlite';
 import { type Dialect, type SqliteDatabase, SqliteDialect, type SqliteStatement } from 'kysely';
+import { evalsError, messageOf } from '../common/errors';
 import { isRecord } from '../common/json';
+import { isReadOnly, logOf, watchPlace } from './sqlite-file';
+import { storeAt, storeDamaged } from './store-errors';
 
 const MAX_PREPARED = 200;
+const LOCK_TIMEOUT_MS = 5000;
 
 /** SQLite's own words for the faults that callers tell apart. The driver gives a query's error no other mark. */
 const CODES = new Map([
@@ -13,26 +18,43 @@ const CODES = new Map([
   ['database table is locked', 'SQLITE_LOCKED'],
   ['locking protocol', 'SQLITE_PROTOCOL'],
 ]);
+const DAMAGED = /^(database disk image is malformed|file is not a database|malformed database schema)/;
+const UNWRITABLE = /^(attempt to write a readonly database|database or disk is full|disk I\/O error)/;
 
-export function sqlite(file: string): Dialect {
+export function sqlite(location: string): Dialect {
+  // A task may change the working folder.
+  const file = location === ':memory:' ? location : resolve(location);
   return new SqliteDialect({
     async database() {
-      mkdirSync(dirname(file), { recursive: true });
-      const database = new DatabaseSync(file, { timeout: 5000 });
-      await switchToWal(database);
-      database.exec('pragma synchronous = normal');
-      // Each fold of the log into the file syncs the disk, and by default a fast run would make one every 30 commits.
-      database.exec('pragma wal_autocheckpoint = 8000');
-      return forKysely(database);
+      const database = isReadOnly(file) ? openToRead(file) : await openToWrite(file);
+      // The first read opens the log, which is then watched too.
+      explained(file, () => database.exec('select 1 from sqlite_master'));
+      return forKysely(database, file);
     },
   });
 }
 
+function openToRead(file: string): DatabaseSyncInstance {
+  // Even a reader makes a log where there is none, unless it is told that the file cannot change.
+  const options = existsSync(logOf(file)) ? '' : '?immutable=1';
+  return new DatabaseSync(pathToFileURL(file).href + options, { readOnly: true, timeout: LOCK_TIMEOUT_MS });
+}
+
+async function openToWrite(file: string): Promise<DatabaseSyncInstance> {
+  mkdirSync(dirname(file), { recursive: true });
+  const database = new DatabaseSync(file, { timeout: LOCK_TIMEOUT_MS });
+  await switchToWal(database, file);
+  explained(file, () => database.exec('pragma synchronous = normal'));
+  // Each fold of the log into the file syncs the disk, and by default a fast run would make one every 30 commits.
+  database.exec('pragma wal_autocheckpoint = 8000');
+  return database;
+}
+
 /** Switching a new file to WAL does not wait for a lock, so processes that start together must try again. */
-async function switchToWal(database: DatabaseSyncInstance): Promise<void> {
+async function switchToWal(database: DatabaseSyncInstance, file: string): Promise<void> {
   for (let tries = 1; ; tries++) {
     try {
-      withCode(() => database.exec('pragma journal_mode = wal'));
+      explained(file, () => database.exec('pragma journal_mode = wal'));
       return;
     } catch (error) {
       if (tries === 100 || !isRecord(error) || error.code !== 'SQLITE_BUSY') throw error;
@@ -41,35 +63,61 @@ async function switchToWal(database: DatabaseSyncInstance): Promise<void> {
   }
 }
 
-/** Kysely prepares every statement anew, which for a batch of checkpoints costs as much as running it. */
-function forKysely(database: DatabaseSyncInstance): SqliteDatabase {
+function forKysely(database: DatabaseSyncInstance, file: string): SqliteDatabase {
+  const assertInPlace = watchPlace(file);
+  function execute<Value>(call: () => Value): Value {
+    assertInPlace();
+    return explained(file, call);
+  }
+
+  function prepare(text: string): SqliteStatement {
+    const statement = execute(() => database.prepare(text));
+    return {
+      reader: statement.columns().length > 0,
+      all: (values) => execute((): unknown[] => statement.all(...values)),
+      run: (values) => execute(() => statement.run(...values)),
+      iterate: (values) => statement.iterate(...values),
+    };
+  }
+
+  // Kysely prepares every statement anew, which for a batch of checkpoints costs as much as running it.
   const prepared = new Map<string, SqliteStatement>();
   return {
-    close: () => database.close(),
     prepare(text) {
       if (prepared.size >= MAX_PREPARED) prepared.clear();
-      const statement = prepared.get(text) ?? prepare(database, text);
+      const statement = prepared.get(text) ?? prepare(text);
       prepared.set(text, statement);
       return statement;
+    },
+    close() {
+      try {
+        execute(() => foldLog(database));
+      } catch {
+        // The commits are as safe in the log, and whoever used a lost or damaged store has been told so already.
+      }
+      database.close();
     },
   };
 }
 
-function prepare(database: DatabaseSyncInstance, text: string): SqliteStatement {
-  const statement = withCode(() => database.prepare(text));
-  return {
-    reader: statement.columns().length > 0,
-    all: (values) => withCode((): unknown[] => statement.all(...values)),
-    run: (values) => withCode(() => statement.run(...values)),
-    iterate: (values) => statement.iterate(...values),
-  };
+/**
+ * Moves what this connection wrote into the file itself, so that a copy of that one file is whole. SQLite does so on
+ * closing, but this driver puts the real close off until its statements are garbage-collected.
+ */
+function foldLog(database: DatabaseSyncInstance): void {
+  const hasWritten = database.prepare('select 1 where total_changes() > 0').all().length > 0;
+  if (hasWritten) database.exec('pragma busy_timeout = 0; pragma wal_checkpoint(truncate)');
 }
 
-function withCode<Value>(call: () => Value): Value {
+/** Names the store in the faults that no retry can mend, and gives the others a code. */
+function explained<Value>(file: string, call: () => Value): Value {
   try {
     return call();
   } catch (error) {
-    if (isRecord(error)) error.code = error.sqliteCodeName ?? CODES.get(String(error.message)) ?? 'SQLITE_ERROR';
+    const message = messageOf(error);
+    if (DAMAGED.test(message)) throw storeDamaged(file, message);
+    if (UNWRITABLE.test(message)) throw evalsError('CannotWrite', `Cannot use the ${storeAt(file)}: ${message}.`);
+    if (isRecord(error)) error.code = error.sqliteCodeName ?? CODES.get(message) ?? 'SQLITE_ERROR';
     throw error;
   }
 }
