@@ -1,5 +1,5 @@
-import type { Message } from './conventions/reading';
-import type { SpanNode } from './span-tree';
+import type { Message, Reading } from './conventions/reading';
+import { withDescendants, type SpanNode } from './span-tree';
 
 /** What the user asked and what they were answered. */
 export interface Exchange {
@@ -15,7 +15,21 @@ export const outermostThenFirst = (a: SpanNode, b: SpanNode): number =>
 export const outermostThenLast = (a: SpanNode, b: SpanNode): number =>
   a.level - b.level || b.span.endMs - a.span.endMs || a.depth - b.depth || b.span.startMs - a.span.startMs;
 
+/** What the application has set for the whole trace goes before what its spans suggest. */
 export function findExchange(nodes: SpanNode[]): Exchange {
+  const inferred = inferExchange(nodes);
+  const declared = nodes.flatMap((node) => (node.ofTrace ? [{ node, ...node.ofTrace }] : []));
+  declared.sort((a, b) => outermostThenLast(a.node, b.node));
+  const asking = declared.find((each) => question(each)?.text);
+  const closing = declared.find((each) => answer(each)?.text);
+  return {
+    input: (asking && question(asking)?.text) ?? inferred.input,
+    output: (closing && answer(closing)?.text) ?? inferred.output,
+    node: closing?.node ?? inferred.node,
+  };
+}
+
+function inferExchange(nodes: SpanNode[]): Exchange {
   const toolLevel = nodes
     .filter((node) => node.input ?? node.output ?? node.opaqueInput ?? node.opaqueOutput)
     .reduce((least, node) => Math.min(least, node.toolLevel), Infinity);
@@ -25,18 +39,40 @@ export function findExchange(nodes: SpanNode[]): Exchange {
   const byOpening = speakers.toSorted(outermostThenFirst);
   const byClosing = speakers.toSorted(outermostThenLast);
 
-  const closing = findClosing(byClosing);
+  const closing = findClosing(withoutSideSteps(byClosing, nodes));
   const opening = byOpening.find(question);
   const asking = opening && closing && asksAnew(closing, opening) ? closing : opening;
-  const input = asking ? question(asking)?.text : byOpening.find((node) => node.opaqueInput)?.opaqueInput;
-  const output = closing ? answer(closing)?.text : byClosing.find((node) => node.opaqueOutput)?.opaqueOutput;
-  return { input: input?.trim() ? input : null, output: output?.trim() ? output : null, node: closing ?? opening };
+  const inputNode = asking ?? byOpening.find((node) => node.opaqueInput);
+  const outputNode = closing ?? byClosing.find((node) => node.opaqueOutput);
+  const input = asking ? question(asking)?.text : inputNode?.opaqueInput;
+  const output = closing ? answer(closing)?.text : outputNode?.opaqueOutput;
+  return { input: input?.trim() ? input : null, output: output?.trim() ? output : null, node: outputNode ?? inputNode };
 }
 
-const question = (node: SpanNode): Message | undefined => node.input?.findLast(({ role }) => role === 'user');
+/**
+ * When the outer span's output cannot be read, a model inside it has the answer. A step that calls no model, such as a
+ * router that gives `__end__`, has it only if the outer span's output quotes that step's.
+ */
+function withoutSideSteps(speakers: SpanNode[], nodes: SpanNode[]): SpanNode[] {
+  const outer = speakers.find((node) => node.kind === 'wrapper' && (node.output ?? node.opaqueOutput));
+  const callsModel = new Set<SpanNode | undefined>();
+  for (const node of nodes.toReversed()) {
+    if (callsModel.has(node) || (node.kind === 'model' && answer(node))) callsModel.add(node).add(node.parent);
+  }
+  if (outer?.opaqueOutput === undefined || !callsModel.has(outer)) return speakers;
+  const { opaqueOutput } = outer;
+  const isQuoted = (text?: string | null) =>
+    Boolean(text) && [JSON.stringify(text), `'${text ?? ''}'`].some((quoted) => opaqueOutput.includes(quoted));
+  const inside = new Set(withDescendants([outer]));
+  return speakers.filter(
+    (node) => node.kind === 'model' || !inside.has(node) || callsModel.has(node) || isQuoted(answer(node)?.text),
+  );
+}
+
+const question = (node: Reading): Message | undefined => node.input?.findLast(({ role }) => role === 'user');
 
 /** A model's output messages are alternatives, of which the first counts. A wrapper's are the turns that it took. */
-function answer({ kind, output = [] }: SpanNode): Message | undefined {
+function answer({ kind, output = [] }: Reading): Message | undefined {
   const replies = output.filter(({ role, text, calls }) => role === 'assistant' && (text !== '' || calls.length > 0));
   return replies.at(kind === 'model' ? 0 : -1);
 }

@@ -1,12 +1,35 @@
 import { asText, type Json, type JsonObject } from '../common/json';
 import type { Usage } from '../steps/usage';
-import { CONTENT_ATTRIBUTE, readSpan } from './conventions';
-import { nameOf, parsed } from './conventions/values';
+import { CONTENT_ATTRIBUTE, CONVENTION_ATTRIBUTE, readSpan } from './conventions';
+import { idOf, nameOf, parsed } from './conventions/values';
 import { findExchange, outermostThenLast } from './exchange';
 import type { Span } from './source';
-import { buildTree, innermost, withDescendants, type SpanNode } from './span-tree';
+import { buildTree, innermost, outermost, withDescendants, type SpanNode } from './span-tree';
 import { findToolCalls } from './tool-calls';
 import { JUDGE_MARK, type Trace, type TraceMessage } from './trace';
+
+// LangSmith's `langsmith.trace.session_id` is left out, because it names the project.
+const SESSION_ATTRIBUTES = [
+  'session.id',
+  'gen_ai.conversation.id',
+  'langfuse.session.id',
+  'langsmith.metadata.session_id',
+  'langsmith.metadata.thread_id',
+  'langsmith.metadata.conversation_id',
+  'traceloop.association.properties.session_id',
+  'traceloop.association.properties.thread_id',
+  'ai.telemetry.metadata.sessionId',
+  'gcp.vertex.agent.session_id',
+  'spring.ai.chat.client.conversation.id',
+];
+const USER_ATTRIBUTES = [
+  'user.id',
+  'enduser.id',
+  'langfuse.user.id',
+  'langsmith.metadata.user_id',
+  'traceloop.association.properties.user_id',
+  'ai.telemetry.metadata.userId',
+];
 
 /** Reads the spans of one trace, in any order and in any mix of the known conventions. */
 export function readTrace(spans: Span[]): Trace {
@@ -14,13 +37,17 @@ export function readTrace(spans: Span[]): Trace {
   const { input, output, node } = findExchange(nodes);
   const answering = node ? withDescendants([node]).filter(({ toolLevel }) => toolLevel === node.toolLevel) : [];
   const attributes = mergeAttributes(nodes);
+  const firstId = (names: string[]) => names.map((name) => idOf(attributes[name])).find(Boolean) ?? null;
   return {
     traceId: spans[0]?.traceId ?? '',
+    spanId: (node ?? nodes.find(({ kind }) => kind !== undefined))?.span.spanId ?? null,
+    sessionId: firstId(SESSION_ATTRIBUTES),
+    userId: firstId(USER_ATTRIBUTES),
     input,
     output,
     messages: findMessages(answering),
     toolCalls: findToolCalls(nodes),
-    documents: findDocuments(nodes),
+    ...findDocuments(nodes),
     model: findModel(answering) ?? findModel(nodes) ?? null,
     usage: usageOf(nodes),
     latencyMs: measureLatency(spans),
@@ -30,8 +57,10 @@ export function readTrace(spans: Span[]): Trace {
 }
 
 /** Why a trace cannot be graded, or `undefined` when it has both an input and an output. */
-export function missingContent({ input, output }: Trace): string | undefined {
+export function missingContent({ input, output, spanId, attributes }: Trace): string | undefined {
   if (input !== null && output !== null) return undefined;
+  const isUnknown = spanId === null && !Object.keys(attributes).some((name) => CONVENTION_ATTRIBUTE.test(name));
+  if (isUnknown) return 'The trace has no input or output: no convention matches the attributes of its spans';
   const missing = output !== null ? 'input' : input !== null ? 'output' : 'input or output';
   return `The trace has no ${missing}: the text was not recorded, was redacted or was cut short`;
 }
@@ -69,13 +98,12 @@ function findMessages(answering: SpanNode[]): TraceMessage[] {
 }
 
 /** A retriever around another, such as one that reranks, gives the documents that were used. */
-function findDocuments(nodes: SpanNode[]): string[] {
-  const covered = new Set<SpanNode | undefined>();
-  for (const node of nodes) if (node.documents !== undefined || covered.has(node.parent)) covered.add(node);
-  return nodes
-    .filter((node) => node.documents !== undefined && !covered.has(node.parent))
-    .sort((a, b) => a.span.startMs - b.span.startMs)
-    .flatMap(({ documents = [] }) => documents);
+function findDocuments(nodes: SpanNode[]): Pick<Trace, 'documents' | 'documentIds'> {
+  const retrievers = outermost(nodes, (node) => node.documents !== undefined);
+  const found = retrievers.sort((a, b) => a.span.startMs - b.span.startMs).flatMap(({ documents = [] }) => documents);
+  const documents = found.flatMap(({ text }) => text ?? []);
+  const documentIds = found.flatMap(({ id }) => id ?? []);
+  return retrievers.length > 0 && documentIds.length === found.length ? { documents, documentIds } : { documents };
 }
 
 /** The innermost layer of a call is nearest to the provider, and knows the exact version. */

@@ -1,16 +1,19 @@
 import { readSpan } from './conventions';
 import type { Reading } from './conventions/reading';
 import type { Span } from './source';
+import { linkTwins } from './twins';
 
 export interface SpanNode extends Reading {
   span: Span;
   parent?: SpanNode;
   children: SpanNode[];
+  /** An earlier span in which another instrumentation recorded the same call. */
+  twin?: SpanNode;
   /** How many spans lie around this one. */
   depth: number;
-  /** How many of those are wrappers or tools. HTTP spans and repeats of a model call do not make a span inner. */
+  /** How many of those are wrappers, tools or auxiliary. HTTP spans and repeats of a model call do not make a span inner. */
   level: number;
-  /** How many of those are tools. What runs inside a tool talks to the agent and not to the user. */
+  /** How many of those are tools or auxiliary. What runs inside one talks to the agent and not to the user. */
   toolLevel: number;
 }
 
@@ -33,7 +36,16 @@ export function buildTree(spans: Span[]): SpanNode[] {
     if (parent === undefined) continue;
     node.depth = parent.depth + 1;
     node.level = parent.level + Number(isContainer(parent));
-    node.toolLevel = parent.toolLevel + Number(parent.kind === 'tool');
+    node.toolLevel = parent.toolLevel + Number(parent.kind === 'tool' || parent.kind === 'auxiliary');
+  }
+
+  linkTwins(ordered);
+  // The twin that lies deeper knows where the call was made.
+  for (const node of ordered) {
+    const { twin } = node;
+    if (twin === undefined) continue;
+    node.level = twin.level = Math.max(node.level, twin.level);
+    node.toolLevel = twin.toolLevel = Math.max(node.toolLevel, twin.toolLevel);
   }
   return ordered;
 }
@@ -46,8 +58,8 @@ export function withDescendants(roots: SpanNode[]): SpanNode[] {
 }
 
 /**
- * The spans that have something, less those that only repeat it from a span inside them. A wrapper sums up all that
- * it holds. A model call repeats only another layer of itself: an agent or tool that runs inside it is other work.
+ * The spans that have something, less those that only repeat it from a twin or a span inside them. A wrapper sums up
+ * all that it holds. A model call repeats only another layer of itself: an agent or tool inside it is other work.
  */
 export function innermost(nodes: SpanNode[], has: (node: SpanNode) => boolean): SpanNode[] {
   const holds = new Set<SpanNode>();
@@ -57,10 +69,22 @@ export function innermost(nodes: SpanNode[], has: (node: SpanNode) => boolean): 
     if (has(node) || holds.has(node)) holds.add(node.parent);
     if (!isContainer(node) && (has(node) || holdsDirectly.has(node))) holdsDirectly.add(node.parent);
   }
-  return nodes.filter((node) => has(node) && !(node.kind === 'model' ? holdsDirectly : holds).has(node));
+  const byCall = new Map<SpanNode, SpanNode>();
+  for (const node of nodes) {
+    const isRepeat = (node.kind === 'model' ? holdsDirectly : holds).has(node) || byCall.has(node.twin ?? node);
+    if (has(node) && !isRepeat) byCall.set(node.twin ?? node, node);
+  }
+  return [...byCall.values()];
 }
 
-const isContainer = (node: SpanNode): boolean => node.kind === 'wrapper' || node.kind === 'tool';
+/** The spans that have something, less those inside another that has it too. */
+export function outermost(nodes: SpanNode[], has: (node: SpanNode) => boolean): SpanNode[] {
+  const covered = new Set<SpanNode | undefined>();
+  for (const node of nodes) if (has(node) || covered.has(node.parent)) covered.add(node);
+  return nodes.filter((node) => has(node) && !covered.has(node.parent));
+}
+
+const isContainer = (node: SpanNode): boolean => node.kind !== undefined && node.kind !== 'model';
 
 const byTime = (a: Span, b: Span): number =>
   a.startMs - b.startMs || b.endMs - a.endMs || Number(a.spanId > b.spanId) - Number(a.spanId < b.spanId);

@@ -1,101 +1,112 @@
-import { firstDefined } from './conventions';
+import { CallLedger, type Entry } from './call-ledger';
 import type { Call, Message } from './conventions/reading';
 import { innermost, type SpanNode } from './span-tree';
 import type { ToolCall } from './trace';
 
-interface TimedCall extends Call {
-  atMs: number;
-}
-
-/** Each tool call once and in order, put together from the model's request, the tool's span and the next prompt. */
+/** Each tool call once and in order, put together from the tool's span, the model's request and later messages. */
 export function findToolCalls(nodes: SpanNode[]): ToolCall[] {
-  const byStart = nodes.toSorted((a, b) => a.span.startMs - b.span.startMs);
-  const calls = executedCalls(nodes);
-  const claim = claimer(calls);
-  for (const request of requestedCalls(nodes)) {
-    const executed = claim(request);
-    if (executed === undefined) calls.push(request);
-    else Object.assign(executed, firstDefined([executed, request]));
-  }
-
-  const known = new Set(calls.map(({ id }) => id));
-  const results = new Map<string | undefined, Call['result']>();
-  for (const { span, input = [], output = [] } of byStart) {
-    for (const message of [...sinceLastQuestion(input), ...sinceLastQuestion(output)]) {
-      for (const { id, result } of message.results) if (id !== undefined) results.set(id, result);
-      for (const call of message.calls) {
-        if (call.id === undefined || known.has(call.id)) continue;
-        known.add(call.id);
-        calls.push({ ...call, atMs: span.startMs });
-      }
-    }
-  }
-
-  return calls
-    .sort((a, b) => a.atMs - b.atMs)
-    .flatMap(({ id, name, arguments: args, result = results.get(id) }) =>
+  const ledger = new CallLedger();
+  addExecuted(ledger, nodes);
+  addRequested(ledger, nodes);
+  addRetold(ledger, nodes);
+  return ledger.entries
+    .sort(inOrder)
+    .flatMap(({ name, arguments: args, result }) =>
       name === undefined
         ? []
         : [{ name, ...(args !== undefined && { arguments: args }), ...(result !== undefined && { result }) }],
     );
 }
 
-/** Calls before the user's last message belong to earlier traces. Results may come along with that message. */
-function sinceLastQuestion(messages: Message[]): Message[] {
-  const start = messages.findLastIndex(({ role, results }) => role === 'user' && results.length === 0);
-  return messages.slice(start + 1);
-}
+const inOrder = (a: { atMs: number }, b: { atMs: number }): number => a.atMs - b.atMs;
 
-function executedCalls(nodes: SpanNode[]): TimedCall[] {
-  const calls: TimedCall[] = [];
-  const running = new Map<SpanNode | undefined, TimedCall | undefined>();
+function addExecuted(ledger: CallLedger, nodes: SpanNode[]): void {
+  const running = new Map<SpanNode | undefined, SpanNode | undefined>();
+  const layers = new Map<SpanNode, SpanNode>();
   for (const node of nodes) {
-    const { tool, kind, parent, span } = node;
+    const { tool, kind, parent } = node;
     const outer = running.get(parent);
     if (tool === undefined) {
       if (kind === undefined) running.set(node, outer);
-    } else if (outer !== undefined && outer.name === tool.name && sameId(outer, tool)) {
-      // Two instrumentations around one call.
-      running.set(node, Object.assign(outer, firstDefined<Call>([outer, tool])));
-    } else {
-      const call = { ...tool, atMs: span.startMs };
-      running.set(node, call);
-      calls.push(call);
+      continue;
     }
+    // Two instrumentations around one call.
+    const isLayer = outer?.tool !== undefined && outer.tool.name === tool.name && sameId(outer.tool, tool);
+    running.set(node, isLayer ? outer : node);
+    layers.set(node, isLayer ? outer : node);
   }
-  return calls.sort((a, b) => a.atMs - b.atMs);
+
+  const entries = new Map<SpanNode | undefined, Entry>();
+  const byStart = [...layers].sort(([a], [b]) => a.span.startMs - b.span.startMs);
+  for (const [{ tool = {}, twin, span }, outermost] of byStart) {
+    const known = entries.get(outermost) ?? entries.get(twin && layers.get(twin));
+    if (known !== undefined) ledger.merge(known, tool);
+    entries.set(outermost, known ?? ledger.add({ ...tool, atMs: span.startMs, sinceMs: span.startMs }));
+  }
 }
 
 const sameId = (a: Call, b: Call): boolean => a.id === undefined || b.id === undefined || a.id === b.id;
 
-function requestedCalls(nodes: SpanNode[]): TimedCall[] {
-  const callsOf = ({ output = [] }: SpanNode) => output.flatMap((message) => message.calls);
-  return innermost(nodes, (node) => callsOf(node).length > 0)
-    .flatMap((node) => callsOf(node).map((call) => ({ ...call, atMs: node.span.endMs })))
-    .sort((a, b) => a.atMs - b.atMs);
+function addRequested(ledger: CallLedger, nodes: SpanNode[]): void {
+  const callsOf = ({ kind, output = [] }: SpanNode) => (kind === 'model' ? output.flatMap(({ calls }) => calls) : []);
+  const requests = innermost(nodes, (node) => callsOf(node).length > 0)
+    .flatMap((node) => callsOf(node).map((call) => ({ ...call, atMs: node.span.endMs, sinceMs: node.span.startMs })))
+    .sort(inOrder);
+  const matches = ledger.match(requests, (executed, request) => executed.sinceMs >= request.sinceMs);
+  for (const request of requests) {
+    const executed = matches.get(request);
+    if (executed === undefined) ledger.add(request);
+    else executed.sinceMs = request.sinceMs;
+  }
 }
 
-/** Hands each executed call out once: by id, or by name and in order where either side has no id. */
-function claimer(executed: TimedCall[]): (request: Call) => TimedCall | undefined {
-  const queues = new Map<string, TimedCall[]>();
-  for (const call of executed.toReversed()) {
-    for (const key of [
-      call.id === undefined ? `unnumbered ${call.name ?? ''}` : `id ${call.id}`,
-      `name ${call.name ?? ''}`,
-    ]) {
-      const queue = queues.get(key) ?? [];
-      queue.push(call);
-      queues.set(key, queue);
+/** Prompts and a graph's state tell of calls again and again. They have the results, and the calls with no span. */
+function addRetold(ledger: CallLedger, nodes: SpanNode[]): void {
+  const tellings = nodes.flatMap(({ kind, span, input = [], output = [] }) => [
+    { atMs: span.startMs, messages: input, isOutput: false },
+    // The calls in a model's output are its requests.
+    { atMs: span.endMs, messages: kind === 'model' ? output.map(withoutCalls) : output, isOutput: true },
+  ]);
+  for (const { atMs, messages, isOutput } of tellings.sort(inOrder)) {
+    const steps = sinceLastQuestion(messages).map(({ calls, results }) => ({
+      mentions: calls.map((call) => ({ ...call, atMs, sinceMs: atMs })),
+      results,
+    }));
+    const answered = new Set(steps.flatMap(({ results }) => results.map(({ id }) => id)));
+    const matches = ledger.match(
+      steps.flatMap(({ mentions }) => mentions),
+      // A call that already has its result is not one that begins later.
+      (entry, { id }) => (entry.sinceMs <= atMs || !answered.has(id)) && mayBeAlias(id, entry),
+    );
+
+    // Some providers number their calls anew in each reply, so a result is for the latest call with its id.
+    const latest = new Map<string, Entry>();
+    for (const { mentions, results } of steps) {
+      for (const mention of mentions) {
+        // With no id, a call in a prompt could be an example that was never made.
+        const entry = matches.get(mention) ?? (mention.id !== undefined || isOutput ? ledger.add(mention) : undefined);
+        if (entry === undefined || mention.id === undefined) continue;
+        entry.toldAs.add(mention.id);
+        latest.set(mention.id, entry);
+      }
+      for (const { id, result } of results) {
+        const entry = id === undefined ? undefined : (latest.get(id) ?? ledger.withId(id));
+        if (entry !== undefined) ledger.merge(entry, { result });
+      }
     }
   }
-  const claimed = new Set<TimedCall>();
-  const take = (key: string): TimedCall | undefined => {
-    const queue = queues.get(key) ?? [];
-    let call = queue.pop();
-    while (call !== undefined && claimed.has(call)) call = queue.pop();
-    if (call !== undefined) claimed.add(call);
-    return call;
-  };
-  return ({ id, name = '' }) =>
-    id === undefined ? take(`name ${name}`) : (take(`id ${id}`) ?? take(`unnumbered ${name}`));
+}
+
+const withoutCalls = (message: Message): Message => ({ ...message, calls: [] });
+
+/** OpenAI's Responses API gives one call two ids, `call_…` and `fc_…`. Two ids of the same kind are two calls. */
+function mayBeAlias(id: string | undefined, { toldAs }: Entry): boolean {
+  const kindOf = (text: string) => /^[a-z]+_/.exec(text)?.[0];
+  return id === undefined || [...toldAs].every((other) => kindOf(other) !== kindOf(id));
+}
+
+/** Calls before the user's last message belong to earlier traces. Results may come along with that message. */
+function sinceLastQuestion(messages: Message[]): Message[] {
+  const start = messages.findLastIndex(({ role, results }) => role === 'user' && results.length === 0);
+  return messages.slice(start + 1);
 }

@@ -15,6 +15,11 @@ export interface TraceMessage {
 /** What happened in one production request, or in one row's task. `null` means that it was not recorded. */
 export interface Trace {
   traceId: string;
+  /** In a monitor, the span that was judged: the one that gave the output. */
+  spanId?: string | null;
+  /** In a monitor, the conversation that the request is part of, and the user who made it. */
+  sessionId?: string | null;
+  userId?: string | null;
   /** The text of the user's last message. */
   input: string | null;
   output: string | null;

@@ -175,6 +175,9 @@ describe.each(
     const { attributes, messages, ...trace } = readTrace(spans);
     expect(trace).toEqual({
       traceId: traceId(1),
+      spanId: expect.stringMatching(/^0+[14]$/),
+      sessionId: null,
+      userId: null,
       input: QUESTION,
       output: ANSWER,
       toolCalls: [{ name: 'tides', arguments: ARGS, result: RESULT }],

@@ -45,9 +45,13 @@ async function sourceIn(file: string): Promise<TraceSource | undefined> {
   return monitor.source;
 }
 
-function traceText({ traceId, service, model, usage, latencyMs, input, output, toolCalls, documents }: Trace): string {
+function traceText(trace: Trace): string {
+  const { traceId, service, model, usage, latencyMs, input, output, toolCalls, documents } = trace;
   const fields = [
     ['trace', traceId],
+    ['span', trace.spanId],
+    ['session', trace.sessionId],
+    ['user', trace.userId],
     ['service', service],
     ['model', model],
     ['tokens', usage && `${usage.inputTokens} in, ${usage.outputTokens} out`],

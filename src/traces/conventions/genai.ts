@@ -1,7 +1,8 @@
-import { asText, isRecord, type Json, type JsonObject } from '../../common/json';
+import type { Json, JsonObject } from '../../common/json';
+import { readDocuments } from './documents';
 import { message, readMessages } from './messages';
 import type { Convention, Message, Reading } from './reading';
-import { countOf, decoded, listOf, nameOf, nonEmpty, objectOf, parsed } from './values';
+import { countOf, decoded, nameOf } from './values';
 
 const KINDS = new Map<unknown, Reading['kind']>([
   ['chat', 'model'],
@@ -10,12 +11,18 @@ const KINDS = new Map<unknown, Reading['kind']>([
   ['invoke_agent', 'wrapper'],
   ['invoke_workflow', 'wrapper'],
   ['execute_tool', 'tool'],
-  ['embeddings', 'embedding'],
 ]);
+// Instrumentations name these as they like, since the conventions list few of them.
+const AUXILIARY_OPERATION =
+  /embed|rank|retriev|vector|memory|moderat|guardrail|create_agent|image|audio|speech|transcri/i;
+
+function kindOf(operation = ''): Reading['kind'] {
+  return KINDS.get(operation) ?? (AUXILIARY_OPERATION.test(operation) ? 'auxiliary' : undefined);
+}
 
 /** OpenTelemetry's GenAI attributes, which the AI SDK 7, Pydantic AI and current OpenLLMetry write too. */
 export const genAi: Convention = ({ attributes }) => ({
-  kind: KINDS.get(attributes['gen_ai.operation.name']),
+  kind: kindOf(nameOf(attributes['gen_ai.operation.name'])),
   ...readMessageAttributes(attributes),
   tool: {
     id: nameOf(attributes['gen_ai.tool.call.id']),
@@ -23,7 +30,7 @@ export const genAi: Convention = ({ attributes }) => ({
     arguments: decoded(attributes['gen_ai.tool.call.arguments']),
     result: decoded(attributes['gen_ai.tool.call.result']),
   },
-  documents: nonEmpty(listOf(parsed(attributes['gen_ai.retrieval.documents'])).flatMap(documentText)),
+  documents: readDocuments(attributes['gen_ai.retrieval.documents']),
   model: nameOf(attributes['gen_ai.response.model']) ?? nameOf(attributes['gen_ai.request.model']),
   inputTokens: countOf(attributes['gen_ai.usage.input_tokens'], attributes['gen_ai.usage.prompt_tokens']),
   outputTokens: countOf(attributes['gen_ai.usage.output_tokens'], attributes['gen_ai.usage.completion_tokens']),
@@ -39,11 +46,4 @@ export function readMessageAttributes(attributes: JsonObject): Reading {
 
 function readInstructions(attribute: Json | undefined): Message[] | undefined {
   return attribute ? [message('system', decoded(attribute))] : undefined;
-}
-
-/** A document that is recorded by its id and score alone has no text. */
-function documentText(document: Json): string[] {
-  const { content, text } = objectOf(document);
-  const value = isRecord(document) ? (content ?? text) : document;
-  return value ? [asText(value)] : [];
 }

@@ -1,19 +1,42 @@
 import type { Span } from '../source';
+import { asMessage } from './foreign-messages';
 import { genAi } from './genai';
 import { genAiEvents } from './genai-events';
 import { googleAdk } from './google-adk';
+import { langfuse } from './langfuse';
+import { langSmith } from './langsmith';
 import { openInference } from './openinference';
 import { openLlmetry } from './openllmetry';
-import type { Reading } from './reading';
+import { plainPrompt } from './plain-prompt';
+import type { Call, Reading } from './reading';
+import { springAi } from './spring-ai';
+import { unwrapped } from './values';
 import { vercelAi } from './vercel-ai';
 
 // One span often follows several conventions. For each field, the first that has it wins.
-const CONVENTIONS = [vercelAi, openInference, genAi, genAiEvents, openLlmetry, googleAdk];
+const CONVENTIONS = [
+  vercelAi,
+  openInference,
+  langSmith,
+  genAi,
+  genAiEvents,
+  openLlmetry,
+  googleAdk,
+  langfuse,
+  springAi,
+  plainPrompt,
+];
+
+/** The attributes that show one of these conventions to be in use, whether or not it records any text. */
+export const CONVENTION_ATTRIBUTE =
+  /^(gen_ai|llm|ai|openinference|traceloop|gcp\.vertex\.agent|langfuse|langsmith|spring\.ai)\./;
 
 /** The attributes that hold messages, documents, tool data, vectors or request headers. */
 export const CONTENT_ATTRIBUTE = new RegExp(
   `^(${[
     'gen_ai.(input.messages|output.messages|system_instructions|prompt.\\d+|completion|retrieval.documents)',
+    'gen_ai.prompt$|langfuse.(observation|trace).(input|output)|langsmith.request.headers',
+    'spring.ai.tool.call.(arguments|result)',
     'gen_ai.tool.(definitions|call.arguments|call.result)',
     'llm.(input_messages|output_messages|prompts|prompt_template.variables|tools|request.functions|headers)',
     '(input|output).value|retrieval.documents|reranker.(input|output)_documents|embedding.embeddings',
@@ -29,14 +52,22 @@ export const CONTENT_ATTRIBUTE = new RegExp(
 export function readSpan(span: Span): Reading {
   const readings = CONVENTIONS.map((read) => read(span));
   const reading = firstDefined(readings);
-  if (reading.kind === 'embedding') return { kind: 'embedding' };
-  if (reading.kind === 'tool') {
+  const { kind, documents, ofTrace } = reading;
+  if (kind === 'auxiliary') return { kind, documents, ofTrace };
+  if (kind === 'tool') {
     const tool = firstDefined(readings.map((each) => each.tool ?? {}));
-    return { kind: 'tool', tool: { ...tool, name: tool.name ?? span.name }, documents: reading.documents };
+    return { kind, tool: { ...unwrapResult(tool), name: tool.name ?? span.name }, documents, ofTrace };
   }
-  // Spans made by hand often have the messages or the tokens, and do not name the operation.
-  const isModelCall = (reading.input ?? reading.output ?? reading.model ?? reading.inputTokens) !== undefined;
-  return { ...reading, tool: undefined, kind: reading.kind ?? (isModelCall ? 'model' : undefined) };
+  // Spans made by hand often have the messages or the tokens, and do not name the operation. A model's name or input
+  // tokens alone are not enough: a span that ranks or classifies has those too.
+  const isModelCall = (reading.input ?? reading.output) !== undefined || Boolean(reading.outputTokens);
+  return { ...reading, tool: undefined, kind: kind ?? (isModelCall ? 'model' : undefined) };
+}
+
+/** A LangChain tool gives back a message, which holds the result and the call's id. */
+function unwrapResult(tool: Call): Call {
+  const [inner] = asMessage(unwrapped(tool.result, 'output'))?.results ?? [];
+  return inner === undefined ? tool : { ...tool, id: tool.id ?? inner.id, result: inner.result };
 }
 
 /** Merges objects field by field. */

@@ -11,17 +11,18 @@ const ROLES = new Map([
   ['function', 'tool'],
 ]);
 const TEXT_PARTS = new Set<unknown>([undefined, 'text', 'input_text', 'output_text', 'refusal']);
-const CALL_PARTS = new Set<unknown>(['tool_call', 'tool-call', 'tool_use', 'server_tool_call']);
+const CALL_PARTS = new Set<unknown>(['tool_call', 'tool-call', 'tool_use', 'server_tool_call', 'function_call']);
 const RESULT_PARTS = new Set<unknown>([
   'tool_call_response',
   'tool-result',
   'tool_result',
   'server_tool_call_response',
+  'function_call_output',
 ]);
 const MEDIA_PARTS = new Set<unknown>(['image', 'image_url', 'input_image', 'input_audio', 'file', 'thinking']);
 
 const callId = (call: JsonObject) =>
-  nameOf(call.id ?? call.toolCallId ?? call.toolUseId ?? call.tool_use_id ?? call.tool_call_id);
+  nameOf(call.call_id ?? call.id ?? call.toolCallId ?? call.toolUseId ?? call.tool_use_id ?? call.tool_call_id);
 
 export function readCall(value: Json | undefined): Call {
   const outer = objectOf(value);
@@ -66,7 +67,8 @@ export function message(role: string, content: Json | undefined, calls: Call[] =
 export function readMessage(value: Json | undefined, defaultRole: string): Message {
   if (!isRecord(value)) return message(defaultRole, value);
   const content = value.parts ?? value.content;
-  const read = message(nameOf(value.role) ?? defaultRole, content, listOf(value.tool_calls).map(readCall));
+  const calls = nonEmpty(listOf(value.tool_calls)) ?? listOf(objectOf(value.additional_kwargs).tool_calls);
+  const read = message(nameOf(value.role) ?? defaultRole, content, calls.map(readCall));
   if (read.role !== 'tool' || read.results.length > 0) return read;
   const id = nameOf(value.tool_call_id ?? value.id);
   return { ...read, results: [{ id, result: decoded(read.text || content) }] };

@@ -1,7 +1,8 @@
-import { asText, type JsonObject } from '../../common/json';
+import type { JsonObject } from '../../common/json';
+import { readDocument, readDocuments } from './documents';
 import { readMessage } from './messages';
 import type { Convention, Message, Reading } from './reading';
-import { countOf, decoded, indexed, nameOf, nonEmpty, REDACTED } from './values';
+import { countOf, decoded, indexed, nameOf, nonEmpty } from './values';
 import { readWrapperValues } from './wrapper-values';
 
 /** Arize's OpenInference. */
@@ -31,12 +32,21 @@ export const openInference: Convention = ({ name, attributes }) => {
       return { kind: 'tool', tool: { ...tool, arguments: decoded(input), result: decoded(output) } };
     }
     case 'RETRIEVER': {
-      const texts = indexed(attributes, 'retrieval.documents').map((fields) => asText(fields['document.content']));
-      return { documents: nonEmpty(texts.filter((text) => text !== '' && text !== REDACTED)) };
+      const documents = indexed(attributes, 'retrieval.documents').map((fields) =>
+        readDocument({
+          id: fields['document.id'] ?? null,
+          content: fields['document.content'] ?? null,
+          metadata: fields['document.metadata'] ?? null,
+        }),
+      );
+      // Numbered attributes cannot say that there were none, but the output can.
+      return { kind: 'auxiliary', documents: nonEmpty(documents) ?? readDocuments(output) };
     }
     case 'EMBEDDING':
     case 'RERANKER':
-      return { kind: 'embedding' };
+    case 'GUARDRAIL':
+    case 'EVALUATOR':
+      return { kind: 'auxiliary' };
     default:
       return call;
   }

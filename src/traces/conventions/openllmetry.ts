@@ -16,7 +16,7 @@ export const openLlmetry: Convention = ({ attributes }) => {
     return { kind: 'tool', tool: { name, arguments: decoded(input), result: decoded(output) } };
   }
   const type = attributes['llm.request.type'];
-  if (type === 'embedding' || type === 'rerank') return { kind: 'embedding' };
+  if (type === 'embedding' || type === 'rerank') return { kind: 'auxiliary' };
   if (kind !== undefined && type === undefined) return { kind: 'wrapper', ...readWrapperValues(input, output) };
   return {
     kind: type === undefined ? undefined : 'model',

@@ -19,19 +19,31 @@ export interface Message {
   results: Call[];
 }
 
+/** A retrieved document, of which either part may be unrecorded. */
+export interface Retrieved {
+  id?: string;
+  text?: string;
+}
+
 /** What a convention finds in one span. Whatever it does not find stays `undefined`. */
 export interface Reading {
-  /** A wrapper is an agent, chain or workflow around other spans. */
-  kind?: 'model' | 'wrapper' | 'tool' | 'embedding';
+  /**
+   * A wrapper is an agent, chain or workflow around other spans. An auxiliary span may use a model, but is no part of
+   * the conversation: embedding, retrieval, reranking or a guardrail.
+   */
+  kind?: 'model' | 'wrapper' | 'tool' | 'auxiliary';
   /** System instructions that are recorded apart from the conversation. */
   instructions?: Message[];
   input?: Message[];
   output?: Message[];
-  /** A wrapper's JSON in which no message could be told. It serves only when no other span has one. */
+  /** A wrapper's JSON or Python `repr` in which no message could be told. It serves only when no other span has one. */
   opaqueInput?: string;
   opaqueOutput?: string;
+  /** What the application has set as the input and output of the whole trace. */
+  ofTrace?: Pick<Reading, 'input' | 'output'>;
   tool?: Call;
-  documents?: string[];
+  /** Empty when a retrieval is recorded to have found nothing. */
+  documents?: Retrieved[];
   model?: string;
   inputTokens?: number;
   outputTokens?: number;

@@ -41,6 +41,27 @@ export function decoded(value: Json | undefined): Json | undefined {
   return typeof value === 'string' && /^\s*[[{"]/.test(value) ? (parsed(value) ?? value) : value;
 }
 
+/** An id, which some applications give as a number. */
+export const idOf = (value: unknown): string | undefined => (typeof value === 'number' ? String(value) : nameOf(value));
+
+const PYTHON_REPRS = [
+  /^[a-z_]+=['"[<N].* [a-z_]+=/s, // content='Hi' additional_kwargs={}
+  /^[[(]*[A-Z]\w*\([a-z_]+=.*[)\]]$/s, // [HumanMessage(content='Hi')]
+  /^[[(]*\{'\w+': .*[})\]]$/s, // {'messages': […]}
+  /^\[?\('\w+', .*[)\]]$/s, // [('user', 'Hi')]
+  /^\[?<[\w. <>]{1,200} at 0x[\da-f]+>/i, // <generator object answer at 0x7f3a>
+];
+
+/** Python's instrumentations print an object that they cannot write as JSON. */
+export const isPythonRepr = (value: unknown): boolean =>
+  typeof value === 'string' && PYTHON_REPRS.some((pattern) => pattern.test(value));
+
+/** The value inside an object that has just one of these keys and no other, or else the value itself. */
+export function unwrapped(value: Json | undefined, ...keys: string[]): Json | undefined {
+  const [only, ...others] = Object.entries(objectOf(value));
+  return only !== undefined && others.length === 0 && keys.includes(only[0]) ? only[1] : value;
+}
+
 /** Gathers `prefix.N.rest` keys into one object for each N, in order. An N is never used as an array's index. */
 export function indexed(attributes: JsonObject, prefix: string): JsonObject[] {
   const groups = new Map<number, [string, Json][]>();

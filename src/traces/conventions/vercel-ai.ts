@@ -7,7 +7,7 @@ import { countOf, decoded, listOf, nameOf, objectOf, parsed } from './values';
 export const vercelAi: Convention = ({ attributes }) => {
   const operation = nameOf(attributes['ai.operationId']);
   if (operation === undefined) return {};
-  if (/^ai\.(embed|rerank)/.test(operation)) return { kind: 'embedding' };
+  if (/^ai\.(embed|rerank)/.test(operation)) return { kind: 'auxiliary' };
   if (operation === 'ai.toolCall') {
     const result = attributes['ai.toolCall.result'] ?? attributes['ai.toolCall.output'];
     const tool = {

@@ -2,7 +2,7 @@ import { isRecord, type Json, type JsonObject } from '../../common/json';
 import type { LogRecord } from '../batch';
 import { MAX_VALUE_DEPTH, nameOf, objectOf } from '../conventions/values';
 import type { Span } from '../source';
-import { badField, millisOf, placed, type Placed } from './fields';
+import { badField, millisOf, placed, scopeAttribute, type Placed } from './fields';
 
 /** Attributes whose value can be an object of the user's, and not more parts of a dotted name. */
 const STRUCTURED =
@@ -18,7 +18,7 @@ export function readSpanDocument(source: unknown): Span {
     name: nameOf(document.fields.name) ?? '',
     startMs,
     endMs: startMs + (millisOf(document, 'duration', 'nanoseconds') ?? 0),
-    attributes: dottedUnder(document, 'attributes.'),
+    attributes: { ...dottedUnder(document, 'attributes.'), ...scopeAttribute(document.fields.scope) },
     resource: dottedUnder(document, 'resource.attributes.'),
   };
 }

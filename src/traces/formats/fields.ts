@@ -1,5 +1,6 @@
 import { invalidInput } from '../../common/errors';
-import { isRecord } from '../../common/json';
+import { isRecord, type JsonObject } from '../../common/json';
+import { nameOf, objectOf } from '../conventions/values';
 import { readSpanId, readTraceId } from '../ids';
 
 /** An object of an export, with the path to it that messages give. */
@@ -35,6 +36,12 @@ export function idsOf(parent: Placed, traceKey: string, spanKey: string): { trac
   const spanId = readSpanId(parent.fields[spanKey]);
   if (spanId === undefined) throw badField(parent, spanKey, 'must be 8 bytes in hex or base64, not all zero');
   return { traceId, spanId };
+}
+
+/** The instrumentation that made a span, as the attribute that OpenTelemetry uses for it outside OTLP. */
+export function scopeAttribute(scope: unknown): JsonObject {
+  const name = nameOf(objectOf(scope).name);
+  return name === undefined ? {} : { 'otel.scope.name': name };
 }
 
 const PER_MICROSECOND = { nanoseconds: 1000, microseconds: 1 };

@@ -7,7 +7,8 @@ const SCHEMA = `
   message TraceRequest { repeated ResourceSpans resourceSpans = 1; }
   message ResourceSpans { optional Resource resource = 1; repeated ScopeSpans scopeSpans = 2; }
   message Resource { repeated KeyValue attributes = 1; }
-  message ScopeSpans { repeated Span spans = 2; }
+  message Scope { optional string name = 1; }
+  message ScopeSpans { optional Scope scope = 1; repeated Span spans = 2; }
   message Span {
     optional bytes traceId = 1; optional bytes spanId = 2; optional bytes parentSpanId = 4; optional string name = 5;
     optional fixed64 startTimeUnixNano = 7; optional fixed64 endTimeUnixNano = 8;

@@ -4,7 +4,7 @@ import type { LogRecord, TraceBatch } from '../batch';
 import { MAX_VALUE_DEPTH, nameOf, nonEmpty } from '../conventions/values';
 import { readSpanId } from '../ids';
 import type { Span, SpanEvent } from '../source';
-import { badField, child, children, idsOf, millisOf, placed, startOf, type Placed } from './fields';
+import { badField, child, children, idsOf, millisOf, placed, scopeAttribute, startOf, type Placed } from './fields';
 
 const SCALARS = ['stringValue', 'intValue', 'doubleValue', 'boolValue', 'bytesValue'];
 
@@ -38,7 +38,8 @@ export function readOtlp(value: unknown): OtlpBatch {
   for (const group of children(request, 'resourceSpans', 'batches')) {
     const resource = attributesOf(child(group, 'resource'));
     for (const scope of children(group, 'scopeSpans', 'instrumentationLibrarySpans')) {
-      collect(batch.spans, children(scope, 'spans'), (span) => readSpan(span, resource));
+      const author = scopeAttribute(scope.fields.scope ?? scope.fields.instrumentationLibrary);
+      collect(batch.spans, children(scope, 'spans'), (span) => readSpan(span, resource, author));
     }
   }
   for (const group of children(request, 'resourceLogs')) {
@@ -47,7 +48,7 @@ export function readOtlp(value: unknown): OtlpBatch {
   return batch;
 }
 
-function readSpan(span: Placed, resource: JsonObject): Span {
+function readSpan(span: Placed, resource: JsonObject, author: JsonObject): Span {
   const ids = idsOf(span, 'traceId', 'spanId');
   const startMs = startOf(span, 'startTimeUnixNano', 'nanoseconds');
   return {
@@ -56,7 +57,7 @@ function readSpan(span: Placed, resource: JsonObject): Span {
     name: nameOf(span.fields.name) ?? '',
     startMs,
     endMs: millisOf(span, 'endTimeUnixNano', 'nanoseconds') ?? startMs,
-    attributes: attributesOf(span),
+    attributes: Object.assign(attributesOf(span), author),
     resource,
     events: nonEmpty(children(span, 'events').map(readEvent)),
   };
