@@ -4,6 +4,7 @@ import { aFunction, parseOptions } from '../common/options';
 import type { Dataset } from '../datasets/dataset';
 import type { JsonRow, RowInput } from '../datasets/row';
 import type { Task, Tool } from '../models/task';
+import { type ToolOption, withJsonSchema } from '../models/tool';
 import type { Scorer } from '../scorers/types';
 import { callerFile } from './caller-file';
 import { checkBackend } from './check-backend';
@@ -21,7 +22,7 @@ export interface EvaluationOptions<Data extends RowInput, Output, Params, GivenP
   /** With none, a row passes when its task gives an output. */
   scorers?: Scorer<NoInfer<Output>, NoInfer<Data>, NoInfer<Params>>[];
   /** Handed to the task, by name. */
-  tools?: Record<string, Tool>;
+  tools?: Record<string, ToolOption>;
 }
 
 /** Made by {@link defineEvaluation}. */
@@ -51,10 +52,13 @@ const evaluationOptions = runOptions.extend({
   tools: z
     .record(
       z.string(),
-      z.custom<Tool>(
+      z.custom<ToolOption>(
         (value) => isRecord(value) && typeof value.execute === 'function',
         'must be a tool: { description, schema, execute }',
       ),
+    )
+    .transform((tools) =>
+      Object.fromEntries(Object.entries(tools).map(([name, tool]) => [name, withJsonSchema(name, tool)])),
     )
     .default({}),
 });

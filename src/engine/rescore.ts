@@ -2,7 +2,8 @@ import { invalidInput } from '../common/errors';
 import type { Row } from '../datasets/row';
 import type { Evaluation } from '../definitions/evaluation';
 import { loadBundle } from '../bundle/load-bundle';
-import { configHash } from '../runs/config';
+import { configHash, type RunConfig } from '../runs/config';
+import { withConversation } from '../runs/conversation';
 import { failedResult, plainResult, type Result, TASK_SLOT } from '../runs/result';
 import { joinDocuments, type RowResult } from '../runs/row-result';
 import type { RunReader, RunSpec } from '../runs/run';
@@ -38,14 +39,15 @@ export async function copyOutputs(
       const row = { id, index, input, expectedOutput, variables, metadata };
       backend?.checkRow?.(row);
       for (const file of result.evidence ?? []) await store.blobs.put(ref, await source.readEvidence(result, file));
-      await store.results.checkpoint({ ref, index, configHash: hash }, taskResultOf(result))();
+      await store.results.checkpoint({ ref, index, configHash: hash }, taskResultOf(result, config))();
       yield row;
     }
   }
   return store.rows.append(ref, rows());
 }
 
-function taskResultOf({ output, trace, evidence, error, cause, startedAt = 0, latencyMs = 0 }: RowResult): Result {
+function taskResultOf(row: RowResult, config: RunConfig): Result {
+  const { output, trace, evidence, error, cause, startedAt = 0, latencyMs = 0 } = row;
   if (trace === undefined) {
     const message = error ?? 'The run that was rescored has no output for this row.';
     const failed = failedResult(TASK_SLOT, 0, cause ?? 'no output', message);
@@ -53,5 +55,6 @@ function taskResultOf({ output, trace, evidence, error, cause, startedAt = 0, la
   }
   const { usage, toolCalls, model } = trace;
   const recorded = { usage: usage ?? undefined, toolCalls, documents: joinDocuments(trace), model: model ?? undefined };
-  return plainResult(TASK_SLOT, 'done', 0, { value: output, recorded, evidence, startedAt, latencyMs });
+  const payload = withConversation(trace.messages, { config, row, payload: { value: output, recorded } });
+  return plainResult(TASK_SLOT, 'done', 0, { ...payload, evidence, startedAt, latencyMs });
 }

@@ -6,11 +6,14 @@ import { withoutThinking } from './reply-text';
 const quoting = (text: string): string => (text.trim() === '' ? '' : ` It said: ${excerpt(text)}`);
 
 /** Throws for a reply that the model refused or did not finish. */
-export function assertComplete({ finish, text }: ModelReply): void {
+export function assertComplete({ finish, finishReason, error, text }: ModelReply): void {
+  if (error !== undefined) throw error;
+  const reason = finishReason ? ` (finish reason "${excerpt(finishReason)}")` : '';
   if (finish === 'refused')
-    throw new UpstreamError(`The model refused to answer.${quoting(text)}`, { code: 'refusal' });
+    throw new UpstreamError(`The model refused to answer${reason}.${quoting(text)}`, { code: 'refusal' });
   if (finish === 'cut-off') {
-    const message = `The reply was cut off before its end, most likely by the token limit.${quoting(text)}`;
+    const blame = !finishReason || /length|token/i.test(finishReason) ? ', most likely by the token limit' : '';
+    const message = `The reply was cut off before its end${blame}${reason}.${quoting(text)}`;
     throw new UpstreamError(message, { code: 'cut_off_reply' });
   }
 }

@@ -1,9 +1,12 @@
 import { z } from 'zod';
+import { readErrorBody } from '../common/error-body';
 import { UpstreamError } from '../common/errors';
+import { excerpt, httpError, type HttpResponse } from '../common/http-error';
 import { asText, isRecord, type Json, parseJson } from '../common/json';
-import { excerpt, httpError } from '../common/http-error';
+import { endingOf } from './finish';
 import type { ModelReply, ModelRequest } from './model';
 import { isStrict } from './output-format';
+import { toUsage } from './reply-usage';
 
 export function toChatBody(model: string, { messages, parameters, outputSchema, tools }: ModelRequest): string {
   return JSON.stringify({
@@ -23,15 +26,46 @@ export function toChatBody(model: string, { messages, parameters, outputSchema, 
 
 const tokens = z.int().nonnegative().nullish().catch(undefined);
 
+const usage = z
+  .object({
+    prompt_tokens: tokens,
+    completion_tokens: tokens,
+    total_tokens: tokens,
+    prompt_tokens_details: z.object({ cached_tokens: tokens }).nullish().catch(undefined),
+    completion_tokens_details: z.object({ reasoning_tokens: tokens }).nullish().catch(undefined),
+    // Other providers' names for those two details.
+    prompt_cache_hit_tokens: tokens,
+    cache_read_input_tokens: tokens,
+    cached_tokens: tokens,
+    reasoning_tokens: tokens,
+  })
+  .transform((counts) =>
+    toUsage({
+      input: counts.prompt_tokens,
+      output: counts.completion_tokens,
+      total: counts.total_tokens,
+      cached:
+        counts.prompt_tokens_details?.cached_tokens ??
+        counts.prompt_cache_hit_tokens ??
+        counts.cache_read_input_tokens ??
+        counts.cached_tokens,
+      reasoning: counts.completion_tokens_details?.reasoning_tokens ?? counts.reasoning_tokens,
+    }),
+  );
+
+const part = z.looseObject({ type: z.string().nullish(), text: z.string().nullish() });
+
 const completion = z.object({
   model: z.string().nullish(),
-  usage: z.object({ prompt_tokens: tokens, completion_tokens: tokens }).nullish(),
+  usage: usage.nullish(),
+  error: z.unknown().optional(),
   choices: z.array(
     z.object({
       finish_reason: z.string().nullish(),
+      error: z.unknown().optional(),
       message: z
         .looseObject({
-          content: z.union([z.string(), z.array(z.looseObject({ text: z.string().nullish() }))]).nullish(),
+          content: z.union([z.string(), z.array(part)]).nullish(),
           refusal: z.string().nullish(),
           tool_calls: z
             .array(
@@ -47,32 +81,43 @@ const completion = z.object({
   ),
 });
 
-const FINISHES = new Map<unknown, ModelReply['finish']>([
-  ['length', 'cut-off'],
-  ['max_tokens', 'cut-off'],
-  ['model_length', 'cut-off'],
-  ['abort', 'cut-off'],
-  ['error', 'cut-off'],
-  ['content_filter', 'refused'],
-  ['refusal', 'refused'],
-]);
+type Source = Pick<HttpResponse, 'host' | 'headers'>;
 
-/** Reads the body of a successful response. */
-export function fromChatBody(host: string, text: string): ModelReply {
+/** Reads a successful response, and throws if it holds no reply. */
+export function fromChatResponse({ text, ...source }: Source & { text: string }): ModelReply {
   const body = parseJson(text);
-  const { data } = completion.safeParse(body);
-  if (data === undefined) throw notACompletion(host, text, body);
+  const reply = readCompletion(body, source);
+  if (reply !== undefined) return reply;
 
-  const { message, finish_reason } = data.choices[0] ?? {};
+  const { host } = source;
+  const [envelope] = [body].flat();
+  if (isRecord(envelope) && (isError(envelope.error) || envelope.object === 'error')) throw errorInside(body, source);
+  throw new UpstreamError(`${host} did not answer with a chat completion; check baseUrl. It sent: ${excerpt(text)}`, {
+    status: 502,
+    code: 'unreadable_reply',
+    host,
+  });
+}
+
+/** Gives `undefined` for a body that is no chat completion. */
+export function readCompletion(body: unknown, source: Source): ModelReply | undefined {
+  const { data } = completion.safeParse(body);
+  if (data === undefined) return undefined;
+  const [choice] = data.choices;
+  const error = [choice?.error, data.error].find(isError);
+  if (error !== undefined && choice === undefined) return undefined;
+
+  const { message, finish_reason } = choice ?? {};
   const { content, refusal, tool_calls } = message ?? {};
-  const { prompt_tokens, completion_tokens } = data.usage ?? {};
   const reply: ModelReply = {
-    text: refusal || (Array.isArray(content) ? content.map((part) => part.text ?? '').join('') : (content ?? '')),
-    finish: refusal ? 'refused' : (FINISHES.get(finish_reason) ?? 'complete'),
+    text: refusal || textOf(content ?? ''),
+    ...(refusal ? { finish: 'refused' } : endingOf(finish_reason, source.host)),
+    usage: data.usage ?? undefined,
     model: data.model || undefined,
   };
-  if (typeof (prompt_tokens ?? completion_tokens) === 'number') {
-    reply.usage = { inputTokens: prompt_tokens ?? 0, outputTokens: completion_tokens ?? 0 };
+  // Azure explains a filtered reply in an error, and the filter is no failure to retry.
+  if (error !== undefined && reply.finish !== 'refused') {
+    return { ...reply, finish: 'cut-off', error: errorInside({ error }, source) };
   }
   if (tool_calls?.length) {
     const calls = tool_calls.map((call, position) => ({ ...call, id: call.id || `call_${position}` }));
@@ -86,16 +131,16 @@ export function fromChatBody(host: string, text: string): ModelReply {
   return reply;
 }
 
+function textOf(content: string | z.output<typeof part>[]): string {
+  if (typeof content === 'string') return content;
+  return content.map(({ type, text }) => (/think|reason/.test(type ?? '') ? '' : (text ?? ''))).join('');
+}
+
+/** Some servers send an empty `error` with every reply. */
+const isError = (error: unknown): boolean => (isRecord(error) ? Object.values(error).some(Boolean) : Boolean(error));
+
 /** Gateways send 200 before the model answers, and so have to report its failure in the body. */
-function notACompletion(host: string, text: string, body: Json | undefined): UpstreamError {
-  if (isRecord(body) && isRecord(body.error)) {
-    const { code } = body.error;
-    const status = typeof code === 'number' && code >= 400 && code < 600 ? code : 502;
-    return httpError({ host, status, headers: {}, text }, ' inside a 200');
-  }
-  return new UpstreamError(`${host} did not answer with a chat completion; check baseUrl. It sent: ${excerpt(text)}`, {
-    status: 502,
-    code: 'unreadable_reply',
-    host,
-  });
+function errorInside(body: unknown, source: Source): UpstreamError {
+  const { status = 502 } = readErrorBody(body);
+  return httpError({ ...source, status, text: JSON.stringify(body) }, ' inside a 200');
 }

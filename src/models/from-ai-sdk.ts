@@ -1,11 +1,11 @@
 import type * as Ai from 'ai';
-import { z } from 'zod';
-import { invalidDefinition } from '../common/errors';
-import { asText, isRecord, type Json } from '../common/json';
-import { toModelMessages, toSettings } from './ai-sdk-request';
-import { httpError, registerCredentials } from '../common/http-error';
-import type { Model, ModelReply, ModelRequest } from './model';
-import { isStrict } from './output-format';
+import { invalidDefinition, messageOf, UpstreamError } from '../common/errors';
+import { excerpt, httpError, registerCredentials } from '../common/http-error';
+import { asText, isRecord } from '../common/json';
+import { fromAiSdkResult } from './ai-sdk-reply';
+import { SETTING_NAMES, toCallOptions } from './ai-sdk-request';
+import { fromChatResponse } from './chat-completions';
+import { type Model, type ModelReply, PARAMETER_NAMES } from './model';
 
 /** Makes an AI SDK language model, or a gateway's model id, a {@link Model}. The AI SDK's own retries are off. */
 export function fromAiSdk(languageModel: Ai.LanguageModel): Model {
@@ -17,27 +17,39 @@ export function fromAiSdk(languageModel: Ai.LanguageModel): Model {
     typeof languageModel === 'string' ? { provider: 'gateway', modelId: languageModel } : languageModel;
   let keysRegistered: Promise<void> | undefined;
 
-  return {
+  const model: Model = {
     provider,
     model: modelId,
     async generate(request) {
       const ai = await import('ai');
       await (keysRegistered ??= registerKeys(languageModel));
       try {
-        return await generate(ai, languageModel, request);
+        return fromAiSdkResult(await ai.generateText(toCallOptions(ai, languageModel, request)), provider);
       } catch (error) {
         request.signal.throwIfAborted();
-        if (!ai.APICallError.isInstance(error) || error.statusCode === undefined || error.statusCode < 300) throw error;
-        // The AI SDK's error holds the whole prompt, and a response that may quote the key.
-        throw httpError({
-          host: URL.parse(error.url)?.host ?? provider,
-          status: error.statusCode,
-          headers: error.responseHeaders ?? {},
-          text: error.responseBody ?? error.message,
-        });
+        return readFailure(ai, error, provider);
       }
     },
   };
+  return Object.assign(model, { [PARAMETER_NAMES]: SETTING_NAMES });
+}
+
+/**
+ * Throws our error in place of the AI SDK's, which holds the whole prompt and a response that may quote the key.
+ * It gives a reply when the response is one that only the AI SDK could not read, such as a refusal with no message.
+ */
+function readFailure(ai: typeof Ai, error: unknown, provider: string): ModelReply {
+  if (ai.InvalidResponseDataError.isInstance(error)) {
+    return { ...fromChatResponse({ host: provider, headers: {}, text: asText(error.data) }), native: undefined };
+  }
+  if (!ai.APICallError.isInstance(error) || error.statusCode === undefined) throw error;
+
+  const { statusCode: status, responseHeaders: headers = {}, responseBody: text } = error;
+  const host = URL.parse(error.url)?.host ?? provider;
+  if (status >= 300) throw httpError({ host, status, headers, text: text ?? error.message });
+  if (text !== undefined) return { ...fromChatResponse({ host, headers, text }), native: undefined };
+  const message = `The reply of ${host} could not be read: ${excerpt(messageOf(error.cause ?? error))}`;
+  throw new UpstreamError(message, { status: 502, code: 'unreadable_reply', host });
 }
 
 function assertInstalled(): void {
@@ -58,54 +70,3 @@ async function registerKeys(languageModel: unknown): Promise<void> {
     // Redaction still finds keys in the environment and keys of a known shape.
   }
 }
-
-/** The provider for OpenAI-compatible servers passes a refusal on as ordinary text. */
-const refused = z.object({ choices: z.array(z.object({ message: z.object({ refusal: z.string().min(1) }) })).min(1) });
-
-async function generate(ai: typeof Ai, model: Ai.LanguageModel, request: ModelRequest): Promise<ModelReply> {
-  const { messages, parameters, outputSchema, tools, signal } = request;
-  const result = await ai.generateText({
-    model,
-    messages: toModelMessages(messages),
-    allowSystemInMessages: true,
-    tools:
-      tools &&
-      Object.fromEntries(
-        tools.map(({ name, description, schema }) => [name, { description, inputSchema: ai.jsonSchema(schema) }]),
-      ),
-    // It asks for JSON but reads text: the AI SDK's own parsing would throw before the tokens are counted.
-    output: outputSchema && {
-      ...ai.Output.text(),
-      responseFormat: Promise.resolve({ type: 'json', name: 'output', schema: outputSchema }),
-    },
-    ...(outputSchema && !isStrict(outputSchema) && { providerOptions: NOT_STRICT }),
-    ...toSettings(parameters),
-    maxRetries: 0,
-    abortSignal: signal,
-  });
-
-  const { text, finishReason, usage, response } = result;
-  const refusal = refused.safeParse(response.body).data?.choices[0]?.message.refusal;
-  const isCutOff = finishReason === 'length' || finishReason === 'error';
-  const reply: ModelReply = {
-    text: refusal ?? text,
-    finish: refusal !== undefined || finishReason === 'content-filter' ? 'refused' : isCutOff ? 'cut-off' : 'complete',
-    model: response.modelId,
-  };
-  if ((usage.inputTokens ?? usage.outputTokens) !== undefined) {
-    reply.usage = { inputTokens: usage.inputTokens ?? 0, outputTokens: usage.outputTokens ?? 0 };
-  }
-  const calls = result.toolCalls.filter((call) => call.providerExecuted !== true);
-  if (calls.length > 0) {
-    reply.toolRequests = calls.map((call) => ({
-      id: call.toolCallId,
-      name: call.toolName,
-      arguments: asText(call.input),
-    }));
-    reply.native = JSON.parse(JSON.stringify(response.messages[0])) as Json;
-  }
-  return reply;
-}
-
-/** These providers turn OpenAI's strict mode on by default, whatever the schema. */
-const NOT_STRICT = { openai: { strictJsonSchema: false }, openaiCompatible: { strictJsonSchema: false } };

@@ -1,13 +1,16 @@
 import { z } from 'zod';
-import { hashJson, type Json } from '../common/json';
+import { asText, hashJson, type Json } from '../common/json';
 import { parseOptions } from '../common/options';
 import type { RowInput } from '../datasets/row';
 import { answerOf } from './answer';
+import { checkpointPrefix } from './checkpoint-names';
+import { ENGINE, type EngineContext } from './engine-link';
 import { aModel, type Model, type ModelParameters, modelParameters, type ModelReply } from './model';
-import { aZodSchema, parseOutput, toOutputSchema } from './output-format';
+import { aZodSchema, dropRefusedRules, parseOutput, toJsonSchema } from './output-format';
 import { type PromptMessage, toMessages } from './prompt';
 import type { Generation, TaskContext } from './task';
-import { type Conversation, runToolLoop } from './tool-loop';
+import { type Conversation, type Outcome, runToolLoop } from './tool-loop';
+import { toTranscript } from './transcript';
 
 export interface LlmOptions<Output = string> {
   model: Model;
@@ -47,10 +50,13 @@ const optionsSchema = z
 
 function toSettings(options: unknown) {
   const { instructions, messages, ...settings } = parseOptions('llm', optionsSchema, options);
+  const { outputFormat } = settings;
   return {
     ...settings,
     prompt: messages ?? (instructions ? [{ role: 'system', content: instructions }] : []),
-    outputSchema: settings.outputFormat && toOutputSchema(settings.outputFormat),
+    outputSchema: outputFormat && toJsonSchema(outputFormat, 'llm: outputFormat', dropRefusedRules),
+    // The configuration records every rule, so its hash does not depend on what providers take.
+    wholeSchema: outputFormat && toJsonSchema(outputFormat, 'llm: outputFormat'),
   };
 }
 
@@ -76,7 +82,7 @@ function settingsByParams<Params>(options: object | ((params: Params) => object)
   };
 }
 
-async function generate(settings: Settings, row: RowInput, context: TaskContext<unknown>): Promise<unknown> {
+async function generate(settings: Settings, row: RowInput, context: TaskContext<unknown>): Promise<Outcome> {
   const { model, prompt, parameters, outputFormat, outputSchema, maxTurns } = settings;
   const messages = toMessages(prompt, row.input as Json, row.variables);
   const ask: Conversation['ask'] = async (request) => {
@@ -87,17 +93,19 @@ async function generate(settings: Settings, row: RowInput, context: TaskContext<
   const toOutput = (reply: ModelReply): unknown =>
     outputFormat ? parseOutput(outputFormat, answerOf(reply)) : answerOf(reply);
 
-  if (Object.keys(context.tools).length > 0) return runToolLoop({ messages, maxTurns, ask, toOutput }, context);
-  return toOutput(await ask({ messages }));
+  const toolNames = Object.keys(context.tools);
+  if (toolNames.length === 0) return { output: await toOutput(await ask({ messages })), messages };
+  const prefix = await checkpointPrefix([describe(settings), toolNames, messages], context);
+  return runToolLoop({ messages, maxTurns, prefix, ask, toOutput }, context);
 }
 
-function describe({ model, prompt, parameters, outputSchema }: Settings): Generation {
+function describe({ model, prompt, parameters, wholeSchema }: Settings): Generation {
   return {
     provider: model.provider,
     model: model.model,
     messages: prompt,
     ...(parameters && { parameters }),
-    ...(outputSchema && { outputFormat: outputSchema }),
+    ...(wholeSchema && { outputFormat: wholeSchema }),
   };
 }
 
@@ -114,8 +122,11 @@ export function llm<Output, Params>(
   options: LlmOptions<Output> | ((params: Params) => LlmOptions<Output>),
 ): LlmTask<Output, Params> {
   const settingsFor = settingsByParams(options);
-  const task = async (row: RowInput, context: TaskContext<Params>): Promise<Output> =>
-    (await generate(settingsFor(context.params), row, context)) as Output;
+  const task = async (row: RowInput, context: EngineContext<Params>): Promise<Output> => {
+    const { output, messages } = await generate(settingsFor(context.params), row, context);
+    context[ENGINE]?.recordConversation(toTranscript([...messages, { role: 'assistant', content: asText(output) }]));
+    return output as Output;
+  };
   return Object.assign(task, {
     describe: (params: Params) => describe(settingsFor(params)),
     maxTurns: (params: Params) => settingsFor(params).maxTurns,

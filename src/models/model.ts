@@ -34,6 +34,10 @@ export interface ModelReply {
   /** The answer, or the words of a refusal. */
   text: string;
   finish: 'complete' | 'cut-off' | 'refused';
+  /** The provider's own word for a finish that is not complete. The row's error quotes it. */
+  finishReason?: string;
+  /** A failure that cut the reply off. It is thrown once the tokens are counted, and retried by its `status`. */
+  error?: Error;
   toolRequests?: ToolRequest[];
   usage?: Usage;
   /** The model that answered, as the service names it. */
@@ -57,6 +61,12 @@ export const aModel = z.custom<Model>(
   (value) => isRecord(value) && typeof value.generate === 'function',
   'must be a model from openaiCompatible() or fromAiSdk()',
 );
+
+/** A model that refuses unknown parameters lists the names that it takes under this key. */
+export const PARAMETER_NAMES = Symbol.for('temporal-evals.parameter-names');
+
+export const takesParameter = (model: Model & { [PARAMETER_NAMES]?: string[] }, name: string): boolean =>
+  model[PARAMETER_NAMES]?.includes(name) ?? true;
 
 const RESERVED = ['model', 'messages', 'tools', 'stream'];
 

@@ -4,7 +4,7 @@ import { aDispatcher, exchange } from '../common/http';
 import { httpError, registerCredentials } from '../common/http-error';
 import { parseOptions } from '../common/options';
 import { registerSecret } from '../common/secrets';
-import { fromChatBody, toChatBody } from './chat-completions';
+import { fromChatResponse, toChatBody } from './chat-completions';
 import type { Model } from './model';
 
 export interface OpenAiCompatibleOptions {
@@ -61,7 +61,7 @@ export function openaiCompatible(options: OpenAiCompatibleOptions): Model {
     async generate(request) {
       const body = toChatBody(model, request);
       const response = await exchange({ method: 'POST', url, headers, body, signal: request.signal, dispatcher });
-      if (response.status < 300) return fromChatBody(response.host, response.text);
+      if (response.status < 300) return fromChatResponse(response);
       throw httpError(response, response.status === 401 && !mayHaveKey ? ' (apiKey is not set)' : '');
     },
   };

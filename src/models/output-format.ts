@@ -4,25 +4,42 @@ import { isRecord, type JsonObject } from '../common/json';
 import { excerpt } from '../common/http-error';
 import { parseFencedJson } from './reply-text';
 
-export const aZodSchema = z.custom<z.ZodType>(
-  (value) => isRecord(value) && '_zod' in value,
-  'must be a schema of zod 4',
-);
+export const isZodSchema = (value: unknown): value is z.ZodType => isRecord(value) && '_zod' in value;
+export const aZodSchema = z.custom<z.ZodType>(isZodSchema, 'must be a schema of zod 4');
+
+type SchemaNode = z.core.JSONSchema.BaseSchema;
 
 /** The JSON Schema of what the model must write, which is the input of the zod schema. */
-export function toOutputSchema(format: z.ZodType): JsonObject {
+export function toJsonSchema(format: z.ZodType, place: string, adapt?: (node: SchemaNode) => void): JsonObject {
   try {
     const { $schema, ...schema } = z.toJSONSchema(format, {
       io: 'input',
       override({ jsonSchema }) {
         // zod would drop other keys anyway, and strict decoding requires that they be ruled out.
         if (jsonSchema.type === 'object') jsonSchema.additionalProperties ??= false;
+        adapt?.(jsonSchema);
       },
     });
     return schema as JsonObject;
   } catch (error) {
-    throw invalidDefinition(`llm: outputFormat: ${messageOf(error)}`);
+    throw invalidDefinition(`${place}: ${messageOf(error)}`);
   }
+}
+
+const STRICT_FORMATS = ['date-time', 'time', 'date', 'duration', 'email', 'hostname', 'ipv4', 'ipv6', 'uuid'];
+const LOOKAROUND = /\(\?<?[=!]/;
+
+/** Removes the rules for strings that OpenAI's strict mode answers 400 to. The reply is still checked against them. */
+export function dropRefusedRules(node: SchemaNode): void {
+  if (LOOKAROUND.test(node.pattern ?? '')) delete node.pattern;
+  delete node.contentEncoding;
+  delete node.contentMediaType;
+  if (node.format === undefined || STRICT_FORMATS.includes(node.format)) return;
+  // With no pattern left to say what is wanted, the model is told in words.
+  if (node.pattern === undefined && node.allOf === undefined) {
+    node.description = [node.description, `Format: ${node.format}.`].filter(Boolean).join('\n');
+  }
+  delete node.format;
 }
 
 /** Whether OpenAI's strict mode takes the schema. It answers 400 to one with an optional or open property. */

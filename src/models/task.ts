@@ -12,10 +12,10 @@ export interface Recording {
   model?: string;
 }
 
-export interface Tool {
+export interface Tool<Schema = JsonObject> {
   description?: string;
-  /** The JSON Schema of the arguments. */
-  schema: JsonObject;
+  /** The JSON Schema of the arguments. A definition also takes a zod schema, which then checks them too. */
+  schema: Schema;
   execute(args: JsonObject): unknown;
 }
 

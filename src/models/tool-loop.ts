@@ -1,26 +1,35 @@
-import { UpstreamError } from '../common/errors';
+import { invalidDefinition, UpstreamError } from '../common/errors';
 import { asText, isRecord, type Json, parseJson } from '../common/json';
 import { assertComplete } from './answer';
 import type { ChatMessage, ModelReply, ModelRequest, ToolRequest } from './model';
 import type { TaskContext, Tool } from './task';
+import { withJsonSchema } from './tool';
 
 export interface Conversation {
   messages: ChatMessage[];
   maxTurns: number;
+  /** What the names of its checkpoints start with. */
+  prefix: string;
   /** Calls the model and records its tokens. */
   ask: (request: Pick<ModelRequest, 'messages' | 'tools'>) => Promise<ModelReply>;
   /** Turns the final reply into the output, or throws. */
   toOutput: (reply: ModelReply) => unknown;
 }
 
+export interface Outcome {
+  output: unknown;
+  /** The conversation up to the answer. */
+  messages: ChatMessage[];
+}
+
 type Turn = { output: unknown } | { message: ChatMessage; requests: ToolRequest[] };
 
 /** Lets the model call tools until it answers. Each reply and each tool's result is a checkpoint of its own. */
 export async function runToolLoop(
-  { messages: opening, maxTurns, ask, toOutput }: Conversation,
+  { messages: opening, maxTurns, prefix, ask, toOutput }: Conversation,
   context: TaskContext<unknown>,
-): Promise<unknown> {
-  const tools = new Map(Object.entries(context.tools));
+): Promise<Outcome> {
+  const tools = new Map(Object.entries(context.tools).map(([name, tool]) => [name, toOffer(name, tool)]));
   const offered = [...tools].map(([name, { description, schema }]) => ({ name, description, schema }));
   const messages = [...opening];
 
@@ -38,20 +47,29 @@ export async function runToolLoop(
   }
 
   for (let number = 1; ; number++) {
-    const turn = await context.checkpoint(`llm turn ${number}`, () => takeTurn(number === maxTurns));
-    if ('output' in turn) return turn.output;
+    const turn = await context.checkpoint(`${prefix} turn ${number}`, () => takeTurn(number === maxTurns));
+    if ('output' in turn) return { output: turn.output, messages };
 
     messages.push(turn.message);
     for (const [position, { id, name, arguments: written }] of turn.requests.entries()) {
       context.signal.throwIfAborted();
       const args = written.trim() === '' ? {} : (parseJson(written) ?? written);
-      const result = await context.checkpoint(`llm turn ${number} tool ${position + 1}`, () =>
+      const result = await context.checkpoint(`${prefix} turn ${number} tool ${position + 1}`, () =>
         callTool(tools.get(name), args),
       );
       context.record({ toolCalls: [{ name, arguments: args, result }] });
       messages.push({ role: 'tool', tool_call_id: id, content: asText(result) });
     }
   }
+}
+
+function toOffer(name: string, given: Tool): Tool {
+  const tool = withJsonSchema(name, given);
+  // Another library's schema would be sent as its internals. A tool from JavaScript may also have none.
+  if (isRecord(tool.schema) && '~standard' in { ...tool.schema }) {
+    throw invalidDefinition(`tools.${name}: schema: must be a JSON Schema or a schema of zod 4`);
+  }
+  return tool;
 }
 
 function assistantMessage({ text, native }: ModelReply, requests: ToolRequest[]): ChatMessage {

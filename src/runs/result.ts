@@ -1,7 +1,7 @@
 import type { Json } from '../common/json';
 import type { Recording } from '../models/task';
 import type { Usage } from '../steps/usage';
-import type { Trace } from '../traces/trace';
+import type { Trace, TraceMessage } from '../traces/trace';
 import type { ScorerConfig } from './config';
 
 /** A row has one result per slot: its task, each scorer at each version, and each named checkpoint. */
@@ -42,11 +42,16 @@ export interface Wait {
   since?: number;
 }
 
+/** A message, or the name of a text that the run holds anyway. See `conversation.ts`. */
+export type StoredMessage = TraceMessage | { role: string; sameAs: string };
+
 export interface ResultPayload {
   /** A task's output, or a checkpoint's value. */
   value?: Json;
   /** What the task recorded on its way to the value. */
   recorded?: Recording;
+  /** What an `llm` task sent and got on that way. */
+  conversation?: StoredMessage[];
   /** In a monitor's run, the trace that was read. */
   trace?: Trace;
   /** In a monitor's score, a hash of the input and output that it is for. */

@@ -5,6 +5,7 @@ import type { RowStatus } from '../steps/summary';
 import { sumUsage, totalTokens, type Usage } from '../steps/usage';
 import type { Trace } from '../traces/trace';
 import type { RunConfig } from './config';
+import { conversationOf } from './conversation';
 import { type EvidenceFile, type Result, type ResultPayload, scoreSlot, type Slots, TASK_SLOT } from './result';
 import { rowJudge, scoreStatus } from './row-status';
 
@@ -45,14 +46,15 @@ export interface RowResult extends Attempted {
 }
 
 /** The trace of a finished task: the one a monitor read, or one built from what the task recorded. */
-export function traceOf(row: Row, { trace, value, recorded = {}, latencyMs }: ResultPayload): Trace {
+export function traceOf(row: Row, payload: ResultPayload, config: RunConfig): Trace {
+  const { trace, value, recorded = {}, latencyMs } = payload;
   if (trace !== undefined) return trace;
   const { usage, toolCalls = [], documents, model = null } = recorded;
   return {
     traceId: row.id,
     input: asText(row.input),
     output: asText(value),
-    messages: [],
+    messages: conversationOf({ config, row, payload }),
     toolCalls,
     ...splitDocuments(documents),
     model,
@@ -77,14 +79,15 @@ export function joinDocuments({ documents, documentIds }: Pick<Trace, 'documents
 }
 
 /** Makes the function that joins a rendered row with its stored results. */
-export function rowPresenter({ scorers }: RunConfig): (row: Row, slots: Slots) => RowResult {
+export function rowPresenter(config: RunConfig): (row: Row, slots: Slots) => RowResult {
+  const { scorers } = config;
   const judge = rowJudge(scorers);
   const slotted = scorers.map((scorer) => ({ scorer, slot: scoreSlot(scorer) }));
   return (row, slots) => {
     const task = slots.get(TASK_SLOT);
     const taskResults = [...slots.values()].filter(({ slot }) => !slot.startsWith('score:'));
     const { input, output, ...trace } =
-      task?.state === 'done' ? traceOf(row, task.payload) : { input: null, output: null };
+      task?.state === 'done' ? traceOf(row, task.payload, config) : { input: null, output: null };
     return {
       id: row.id,
       index: row.index,

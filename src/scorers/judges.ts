@@ -5,6 +5,7 @@ import { type BuiltIn, builtIn, type BuiltInArgs, type BuiltInOptions, builtInOp
 import { judgeInstructions, judgeMessages } from './judge-prompt';
 import { judgementOf } from './judge-reply';
 import { NO_EXPECTED, scorerName, skip } from './scorer';
+import { FROM_TASK, type TraceOrigin } from './trace-origin';
 import type { Skip } from './types';
 
 export interface BuiltInJudgeOptions<Output = unknown> extends BuiltInOptions<Output> {
@@ -53,8 +54,9 @@ function modelJudge<Output>(options: z.output<typeof optionsSchema>, brief: Brie
   });
 }
 
-/** A trace's input is only the user's last message, which may make no sense without those before it. */
-function earlierTurns({ trace }: BuiltInArgs): unknown {
+/** A monitored trace's input is only the user's last message, which may make no sense without those before it. */
+function earlierTurns({ trace, [FROM_TASK]: isFromTask }: BuiltInArgs & TraceOrigin): unknown {
+  if (isFromTask) return undefined;
   const last = trace.messages.findLastIndex(({ role }) => role === 'user');
   const earlier = trace.messages.slice(0, Math.max(0, last));
   return earlier.some(({ role }) => role === 'user') ? earlier : undefined;

@@ -1,5 +1,7 @@
+import type { Dispatcher } from 'undici';
 import { z } from 'zod';
 import { invalidInput, UpstreamError } from '../common/errors';
+import { aDispatcher } from '../common/http';
 import type { JsonObject } from '../common/json';
 import { parseOptions } from '../common/options';
 import { attachLogs, type LogRecord } from './batch';
@@ -18,6 +20,8 @@ export interface ElasticsearchOptions {
   query?: JsonObject;
   /** Where span events and GenAI log records are. Default `'logs-*'`; `false` saves a search for each trace. */
   eventsIndex?: string | false;
+  /** An undici dispatcher, as for a private certificate. Default: undici's global one, or the environment's proxy. */
+  dispatcher?: Dispatcher;
 }
 
 const optionsSchema = z.strictObject({
@@ -30,6 +34,7 @@ const optionsSchema = z.strictObject({
     .optional(),
   query: z.record(z.string(), z.unknown(), 'must be a Query DSL object, such as { term: { … } }').optional(),
   eventsIndex: z.union([z.string().min(1), z.literal(false)]).default('logs-*'),
+  dispatcher: aDispatcher.optional(),
 });
 
 const ID_PAGE = 5000;
@@ -39,8 +44,9 @@ const MAX_EVENTS = 10_000;
 
 /** Traces in Elasticsearch or OpenSearch, as OpenTelemetry's Elasticsearch exporter writes them. */
 export function elasticsearch(options: ElasticsearchOptions): TraceSource {
-  const { url, index, apiKey, query, eventsIndex } = parseOptions('elasticsearch', optionsSchema, options);
-  const search = searchClient(url, apiKey);
+  const { url, index, apiKey, query, eventsIndex, dispatcher } = parseOptions('elasticsearch', optionsSchema, options);
+  const search = searchClient(url, apiKey, dispatcher);
+  const { host } = new URL(url);
 
   /** Pages in the order of a field. Hits that share the last value of a page are passed over, as repeats of it. */
   async function* pagesBy(field: 'trace_id' | 'span_id', filter: object[], signal: AbortSignal): AsyncIterable<Hit[]> {
@@ -53,8 +59,8 @@ export function elasticsearch(options: ElasticsearchOptions): TraceSource {
     };
     for (let after: unknown[] | undefined; ;) {
       const hits = await search(index, { ...body, search_after: after }, signal);
+      if (hits === undefined) throw noSuchIndex(index, host);
       if (hits.some(({ sort }) => typeof sort?.[0] !== 'string' || sort[0] === after?.[0])) {
-        const { host } = new URL(url);
         throw new UpstreamError(`The search on ${host} did not sort its hits by ${field}`, { status: 502, host });
       }
       if (hits.length > 0) yield hits;
@@ -78,7 +84,9 @@ export function elasticsearch(options: ElasticsearchOptions): TraceSource {
     if (eventsIndex === false) return [];
     const isGenAi = ['event_name', 'attributes.event.name'].map((field) => ({ prefix: { [field]: 'gen_ai.' } }));
     const filter = [{ term: { trace_id: traceId } }, { exists: { field: 'span_id' } }, { bool: { should: isGenAi } }];
-    const hits = await search(eventsIndex, { query: { bool: { filter } }, sort: ['_doc'], size: MAX_EVENTS }, signal);
+    const body = { query: { bool: { filter } }, sort: ['_doc'], size: MAX_EVENTS };
+    // Many clusters hold no logs at all.
+    const hits = (await search(eventsIndex, body, signal)) ?? [];
     if (hits.length === MAX_EVENTS)
       throw invalidInput(`Trace ${traceId} has 10,000 GenAI events or more, too many to read`);
     return hits.map(({ _source }) => readEventDocument(_source));
@@ -104,6 +112,12 @@ export function elasticsearch(options: ElasticsearchOptions): TraceSource {
       return spans.size === 0 ? [] : attachLogs([...spans.values()], await readEvents(traceId, signal));
     },
   };
+}
+
+/** The cluster answers 404 to a name that it lacks, but 200 and no hits to a pattern, however mistyped. */
+function noSuchIndex(index: string, host: string): UpstreamError {
+  const message = `No index on ${host} matches "${index}". Check the source's index, and that its key may read it.`;
+  return new UpstreamError(message, { status: 404, code: 'index_not_found_exception', host });
 }
 
 const starting = (bounds: { gte: Date; lt?: Date }): object => ({

@@ -13,7 +13,9 @@ const MAX_RESPONSE_BYTES = 256 * 1024 * 1024;
 
 const replySchema = z.object({
   timed_out: z.boolean().nullish(),
-  _shards: z.object({ failed: z.number().nullish(), failures: z.unknown().optional() }).nullish(),
+  _shards: z
+    .object({ total: z.number().nullish(), failed: z.number().nullish(), failures: z.unknown().optional() })
+    .nullish(),
   _clusters: z.object({ skipped: z.number().nullish(), partial: z.number().nullish() }).nullish(),
   hits: z.object({
     hits: z.array(z.object({ _source: z.unknown().optional(), sort: z.array(z.unknown()).nullish() })),
@@ -22,8 +24,11 @@ const replySchema = z.object({
 
 export type Hit = z.output<typeof replySchema>['hits']['hits'][number];
 
-/** One `_search` request. It gives all of the hits asked for, or throws an `UpstreamError`. */
-export type Search = (index: string, body: object, signal: AbortSignal) => Promise<Hit[]>;
+/**
+ * One `_search` request. It gives all of the hits asked for, or throws an `UpstreamError`.
+ * When `index` has only patterns and they match no index, it gives `undefined`.
+ */
+export type Search = (index: string, body: object, signal: AbortSignal) => Promise<Hit[] | undefined>;
 
 /** @param url The cluster's address. A user name and password in it are sent as Basic credentials. */
 export function searchClient(url: string, apiKey: string | undefined, dispatcher?: Dispatcher): Search {
@@ -69,7 +74,8 @@ export function searchClient(url: string, apiKey: string | undefined, dispatcher
       const { reason } = objectOf(objectOf(listOf(reply._shards?.failures)[0]).reason);
       throw failure(`gave only a part of its results${quoted(reason)}`, { status: 503 });
     }
-    return reply.hits.hits;
+    // Shards that hold nothing of the window are skipped, but they still count toward the total.
+    return reply._shards?.total === 0 ? undefined : reply.hits.hits;
   };
 }
 

@@ -3,7 +3,7 @@ import { once } from 'node:events';
 import { createServer } from 'node:http';
 import { json as readJson } from 'node:stream/consumers';
 import { afterAll, beforeAll, describe, expect, test } from '@jest/globals';
-import { request } from 'undici';
+import { Agent, request } from 'undici';
 import { elasticsearch } from '../../src/traces/elasticsearch';
 import { readTrace } from '../../src/traces/read-trace';
 import { describeIf } from '../support/shared';
@@ -117,14 +117,21 @@ describeIf(url, 'EVALS_TEST_OPENSEARCH_URL is not set; .ci/opensearch starts a s
     for (const id of [traceId(99), '*', `" OR trace_id:*`]) expect(await source().read(id, context)).toEqual([]);
   });
 
-  test('a pattern that matches nothing is empty, but a missing index and a bad query fail', async () => {
-    expect(await list(source({ index: `none-${run}-*,other-${run}-*` }))).toEqual([]);
-    await expect(list(source({ index: `none-${run}` }))).rejects.toMatchObject({
-      name: 'UpstreamError',
-      status: 404,
-      code: 'index_not_found_exception',
-      host: new URL(url).host,
-    });
+  test('a quiet window is empty, also when one pattern of several or the events have no index', async () => {
+    const options = { index: `${index}*,none-${run}-*`, eventsIndex: `none-${run}-*` };
+    expect(await list(source(options), 86_400_000, 2 * 86_400_000)).toEqual([]);
+    expect(await source(options).read(traceId(1), context)).toHaveLength(2);
+  });
+
+  test('a name or a pattern that matches no index fails, and so does a bad query', async () => {
+    for (const mistyped of [`none-${run}`, `none-${run}-*`, `none-${run}-*,other-${run}-*`]) {
+      await expect(list(source({ index: mistyped }))).rejects.toMatchObject({
+        message: expect.stringContaining(mistyped),
+        status: 404,
+        code: 'index_not_found_exception',
+        host: new URL(url).host,
+      });
+    }
     await expect(list(source({ query: { nonsense: {} } }))).rejects.toMatchObject({
       status: 400,
       message: expect.stringContaining('nonsense'),
@@ -151,6 +158,7 @@ describe('with a cluster in trouble', () => {
     ['a timed-out reply', reply(200, { timed_out: true, hits }), { status: 504 }],
     ['a failed shard', reply(200, { _shards: { failed: 1 }, hits }), { status: 503 }],
     ['a skipped cluster', reply(200, { _clusters: { skipped: 1 }, hits }), { status: 503 }],
+    ['a search of no index', reply(200, { _shards: { total: 0 }, hits: { hits: [] } }), { status: 404 }],
     ["a proxy's page", reply(200, '<html>'), { status: 502 }],
     ['unsorted hits', reply(200, { hits: { hits: [{}] } }), { status: 502 }],
     ['a rate limit', reply(429, {}, { 'retry-after': '7' }), { status: 429, headers: { 'retry-after': '7' } }],
@@ -172,6 +180,16 @@ describe('with a cluster in trouble', () => {
     answer = reply(200, { hits: { hits: [] } });
     await list(elasticsearch({ url: `http://reader:p%40ssword@${host}` }));
     expect(received.authorization).toBe(`Basic ${Buffer.from('reader:p@ssword').toString('base64')}`);
+  });
+
+  test('a dispatcher carries the requests', async () => {
+    answer = reply(200, { hits: { hits: [] } });
+    const dispatcher = new Agent().compose((dispatch) => (options, handler) => {
+      return dispatch({ ...options, path: `/through${options.path}` }, handler);
+    });
+    await list(elasticsearch({ url: `http://${host}`, dispatcher }));
+    expect(received.path).toBe('/through/traces-*/_search');
+    await dispatcher.close();
   });
 
   test("a search ends with the signal's reason", async () => {

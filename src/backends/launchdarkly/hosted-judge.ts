@@ -9,6 +9,7 @@ import type { Scorer } from '../../scorers/types';
 import type { Unbound } from '../backend';
 import { aKey } from './hosted-dataset';
 import type { JudgeModel, PinnedJudge } from './judge-flags';
+import { hostedParameters } from './judge-parameters';
 import { NAME } from './options';
 import { hostedJudgeMessages } from './prompts';
 
@@ -17,7 +18,7 @@ const HOSTED = Symbol.for('temporal-evals.launchdarkly.judge');
 export interface HostedJudgeOptions<Output = unknown> extends Omit<BuiltInOptions<Output>, 'name'> {
   /** The model to call, or a function that gives it for the provider and model that the judge names. */
   model: Model | ((named: JudgeModel) => Model);
-  /** Such as `temperature`. Default: those that the judge has in LaunchDarkly. */
+  /** Such as `temperature`. Default: the known ones among those that the judge has in LaunchDarkly. */
   parameters?: ModelParameters;
   /** A template for `{{ground_truth_context}}`, filled from the row's variables. Default: the expected output. */
   groundTruthContext?: string;
@@ -76,13 +77,12 @@ export function bindJudge(
   snippets: Record<string, string>,
 ): BuiltIn {
   const { groundTruthContext, lowerIsBetter } = options;
-  // A hosted judge is called without tools, and what else a request holds is not a parameter's to replace.
-  const { model, messages, tools, stream, ...hostedParameters } = pinned.parameters ?? {};
   const prompt = { messages: pinned.messages, snippets, groundTruthContext };
   return judgeWith(key, options, async (output, args) => {
-    const reply = await modelOf(key, options, pinned).generate({
+    const model = modelOf(key, options, pinned);
+    const reply = await model.generate({
       messages: hostedJudgeMessages(prompt, output, args),
-      parameters: options.parameters ?? hostedParameters,
+      parameters: options.parameters ?? hostedParameters(pinned, model),
       signal: args.signal,
     });
     args.record({ usage: reply.usage });

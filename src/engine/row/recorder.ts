@@ -2,8 +2,10 @@ import { z } from 'zod';
 import { evalsError } from '../../common/errors';
 import { findJsonProblem } from '../../common/json';
 import type { Recording } from '../../models/task';
+import { joinTranscripts } from '../../models/transcript';
 import { describeIssues } from '../../steps/inputs';
 import { sumUsage, type Usage } from '../../steps/usage';
+import type { TraceMessage } from '../../traces/trace';
 
 const tokens = z.int().nonnegative().nullish();
 const document = z.union([z.string(), z.object({ id: z.union([z.string(), z.number()]), text: z.string() })], {
@@ -24,6 +26,7 @@ const recording = z.strictObject({
 export class Recorder {
   /** For the row's trace. */
   readonly recorded: Recording = {};
+  conversation: TraceMessage[] = [];
   /** Tokens that no stored result counts yet. */
   unbilled: Usage = { inputTokens: 0, outputTokens: 0 };
 
@@ -45,6 +48,10 @@ export class Recorder {
     if (toolCalls !== undefined) recorded.toolCalls = (recorded.toolCalls ?? []).concat(toolCalls);
     if (documents !== undefined) recorded.documents = (recorded.documents ?? []).concat(documents);
     if (model !== undefined) recorded.model = model;
+  }
+
+  addConversation(messages: TraceMessage[]): void {
+    this.conversation = joinTranscripts(this.conversation, messages);
   }
 
   bill(usage: Partial<Usage> | undefined): void {

@@ -1,6 +1,7 @@
 import { copyJson } from '../../common/json';
 import { type ResultPayload, scoreSlot } from '../../runs/result';
 import { traceOf } from '../../runs/row-result';
+import { FROM_TASK, type TraceOrigin } from '../../scorers/trace-origin';
 import type { Scorer, ScorerArgs } from '../../scorers/types';
 import type { Trace } from '../../traces/trace';
 import { attempt, type Finished, type Retry } from './attempt';
@@ -29,7 +30,7 @@ export async function runScorer(state: RowState, scorer: Scorer, task: ResultPay
 const skipped = (reason: string): Finished => ({ state: 'skipped', payload: { reason } });
 
 /** Each scorer gets copies, so that one which sorts or edits a value cannot change another's score. */
-function argsOf({ row, scope }: RowState, task: ResultPayload, call: Call, workDir: WorkDir): ScorerArgs {
+function argsOf({ row, scope }: RowState, task: ResultPayload, call: Call, workDir: WorkDir): ScorerArgs & TraceOrigin {
   let trace: Trace | undefined;
   return {
     id: row.id,
@@ -40,8 +41,9 @@ function argsOf({ row, scope }: RowState, task: ResultPayload, call: Call, workD
     metadata: copyJson(row.metadata),
     output: copyJson(task.value),
     params: copyJson(scope.run.spec.config.params),
+    [FROM_TASK]: task.trace === undefined,
     get trace() {
-      return (trace ??= copyJson(traceOf(row, task)));
+      return (trace ??= copyJson(traceOf(row, task, scope.run.spec.config)));
     },
     get workDir() {
       return workDir.path;

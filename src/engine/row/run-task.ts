@@ -1,8 +1,10 @@
 import { AsyncLocalStorage } from 'node:async_hooks';
 import { evalsError } from '../../common/errors';
-import { copyJson, findJsonProblem, hashJson, type Json } from '../../common/json';
+import { copyJson, findJsonProblem, hashJson, type Json, type JsonObject } from '../../common/json';
 import type { Evaluation } from '../../definitions/evaluation';
+import { ENGINE, type EngineContext } from '../../models/engine-link';
 import type { TaskContext } from '../../models/task';
+import { conversationOf, withConversation } from '../../runs/conversation';
 import { plainResult, type Result, TASK_SLOT } from '../../runs/result';
 import { attempt, type Retry } from './attempt';
 import type { Call } from './call';
@@ -11,7 +13,7 @@ import type { RowState } from './row-state';
 import { WorkDir } from './work-dir';
 
 /** The checkpoint that is in progress, so that what it records is stored and replayed with it. */
-const openCheckpoint = new AsyncLocalStorage<{ call: Call; recorder: Recorder }>();
+const openCheckpoint = new AsyncLocalStorage<{ call: Call; name: string; recorder: Recorder }>();
 
 export async function runTask(state: RowState, { task, tools }: Evaluation): Promise<Retry | undefined> {
   const workDir = new WorkDir(state);
@@ -22,7 +24,7 @@ export async function runTask(state: RowState, { task, tools }: Evaluation): Pro
       async (call) => {
         const output: unknown = await task(copyJson(state.row), contextOf(state, call, workDir, tools));
         if (output === undefined) throw evalsError('InvalidOutput', 'The task gave no output. Is a return missing?');
-        return { state: 'done', payload: { value: asJson(output, 'output'), recorded: call.recorder.recorded } };
+        return { state: 'done', payload: payloadOf(state, asJson(output, 'output'), call.recorder) };
       },
       async (finished) => {
         finished.payload.evidence = await workDir.store();
@@ -36,21 +38,32 @@ export async function runTask(state: RowState, { task, tools }: Evaluation): Pro
   }
 }
 
-function contextOf(state: RowState, call: Call, workDir: WorkDir, tools: TaskContext['tools']): TaskContext {
+function payloadOf({ scope, row }: RowState, value: Json | undefined, { recorded, conversation }: Recorder) {
+  return withConversation(conversation, { config: scope.run.spec.config, row, payload: { value, recorded } });
+}
+
+function contextOf(
+  state: RowState,
+  call: Call,
+  workDir: WorkDir,
+  tools: TaskContext['tools'],
+): EngineContext<JsonObject> {
+  const { config } = state.scope.run.spec;
   const names = new Set<string>();
-  const recorder = (): Recorder => {
+  const ownCheckpoint = () => {
     const open = openCheckpoint.getStore();
-    return open?.call === call ? open.recorder : call.recorder;
+    return open?.call === call ? open : undefined;
   };
+  const recorder = (): Recorder => (ownCheckpoint() ?? call).recorder;
 
   async function makeCheckpoint(slot: string, name: string, work: () => unknown): Promise<Result> {
     const inner = new Recorder();
     const startedAt = Date.now();
     try {
-      const value = await openCheckpoint.run({ call, recorder: inner }, work);
+      const value = await openCheckpoint.run({ call, name, recorder: inner }, work);
+      const json = value === undefined ? undefined : asJson(value, `The value of checkpoint "${name}"`);
       const payload = {
-        value: value === undefined ? undefined : asJson(value, `The value of checkpoint "${name}"`),
-        recorded: inner.recorded,
+        ...payloadOf(state, json, inner),
         evidence: await workDir.store(),
         startedAt,
         latencyMs: Date.now() - startedAt,
@@ -66,7 +79,7 @@ function contextOf(state: RowState, call: Call, workDir: WorkDir, tools: TaskCon
   }
 
   return {
-    params: copyJson(state.scope.run.spec.config.params),
+    params: copyJson(config.params),
     tools,
     get signal() {
       return call.signal;
@@ -90,7 +103,12 @@ function contextOf(state: RowState, call: Call, workDir: WorkDir, tools: TaskCon
       if (stored?.payload.evidence !== undefined) await workDir.restore(stored.payload.evidence);
       const { payload } = stored ?? (await makeCheckpoint(slot, name, work));
       recorder().replay(payload.recorded);
+      recorder().addConversation(conversationOf({ config, row: state.row, payload }));
       return copyJson(payload.value) as Value;
+    },
+    [ENGINE]: {
+      openCheckpoint: () => ownCheckpoint()?.name,
+      recordConversation: (messages) => recorder().addConversation(messages),
     },
   };
 }

@@ -75,7 +75,7 @@ describe('tools and judges', () => {
   const schema = { type: 'object', properties: { id: { type: 'string' } } };
   const judgeFlag = (fields = {}, meta = {}) => ({
     provider: { name: 'OpenAI' },
-    model: { name: 'judge-model', parameters: { temperature: 0, tools: [] } },
+    model: { name: 'judge-model', parameters: { temperature: 0, max_tokens: 99, tools: [], region: 'eu' } },
     messages: [
       { role: 'system', content: 'Rate the answer to {{input}}.' },
       { role: 'user', content: 'Truth: {{ground_truth_context}}\nAnswer: {{response_to_evaluate}}' },
@@ -130,7 +130,7 @@ describe('tools and judges', () => {
       { name: 'clock', description: 'Now.', parameters: {} },
     ]);
     const { messages, ...request } = server.calls.at(-1).body;
-    expect(request).toEqual({ model: 'judge-model', temperature: 0 });
+    expect(request).toEqual({ model: 'judge-model', temperature: 0, max_completion_tokens: 99 });
     expect(messages[0].content).toMatch(new RegExp(`^${JUDGE_MARK}\\s+Rate the answer to Where is order 7`));
     expect(messages[1].content).toMatch(/^Truth: <.+>\nShipped\n<.+>\nAnswer: <.+>\norder {{input}} 7\n<.+>$/);
     expect(service.sent(CRITERION).at(-1)).toMatchObject({
