@@ -46,6 +46,7 @@ export function toCallOptions(ai: typeof Ai, model: Ai.LanguageModel, request: M
         tools.map(({ name, description, schema }) => [name, { description, inputSchema: ai.jsonSchema(schema) }]),
       ),
     output,
+    // eslint-disable-next-line @typescript-eslint/no-deprecated -- It is the only name that version 5 reads.
     experimental_output: output,
     ...settings,
     maxRetries: 0,
