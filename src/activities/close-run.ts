@@ -1,22 +1,33 @@
+import { reportRun } from '../engine/metrics';
+import { backendContext, type StepScope } from '../engine/run-scope';
+import { isLoaded } from '../runs/run';
 import type * as contracts from '../steps/contracts';
 import type { InputOf } from '../steps/define-step';
 import type { RunSummary } from '../steps/summary';
 import { summarize, summarizeQuickly } from '../store/stored-run';
-import { reportRun } from '../engine/metrics';
-import { backendContext, type StepScope } from '../engine/run-scope';
+
+/** These find fault with one request, which is no news about the run. */
+const MISTAKES = ['InvalidInput', 'NotComparable'];
 
 /** It needs no definition, because a worker that lacks the right one must still be able to record that failure. */
 export async function closeRun(
-  { status, failure }: InputOf<typeof contracts.closeRun>,
+  { status, failure, outsidePassOf: key }: InputOf<typeof contracts.closeRun>,
   { worker, store, runId, execution, signal }: StepScope,
 ): Promise<RunSummary> {
-  await store.runs.close(runId, status, failure);
-  const run = await store.runs.get(runId);
-  const summary = await (status === 'completed' ? summarizeQuickly(store, run) : summarize(store, run));
-  await store.runs.setSummary(runId, summary);
+  const before = await store.runs.get(runId);
+  if (key !== undefined && (before.key !== key || before.status !== 'running')) {
+    const isNews = before.key === key && failure !== undefined && !MISTAKES.includes(failure.type);
+    if (isNews) await store.runs.setFailure(runId, failure);
+    return summarizeQuickly(store, before);
+  }
+
+  // Counted first, so that no reader finds a closed run with the counts of an earlier moment.
+  const run = { ...before, status, failure, baseline: undefined };
+  const summary = await summarize(store, run);
+  await store.runs.close(runId, { status, failure, summary });
 
   const backend = worker.catalog.find(run.key)?.backend;
-  if (backend?.name === run.spec.backend)
+  if (isLoaded(run) && backend?.name === run.spec.backend)
     await backend?.closeRun(backendContext({ store, run, execution, signal }), status);
   reportRun(summary);
   return summary;

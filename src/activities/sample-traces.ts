@@ -1,7 +1,7 @@
 import { invalidInput } from '../common/errors';
 import { configOf } from '../definitions/definition';
 import type { Monitor } from '../definitions/monitor';
-import type { RunRecord } from '../runs/run';
+import { isLoaded, type RunRecord } from '../runs/run';
 import type * as contracts from '../steps/contracts';
 import type { InputOf, OutputOf } from '../steps/define-step';
 import type { StepScope } from '../engine/run-scope';
@@ -15,7 +15,8 @@ export async function sampleTraces(input: Input, scope: StepScope): Promise<Outp
   const { store, runId } = scope;
   const monitor = scope.worker.catalog.get('monitor', input.monitor);
   const existing = await store.runs.find(runId);
-  if (existing !== undefined) refuseOtherKey(existing, monitor);
+  const loaded = existing !== undefined && isLoaded(existing) ? existing : undefined;
+  if (loaded !== undefined) refuseOtherKey(loaded, monitor);
 
   const { from, to } = boundsOfPass(monitor, input, existing);
   const window = { from, to, seen: 0, filtered: 0, sampled: 0, alreadyScored: 0 };
@@ -28,16 +29,13 @@ export async function sampleTraces(input: Input, scope: StepScope): Promise<Outp
     window,
     scheduledAt: existing?.spec.scheduledAt ?? input.scheduledAt,
   };
-  await prepareBackend(monitor, spec, scope);
-
-  const fill = (ref: string): Promise<number> => sampleInto(ref, window, monitor, scope);
-  let run: Pick<RunRecord, 'total' | 'spec'>;
-  if (existing === undefined) {
-    run = await snapshot(spec, scope, fill);
-  } else {
-    run = { spec, total: await fill(existing.ref) };
-    await store.runs.reopen(runId, run);
+  async function fill(ref: string): Promise<Pick<RunRecord, 'total' | 'spec'>> {
+    await prepareBackend(monitor, spec, scope);
+    return { spec, total: await sampleInto(ref, window, monitor, scope) };
   }
+
+  const run = await (loaded === undefined ? snapshot(spec, scope, fill) : fill(loaded.ref));
+  if (loaded !== undefined) await store.runs.reopen(runId, run);
   return { total: run.total, continued: (existing?.pass ?? 0) > 0, window: run.spec.window ?? window };
 }
 
@@ -46,7 +44,7 @@ function boundsOfPass(monitor: Monitor, input: Input, existing: RunRecord | unde
   if (existing?.spec.window === undefined) return asked;
   const { from, to } = existing.spec.window;
   if (input.window !== undefined) {
-    if (from === asked.from && to === asked.to) return asked;
+    if (!isLoaded(existing) || (from === asked.from && to === asked.to)) return asked;
     throw invalidInput(`Run "${existing.id}" covers ${from} to ${to}. Another window needs a new id.`);
   }
   if (input.scheduledAt !== existing.spec.scheduledAt) return { from, to };

@@ -1,19 +1,20 @@
 import { type EvalsError, evalsError } from '../common/errors';
 import type { ScorerConfig } from '../runs/config';
-import type { ComparableRun } from './score-sheet';
-import { formatShare } from '../report/wording';
+import type { RunReader } from '../runs/reader';
 
 const notComparable = (message: string): EvalsError => evalsError('NotComparable', message);
 
 export const isSameScorer = (one: ScorerConfig, other: ScorerConfig): boolean =>
   one.name === other.name && one.version === other.version && (one.kind === 'metric') === (other.kind === 'metric');
 
+/** Refuses a baseline for a candidate with these scorers. It needs none of the candidate's results. */
+export function checkBaseline(base: RunReader, scorers: readonly ScorerConfig[] | undefined, minPaired: number): void {
+  if (scorers !== undefined) checkScorers(base, scorers);
+  checkFinished(base, minPaired);
+}
+
 /** Refuses a candidate that lacks one of the baseline's scorers, since dropping a scorer would hide its regression. */
-export function checkScorers(
-  { config, summary }: ComparableRun,
-  scorers: readonly ScorerConfig[],
-  name?: string,
-): void {
+function checkScorers({ config, name }: RunReader, scorers: readonly ScorerConfig[]): void {
   const problems = config.scorers
     .filter((scorer) => scorer.kind !== 'metric' && !scorers.some((other) => isSameScorer(scorer, other)))
     .map(({ name, version }) => {
@@ -25,12 +26,12 @@ export function checkScorers(
   if (problems.length === 0) return;
   throw notComparable(
     `${problems.join(' ')} Score the baseline's outputs with today's scorers, and compare with the new run: ` +
-      `temporal-evals rescore ${name ?? summary.runId}`,
+      `temporal-evals rescore ${name}`,
   );
 }
 
 /** A scorer with no pairs cannot regress, so one that has lost its evidence would hide a regression too. */
-export function checkStillScoring(base: ComparableRun, candidate: ComparableRun): void {
+export function checkStillScoring(base: RunReader, candidate: RunReader): void {
   const blind = candidate.summary.scorers.find(
     ({ name, kind, passRate }) =>
       kind !== 'metric' &&
@@ -42,41 +43,9 @@ export function checkStillScoring(base: ComparableRun, candidate: ComparableRun)
 }
 
 /** Pending rows count as 0, so almost any candidate would beat a baseline that stopped early. */
-export function checkFinished({ summary: { runId, rows } }: ComparableRun, minPaired: number): void {
+function checkFinished({ summary: { runId, rows } }: RunReader, minPaired: number): void {
   if (rows.pending === 0 || (rows.total - rows.pending) / rows.total >= minPaired) return;
   throw notComparable(
     `${rows.pending} of the baseline's ${rows.total} rows are pending. Finish it first: temporal-evals retry ${runId}`,
-  );
-}
-
-export interface Pairing {
-  paired: string[];
-  baseIds: string[];
-  candidateIds: string[];
-}
-
-type Ids = ReadonlySet<string> | ReadonlyMap<string, unknown>;
-
-/** Pairs rows by id, and refuses runs that have too few in common. */
-export function pairRows(base: Ids, candidate: Ids, minPaired: number): Pairing {
-  const paired = [...candidate.keys()].filter((id) => base.has(id));
-  const baseIds = [...base.keys()].filter((id) => !candidate.has(id));
-  const candidateIds = [...candidate.keys()].filter((id) => !base.has(id));
-  const larger = Math.max(base.size, candidate.size);
-  if (paired.length > 0 && paired.length / larger >= minPaired) return { paired, baseIds, candidateIds };
-
-  const only = (side: string, ids: string[]): string => {
-    const some = ids.slice(0, 5).map((id) => JSON.stringify(id.slice(0, 60)));
-    return ids.length === 0
-      ? ''
-      : ` Only the ${side} has ${ids.length}: ${some.join(', ')}${ids.length > 5 ? ', …' : '.'}`;
-  };
-  throw notComparable(
-    (paired.length === 0
-      ? 'No rows pair by id.'
-      : `Only ${paired.length} of ${larger} rows (${formatShare(paired.length / larger)}) pair by id, ` +
-        `and ${formatShare(minPaired)} must (--min-paired).`) +
-      only('baseline', baseIds) +
-      only('candidate', candidateIds),
   );
 }

@@ -1,7 +1,7 @@
-import type { Comparison } from '../steps/comparison';
 import { loadBundle } from '../bundle/load-bundle';
-import { checkCompareOptions, type CompareOptions, compareSheets } from './compare-sheets';
-import { type ComparableRun, readScoreSheet } from './score-sheet';
+import { type ComparableRun, readerOf } from '../runs/reader';
+import type { Comparison } from '../steps/comparison';
+import { type CompareOptions, compareRuns } from './compare-runs';
 
 /**
  * Pairs two runs' rows by id, and tests each scorer for a change that noise would not explain. Each run is a result
@@ -14,9 +14,7 @@ export async function compare(
   candidate: ComparableRun | string,
   options: CompareOptions = {},
 ): Promise<Comparison> {
-  const checked = checkCompareOptions(options);
-  const read = async (run: ComparableRun | string) =>
-    readScoreSheet(typeof run === 'string' ? await loadBundle(run) : run);
-  const baseName = typeof base === 'string' ? base : undefined;
-  return compareSheets(await read(base), await read(candidate), checked, baseName).comparison;
+  const open = async (run: ComparableRun | string) => (typeof run === 'string' ? loadBundle(run) : readerOf(run));
+  const { comparison } = await compareRuns(await open(base), await open(candidate), options);
+  return comparison;
 }

@@ -46,6 +46,9 @@ export const manifest = manifestHead.extend({
       }),
     ),
   }),
+  provenance: z
+    .object({ fingerprints: z.record(z.string(), z.string()), edited: z.array(z.string()).optional() })
+    .optional(),
   /** The definition's file: from the folder where the export ran, and in full. */
   file: z.object({ relative: z.string(), absolute: z.string() }).optional(),
 });

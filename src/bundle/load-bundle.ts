@@ -1,11 +1,11 @@
 import { hash } from 'node:crypto';
 import { existsSync, readdirSync, statSync } from 'node:fs';
 import { join, resolve } from 'node:path';
+import type { z } from 'zod';
 import type { RunConfig } from '../runs/config';
+import { readerOf, type RunReader } from '../runs/reader';
 import type { EvidenceFile } from '../runs/result';
 import type { RowResult } from '../runs/row-result';
-import type { RunReader } from '../runs/run';
-import type { GatedSummary } from '../report/verdict';
 import * as format from './format';
 import { invalidBundle, MANIFEST, ROWS, SUMMARY } from './format';
 import { check, readBytes, readJson, readJsonLines, sizeInside } from './read-files';
@@ -19,9 +19,10 @@ export interface BundledRow extends RowResult {
 export interface Bundle extends RunReader {
   /** Where it is now, as an absolute path. */
   readonly outputDir: string;
-  readonly summary: GatedSummary;
   rows(): AsyncIterable<BundledRow>;
 }
+
+export const isBundle = (run: RunReader): run is Bundle => 'outputDir' in run;
 
 export const isFolder = (path: string): boolean => existsSync(path) && statSync(path).isDirectory();
 
@@ -43,12 +44,12 @@ export const bundlesIn = (dir: string): string[] =>
  */
 export async function loadBundle(dir: string): Promise<Bundle> {
   const outputDir = resolve(dir);
-  const { runId, config, startedAt, file } = await readManifest(outputDir);
+  const { runId, config, startedAt, file, provenance } = await readManifest(outputDir);
   const summary = check(format.bundledSummary, await readJson(outputDir, SUMMARY), join(outputDir, SUMMARY));
   if (summary.runId !== runId)
     throw invalidBundle(`In ${outputDir}, ${SUMMARY} and ${MANIFEST} are of different runs.`);
 
-  const rows = () => readRows(outputDir, summary.rows.total);
+  const rows = () => readRows(outputDir, summary.rows.total, format.bundledRow);
   const ids = new Set<string>();
   for await (const { id, index, scores, evidence = [] } of rows()) {
     const row = `${join(outputDir, ROWS)}: the row at index ${index}`;
@@ -59,10 +60,17 @@ export async function loadBundle(dir: string): Promise<Bundle> {
     ids.add(id);
     for (const { ref } of evidence) await sizeInside(outputDir, ref);
   }
-  return {
-    outputDir,
+  // Every row has just been checked, and that is most of the cost of reading one.
+  const checked = {
     config: config as RunConfig,
     summary,
+    rows: () => readRows(outputDir, summary.rows.total, hasIndex),
+  };
+  return {
+    ...readerOf(checked),
+    outputDir,
+    name: outputDir,
+    provenance,
     startedAt: Date.parse(startedAt),
     // Another checkout has the file at the same relative place.
     file: file && (existsSync(file.relative) ? resolve(file.relative) : file.absolute),
@@ -94,10 +102,12 @@ function whyNoBundle(dir: string): string {
   return `${dir} is not a bundle, or its export did not finish: it has no ${MANIFEST}.`;
 }
 
-async function* readRows(dir: string, total: number): AsyncIterable<BundledRow> {
+const hasIndex = format.bundledRow.pick({ index: true });
+
+async function* readRows(dir: string, total: number, schema: z.ZodType<{ index: number }>): AsyncIterable<BundledRow> {
   let index = 0;
   for await (const { value, place } of readJsonLines(dir, ROWS)) {
-    const found = check(format.bundledRow, value, place).index;
+    const found = check(schema, value, place).index;
     if (found !== index++) throw invalidBundle(`${place} has index ${found}, where ${index - 1} belongs.`);
     // The value as it was written, since the schema's copy lacks the fields that need no check.
     yield value as BundledRow;

@@ -4,14 +4,15 @@ import { dirname, join, relative, resolve, sep } from 'node:path';
 import { pipeline } from 'node:stream/promises';
 import { evalsError, invalidInput, messageOf } from '../common/errors';
 import { isRecord } from '../common/json';
+import type { RunReader } from '../runs/reader';
 import type { RowResult } from '../runs/row-result';
-import type { ReportedRun } from '../report/verdict';
 import { replaceBundle } from './bundle-folder';
 import { type BundledFile, EVIDENCE, FORMAT, MANIFEST, REPORT, ROWS, SUMMARY, VERSION } from './format';
 
-export interface PersistOptions {
-  /** Whether to write `report.html`. Default: true. */
-  dashboard?: boolean;
+/** Renders `report.html`. It is given every row once, as the bundle holds it. */
+export interface ReportPage {
+  add(row: RowResult): void;
+  render(): Iterable<Buffer>;
 }
 
 /** Absolute paths. */
@@ -21,24 +22,19 @@ export interface BundleLocation {
   dashboardPath?: string;
 }
 
-export async function writeBundle(
-  run: ReportedRun,
-  dir: string,
-  { dashboard = true }: PersistOptions = {},
-): Promise<BundleLocation> {
+export async function writeBundle(run: RunReader, dir: string, page?: ReportPage): Promise<BundleLocation> {
   if (typeof dir !== 'string' || dir === '') throw invalidInput('A bundle needs the path of a folder.');
   const outputDir = resolve(dir);
-  await replaceBundle(outputDir, (draft) => writeParts(run, draft, dashboard)).catch((error: unknown) => {
+  await replaceBundle(outputDir, (draft) => writeParts(run, draft, page)).catch((error: unknown) => {
     if (!isRecord(error) || !('syscall' in error && 'errno' in error)) throw error;
     // The system's message goes on to name the draft, which is gone.
     const cause = messageOf(error).split(', ')[0] ?? '';
     throw evalsError('CannotWrite', `Cannot write the bundle ${outputDir}: ${cause}`, { cause: error });
   });
-  return dashboard ? { outputDir, dashboardPath: join(outputDir, REPORT) } : { outputDir };
+  return page ? { outputDir, dashboardPath: join(outputDir, REPORT) } : { outputDir };
 }
 
-async function writeParts(run: ReportedRun, draft: string, dashboard: boolean): Promise<void> {
-  const page = dashboard ? new (await import('../report/html/run-page')).RunPage(run) : undefined;
+async function writeParts(run: RunReader, draft: string, page?: ReportPage): Promise<void> {
   async function* lines(): AsyncIterable<string> {
     for await (const stored of run.rows()) {
       const row = { ...stored, evidence: await copyEvidence(run, stored, draft) };
@@ -52,7 +48,7 @@ async function writeParts(run: ReportedRun, draft: string, dashboard: boolean): 
 
   const writeJson = (name: string, value: unknown) =>
     writeFile(join(draft, name), `${JSON.stringify(value, null, 2)}\n`);
-  const { summary, config, startedAt, file } = run;
+  const { summary, config, startedAt, file, provenance } = run;
   await writeJson(SUMMARY, summary);
   await writeJson(MANIFEST, {
     format: FORMAT,
@@ -60,11 +56,12 @@ async function writeParts(run: ReportedRun, draft: string, dashboard: boolean): 
     runId: summary.runId,
     startedAt: new Date(startedAt).toISOString(),
     config,
+    provenance,
     file: file && { relative: relative('.', file).replaceAll(sep, '/'), absolute: file },
   });
 }
 
-async function copyEvidence(run: ReportedRun, row: RowResult, draft: string): Promise<BundledFile[] | undefined> {
+async function copyEvidence(run: RunReader, row: RowResult, draft: string): Promise<BundledFile[] | undefined> {
   if (row.evidence === undefined) return undefined;
   const names = portableNames(row.evidence.map(({ path }) => path));
   const copies: BundledFile[] = [];

@@ -1,11 +1,14 @@
 import { InvalidArgumentError } from 'commander';
 import ms from 'ms';
+import { warn } from '../common/warn';
 
 /** Collects a repeated `name=value` option. */
 export function pair(text: string, earlier: Record<string, string> = {}): Record<string, string> {
   const equals = text.indexOf('=');
   if (equals < 1) throw new InvalidArgumentError('It must look like name=value.');
-  return { ...earlier, [text.slice(0, equals)]: text.slice(equals + 1) };
+  const name = text.slice(0, equals);
+  if (Object.hasOwn(earlier, name)) warn(`"${name}" is given twice, and the last value counts.`);
+  return { ...earlier, [name]: text.slice(equals + 1) };
 }
 
 export function positiveInteger(text: string): number {

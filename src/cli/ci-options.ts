@@ -20,7 +20,10 @@ const options = (): [Option, string[]][] => [
     [...WAITING, ...READING],
   ],
   [
-    new Option('--min-paired <share>', 'the share of rows that must pair by id (default: 0.8)').argParser(share),
+    new Option(
+      '--min-paired <share>',
+      "the share of the baseline's rows that must pair by id (default: 0.8)",
+    ).argParser(share),
     [...WAITING, ...READING],
   ],
   [new Option('--junit <file>', 'write JUnit XML'), [...WAITING, ...READING, 'monitor run']],

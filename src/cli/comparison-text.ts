@@ -1,4 +1,5 @@
 import { type ChangedRow, changeGroups } from '../analysis/changed-rows';
+import { comparisonNotes, scorerVerdict, TEST_NAMES } from '../report/comparison-wording';
 import * as words from '../report/wording';
 import type { Comparison } from '../steps/comparison';
 import { formatCount, oneLine, paint, table } from './terminal';
@@ -8,7 +9,7 @@ const MAX_IDS = 30;
 
 /** A comparison for people, less its verdict. */
 export function comparisonText(comparison: Comparison, changes: ChangedRow[] = []): string {
-  const { base, paired, scorers, alpha } = comparison;
+  const { base, paired, scorers } = comparison;
   const quote = (text: string): string => oneLine(text, 60);
   const figures = table(
     ['Scorer', 'Baseline', 'Candidate', 'Change', '95% interval', 'Better', 'Worse', 'Test', 'Adjusted p', 'Verdict'],
@@ -20,25 +21,23 @@ export function comparisonText(comparison: Comparison, changes: ChangedRow[] = [
       words.formatInterval(scorer.ci95, words.formatDelta),
       formatCount(scorer.better),
       formatCount(scorer.worse),
-      words.TEST_NAMES[scorer.test],
+      TEST_NAMES[scorer.test],
       words.formatP(scorer.adjustedP, 6),
-      words.verdictText(scorer, alpha),
+      scorerVerdict(scorer, comparison).text,
     ]),
   );
-  const groups = changeGroups(comparison, changes, MAX_ROWS).map(({ title, worse, rows, otherIds }) => {
+  const groups = changeGroups(comparison, changes, MAX_ROWS).map(({ title, worse, rows, otherIds, others }) => {
     const lines = rows.map(({ id, moves, input }) => {
       const marks = moves.map((move) => `${quote(move.name)} ${words.formatMove(move)}`);
       return `  ${quote(id)}  ${marks.join(', ')}  ${paint('dim', quote(input))}`;
     });
     if (otherIds.length > 0)
-      lines.push(`  ${rows.length > 0 ? 'also ' : ''}${words.listIds(otherIds, MAX_IDS, quote)}`);
+      lines.push(`  ${rows.length > 0 ? 'also ' : ''}${words.listIds(otherIds, MAX_IDS, quote, others)}`);
     return [paint(worse ? 'red' : 'green', title), ...lines].join('\n');
   });
   const opening = `Against the baseline ${oneLine(base.runId, 200)}, over ${words.plural(paired, 'paired row')}`;
   return [
-    [opening, ...(scorers.length > 0 ? [figures] : []), ...words.comparisonNotes(comparison, MAX_IDS, quote)].join(
-      '\n',
-    ),
+    [opening, ...(scorers.length > 0 ? [figures] : []), ...comparisonNotes(comparison, MAX_IDS, quote)].join('\n'),
     ...groups,
   ].join('\n\n');
 }

@@ -1,13 +1,15 @@
 #!/usr/bin/env node
 import { setFlagsFromString } from 'node:v8';
 import { CommanderError } from 'commander';
-import { blameCurrentCall } from '../engine/row/stray-errors';
 import { EvalsError, messageOf } from '../common/errors';
 import { redact } from '../common/secrets';
+import { warn } from '../common/warn';
+import { blameCurrentCall } from '../engine/row/stray-errors';
 import { meaningOf } from '../steps/failures';
-import { EXIT, raiseExitCode } from './exit-codes';
+import { endCommand, refuseOtherEndings } from './ending';
+import { EXIT, hasVerdict, raiseExitCode } from './exit-codes';
 import { createProgram } from './program';
-import { flushOutput, note, plain } from './terminal';
+import { flushOutput, note, outliveStreams, plain, whyStdoutFailed } from './terminal';
 
 function explain(error: unknown): void {
   if (error instanceof CommanderError) {
@@ -21,29 +23,38 @@ function explain(error: unknown): void {
   raiseExitCode(isOurs && meaningOf(error.type).refusal ? EXIT.refused : EXIT.failed);
 }
 
+/** A reader that went away has seen enough. Any other loss of output fails a command that had nothing else to give. */
+function explainLostOutput(): void {
+  const error = whyStdoutFailed();
+  if (error === undefined || error.code === 'EPIPE') return;
+  note(`${hasVerdict() ? 'warning' : 'error'}: cannot write to stdout: ${error.message}`);
+  if (!hasVerdict()) raiseExitCode(EXIT.failed);
+}
+
+async function main(): Promise<void> {
+  await createProgram().parseAsync().catch(explain);
+  await flushOutput();
+  explainLostOutput();
+  // A task that never settled may still hold a socket or a timer.
+  endCommand();
+}
+
 // On a large machine V8 lets a heap reach four times its live size, so a long run would look like a leak.
 setFlagsFromString('--heap-growing-percent=30');
+outliveStreams();
+refuseOtherEndings();
 
-// A reader such as `head` has seen enough.
-process.stdout.on('error', () => process.exit());
 // A promise that a task left behind must not take the other rows down with it.
-process.on('unhandledRejection', (error) =>
-  note(`warning: nothing awaited a promise that failed: ${plain(redact(messageOf(error)))}`),
-);
+process.on('unhandledRejection', (error) => warn(`nothing awaited a promise that failed: ${redact(messageOf(error))}`));
 
 // Nor may an exception from one of its callbacks, such as a child process's `error` event that has no listener.
 process.on('uncaughtException', (error) => {
   if (blameCurrentCall(error)) {
-    note(`warning: nothing caught an error of a task or a scorer: ${plain(redact(messageOf(error)))}`);
+    warn(`nothing caught an error of a task or a scorer: ${redact(messageOf(error))}`);
     return;
   }
   explain(error);
-  process.exit();
+  endCommand();
 });
 
-void createProgram()
-  .parseAsync()
-  .catch(explain)
-  .then(flushOutput)
-  // A task that never settled may still hold a socket or a timer.
-  .then(() => process.exit());
+void main();

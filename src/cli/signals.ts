@@ -1,3 +1,4 @@
+import { endCommand } from './ending';
 import { EXIT } from './exit-codes';
 
 const SIGNALS = ['SIGINT', 'SIGTERM'] as const;
@@ -12,7 +13,7 @@ export function onStopSignal(stop: () => void): () => void {
       firstAt = Date.now();
       stop();
     } else if (Date.now() - firstAt > ECHO_MS) {
-      process.exit(EXIT.failed);
+      endCommand(EXIT.failed);
     }
   };
   for (const signal of SIGNALS) process.on(signal, listener);

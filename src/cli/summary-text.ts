@@ -1,41 +1,39 @@
-import type { Bundle } from '../bundle/load-bundle';
 import type { BundleLocation } from '../bundle/write-bundle';
-import type { ChangedRow } from '../analysis/changed-rows';
-import { type GatedSummary, misses } from '../report/verdict';
-import { formatInterval, passedText } from '../report/wording';
+import { plural } from '../common/text';
+import { countsText, formatInterval, passedText } from '../report/wording';
+import type { RunReader } from '../runs/reader';
 import type { RowResult } from '../runs/row-result';
-import { fullTextOf } from '../runtime/run-ending';
+import type { JudgedRun } from '../runtime/baselines';
 import type { RunSummary, ScorerSummary } from '../steps/summary';
 import type { Store } from '../store/store';
-import { readRowResults } from '../store/stored-run';
 import { comparisonText } from './comparison-text';
 import { formatCount, formatNumber, oneLine, paint, plain, table } from './terminal';
+import { verdictText } from './verdict-text';
 
 const MAX_CAUSES = 8;
 
-/** Where the run lies, and its rows that differ from its baseline. */
-interface Sources {
-  store?: Store;
-  bundle?: Bundle;
-  changes?: ChangedRow[];
-}
-
-/** A run's summary for people. With its store or bundle, each cause of errors comes with one of its messages. */
-export async function summaryText(summary: GatedSummary, sources: Sources = {}): Promise<string> {
+/**
+ * A run's summary for people.
+ *
+ * @param store Where the run lies, unless it is a bundle.
+ */
+export async function summaryText({ run, changes }: JudgedRun, store?: Store): Promise<string> {
+  const { summary, provenance } = run;
   const { key, runId, scorers, comparison } = summary;
+  const heading = `${paint('bold', oneLine(key, 128))}  ${paint('dim', `run ${oneLine(runId, 200)}`)}`;
+  const edits =
+    provenance?.edited === undefined ? [] : [`Edited  ${oneLine(provenance.edited.join(', '), 200)}, after it began`];
   const sections = [
-    [`${paint('bold', oneLine(key, 128))}  ${paint('dim', `run ${oneLine(runId, 200)}`)}`, ...countLines(summary)].join(
-      '\n',
-    ),
-    scorers.length > 0
+    [heading, ...countLines(summary), ...edits].join('\n'),
+    scorers.length > 0 && summary.rows.total > 0
       ? table(
           ['Scorer', 'Mean', '95% interval', 'Passed', 'Gate', 'Errors', 'Skipped'],
           scorers.map((scorer) => scorerCells(scorer, summary)),
         )
       : '',
-    await errorLines(summary, sources),
-    comparison === undefined ? '' : comparisonText(comparison, sources.changes),
-    await verdictLines(summary, sources),
+    await errorLines(run),
+    comparison === undefined ? '' : comparisonText(comparison, changes),
+    await verdictText(run, store),
   ];
   return sections.filter((section) => section !== '').join('\n\n');
 }
@@ -44,10 +42,7 @@ export const locationText = ({ outputDir, dashboardPath }: BundleLocation): stri
   plain(`Bundle  ${outputDir}${dashboardPath === undefined ? '' : `\nReport  ${dashboardPath}`}`);
 
 function countLines({ rows, usage, window, remote, labels }: RunSummary): string[] {
-  const counts = (['passed', 'failed', 'error', 'skipped', 'pending'] as const)
-    .filter((status) => rows[status] > 0)
-    .map((status) => `${formatCount(rows[status])} ${status === 'error' && rows.error > 1 ? 'errors' : status}`);
-  const lines = [`Rows    ${formatCount(rows.total)}${counts.length > 0 ? `: ${counts.join(', ')}` : ''}`];
+  const lines = [`Rows    ${formatCount(rows.total)}${rows.total > 0 ? `: ${countsText(rows)}` : ''}`];
   if (window !== undefined) {
     const { from, to, seen, filtered, sampled, alreadyScored } = window;
     lines.push(
@@ -61,7 +56,9 @@ function countLines({ rows, usage, window, remote, labels }: RunSummary): string
   if (labelled.length > 0) lines.push(`Labels  ${labelled.join(', ')}`);
   if (remote !== undefined) {
     const { passed, failed, error, pending } = remote.counts;
-    lines.push(`Remote  ${passed} passed, ${failed} failed, ${error} errors, ${pending} pending: ${plain(remote.url)}`);
+    lines.push(
+      `Remote  ${passed} passed, ${failed} failed, ${plural(error, 'error')}, ${pending} pending: ${plain(remote.url)}`,
+    );
   }
   return lines;
 }
@@ -79,10 +76,13 @@ function scorerCells(scorer: ScorerSummary, summary: RunSummary): string[] {
   ];
 }
 
-async function errorLines({ runId, errors }: RunSummary, sources: Sources): Promise<string> {
+/** Each cause comes with one of its messages. */
+async function errorLines(run: RunReader): Promise<string> {
+  const { errors } = run.summary;
   if (errors.length === 0) return '';
   const causes = errors.slice(0, MAX_CAUSES);
-  const examples = await rowsAt(new Set(causes.map(({ firstIndex }) => firstIndex)), runId, sources);
+  const examples = new Map<number, RowResult>();
+  for await (const row of run.rowsAt(causes.map(({ firstIndex }) => firstIndex))) examples.set(row.index, row);
   const lines = ['Errors'];
   for (const { count, cause, scorer, firstIndex } of causes) {
     lines.push(`  ${formatCount(count)} × ${oneLine(cause)} in ${oneLine(scorer ?? 'the task')}`);
@@ -93,52 +93,4 @@ async function errorLines({ runId, errors }: RunSummary, sources: Sources): Prom
   }
   if (errors.length > MAX_CAUSES) lines.push('  and other causes');
   return lines.join('\n');
-}
-
-async function rowsAt(
-  indexes: Set<number>,
-  runId: string,
-  { store, bundle }: Sources,
-): Promise<Map<number, RowResult>> {
-  const rows = new Map<number, RowResult>();
-  for await (const row of bundle?.rows() ?? []) {
-    if (indexes.has(row.index) && rows.set(row.index, row).size === indexes.size) break;
-  }
-  const run = await store?.runs.find(runId).catch(() => undefined);
-  if (store === undefined || run === undefined) return rows;
-  for (const from of indexes)
-    for await (const row of readRowResults(store, run, { from, to: from + 1 })) rows.set(from, row);
-  return rows;
-}
-
-const shellWord = (text: string): string =>
-  /^[\w@.:/-]+$/.test(text) ? text : `'${plain(text).replaceAll("'", `'\\''`)}'`;
-
-async function verdictLines(summary: GatedSummary, { store, bundle }: Sources): Promise<string> {
-  const { runId, status, failure, rows } = summary;
-  const id = shellWord(runId);
-  if (status === 'running') return paint('yellow', bundle ? 'Exported while it was running.' : 'Still running.');
-  if (status === 'cancelled')
-    return `${paint('yellow', 'Cancelled.')} Finished rows are kept. To go on: temporal-evals retry ${id}`;
-  if (failure !== undefined) {
-    const fullText = store && (await fullTextOf(store, runId, failure.type));
-    const detail = fullText === undefined || fullText === failure.message ? '' : `\n${plain(fullText)}`;
-    return `${paint('red', `✗ Failed (${oneLine(failure.type)}).`)} ${plain(failure.message)}${detail}`;
-  }
-  return [
-    ...(summary.passed
-      ? [paint('green', '✓ Passed.')]
-      : misses(summary).map((gate) => `${paint('red', '✗ Missed:')} ${oneLine(gate, 1000)}`)),
-    ...(!summary.passed && rows.failed > 0
-      ? [`To see what failed: temporal-evals show ${shellWord(bundle?.outputDir ?? runId)} --status failed`]
-      : []),
-    ...(rows.error > 0 && bundle === undefined ? [await errorAdvice(summary, store)] : []),
-  ].join('\n');
-}
-
-async function errorAdvice({ runId, errors }: RunSummary, store?: Store): Promise<string> {
-  const run = await store?.runs.find(runId).catch(() => undefined);
-  return run?.spec.rescore !== undefined && errors.every(({ scorer }) => scorer === undefined)
-    ? 'The run that was rescored has no output for those rows. Retry that one, then rescore it again.'
-    : `To redo the errors: temporal-evals retry ${shellWord(runId)}`;
 }

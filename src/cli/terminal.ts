@@ -1,4 +1,3 @@
-import { once } from 'node:events';
 import { styleText } from 'node:util';
 import { escapeCharacter } from '../common/text';
 
@@ -6,9 +5,27 @@ export { formatCount, formatNumber, oneLine, plain } from '../common/text';
 
 const writeStdout = process.stdout.write.bind(process.stdout);
 
+let stdoutError: NodeJS.ErrnoException | undefined;
+
+/** Lets the work go on when a stream fails, as when `head` has seen enough or the disk is full. */
+export function outliveStreams(): void {
+  process.stdout.on('error', (error) => (stdoutError ??= error));
+  process.stderr.on('error', () => undefined);
+}
+
+/** Why stdout takes no more, if so. A command that only prints can then stop. */
+export const whyStdoutFailed = (): NodeJS.ErrnoException | undefined => stdoutError;
+
 /** Prints a result on stdout. */
 export async function print(text: string): Promise<void> {
-  if (!writeStdout(`${text}\n`)) await once(process.stdout, 'drain');
+  if (stdoutError !== undefined) return;
+  await new Promise<void>((resolve) => {
+    const hasRoom = writeStdout(`${text}\n`, (error) => {
+      stdoutError ??= error ?? undefined;
+      resolve();
+    });
+    if (hasRoom) resolve();
+  });
 }
 
 /** JSON leaves DEL and the C1 controls as they are, and a terminal would obey them. */

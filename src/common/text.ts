@@ -16,3 +16,36 @@ export const formatCount = (count: number): string => count.toLocaleString('en-U
 /** Up to six decimals, which is enough to tell two runs of a million rows apart. */
 export const formatNumber = (value: number | null | undefined, decimals = 6): string =>
   value === null || value === undefined ? '–' : String(Number(value.toFixed(decimals)));
+
+export const plural = (count: number, noun: string): string => `${formatCount(count)} ${noun}${count === 1 ? '' : 's'}`;
+
+export const formatDelta = (delta: number, decimals = 6): string =>
+  `${delta > 0 ? '+' : ''}${formatNumber(delta, decimals)}`;
+
+/** Rounded down, so that only all rows make 100%. */
+export const formatShare = (share: number): string => `${Math.floor(share * 1000 + 1e-9) / 10}%`;
+
+export function formatP(p: number, digits = 3): string {
+  if (p < 1e-300) return '< 1e-300';
+  const rounded = Number(p.toPrecision(digits));
+  return rounded < 1e-4 ? rounded.toExponential() : String(rounded);
+}
+
+export const pEquals = (p: number): string => `p ${p < 1e-300 ? '' : '= '}${formatP(p)}`;
+
+/** The first ids of a list, as in `a, b and 7 more`. `total` is for a list that was cut before. */
+export function listIds(ids: string[], most: number, quote: (id: string) => string, total = ids.length): string {
+  const shown = ids.slice(0, most).map((id) => quote(id));
+  return shown.join(', ') + (total > shown.length ? ` and ${formatCount(total - shown.length)} more` : '');
+}
+
+/** Cuts text to a length, and says how much is left out. The copy lets go of the text that it came from. */
+export function clip(text: string, length: number): string {
+  if (text.length <= length) return text;
+  const kept = text.slice(0, length).replace(/\p{Cs}$/u, '');
+  return Buffer.from(`${kept}… [${formatCount(text.length - kept.length)} more characters]`).toString();
+}
+
+/** Users' text as one word of a command that they may paste. */
+export const shellWord = (text: string): string =>
+  /^[\w@.:/-]+$/.test(text) ? text : `'${plain(text).replaceAll("'", `'\\''`)}'`;

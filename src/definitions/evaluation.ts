@@ -36,6 +36,8 @@ export interface Evaluation<Data extends RowInput = RowInput, GivenParams = unkn
   readonly dataset?: DatasetOption<Data, JsonObject>;
   readonly task: Task;
   readonly tools: Record<string, Tool>;
+  /** @internal Refuses a run by the ids of its rows, before any is paid for. */
+  readonly checkRowIds?: (rows: AsyncIterable<{ id: string }>) => Promise<unknown>;
 }
 
 const evaluationOptions = runOptions.extend({

@@ -4,9 +4,10 @@ import type { Evaluation } from '../definitions/evaluation';
 import { loadBundle } from '../bundle/load-bundle';
 import { configHash, type RunConfig } from '../runs/config';
 import { withConversation } from '../runs/conversation';
+import type { RunReader } from '../runs/reader';
 import { failedResult, plainResult, type Result, TASK_SLOT } from '../runs/result';
 import { joinDocuments, type RowResult } from '../runs/row-result';
-import type { RunReader, RunSpec } from '../runs/run';
+import type { RunSpec } from '../runs/run';
 import { openStoredRun } from '../store/stored-run';
 import type { StepScope } from './run-scope';
 

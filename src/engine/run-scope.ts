@@ -2,7 +2,7 @@ import type { RunContext } from '../backends/backend';
 import { type EvalsError, evalsError } from '../common/errors';
 import { configOf, type Definition } from '../definitions/definition';
 import { configChanges } from '../runs/config';
-import type { RunRecord } from '../runs/run';
+import { isLoaded, type RunRecord } from '../runs/run';
 import type { Store } from '../store/store';
 import type { WorkerState } from './worker-state';
 
@@ -26,7 +26,7 @@ export interface RunScope extends StepScope {
 /** Finds the run and its definition. A worker whose code has changed since the pass began may not add to it. */
 export async function enterRun(scope: StepScope): Promise<RunScope> {
   const run = await scope.store.runs.find(scope.runId);
-  if (run === undefined) {
+  if (run === undefined || !isLoaded(run)) {
     throw evalsError(
       'RunNotFound',
       `This worker's store has no run "${scope.runId}". A run begins with loadRows or sampleTraces, ` +

@@ -1,18 +1,22 @@
 import type { Loading } from '../backends/backend';
 import { evalsError } from '../common/errors';
 import type { Definition } from '../definitions/definition';
-import type { RunRecord, RunSpec } from '../runs/run';
+import { NO_ROWS, type RunRecord, type RunSpec } from '../runs/run';
 import type { StepScope } from './run-scope';
 
-/** Records a run once `write` has put all its rows under a draft ref. If that fails, nothing is left. */
+/**
+ * Records a run, and gives it its rows once `write` has put them all under a draft ref. If that fails, the record stays
+ * with no rows, to hold the cause.
+ */
 export async function snapshot(
   spec: RunSpec,
   { store, runId }: StepScope,
-  write: (ref: string) => Promise<number>,
+  write: (ref: string) => Promise<Pick<RunRecord, 'total' | 'spec'>>,
 ): Promise<RunRecord> {
+  await store.runs.create({ id: runId, ref: NO_ROWS, total: 0, spec });
   const ref = await store.rows.newDraft(runId);
   try {
-    const run = await store.runs.create({ id: runId, ref, total: await write(ref), spec });
+    const run = await store.runs.create({ id: runId, ref, ...(await write(ref)) });
     await store.rows.discardDrafts(runId);
     return run;
   } catch (error) {
@@ -22,9 +26,9 @@ export async function snapshot(
 }
 
 /** Where a pass runs, which is where `retry` will look. */
-export function placeOf(definition: Definition, { workflowId, taskQueue }: StepScope) {
+export function placeOf(definition: Definition, { workflowId, taskQueue, execution }: StepScope) {
   const file = definition.entryFile ?? definition.file;
-  return { kind: definition.kind, workflowId, taskQueue, file, backend: definition.backend?.name };
+  return { kind: definition.kind, workflowId, taskQueue, execution, file, backend: definition.backend?.name };
 }
 
 export async function prepareBackend(

@@ -1,11 +1,17 @@
 import { asText } from '../common/json';
-import { escapeCharacter, formatNumber, oneLine, plain } from '../common/text';
+import { escapeCharacter, formatNumber, oneLine, plain, plural } from '../common/text';
+import { missedOnNewRows, regressionOf, whyUnfinished } from '../runs/comparison-gates';
+import { missedGates } from '../runs/gates';
+import type { RunReader } from '../runs/reader';
 import type { RowResult } from '../runs/row-result';
 import type { Comparison } from '../steps/comparison';
-import type { ReportedRun } from './verdict';
-import { clip, formatDelta, formatInterval, listIds, pEquals } from './wording';
+import { clip, formatDelta, formatInterval, listIds } from './wording';
 
 const MAX_TEXT = 2000;
+/** For all rows of a file. GitLab refuses one of 30 MB. */
+const ROW_BYTES = 28_000_000;
+/** Room for the case of a passed row, at the longest id, less its key. */
+const PASSED_BYTES = 600;
 
 interface TestCase {
   name: string;
@@ -20,26 +26,55 @@ const escape = (text: string): string =>
     .replace(/[&<>"]/g, (character) => `&#${character.charCodeAt(0)};`);
 
 /** A suite for each run, with a case for each row, and one for each comparison, with a case for each scorer. */
-export async function* junit(runs: ReportedRun[], comparisons: Comparison[] = []): AsyncIterable<string> {
+export async function* junit(runs: RunReader[], comparisons: Comparison[] = []): AsyncIterable<string> {
   yield '<?xml version="1.0" encoding="UTF-8"?>\n<testsuites name="temporal-evals">\n';
   for (const run of runs) {
-    const { key, runId, rows, comparison } = run.summary;
-    const counts = {
-      tests: rows.total,
-      failures: rows.failed,
-      errors: rows.error,
-      skipped: rows.skipped + rows.pending,
-    };
-    yield `  <testsuite${attributes({ name: key, ...counts, timestamp: new Date(run.startedAt).toISOString().slice(0, 19) })}>\n`;
-    yield `    <properties><property${attributes({ name: 'runId', value: runId })}/></properties>\n`;
-    for await (const row of run.rows()) yield testCase(key, caseOfRow(row));
-    yield '  </testsuite>\n';
+    const { key, comparison } = run.summary;
+    yield* await rowSuite(run, ROW_BYTES / runs.length);
     yield suite(`${key}: run`, casesOfEnding(run));
     if (comparison !== undefined) yield comparisonSuite(comparison);
   }
   yield* comparisons.map(comparisonSuite);
   yield '</testsuites>\n';
 }
+
+/** Past `budget` bytes, rows that did not pass lose their detail and then rows are left out, passed ones first. */
+async function rowSuite(run: RunReader, budget: number): Promise<string[]> {
+  const { key, runId, rows } = run.summary;
+  const problems = rows.total - rows.passed;
+  const forProblems = problems === 0 ? 0 : budget - Math.min(budget / 2, rows.passed * (key.length + PASSED_BYTES));
+  const bytesEach = forProblems / problems;
+  const left = { passed: budget - forProblems, others: forProblems };
+  const cases: string[] = [];
+  let seconds = 0;
+  for await (const row of run.rows()) {
+    const one = caseOfRow(row);
+    seconds += one.seconds ?? 0;
+    const whole = testCase(key, one);
+    const text = one.problem && Buffer.byteLength(whole) > bytesEach ? testCase(key, withoutDetail(one)) : whole;
+    const side = row.status === 'passed' ? 'passed' : 'others';
+    left[side] -= Buffer.byteLength(text);
+    if (left[side] >= 0) cases.push(text);
+  }
+
+  const counts = { tests: rows.total, failures: rows.failed, errors: rows.error, skipped: rows.skipped + rows.pending };
+  const timestamp = new Date(run.startedAt).toISOString().slice(0, 19);
+  const leftOut = rows.total - cases.length;
+  return [
+    `  <testsuite${attributes({ name: key, ...counts, time: seconds.toFixed(3), timestamp })}>\n`,
+    `    <properties><property${attributes({ name: 'runId', value: runId })}/></properties>\n`,
+    ...cases,
+    leftOut > 0
+      ? `    <system-out>${plural(leftOut, 'row')} left out, to keep this file under 30 MB. The counts cover all.</system-out>\n`
+      : '',
+    '  </testsuite>\n',
+  ];
+}
+
+const withoutDetail = ({ problem, ...rest }: TestCase): TestCase => ({
+  ...rest,
+  problem: problem && { tag: problem.tag, message: oneLine(problem.message, 80) },
+});
 
 const attributes = (values: Record<string, string | number>): string =>
   Object.entries(values)
@@ -56,7 +91,7 @@ function testCase(classname: string, { name, seconds = 0, problem }: TestCase): 
 function suite(name: string, cases: TestCase[]): string {
   if (cases.length === 0) return '';
   const count = (tag: string): number => cases.filter(({ problem }) => problem?.tag === tag).length;
-  const counts = { tests: cases.length, failures: count('failure'), errors: count('error'), skipped: 0 };
+  const counts = { tests: cases.length, failures: count('failure'), errors: count('error'), skipped: 0, time: '0.000' };
   return `  <testsuite${attributes({ name, ...counts })}>\n${cases.map((one) => testCase(name, one)).join('')}  </testsuite>\n`;
 }
 
@@ -90,24 +125,38 @@ function caseOfRow({
   return { ...base, problem: { tag, message: error ?? verdicts.join('; '), detail } };
 }
 
+const problemCase = (name: string, tag: 'failure' | 'error', message: string): TestCase => ({
+  name,
+  problem: { tag, message, detail: message },
+});
+
 /** What went wrong that no row shows. */
-function casesOfEnding({ summary: { status, failure, notComparable } }: ReportedRun): TestCase[] {
-  const message = status === 'completed' ? notComparable : (failure?.message ?? `The run is ${status}.`);
-  const name = status === 'completed' ? 'is comparable with its baseline' : 'completes';
-  return message === undefined ? [] : [{ name, problem: { tag: 'error', message, detail: message } }];
+function casesOfEnding({ summary }: RunReader): TestCase[] {
+  const { status, failure, notComparable, rows } = summary;
+  if (status !== 'completed') return [problemCase('completes', 'error', failure?.message ?? `The run is ${status}.`)];
+  if (notComparable !== undefined) return [problemCase('is comparable with its baseline', 'error', notComparable)];
+  const missed = missedGates(summary);
+  const isUnseen = missed.length > 0 && rows.failed + rows.error === 0;
+  return isUnseen ? [problemCase('meets its gates', 'failure', missed.join('; '))] : [];
 }
 
-function comparisonSuite({ base, candidate, scorers, flipped }: Comparison): string {
+function comparisonSuite(comparison: Comparison): string {
+  const { base, candidate, scorers, flipped } = comparison;
+  const name = `${candidate.key}: baseline`;
+  const unfinished = whyUnfinished(comparison);
+  if (unfinished !== undefined) return suite(name, [problemCase('is finished', 'error', unfinished)]);
+
   const cases = scorers
     .filter(({ kind }) => kind !== 'metric')
-    .map(({ name, verdict, delta, ci95, better, worse, adjustedP }): TestCase => {
-      const message = `${name} regressed: ${worse} rows worse and ${better} better, ${pEquals(adjustedP)}`;
+    .map((scorer): TestCase => {
+      const message = regressionOf(scorer, comparison);
       const detail = [
         `baseline: ${base.runId}`,
-        `change of the mean: ${formatDelta(delta)} (95% interval ${formatInterval(ci95, formatDelta)})`,
-        `flipped to failing: ${listIds(flipped.worseIds, 100, String) || 'none'}`,
+        `change of the mean: ${formatDelta(scorer.delta)} (95% interval ${formatInterval(scorer.ci95, formatDelta)})`,
+        `flipped to failing: ${listIds(flipped.worseIds, 100, String, flipped.worse) || 'none'}`,
       ].join('\n');
-      return { name, problem: verdict === 'regressed' ? { tag: 'failure', message, detail } : undefined };
+      return { name: scorer.name, problem: message === undefined ? undefined : { tag: 'failure', message, detail } };
     });
-  return suite(`${candidate.key}: baseline`, cases);
+  const newRows = missedOnNewRows(comparison).map((message) => problemCase('new rows', 'failure', message));
+  return suite(name, [...cases, ...newRows]);
 }

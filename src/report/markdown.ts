@@ -1,9 +1,11 @@
 import { asText } from '../common/json';
 import { formatCount, oneLine } from '../common/text';
+import { outputText, readFailingRows, type RunReader } from '../runs/reader';
 import type { RowResult } from '../runs/row-result';
 import type { Comparison } from '../steps/comparison';
 import { type ChangedRow, changeGroups } from '../analysis/changed-rows';
-import { type GatedSummary, type ReportedRun, type Verdict, verdictOf, verdictOfComparison } from './verdict';
+import { type GatedSummary, type Verdict, verdictOf, verdictOfComparison } from '../runs/verdict';
+import { comparisonNotes, scorerVerdict } from './comparison-wording';
 import * as words from './wording';
 
 const MAX_ROWS = 10;
@@ -48,8 +50,8 @@ export function markdown(sections: MarkdownSection[]): string {
   return `${cut}\n\nDetails are left out, to fit in a comment.\n`;
 }
 
-export async function runSection(run: ReportedRun): Promise<MarkdownSection> {
-  const { summary, changes = [] } = run;
+export async function runSection(run: RunReader, changes: ChangedRow[] = []): Promise<MarkdownSection> {
+  const { summary } = run;
   const { key, runId, rows, usage, comparison } = summary;
   const tokens =
     usage.inputTokens + usage.outputTokens > 0
@@ -101,7 +103,7 @@ function scorerTable(summary: GatedSummary): string {
 }
 
 function comparisonFigures(comparison: Comparison): string {
-  const { base, paired, scorers, alpha } = comparison;
+  const { base, paired, scorers } = comparison;
   return paragraphs([
     `Against the baseline ${text(base.runId, 200)}, over ${words.plural(paired, 'paired row')}:`,
     table(
@@ -115,37 +117,37 @@ function comparisonFigures(comparison: Comparison): string {
         formatCount(scorer.better),
         formatCount(scorer.worse),
         words.formatP(scorer.adjustedP),
-        scorer.verdict === 'unchanged' ? words.verdictText(scorer, alpha) : `**${words.verdictText(scorer, alpha)}**`,
+        verdictCell(scorerVerdict(scorer, comparison)),
       ]),
     ),
-    ...words.comparisonNotes(comparison, MAX_ROWS, (id) => text(id)),
+    ...comparisonNotes(comparison, MAX_ROWS, (id) => text(id)),
   ]);
 }
 
+const verdictCell = ({ text, tone }: ReturnType<typeof scorerVerdict>): string =>
+  tone === 'unchanged' ? text : `**${text}**`;
+
 function changedRows(comparison: Comparison, changes: ChangedRow[]): string {
-  const groups = changeGroups(comparison, changes, MAX_ROWS).map(({ title, rows, otherIds }) => {
+  const groups = changeGroups(comparison, changes, MAX_ROWS).map(({ title, rows, otherIds, others }) => {
     const cells = rows.map(({ id, moves, input, base, candidate }) => [
       text(id, 40),
       moves.map((move) => `${text(move.name)} ${words.formatMove(move)}`).join(', '),
       ...[input, base, candidate].map((value) => text(value, 120)),
     ]);
-    const others = otherIds.length === 0 ? '' : `Others: ${words.listIds(otherIds, 20, (id) => text(id, 40))}`;
-    return folded(title, paragraphs([table(['Row', 'Scores', 'Input', 'Baseline', 'Candidate'], cells), others]));
+    const rest = others === 0 ? '' : `Others: ${words.listIds(otherIds, 20, (id) => text(id, 40), others)}`;
+    return folded(title, paragraphs([table(['Row', 'Scores', 'Input', 'Baseline', 'Candidate'], cells), rest]));
   });
   return paragraphs(groups);
 }
 
-async function failingRows(run: ReportedRun): Promise<string> {
-  const { failed, error } = run.summary.rows;
-  const wanted = Math.min(failed + error, MAX_ROWS);
-  if (wanted === 0) return '';
-  const cells: string[][] = [];
-  for await (const row of run.rows()) {
-    if (row.status !== 'failed' && row.status !== 'error') continue;
-    const values = [asText(row.input), words.outputText(row), asText(row.expectedOutput), whyNotPassed(row)];
-    if (cells.push([text(row.id, 40), ...values.map((value) => text(value, 120))]) === wanted) break;
-  }
-  const title = `${words.plural(failed + error, 'row')} did not pass${wanted < failed + error ? `: the first ${wanted}` : ''}`;
+async function failingRows(run: RunReader): Promise<string> {
+  const count = run.summary.rows.failed + run.summary.rows.error;
+  const cells = (await readFailingRows(run, MAX_ROWS)).map((row) => {
+    const values = [asText(row.input), outputText(row), asText(row.expectedOutput), whyNotPassed(row)];
+    return [text(row.id, 40), ...values.map((value) => text(value, 120))];
+  });
+  if (cells.length === 0) return '';
+  const title = `${words.plural(count, 'row')} did not pass${cells.length < count ? `: the first ${cells.length}` : ''}`;
   return folded(title, table(['Row', 'Input', 'Output', 'Expected', 'Why'], cells));
 }
 

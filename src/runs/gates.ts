@@ -1,25 +1,32 @@
-import type { RunSummary } from '../steps/summary';
+import { formatCount } from '../common/text';
+import type { RowCounts, RunSummary, ScorerSummary } from '../steps/summary';
 
-type Gated = Pick<RunSummary, 'rows' | 'scorers' | 'window' | 'remote'>;
+interface Gated extends Pick<RunSummary, 'scorers' | 'window' | 'remote'> {
+  rows: RowCounts;
+}
 
-/** A sentence for each gate that the run misses, with its value and its bound. None means that it has passed. */
+/** A sentence for each of the run's own gates that it misses, with its value and its bound. */
 export function missedGates({ rows, scorers, window, remote }: Gated): string[] {
   const missed: string[] = [];
-  if (rows.pending > 0) missed.push(`${rows.pending} of ${rows.total} rows are pending`);
+  const ofAll = (count: number): string =>
+    `${formatCount(count)} of ${formatCount(rows.total)} rows ${count === 1 ? 'is' : 'are'}`;
+  if (rows.pending > 0) missed.push(`${ofAll(rows.pending)} pending`);
   if (rows.error > 0 && scorers.every(({ kind }) => kind === 'metric'))
-    missed.push(`${rows.error} of ${rows.total} rows are errors`);
+    missed.push(`${ofAll(rows.error)} ${rows.error === 1 ? 'an error' : 'errors'}`);
 
-  for (const { name, passRate, minPassRate } of scorers) {
-    if (minPassRate === null) continue;
-    if (passRate === null) {
-      // A window may well hold nothing for a scorer, but a dataset that does is a mistake.
-      if (window === undefined) missed.push(`${name} skipped every row`);
-    } else if (passRate < minPassRate) {
-      missed.push(
-        `${name}: pass rate ${Number((Math.floor(passRate * 1e6 + 1e-6) / 1e6).toFixed(6))} is under minPassRate ${minPassRate}`,
-      );
-    }
+  for (const scorer of scorers) {
+    // A window may well hold nothing for a scorer, but a dataset that does is a mistake.
+    if (scorer.minPassRate !== null && scorer.passRate === null && window === undefined)
+      missed.push(`${scorer.name} skipped every row`);
+    missed.push(...missedPassRate(scorer));
   }
   if (remote?.passed === false) missed.push(remote.reason ?? 'the remote run has not passed');
   return missed;
+}
+
+export function missedPassRate({ name, passRate, minPassRate }: ScorerSummary): string[] {
+  if (passRate === null || minPassRate === null || passRate >= minPassRate) return [];
+  // Rounded down, so that it never reads as the bound itself.
+  const shown = Number((Math.floor(passRate * 1e6 + 1e-6) / 1e6).toFixed(6));
+  return [`${name}: pass rate ${shown} is under minPassRate ${minPassRate}`];
 }

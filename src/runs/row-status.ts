@@ -20,26 +20,19 @@ export function scoreStatus(
   }
 }
 
-export interface RowVerdict {
-  status: RowStatus;
-  /** Whether it has a real score; with no scorers, an output. */
-  scored: boolean;
-}
-
 /** Makes the one function that decides a row's status. Metrics have no say in it. */
-export function rowJudge(scorers: ScorerConfig[]): (slots: Slots<ResultHead>) => RowVerdict {
+export function rowJudge(scorers: ScorerConfig[]): (slots: Slots<ResultHead>) => { status: RowStatus } {
   const gating = scorers.filter(({ kind }) => kind !== 'metric').map((scorer) => ({ scorer, slot: scoreSlot(scorer) }));
   return (slots) => {
     const task = slots.get(TASK_SLOT);
-    if (task === undefined || task.state === 'retrying') return { status: 'pending', scored: false };
-    if (task.state !== 'done') return { status: task.state, scored: false };
-    if (gating.length === 0) return { status: 'passed', scored: true };
+    if (task === undefined || task.state === 'retrying') return { status: 'pending' };
+    if (task.state !== 'done') return { status: task.state };
+    if (gating.length === 0) return { status: 'passed' };
 
     const statuses = gating.map(({ scorer, slot }) => scoreStatus(scorer, task, slots.get(slot)));
     return {
       status:
         (['pending', 'error', 'failed', 'passed'] as const).find((status) => statuses.includes(status)) ?? 'skipped',
-      scored: statuses.some((status) => status === 'passed' || status === 'failed'),
     };
   };
 }

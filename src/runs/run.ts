@@ -2,8 +2,8 @@ import type { JsonObject } from '../common/json';
 import type { EvaluationInput } from '../steps/inputs';
 import type { RunFailure, RunStatus, RunSummary, WindowSummary } from '../steps/summary';
 import type { RunConfig } from './config';
-import type { EvidenceFile } from './result';
-import type { RowResult } from './row-result';
+import type { Provenance } from './provenance';
+import type { BaselineOutcome } from './verdict';
 
 /** What a run was asked to do, and where. */
 export interface RunSpec {
@@ -16,6 +16,8 @@ export interface RunSpec {
   limit?: number;
   workflowId: string;
   taskQueue: string;
+  /** The Temporal run id that last loaded or continued it. Only the run's own server knows that id. */
+  execution?: string;
   /** The definition's file. */
   file?: string;
   /** The name of a backend other than the store. */
@@ -26,6 +28,9 @@ export interface RunSpec {
   scheduledAt?: string;
   /** Set when the process of the previous pass died: the first of the consecutive passes that ended so. */
   dyingSincePass?: number;
+  provenance?: Provenance;
+  /** The dataset's file, if it came from one. */
+  datasetFile?: string;
 }
 
 export interface RunRecord {
@@ -40,22 +45,19 @@ export interface RunRecord {
   target?: string;
   evaluationVersion?: number;
   spec: RunSpec;
+  /** Why it failed or, on a run that ended otherwise, why a later pass could not begin. */
   failure?: RunFailure;
-  /** As last fetched. */
+  /** As last fetched, with the run's own gates. */
   summary?: RunSummary;
+  /** Part of the last pass's verdict, if that had a baseline. */
+  baseline?: BaselineOutcome;
+  /** The Temporal run id that opened the last pass. */
+  execution?: string;
   createdAt: number;
   updatedAt: number;
 }
 
-/** A run to read, whether it lies in the store or in a bundle. */
-export interface RunReader {
-  readonly config: RunConfig;
-  readonly summary: RunSummary;
-  /** In epoch milliseconds. */
-  readonly startedAt: number;
-  /** The definition's file. */
-  readonly file?: string;
-  /** Streams the rows in the dataset's order. */
-  rows(): AsyncIterable<RowResult>;
-  readEvidence(row: RowResult, file: EvidenceFile): Promise<Uint8Array>;
-}
+/** Whether its rows are in the store. Until they are, a record only tells that the run is loading, or why that failed. */
+export const isLoaded = ({ ref }: Pick<RunRecord, 'ref'>): boolean => ref !== NO_ROWS;
+
+export const NO_ROWS = '';

@@ -1,8 +1,8 @@
 import { ScoreDistribution } from '../stats/interval';
 import type { RowStatus, RunSummary, ScorerSummary } from '../steps/summary';
+import { sumUsage } from '../steps/usage';
 import type { ScorerConfig } from './config';
-import { type ResultHead, scoreSlot, type Slots, TASK_SLOT } from './result';
-import { rowJudge, scoreStatus } from './row-status';
+import type { RowHead } from './row-head';
 
 export type Totals = Pick<RunSummary, 'rows' | 'scorers' | 'usage' | 'errors'>;
 
@@ -10,57 +10,49 @@ const MAX_CAUSES = 20;
 
 const noRows = (): Record<RowStatus, number> => ({ passed: 0, failed: 0, error: 0, skipped: 0, pending: 0 });
 
-/** Counts a run's rows one at a time, in memory that does not grow with them. Rows never added are pending. */
+const isScore = (status: RowStatus): boolean => status === 'passed' || status === 'failed';
+
+/** Counts rows one at a time, in memory that does not grow with them. */
 export class Tally {
-  private readonly judge;
   private readonly scorers;
   private readonly rows = noRows();
+  private added = 0;
   private persisted = 0;
-  private readonly usage = { inputTokens: 0, outputTokens: 0 };
+  private usage = sumUsage([]);
   private readonly causes = new Map<string, Totals['errors'][number]>();
 
-  constructor(
-    scorers: ScorerConfig[],
-    private readonly total: number,
-  ) {
-    this.judge = rowJudge(scorers);
-    this.scorers = scorers.map((config) => ({
-      config,
-      slot: scoreSlot(config),
-      counts: noRows(),
-      scores: new ScoreDistribution(),
-    }));
+  constructor(scorers: ScorerConfig[]) {
+    this.scorers = scorers.map((config) => ({ config, counts: noRows(), scores: new ScoreDistribution() }));
   }
 
   /** @param delivered Whether the run's backend has the row. */
-  add(index: number, slots: Slots<ResultHead>, delivered: boolean): void {
-    const { status, scored } = this.judge(slots);
+  add({ index, status, cause, scores: heads, usage }: RowHead, delivered = true): void {
+    this.added++;
     this.rows[status]++;
-    if (scored && delivered) this.persisted++;
+    this.usage = sumUsage([this.usage, usage]);
+    this.countError(index, cause);
 
-    for (const { usage } of slots.values()) {
-      this.usage.inputTokens += usage.inputTokens;
-      this.usage.outputTokens += usage.outputTokens;
+    // With no scorer but metrics, an output is all that it takes to pass.
+    let hasScore = isScore(status);
+    for (const [position, { config, counts, scores }] of this.scorers.entries()) {
+      const head = heads[position] ?? { status: 'pending' };
+      counts[head.status]++;
+      if (head.score !== undefined) scores.add(head.score);
+      this.countError(index, head.cause, config.name);
+      hasScore ||= config.kind !== 'metric' && isScore(head.status);
     }
-    const task = slots.get(TASK_SLOT);
-    this.countError(index, task);
-    for (const { config, slot, counts, scores } of this.scorers) {
-      const result = slots.get(slot);
-      counts[scoreStatus(config, task, result)]++;
-      if (task?.state !== 'done') continue;
-      if (result?.state === 'done' && result.score !== null) scores.add(result.score);
-      this.countError(index, result, config.name);
-    }
+    if (hasScore && delivered) this.persisted++;
   }
 
-  totals(): Totals {
+  /** @param total Rows that were never added are pending. */
+  totals(total = this.added): Totals {
     const { passed, failed, error, skipped } = this.rows;
-    const pending = this.total - passed - failed - error - skipped;
+    const pending = total - passed - failed - error - skipped;
     return {
-      rows: { total: this.total, passed, failed, error, skipped, pending, persisted: this.persisted },
+      rows: { total, passed, failed, error, skipped, pending, persisted: this.persisted },
       scorers: this.scorers.map(({ config, counts, scores }): ScorerSummary => {
         const isMetric = config.kind === 'metric';
-        const notSkipped = this.total - counts.skipped;
+        const notSkipped = total - counts.skipped;
         return {
           name: config.name,
           kind: config.kind,
@@ -73,14 +65,13 @@ export class Tally {
           minPassRate: isMetric ? null : (config.minPassRate ?? 1),
         };
       }),
-      usage: { ...this.usage },
+      usage: this.usage,
       errors: [...this.causes.values()].sort((a, b) => b.count - a.count).slice(0, MAX_CAUSES),
     };
   }
 
-  private countError(index: number, result: ResultHead | undefined, scorer?: string): void {
-    if (result?.state !== 'error') return;
-    const cause = result.cause ?? 'unknown';
+  private countError(index: number, cause: string | undefined, scorer?: string): void {
+    if (cause === undefined) return;
     const id = JSON.stringify([cause, scorer]);
     const entry = this.causes.get(id) ?? {
       cause,

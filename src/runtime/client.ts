@@ -64,7 +64,11 @@ export class EvalsClient {
     const input = evaluationInput.safeParse({ ...options, evaluation: key });
     if (!input.success) throw invalidInput(`Cannot start "${key}": ${describeIssues(input.error)}`);
     await checkPayload(options);
-    return startRun(this.client, input.data, { id: id ?? newRunId(key), taskQueue: this.taskQueue, ifOpen: 'follow' });
+    return startRun(
+      this.client,
+      { id: id ?? newRunId(key), input: input.data },
+      { taskQueue: this.taskQueue, ifOpen: 'follow' },
+    );
   }
 
   getHandle(runId: string): RunHandle {
@@ -86,7 +90,7 @@ export class EvalsClient {
     const input = await readInput(this.client, runId);
     // The latest execution may be a start that was refused, so its input counts only if the run never began.
     const again = 'monitor' in input ? input : { ...input, allowChanged, retry: true };
-    return startRun(this.client, again, { id: runId, taskQueue: workflow.taskQueue, ifOpen: 'refuse' });
+    return startRun(this.client, { id: runId, input: again }, { taskQueue: workflow.taskQueue, ifOpen: 'refuse' });
   }
 
   cancel(runId: string): Promise<void> {

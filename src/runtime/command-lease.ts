@@ -8,8 +8,8 @@ const EXPIRY_MS = 15_000;
 const LOCAL_EXPIRY_MS = 120_000;
 
 /** Shows in the store that the command behind a task queue is alive. Gives the function that ends that. */
-export async function holdLease(store: Store, taskQueue: string): Promise<() => Promise<void>> {
-  const renew = () => store.commands.set(taskQueue, { host: hostname(), pid: process.pid, seenAt: Date.now() });
+export async function holdLease(store: Store, taskQueue: string, pid: number): Promise<() => Promise<void>> {
+  const renew = () => store.commands.set(taskQueue, { host: hostname(), pid, seenAt: Date.now() });
   await renew();
   const renewing = setInterval(() => void renew().catch(() => undefined), RENEW_MS).unref();
   return async () => {

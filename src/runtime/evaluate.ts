@@ -1,32 +1,40 @@
+import type { BundleLocation } from '../bundle/write-bundle';
 import { invalidDefinition, invalidInput } from '../common/errors';
 import { findJsonProblem } from '../common/json';
 import type { RowInput } from '../datasets/row';
 import { isDefinition } from '../definitions/definition';
 import type { Evaluation } from '../definitions/evaluation';
 import { assertMayEvaluate } from '../definitions/script-guard';
-import type * as WriteBundle from '../bundle/write-bundle';
 import type { RunConfig } from '../runs/config';
+import type { RunReader } from '../runs/reader';
 import type { RowResult } from '../runs/row-result';
-import { describeIssues, evaluationInput } from '../steps/inputs';
-import type { RunSummary } from '../steps/summary';
-import { defaultStoreLocation } from '../store/location';
-import { Store } from '../store/store';
-import { openStoredRun, readRowResults } from '../store/stored-run';
-import type { StartOptions } from './client';
-import { Cleanup } from './cleanup';
-import { withLocalRunner } from './local-runner';
+import { isLoaded } from '../runs/run';
+import type { GatedSummary } from '../runs/verdict';
 import { findOrStartTemporal } from '../server/temporal-target';
+import { describeIssues, type EvaluationInput, evaluationInput } from '../steps/inputs';
+import type { RunSummary } from '../steps/summary';
+import { Store } from '../store/store';
+import { openStoredRun } from '../store/stored-run';
+import type { JudgedRun } from './baselines';
+import type { StartOptions } from './client';
+import { guardExitCode } from './exit-guard';
+import { type ExportOptions, Exports, persist, type PersistOptions } from './exports';
+import { LocalRunner } from './local-runner';
+import type { RunRequest } from './run-input';
+import { Session } from './session';
+import { newRunId } from './start-run';
 
-export interface EvaluateOptions<Data extends RowInput, GivenParams> extends StartOptions<Data, GivenParams> {
+export interface EvaluateOptions<Data extends RowInput, GivenParams>
+  extends StartOptions<Data, GivenParams>, ExportOptions {
   /** A `postgres://` URL or a SQLite file's path. Default: `EVALS_DATABASE_URL`, else `.evals/evals.db`. */
   store?: string | undefined;
   /** Cancels the run, which keeps its finished rows. */
   signal?: AbortSignal;
 }
 
-export interface EvaluationResult extends RunSummary {
+export interface EvaluationResult extends GatedSummary {
   /** The same fields as plain data, which is what `run --json` prints. */
-  summary: RunSummary;
+  summary: GatedSummary;
   /** Read as a property, the counts. Called, it streams each row with its output and scores. */
   rows: RunSummary['rows'] & (() => AsyncIterable<RowResult>);
   /** Whether its `id` named a run that existed, which then kept its own rows and its finished results. */
@@ -34,76 +42,91 @@ export interface EvaluationResult extends RunSummary {
   /** The model, prompt, params and scorers that it ran with. */
   config: RunConfig;
   /** Exports the run as a bundle. The folder must be new, empty or an earlier bundle. */
-  persist(dir: string, options?: WriteBundle.PersistOptions): Promise<WriteBundle.BundleLocation>;
+  persist(dir: string, options?: PersistOptions): Promise<BundleLocation>;
 }
 
 /**
  * Runs an evaluation to its end, as the `run` command does: on Temporal's configured server, else on an embedded one.
  * A run that misses a gate, fails or is cancelled gives a result too, with `passed: false`.
  *
- * @throws EvalsError when there is no run to tell of, as for a bad dataset or bad params.
+ * @throws EvalsError when the request is refused, as for a bad dataset, bad params or a baseline that does not fit.
  */
 export async function evaluate<Data extends RowInput, GivenParams>(
   evaluation: Evaluation<Data, GivenParams>,
-  {
-    id,
-    rows,
-    store = defaultStoreLocation(),
-    signal,
-    ...options
-  }: EvaluateOptions<NoInfer<Data>, NoInfer<GivenParams>> = {},
+  options: EvaluateOptions<NoInfer<Data>, NoInfer<GivenParams>> = {},
 ): Promise<EvaluationResult> {
   assertMayEvaluate();
   if (!isDefinition(evaluation) || !('task' in evaluation))
     throw invalidDefinition('evaluate takes the result of defineEvaluation.');
-  const input = evaluationInput.safeParse({ ...options, evaluation: evaluation.key });
-  const problem = input.success ? findJsonProblem(options.params ?? {}, 'params') : describeIssues(input.error);
-  if (!input.success || problem !== undefined) throw invalidInput(`evaluate: ${problem ?? ''}`);
+  const { key } = evaluation;
+  const { id = newRunId(key), rows, store, signal, ...rest } = options;
+  const { baseline, alpha, minPaired, report, dashboard, junit, markdown, ...start } = rest;
+  const request = { id, input: checkInput(key, start) };
 
-  // The worker is in this process, so passed rows need not go through history.
-  const definitions = [rows === undefined ? evaluation : { ...evaluation, dataset: rows }];
-  const target = await findOrStartTemporal();
-  try {
-    return await withLocalRunner({ target, definitions, store }, async (runner) => {
-      signal?.throwIfAborted();
-      const continued = id !== undefined && (await runner.store.runs.find(id)) !== undefined;
-      const { handle, ending } = await runner.start(input.data, id);
-      const cancel = (): void => void handle.cancel().catch(() => undefined);
-      if (signal?.aborted) cancel();
-      signal?.addEventListener('abort', cancel);
-      const summary = await ending.finally(() => signal?.removeEventListener('abort', cancel));
-      const run = await runner.store.runs.find(summary.runId);
-      const config = run?.spec.config ?? { key: evaluation.key, params: {}, generation: {}, scorers: [] };
-      return toResult(summary, { config, continued }, () => Store.open(target.namespace, store));
-    });
-  } finally {
-    await target.embedded?.stop();
-  }
+  return Session.use(async (session) => {
+    session.cleanup.add(guardExitCode());
+    const target = await findOrStartTemporal();
+    session.cleanup.add(() => target.embedded?.stop());
+    const exports = await Exports.prepare(session, options, [{ key, id }]);
+    // The worker is in this process, so passed rows need not go through history.
+    const definition = exports.baselines.guard(rows === undefined ? evaluation : { ...evaluation, dataset: rows });
+    const runner = await LocalRunner.open(session, { target, definitions: [definition] });
+
+    const existing = await (await session.store()).runs.find(id);
+    const judged = await exports.add(await runUntilAborted(runner, request, signal));
+    await exports.writeBundle(judged);
+    await exports.finish();
+    const openStore = () => Store.open(target.namespace, session.storeLocation);
+    return toResult(judged, existing !== undefined && isLoaded(existing), openStore);
+  }, store);
+}
+
+function checkInput(key: string, options: Omit<StartOptions, 'id' | 'rows'>): EvaluationInput {
+  const input = evaluationInput.safeParse({ ...options, evaluation: key });
+  if (!input.success) throw invalidInput(`evaluate: ${describeIssues(input.error)}`);
+  const problem = findJsonProblem(options.params ?? {}, 'params');
+  if (problem !== undefined) throw invalidInput(`evaluate: ${problem}`);
+  return input.data;
+}
+
+async function runUntilAborted(runner: LocalRunner, request: RunRequest, signal?: AbortSignal): Promise<RunSummary> {
+  signal?.throwIfAborted();
+  const handle = await runner.start(request);
+  const cancel = (): void => void handle.cancel().catch(() => undefined);
+  if (signal?.aborted) cancel();
+  signal?.addEventListener('abort', cancel);
+  return runner.ending(handle, request).finally(() => signal?.removeEventListener('abort', cancel));
 }
 
 /** Each method opens the store for itself, so a result holds nothing that needs closing. */
-function toResult(
-  summary: RunSummary,
-  about: Pick<EvaluationResult, 'config' | 'continued'>,
-  openStore: () => Promise<Store>,
-): EvaluationResult {
-  async function* rows(): AsyncIterable<RowResult> {
+function toResult({ run, changes }: JudgedRun, continued: boolean, openStore: () => Promise<Store>): EvaluationResult {
+  const { summary, config, provenance } = run;
+  const reopen = async (store: Store): Promise<RunReader> => {
+    const record = await store.runs.find(summary.runId);
+    return record === undefined ? run : openStoredRun(store, record, summary);
+  };
+  async function* stream<Item>(read: (reader: RunReader) => AsyncIterable<Item>): AsyncIterable<Item> {
     const store = await openStore();
     try {
-      const run = await store.runs.find(summary.runId);
-      if (run !== undefined) yield* readRowResults(store, run);
+      yield* read(await reopen(store));
     } finally {
       await store.close();
     }
   }
-  Object.defineProperty(rows, 'toJSON', { value: () => summary.rows });
 
-  const persist: EvaluationResult['persist'] = (dir, options) =>
-    Cleanup.after(async (cleanup) => {
-      const { writeBundle } = await import('../bundle/write-bundle');
+  const rows = Object.defineProperty(() => stream((reader) => reader.rows()), 'toJSON', { value: () => summary.rows });
+  const result: EvaluationResult = {
+    ...summary,
+    summary,
+    config,
+    continued,
+    rows: Object.assign(rows, summary.rows),
+    async persist(dir, options) {
       const store = await openStore();
-      cleanup.add(() => store.close());
-      return writeBundle(await openStoredRun(store, await store.runs.get(summary.runId)), dir, options);
-    });
-  return { ...summary, ...about, summary, rows: Object.assign(rows, summary.rows), persist };
+      return persist({ run: await reopen(store), changes }, dir, options).finally(() => store.close());
+    },
+  };
+  // What a comparison uses of a reader, kept out of sight.
+  const heads: RunReader['heads'] = (fields) => stream((reader) => reader.heads(fields));
+  return Object.defineProperties(result, { provenance: { value: provenance }, heads: { value: heads } });
 }

@@ -1,60 +1,74 @@
 import { randomUUID } from 'node:crypto';
 import { Client } from '@temporalio/client';
 import type { Definition } from '../definitions/definition';
+import type { TemporalTarget } from '../server/temporal-target';
 import { COMMAND_QUEUE_PREFIX } from '../steps/inputs';
 import type { RunSummary } from '../steps/summary';
-import { Store } from '../store/store';
-import { takeOver } from './abandoned-runs';
-import { Cleanup } from './cleanup';
+import type { Store } from '../store/store';
+import type { Cleanup } from './cleanup';
 import { holdLease } from './command-lease';
 import { awaitEnding } from './run-ending';
 import type { RunHandle } from './run-handle';
-import { keyOf, type RunInput } from './run-input';
-import { checkRunId, newRunId, startRun } from './start-run';
-import type { TemporalTarget } from '../server/temporal-target';
+import { keyOf, type RunRequest } from './run-input';
+import type { Session } from './session';
+import { checkRunId, startRun } from './start-run';
+import { takeOver } from './take-over';
 import { createWorker, installRuntime } from './worker';
-
-export interface StartedRun {
-  handle: RunHandle;
-  key: string;
-  ending: Promise<RunSummary>;
-}
-
-export interface LocalRunner {
-  store: Store;
-  start(input: RunInput, id?: string): Promise<StartedRun>;
-}
 
 export interface LocalRunnerOptions {
   target: TemporalTarget;
   definitions: readonly Definition[];
-  /** The store's location. */
-  store?: string;
+  /** Default: a new one. */
+  taskQueue?: string;
+  /** The process that stands for the command. Default: this one. */
+  pid?: number;
 }
 
-/** Lends a worker with a task queue of its own, so that the definitions given here are the code that runs. */
-export function withLocalRunner<Value>(
-  { target, definitions, store: location }: LocalRunnerOptions,
-  use: (runner: LocalRunner) => Promise<Value>,
-): Promise<Value> {
-  return Cleanup.after(async (cleanup) => {
-    const taskQueue = COMMAND_QUEUE_PREFIX + randomUUID();
-    const store = await Store.open(target.namespace, location);
-    cleanup.add(() => store.close());
-    cleanup.add(await holdLease(store, taskQueue));
+export const newCommandQueue = (): string => COMMAND_QUEUE_PREFIX + randomUUID();
+
+/** A worker with a task queue of its own, so that the definitions given here are the code that runs. */
+export class LocalRunner {
+  private constructor(
+    readonly client: Client,
+    private readonly store: Store,
+    private readonly taskQueue: string,
+    private readonly cleanup: Cleanup,
+    /** Rejects when the worker or its embedded server fails. */
+    private readonly broken: Promise<never>,
+  ) {}
+
+  /** It works until the session ends. */
+  static async open(session: Session, options: LocalRunnerOptions): Promise<LocalRunner> {
+    const { target, definitions, taskQueue = newCommandQueue(), pid = process.pid } = options;
+    const { cleanup, storeLocation } = session;
+    const store = await session.store();
+    cleanup.add(await holdLease(store, taskQueue, pid));
 
     await installRuntime({ logLevel: 'ERROR' });
-    const { worker, connection } = await createWorker(target, { taskQueue, definitions, store: location, graceMs: 0 });
+    const settings = { taskQueue, definitions, store: storeLocation, graceMs: 0 };
+    const { worker, connection } = await createWorker(target, settings);
     cleanup.add(() => connection.close());
-    const client = new Client({ connection, namespace: target.namespace });
+    const working = worker.run();
+    cleanup.add(() => {
+      if (worker.getState() === 'RUNNING') worker.shutdown();
+      return working;
+    });
 
-    async function start(input: RunInput, id?: string): Promise<StartedRun> {
-      const key = keyOf(input);
-      if (id !== undefined) await takeOver(store, client, checkRunId(id));
-      const handle = await startRun(client, input, { id: id ?? newRunId(key), taskQueue, ifOpen: 'refuse' });
-      return { handle, key, ending: awaitEnding(handle, key, store) };
-    }
-    const working = worker.runUntil(() => use({ store, start }));
-    return Promise.race([working, target.embedded?.crashed ?? working]);
-  });
+    const broken = new Promise<never>((_, reject) => {
+      working.then(() => reject(new Error('The worker has stopped.')), reject);
+      target.embedded?.crashed.catch(reject);
+    });
+    broken.catch(() => undefined);
+    return new LocalRunner(new Client({ connection, namespace: target.namespace }), store, taskQueue, cleanup, broken);
+  }
+
+  async start(request: RunRequest): Promise<RunHandle> {
+    const { store, client, taskQueue } = this;
+    this.cleanup.add(await takeOver(store, client, checkRunId(request.id), taskQueue));
+    return startRun(client, request, { taskQueue, ifOpen: 'refuse' });
+  }
+
+  ending(handle: RunHandle, { input }: RunRequest): Promise<RunSummary> {
+    return Promise.race([awaitEnding(handle, keyOf(input), this.store), this.broken]);
+  }
 }

@@ -1,5 +1,6 @@
 import { EvalsError } from '../common/errors';
 import { Tally } from '../runs/tally';
+import { judged } from '../runs/verdict';
 import { meaningOf } from '../steps/failures';
 import type { RunSummary } from '../steps/summary';
 import type { Store } from '../store/store';
@@ -21,21 +22,13 @@ export async function awaitEnding(handle: RunHandle, key: string, store: Store):
     const status = type === 'Cancelled' ? 'cancelled' : 'failed';
     const failure = type === 'Cancelled' ? undefined : { type, message };
     const run = await store.runs.find(runId).catch(() => undefined);
-    if (run === undefined) {
-      return {
-        runId,
-        key,
-        status,
-        passed: false,
-        ...new Tally([], 0).totals(),
-        labels: {},
-        ...(failure && { failure }),
-      };
-    }
+    if (run === undefined)
+      return judged({ runId, key, status, ...new Tally([]).totals(), labels: {}, ...(failure && { failure }) });
     if (run.status === 'running')
-      await store.runs.close(runId, status, failure && withRetryAdvice(runId, failure), run.updatedAt);
+      await store.runs.close(runId, { status, failure: failure && withRetryAdvice(runId, failure) }, run.updatedAt);
     const closed = await store.runs.get(runId);
-    return summarize(store, { ...closed, status, failure: closed.failure?.type === type ? closed.failure : failure });
+    const recorded = closed.failure?.type === type ? closed.failure : failure;
+    return summarize(store, { ...closed, status, failure: recorded, baseline: undefined });
   }
 }
 

@@ -18,7 +18,7 @@ const SERVER_AWAY: number[] = [1, 4, 14];
 
 /** A run's workflow, through all its segments and passes. */
 export class RunHandle {
-  constructor(private readonly workflow: WorkflowHandle) {}
+  constructor(private workflow: WorkflowHandle) {}
 
   get runId(): string {
     return this.workflow.workflowId;
@@ -40,6 +40,7 @@ export class RunHandle {
       try {
         return (await this.workflow.result()) as RunSummary;
       } catch (error) {
+        if (await this.followReset(error)) continue;
         if (error instanceof WorkflowFailedError) return this.summaryOf(error);
         const isAway =
           error instanceof ServiceError && isGrpcServiceError(error.cause) && SERVER_AWAY.includes(error.cause.code);
@@ -52,6 +53,15 @@ export class RunHandle {
   /** Ends the run as `cancelled`. Finished rows are kept, and `retry` goes on from there. */
   async cancel(): Promise<void> {
     await this.workflow.cancel().catch((error: unknown) => this.explain(error));
+  }
+
+  /** A reset terminates the execution that is awaited, and the run goes on in a new one. */
+  private async followReset(error: unknown): Promise<boolean> {
+    if (!(error instanceof WorkflowFailedError && error.cause instanceof TerminatedFailure)) return false;
+    const latest = this.workflow.client.getHandle(this.runId);
+    if ((await latest.describe()).status.name === 'TERMINATED') return false;
+    this.workflow = latest;
+    return true;
   }
 
   private summaryOf({ cause, message }: WorkflowFailedError): RunSummary {

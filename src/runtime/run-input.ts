@@ -5,6 +5,12 @@ import type { EvaluationInput, MonitorInput } from '../steps/inputs';
 
 export type RunInput = EvaluationInput | MonitorInput;
 
+/** A run to start, or with the id of one that exists, to continue. */
+export interface RunRequest {
+  id: string;
+  input: RunInput;
+}
+
 export const keyOf = (input: RunInput): string => ('monitor' in input ? input.monitor : input.evaluation);
 
 /** The input that makes another pass over a stored run. The store has its rows, params and window. */
@@ -12,7 +18,7 @@ export function retryInput(
   { key, spec }: RunRecord,
   options: Pick<EvaluationInput, 'allowChanged' | 'waitForSummaryMs'>,
 ): RunInput {
-  return spec.kind === 'monitor' ? { monitor: key } : { evaluation: key, ...options };
+  return spec.kind === 'monitor' ? { monitor: key } : { evaluation: key, ...options, retry: true };
 }
 
 /** The input of a workflow's latest execution, from its history. */

@@ -3,7 +3,7 @@ import { type Client, WorkflowExecutionAlreadyStartedError } from '@temporalio/c
 import { type EvalsError, evalsError, invalidInput } from '../common/errors';
 import { isRecord } from '../common/json';
 import { RunHandle } from './run-handle';
-import { keyOf, readInput, type RunInput } from './run-input';
+import { keyOf, readInput, type RunRequest } from './run-input';
 
 /** As in `support-qa-20260131-142501-9f3a`. */
 export function newRunId(key: string): string {
@@ -19,7 +19,6 @@ export function checkRunId(id: string): string {
 }
 
 export interface StartSettings {
-  id: string;
   taskQueue: string;
   /** What to do if that id's workflow is open: follow it, or refuse. */
   ifOpen: 'follow' | 'refuse';
@@ -27,8 +26,8 @@ export interface StartSettings {
 
 export async function startRun(
   client: Client,
-  input: RunInput,
-  { id, taskQueue, ifOpen }: StartSettings,
+  { id, input }: RunRequest,
+  { taskQueue, ifOpen }: StartSettings,
 ): Promise<RunHandle> {
   try {
     const workflow = await client.workflow.start('monitor' in input ? 'runMonitor' : 'runEvaluation', {
@@ -44,7 +43,10 @@ export async function startRun(
   if (ifOpen === 'refuse') throw stillRunning(id);
   const open = await readInput(client, id);
   if (isRecord(open) && keyOf(open) === keyOf(input)) return new RunHandle(client.workflow.getHandle(id));
-  throw evalsError('ConfigurationChanged', `The open workflow "${id}" is no run of "${keyOf(input)}". Use a new id.`);
+  throw evalsError(
+    'ConfigurationChanged',
+    `Workflow "${id}" is already running something other than "${keyOf(input)}". Use a new id.`,
+  );
 }
 
 export const stillRunning = (id: string, where = ''): EvalsError =>

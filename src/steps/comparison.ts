@@ -1,9 +1,9 @@
 import { z } from 'zod';
-import { count } from './summary';
+import { count, rowCounts, scorerSummary } from './summary';
 
 export const comparisonOptions = z.strictObject({
   alpha: z.number().gt(0).lt(1).default(0.05).describe('The significance level.'),
-  minPaired: z.number().min(0).max(1).default(0.8).describe("The share of the larger run's rows that must pair."),
+  minPaired: z.number().min(0).max(1).default(0.8).describe("The share of the baseline's rows that must pair."),
 });
 
 export const scorerComparison = z.object({
@@ -30,7 +30,11 @@ const ids = z.array(z.string());
 export const comparison = z.object({
   base: comparedRun,
   candidate: comparedRun,
-  passed: z.boolean().describe('Whether no scorer regressed. Metrics have no say.'),
+  passed: z
+    .boolean()
+    .describe(
+      'Whether the candidate is finished, no scorer regressed and its new rows meet their gates. Metrics have no say.',
+    ),
   alpha: z.number(),
   paired: count,
   scorers: z.array(scorerComparison),
@@ -41,5 +45,25 @@ export const comparison = z.object({
   flipped: z
     .object({ worse: count, better: count, worseIds: ids, betterIds: ids })
     .describe('Rows that stopped passing a scorer, and other rows that began to pass one.'),
+  newRows: z
+    .object({ rows: rowCounts, scorers: z.array(scorerSummary), failedIds: ids })
+    .optional()
+    .describe('How the rows did that only the candidate has. `minPassRate` is set where a gate applies to them.'),
+  edited: z
+    .array(z.string())
+    .optional()
+    .describe('Scorers and tools that differ between the runs although no version says so.'),
 });
 export type Comparison = z.infer<typeof comparison>;
+
+/** A copy in which each list of row ids stops at `most`. The counts stay whole. */
+export function withFirstIds(whole: Comparison, most: number): Comparison {
+  const { unpaired, flipped, newRows } = whole;
+  const first = (list: string[]): string[] => list.slice(0, most);
+  return {
+    ...whole,
+    unpaired: { ...unpaired, baseIds: first(unpaired.baseIds), candidateIds: first(unpaired.candidateIds) },
+    flipped: { ...flipped, worseIds: first(flipped.worseIds), betterIds: first(flipped.betterIds) },
+    ...(newRows && { newRows: { ...newRows, failedIds: first(newRows.failedIds) } }),
+  };
+}

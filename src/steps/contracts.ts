@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { comparison, comparisonOptions } from './comparison';
 import { defineStep } from './define-step';
-import { evaluationInput, monitorInput } from './inputs';
+import { evaluationInput, key, monitorInput } from './inputs';
 import { count, rowCounts, rowStatus, runFailure, runStatus, runSummary, windowSummary } from './summary';
 
 const HOUR = 3_600_000;
@@ -158,7 +158,15 @@ export const fetchSummary = defineStep({
 export const closeRun = defineStep({
   id: 'closeRun',
   description: 'Records how the run ended, also on failure and cancel, and gives its last summary.',
-  input: ofRun.extend({ status: runStatus.exclude(['running']), failure: runFailure.optional() }),
+  input: ofRun.extend({
+    status: runStatus.exclude(['running']),
+    failure: runFailure.optional(),
+    outsidePassOf: key
+      .optional()
+      .describe(
+        'For an ending before a pass has begun or between segments. It closes only a running run with this key; one that has ended just keeps `failure`.',
+      ),
+  }),
   output: runSummary,
   timeouts: { startToClose: HOUR },
 });

@@ -27,10 +27,13 @@ export class Notes<Value = Json> {
     return this.put(name, value, 'notes.value');
   }
 
-  async delete(name: string): Promise<void> {
+  /** @param ifStill Leaves a note that has another value by now. */
+  async delete(name: string, ifStill?: Value): Promise<void> {
     await this.db
       .deleteFrom('notes')
-      .where((row) => row.and(this.key(name)))
+      .where((row) =>
+        row.and({ ...this.key(name), value: ifStill === undefined ? undefined : JSON.stringify(ifStill) }),
+      )
       .execute();
   }
 

@@ -1,11 +1,18 @@
 import { sql, type UpdateObject } from 'kysely';
 import { evalsError } from '../common/errors';
-import type { RunRecord, RunSpec } from '../runs/run';
+import { NO_ROWS, type RunRecord, type RunSpec } from '../runs/run';
+import type { BaselineOutcome } from '../runs/verdict';
+import { withFirstIds } from '../steps/comparison';
 import type { RunFailure, RunStatus, RunSummary } from '../steps/summary';
 import type { Database } from './database';
 import type { Tables } from './tables';
 
 const PAGE = 200;
+/** Of each list of row ids in a comparison. Listing runs reads them all. */
+const MAX_STORED_IDS = 1000;
+
+/** A baseline's outcome lies inside the summary, so that whatever replaces or clears the one does so to the other. */
+type StoredSummary = RunSummary & { baseline?: BaselineOutcome };
 
 export class RunStore {
   constructor(
@@ -13,24 +20,25 @@ export class RunStore {
     private readonly namespace: string,
   ) {}
 
-  /** Gives the run that stands: when two loads race, the first one's. */
+  /** Replaces a record that has no rows. Gives the run that stands: when two loads race, the first one's. */
   async create({ id, ref, total, spec }: Pick<RunRecord, 'id' | 'ref' | 'total' | 'spec'>): Promise<RunRecord> {
     const now = Date.now();
+    const values = {
+      ref,
+      key: spec.config.key,
+      status: 'running',
+      total,
+      spec: JSON.stringify(spec),
+      failure: null,
+      summary: null,
+      updated_ms: now,
+    };
     await this.db
       .insertInto('runs')
-      .values({
-        namespace: this.namespace,
-        id,
-        ref,
-        key: spec.config.key,
-        status: 'running',
-        pass: 0,
-        total,
-        spec: JSON.stringify(spec),
-        created_ms: now,
-        updated_ms: now,
-      })
-      .onConflict((conflict) => conflict.doNothing())
+      .values({ namespace: this.namespace, id, pass: 0, created_ms: now, ...values })
+      .onConflict((conflict) =>
+        conflict.columns(['namespace', 'id']).doUpdateSet(values).where('runs.ref', '=', NO_ROWS),
+      )
       .execute();
     return this.get(id);
   }
@@ -85,7 +93,15 @@ export class RunStore {
 
   /** One Temporal execution opens one pass, however often it asks. */
   async openPass(id: string, execution: string): Promise<RunRecord> {
-    await this.update(id, { pass: sql`pass + 1`, execution, status: 'running', failure: null })
+    const { summary } = await this.get(id);
+    const withoutBaseline = jsonOrNull(summary);
+    await this.update(id, {
+      pass: sql`pass + 1`,
+      execution,
+      status: 'running',
+      failure: null,
+      summary: withoutBaseline,
+    })
       .where('execution', 'is distinct from', execution)
       .execute();
     return this.get(id);
@@ -103,9 +119,30 @@ export class RunStore {
     await this.update(id, { summary: JSON.stringify(summary) }).execute();
   }
 
-  /** @param ifUnchangedSince Leaves the run alone if anything has touched it after this `updatedAt`. */
-  async close(id: string, status: RunStatus, failure?: RunFailure, ifUnchangedSince?: number): Promise<void> {
-    const update = this.update(id, { status, failure: failure === undefined ? null : JSON.stringify(failure) });
+  /** Adds to the verdict of a completed run, unless another pass has begun since `run` was read. */
+  async setBaseline({ id, pass, summary }: RunRecord, { comparison, notComparable }: BaselineOutcome): Promise<void> {
+    const baseline = { comparison: comparison && withFirstIds(comparison, MAX_STORED_IDS), notComparable };
+    await this.update(id, { summary: JSON.stringify({ ...summary, baseline }) })
+      .where((row) => row.and({ pass, status: 'completed' }))
+      .execute();
+  }
+
+  /** Records why a later pass could not begin. The run stays as it ended. */
+  async setFailure(id: string, failure: RunFailure): Promise<void> {
+    await this.update(id, { failure: JSON.stringify(failure) }).execute();
+  }
+
+  /**
+   * A summary from before it closed is dropped, as it would be taken for the last.
+   *
+   * @param ifUnchangedSince Leaves the run alone if anything has touched it after this `updatedAt`.
+   */
+  async close(
+    id: string,
+    { status, failure, summary }: Pick<RunRecord, 'status' | 'failure' | 'summary'>,
+    ifUnchangedSince?: number,
+  ): Promise<void> {
+    const update = this.update(id, { status, failure: jsonOrNull(failure), summary: jsonOrNull(summary) });
     await (ifUnchangedSince === undefined ? update : update.where('updated_ms', '=', ifUnchangedSince)).execute();
   }
 
@@ -122,7 +159,12 @@ export class RunStore {
   }
 }
 
+const jsonOrNull = (value: object | undefined): string | null => (value === undefined ? null : JSON.stringify(value));
+
 function toRecord(row: Tables['runs']): RunRecord {
+  const stored = row.summary === null ? undefined : (JSON.parse(row.summary) as StoredSummary);
+  const baseline = stored?.baseline;
+  delete stored?.baseline;
   return {
     id: row.id,
     ref: row.ref,
@@ -134,7 +176,9 @@ function toRecord(row: Tables['runs']): RunRecord {
     evaluationVersion: row.evaluation_version ?? undefined,
     spec: JSON.parse(row.spec) as RunSpec,
     failure: row.failure === null ? undefined : (JSON.parse(row.failure) as RunFailure),
-    summary: row.summary === null ? undefined : (JSON.parse(row.summary) as RunSummary),
+    summary: stored,
+    baseline,
+    execution: row.execution ?? undefined,
     createdAt: row.created_ms,
     updatedAt: row.updated_ms,
   };

@@ -5,6 +5,7 @@ import { EvaluationStore } from './evaluations';
 import { defaultStoreLocation } from './location';
 import { Notes } from './notes';
 import { ResultStore } from './results';
+import { RowIdStore } from './row-ids';
 import { RowStore } from './rows';
 import { RunStore } from './runs';
 import { holdDatabase } from './shared-database';
@@ -23,6 +24,7 @@ export class Store {
   readonly evaluations;
   readonly runs;
   readonly rows;
+  readonly rowIds;
   readonly results;
   readonly deliveries;
   readonly blobs;
@@ -32,6 +34,8 @@ export class Store {
   readonly segments;
   /** By task queue. */
   readonly commands;
+  /** By run id: the task queue of the command that has the run. */
+  readonly owners;
   /** By workflow id: the full text of the last failure of a step, which history may not hold. */
   readonly stepErrors;
 
@@ -43,6 +47,7 @@ export class Store {
     this.evaluations = new EvaluationStore(db, namespace);
     this.runs = new RunStore(db, namespace);
     this.rows = new RowStore(db, namespace);
+    this.rowIds = new RowIdStore(db);
     this.results = new ResultStore(db);
     this.deliveries = new DeliveryStore(db);
     this.blobs = new BlobStore(db);
@@ -50,6 +55,7 @@ export class Store {
     this.traceScores = new TraceScoreStore(db, namespace);
     this.segments = new Notes<string>(db, namespace, 'segments');
     this.commands = new Notes<CommandLease>(db, namespace, 'commands');
+    this.owners = new Notes<string>(db, namespace, 'owners');
     this.stepErrors = new Notes<{ type: string; message: string }>(db, namespace, 'step-errors');
   }
 

@@ -1,41 +1,46 @@
 import { setImmediate as yieldToEventLoop } from 'node:timers/promises';
 import { renderRow } from '../datasets/template';
-import { missedGates } from '../runs/gates';
+import type { RunReader } from '../runs/reader';
+import { fieldOf, headsOfSlots, type NamedHead } from '../runs/row-head';
 import { type RowResult, rowPresenter } from '../runs/row-result';
-import type { RunReader, RunRecord } from '../runs/run';
+import type { RunRecord } from '../runs/run';
 import { Tally } from '../runs/tally';
+import { type GatedSummary, gateOnBaseline, judged } from '../runs/verdict';
 import type { Range } from '../steps/contracts';
 import type { RunSummary } from '../steps/summary';
 import { HEAD_PAGE, pages } from './pages';
 import type { Store } from './store';
 
+const NO_RESULTS = new Map<string, never>();
+
 /** Counts the run's results as they are now. */
-export async function summarize(store: Store, run: RunRecord, remote = run.summary?.remote): Promise<RunSummary> {
+export async function summarize(store: Store, run: RunRecord, remote = run.summary?.remote): Promise<GatedSummary> {
   const { config, backend, labels, window } = run.spec;
-  const tally = new Tally(config.scorers, run.total);
+  const tally = new Tally(config.scorers);
+  const headOf = headsOfSlots(config.scorers);
   for (const page of pages({ from: 0, to: run.total }, HEAD_PAGE)) {
     // With no other backend, a checkpoint is already where it has to go.
     const delivered = backend === undefined ? undefined : await store.deliveries.read(run.ref, run.target ?? '', page);
     for (const [index, slots] of await store.results.readHeads(run.ref, page))
-      tally.add(index, slots, delivered?.has(index) ?? true);
+      tally.add(headOf(index, slots), delivered?.has(index));
     await yieldToEventLoop();
   }
-  return withEnding(run, { ...tally.totals(), labels, ...(window && { window }), ...(remote && { remote }) });
+  return withVerdict(run, { ...tally.totals(run.total), labels, ...(window && { window }), ...(remote && { remote }) });
 }
 
 /** Like {@link summarize}, but takes a closed run's counts from its record. */
-export async function summarizeQuickly(store: Store, run: RunRecord): Promise<RunSummary> {
+export async function summarizeQuickly(store: Store, run: RunRecord): Promise<GatedSummary> {
   if (run.status === 'running' || run.summary === undefined) return summarize(store, run);
-  const { runId, key, status, passed, failure, ...counts } = run.summary;
-  return withEnding(run, counts);
+  const { failure, ...counts } = run.summary;
+  return withVerdict(run, counts);
 }
 
-function withEnding(
-  { id, key, status, failure }: RunRecord,
+function withVerdict(
+  { id, key, status, failure, spec, baseline }: RunRecord,
   counts: Omit<RunSummary, 'runId' | 'key' | 'status' | 'passed' | 'failure'>,
-): RunSummary {
-  const passed = status !== 'failed' && status !== 'cancelled' && missedGates(counts).length === 0;
-  return { runId: id, key, status, passed, ...counts, ...(failure && { failure }) };
+): GatedSummary {
+  const summary = { ...counts, runId: id, key, status, ...(failure && { failure }) };
+  return baseline === undefined ? judged(summary) : gateOnBaseline(summary, spec.config, baseline);
 }
 
 export async function* readRowResults(
@@ -48,22 +53,47 @@ export async function* readRowResults(
     const results = await store.results.read(run.ref, page);
     for (const row of await store.rows.read(run.ref, page)) {
       // A rescored run took its rows already rendered.
-      yield present(
-        run.spec.rescore === undefined ? renderRow(row) : row,
-        results.get(row.index) ?? new Map<string, never>(),
-      );
+      yield present(run.spec.rescore === undefined ? renderRow(row) : row, results.get(row.index) ?? NO_RESULTS);
     }
     await yieldToEventLoop();
   }
 }
 
-export async function openStoredRun(store: Store, run: RunRecord): Promise<RunReader> {
+async function* readHeads(store: Store, run: RunRecord, names: readonly string[] = []): AsyncIterable<NamedHead> {
+  const headOf = headsOfSlots(run.spec.config.scorers);
+  const all = { from: 0, to: run.total };
+  for await (const page of names.length === 0 ? pages(all, HEAD_PAGE) : store.rows.pages(run.ref, all)) {
+    const results = await store.results.readHeads(run.ref, page);
+    const rows =
+      names.length === 0
+        ? (await store.rowIds.read(run.ref, page)).map((id) => ({ id, fields: [] }))
+        : (await store.rows.read(run.ref, page)).map((row) => ({
+            id: row.id,
+            fields: names.map((name) => fieldOf(row, name)),
+          }));
+    for (const [offset, row] of rows.entries()) {
+      const index = page.from + offset;
+      yield Object.assign(headOf(index, results.get(index) ?? NO_RESULTS), row);
+    }
+    await yieldToEventLoop();
+  }
+}
+
+/** @param summary Spares counting the rows, if the caller has it already. */
+export async function openStoredRun(store: Store, run: RunRecord, summary?: GatedSummary): Promise<RunReader> {
   return {
+    name: run.id,
     config: run.spec.config,
-    summary: await summarize(store, run),
+    summary: summary ?? (await summarize(store, run)),
     startedAt: run.createdAt,
     file: run.spec.file,
+    provenance: run.spec.provenance,
     rows: () => readRowResults(store, run),
+    heads: (fields) => readHeads(store, run, fields),
+    async *rowsAt(indexes) {
+      const inOrder = [...new Set(indexes)].filter((index) => index < run.total).sort((a, b) => a - b);
+      for (const from of inOrder) yield* readRowResults(store, run, { from, to: from + 1 });
+    },
     readEvidence: (_row, { sha256 }) => store.blobs.get(run.ref, sha256),
   };
 }

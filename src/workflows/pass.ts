@@ -1,4 +1,4 @@
-import { CancellationScope, isCancellation, sleep, workflowInfo } from '@temporalio/workflow';
+import { CancellationScope, isCancellation, patched, sleep, workflowInfo } from '@temporalio/workflow';
 import type { RunSummary } from '../steps/summary';
 import { failureOf, plainFailure } from './call-step';
 import { Deliveries } from './deliveries';
@@ -24,8 +24,7 @@ export type SegmentEnd = { summary: RunSummary } | { carried: PassState };
 /** Runs one segment of a pass: all of it, unless the history grows long. However the pass ends, the store learns it. */
 export async function runPass(plan: PassPlan, execution: string, carried?: PassState): Promise<SegmentEnd> {
   const progress = new Progress(carried);
-  // A run that did not load is not this pass's to close.
-  const continued = carried?.continued ?? (await plan.load(execution).catch(rethrowPlainly)).continued;
+  const continued = carried?.continued ?? (await outsidePass(plan, plan.load(execution))).continued;
   try {
     const pass = carried ?? (await open(plan, execution, continued));
     progress.enter('evaluating', pass);
@@ -83,8 +82,21 @@ async function closeAfter(error: unknown, execution: string): Promise<unknown> {
   return summary === undefined ? plainFailure(failure) : plainFailure(failure, summary);
 }
 
-/** The UI shows a workflow's outermost failure first, and "Activity task failed" says nothing. */
-function rethrowPlainly(error: unknown): never {
-  if (isCancellation(error)) throw error;
-  throw plainFailure(failureOf(error));
+/** Waits for work that no pass surrounds. If that is cancelled or fails, the store learns it all the same. */
+export async function outsidePass<Value>({ key }: PassPlan, work: Promise<Value>): Promise<Value> {
+  try {
+    return await work;
+  } catch (error) {
+    const failure = isCancellation(error) ? undefined : failureOf(error);
+    if (failure?.type !== 'WasReset' && patched('close-outside-pass')) {
+      const status = failure === undefined ? 'cancelled' : 'failed';
+      const summary = failure === undefined ? 'Cancelled' : `Failed: ${failure.type}`;
+      // A request that was refused at once has left no record to close.
+      await CancellationScope.nonCancellable(() =>
+        steps.closeRun({ status, failure, outsidePassOf: key }, { summary }),
+      ).catch(() => undefined);
+    }
+    // The UI shows a workflow's outermost failure first, and "Activity task failed" says nothing.
+    throw failure === undefined ? error : plainFailure(failure);
+  }
 }

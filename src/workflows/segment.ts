@@ -5,7 +5,7 @@ import { type InputOf, type OutputOf, SPARE_ATTEMPTS } from '../steps/define-ste
 import { describeIssues } from '../steps/inputs';
 import type { RunSummary } from '../steps/summary';
 import { plainFailure } from './call-step';
-import { type PassPlan, runPass } from './pass';
+import { outsidePass, type PassPlan, runPass } from './pass';
 import type { PassState } from './pass-state';
 
 const local = proxyLocalActivities<{
@@ -35,11 +35,11 @@ export async function runSegment(
   const { continuedFromExecutionRunId } = workflowInfo();
   // Only this function passes a second argument. One that a caller gave by mistake is no state of ours.
   const carried = continuedFromExecutionRunId === undefined ? undefined : (secondArgument as PassState | undefined);
-  const began = await identify(carried && continuedFromExecutionRunId);
+  const began = await outsidePass(plan, identify(carried && continuedFromExecutionRunId));
   const [end] = await Promise.allSettled([runPass(plan, began, carried)]);
   if (end.status === 'rejected' && isCancellation(end.reason)) throw end.reason;
 
-  if ((await identify()) !== began) return continueAsNew(inputs.again);
+  if ((await outsidePass(plan, identify())) !== began) return continueAsNew(inputs.again);
   if (end.status === 'rejected') throw end.reason;
   return 'summary' in end.value ? end.value.summary : continueAsNew(inputs.next, end.value.carried);
 }

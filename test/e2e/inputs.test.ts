@@ -92,9 +92,13 @@ test.each([
   await expect(startRaw(...args)).rejects.toMatchObject({ cause: { type, message: expect.stringContaining(words) } });
 });
 
-test('a bad row is refused before any record exists', async () => {
+test('a bad row is refused, and the record has its cause and no rows', async () => {
   await expect(deployment.run('bad-row', { id: 'bad' })).rejects.toThrow(/row 2.*input\.when is a Date/);
-  expect(await deployment.store.runs.find('bad')).toBeUndefined();
+  expect(await deployment.store.runs.find('bad')).toMatchObject({
+    status: 'failed',
+    total: 0,
+    failure: { type: 'InvalidDataset' },
+  });
 });
 
 test('the client refuses rows that would change on their way through JSON', async () => {

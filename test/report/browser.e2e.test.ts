@@ -4,7 +4,7 @@ import { afterAll, afterEach, beforeAll, describe, expect, test } from '@jest/gl
 import { compare } from '../../src';
 import { plain } from '../../src/common/text';
 import { junit } from '../../src/report/junit';
-import { gateOnBaseline } from '../../src/report/verdict';
+import { gateOnBaseline } from '../../src/runs/verdict';
 import { describeWithBrowser, launchBrowser } from '../support/browser';
 import { hostileTexts, rowWith, SCRIPT } from '../support/hostile-text';
 import { bundleOf, repeated, storedRun } from '../support/stored-runs';
@@ -141,7 +141,10 @@ describeWithBrowser('in a browser', () => {
     test('has a case for each row, and one for each scorer against the baseline', async () => {
       const run = await storedRun([1, { error: 'No.' }, 'skipped', ...repeated([6, 0])]);
       const comparison = await compare(await storedRun(repeated([9, 1])), run);
-      const [rows, baseline] = await suitesOf({ ...run, summary: gateOnBaseline(run, { comparison }) });
+      const [rows, baseline] = await suitesOf({
+        ...run,
+        summary: gateOnBaseline(run.summary, run.config, { comparison }),
+      });
       expect(rows).toMatchObject({ name: 'qa', tests: '9', failures: '6', errors: '1', skipped: '1' });
       expect(rows.inner.map(({ inner }) => inner[0]?.tag)).toEqual([
         undefined,

@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import { describe, expect, test } from '@jest/globals';
 import { compare, loadBundle } from '../../src';
 import { writeBundle } from '../../src/bundle/write-bundle';
+import { persist } from '../../src/runtime/exports';
 import { tempFolder } from '../support/folders';
 import { bundleOf, filesUnder, storedRun } from '../support/stored-runs';
 import { collect } from '../support/wait';
@@ -51,7 +52,7 @@ describe('a bundle of version 1', () => {
 
   test('is exported again with nothing lost, even onto itself, and compares with its copy', async () => {
     const { dir } = copyOfVersion1();
-    const location = await writeBundle(await loadBundle(dir), dir);
+    const location = await persist({ run: await loadBundle(dir), changes: [] }, dir);
     expect(location).toEqual({ outputDir: dir, dashboardPath: join(dir, 'report.html') });
     expect(await readWhole(dir)).toEqual(await readWhole(VERSION_1));
     expect(await compare(VERSION_1, dir)).toMatchObject({ passed: true, paired: 4 });
@@ -132,7 +133,7 @@ describe('writing', () => {
   test("an earlier bundle's parts are replaced, and other files in it stay", async () => {
     const dir = await bundleOf([{ scores: [1], files: { 'old.txt': 'old' } }]);
     writeFileSync(join(dir, 'notes.txt'), 'mine');
-    expect(await writeBundle(await storedRun([0, 1]), dir, { dashboard: false })).toEqual({ outputDir: dir });
+    expect(await writeBundle(await storedRun([0, 1]), dir)).toEqual({ outputDir: dir });
     expect(Object.keys(filesUnder(dir)).sort()).toEqual(['notes.txt', 'rows.jsonl', 'run.json', 'summary.json']);
     expect((await loadBundle(dir)).summary.rows.total).toBe(2);
   });

@@ -1,7 +1,9 @@
 import { describe, expect, test } from '@jest/globals';
+import fc from 'fast-check';
 import { compare } from '../../src';
+import { pairRows } from '../../src/analysis/pairing';
 import { comparisonText } from '../../src/cli/comparison-text';
-import { gateOnBaseline } from '../../src/report/verdict';
+import { gateOnBaseline, verdictOf, verdictOfComparison } from '../../src/runs/verdict';
 import { repeated, storedRun } from '../support/stored-runs';
 
 const compareRows = async (base, candidate, { scorers, ...options } = {}) =>
@@ -86,10 +88,10 @@ describe('pairing', () => {
     expect(comparisonText(comparison)).toContain('1 row only in the baseline: gone');
   });
 
-  test('needs 80% of the larger run, or minPaired', async () => {
+  test('needs 80% of the baseline, or minPaired', async () => {
     const [all, some] = [named('a', 'b', 'c', 'd'), named('a', 'b', 'c')];
     await expect(compareRows(all, some)).rejects.toMatchObject(refusal(/3 of 4 rows \(75%\).*baseline has 1: "d"/));
-    await expect(compareRows(some, all)).rejects.toMatchObject(refusal(/candidate has 1: "d"/));
+    expect((await compareRows(some, all)).paired).toBe(3);
     expect((await compareRows(all, some, { minPaired: 0.75 })).paired).toBe(3);
     await expect(compareRows(all, named('x'), { minPaired: 0 })).rejects.toMatchObject(refusal(/No rows pair/));
   });
@@ -117,5 +119,82 @@ test.each([
   [1, false],
 ])('with a baseline, half the rows passing and minPassRate %s, passed is %s', async (minPassRate, passed) => {
   const run = await storedRun([1, 0], { scorers: [{ minPassRate }] });
-  expect(gateOnBaseline(run, { comparison: await compare(run, run) }).passed).toBe(passed);
+  expect(gateOnBaseline(run.summary, run.config, { comparison: await compare(run, run) }).passed).toBe(passed);
+});
+
+const titleOf = (comparison) => verdictOfComparison(comparison).title;
+
+describe('a check that could not fail', () => {
+  test.each([
+    ['5 of 5 falls to 0', repeated([5, 1]), repeated([5, 0]), false],
+    ['one of 5 falls as another rises', [1, 0, 1, 1, 1], [0, 1, 1, 1, 1], false],
+    ['a graded score of 3 falls a little', [0.9, 0.8, 0.7], [0.9, 0.8, 0.6], false],
+    ['all but 5 are skipped', repeated([5, 1], [20, 'skipped']), repeated([1, 0], [24, 1]), false],
+    ['none of 5 falls', [1, 1, 0, 0, 0], [1, 1, 1, 0, 0], true],
+  ])('says so when %s', async (_, base, candidate, passed) => {
+    const comparison = await compareRows(base, candidate);
+    expect(comparison.passed).toBe(passed);
+    expect(comparisonText(comparison)).toMatch(/too few pairs \([35]\) for any change to be significant/);
+  });
+
+  test('6 pairs are enough for one scorer, and not for two', async () => {
+    const rows = (first) => [{ scores: [first, 1] }, ...repeated([5, { scores: [1, 1] }])];
+    const one = await compareRows(repeated([6, 1]), repeated([1, 0], [5, 1]));
+    expect([one.passed, comparisonText(one)]).toEqual([true, expect.stringContaining('no significant change')]);
+    expect((await compareRows(rows(1), rows(0), { scorers: [{}, { name: 'other' }] })).passed).toBe(false);
+  });
+
+  test('a baseline with few passes fails only a fall to none', async () => {
+    const passing = (count) => repeated([count, 1], [40 - count, 0]);
+    const [some, none] = [await compareRows(passing(4), passing(3)), await compareRows(passing(4), passing(0))];
+    expect([some.passed, none.passed]).toEqual([true, false]);
+    expect(comparisonText(some)).toContain('in too few rows for a fall to be significant');
+  });
+
+  test('a scorer that the comparison does not cover keeps its own gate', async () => {
+    const run = await storedRun(repeated([8, { scores: [1, 0] }]), { scorers: [{}, { name: 'new' }] });
+    const comparison = await compare(await storedRun(repeated([8, 1])), run);
+    expect(verdictOf(gateOnBaseline(run.summary, run.config, { comparison }))).toMatchObject({
+      outcome: 'missed',
+      reasons: ['new: pass rate 0 is under minPassRate 1'],
+    });
+  });
+});
+
+test.each([1, 20])('a candidate with %i pending rows is unfinished, and no pass', async (pending) => {
+  const comparison = await compareRows(repeated([30, 1]), repeated([30 - pending, 1], [pending, 'pending']));
+  expect([comparison.passed, titleOf(comparison)]).toEqual([false, 'Unfinished']);
+  expect(comparisonText(comparison)).not.toMatch(/regressed/i);
+});
+
+test.each([
+  ['10 new rows on 40 are reported', 10, undefined, true],
+  ['11 must meet the default gate', 11, undefined, false],
+  ['or the one that is set', 11, 0.9, true],
+])('%s', async (_, added, minPassRate, passed) => {
+  const candidate = repeated([39 + added, 1], [1, 0]);
+  const comparison = await compareRows(repeated([40, 1]), candidate, { scorers: [{ minPassRate }] });
+  const last = `r${39 + added}`;
+  expect(comparison).toMatchObject({
+    passed,
+    paired: 40,
+    newRows: { rows: { total: added, failed: 1 }, failedIds: [last] },
+  });
+  expect(comparisonText(comparison)).toContain(`New rows: ${added - 1} passed, 1 failed. Not passing: ${last}`);
+});
+
+test('rows pair by id in any order, and each of the others is left over once', async () => {
+  const ids = fc.uniqueArray(fc.nat(30).map(String), { maxLength: 25 });
+  async function* stream(list) {
+    yield* ['shared', ...list].map((id) => ({ id }));
+  }
+  const property = fc.asyncProperty(ids, ids, async (base, candidate) => {
+    const pairs = [];
+    const left = await pairRows(stream(base), stream(candidate), 0, (was, is) => pairs.push([was.id, is.id]));
+    const both = ['shared', ...base.filter((id) => candidate.includes(id))];
+    expect(pairs.sort()).toEqual(both.map((id) => [id, id]).sort());
+    expect(left.onlyBase.map(({ id }) => id)).toEqual(base.filter((id) => !both.includes(id)));
+    expect(left.onlyCandidate.map(({ id }) => id)).toEqual(candidate.filter((id) => !both.includes(id)));
+  });
+  await fc.assert(property, { seed: 3 });
 });

@@ -2,11 +2,9 @@ import { beforeAll, describe, expect, test } from '@jest/globals';
 import { parse } from 'csv-parse/sync';
 import { comparisonText } from '../../src/cli/comparison-text';
 import { plain } from '../../src/common/text';
-import { readChangedRows } from '../../src/analysis/changed-rows';
-import { checkCompareOptions, compareSheets } from '../../src/analysis/compare-sheets';
+import { compareRuns } from '../../src/analysis/compare-runs';
 import { csvHeader, csvRow } from '../../src/report/csv';
 import { comparisonSection, markdown, runSection } from '../../src/report/markdown';
-import { readScoreSheet } from '../../src/analysis/score-sheet';
 import { hostileTexts, rowWith } from '../support/hostile-text';
 import { storedRun } from '../support/stored-runs';
 import { collect } from '../support/wait';
@@ -18,14 +16,16 @@ beforeAll(async () => {
   const rows = texts.map(rowWith);
   const base = await storedRun(rows.map((row) => ({ ...row, scores: [1] })));
   run = await storedRun(rows);
-  const compared = compareSheets(await readScoreSheet(base), await readScoreSheet(run), checkCompareOptions({}));
+  const compared = await compareRuns(base, run);
   comparison = compared.comparison;
-  changes = await readChangedRows(compared.changes, base, run);
+  changes = await compared.readChanges();
 });
 
 /** The comparison once for each row, since the short forms show only a few. */
 const eachChange = (render) =>
-  changes.map((change) => render({ ...comparison, flipped: { worseIds: [change.id], betterIds: [] } }, [change]));
+  changes.map((change) =>
+    render({ ...comparison, flipped: { worse: 1, better: 0, worseIds: [change.id], betterIds: [] } }, [change]),
+  );
 
 const csvOf = async ({ config, rows }) =>
   parse([csvHeader(config), ...(await collect(rows())).map(csvRow)].join('\n'), { columns: true });

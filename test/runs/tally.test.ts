@@ -2,6 +2,7 @@ import { expect, test } from '@jest/globals';
 import fc from 'fast-check';
 import { missedGates } from '../../src/runs/gates';
 import { scoreSlot } from '../../src/runs/result';
+import { headsOfSlots } from '../../src/runs/row-head';
 import { Tally } from '../../src/runs/tally';
 
 const scorers = [
@@ -22,7 +23,8 @@ function head(slot, value) {
 }
 
 function totalsOf(rows, config = scorers) {
-  const tally = new Tally(config, rows.length);
+  const tally = new Tally(config);
+  const headOf = headsOfSlots(config);
   rows.forEach(({ task, scores }, index) => {
     if (task === undefined) return;
     const scored =
@@ -31,9 +33,9 @@ function totalsOf(rows, config = scorers) {
             scores[position] === undefined ? [] : [head(scoreSlot(scorer), scores[position])],
           )
         : [];
-    tally.add(index, new Map([head('task', task), ...scored]), true);
+    tally.add(headOf(index, new Map([head('task', task), ...scored])));
   });
-  return tally.totals();
+  return tally.totals(rows.length);
 }
 
 const check = (property) =>
@@ -69,7 +71,7 @@ test.each([
   [[1, 0, 0, 0], ['b: pass rate 0.25 is under minPassRate 0.5']],
   [[1, 0.5, 0, 'error'], []],
   [[1, 1, 1, 0], []],
-  [[1, 1, 1, undefined], ['1 of 4 rows are pending']],
+  [[1, 1, 1, undefined], ['1 of 4 rows is pending']],
   [['skipped'], ['b skipped every row']],
 ])('the scores %j miss %j', (scores, missed) => {
   expect(missedGates(totalsOf(scores.map((score) => ({ task: 1, scores: [1, score, 0] }))))).toEqual(missed);

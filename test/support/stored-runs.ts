@@ -2,8 +2,8 @@ import { randomUUID } from 'node:crypto';
 import { readdirSync, readFileSync } from 'node:fs';
 import { join, relative } from 'node:path';
 import { afterAll } from '@jest/globals';
-import { writeBundle } from '../../src/bundle/write-bundle';
 import { failedResult, plainResult, scoreSlot, TASK_SLOT } from '../../src/runs/result';
+import { persist } from '../../src/runtime/exports';
 import { Store } from '../../src/store/store';
 import { openStoredRun } from '../../src/store/stored-run';
 import { tempFolder } from './folders';
@@ -65,13 +65,13 @@ export async function storedRun(rows, { id = randomUUID(), key = 'qa', scorers =
   }
   const spec = { kind: 'evaluation', config, givenParams: {}, labels, workflowId: id, taskQueue: 'none' };
   await store.runs.create({ id, ref, total: rows.length, spec });
-  await store.runs.close(id, 'completed');
+  await store.runs.close(id, { status: 'completed' });
   return openStoredRun(store, await store.runs.get(id));
 }
 
 /** The folder of a new bundle of {@link storedRun}. */
 export async function bundleOf(rows, { dir = join(tempFolder(), 'bundle'), ...options } = {}) {
-  return (await writeBundle(await storedRun(rows, options), dir)).outputDir;
+  return (await persist({ run: await storedRun(rows, options), changes: [] }, dir)).outputDir;
 }
 
 /** The text of every file under a folder, by its relative path. */

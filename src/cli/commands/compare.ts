@@ -1,24 +1,25 @@
-import { readChangedRows } from '../../analysis/changed-rows';
-import { compareSheets } from '../../analysis/compare-sheets';
+import { type CompareOptions, compareRuns } from '../../analysis/compare-runs';
+import { warn } from '../../common/warn';
 import type * as Html from '../../report/html/comparison';
 import { junit } from '../../report/junit';
 import { comparisonSection, markdown } from '../../report/markdown';
-import { readScoreSheet } from '../../analysis/score-sheet';
-import { verdictOfComparison } from '../../report/verdict';
+import { verdictOfComparison } from '../../runs/verdict';
+import { checkOutputFiles, writeOutputFile } from '../../runtime/export-files';
+import { openBaselines, openRuns } from '../../runtime/open-run';
+import { Session } from '../../runtime/session';
 import { comparisonText } from '../comparison-text';
-import { EXIT, raiseExitCode } from '../exit-codes';
-import { checkOutputFiles, writeOutputFile } from '../export-files';
-import { type ExportOptions, nameOf, settingsOf } from '../exporter';
-import { openBaselines, openRuns } from '../open-run';
-import { Session } from '../session';
-import { note, oneLine, paint, print, printJson } from '../terminal';
+import { exitBy } from '../exit-codes';
+import { oneLine, paint, print, printJson } from '../terminal';
 
-interface Options extends Omit<ExportOptions, 'baseline' | 'report' | 'dashboard'> {
+interface Options extends CompareOptions {
+  junit?: string;
+  markdown?: string;
   html?: string;
   json?: boolean;
 }
 
 export function compare(baseReference: string, candidateReference: string, options: Options): Promise<void> {
+  const { alpha, minPaired } = options;
   return Session.use(async (session) => {
     const candidates = await openRuns(session, candidateReference);
     const wanted = candidates.map(({ summary: { key, runId } }) => ({ key, id: runId }));
@@ -30,15 +31,14 @@ export function compare(baseReference: string, candidateReference: string, optio
       const { key } = candidate.summary;
       const base = baselines.get(key);
       if (base === undefined) {
-        note(`warning: the baseline has no run of "${key}".`);
+        warn(`the baseline has no run of "${key}".`);
         continue;
       }
-      const sheets = [await readScoreSheet(base), await readScoreSheet(candidate)] as const;
-      const { comparison, changes: moved } = compareSheets(...sheets, settingsOf(options), nameOf(base));
-      const changes = await readChangedRows(moved, base, candidate);
+      const { comparison, readChanges } = await compareRuns(base, candidate, { alpha, minPaired });
+      const changes = await readChanges();
       await (options.json ? printJson(comparison) : print(text({ comparison, changes }, all.length > 0)));
       all.push({ comparison, changes });
-      if (!comparison.passed) raiseExitCode(EXIT.missedGate);
+      exitBy(verdictOfComparison(comparison));
     }
     await writeFiles(all, options);
   });

@@ -10,7 +10,7 @@ import { freePort, isListening, LOOPBACK } from '../../server/ports';
 import { announceDevStack, findDevStack, type TemporalTarget, temporalSettings } from '../../server/temporal-target';
 import { installRuntime } from '../../runtime/worker';
 import { STATE_FOLDER } from '../../store/location';
-import { Session } from '../session';
+import { Session } from '../../runtime/session';
 import { note, print } from '../terminal';
 import { OTLP_PORT, startWeb, type WebOptions } from './serve';
 import { serveUntilStopped } from './worker';

@@ -1,7 +1,8 @@
+import { type GatedSummary, verdictOf } from '../../runs/verdict';
 import { settleIfAbandoned } from '../../runtime/abandoned-runs';
-import type { RunStatus, RunSummary } from '../../steps/summary';
+import type { RunStatus } from '../../steps/summary';
 import { summarizeQuickly } from '../../store/stored-run';
-import { Session } from '../session';
+import { Session } from '../../runtime/session';
 import { formatCount, formatNumber, note, oneLine, print, printJson, table } from '../terminal';
 
 interface ListOptions {
@@ -36,12 +37,13 @@ export function list({ key, status, json, limit = json ? Infinity : 50 }: ListOp
   });
 }
 
-function cellsOf({ runId, key, status, passed, rows, scorers }: RunSummary, startedAt: string): string[] {
+function cellsOf(summary: GatedSummary, startedAt: string): string[] {
+  const { runId, key, status, rows, scorers } = summary;
   return [
     oneLine(runId, 200),
     key,
     startedAt.slice(0, 19).replace('T', ' '),
-    status === 'completed' ? `completed, ${passed ? 'passed' : 'missed a gate'}` : status,
+    status === 'completed' ? `completed, ${verdictOf(summary).title.toLowerCase()}` : status,
     `${formatCount(rows.passed)} of ${formatCount(rows.total)}`,
     oneLine(scorers.map(({ name, mean }) => `${name} ${formatNumber(mean, 3)}`).join(', '), 60),
   ];

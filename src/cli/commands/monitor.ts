@@ -5,7 +5,7 @@ import { loadDefinitions } from '../../definitions/load-files';
 import { Monitors } from '../../runtime/monitors';
 import { DEFAULT_TASK_QUEUE } from '../../steps/inputs';
 import { warnIfNoWorker } from '../run-deployed';
-import { Session } from '../session';
+import { Session } from '../../runtime/session';
 import { note, oneLine, print, printJson, table } from '../terminal';
 
 const withMonitors = (use: (monitors: Monitors) => Promise<void>): Promise<void> =>

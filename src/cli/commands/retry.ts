@@ -3,16 +3,16 @@ import { sep } from 'node:path';
 import { invalidInput } from '../../common/errors';
 import { type Bundle, loadBundle } from '../../bundle/load-bundle';
 import type { RunRecord } from '../../runs/run';
-import { retryInput, type RunInput } from '../../runtime/run-input';
+import { retryInput, type RunRequest } from '../../runtime/run-input';
 import { newRunId } from '../../runtime/start-run';
 import { findTemporal } from '../../server/temporal-target';
 import { isCommandQueue } from '../../steps/inputs';
 import { findRun } from '../../store/find-run';
-import type { OutputOptions } from '../follow-run';
-import { namesFolder } from '../open-run';
+import type { OutputOptions } from '../conclude';
+import { namesFolder } from '../../runtime/open-run';
 import { runDeployed } from '../run-deployed';
 import { runLocally } from '../run-locally';
-import { Session } from '../session';
+import { Session } from '../../runtime/session';
 
 interface AgainOptions extends OutputOptions {
   file?: string;
@@ -27,7 +27,7 @@ export function retry(reference: string, options: AgainOptions & { allowChanged?
       );
     const run = await findRun(await session.store(), reference);
     const input = retryInput(run, { allowChanged: options.allowChanged, waitForSummaryMs: options.waitForSummary });
-    await runWhereItRan(session, run, input, run.id, options);
+    await runWhereItRan(session, run, { id: run.id, input }, options);
   });
 }
 
@@ -38,12 +38,12 @@ interface RescoreOptions extends AgainOptions {
 
 export function rescore(reference: string, options: RescoreOptions): Promise<void> {
   return Session.use(async (session) => {
-    if (await namesFolder(session, reference)) return rescoreBundle(await loadBundle(reference), options);
+    if (await namesFolder(session, reference)) return rescoreBundle(session, await loadBundle(reference), options);
     const run = await findRun(await session.store(), reference);
     if (run.spec.kind === 'monitor') throw isMonitor(run.key);
     const labels = { ...run.spec.labels, ...options.label };
     const input = { evaluation: run.key, rescore: { runId: run.id }, labels, waitForSummaryMs: options.waitForSummary };
-    await runWhereItRan(session, run, input, options.id ?? newRunId(run.key), options);
+    await runWhereItRan(session, run, { id: options.id ?? newRunId(run.key), input }, options);
   });
 }
 
@@ -51,7 +51,11 @@ const isMonitor = (key: string): Error =>
   invalidInput(`"${key}" is a monitor. Raise a scorer's version, then retry the run or backfill its time.`);
 
 /** It runs here, since deployed workers do not have the folder. */
-function rescoreBundle({ outputDir, config: { key }, summary, file }: Bundle, options: RescoreOptions): Promise<void> {
+function rescoreBundle(
+  session: Session,
+  { outputDir, config: { key }, summary, file }: Bundle,
+  options: RescoreOptions,
+): Promise<void> {
   if (summary.window !== undefined) throw isMonitor(key);
   // A bundle is data from elsewhere, so no code that came with it is run unasked.
   const isInside = (path: string) => existsSync(path) && realpathSync(path).startsWith(realpathSync(outputDir) + sep);
@@ -59,9 +63,9 @@ function rescoreBundle({ outputDir, config: { key }, summary, file }: Bundle, op
     throw invalidInput(`The definition ${file} came with the bundle. If you trust it, name it with --file.`);
   const labels = { ...summary.labels, ...options.label };
   const input = { evaluation: key, rescore: { bundle: outputDir }, labels, waitForSummaryMs: options.waitForSummary };
-  return runLocally([fileToRun(`the bundle ${outputDir}`, file, options)], options, (catalog) => {
+  return runLocally(session, [fileToRun(`the bundle ${outputDir}`, file, options)], options, (catalog) => {
     catalog.get('evaluation', key);
-    return [{ input, id: options.id }];
+    return [input];
   });
 }
 
@@ -76,8 +80,7 @@ function fileToRun(owner: string, recorded: string | undefined, { file }: AgainO
 async function runWhereItRan(
   session: Session,
   run: RunRecord,
-  input: RunInput,
-  id: string,
+  request: RunRequest,
   options: AgainOptions,
 ): Promise<void> {
   const { taskQueue, kind } = run.spec;
@@ -87,10 +90,15 @@ async function runWhereItRan(
         `Run "${run.id}" ran on the task queue "${taskQueue}". Set TEMPORAL_ADDRESS or start "temporal-evals dev", or pass --file to run it here.`,
       );
     }
-    return runDeployed(session, input, { ...options, id, taskQueue, ifOpen: 'refuse', wait: true });
+    return runDeployed(session, request, { ...options, taskQueue, ifOpen: 'refuse', wait: true });
   }
-  return runLocally([fileToRun(`run "${run.id}"`, run.spec.file, options)], options, (catalog) => {
-    catalog.get(kind, run.key);
-    return [{ input, id }];
-  });
+  return runLocally(
+    session,
+    [fileToRun(`run "${run.id}"`, run.spec.file, options)],
+    { ...options, id: request.id },
+    (catalog) => {
+      catalog.get(kind, run.key);
+      return [request.input];
+    },
+  );
 }

@@ -1,7 +1,9 @@
 import { invalidInput } from '../../common/errors';
 import type { Catalog, Definition } from '../../definitions/definition';
 import { shareParams } from '../../definitions/params';
-import type { OutputOptions } from '../follow-run';
+import { Session } from '../../runtime/session';
+import type { EvaluationInput } from '../../steps/inputs';
+import type { OutputOptions } from '../conclude';
 import { runLocally } from '../run-locally';
 
 interface Selection {
@@ -19,27 +21,26 @@ export interface RunOptions extends Selection, OutputOptions {
 
 export function run(files: string[], options: RunOptions): Promise<void> {
   const { id, param, label: labels, limit, allowChanged, waitForSummary: waitForSummaryMs } = options;
-  return runLocally(files, options, (catalog) => {
+  function plan(catalog: Catalog): EvaluationInput[] {
     const evaluations = select(catalog, 'evaluation', options);
     // With no --param, a run that is continued keeps its own.
     const shares = param === undefined && id !== undefined ? [] : shareParams(evaluations, param ?? {});
-    return evaluations.map(({ key }, position) => ({
-      id,
-      input: { evaluation: key, params: shares[position], labels, limit, allowChanged, waitForSummaryMs },
-    }));
-  });
+    const common = { labels, limit, allowChanged, waitForSummaryMs };
+    return evaluations.map(({ key }, position) => ({ evaluation: key, params: shares[position], ...common }));
+  }
+  return Session.use((session) => runLocally(session, files, options, plan));
 }
 
 export function runMonitors(
   file: string,
   options: Selection & OutputOptions & { from: Date; to: Date },
 ): Promise<void> {
-  const { id, label: labels, from, to } = options;
+  const { label: labels, from, to } = options;
   if (from >= to) throw invalidInput('--from must be before --to.');
   const window = { from: from.toISOString(), to: to.toISOString() };
-  return runLocally([file], options, (catalog) =>
-    select(catalog, 'monitor', options).map(({ key }) => ({ id, input: { monitor: key, window, labels } })),
-  );
+  const plan = (catalog: Catalog) =>
+    select(catalog, 'monitor', options).map(({ key }) => ({ monitor: key, window, labels }));
+  return Session.use((session) => runLocally(session, [file], options, plan));
 }
 
 function select<Kind extends Definition['kind']>(catalog: Catalog, kind: Kind, { key, id }: Selection) {

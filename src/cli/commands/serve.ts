@@ -6,7 +6,7 @@ import { Store } from '../../store/store';
 import { dashboard } from '../../web/dashboard';
 import { intake, startRetention } from '../../web/intake';
 import { listen } from '../../web/server';
-import { Session } from '../session';
+import { Session } from '../../runtime/session';
 import { stopSignal } from '../signals';
 import { note, plain, print } from '../terminal';
 

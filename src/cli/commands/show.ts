@@ -1,12 +1,13 @@
+import { isBundle } from '../../bundle/load-bundle';
 import { asText } from '../../common/json';
-import type { ReportedRun } from '../../report/verdict';
+import type { RunReader } from '../../runs/reader';
 import type { RowResult } from '../../runs/row-result';
 import type { RowStatus } from '../../steps/summary';
-import { Exporter, type ExportOptions } from '../exporter';
-import { isBundle, openRun } from '../open-run';
-import { Session } from '../session';
+import { type ExportOptions, Exports } from '../../runtime/exports';
+import { openRun } from '../../runtime/open-run';
+import { Session } from '../../runtime/session';
 import { summaryText } from '../summary-text';
-import { formatNumber, oneLine, paint, print, printJson } from '../terminal';
+import { formatNumber, oneLine, paint, print, printJson, whyStdoutFailed } from '../terminal';
 
 interface ShowOptions extends ExportOptions {
   csv?: boolean;
@@ -20,19 +21,19 @@ const WIDTH = 300;
 
 export function show(reference: string, options: ShowOptions): Promise<void> {
   return Session.use(async (session) => {
-    const opened = await openRun(session, reference);
-    const run = await Exporter.exportOne(session, options, opened);
+    const judged = await Exports.writeAll(session, options, await openRun(session, reference));
+    const { run } = judged;
     if (options.rows) return printRows(run, options);
     if (options.json) return printJson(run.summary);
-    const source = isBundle(opened) ? { bundle: opened } : { store: await session.store() };
-    await print(await summaryText(run.summary, { ...source, changes: run.changes }));
+    await print(await summaryText(judged, isBundle(run) ? undefined : await session.store()));
   });
 }
 
-async function printRows(run: ReportedRun, { status, json, csv }: ShowOptions): Promise<void> {
+async function printRows(run: RunReader, { status, json, csv }: ShowOptions): Promise<void> {
   const table = csv ? await import('../../report/csv') : undefined;
   if (table !== undefined) await print(table.csvHeader(run.config));
   for await (const row of run.rows()) {
+    if (whyStdoutFailed() !== undefined) return;
     if (status !== undefined && row.status !== status) continue;
     await (json ? printJson(row) : print((table?.csvRow ?? rowText)(row)));
   }

@@ -4,7 +4,7 @@ import { invalidInput } from '../../common/errors';
 import { KEY_RULE, key as keySchema } from '../../steps/inputs';
 import { findRun } from '../../store/find-run';
 import { runDeployed } from '../run-deployed';
-import { Session } from '../session';
+import { Session } from '../../runtime/session';
 import { oneLine, print } from '../terminal';
 import type { RunOptions } from './run';
 
@@ -19,7 +19,7 @@ export function start(key: string, options: RunOptions & { taskQueue: string; wa
     waitForSummary: waitForSummaryMs,
   } = options;
   const input = { evaluation: key, params, labels, limit, allowChanged, waitForSummaryMs };
-  return Session.use((session) => runDeployed(session, input, { ...options, id, ifOpen: 'follow' }));
+  return Session.use((session) => runDeployed(session, { id, input }, { ...options, ifOpen: 'follow' }));
 }
 
 export function cancel(reference: string): Promise<void> {

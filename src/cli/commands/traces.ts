@@ -5,7 +5,7 @@ import { importTraceFile } from '../../traces/import-file';
 import { missingContent, readTrace } from '../../traces/read-trace';
 import type { TraceSource } from '../../traces/source';
 import type { Trace } from '../../traces/trace';
-import { Session } from '../session';
+import { Session } from '../../runtime/session';
 import { note, oneLine, paint, print, printJson } from '../terminal';
 
 export function importFiles(files: string[], { json }: { json?: boolean }): Promise<void> {

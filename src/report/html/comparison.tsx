@@ -2,7 +2,8 @@ import type { Child } from 'hono/jsx';
 import { formatCount } from '../../common/text';
 import type { Comparison, ScorerComparison } from '../../steps/comparison';
 import { type ChangedRow, changeGroups } from '../../analysis/changed-rows';
-import { verdictOfComparison } from '../verdict';
+import { verdictOfComparison } from '../../runs/verdict';
+import { comparisonNotes, scorerVerdict, TEST_NAMES } from '../comparison-wording';
 import * as words from '../wording';
 import { DeltaPlot } from './charts';
 import { Badge, Facts, Field, pageHtml, Stat, Table, VerdictCard } from './page';
@@ -83,11 +84,11 @@ export function ComparisonBody({ comparison, changes, alone = false }: Compariso
             <td>
               <b>{scorer.name}</b>
               <div class="muted small">
-                {words.TEST_NAMES[scorer.test]}, {words.plural(scorer.pairs, 'pair')}
+                {TEST_NAMES[scorer.test]}, {words.plural(scorer.pairs, 'pair')}
               </div>
             </td>
             <td>
-              <Badge tone={scorer.verdict}>{words.verdictText(scorer, alpha)}</Badge>
+              <Badge tone={scorerVerdict(scorer, comparison).tone}>{scorerVerdict(scorer, comparison).text}</Badge>
             </td>
             <td class="number">{words.formatShort(scorer.baseMean)}</td>
             <td class="number">{words.formatShort(scorer.candidateMean)}</td>
@@ -100,7 +101,7 @@ export function ComparisonBody({ comparison, changes, alone = false }: Compariso
                   delta={scorer.delta}
                   interval={scorer.ci95}
                   scale={scorer.kind === 'metric' ? reach(scorer) : shared}
-                  tone={scorer.verdict}
+                  tone={scorerVerdict(scorer, comparison).tone}
                 />
                 {words.formatInterval(scorer.ci95, words.formatShortDelta)}
               </div>
@@ -115,10 +116,10 @@ export function ComparisonBody({ comparison, changes, alone = false }: Compariso
         A change counts when its p-value, after Holm’s correction, is at most {String(alpha)}. A row with an error
         scores 0. Metrics never fail a comparison.
       </p>
-      {words.comparisonNotes(comparison, MAX_IDS, String).map((note) => (
+      {comparisonNotes(comparison, MAX_IDS, String).map((note) => (
         <p class="note">{note}</p>
       ))}
-      {changeGroups(comparison, changes).map(({ title, worse, rows, otherIds }) => (
+      {changeGroups(comparison, changes).map(({ title, worse, rows, otherIds, others }) => (
         <details class="group" open={alone || (worse && rows.length <= OPEN_UP_TO)}>
           <summary>{title}</summary>
           {rows.length > 0 && (
@@ -132,7 +133,7 @@ export function ComparisonBody({ comparison, changes, alone = false }: Compariso
           {otherIds.length > 0 && (
             <p class="note">
               {rows.length > 0 && `Only ${formatCount(rows.length)} are shown with their text. The others: `}
-              {words.listIds(otherIds, MAX_IDS, String)}
+              {words.listIds(otherIds, MAX_IDS, String, others)}
             </p>
           )}
         </details>

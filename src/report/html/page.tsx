@@ -1,7 +1,7 @@
 import { hash } from 'node:crypto';
 import { raw } from 'hono/html';
 import type { Child } from 'hono/jsx';
-import type { Verdict } from '../verdict';
+import type { Verdict } from '../../runs/verdict';
 import { ROW_BROWSER } from './row-browser';
 import { STYLES } from './styles';
 

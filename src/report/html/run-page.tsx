@@ -1,9 +1,10 @@
 import { raw } from 'hono/html';
 import type { Child } from 'hono/jsx';
+import type { ChangedRow } from '../../analysis/changed-rows';
 import { formatCount } from '../../common/text';
 import type { RowResult } from '../../runs/row-result';
 import type { RowStatus } from '../../steps/summary';
-import type { ReportedRun } from '../verdict';
+import type { RunReader } from '../../runs/reader';
 import { clip, plural, STATUSES } from '../wording';
 import { ComparisonBody } from './comparison';
 import { pageHtml, toHtml } from './page';
@@ -23,6 +24,8 @@ export interface RunPageOptions {
   banner?: Child;
   facts?: Fact[];
   links?: RowLinks;
+  /** The rows that differ from the baseline. */
+  changes?: ChangedRow[];
 }
 
 /** A run's page. It takes every row once, and keeps a bounded part of their text. */
@@ -38,7 +41,7 @@ export class RunPage {
   private cutRows = 0;
 
   constructor(
-    private readonly run: ReportedRun,
+    private readonly run: RunReader,
     private readonly options: RunPageOptions = {},
   ) {
     const { rows, scorers } = run.summary;
@@ -88,7 +91,7 @@ export class RunPage {
             <h2>
               Against the baseline <span class="muted">{comparison.base.runId}</span>
             </h2>
-            <ComparisonBody comparison={comparison} changes={run.changes ?? []} />
+            <ComparisonBody comparison={comparison} changes={options.changes ?? []} />
           </>
         )}
         <Errors errors={errors} examples={this.examples} />

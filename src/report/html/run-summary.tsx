@@ -3,7 +3,8 @@ import { asText } from '../../common/json';
 import { formatCount, oneLine } from '../../common/text';
 import type { RunConfig } from '../../runs/config';
 import type { RunSummary, ScorerSummary } from '../../steps/summary';
-import { type ReportedRun, verdictOf } from '../verdict';
+import type { RunReader } from '../../runs/reader';
+import { verdictOf } from '../../runs/verdict';
 import * as words from '../wording';
 import { Histogram, StatusBar } from './charts';
 import { Badge, Facts, Field, Stat, Table, VerdictCard } from './page';
@@ -18,7 +19,7 @@ export const STATUS_NAMES = {
 
 export type Fact = [name: string, value: Child];
 
-export function RunHeading({ run: { summary, config, startedAt }, facts }: { run: ReportedRun; facts: Fact[] }) {
+export function RunHeading({ run: { summary, config, startedAt }, facts }: { run: RunReader; facts: Fact[] }) {
   const { key, runId, rows, usage, labels, window, remote } = summary;
   const named = Object.entries({ ...config.params, ...labels });
   return (
@@ -57,7 +58,7 @@ export function RunHeading({ run: { summary, config, startedAt }, facts }: { run
   );
 }
 
-export function Scorers({ run: { summary, config }, values }: { run: ReportedRun; values: Map<string, number[]> }) {
+export function Scorers({ run: { summary, config }, values }: { run: RunReader; values: Map<string, number[]> }) {
   return summary.scorers.length === 0 ? null : (
     <>
       <h2>Scorers</h2>

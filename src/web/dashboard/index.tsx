@@ -1,13 +1,11 @@
 import { type Context, Hono } from 'hono';
 import type { Child } from 'hono/jsx';
 import { EvalsError, evalsError } from '../../common/errors';
-import { readChangedRows } from '../../analysis/changed-rows';
-import { checkCompareOptions, compareSheets } from '../../analysis/compare-sheets';
+import { compareRuns } from '../../analysis/compare-runs';
 import { comparisonPage } from '../../report/html/comparison';
 import { CONTENT_POLICY, pageHtml } from '../../report/html/page';
 import type { RowLinks } from '../../report/html/row';
 import { RunPage } from '../../report/html/run-page';
-import { readScoreSheet } from '../../analysis/score-sheet';
 import type { RunRecord } from '../../runs/run';
 import { type ClientSource, settleIfAbandoned } from '../../runtime/abandoned-runs';
 import { findBaseline, findRun } from '../../store/find-run';
@@ -138,16 +136,12 @@ export function dashboard(store: Store, options: DashboardOptions = {}): Hono {
 
   app.get('/compare', async (context) => {
     const { base: baseName = '', candidate: candidateName = '', minPaired } = context.req.query();
-    const settings = checkCompareOptions({ minPaired: minPaired === undefined ? undefined : Number(minPaired) });
+    const settings = { minPaired: minPaired === undefined ? undefined : Number(minPaired) };
     const record = await findRun(store, candidateName);
     const base = await openStoredRun(store, await findBaseline(store, baseName, record.id));
     const candidate = await openStoredRun(store, record);
-    const { comparison, changes } = compareSheets(
-      await readScoreSheet(base),
-      await readScoreSheet(candidate),
-      settings,
-    );
-    const shown = { comparison, changes: await readChangedRows(changes, base, candidate) };
+    const { comparison, readChanges } = await compareRuns(base, candidate, settings);
+    const shown = { comparison, changes: await readChanges() };
     return context.html(comparisonPage([shown], { banner: bannerOf(record), runHref: links.run }));
   });
 

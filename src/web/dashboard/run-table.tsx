@@ -1,16 +1,15 @@
 import { formatCount, oneLine } from '../../common/text';
 import { Badge, Table } from '../../report/html/page';
-import { verdictOf } from '../../report/verdict';
+import { type GatedSummary, verdictOf } from '../../runs/verdict';
 import { formatShare, formatShort, formatTime } from '../../report/wording';
 import type { RunRecord } from '../../runs/run';
-import type { RunSummary } from '../../steps/summary';
 import { links } from './links';
 
 const MAX_SCORERS = 4;
 
 export interface ListedRun {
   record: RunRecord;
-  summary: RunSummary;
+  summary: GatedSummary;
   /** Its page in the Temporal UI. */
   workflowUrl?: string;
 }

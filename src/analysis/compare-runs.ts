@@ -1,0 +1,111 @@
+import { invalidInput } from '../common/errors';
+import { warn } from '../common/warn';
+import { editWarning, missedAgainstBaseline } from '../runs/comparison-gates';
+import { editedParts, scorerPart } from '../runs/provenance';
+import type { RunReader } from '../runs/reader';
+import type { NamedHead } from '../runs/row-head';
+import { Tally } from '../runs/tally';
+import { type Comparison, comparisonOptions } from '../steps/comparison';
+import { describeIssues } from '../steps/inputs';
+import { type ChangedRow, Changes } from './changed-rows';
+import { Column } from './column';
+import { checkBaseline, checkStillScoring } from './comparable';
+import { pairRows } from './pairing';
+
+export interface CompareOptions {
+  /** The significance level. Default: 0.05. */
+  alpha?: number;
+  /** The share of the baseline's rows that must pair by id, from 0 to 1. Default: 0.8. */
+  minPaired?: number;
+}
+
+export interface ComparedRuns {
+  comparison: Comparison;
+  /** Reads the text of the rows that changed most. */
+  readChanges: () => Promise<ChangedRow[]>;
+}
+
+export function checkCompareOptions(options: CompareOptions): Required<CompareOptions> {
+  const checked = comparisonOptions.safeParse(options);
+  if (!checked.success) throw invalidInput(`compare: ${describeIssues(checked.error)}`);
+  return checked.data;
+}
+
+/**
+ * Compares two runs, reading each one's scores once. Every command, step and page that compares comes here.
+ *
+ * @throws EvalsError `NotComparable`
+ */
+export async function compareRuns(
+  base: RunReader,
+  candidate: RunReader,
+  options: CompareOptions = {},
+): Promise<ComparedRuns> {
+  const { alpha, minPaired } = checkCompareOptions(options);
+  checkBaseline(base, candidate.config.scorers, minPaired);
+
+  const columns = Column.allOf(base.config.scorers, candidate.config.scorers);
+  const changes = new Changes(columns);
+  const { paired, onlyBase, onlyCandidate } = await pairRows(base.heads(), candidate.heads(), minPaired, (was, is) => {
+    for (const column of columns) column.add(was, is);
+    changes.add(was, is);
+  });
+  checkStillScoring(base, candidate);
+
+  const scorers = Column.testAll(columns, alpha);
+  const compared = scorers.map(({ name }) => name);
+  const names = new Set([...candidate.config.scorers, ...base.config.scorers].map(({ name }) => name));
+  const edited = editsBetween(base, candidate, compared);
+  if (edited.length > 0) warn(editWarning(edited));
+  // So many rows have no partner that the comparison says little of the run as a whole.
+  const gatesNewRows = paired / (paired + onlyCandidate.length) < minPaired;
+
+  const runs = { base: describe(base), candidate: describe(candidate) };
+  const findings = {
+    alpha,
+    paired,
+    scorers,
+    notCompared: [...names].filter((name) => !compared.includes(name)),
+    unpaired: {
+      base: onlyBase.length,
+      candidate: onlyCandidate.length,
+      baseIds: idsOf(onlyBase),
+      candidateIds: idsOf(onlyCandidate),
+    },
+    flipped: changes.flipped(),
+    ...(onlyCandidate.length > 0 && { newRows: countNewRows(candidate, onlyCandidate, gatesNewRows) }),
+    ...(edited.length > 0 && { edited }),
+  };
+  const passed = missedAgainstBaseline({ ...runs, ...findings }).length === 0;
+  return { comparison: { ...runs, passed, ...findings }, readChanges: () => changes.read(base, candidate) };
+}
+
+const idsOf = (rows: NamedHead[]): string[] => rows.map(({ id }) => id);
+
+function describe({ summary }: RunReader): Comparison['base'] {
+  return { runId: summary.runId, key: summary.key, rows: summary.rows.total, pending: summary.rows.pending };
+}
+
+function countNewRows({ config }: RunReader, heads: NamedHead[], isGated: boolean): Comparison['newRows'] {
+  const tally = new Tally(config.scorers);
+  for (const head of heads) tally.add(head);
+  const {
+    rows: { persisted, ...rows },
+    scorers,
+  } = tally.totals();
+  return {
+    rows,
+    scorers: isGated ? scorers : scorers.map((scorer) => ({ ...scorer, minPassRate: null })),
+    failedIds: idsOf(heads.filter(({ status }) => status === 'failed' || status === 'error')),
+  };
+}
+
+/** Another task or dataset is what people compare, so neither is worth a warning. */
+function editsBetween(
+  { provenance: base }: RunReader,
+  { provenance: candidate }: RunReader,
+  scorers: string[],
+): string[] {
+  const edited = [...editedParts(base, candidate), ...(base?.edited ?? []), ...(candidate?.edited ?? [])];
+  return [...scorers.map(scorerPart), 'tools', 'maxTurns'].filter((part) => edited.includes(part));
+}

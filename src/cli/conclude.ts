@@ -1,0 +1,53 @@
+import type { BundleLocation } from '../bundle/write-bundle';
+import { warn } from '../common/warn';
+import { isLoaded } from '../runs/run';
+import { verdictOf } from '../runs/verdict';
+import type { JudgedRun } from '../runtime/baselines';
+import type { ExportOptions, Exports } from '../runtime/exports';
+import type { Session } from '../runtime/session';
+import type { RunSummary } from '../steps/summary';
+import type { Store } from '../store/store';
+import { exitBy } from './exit-codes';
+import { locationText, summaryText } from './summary-text';
+import { note, oneLine, plain, print, printJson } from './terminal';
+
+export interface OutputOptions extends ExportOptions {
+  json?: boolean;
+}
+
+/** Judges, exports and prints a run that has ended, and sets the exit code by its verdict. */
+export async function conclude(
+  session: Session,
+  exports: Exports,
+  summary: RunSummary,
+  options: OutputOptions,
+): Promise<void> {
+  const judged = await exports.add(summary);
+  exitBy(verdictOf(judged.run.summary));
+  let report: BundleLocation | undefined;
+  try {
+    report = await exports.writeBundle(judged);
+  } finally {
+    // A full disk must not hide how the run went.
+    await (options.json ? printAsJson(judged, report) : printAsText(judged, report, await session.store()));
+  }
+}
+
+async function printAsJson({ run: { summary } }: JudgedRun, report?: BundleLocation): Promise<void> {
+  const { failure, notComparable } = summary;
+  if (failure !== undefined) note(`${failure.type}: ${plain(failure.message)}`);
+  if (notComparable !== undefined) note(`error: ${plain(notComparable)}`);
+  await printJson({ ...summary, report });
+}
+
+async function printAsText(judged: JudgedRun, report: BundleLocation | undefined, store: Store): Promise<void> {
+  await print(`\n${await summaryText(judged, store)}${report ? `\n${locationText(report)}` : ''}`);
+}
+
+export async function noteIfContinued(store: Store, id: string): Promise<void> {
+  const run = await store.runs.find(id);
+  if (run === undefined || !isLoaded(run)) return;
+  note(`Continuing run ${oneLine(run.id, 200)}: only its errors and pending rows are redone.`);
+  const { limit } = run.spec;
+  if (limit === run.total) warn(`it began with --limit ${limit}, and keeps those rows. More need a new id.`);
+}

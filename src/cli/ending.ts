@@ -1,0 +1,25 @@
+import { blameCurrentCall } from '../engine/row/stray-errors';
+import { EXIT, exitCode } from './exit-codes';
+import { note } from './terminal';
+
+let isEnding = false;
+
+/** The one way in which a command ends. */
+export function endCommand(code = exitCode()): never {
+  isEnding = true;
+  process.exit(code);
+}
+
+/** Makes any other end a failure: a `process.exit` in a user's code, or a wait for what can never come. */
+export function refuseOtherEndings(): void {
+  process.on('exit', (code) => {
+    if (isEnding) return;
+    const isRow = blameCurrentCall(new Error('The process is ending.'));
+    note(
+      isRow
+        ? `error: a task or a scorer called process.exit(${code}).`
+        : `error: the command ended before its work was done. Code that it loaded called process.exit(${code}), or waits for something that cannot come.`,
+    );
+    process.exitCode = EXIT.failed;
+  });
+}

@@ -1,0 +1,96 @@
+import { dirname } from 'node:path';
+import type { Loading } from '../backends/backend';
+import { invalidDataset } from '../common/errors';
+import type { JsonObject } from '../common/json';
+import type { Dataset } from '../datasets/dataset';
+import { readRows } from '../datasets/read-rows';
+import type { Row, RowInput } from '../datasets/row';
+import { configOf } from '../definitions/definition';
+import type { Evaluation } from '../definitions/evaluation';
+import { scorerFingerprints, taskFingerprints } from '../definitions/fingerprints';
+import { checkParams } from '../definitions/params';
+import { withScorersOf } from '../runs/provenance';
+import type { RunRecord, RunSpec } from '../runs/run';
+import type { EvaluationInput } from '../steps/inputs';
+import { datasetFingerprint } from './dataset-file';
+import { copyOutputs, openRescoreSource } from './rescore';
+import { configFor, type StepScope } from './run-scope';
+import { placeOf, prepareBackend, snapshot } from './snapshot';
+
+/** Records a new run of an evaluation, with the rows of its dataset or of the run that it rescores. */
+export function beginRun(definition: Evaluation, input: EvaluationInput, scope: StepScope): Promise<RunRecord> {
+  return input.rescore === undefined
+    ? loadDataset(definition, input, scope)
+    : loadRescored(definition, input, input.rescore, scope);
+}
+
+/** The input with which a run began, as far as its record tells. */
+export const inputOf = ({ key, spec }: RunRecord): EvaluationInput => ({
+  evaluation: key,
+  params: spec.givenParams,
+  labels: spec.labels,
+  limit: spec.limit,
+  rescore: spec.rescore,
+});
+
+async function loadDataset(definition: Evaluation, input: EvaluationInput, scope: StepScope): Promise<RunRecord> {
+  const { limit, labels = {} } = input;
+  const givenParams = (input.params ?? {}) as JsonObject;
+  const config = configOf(definition, checkParams(definition, givenParams));
+  const spec: RunSpec = { ...placeOf(definition, scope), labels, givenParams, config, limit };
+
+  return snapshot(spec, scope, async (ref) => {
+    const dataset = await datasetOf(definition, spec, input);
+    const baseDir = definition.file === undefined ? process.cwd() : dirname(definition.file);
+    const rows = readRows(dataset, { baseDir, signal: scope.signal, limit });
+    const loading = limit === undefined ? { dataset } : {};
+    const total = await scope.store.rows.append(ref, checked(rows, definition, loading));
+    await definition.checkRowIds?.(scope.store.rowIds.stream(ref, total));
+    await prepareBackend(definition, spec, scope, loading);
+
+    const datasetFile = undefined;
+    const fingerprints = {
+      ...scorerFingerprints(definition),
+      ...taskFingerprints(definition, config.params),
+      ...(await datasetFingerprint(datasetFile)),
+    };
+    return { total, spec: { ...spec, datasetFile, provenance: { fingerprints } } };
+  });
+}
+
+async function loadRescored(
+  definition: Evaluation,
+  { labels = {} }: EvaluationInput,
+  rescore: NonNullable<EvaluationInput['rescore']>,
+  scope: StepScope,
+): Promise<RunRecord> {
+  const source = await openRescoreSource(rescore, definition, scope);
+  const inherited = {
+    ...placeOf(definition, scope),
+    labels,
+    config: source.config,
+    givenParams: source.config.params,
+    rescore,
+    provenance: withScorersOf(source.provenance, scorerFingerprints(definition)),
+  };
+  const spec = { ...inherited, config: configFor(definition, { spec: inherited }) };
+  return snapshot(spec, scope, async (ref) => {
+    const total = await copyOutputs(source, ref, spec, definition, scope);
+    await definition.checkRowIds?.(scope.store.rowIds.stream(ref, total));
+    await prepareBackend(definition, spec, scope);
+    return { total, spec };
+  });
+}
+
+async function datasetOf(definition: Evaluation, spec: RunSpec, input: EvaluationInput): Promise<Dataset<RowInput>> {
+  const given = (input.rows as RowInput[] | undefined) ?? definition.dataset;
+  if (given === undefined) throw invalidDataset(`"${definition.key}" has no dataset, and the run was given no rows.`);
+  return typeof given === 'function' ? given(spec.config.params) : given;
+}
+
+async function* checked(rows: AsyncIterable<Row>, { backend }: Evaluation, { dataset }: Loading): AsyncIterable<Row> {
+  for await (const row of rows) {
+    backend?.checkRow?.(row, dataset);
+    yield row;
+  }
+}

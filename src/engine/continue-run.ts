@@ -1,0 +1,77 @@
+import { invalidInput } from '../common/errors';
+import type { JsonObject } from '../common/json';
+import { warn } from '../common/warn';
+import { configOf } from '../definitions/definition';
+import type { Evaluation } from '../definitions/evaluation';
+import { scorerFingerprints, taskFingerprints } from '../definitions/fingerprints';
+import { checkParams } from '../definitions/params';
+import { configChanges, type RunConfig } from '../runs/config';
+import { editedParts, mixedWarning, type Provenance, scorerPart } from '../runs/provenance';
+import type { RunRecord } from '../runs/run';
+import type { EvaluationInput } from '../steps/inputs';
+import { datasetFingerprint } from './dataset-file';
+import { configFor, configurationChanged, type StepScope } from './run-scope';
+import { placeOf, prepareBackend, refuseOtherKey } from './snapshot';
+
+/** Reopens an evaluation's run for another pass, unless the input or the definition contradicts it. */
+export async function continueRun(
+  run: RunRecord,
+  definition: Evaluation,
+  input: EvaluationInput,
+  scope: StepScope,
+): Promise<void> {
+  const { store } = scope;
+  refuseOtherKey(run, definition);
+  if (input.rescore !== undefined && JSON.stringify(input.rescore) !== JSON.stringify(run.spec.rescore))
+    throw invalidInput(`There is already a run "${run.id}". A rescore needs a new id.`);
+  if (input.limit !== undefined && input.limit !== run.spec.limit && input.limit !== run.total)
+    throw invalidInput(`Run "${run.id}" keeps its ${run.total} rows. Another limit needs a new id.`);
+
+  const givenParams = (input.params ?? run.spec.givenParams) as JsonObject;
+  const config =
+    run.spec.rescore === undefined
+      ? configOf(definition, checkParams(definition, givenParams))
+      : configFor(definition, run);
+  const changes = configChanges(run.spec.config, config);
+  if (changes.length > 0 && input.allowChanged !== true) throw configurationChanged(run.id, changes);
+  await definition.checkRowIds?.(store.rowIds.stream(run.ref, run.total));
+
+  const labels = { ...run.spec.labels, ...input.labels };
+  const provenance = await noteEdits(run, definition, config);
+  const spec = { ...run.spec, ...placeOf(definition, scope), config, givenParams, labels, provenance };
+  if (spec.backend !== run.spec.backend) {
+    for await (const row of store.rows.stream(run.ref, run.total)) definition.backend?.checkRow?.(row);
+  }
+  await prepareBackend(definition, spec, scope, { continued: { allowChanged: input.allowChanged === true } });
+  await store.runs.reopen(run.id, { spec, total: run.total });
+}
+
+/** Warns of what has changed since the run began, and gives its provenance with that noted. */
+async function noteEdits(
+  { id, spec }: RunRecord,
+  definition: Evaluation,
+  config: RunConfig,
+): Promise<Provenance | undefined> {
+  if (spec.provenance === undefined) return undefined;
+  const scorers = scorerFingerprints(definition);
+  const now = {
+    ...scorers,
+    ...(spec.rescore === undefined && taskFingerprints(definition, config.params)),
+    ...(await datasetFingerprint(spec.datasetFile)),
+  };
+  // A scorer at a new version scores every row afresh, so nothing is mixed.
+  const renewed = config.scorers
+    .filter(({ name, version }) => !spec.config.scorers.some((old) => old.name === name && old.version === version))
+    .map(({ name }) => scorerPart(name));
+  const fingerprints = {
+    ...spec.provenance.fingerprints,
+    ...Object.fromEntries(Object.entries(scorers).filter(([part]) => renewed.includes(part))),
+  };
+
+  const changed = editedParts({ fingerprints }, { fingerprints: now });
+  if (changed.length > 0) warn(mixedWarning(id, changed));
+  const edited = [
+    ...new Set([...(spec.provenance.edited ?? []).filter((part) => !renewed.includes(part)), ...changed]),
+  ];
+  return { fingerprints, ...(edited.length > 0 && { edited }) };
+}

@@ -1,0 +1,76 @@
+import { listIds, plural } from '../common/text';
+import { editWarning, limitOf } from '../runs/comparison-gates';
+import type { Comparison, ScorerComparison } from '../steps/comparison';
+import { countsText } from './wording';
+
+export const TEST_NAMES = { mcnemar: 'McNemar', wilcoxon: 'Wilcoxon' };
+
+/** What a comparison says of one scorer, and the tone in which to show it. */
+export function scorerVerdict(
+  scorer: ScorerComparison,
+  comparison: Comparison,
+): { text: string; tone: ScorerComparison['verdict'] } {
+  const { kind, direction, verdict, adjustedP, pairs, worse } = scorer;
+  if (comparison.candidate.pending > 0) return { text: 'unfinished', tone: 'unchanged' };
+  if (pairs === 0) return { text: 'no pairs', tone: 'unchanged' };
+
+  const limit = limitOf(scorer, comparison);
+  if (limit?.fails) return { text: `${plural(worse, 'row')} worse, too few to test`, tone: 'regressed' };
+  if (limit?.lacks === 'pairs') return { text: 'too few pairs to test', tone: 'unchanged' };
+
+  // A metric with no direction can move for certain, and still be neither better nor worse.
+  const hasMoved = direction === 'neutral' && adjustedP <= comparison.alpha;
+  const text = hasMoved ? 'moved' : verdict === 'unchanged' ? 'no significant change' : verdict;
+  return { text: kind === 'metric' ? `${text} (metric)` : text, tone: verdict };
+}
+
+type Quote = (text: string) => string;
+
+/** What a comparison leaves out, counts as 0 or cannot tell. `quote` makes users' text safe for where these go. */
+export function comparisonNotes(comparison: Comparison, most: number, quote: Quote): string[] {
+  const { scorers, notCompared, edited } = comparison;
+  const notes = [
+    ...rowNotes(comparison, most, quote),
+    ...scorers.flatMap((one) => scorerNotes(one, comparison, quote)),
+  ];
+  if (notCompared.length > 0)
+    notes.push(`Not compared, as only one run has this version: ${listIds(notCompared, most, quote)}`);
+  if (edited !== undefined) notes.push(editWarning(edited.map((name) => quote(name))));
+  return notes;
+}
+
+function rowNotes({ base, candidate, unpaired, newRows }: Comparison, most: number, quote: Quote): string[] {
+  const notes: string[] = [];
+  for (const [side, count, ids, { pending }] of [
+    ['baseline', unpaired.base, unpaired.baseIds, base],
+    ['candidate', unpaired.candidate, unpaired.candidateIds, candidate],
+  ] as const) {
+    if (count > 0) notes.push(`${plural(count, 'row')} only in the ${side}: ${listIds(ids, most, quote, count)}`);
+    if (pending > 0) notes.push(`The ${side} has ${plural(pending, 'pending row')}, counted as 0.`);
+  }
+  if (newRows === undefined) return notes;
+
+  const { rows, failedIds } = newRows;
+  const failing = listIds(failedIds, most, quote, rows.failed + rows.error);
+  return [...notes, `New rows: ${countsText(rows)}.${failing && ` Not passing: ${failing}`}`];
+}
+
+function scorerNotes(scorer: ScorerComparison, comparison: Comparison, quote: Quote): string[] {
+  const { name, kind, pairs } = scorer;
+  const notes: string[] = [];
+  if (kind !== 'metric' && pairs < comparison.paired)
+    notes.push(`${quote(name)} leaves out ${plural(comparison.paired - pairs, 'row')} that it skipped in either run.`);
+
+  const lacks = pairs === 0 ? undefined : limitOf(scorer, comparison)?.lacks;
+  if (lacks === 'pairs') {
+    notes.push(
+      `${quote(name)} has too few pairs (${pairs}) for any change to be significant, so any row that gets worse fails the comparison.`,
+    );
+  }
+  if (lacks === 'passes') {
+    notes.push(
+      `The baseline passes ${quote(name)} in too few rows for a fall to be significant, so only a fall to none fails the comparison.`,
+    );
+  }
+  return notes;
+}

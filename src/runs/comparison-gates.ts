@@ -1,0 +1,68 @@
+import { formatCount, formatDelta, pEquals, plural } from '../common/text';
+import type { Comparison, ScorerComparison } from '../steps/comparison';
+import { missedPassRate } from './gates';
+
+/** A comparison before it is judged. */
+export type Findings = Omit<Comparison, 'passed'>;
+
+export interface Limit {
+  /** What there is too little of: pairs, or rows that pass in the baseline. */
+  lacks: 'pairs' | 'passes';
+  /** Whether the plain rule that takes the test's place is broken. */
+  fails: boolean;
+}
+
+/**
+ * Tells when a scorer's test could not find a regression however bad the candidate were. With n rows that can move,
+ * both tests give at best p = 2 / 2ⁿ, which Holm's correction multiplies by up to the number of scorers.
+ */
+export function limitOf(scorer: ScorerComparison, { scorers, alpha }: Findings): Limit | undefined {
+  const { kind, verdict, pairs, test, worse, baseMean, candidateMean } = scorer;
+  if (kind === 'metric' || verdict !== 'unchanged') return undefined;
+  const tests = scorers.filter((other) => other.kind !== 'metric' && other.pairs > 0).length;
+  const areTooFew = (rows: number): boolean => (tests * 2) / 2 ** rows > alpha;
+
+  if (areTooFew(pairs)) return { lacks: 'pairs', fails: worse > 0 };
+  const passes = Math.round((baseMean ?? 0) * pairs);
+  if (test === 'mcnemar' && areTooFew(passes)) return { lacks: 'passes', fails: worse > 0 && candidateMean === 0 };
+  return undefined;
+}
+
+/** Says how a scorer got worse, if it did. */
+export function regressionOf(scorer: ScorerComparison, findings: Findings): string | undefined {
+  const { name, kind, verdict, delta, worse, better, adjustedP, pairs } = scorer;
+  const moves = `${plural(worse, 'row')} worse and ${formatCount(better)} better`;
+  if (kind !== 'metric' && verdict === 'regressed')
+    return `${name} regressed: ${moves}, mean ${formatDelta(delta, 4)}, ${pEquals(adjustedP)}`;
+
+  const limit = limitOf(scorer, findings);
+  if (!limit?.fails) return undefined;
+  return limit.lacks === 'pairs'
+    ? `${name} has ${moves}, and too few pairs (${pairs}) for any change to be significant`
+    : `${name} fails every row that the baseline passed, which are too few (${worse}) for a fall to be significant`;
+}
+
+export const regressions = (findings: Findings): string[] =>
+  findings.scorers.flatMap((scorer) => regressionOf(scorer, findings) ?? []);
+
+export function missedOnNewRows({ newRows }: Findings): string[] {
+  if (newRows === undefined) return [];
+  return newRows.scorers
+    .flatMap(missedPassRate)
+    .map((gate) => `On the ${plural(newRows.rows.total, 'new row')}, ${gate}`);
+}
+
+export function whyUnfinished({ candidate: { runId, rows, pending } }: Findings): string | undefined {
+  if (pending === 0) return undefined;
+  return `Run "${runId}" is unfinished, with ${formatCount(pending)} of ${plural(rows, 'row')} pending`;
+}
+
+/** A sentence for each reason why a comparison does not pass. */
+export function missedAgainstBaseline(findings: Findings): string[] {
+  const unfinished = whyUnfinished(findings);
+  // Pending rows count as 0, which would read as a regression.
+  return unfinished === undefined ? [...regressions(findings), ...missedOnNewRows(findings)] : [unfinished];
+}
+
+export const editWarning = (edited: string[]): string =>
+  `These differ between the runs, and no version says so: ${edited.join(', ')}. A weakened scorer can hide a regression; rescore the baseline to be sure.`;

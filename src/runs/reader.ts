@@ -1,0 +1,72 @@
+import { asText } from '../common/json';
+import type { RunConfig } from './config';
+import type { Provenance } from './provenance';
+import type { EvidenceFile } from './result';
+import { headOfRow, type NamedHead } from './row-head';
+import type { RowResult } from './row-result';
+import type { GatedSummary } from './verdict';
+
+/** A run to read, whether it lies in the store or in a bundle. */
+export interface RunReader {
+  readonly config: RunConfig;
+  readonly summary: GatedSummary;
+  /** In epoch milliseconds. */
+  readonly startedAt: number;
+  /** The definition's file. */
+  readonly file?: string;
+  /** Streams the rows in the dataset's order. */
+  rows(): AsyncIterable<RowResult>;
+  readEvidence(row: RowResult, file: EvidenceFile): Promise<Uint8Array>;
+  /** @internal What to call it in a command: its id, or its bundle's folder. */
+  readonly name: string;
+  /** @internal */
+  readonly provenance?: Provenance;
+  /** @internal Streams each row's id and scores, and the metadata fields or variables with these names. */
+  heads(fields?: readonly string[]): AsyncIterable<NamedHead>;
+  /** @internal Streams only these rows, in the dataset's order. */
+  rowsAt(indexes: Iterable<number>): AsyncIterable<RowResult>;
+}
+
+/** What a user may pass for a run: a result of `evaluate`, or a loaded bundle. */
+export type ComparableRun = Pick<RunReader, 'config' | 'summary' | 'rows'>;
+
+/** Makes a reader of a run that may have nothing but a stream of whole rows. */
+export function readerOf(run: ComparableRun & Partial<RunReader>): RunReader {
+  const { config, summary, provenance, file, name = summary.runId, startedAt = Date.now() } = run;
+  const rows = () => run.rows();
+  async function* heads(fields?: readonly string[]): AsyncIterable<NamedHead> {
+    for await (const row of rows()) yield headOfRow(row, config.scorers, fields);
+  }
+  async function* rowsAt(indexes: Iterable<number>): AsyncIterable<RowResult> {
+    const left = new Set(indexes);
+    for await (const row of left.size === 0 ? [] : rows()) {
+      if (left.delete(row.index)) yield row;
+      if (left.size === 0) return;
+    }
+  }
+  const noEvidence = () => Promise.reject(new Error(`The evidence of run "${summary.runId}" is not at hand.`));
+  const methods = {
+    heads: run.heads ?? heads,
+    rowsAt: run.rowsAt ?? rowsAt,
+    readEvidence: run.readEvidence ?? noEvidence,
+  };
+  return { name, config, summary, provenance, file, startedAt, rows, ...methods };
+}
+
+/** The first rows that failed or ended as errors. */
+export async function readFailingRows(run: RunReader, most: number): Promise<RowResult[]> {
+  const { failed, error } = run.summary.rows;
+  const wanted = Math.min(most, failed + error);
+  const indexes: number[] = [];
+  for await (const { index, status } of wanted === 0 ? [] : run.heads()) {
+    if (status === 'failed' || status === 'error') indexes.push(index);
+    if (indexes.length === wanted) break;
+  }
+  const rows: RowResult[] = [];
+  for await (const row of run.rowsAt(indexes)) rows.push(row);
+  return rows;
+}
+
+/** A row's output as text, or why it has none. */
+export const outputText = ({ trace, output, error, status }: RowResult): string =>
+  trace === undefined ? `(${status}) ${error ?? ''}`.trim() : asText(output);

@@ -1,0 +1,94 @@
+import type { Comparison } from '../steps/comparison';
+import type { RunSummary } from '../steps/summary';
+import { missedAgainstBaseline, regressions } from './comparison-gates';
+import type { RunConfig } from './config';
+import { missedGates } from './gates';
+
+/** How a run stands against its baseline. It has one of the two. */
+export interface BaselineOutcome {
+  comparison?: Comparison;
+  /** Why the run could not be compared with its baseline. */
+  notComparable?: string;
+}
+
+/** A run's summary, with the outcome of its baseline if it had one. */
+export interface GatedSummary extends RunSummary, BaselineOutcome {}
+
+const OUTCOMES = {
+  passed: { tone: 'good', title: 'Passed' },
+  missed: { tone: 'bad', title: 'Missed a gate' },
+  regressed: { tone: 'bad', title: 'Regressed' },
+  notComparable: { tone: 'bad', title: 'Not comparable' },
+  unfinished: { tone: 'open', title: 'Unfinished' },
+  running: { tone: 'open', title: 'Running' },
+  cancelled: { tone: 'open', title: 'Cancelled' },
+  failed: { tone: 'bad', title: 'Failed' },
+} as const;
+
+export interface Verdict {
+  outcome: keyof typeof OUTCOMES;
+  tone: 'good' | 'bad' | 'open';
+  title: string;
+  reasons: string[];
+}
+
+const verdict = (outcome: Verdict['outcome'], reasons: string[] = []): Verdict => ({
+  outcome,
+  ...OUTCOMES[outcome],
+  reasons,
+});
+
+/** The one place that decides how a run went. `passed`, the exit code and every page follow from it. */
+export function verdictOf(summary: Omit<GatedSummary, 'passed'>): Verdict {
+  const { status, failure, comparison, notComparable } = summary;
+  const cause = failure === undefined ? [] : [`${failure.type}: ${failure.message}`];
+  if (status === 'running') return verdict('running');
+  if (status === 'cancelled') return verdict('cancelled', [...cause, 'Finished rows are kept.']);
+  if (status === 'failed') return verdict('failed', cause);
+
+  const missed = missedGates(summary);
+  if (notComparable !== undefined)
+    return verdict('notComparable', [...missed, `It cannot be compared with its baseline. ${notComparable}`]);
+  if (comparison?.passed === false) {
+    const { outcome, reasons } = verdictOfComparison(comparison);
+    return verdict(outcome, [...missed, ...reasons]);
+  }
+  return missed.length > 0 ? verdict('missed', missed) : verdict('passed');
+}
+
+export function verdictOfComparison(comparison: Comparison): Verdict {
+  if (comparison.passed) {
+    const improved = comparison.scorers.some(({ kind, verdict }) => kind !== 'metric' && verdict === 'improved');
+    return { ...verdict('passed'), title: improved ? 'Improved' : 'No regression' };
+  }
+  const reasons = missedAgainstBaseline(comparison);
+  if (comparison.candidate.pending > 0) return verdict('unfinished', reasons);
+  return verdict(regressions(comparison).length > 0 ? 'regressed' : 'missed', reasons);
+}
+
+/** Sets `passed` by the verdict. */
+export function judged(summary: Omit<GatedSummary, 'passed'>): GatedSummary {
+  const { runId, key, status } = summary;
+  // It is written early for the order of the printed fields, and late to replace an earlier value.
+  return Object.assign({ runId, key, status, passed: false }, summary, {
+    passed: verdictOf(summary).outcome === 'passed',
+  });
+}
+
+/**
+ * Judges a run by its baseline, in place of any that it had. The comparison replaces the default gate of each scorer
+ * that it covers. A gate that the user set stays, and so does that of a scorer which nothing else would check.
+ */
+export function gateOnBaseline(
+  summary: Omit<GatedSummary, 'passed'>,
+  config: RunConfig,
+  { comparison, notComparable }: BaselineOutcome,
+): GatedSummary {
+  const scorers = summary.scorers.map((scorer) => {
+    if (scorer.kind === 'metric') return scorer;
+    const isCovered = comparison?.scorers.some(({ name, pairs }) => name === scorer.name && pairs > 0) ?? true;
+    const own = config.scorers.find(({ name }) => name === scorer.name)?.minPassRate;
+    return { ...scorer, minPassRate: own ?? (isCovered ? null : 1) };
+  });
+  return judged({ ...summary, scorers, comparison, notComparable });
+}

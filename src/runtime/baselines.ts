@@ -1,0 +1,86 @@
+import type { ChangedRow } from '../analysis/changed-rows';
+import { checkBaseline } from '../analysis/comparable';
+import { checkCompareOptions, type CompareOptions, compareRuns } from '../analysis/compare-runs';
+import { pairRows } from '../analysis/pairing';
+import { invalidInput, isFailure } from '../common/errors';
+import { warn } from '../common/warn';
+import type { Definition } from '../definitions/definition';
+import { type ComparableRun, readerOf, type RunReader } from '../runs/reader';
+import { type BaselineOutcome, gateOnBaseline } from '../runs/verdict';
+import { openBaselines, type RunName } from './open-run';
+import type { Session } from './session';
+
+export interface BaselineOptions extends CompareOptions {
+  /**
+   * Compares the run with this one, in place of the gates that you did not set: a run's id, `@latest`,
+   * `@latest:label=value`, a bundle's folder, a loaded bundle or a result of `evaluate`.
+   */
+  baseline?: string | ComparableRun | undefined;
+}
+
+/** A run with its verdict, and the rows in which it differs from its baseline. */
+export interface JudgedRun {
+  run: RunReader;
+  changes: ChangedRow[];
+}
+
+/** The baselines of a command's runs, by key. */
+export class Baselines {
+  private constructor(
+    private readonly byKey: Map<string, RunReader>,
+    private readonly settings: Required<CompareOptions>,
+  ) {}
+
+  static async open(
+    session: Session,
+    { baseline, alpha, minPaired }: BaselineOptions,
+    runs: RunName[],
+  ): Promise<Baselines> {
+    const settings = checkCompareOptions({ alpha, minPaired });
+    if (baseline === undefined) {
+      if ((alpha ?? minPaired) !== undefined) throw invalidInput('--alpha and --min-paired need --baseline.');
+      return new Baselines(new Map(), settings);
+    }
+
+    const byKey =
+      typeof baseline === 'string'
+        ? await openBaselines(session, baseline, runs)
+        : new Map(runs.map(({ key }) => [key, readerOf(baseline)]));
+    for (const { key, id } of runs) {
+      const base = byKey.get(key);
+      if (base === undefined) warn(`the baseline has no run of "${key}", so its own gates apply.`);
+      else if (base.name === id) throw invalidInput(`Run "${id}" cannot be its own baseline.`);
+      else checkBaseline(base, undefined, settings.minPaired);
+    }
+    return new Baselines(byKey, settings);
+  }
+
+  /** Refuses a baseline that this definition does not fit: by its scorers at once, and by its rows when they are loaded. */
+  guard(definition: Definition): Definition {
+    const base = this.byKey.get(definition.key);
+    if (base === undefined || definition.kind === 'monitor') return definition;
+    const { minPaired } = this.settings;
+    checkBaseline(base, definition.scorers, minPaired);
+    return { ...definition, checkRowIds: (rows) => pairRows(base.heads(), rows, minPaired) };
+  }
+
+  /** Gives the run with the verdict that its baseline leads to, and the outcome, if it was compared. */
+  async judge(run: RunReader): Promise<JudgedRun & { outcome?: BaselineOutcome }> {
+    const base = this.byKey.get(run.summary.key);
+    // A run that broke off is no pass whatever its baseline.
+    if (base === undefined || run.summary.status !== 'completed') return { run, changes: [] };
+
+    const { changes, ...outcome } = await this.compare(base, run);
+    return { run: { ...run, summary: gateOnBaseline(run.summary, run.config, outcome) }, changes, outcome };
+  }
+
+  private async compare(base: RunReader, run: RunReader): Promise<BaselineOutcome & Pick<JudgedRun, 'changes'>> {
+    try {
+      const { comparison, readChanges } = await compareRuns(base, run, this.settings);
+      return { comparison, changes: await readChanges() };
+    } catch (error) {
+      if (!isFailure(error, 'NotComparable')) throw error;
+      return { notComparable: error.message, changes: [] };
+    }
+  }
+}
