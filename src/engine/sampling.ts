@@ -1,17 +1,18 @@
 import { hash } from 'node:crypto';
-import type { Row } from '../datasets/row';
 import { configOf } from '../definitions/definition';
 import type { Monitor } from '../definitions/monitor';
 import { configHash } from '../runs/config';
-import { plainResult, scoreSlot, TASK_SLOT } from '../runs/result';
+import { plainResult, type ResultPayload, scoreSlot, TASK_SLOT } from '../runs/result';
+import type { Range } from '../steps/contracts';
 import type { WindowSummary } from '../steps/summary';
 import { isStoreError } from '../store/database';
+import { pages } from '../store/pages';
 import { missingContent } from '../traces/read-trace';
 import { classify } from './allow-list';
+import { hasChanged, hasTrace, KeptScores } from './kept-scores';
 import type { Finished } from './row/attempt';
 import { Call } from './row/call';
 import { fetchTrace, sourceOf } from './row/fetch-trace';
-import { pages } from '../store/pages';
 import type { StepScope } from './run-scope';
 
 const READS_AT_ONCE = 8;
@@ -27,20 +28,28 @@ export async function sampleInto(
   scope: StepScope,
 ): Promise<number> {
   const { store } = scope;
-  const taken = new Set<string>();
-  for await (const page of store.rows.pages(ref, { from: 0, to: await store.rows.count(ref) })) {
-    const rows = await store.rows.read(ref, page);
-    const stored = await store.results.read(ref, page);
-    for (const { id } of rows) taken.add(id);
-    const lacking = rows.filter(({ index }) => lacksContent(stored.get(index)?.get(TASK_SLOT)));
-    await reopenRowsWithLateContent(ref, lacking, monitor, scope);
+  const keptScores = new KeptScores(store, monitor.key);
+  const gating = monitor.scorers.filter(({ kind }) => kind !== 'metric');
+  const slots = (gating.length > 0 ? gating : monitor.scorers).map(scoreSlot);
+  async function countIfScored(traceId: string, payload: Partial<ResultPayload> | undefined): Promise<void> {
+    if (!hasTrace(payload)) return;
+    if ((await keptScores.find(traceId, payload, slots)).size === slots.length) window.alreadyScored++;
   }
 
   const candidates = new Map<string, number>();
   for await (const traceId of listTraces(window, monitor, scope)) {
     window.seen++;
     const rank = rankOf(traceId);
-    if (rank < monitor.sampleRate && !taken.has(traceId)) candidates.set(traceId, rank);
+    if (rank < monitor.sampleRate) candidates.set(traceId, rank);
+  }
+
+  const taken = new Set<string>();
+  for (const page of pages({ from: 0, to: await store.rows.count(ref) }, READS_AT_ONCE)) {
+    for (const [id, payload] of await refreshRows(ref, page, candidates, monitor, scope)) {
+      taken.add(id);
+      candidates.delete(id);
+      await countIfScored(id, payload);
+    }
   }
 
   const queue = [...candidates].sort(([, a], [, b]) => b - a).map(([traceId]) => traceId);
@@ -59,15 +68,9 @@ export async function sampleInto(
       taken.add(id);
       if (read === undefined) continue;
       const result = plainResult(TASK_SLOT, 'done', 0, { ...read.payload, startedAt: Date.now(), latencyMs: 0 });
-      await store.results.checkpoint({ ref, index, configHash: hashOfConfig }, result)();
+      const stored = await store.results.checkpoint({ ref, index, configHash: hashOfConfig }, result)();
+      await countIfScored(id, stored.payload);
     }
-  }
-
-  const gating = monitor.scorers.filter(({ kind }) => kind !== 'metric');
-  const slots = (gating.length > 0 ? gating : monitor.scorers).map(scoreSlot);
-  for (const traceId of taken) {
-    const scores = await store.traceScores.read(monitor.key, traceId);
-    if (slots.every((slot) => scores.has(slot))) window.alreadyScored++;
   }
   window.sampled = taken.size;
   return taken.size;
@@ -114,18 +117,42 @@ async function readTraces(
   return new Map(reads);
 }
 
-const lacksContent = (read?: Pick<Finished, 'payload'>): boolean =>
-  read?.payload.trace !== undefined && missingContent(read.payload.trace) !== undefined;
+/**
+ * Reads the traces of an earlier pass's rows again, and gives the reading that now counts for each. A row gets another
+ * go when its text has come late, or when its trace has changed and still belongs to this window.
+ */
+async function refreshRows(
+  ref: string,
+  page: Range,
+  inWindow: ReadonlyMap<string, unknown>,
+  monitor: Monitor,
+  scope: StepScope,
+): Promise<Map<string, Partial<ResultPayload> | undefined>> {
+  const { rows, results } = scope.store;
+  const stored = await results.read(ref, page);
+  const earlier = (await rows.read(ref, page)).map(({ id, index }) => ({
+    id,
+    index,
+    payload: stored.get(index)?.get(TASK_SLOT)?.payload,
+  }));
+  const due = earlier.filter(({ id, payload }) => inWindow.has(id) || lacksContent(payload));
+  const reads = await readTraces(due.map(({ id }) => id), monitor, scope);
 
-/** Message text may come in log records, after its span. A row that was skipped for want of it gets another go. */
-async function reopenRowsWithLateContent(ref: string, rows: Row[], monitor: Monitor, scope: StepScope): Promise<void> {
-  for (const { from, to } of pages({ from: 0, to: rows.length }, READS_AT_ONCE)) {
-    const batch = rows.slice(from, to);
-    const ids = batch.map(({ id }) => id);
-    const reads = await readTraces(ids, monitor, scope);
-    for (const { id, index } of batch) {
-      const read = reads.get(id);
-      if (read !== undefined && !lacksContent(read)) await scope.store.results.forgetReading(ref, index);
-    }
+  const readings = new Map<string, Partial<ResultPayload> | undefined>();
+  for (const { id, index, payload } of earlier) {
+    const fresh = reads.get(id)?.payload;
+    const isOutdated = fresh !== undefined && supersedes(fresh, payload);
+    if (isOutdated) await results.forgetReading(ref, index);
+    readings.set(id, isOutdated || !hasTrace(payload) ? fresh : payload);
   }
+  return readings;
+}
+
+const lacksContent = (payload?: Partial<ResultPayload>): boolean =>
+  hasTrace(payload) && missingContent(payload.trace) !== undefined;
+
+/** A trace that has lost its text, as when some of its spans have expired, does not undo a score. */
+function supersedes(fresh: Partial<ResultPayload>, stored: ResultPayload | undefined): boolean {
+  if (!hasTrace(stored) || lacksContent(fresh)) return false;
+  return lacksContent(stored) || (hasTrace(fresh) && hasChanged(stored, fresh));
 }

@@ -62,8 +62,15 @@ export class ResultStore {
     };
   }
 
-  /** Deletes a monitor's reading of a trace and the skips that followed from it, none of which was paid for. */
+  /** Deletes a monitor's reading of a trace and its skips, and makes its scores due again. What they cost stays. */
   async forgetReading(ref: string, index: number): Promise<void> {
+    // The scores go first, so that none can outlive its reading.
+    await this.db
+      .updateTable('results')
+      .set({ state: 'retrying', score: null })
+      .where((row) => row.and({ ref, idx: index, state: 'done' }))
+      .where('slot', '<>', TASK_SLOT)
+      .execute();
     await this.db
       .deleteFrom('results')
       .where((row) => row.and({ ref, idx: index }))

@@ -4,10 +4,22 @@ import type { Database } from './database';
 
 export interface TraceScore {
   score: number;
-  payload: Partial<ResultPayload>;
+  /** With a hash of the spans that were scored, unless an older version made it. */
+  payload: Partial<ResultPayload> & { spansHash?: string };
+  /** The run that made it. */
+  runId: string;
 }
 
-/** A monitor's scores across all its runs: one per trace, scorer and scorer version. */
+interface ScoreKey {
+  monitor: string;
+  traceId: string;
+  slot: string;
+}
+
+/** A trace's first score is kept under its slot, where older workers look. Later ones add their content's hash. */
+const LATER_SCORE = / [0-9a-f]{64}$/;
+
+/** A monitor's scores across all its runs: one per trace, scorer, scorer version, and input and output. */
 export class TraceScoreStore {
   constructor(
     private readonly db: Database,
@@ -15,20 +27,29 @@ export class TraceScoreStore {
   ) {}
 
   /** By slot. */
-  async read(monitor: string, traceId: string): Promise<Map<string, TraceScore>> {
+  async read(monitor: string, traceId: string): Promise<Map<string, TraceScore[]>> {
     const rows = await this.db
       .selectFrom('trace_scores')
-      .select(['slot', 'score', 'payload'])
+      .select(['slot', 'score', 'payload', 'run_id'])
       .where((row) => row.and({ namespace: this.namespace, monitor, trace_id: traceId }))
       .execute();
-    return new Map(rows.map((row) => [row.slot, toScore(row)]));
+    const bySlot = new Map<string, TraceScore[]>();
+    for (const row of rows) {
+      const slot = row.slot.replace(LATER_SCORE, '');
+      bySlot.set(slot, [...(bySlot.get(slot) ?? []), toScore(row)]);
+    }
+    return bySlot;
   }
 
-  /** Keeps a score that is already there, and gives the one that stands. */
-  async claim(
-    key: { monitor: string; traceId: string; slot: string; runId: string },
-    { score, payload }: TraceScore,
-  ): Promise<TraceScore> {
+  /** Keeps a score that is already there for the same input and output, and gives the one that stands. */
+  async claim(key: ScoreKey, own: TraceScore & { payload: { contentHash: string } }): Promise<TraceScore> {
+    const { contentHash } = own.payload;
+    const first = await this.insert(key, own);
+    if (first.payload.contentHash === contentHash) return first;
+    return this.insert({ ...key, slot: `${key.slot} ${contentHash}` }, own);
+  }
+
+  private async insert(key: ScoreKey, { score, payload, runId }: TraceScore): Promise<TraceScore> {
     const row = await this.db
       .insertInto('trace_scores')
       .values({
@@ -36,7 +57,7 @@ export class TraceScoreStore {
         monitor: key.monitor,
         trace_id: key.traceId,
         slot: key.slot,
-        run_id: key.runId,
+        run_id: runId,
         score,
         payload: redactOutput(JSON.stringify(payload)),
         created_ms: Date.now(),
@@ -46,12 +67,12 @@ export class TraceScoreStore {
           .columns(['namespace', 'monitor', 'trace_id', 'slot'])
           .doUpdateSet((row) => ({ score: row.ref('trace_scores.score') })),
       )
-      .returning(['score', 'payload'])
+      .returning(['score', 'payload', 'run_id'])
       .executeTakeFirstOrThrow();
     return toScore(row);
   }
 }
 
-function toScore({ score, payload }: { score: number; payload: string }): TraceScore {
-  return { score, payload: JSON.parse(payload) as Partial<ResultPayload> };
+function toScore({ score, payload, run_id }: { score: number; payload: string; run_id: string }): TraceScore {
+  return { score, payload: JSON.parse(payload) as TraceScore['payload'], runId: run_id };
 }

@@ -69,17 +69,23 @@ test('a row that was skipped for want of text is scored once the text has arrive
   });
 });
 
-test('a trace that grew after it was scored keeps its score, which says so', async () => {
+test('a trace that has changed is scored again, in a later window or a later pass, and no other is', async () => {
   const spans = { grew: [chatSpan('first half', at(0))], same: [chatSpan('same', at(0))] };
   const { monitor, judged } = noting({ source: sourceOf(Object.keys(spans), async (id) => spans[id]) });
   await withDeployment(monitor, async (deployment) => {
-    await runWindow(deployment, monitor, 0, 1);
+    const first = await runWindow(deployment, monitor, 0, 1);
+    expect(judged.splice(0).sort()).toEqual(['first half', 'same']);
+
     spans.grew = [chatSpan('whole', at(1))];
-    const rows = await deployment.rows((await runWindow(deployment, monitor, 0, 2)).runId);
-    expect(Object.fromEntries(rows.map(({ id, scores }) => [id, scores[0].reason]))).toEqual({
-      grew: 'Scored before the trace had its present input and output.',
-      same: undefined,
-    });
-    expect(judged.sort()).toEqual(['first half', 'same']);
+    spans.same.push({ ...chatSpan('audit', at(1)), attributes: {} });
+    expect((await runWindow(deployment, monitor, 0, 2)).window).toMatchObject({ sampled: 2, alreadyScored: 1 });
+    expect(judged.splice(0)).toEqual(['whole']);
+    expect((await runWindow(deployment, monitor, 0, 3)).window.alreadyScored).toBe(2);
+
+    spans.grew = [chatSpan('amended', at(0))];
+    const again = await (await deployment.evals.retry(first.runId)).result();
+    expect(again).toMatchObject({ rows: { total: 2, passed: 2 }, window: { alreadyScored: 1 } });
+    expect(judged).toEqual(['amended']);
+    expect((await deployment.rows(first.runId)).map(({ output }) => output).sort()).toEqual(['About amended', 'About same']);
   });
 });

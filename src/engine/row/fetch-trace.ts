@@ -1,9 +1,11 @@
+import { hash } from 'node:crypto';
 import { UpstreamError } from '../../common/errors';
-import { copyJson } from '../../common/json';
+import { copyJson, hashJson } from '../../common/json';
 import type { Monitor } from '../../definitions/monitor';
 import type { Store } from '../../store/store';
 import { isJudgeTrace, readTrace } from '../../traces/read-trace';
-import type { TraceSource } from '../../traces/source';
+import type { Span, TraceSource } from '../../traces/source';
+import type { TraceReading } from '../kept-scores';
 import type { Finished } from './attempt';
 
 export const sourceOf = (monitor: Monitor, store: Store): TraceSource => monitor.source ?? store.spans;
@@ -22,5 +24,10 @@ export async function fetchTrace(
   const trace = readTrace(spans);
   const kept = monitor.filter === undefined || Boolean(await monitor.filter(copyJson(trace)));
   if (!kept) return { state: 'skipped', payload: { reason: "The monitor's filter leaves it out." } };
-  return { state: 'done', payload: { value: trace.output, trace } };
+  const lastStartMs = spans.reduce((last, { startMs }) => Math.max(last, startMs), 0);
+  const reading: TraceReading = { trace, spansHash: hashSpans(spans), lastStartMs };
+  return { state: 'done', payload: { value: trace.output, ...reading } };
 }
+
+/** A source may give the spans in any order. */
+const hashSpans = (spans: Span[]): string => hashJson(spans.map((span) => hash('sha256', JSON.stringify(span))).sort());

@@ -1,9 +1,8 @@
-import { hashJson } from '../../common/json';
-import { type ResultPayload, scoreSlot } from '../../runs/result';
+import { scoreSlot } from '../../runs/result';
 import type { Scorer } from '../../scorers/types';
 import type { TraceScore } from '../../store/trace-scores';
 import { missingContent } from '../../traces/read-trace';
-import type { Trace } from '../../traces/trace';
+import { contentHashOf, KeptScores, type TraceReading } from '../kept-scores';
 import { attempt, type Finished, type Retry } from './attempt';
 import type { Call } from './call';
 import type { RowState } from './row-state';
@@ -14,15 +13,15 @@ const skipped = (reason: string): Finished => ({ state: 'skipped', payload: { re
 export async function scoreTraceOnce(
   state: RowState,
   scorer: Scorer,
-  { trace }: ResultPayload & { trace: Trace },
+  reading: TraceReading,
   score: (call: Call) => Promise<Finished>,
 ): Promise<Retry | undefined> {
   const { store, run, worker } = state.scope;
   const slot = scoreSlot(scorer);
-  const key = { monitor: run.key, traceId: state.row.id, slot, runId: run.id };
-  const contentHash = hashJson([trace.input, trace.output]);
+  const key = { monitor: run.key, traceId: state.row.id, slot };
+  const contentHash = contentHashOf(reading);
 
-  const missing = missingContent(trace);
+  const missing = missingContent(reading.trace);
   const scoreIfFit = async (call: Call): Promise<Finished> => {
     if (missing === undefined) return score(call);
     // Latency and tokens need no content. A metric that does need it throws.
@@ -30,17 +29,18 @@ export async function scoreTraceOnce(
   };
   const claim = async (finished: Finished): Promise<Finished> => {
     if (finished.score === undefined) return finished;
-    const own = { score: finished.score, payload: { ...finished.payload, contentHash } };
+    const payload = { ...finished.payload, contentHash, spansHash: reading.spansHash };
+    const own = { score: finished.score, payload, runId: run.id };
     return presented(await state.patiently(() => store.traceScores.claim(key, own)), contentHash);
   };
   return worker.rowLocks.hold(JSON.stringify([store.namespace, key.monitor, key.traceId, slot]), async () => {
-    const known = (await store.traceScores.read(key.monitor, key.traceId)).get(slot);
+    const known = (await new KeptScores(store, run.key).find(key.traceId, reading, [slot])).get(slot);
     if (known === undefined) return attempt(state, slot, scoreIfFit, claim);
     return attempt(state, slot, () => Promise.resolve(presented(known, contentHash)));
   });
 }
 
-/** A trace that gained spans after it was scored keeps that score, and must not seem to have earned it. */
+/** Spans that another version read differently keep their score, which must not seem to be for the present text. */
 function presented({ score, payload }: TraceScore, contentHash: string): Finished {
   if (payload.contentHash === contentHash) return { state: 'done', score, payload };
   const reason = `Scored before the trace had its present input and output. ${payload.reason ?? ''}`.trimEnd();
