@@ -50,8 +50,13 @@ export class KeptScores {
     return found;
   }
 
-  private async isOfSameSpans({ payload, runId }: TraceScore, traceId: string, reading: TraceReading): Promise<boolean> {
-    if (payload.spansHash !== undefined && reading.spansHash !== undefined) return payload.spansHash === reading.spansHash;
+  private async isOfSameSpans(
+    { payload, runId }: TraceScore,
+    traceId: string,
+    reading: TraceReading,
+  ): Promise<boolean> {
+    if (payload.spansHash !== undefined && reading.spansHash !== undefined)
+      return payload.spansHash === reading.spansHash;
 
     // With no hash, the run that made the score tells what the trace was. When nothing does, nothing is paid again.
     const run = await this.store.runs.find(runId);

@@ -136,7 +136,11 @@ async function refreshRows(
     payload: stored.get(index)?.get(TASK_SLOT)?.payload,
   }));
   const due = earlier.filter(({ id, payload }) => inWindow.has(id) || lacksContent(payload));
-  const reads = await readTraces(due.map(({ id }) => id), monitor, scope);
+  const reads = await readTraces(
+    due.map(({ id }) => id),
+    monitor,
+    scope,
+  );
 
   const readings = new Map<string, Partial<ResultPayload> | undefined>();
   for (const { id, index, payload } of earlier) {

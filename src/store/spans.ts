@@ -8,6 +8,7 @@ import type { Span, TraceSource } from '../traces/source';
 import type { Tables } from './tables';
 
 const PAGE_SIZE = 1000;
+const PAGE_CHARS = 4 * 1024 * 1024;
 
 /** A log record with its place in the request, which orders the messages that share a time. */
 interface StoredLog {
@@ -46,11 +47,10 @@ export class SpanStore implements TraceSource {
     const created = { spans: 0, logs: 0 };
     if (records.length === 0) return created;
     await this.db.transaction().execute(async (transaction) => {
-      for (let offset = 0; offset < records.length; offset += PAGE_SIZE) {
-        const page = records.slice(offset, offset + PAGE_SIZE);
+      for (const page of writtenPages(records)) {
         const inserted = await transaction
           .insertInto('trace_records')
-          .values(page.map(({ data, ...columns }) => ({ ...columns, data: redactOutput(JSON.stringify(data)) })))
+          .values(page)
           .onConflict((conflict) => conflict.doNothing())
           .returning('start_ms')
           .execute();
@@ -136,6 +136,21 @@ export class SpanStore implements TraceSource {
       .execute();
     return rows.map((row) => row.trace_id);
   }
+}
+
+/** Writes the records' JSON a page at a time, so that a large batch is never all in memory twice. */
+function* writtenPages<Item extends { data: object }>(records: Item[]) {
+  let page: (Omit<Item, 'data'> & { data: string })[] = [];
+  let chars = 0;
+  for (const { data, ...columns } of records) {
+    const json = redactOutput(JSON.stringify(data));
+    page.push({ ...columns, data: json });
+    chars += json.length;
+    if (page.length < PAGE_SIZE && chars < PAGE_CHARS) continue;
+    yield page;
+    [page, chars] = [[], 0];
+  }
+  if (page.length > 0) yield page;
 }
 
 /** Log records have no id, so their content is one. Equal records of one request are numbered, and all kept. */

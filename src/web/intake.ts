@@ -1,16 +1,16 @@
-import { promisify } from 'node:util';
-import { gunzip } from 'node:zlib';
 import { Hono } from 'hono';
 import { z } from 'zod';
 import { EvalsError, evalsError, invalidInput } from '../common/errors';
-import { isRecord } from '../common/json';
 import { duration, parseOptions, type Duration } from '../common/options';
 import type { SpanStore } from '../store/spans';
 import type { SpanSink } from '../traces/batch';
 import { readOtlp, type OtlpBatch } from '../traces/formats/otlp';
+import { decodeJson } from '../traces/formats/otlp-json';
 import { decodeProtobuf, encodeProtobuf } from '../traces/formats/otlp-protobuf';
+import { withinStoredSize } from '../traces/formats/stored-size';
+import { BodyQueue } from './request-body';
 
-const MAX_BODY_BYTES = 64 * 1024 * 1024;
+const RETRY_AFTER_SECONDS = '2';
 const JSON_TYPE = 'application/json';
 const PROTOBUF_TYPE = 'application/x-protobuf';
 
@@ -35,8 +35,16 @@ export interface IntakeOptions {
 
 /** OTLP/HTTP: `/v1/traces` for spans, and `/v1/logs` for GenAI events. A 200 means that they are stored. */
 export function intake(spans: SpanSink, { onError }: IntakeOptions = {}): Hono {
+  const bodies = new BodyQueue();
   async function receive(request: Request, signal: Signal, type: string): Promise<Response> {
-    const batch = await readRequest(request, signal, type);
+    // A web page cannot send these types to another origin unasked, so this check also keeps pages from adding spans.
+    if (type !== JSON_TYPE && type !== PROTOBUF_TYPE) {
+      throw evalsError('UnsupportedMedia', `Content-Type must be ${JSON_TYPE} or ${PROTOBUF_TYPE}`);
+    }
+    return bodies.inTurn(request, (body) => save(readBatch(body, signal, type), signal, type));
+  }
+
+  async function save(batch: OtlpBatch, signal: Signal, type: string): Promise<Response> {
     if (batch.problem !== undefined && batch.spans.length + batch.logs.length === 0) throw invalidInput(batch.problem);
     await spans.save(batch).catch((error: unknown) => {
       onError?.(error);
@@ -66,50 +74,23 @@ function refuse(error: unknown, type: string): Response {
   if (!refusal) throw error;
   const body = { code: refusal.code, message: error.message };
   const { status } = refusal;
-  return type === PROTOBUF_TYPE ? protobufReply('Status', body, status) : Response.json(body, { status });
+  const reply = type === PROTOBUF_TYPE ? protobufReply('Status', body, status) : Response.json(body, { status });
+  if (status === 503) reply.headers.set('retry-after', RETRY_AFTER_SECONDS);
+  return reply;
 }
 
 const protobufReply = (name: 'Response' | 'Status', body: object, status: number): Response =>
   new Response(encodeProtobuf(name, body), { status, headers: { 'content-type': PROTOBUF_TYPE } });
 
-async function readRequest(request: Request, signal: Signal, type: string): Promise<OtlpBatch> {
-  // A web page cannot send these types to another origin unasked, so this check also keeps pages from adding spans.
-  if (type !== JSON_TYPE && type !== PROTOBUF_TYPE) {
-    throw evalsError('UnsupportedMedia', `Content-Type must be ${JSON_TYPE} or ${PROTOBUF_TYPE}`);
-  }
-  const body = await readBody(request);
+function readBatch(body: Buffer, signal: Signal, type: string): OtlpBatch {
   let decoded: unknown;
   try {
-    decoded = type === JSON_TYPE ? JSON.parse(new TextDecoder().decode(body)) : decodeProtobuf(signal.message, body);
-  } catch {
-    throw invalidInput(`The body is not valid ${type === JSON_TYPE ? 'JSON' : 'OTLP protobuf'}`);
-  }
-  return readOtlp(decoded);
-}
-
-const tooLarge = (): Error => evalsError('TooLarge', 'The body is larger than 64 MiB. Send smaller batches.');
-
-async function readBody({ headers, body }: Request): Promise<Buffer> {
-  const encoding = headers.get('content-encoding')?.toLowerCase() || 'identity';
-  if (encoding !== 'gzip' && encoding !== 'identity') {
-    throw evalsError('UnsupportedMedia', 'Content-Encoding must be gzip, or absent');
-  }
-  if (Number(headers.get('content-length')) > MAX_BODY_BYTES) throw tooLarge();
-  try {
-    const chunks: Uint8Array[] = [];
-    let size = 0;
-    for await (const chunk of (body ?? []) as AsyncIterable<Uint8Array>) {
-      size += chunk.length;
-      if (size > MAX_BODY_BYTES) throw tooLarge();
-      chunks.push(chunk);
-    }
-    const bytes = Buffer.concat(chunks);
-    return encoding === 'gzip' ? await promisify(gunzip)(bytes, { maxOutputLength: MAX_BODY_BYTES }) : bytes;
+    decoded = type === JSON_TYPE ? decodeJson(body) : decodeProtobuf(signal.message, body);
   } catch (error) {
     if (EvalsError.is(error)) throw error;
-    if (isRecord(error) && error.code === 'ERR_BUFFER_TOO_LARGE') throw tooLarge();
-    throw invalidInput(`The body is cut short${encoding === 'gzip' ? ' or is not valid gzip' : ''}`);
+    throw invalidInput(`The body is not valid ${type === JSON_TYPE ? 'JSON' : 'OTLP protobuf'}`);
   }
+  return withinStoredSize(readOtlp(decoded));
 }
 
 export interface RetentionOptions {

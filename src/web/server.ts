@@ -14,7 +14,7 @@ export interface ListenOptions {
   host?: string;
   /** 0 takes a free one. */
   port: number;
-  /** Every request must give it: as a bearer token or, from a browser, as the password with any user name. */
+  /** Every request but that for `/health` must give it: as a bearer token or, from a browser, as the password with any user name. */
   token?: string;
 }
 
@@ -25,6 +25,8 @@ export interface Listener {
 }
 
 const CLOSE_GRACE_MS = 2000;
+/** A body that stalls holds room in the intake until then. Exporters give up sooner. */
+const REQUEST_TIMEOUT_MS = 60_000;
 const LISTEN_FAILURES = new Map<unknown, string>([
   ['EADDRINUSE', 'the port is in use. Stop the program that has it, or choose another with --port'],
   ['EACCES', 'this user may not use that port. Choose another with --port'],
@@ -54,10 +56,15 @@ export async function listen(app: Hono, options: ListenOptions): Promise<Listene
 
   const handle = getRequestListener(
     (request, bindings) =>
-      (token === undefined ? checkHost(request) : checkToken(request, token)) ?? app.fetch(request, bindings),
+      answerHealth(request) ??
+      (token === undefined ? checkHost(request) : checkToken(request, token)) ??
+      app.fetch(request, bindings),
     { overrideGlobalObjects: false },
   );
-  const server = createServer((request, response) => void handle(request, response));
+  const server = createServer(
+    { requestTimeout: REQUEST_TIMEOUT_MS },
+    (request, response) => void handle(request, response),
+  );
   const shownHost = isIPv6(host) ? `[${host}]` : host;
   try {
     await once(server.listen(port, host), 'listening');
@@ -82,6 +89,12 @@ const withoutBrackets = (host: string): string => host.replace(/^\[(.*)\]$/, '$1
 
 function isLoopback(host: string): boolean {
   return isIP(host) === 0 ? host.toLowerCase() === 'localhost' : loopback.check(host, isIPv6(host) ? 'ipv6' : 'ipv4');
+}
+
+/** Probes come with no token and under any name, so the answer says only that the server is up. */
+function answerHealth({ method, url }: Request): Response | undefined {
+  if ((method !== 'GET' && method !== 'HEAD') || new URL(url).pathname !== '/health') return undefined;
+  return Response.json({ status: 'ok' }, { headers: { 'cache-control': 'no-store' } });
 }
 
 /** A web page can point its own name at 127.0.0.1 and so reach this server, but it cannot change the Host header. */

@@ -86,6 +86,9 @@ test('a trace that has changed is scored again, in a later window or a later pas
     const again = await (await deployment.evals.retry(first.runId)).result();
     expect(again).toMatchObject({ rows: { total: 2, passed: 2 }, window: { alreadyScored: 1 } });
     expect(judged).toEqual(['amended']);
-    expect((await deployment.rows(first.runId)).map(({ output }) => output).sort()).toEqual(['About amended', 'About same']);
+    expect((await deployment.rows(first.runId)).map(({ output }) => output).sort()).toEqual([
+      'About amended',
+      'About same',
+    ]);
   });
 });

@@ -14,7 +14,12 @@ async function scored(payload) {
   const ref = await store.rows.newDraft('first');
   await store.rows.append(ref, [{ id: 'trace', index: 0, input: null, metadata: {} }]);
   await store.results.checkpoint({ ref, index: 0, configHash: '' }, plainResult(TASK_SLOT, 'done', 0, payload))();
-  const spec = { kind: 'monitor', config: { key: 'live' }, labels: {}, window: { to: new Date(T0 + 60_000).toISOString() } };
+  const spec = {
+    kind: 'monitor',
+    config: { key: 'live' },
+    labels: {},
+    window: { to: new Date(T0 + 60_000).toISOString() },
+  };
   await store.runs.create({ id: 'first', ref, total: 1, spec });
   const keep = (of, score) =>
     store.traceScores.claim(

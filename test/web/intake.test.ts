@@ -1,13 +1,17 @@
 import { execFile } from 'node:child_process';
+import { once } from 'node:events';
+import { request as httpRequest } from 'node:http';
 import { join } from 'node:path';
 import { Readable } from 'node:stream';
 import { promisify } from 'node:util';
 import { gzipSync } from 'node:zlib';
 import { afterEach, beforeEach, describe, expect, jest, test } from '@jest/globals';
+import { Writer } from 'protobufjs';
 import { request } from 'undici';
 import { readTrace } from '../../src/traces/read-trace';
 import { intake, startRetention } from '../../src/web/intake';
 import { listen } from '../../src/web/server';
+import { waitFor } from '../support/wait';
 import { genAi, otlpLogs, otlpRequest, scratch, span, spanId, T0, tokens, traceId } from '../traces/fixtures';
 
 const MIB = 1024 * 1024;
@@ -127,6 +131,79 @@ test('a plain body past the limit gets 413, with or without a length', async () 
   const body = Buffer.alloc(64 * MIB + 1, ' ');
   expect(await post(Readable.from([body]))).toMatchObject({ status: 413 });
   expect(await post(body)).toMatchObject({ status: 413 });
+});
+
+describe('the parts of a request', () => {
+  const list = (count, item = '{}') => `[${Array(count).fill(item).join()}]`;
+  const inSpans = (items) => `{"resourceSpans":[{"scopeSpans":[{"spans":${items}}]}]}`;
+  const field = (number, bytes) =>
+    Writer.create()
+      .uint32(number * 8 + 2)
+      .bytes(bytes)
+      .finish();
+  const empties = (number, count) => Buffer.alloc(2 * count, Buffer.from([number * 8 + 2, 0]));
+  const inScope = (records) => field(1, field(2, records));
+  const [TRACES, LOGS] = ['/v1/traces', '/v1/logs'];
+
+  test.each([
+    ['JSON spans', '50,000 spans', () => inSpans(list(50_001)), {}, TRACES],
+    ['JSON logs', '50,000 spans or log', () => json(otlpLogs(Array(50_001).fill({}))), {}, LOGS],
+    ['JSON events', '1,000,000 attributes', () => inSpans(list(1000, `{"events":${list(1000)}}`)), {}, TRACES],
+    ['unknown JSON lists', '100,000 attributes', () => `{"other":${list(100_001, '[]')}}`, {}, TRACES],
+    ['unknown JSON fields', '1,000,000 fields', () => `{${'"a":0,'.repeat(1e6)}"b":0}`, {}, TRACES],
+    ['protobuf spans', '50,000 spans', () => inScope(empties(2, 50_001)), PROTOBUF, TRACES],
+    ['protobuf logs', '50,000 spans or log', () => inScope(empties(2, 50_001)), PROTOBUF, LOGS],
+    ['protobuf attributes', 'in one record', () => inScope(field(2, empties(9, 100_001))), PROTOBUF, TRACES],
+  ])('too many %s get 413', async (_what, message, make, more, path) => {
+    const { status, body } = await post(gzipSync(make()), { ...more, ...GZIP }, path);
+    expect([status, body.message ?? body]).toEqual([413, expect.stringContaining(message)]);
+  });
+
+  test('may be as many as the limit, and text is not counted', async () => {
+    const logs = otlpLogs([...Array(49_999).fill({}), { body: { stringValue: `\\"spans":${list(50_001)}\\` } }]);
+    expect(await post(json(logs), {}, LOGS)).toMatchObject({ status: 200 });
+    expect(await post(inScope(empties(2, 50_000)), PROTOBUF, LOGS)).toMatchObject({ status: 200 });
+  });
+
+  test('count with the resource that each span is stored with', async () => {
+    const request = otlpRequest([span(1, {}, { resource: { large: '\0'.repeat(100_000) } })]);
+    const [scope] = request.resourceSpans[0].scopeSpans;
+    scope.spans = Array(500).fill(scope.spans[0]);
+    expect(await post(json(request))).toMatchObject({
+      status: 413,
+      body: { message: expect.stringContaining('256 MiB') },
+    });
+  });
+
+  test('a span that is too large to store costs no other', async () => {
+    const { body } = await post(json(otlpRequest([span(1), span(2, { large: '\0'.repeat(6 * MIB) })])));
+    expect(body.partialSuccess).toEqual({ rejectedSpans: '1', errorMessage: expect.stringContaining('32 MiB') });
+    expect(await spans.read(traceId(1))).toEqual([span(1)]);
+  });
+});
+
+test.each([
+  ['bytes', 2, 64 * MIB],
+  ['bodies', 128, 2],
+])('too many %s in progress get 503 with Retry-After, until their senders go', async (_what, count, length) => {
+  const options = { method: 'POST', headers: { ...headers, 'content-type': 'application/json' } };
+  const send = async () => {
+    const reply = await request(`${server.url}/v1/traces`, { ...options, body: '{}' });
+    await reply.body.dump();
+    return reply;
+  };
+  const stalled = Array.from({ length: count }, () => {
+    const upload = httpRequest(`${server.url}/v1/traces`, {
+      ...options,
+      headers: { ...options.headers, 'content-length': length, expect: '100-continue' },
+    });
+    return upload.on('error', () => undefined);
+  });
+  await Promise.all(stalled.map((upload) => once(upload, 'continue')));
+  expect(await send()).toMatchObject({ statusCode: 503, headers: { 'retry-after': '2' } });
+
+  for (const upload of stalled) upload.destroy();
+  await waitFor(async () => (await send()).statusCode === 200);
 });
 
 test('a store that is down gives 503, so that the exporter tries again', async () => {

@@ -21,6 +21,13 @@ async function get(url, headers = {}) {
 
 const basic = (credentials) => `Basic ${Buffer.from(credentials).toString('base64')}`;
 
+test.each([{}, { token: TOKEN }])('/health needs no token and answers under any name (%j)', async (options) => {
+  const { url } = await serve(options);
+  const probe = { host: 'evals.internal' };
+  expect(await get(`${url}/health`, probe)).toMatchObject({ status: 200, text: '{"status":"ok"}' });
+  expect((await get(`${url}/health/runs`, probe)).status).toBe(options.token ? 401 : 403);
+});
+
 describe('without a token', () => {
   test.each([{}, { host: '' }])('it listens on loopback (%j)', async (options) => {
     const { url } = await serve(options);

@@ -28,8 +28,9 @@ export async function* readJsonDocuments(path: string): AsyncIterable<{ value: u
       const message = messageOf(error);
       const token = /^Unexpected token ('.')/u.exec(message)?.[1];
       if (token !== undefined) throw problemOn(firstLine, `the JSON that starts here has an unexpected ${token}`);
-      const position = Number(/at position (\d+)/.exec(message)?.[1] ?? 0);
-      throw problemOn(firstLine + json.slice(0, position).split('\n').length - 1, 'this is not valid JSON');
+      const [, cause, position = 0] = /^([^"]*) in JSON at position (\d+)/.exec(message) ?? [];
+      const at = firstLine + json.slice(0, Number(position)).split('\n').length - 1;
+      throw problemOn(at, `this is not valid JSON${cause === undefined ? '' : `. ${cause}`}`);
     }
   }
 
@@ -46,7 +47,7 @@ export async function* readJsonDocuments(path: string): AsyncIterable<{ value: u
       } else if (char === '{' || char === '[') {
         if (depth++ === 0) [start, firstLine] = [at, line];
       } else if (depth === 0) {
-        if (char.trim() !== '') throw problemOn(line, 'this is not a JSON object or array');
+        if (char.trim() !== '') throw problemOn(line, `this is not a JSON object or array: it starts with '${char}'`);
       } else if (char === '"') {
         inString = true;
       } else if ((char === '}' || char === ']') && --depth === 0) {

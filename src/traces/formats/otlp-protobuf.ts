@@ -1,6 +1,7 @@
-import { parse } from 'protobufjs';
+import { parse, Reader, Type } from 'protobufjs';
+import { PartCounter } from './request-limits';
 
-// Only the fields that are read. As proto2, a value that is 0, false or empty is told from one that is absent.
+// Only the fields that are read.
 const SCHEMA = `
   syntax = "proto2";
 
@@ -41,11 +42,48 @@ const SCHEMA = `
 `;
 
 const { root } = parse(SCHEMA);
+root.resolveAll();
 
-/** Gives the request in OTLP's JSON form, with its ids in base64. */
+const [VARINT, FIXED_64, LENGTH_DELIMITED] = [0, 1, 2];
+const SCALARS = new Map<unknown, { wireType: number; read(reader: Reader): unknown }>([
+  ['string', { wireType: LENGTH_DELIMITED, read: (reader) => reader.string() }],
+  ['bytes', { wireType: LENGTH_DELIMITED, read: (reader) => Buffer.from(reader.bytes()).toString('base64') }],
+  ['bool', { wireType: VARINT, read: (reader) => reader.bool() }],
+  ['int64', { wireType: VARINT, read: (reader) => reader.int64().toString() }],
+  ['fixed64', { wireType: FIXED_64, read: (reader) => reader.fixed64().toString() }],
+  ['double', { wireType: FIXED_64, read: (reader) => reader.double() }],
+]);
+
+/** Gives a request whose parts are within the limits in OTLP's JSON form, with its ids in base64. */
 export function decodeProtobuf(name: 'TraceRequest' | 'LogsRequest', bytes: Uint8Array): unknown {
-  const type = root.lookupType(name);
-  return type.toObject(type.decode(bytes), { longs: String, bytes: String });
+  return readMessage(root.lookupType(name), Reader.create(bytes), bytes.length, new PartCounter());
+}
+
+/** The library's own `decode` cannot stop at a limit, and its `toObject` would hold the request a second time. */
+function readMessage(type: Type, reader: Reader, end: number, counter: PartCounter): object {
+  const message: Record<string, unknown> = {};
+  while (reader.pos < end) {
+    const tag = reader.uint32();
+    const [field, wireType] = [type.fieldsById[tag >>> 3], tag & 7];
+    if (field?.repeated) counter.countItem(field.name);
+    else counter.countField(field?.name ?? '');
+
+    const scalar = SCALARS.get(field?.type);
+    if (field === undefined || wireType !== (scalar?.wireType ?? LENGTH_DELIMITED)) {
+      reader.skipType(wireType);
+      continue;
+    }
+    let value = scalar?.read(reader);
+    if (field.resolvedType instanceof Type) {
+      const length = reader.uint32();
+      value = readMessage(field.resolvedType, reader, reader.pos + length, counter);
+    }
+    const list = message[field.name];
+    if (Array.isArray(list)) list.push(value);
+    else message[field.name] = field.repeated ? [value] : value;
+  }
+  if (reader.pos !== end) throw new RangeError('A field runs past the end of its message');
+  return message;
 }
 
 export function encodeProtobuf(name: 'Response' | 'Status', message: object): Uint8Array<ArrayBuffer> {
