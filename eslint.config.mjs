@@ -14,8 +14,8 @@ const domain = [
   'backends',
   'definitions',
   'store',
-  'analysis',
   'bundle',
+  'analysis',
   'report',
 ];
 const mayImport = {

@@ -1,5 +1,6 @@
 import { blameCurrentCall } from '../engine/row/stray-errors';
 import { EXIT, exitCode } from './exit-codes';
+import { isSupervised, report } from './supervisor/child';
 import { note } from './terminal';
 
 let isEnding = false;
@@ -7,6 +8,7 @@ let isEnding = false;
 /** The one way in which a command ends. */
 export function endCommand(code = exitCode()): never {
   isEnding = true;
+  report({ isDone: true });
   process.exit(code);
 }
 
@@ -15,11 +17,14 @@ export function refuseOtherEndings(): void {
   process.on('exit', (code) => {
     if (isEnding) return;
     const isRow = blameCurrentCall(new Error('The process is ending.'));
-    note(
-      isRow
-        ? `error: a task or a scorer called process.exit(${code}).`
-        : `error: the command ended before its work was done. Code that it loaded called process.exit(${code}), or waits for something that cannot come.`,
-    );
+    if (isRow) {
+      note(`${isSupervised ? 'warning' : 'error'}: a task or a scorer called process.exit(${code}).`);
+    } else {
+      note(
+        `error: the command ended before its work was done. Code that it loaded called process.exit(${code}), or waits for something that cannot come.`,
+      );
+      report({ isDone: true });
+    }
     process.exitCode = EXIT.failed;
   });
 }

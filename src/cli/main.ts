@@ -1,6 +1,5 @@
 #!/usr/bin/env node
 import { setFlagsFromString } from 'node:v8';
-import { CommanderError } from 'commander';
 import { EvalsError, messageOf } from '../common/errors';
 import { redact } from '../common/secrets';
 import { warn } from '../common/warn';
@@ -8,14 +7,11 @@ import { blameCurrentCall } from '../engine/row/stray-errors';
 import { meaningOf } from '../steps/failures';
 import { endCommand, refuseOtherEndings } from './ending';
 import { EXIT, hasVerdict, raiseExitCode } from './exit-codes';
-import { createProgram } from './program';
+import { isSupervised, startBeating } from './supervisor/child';
+import { needsSupervisor, supervise } from './supervisor/supervise';
 import { flushOutput, note, outliveStreams, plain, whyStdoutFailed } from './terminal';
 
 function explain(error: unknown): void {
-  if (error instanceof CommanderError) {
-    raiseExitCode(error.exitCode === 0 ? EXIT.passed : EXIT.refused);
-    return;
-  }
   const isOurs = EvalsError.is(error);
   const stack = process.env.EVALS_DEBUG && error instanceof Error ? error.stack : undefined;
   const cause = !isOurs && error instanceof Error && error.cause !== undefined ? ` (${messageOf(error.cause)})` : '';
@@ -31,8 +27,15 @@ function explainLostOutput(): void {
   if (!hasVerdict()) raiseExitCode(EXIT.failed);
 }
 
+async function runCommand(): Promise<void> {
+  const args = process.argv.slice(2);
+  if (isSupervised) startBeating();
+  else if (needsSupervisor(args)) return raiseExitCode(await supervise(args));
+  await (await import('./program')).runProgram();
+}
+
 async function main(): Promise<void> {
-  await createProgram().parseAsync().catch(explain);
+  await runCommand().catch(explain);
   await flushOutput();
   explainLostOutput();
   // A task that never settled may still hold a socket or a timer.

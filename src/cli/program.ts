@@ -1,8 +1,9 @@
 import { readFileSync } from 'node:fs';
 import { resolve } from 'node:path';
-import { Command, Option } from 'commander';
+import { Command, CommanderError, Option } from 'commander';
 import { duration, pair, port, positiveInteger, time } from './arguments';
 import { addCiOptions } from './ci-options';
+import { EXIT, raiseExitCode } from './exit-codes';
 
 /** An action that loads its file only when it runs, so that no command pays for another's libraries. */
 const from =
@@ -50,7 +51,17 @@ function withWindow(command: Command): Command {
     .requiredOption('--to <time>', 'the last trace time, excluded', time);
 }
 
-export function createProgram(): Command {
+export async function runProgram(): Promise<void> {
+  try {
+    await createProgram().parseAsync();
+  } catch (error) {
+    // Commander has printed its help or its complaint.
+    if (!(error instanceof CommanderError)) throw error;
+    if (error.exitCode !== 0) raiseExitCode(EXIT.refused);
+  }
+}
+
+function createProgram(): Command {
   const program = new Command('temporal-evals')
     .description('LLM evaluations as typed Temporal workflow steps')
     .version(packageVersion())

@@ -1,13 +1,16 @@
 import { Catalog } from '../definitions/definition';
 import { loadDefinitions } from '../definitions/load-files';
 import { Exports } from '../runtime/exports';
-import { LocalRunner } from '../runtime/local-runner';
-import { keyOf, type RunInput } from '../runtime/run-input';
+import { LocalRunner, newCommandQueue } from '../runtime/local-runner';
+import { keyOf, type RunInput, type RunRequest } from '../runtime/run-input';
 import type { Session } from '../runtime/session';
 import { newRunId } from '../runtime/start-run';
-import { findOrStartTemporal } from '../server/temporal-target';
+import type { RunSummary } from '../steps/summary';
 import { conclude, noteIfContinued, type OutputOptions } from './conclude';
+import { exitCode, raiseExitCode } from './exit-codes';
 import { followOwnRun } from './follow-run';
+import { commandPid, lastingName, recall, remember } from './supervisor/child';
+import { temporalForCommand } from './supervisor/temporal';
 import { reserveStdout } from './terminal';
 
 export interface LocalOptions extends OutputOptions {
@@ -15,7 +18,10 @@ export interface LocalOptions extends OutputOptions {
   id?: string;
 }
 
-/** Runs, one after another and on a worker of this command's own, what `plan` picks from the files' definitions. */
+/**
+ * Runs, one after another and on a worker of this command's own, what `plan` picks from the files' definitions.
+ * If a row ends this process, the next one comes here again, and goes on by what this one has remembered.
+ */
 export async function runLocally(
   session: Session,
   files: string[],
@@ -23,28 +29,44 @@ export async function runLocally(
   plan: (catalog: Catalog) => RunInput[],
 ): Promise<void> {
   if (options.json) reserveStdout();
-  const target = await findOrStartTemporal();
+  const target = await temporalForCommand();
   session.cleanup.add(() => target.embedded?.stop());
 
   const loaded = await loadDefinitions(files);
   const catalog = new Catalog(loaded, files.length === 1 ? String(files[0]) : 'What these files export');
   const requests = plan(catalog).map((input) => {
     const key = keyOf(input);
-    return { key, id: options.id ?? newRunId(key), input };
+    return { key, input, id: lastingName(`id of ${key}`, () => options.id ?? newRunId(key)) };
   });
 
   const exports = await Exports.prepare(session, options, requests);
   const definitions = loaded.map((definition) => exports.baselines.guard(definition));
-  const runner = await LocalRunner.open(session, { target, definitions });
+  const taskQueue = lastingName('task queue', newCommandQueue);
+  const runner = await LocalRunner.open(session, { target, definitions, taskQueue, pid: commandPid });
   try {
     for (const request of requests) {
-      await noteIfContinued(await session.store(), request.id);
-      const handle = await runner.start(request);
-      const summary = await followOwnRun(handle, request.key, runner.ending(handle, request));
+      const earlierCode = recall(`exit code after ${request.id}`);
+      if (earlierCode !== undefined) {
+        raiseExitCode(Number(earlierCode));
+        await exports.addConcluded(request.id);
+        continue;
+      }
+      const summary = await runToEnd(session, runner, request);
       await conclude(session, exports, summary, options);
+      remember(`exit code after ${request.id}`, exitCode());
       if (summary.status === 'cancelled') break;
     }
   } finally {
     await exports.finish();
   }
+}
+
+async function runToEnd(session: Session, runner: LocalRunner, request: RunRequest): Promise<RunSummary> {
+  const isUnderWay = recall('under way') === request.id;
+  if (!isUnderWay) {
+    await noteIfContinued(await session.store(), request.id);
+    remember('under way', request.id);
+  }
+  const handle = await (isUnderWay ? runner.rejoin(request) : runner.start(request));
+  return followOwnRun(handle, keyOf(request.input), runner.ending(handle, request));
 }

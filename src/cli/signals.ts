@@ -6,12 +6,12 @@ const SIGNALS = ['SIGINT', 'SIGTERM'] as const;
 const ECHO_MS = 500;
 
 /** Calls `stop` on the first SIGINT or SIGTERM, and exits on a later one. Gives the function that stops listening. */
-export function onStopSignal(stop: () => void): () => void {
+export function onStopSignal(stop: (signal: NodeJS.Signals) => void): () => void {
   let firstAt: number | undefined;
-  const listener = (): void => {
+  const listener = (signal: NodeJS.Signals): void => {
     if (firstAt === undefined) {
       firstAt = Date.now();
-      stop();
+      stop(signal);
     } else if (Date.now() - firstAt > ECHO_MS) {
       endCommand(EXIT.failed);
     }
@@ -20,4 +20,4 @@ export function onStopSignal(stop: () => void): () => void {
   return () => SIGNALS.forEach((signal) => process.off(signal, listener));
 }
 
-export const stopSignal = (): Promise<void> => new Promise((resolve) => onStopSignal(resolve));
+export const stopSignal = (): Promise<unknown> => new Promise((resolve) => onStopSignal(resolve));

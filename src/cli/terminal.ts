@@ -1,3 +1,4 @@
+import { setImmediate } from 'node:timers/promises';
 import { styleText } from 'node:util';
 import { escapeCharacter } from '../common/text';
 
@@ -44,8 +45,10 @@ export function reserveStdout(): void {
 
 /** Waits until both streams have handed over what was written, which `process.exit` would drop. */
 export async function flushOutput(): Promise<void> {
-  await new Promise((resolve) => writeStdout('', resolve));
-  await new Promise((resolve) => process.stderr.write('', resolve));
+  if (process.stdout.writableLength > 0) await new Promise((resolve) => writeStdout('', resolve));
+  if (process.stderr.writableLength > 0) await new Promise((resolve) => process.stderr.write('', resolve));
+  // A write that failed tells so a turn later.
+  await setImmediate();
 }
 
 export const paint = (style: Parameters<typeof styleText>[0], text: string): string =>

@@ -88,6 +88,12 @@ export class Exports {
     return judged;
   }
 
+  /** Takes a run that has its verdict and its bundle already. */
+  async addConcluded(id: string): Promise<void> {
+    const store = await this.session.store();
+    this.runs.push({ run: await openStoredRun(store, await store.runs.get(id)), changes: [] });
+  }
+
   async writeBundle(judged: JudgedRun): Promise<BundleLocation | undefined> {
     const folder = this.folders.get(judged.run.summary.key);
     return folder === undefined ? undefined : persist(judged, folder, this.options);

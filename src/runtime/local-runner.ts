@@ -7,8 +7,9 @@ import type { RunSummary } from '../steps/summary';
 import type { Store } from '../store/store';
 import type { Cleanup } from './cleanup';
 import { holdLease } from './command-lease';
+import { reportDeadWorker } from './dead-worker';
 import { awaitEnding } from './run-ending';
-import type { RunHandle } from './run-handle';
+import { RunHandle } from './run-handle';
 import { keyOf, type RunRequest } from './run-input';
 import type { Session } from './session';
 import { checkRunId, startRun } from './start-run';
@@ -29,7 +30,7 @@ export const newCommandQueue = (): string => COMMAND_QUEUE_PREFIX + randomUUID()
 /** A worker with a task queue of its own, so that the definitions given here are the code that runs. */
 export class LocalRunner {
   private constructor(
-    readonly client: Client,
+    private readonly client: Client,
     private readonly store: Store,
     private readonly taskQueue: string,
     private readonly cleanup: Cleanup,
@@ -66,6 +67,15 @@ export class LocalRunner {
     const { store, client, taskQueue } = this;
     this.cleanup.add(await takeOver(store, client, checkRunId(request.id), taskQueue));
     return startRun(client, request, { taskQueue, ifOpen: 'refuse' });
+  }
+
+  /** Takes up a run that a process which has died began on this task queue. */
+  async rejoin({ id }: RunRequest): Promise<RunHandle> {
+    const { store, client, taskQueue } = this;
+    this.cleanup.add(await takeOver(store, client, id, taskQueue));
+    // If this fails, Temporal notices the death by itself, some seconds later.
+    await reportDeadWorker(client, id).catch(() => undefined);
+    return new RunHandle(client.workflow.getHandle(id));
   }
 
   ending(handle: RunHandle, { input }: RunRequest): Promise<RunSummary> {

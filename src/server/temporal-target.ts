@@ -86,9 +86,9 @@ export async function findDevStack(): Promise<DevStack | undefined> {
 }
 
 /** Gives the function that withdraws it. */
-export function announceDevStack(stack: Omit<DevStack, 'pid'>): () => void {
+export function announceDevStack(stack: DevStack): () => void {
   mkdirSync(STATE_FOLDER, { recursive: true });
-  writeFileSync(devStackFile(), JSON.stringify({ ...stack, pid: process.pid }));
+  writeFileSync(devStackFile(), JSON.stringify(stack));
   return () => rmSync(devStackFile(), { force: true });
 }
 

@@ -133,12 +133,15 @@ test.concurrent.each([
       .trim()
       .split('\n')
       .map((line) => line.trim().split(/\s+/));
-  const groups = processes()
+  const children = processes()
     .filter(([, parent]) => Number(parent) === command.pid)
-    .map(([, , group]) => group);
-  expect(groups).toHaveLength(env === EMBEDDED ? 1 : 0);
+    .map(([pid]) => pid);
+  // The process that does the work, the one that ends it, and perhaps the server, which leads a group.
+  expect(children).toHaveLength(env === EMBEDDED ? 3 : 2);
   await command.kill('SIGKILL');
-  await waitFor(() => !processes().some(([, , group, state]) => groups.includes(group) && !state.startsWith('Z')));
+  const isLeft = ([pid, , group, state]) =>
+    (children.includes(pid) || children.includes(group)) && !state.startsWith('Z');
+  await waitFor(() => !processes().some(isLeft));
 
   expect((await run.cli(['list', '--json'])).json).toMatchObject([
     { status: 'failed', failure: { type: 'Interrupted' } },

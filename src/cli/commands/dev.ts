@@ -11,6 +11,7 @@ import { announceDevStack, findDevStack, type TemporalTarget, temporalSettings }
 import { installRuntime } from '../../runtime/worker';
 import { STATE_FOLDER } from '../../store/location';
 import { Session } from '../../runtime/session';
+import { commandPid } from '../supervisor/child';
 import { note, print } from '../terminal';
 import { OTLP_PORT, startWeb, type WebOptions } from './serve';
 import { serveUntilStopped } from './worker';
@@ -78,7 +79,7 @@ async function startOwnTemporal(namespace: string, options: DevOptions, cleanup:
 
   const { address } = embedded;
   const uiUrl = `http://${LOOPBACK}:${uiPort}`;
-  cleanup.add(announceDevStack({ port, address, namespace, uiUrl }));
+  cleanup.add(announceDevStack({ pid: commandPid, port, address, namespace, uiUrl }));
   return { namespace, connectionOptions: { address }, uiUrl, embedded };
 }
 

@@ -6,6 +6,7 @@ import { requireTemporal, type TemporalTarget } from '../../server/temporal-targ
 import { createWorker, installRuntime } from '../../runtime/worker';
 import { Store } from '../../store/store';
 import { stopSignal } from '../signals';
+import { report } from '../supervisor/child';
 import { note, oneLine } from '../terminal';
 
 /** Under the 30 seconds that Kubernetes waits before it kills. */
@@ -48,6 +49,7 @@ export function serveUntilStopped(
   return Cleanup.after(async (cleanup) => {
     const { worker, connection } = await createWorker(target, settings);
     cleanup.add(() => connection.close());
+    report({ graceMs: settings.graceMs });
     const working = worker.runUntil(async () => {
       const stopped = stopSignal();
       await onReady();

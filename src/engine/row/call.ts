@@ -1,3 +1,4 @@
+import { openCall } from './open-calls';
 import { Recorder } from './recorder';
 import { owningStrayErrors } from './stray-errors';
 
@@ -13,6 +14,7 @@ export class Call {
 
   async run<Value>(work: () => Promise<Value>, timeoutMs: number, stepSignal: AbortSignal): Promise<Value> {
     stepSignal.throwIfAborted();
+    const closeCall = openCall(timeoutMs);
     let timer: NodeJS.Timeout | undefined;
     let onAbort = (): void => undefined;
     try {
@@ -30,6 +32,7 @@ export class Call {
         owningStrayErrors(stop, work).then(resolve, reject);
       });
     } finally {
+      closeCall();
       clearTimeout(timer);
       stepSignal.removeEventListener('abort', onAbort);
     }

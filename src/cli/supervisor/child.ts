@@ -1,0 +1,65 @@
+import { readSync, writeSync } from 'node:fs';
+import type { Json } from '../../common/json';
+import { beforeEachCall, openCallLimitMs } from '../../engine/row/open-calls';
+import { type Answer, type Briefing, BRIEFING_VARIABLE, CHANNEL_FD, type Report } from './protocol';
+
+const BEAT_MS = 250;
+
+const given = process.env[BRIEFING_VARIABLE];
+// A task may run this command line too, as a command of its own.
+Reflect.deleteProperty(process.env, BRIEFING_VARIABLE);
+const { pid, memory } =
+  given === undefined ? { pid: process.pid, memory: {} as Briefing['memory'] } : (JSON.parse(given) as Briefing);
+
+/** Without a supervisor, all of this file still works, and nothing is sent. */
+export const isSupervised = given !== undefined;
+
+export const commandPid = pid;
+
+/**
+ * Waits for the answer without giving up the thread. So a report has arrived before the code that follows can block or
+ * die, and freezing the command's process freezes its work too.
+ */
+export function report(message: Report): Answer {
+  if (!isSupervised) return {};
+  const buffer = Buffer.alloc(256);
+  try {
+    writeSync(CHANNEL_FD, `${JSON.stringify(message)}\n`);
+    return JSON.parse(buffer.toString('utf8', 0, readSync(CHANNEL_FD, buffer))) as Answer;
+  } catch {
+    // The supervisor is gone, so the command has been killed.
+    process.kill(process.pid, 'SIGKILL');
+    return {};
+  }
+}
+
+/** Tells the supervisor that this process is alive, and for how long a task or a scorer may keep it silent. */
+export function startBeating(): void {
+  let last = { at: 0, callLimitMs: 0 };
+  function beat(): void {
+    last = { at: Date.now(), callLimitMs: openCallLimitMs() };
+    report({ callLimitMs: last.callLimitMs });
+  }
+  setInterval(beat, BEAT_MS).unref();
+  beforeEachCall(() => {
+    if (openCallLimitMs() > last.callLimitMs || Date.now() - last.at > BEAT_MS) beat();
+  });
+}
+
+/** What this process, or one that died before it, has kept under that name. */
+export const recall = (name: string): Json | undefined => (Object.hasOwn(memory, name) ? memory[name] : undefined);
+
+/** Keeps a value for the process that takes over if this one dies. */
+export function remember(name: string, value: Json): void {
+  memory[name] = value;
+  report({ remember: { [name]: value } });
+}
+
+/** Makes a name once for the whole command, however many processes that takes. */
+export function lastingName(purpose: string, make: () => string): string {
+  const known = recall(purpose);
+  if (typeof known === 'string') return known;
+  const name = make();
+  remember(purpose, name);
+  return name;
+}

@@ -1,0 +1,32 @@
+import type { Json } from '../../common/json';
+
+/** Holds the child's {@link Briefing}. */
+export const BRIEFING_VARIABLE = 'EVALS_SUPERVISOR';
+
+/** The child writes one {@link Report} a line here, and waits for a line with the {@link Answer}. */
+export const CHANNEL_FD = 3;
+
+export interface Briefing {
+  /** The supervisor's, which is the one that users know as the command's. */
+  pid: number;
+  /** What earlier children asked to have kept. */
+  memory: Record<string, Json>;
+}
+
+/** Any report is a sign of life. Each field stays in force until it is sent again. */
+export interface Report {
+  /** The longest that the tasks and scorers in progress may take, or 0 if there is none. */
+  callLimitMs?: number;
+  /** How long it may stay blocked once it has been asked to stop. */
+  graceMs?: number;
+  remember?: Briefing['memory'];
+  /** Asks for the embedded Temporal server, which must outlive a child. */
+  wantsServer?: true;
+  /** It is about to exit of its own accord. */
+  isDone?: true;
+}
+
+export interface Answer {
+  /** Of the embedded server. Absent when a server is configured. */
+  serverPort?: number;
+}

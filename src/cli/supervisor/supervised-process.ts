@@ -1,0 +1,90 @@
+import { type ChildProcess, spawn } from 'node:child_process';
+import { createInterface } from 'node:readline';
+import type { Duplex } from 'node:stream';
+import { type Answer, type Briefing, BRIEFING_VARIABLE, CHANNEL_FD, type Report } from './protocol';
+
+const TICK_MS = 250;
+/** Beyond a call's own limit. The store may block the thread too, for up to 5 s. */
+const SLACK_MS = 6000;
+const DEFAULT_GRACE_MS = 3000;
+
+export interface Ending {
+  code: number | null;
+  signal: NodeJS.Signals | null;
+  /** Whether it ended of its own accord, so that `code` is the command's. */
+  isDone: boolean;
+  /** Whether a task or a scorer was in progress. */
+  wasInCall: boolean;
+  /** Whether it was killed for being blocked. */
+  wasBlocked: boolean;
+}
+
+/** One process that runs the command. It is killed if a task or a scorer blocks it past its timeout. */
+export class SupervisedProcess {
+  readonly ended: Promise<Ending>;
+  private readonly child: ChildProcess;
+  private state: Report = {};
+  // Counted in ticks, since a clock would also count the time for which this process was suspended.
+  private silentMs = 0;
+  private isStopping = false;
+  private wasBlocked = false;
+
+  constructor(briefing: Briefing, answer: (report: Report) => Promise<Answer>) {
+    this.child = spawn(process.execPath, [...process.execArgv, ...process.argv.slice(1)], {
+      stdio: ['inherit', 'inherit', 'inherit', 'pipe'],
+      env: { ...process.env, [BRIEFING_VARIABLE]: JSON.stringify(briefing) },
+    });
+    const channel = this.child.stdio[CHANNEL_FD] as Duplex;
+    // The channel fails when the child dies, which its exit tells.
+    channel.on('error', () => undefined);
+    createInterface(channel)
+      .on('error', () => undefined)
+      .on('line', (line) => {
+        const report = JSON.parse(line) as Report;
+        Object.assign(this.state, report);
+        this.silentMs = 0;
+        void answer(report).then((reply) => channel.write(`${JSON.stringify(reply)}\n`));
+      });
+
+    const ticks = setInterval(() => this.tick(), TICK_MS);
+    const undertaker = startUndertaker(this.child);
+    this.ended = new Promise<Ending>((resolve, reject) => {
+      this.child.once('error', reject).once('exit', (code, signal) => {
+        const { isDone = false, callLimitMs = 0 } = this.state;
+        resolve({ code, signal, isDone, wasInCall: callLimitMs > 0, wasBlocked: this.wasBlocked });
+      });
+    }).finally(() => {
+      clearInterval(ticks);
+      undertaker?.kill('SIGKILL');
+    });
+  }
+
+  stop(signal: NodeJS.Signals): void {
+    this.isStopping = true;
+    this.silentMs = 0;
+    // On Windows this would kill it, and the console has told it already.
+    if (process.platform !== 'win32') this.child.kill(signal);
+  }
+
+  kill(): void {
+    this.child.kill('SIGKILL');
+  }
+
+  private tick(): void {
+    const { callLimitMs = 0, graceMs = 0 } = this.state;
+    this.silentMs += TICK_MS;
+    const patienceMs = this.isStopping ? Math.max(graceMs, DEFAULT_GRACE_MS) : callLimitMs + SLACK_MS;
+    if (callLimitMs === 0 || this.silentMs <= patienceMs) return;
+    this.wasBlocked = true;
+    this.kill();
+  }
+}
+
+/** Ends the child as soon as this process ends, even by `kill -9`. A blocked child would never notice. */
+function startUndertaker({ pid }: ChildProcess): ChildProcess | undefined {
+  if (process.platform === 'win32' || pid === undefined) return undefined;
+  return spawn('/bin/sh', ['-c', 'read _; kill -9 "$0"', String(pid)], {
+    stdio: ['pipe', 'ignore', 'ignore'],
+    detached: true,
+  }).on('error', () => undefined);
+}

@@ -1,0 +1,121 @@
+import { spawn } from 'node:child_process';
+import { randomUUID } from 'node:crypto';
+import { once } from 'node:events';
+import { existsSync, readFileSync, rmSync } from 'node:fs';
+import { join } from 'node:path';
+import { expect, test } from '@jest/globals';
+import { defineEvaluation, exactMatch } from '../../src';
+import { answerTo, numberedRows, withDeployment } from '../support/deployment';
+import { CLI, EMBEDDED, project } from '../support/project';
+import { bundleOf, repeated } from '../support/stored-runs';
+
+/** A definition over five rows. `note(text)` adds a line to the file `notes`. */
+const file = (options) => `
+import { appendFileSync, readFileSync } from 'node:fs';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { defineEvaluation, exactMatch, fromFile, scorer } from 'temporal-evals';
+const note = (text) => appendFileSync('notes', text + '\\n');
+const rows = [0, 1, 2, 3, 4].map((n) => ({ id: 'r' + n, input: 'q' + n, expectedOutput: 'a' + n }));
+export default defineEvaluation({ key: 'qa', dataset: rows, task: (row) => row.expectedOutput, scorers: [exactMatch()], ${options} });`;
+
+const read = (folder, name) => readFileSync(join(folder, name), 'utf8');
+
+test.concurrent.each(
+  [
+    ['2>&1 | head -1', true],
+    ['>/dev/full 2>/dev/null', existsSync('/dev/full')],
+  ].filter(([, isPossible]) => isPossible),
+)('with %s, every run finishes and the code is the verdict', async (redirection) => {
+  const noisy = `task: async () => { console.log('a'); await sleep(200); console.error('b'); console.log('c'); return 'wrong'; }`;
+  const { folder } = project({ 'a.ts': file(noisy), 'b.ts': file(`key: 'later'`) });
+  const script = `"$0" "$1" run a.ts b.ts --junit j.xml ${redirection}; exit \${PIPESTATUS[0]}`;
+  const env = { ...process.env, TEMPORAL_ADDRESS: process.env.EVALS_TEST_TEMPORAL_ADDRESS };
+  const [code] = await once(
+    spawn('bash', ['-c', script, process.execPath, CLI], { cwd: folder, env, stdio: 'ignore' }),
+    'exit',
+  );
+  expect(code).toBe(1);
+  expect(read(folder, 'j.xml')).toMatch(/name="qa" tests="5" failures="5".*name="later" tests="5" failures="0"/s);
+});
+
+test.concurrent("5 of 5 falling to 0 fails, and that verdict is every command's until a later pass", async () => {
+  const options = (check) =>
+    `dataset: () => (note('dataset'), rows), task: () => 'x', scorers: [scorer('right', () => ${check})]`;
+  const { cli, folder, write } = project({ 'a.ts': file(options('true')) });
+  await cli(['run', 'a.ts', '--report', 'main']);
+  rmSync(join(folder, 'notes'));
+
+  write('a.ts', file(options('false')));
+  const run = await cli('run a.ts --baseline main --param a=1 --param a=2 --markdown m.md --json'.split(' '));
+  const [{ runId, ...summary }] = run.json;
+  expect([run.code, summary]).toMatchObject([
+    1,
+    { passed: false, comparison: { passed: false, edited: ['scorer right'] } },
+  ]);
+  expect(run.stderr).toMatch(/"a" is given twice.*no version says so: scorer right/s);
+  expect(read(folder, 'm.md')).toContain('too few pairs (5) for any change to be significant');
+  expect(read(folder, 'notes')).toBe('dataset\n');
+
+  // Against a baseline that is no better, it passes, but only in that output.
+  await bundleOf(repeated([5, 0]), { dir: join(folder, 'poor') });
+  expect((await cli(['show', runId, '--baseline', 'poor', '--json'])).json).toMatchObject([{ passed: true }]);
+  const [shown, listed] = await Promise.all([cli(['show', runId, '--json']), cli(['list'])]);
+  expect(shown.json).toEqual(run.json);
+  expect(listed.stdout).toMatch(new RegExp(`${runId} .* completed, regressed`));
+
+  await cli(['retry', runId]);
+  const [again] = (await cli(['list', '--json'])).json;
+  expect([again.comparison, again.scorers[0].minPassRate]).toEqual([undefined, 1]);
+});
+
+test.concurrent('start --wait refuses to compare or export a run that lies in another store', async () => {
+  const scorers = [exactMatch()];
+  const qa = defineEvaluation({ key: 'qa', dataset: numberedRows(8), task: ({ input }) => answerTo(input), scorers });
+  await withDeployment(qa, async ({ taskQueue }) => {
+    const { cli } = project();
+    const baseline = await bundleOf(repeated([8, 1]), { scorers: [{ name: 'exact-match' }] });
+    const flags = ['--task-queue', taskQueue, '--wait', '--baseline', baseline, '--junit', 'j.xml'];
+    expect(await cli(['start', 'qa', ...flags])).toEqual({
+      code: 2,
+      stdout: '',
+      stderr: expect.stringContaining('EVALS_DATABASE_URL'),
+    });
+  });
+});
+
+test.concurrent('a refused dataset is recorded and retried, and a refused pass or an edit shows', async () => {
+  const options = `dataset: fromFile('rows.csv', { input: 'q' }), scorers: [], task: ({ input }) => JSON.parse(input)`;
+  const { cli, write } = project({ 'a.ts': file(options), 'rows.csv': 'other\n1\n' });
+  expect((await cli(['run', 'a.ts', '--limit', '2', '--label', 'by=me'])).code).toBe(2);
+  expect((await cli(['show', 'qa@latest'])).stdout).toMatch(
+    /Failed \(InvalidDataset\).*"q".*temporal-evals retry qa-/s,
+  );
+
+  write('rows.csv', 'q\n1\noops\n3\n');
+  const retried = await cli(['retry', 'qa@latest', '--json']);
+  expect([retried.code, retried.json]).toMatchObject([1, [{ rows: { total: 2, error: 1 }, labels: { by: 'me' } }]]);
+
+  write('a.ts', file(`${options}, version: 2`));
+  expect((await cli(['retry', 'qa@latest'])).code).toBe(2);
+  const { stdout } = await cli(['show', 'qa@latest']);
+  expect(stdout).toMatch(/later pass could not begin \(ConfigurationChanged\).*Changed: version/);
+  expect(stdout).not.toContain('To redo the errors');
+
+  write('a.ts', file(options.replace('JSON.parse', 'String')));
+  write('rows.csv', 'q\n1\n2\n');
+  expect(await cli(['retry', 'qa@latest'])).toMatchObject({
+    code: 0,
+    stderr: expect.stringMatching(/warning: Changed since .* began: task, dataset file/),
+  });
+});
+
+test.concurrent('of two commands that start one id together, one is refused', async () => {
+  const task = `task: async (row) => { note(row.id); while (readFileSync('hold', 'utf8')) await sleep(50); return row.expectedOutput; }`;
+  const { cli, folder, write } = project({ 'a.ts': file(task), hold: 'yes' }, EMBEDDED);
+  const id = randomUUID();
+  const both = [cli(['run', 'a.ts', '--id', id]), cli(['run', 'a.ts', '--id', id])];
+  expect(await Promise.race(both)).toMatchObject({ code: 2, stderr: expect.stringContaining('is still running') });
+  write('hold', '');
+  expect((await Promise.all(both)).map(({ code }) => code).sort()).toEqual([0, 2]);
+  expect(read(folder, 'notes').trim().split('\n')).toHaveLength(5);
+});
