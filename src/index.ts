@@ -32,6 +32,7 @@ export type { Task, TaskContext, Tool } from './models/task';
 export type { Usage } from './steps/usage';
 
 export {
+  choice,
   contains,
   correctness,
   exactMatch,
@@ -45,12 +46,14 @@ export {
   numericMatch,
   outputTokens,
   regex,
+  retrieval,
   scorer,
   type Scorer,
   type ScorerArgs,
   skip,
   tokenF1,
   toolCalls,
+  toolCallsMatch,
 } from './scorers';
 
 export { elasticsearch } from './traces/elasticsearch';

@@ -18,6 +18,10 @@ export type BuiltInArgs = ScorerArgs<unknown, RowInput, unknown>;
 /** The checks of {@link BuiltInOptions}. */
 export const builtInOptions = { ...scorerOptions, name: scorerName.optional(), select: aFunction.optional() };
 
+/** For a scorer that reads the trace, and so has no use for `select`. */
+export type TraceScorerOptions = Omit<BuiltInOptions, 'select'>;
+export const traceScorerOptions = { ...scorerOptions, name: scorerName.optional() };
+
 interface Definition {
   name: string;
   kind?: 'judge';
@@ -27,7 +31,7 @@ interface Definition {
   score: (selected: unknown, args: BuiltInArgs) => ScorerReturn | Promise<ScorerReturn>;
 }
 
-type CheckedOptions = Omit<BuiltInOptions<never>, 'version'> & { version?: string };
+export type CheckedOptions = Omit<BuiltInOptions<never>, 'version'> & { version?: string };
 
 export function builtIn<Output>(options: CheckedOptions, definition: Definition): BuiltIn<Output> {
   const { kind = 'scorer', needsExpectedOutput, rules = {}, score } = definition;
@@ -53,4 +57,12 @@ export function quote(value: unknown): string {
   const text = asText(value);
   const start = text.length > 80 ? `${text.slice(0, 80)}…` : text;
   return typeof value === 'string' ? JSON.stringify(start) : start;
+}
+
+const MAX_LISTED = 5;
+
+/** The first few items of a list, for a reason. */
+export function listed<Item>(items: Item[], show: (item: Item) => string): string {
+  const first = items.slice(0, MAX_LISTED).map(show).join(', ');
+  return items.length > MAX_LISTED ? `${first} and ${items.length - MAX_LISTED} more` : first;
 }

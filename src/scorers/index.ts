@@ -1,8 +1,11 @@
 export type { BuiltInOptions } from './built-in';
+export { choice } from './choice';
 export { type BuiltInJudgeOptions, correctness, groundedness, judge, type JudgeOptions } from './judges';
 export { matchesSchema } from './matches-schema';
 export { type BuiltInMetricOptions, inputTokens, latency, outputTokens, toolCalls } from './metrics';
 export { numericMatch, type NumericMatchOptions } from './numeric-match';
+export { regex } from './regex';
+export { retrieval } from './retrieval';
 export {
   type CustomScorerOptions,
   metric,
@@ -13,5 +16,6 @@ export {
   skip,
 } from './scorer';
 export { levenshtein, tokenF1 } from './similarity';
-export { contains, type ContainsOptions, exactMatch, type ExactMatchOptions, regex, type TextOptions } from './text';
+export { contains, type ContainsOptions, exactMatch, type ExactMatchOptions, type TextOptions } from './text';
+export { toolCallsMatch } from './tool-calls';
 export type { Scorer, ScorerArgs, ScorerReturn, Skip, Verdict } from './types';

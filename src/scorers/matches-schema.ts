@@ -3,6 +3,7 @@ import { parseOptions } from '../common/options';
 import { aZodSchema, listIssues } from '../models/output-format';
 import { parseFencedJson } from '../models/reply-text';
 import { type BuiltIn, builtIn, type BuiltInOptions, builtInOptions } from './built-in';
+import { withTimeLimit } from './time-limit';
 
 /** Passes when the output fits the zod schema. Text is read as JSON first, bare or in a code fence. */
 export function matchesSchema<Output = unknown>(
@@ -17,7 +18,8 @@ export function matchesSchema<Output = unknown>(
     async score(output) {
       const value = typeof output === 'string' ? parseFencedJson(output) : output;
       if (value === undefined) return { score: 0, reason: 'The output is not JSON.' };
-      const result = await z.safeParseAsync(schema, value);
+      // A schema may hold a pattern that backtracks without end.
+      const result = await withTimeLimit('matchesSchema', () => z.safeParseAsync(schema, value));
       return result.success || { score: 0, reason: listIssues(result.error) };
     },
   });

@@ -3,8 +3,10 @@ import { z } from 'zod';
 import { evalsError } from '../common/errors';
 import { asText } from '../common/json';
 import { parseOptions } from '../common/options';
-import { type BuiltIn, builtIn, type BuiltInOptions, builtInOptions } from './built-in';
-import { inCase, type TextOptions, textOptions } from './text';
+import type { BuiltIn } from './built-in';
+import { comparableText } from './comparable-text';
+import { type AnswerOptions, answerOptions, answerScorer } from './expected';
+import { type TextOptions, textOptions } from './text';
 
 /** Edit distance takes time in proportion to the product of the lengths, and blocks the worker meanwhile. */
 const MAX_LENGTH_PRODUCT = 50_000 ** 2;
@@ -12,23 +14,32 @@ const MAX_LENGTH_PRODUCT = 50_000 ** 2;
 /** Scores 1 − edit distance / length of the longer text, between the output and `expectedOutput`. */
 export function levenshtein<Output = unknown>(options: TextOptions<Output> = {}): BuiltIn<Output> {
   const { ignoreCase, ...common } = parseOptions('levenshtein', z.strictObject(textOptions), options);
-  const comparable = (value: unknown): string => inCase(asText(value).trim(), ignoreCase);
-  return builtIn(common, {
+  const comparable = (value: unknown): string => comparableText(asText(value).trim(), ignoreCase);
+  return answerScorer(common, {
     name: 'levenshtein',
-    needsExpectedOutput: true,
     rules: { ignoreCase: ignoreCase || undefined },
-    score: (output, { expectedOutput }) => editSimilarity(comparable(output), comparable(expectedOutput)),
+    against(output, answers) {
+      const given = comparable(output);
+      checkLengths(given, answers.map(comparable));
+      return (answer) => ({ score: editSimilarity(given, comparable(answer)) });
+    },
   });
+}
+
+function checkLengths(output: string, answers: string[]): void {
+  const others = answers.filter((answer) => answer !== output);
+  // The library compares 32 characters at a time, so a shorter answer costs as much.
+  const expected = others.reduce((sum, { length }) => sum + Math.max(length, 32), 0);
+  if (output.length * expected > MAX_LENGTH_PRODUCT) {
+    throw evalsError(
+      'TextTooLong',
+      `levenshtein cannot compare ${output.length} with ${expected} characters: the limit is 50,000 × 50,000. Use select or tokenF1.`,
+    );
+  }
 }
 
 function editSimilarity(output: string, expected: string): number {
   if (output === expected) return 1;
-  if (output.length * expected.length > MAX_LENGTH_PRODUCT) {
-    throw evalsError(
-      'TextTooLong',
-      `levenshtein cannot compare ${output.length} with ${expected.length} characters: the limit is 50,000 × 50,000. Use select or tokenF1.`,
-    );
-  }
   const [a = '', b = ''] = oneUnitEach([output, expected]);
   const length = Math.max(a.length, b.length);
   return (length - distance(a, b)) / length;
@@ -49,22 +60,31 @@ function oneUnitEach(texts: string[]): string[] {
  * Scores the harmonic mean of precision and recall over the words of the output and `expectedOutput`.
  * As in SQuAD, it ignores case, punctuation and the articles a, an and the.
  */
-export function tokenF1<Output = unknown>(options: BuiltInOptions<Output> = {}): BuiltIn<Output> {
-  return builtIn(parseOptions('tokenF1', z.strictObject(builtInOptions), options), {
+export function tokenF1<Output = unknown>(options: AnswerOptions<Output> = {}): BuiltIn<Output> {
+  return answerScorer(parseOptions('tokenF1', z.strictObject(answerOptions), options), {
     name: 'token-f1',
-    needsExpectedOutput: true,
-    score(output, { expectedOutput }) {
-      const [given, expected] = [countWords(output), countWords(expectedOutput)];
-      // Articles count when there is nothing else, as in the answer "A" to a multiple-choice question.
-      if ([...given.keys(), ...expected.keys()].some((word) => !ARTICLES.includes(word))) {
-        for (const article of ARTICLES) for (const counts of [given, expected]) counts.delete(article);
-      }
-      let [common, total] = [0, 0];
-      for (const count of [...given.values(), ...expected.values()]) total += count;
-      for (const [word, count] of given) common += Math.min(count, expected.get(word) ?? 0);
-      return total === 0 ? 1 : (2 * common) / total;
+    against(output) {
+      const given = wordsOf(output);
+      return (answer) => {
+        const expected = wordsOf(answer);
+        // Articles count when there is nothing else, as in the answer "A" to a multiple-choice question.
+        const kind = given.others.total + expected.others.total > 0 ? 'others' : 'articles';
+        return { score: f1(given[kind], expected[kind]) };
+      };
     },
   });
+}
+
+interface Bag {
+  counts: Map<string, number>;
+  total: number;
+}
+
+function f1(given: Bag, expected: Bag): number {
+  const total = given.total + expected.total;
+  let common = 0;
+  for (const [word, count] of expected.counts) common += Math.min(count, given.counts.get(word) ?? 0);
+  return total === 0 ? 1 : (2 * common) / total;
 }
 
 const ARTICLES = ['a', 'an', 'the'];
@@ -72,12 +92,16 @@ const PUNCTUATION = /[\p{P}$+<=>^`|~]/gu;
 /** Chinese and Japanese put no spaces between words, so each character counts as one. */
 const UNSPACED = /[\p{Script=Han}\p{Script=Hiragana}\p{Script=Katakana}]/gu;
 
-function countWords(value: unknown): Map<string, number> {
+function wordsOf(value: unknown): { articles: Bag; others: Bag } {
   // Indented JSON has white space between its keys and values, which keeps them apart once the punctuation is gone.
   const text = typeof value === 'string' ? value : JSON.stringify(value, null, 1);
-  const counts = new Map<string, number>();
-  for (const [word] of text.toLowerCase().replace(PUNCTUATION, '').replace(UNSPACED, ' $& ').matchAll(/\S+/g)) {
-    counts.set(word, (counts.get(word) ?? 0) + 1);
+  const words = comparableText(text, true).replace(PUNCTUATION, '').replace(UNSPACED, ' $& ').matchAll(/\S+/g);
+  const articles: Bag = { counts: new Map(), total: 0 };
+  const others: Bag = { counts: new Map(), total: 0 };
+  for (const [word] of words) {
+    const bag = ARTICLES.includes(word) ? articles : others;
+    bag.counts.set(word, (bag.counts.get(word) ?? 0) + 1);
+    bag.total++;
   }
-  return counts;
+  return { articles, others };
 }

@@ -1,12 +1,14 @@
-import { types } from 'node:util';
 import canonicalize from 'canonicalize';
 import { z } from 'zod';
+import { evalsError } from '../common/errors';
 import { asText, parseJson } from '../common/json';
 import { parseOptions } from '../common/options';
-import { type BuiltIn, builtIn, type BuiltInOptions, builtInOptions, isBlank, quote } from './built-in';
+import { type BuiltIn, builtIn, isBlank, quote } from './built-in';
+import { comparableText, includes } from './comparable-text';
+import { type AnswerOptions, answerOptions, answerScorer, hintAtAnyOf, matchOrMiss, rightAnswers } from './expected';
 import { NO_EXPECTED } from './scorer';
 
-export interface TextOptions<Output = unknown> extends BuiltInOptions<Output> {
+export interface TextOptions<Output = unknown> extends AnswerOptions<Output> {
   /** Default false. */
   ignoreCase?: boolean;
 }
@@ -22,35 +24,41 @@ export interface ContainsOptions<Output = unknown> extends TextOptions<Output> {
 }
 
 /** The checks of {@link TextOptions}. */
-export const textOptions = { ...builtInOptions, ignoreCase: z.boolean().default(false) };
-
-export const inCase = (text: string, ignoreCase: boolean): string => (ignoreCase ? text.toLowerCase() : text);
+export const textOptions = { ...answerOptions, ignoreCase: z.boolean().default(false) };
 
 /** Passes when the output equals `expectedOutput`. Objects are equal whatever the order of their keys. */
 export function exactMatch<Output = unknown>(options: ExactMatchOptions<Output> = {}): BuiltIn<Output> {
   const schema = z.strictObject({ ...textOptions, trim: z.boolean().default(true) });
   const { ignoreCase, trim, ...common } = parseOptions('exactMatch', schema, options);
 
-  function comparable(value: unknown, other: unknown): string {
-    // A CSV cell can hold an object only as JSON text.
-    const parsed = typeof value === 'string' && typeof other === 'object' ? (parseJson(value) ?? value) : value;
+  /** A CSV cell can hold an object only as JSON text, so text that faces an object is read as JSON. */
+  function comparable(value: unknown, facesObject: boolean): string {
+    const parsed = typeof value === 'string' && facesObject ? (parseJson(value) ?? value) : value;
     const text = typeof parsed === 'string' ? asText(value) : (canonicalize(parsed) ?? '');
-    return inCase(trim ? text.trim() : text, ignoreCase);
+    return comparableText(trim ? text.trim() : text, ignoreCase);
   }
 
-  return builtIn(common, {
+  return answerScorer(common, {
     name: 'exact-match',
-    needsExpectedOutput: true,
     rules: { ignoreCase: ignoreCase || undefined, trim: trim && undefined },
-    score: (output, { expectedOutput: expected }) =>
-      comparable(output, expected) === comparable(expected, output) || {
-        score: 0,
-        reason: `Expected ${quote(expected)}, got ${quote(output)}.`,
-      },
+    against(output) {
+      const [asGiven, asJson, quoted] = [comparable(output, false), comparable(output, true), quote(output)];
+      return (answer) =>
+        matchOrMiss(
+          (typeof answer === 'object' ? asJson : asGiven) === comparable(answer, typeof output === 'object'),
+          () => `Expected ${quote(answer)}, got ${quoted}.`,
+        );
+    },
   });
 }
 
-/** Passes when the output contains the given text, or else the row's `expectedOutput`. Of a list, it needs all. */
+/** Each part is one pass over the output, which blocks the worker meanwhile. */
+const MAX_SEARCHED_CHARACTERS = 1e9;
+
+/**
+ * Passes when the output contains the given text, or else the row's `expectedOutput`.
+ * Of a list it needs all, or one under `anyOf`.
+ */
 export function contains<Output = unknown>(options?: ContainsOptions<Output>): BuiltIn<Output>;
 export function contains<Output = unknown>(
   value: string | readonly string[],
@@ -60,49 +68,32 @@ export function contains(first: ContainsOptions | ContainsOptions['value'] = {},
   const options = typeof first === 'string' || Array.isArray(first) ? { ...second, value: first } : first;
   const text = z.string().min(1);
   const schema = z.strictObject({ ...textOptions, value: z.union([text, z.array(text).min(1)]).optional() });
-  const { ignoreCase, value, ...common } = parseOptions('contains', schema, options);
+  const { ignoreCase, value, anyOf, ...common } = parseOptions('contains', schema, options);
 
   return builtIn(common, {
     name: 'contains',
     needsExpectedOutput: value === undefined,
-    rules: { ignoreCase: ignoreCase || undefined, value },
+    rules: { ignoreCase: ignoreCase || undefined, value, anyOf: anyOf || undefined },
     score(output, { expectedOutput }) {
-      const expected = [expectedOutput].flat().filter((part) => !isBlank(part));
-      const wanted = value === undefined ? expected.map((part) => asText(part).trim()) : [value].flat();
+      const wanted = value === undefined ? expectedParts(expectedOutput, anyOf) : [value].flat();
       if (wanted.length === 0) return NO_EXPECTED;
-      const haystack = inCase(asText(output), ignoreCase);
-      const missing = wanted.find((part) => !haystack.includes(inCase(part, ignoreCase)));
-      return missing === undefined || { score: 0, reason: `The output does not contain ${quote(missing)}.` };
+      const haystack = comparableText(asText(output), ignoreCase);
+      if (wanted.length * haystack.length > MAX_SEARCHED_CHARACTERS) {
+        throw evalsError(
+          'TextTooLong',
+          `contains cannot look for ${wanted.length} texts in ${haystack.length} characters: the limit on their product is one billion.`,
+        );
+      }
+      const isThere = (part: string): boolean => includes(haystack, comparableText(part, ignoreCase));
+      if (anyOf) return matchOrMiss(wanted.some(isThere), () => `The output contains none of ${quote(wanted)}.`);
+      const missing = wanted.find((part) => !isThere(part));
+      const verdict = matchOrMiss(missing === undefined, () => `The output does not contain ${quote(missing)}.`);
+      return value === undefined ? hintAtAnyOf(verdict, output, expectedOutput) : verdict;
     },
   });
 }
 
-const aPattern = z
-  .custom<RegExp | string>((value) => typeof value === 'string' || types.isRegExp(value), 'must be a RegExp or text')
-  .transform((pattern, context) => {
-    try {
-      return new RegExp(pattern);
-    } catch {
-      context.addIssue({ code: 'custom', message: 'is not a valid regular expression', input: pattern });
-      return z.NEVER;
-    }
-  });
-
-/** Passes when the pattern matches somewhere in the output. */
-export function regex<Output = unknown>(
-  pattern: RegExp | string,
-  options: BuiltInOptions<Output> = {},
-): BuiltIn<Output> {
-  const schema = z.strictObject({ ...builtInOptions, pattern: aPattern });
-  const { pattern: expression, ...common } = parseOptions('regex', schema, { ...options, pattern });
-  return builtIn(common, {
-    name: 'regex',
-    rules: { pattern: String(expression) },
-    // Unlike `test`, `search` carries no position from one row to the next when the pattern has the g flag.
-    score: (output) =>
-      asText(output).search(expression) >= 0 || {
-        score: 0,
-        reason: `The output does not match ${String(expression)}.`,
-      },
-  });
+function expectedParts(expected: unknown, anyOf: boolean): string[] {
+  const parts = anyOf ? rightAnswers(expected) : [expected].flat().filter((part) => !isBlank(part));
+  return parts.map((part) => asText(part).trim());
 }

@@ -23,8 +23,21 @@ export interface Skip {
 
 export type ScorerReturn = boolean | number | { score: boolean | number; reason?: string } | Skip;
 
+/** A row's cell in a confusion matrix. */
+export interface Classes {
+  expected: string;
+  predicted: string;
+}
+
+export interface Score {
+  score: number;
+  reason?: string;
+  /** Only `classification()` gives it. */
+  classes?: Classes;
+}
+
 /** What a scorer said, once checked. */
-export type Verdict = { score: number; reason?: string } | Skip;
+export type Verdict = Score | Skip;
 
 /**
  * A scorer or a metric. Calling it checks what the user's function returns, and throws if that is no score.
@@ -45,6 +58,8 @@ export interface Scorer<Output = unknown, Data extends RowInput = JsonRow, Param
   readonly direction: 'higher' | 'lower' | 'neutral';
   /** Such a scorer cannot serve a monitor. */
   readonly needsExpectedOutput: boolean;
+  /** @internal Set when its scores come with `classes`. */
+  readonly classifies?: true;
   /** @internal The text of the user's own function, by which an edit is noticed. */
   readonly source?: string;
 }

@@ -31,6 +31,7 @@ const FAILURES = {
   InvalidCheckpoint: {},
   InvalidRecording: {},
   EvidenceTooLarge: {},
+  ScorerTooSlow: {},
   TextTooLong: {},
   RowFailed: {},
   RowRetrying: { death: true },

@@ -1,0 +1,74 @@
+import { z } from 'zod';
+import { type EvalsError, evalsError } from '../common/errors';
+import { parseJson } from '../common/json';
+import { type BuiltIn, builtIn, type BuiltInOptions, builtInOptions, type CheckedOptions, isBlank } from './built-in';
+import { NO_EXPECTED } from './scorer';
+import type { Score } from './types';
+
+export interface AnswerOptions<Output = unknown> extends BuiltInOptions<Output> {
+  /** The expected output is a list of right answers, and the best match counts. Default false. */
+  anyOf?: boolean;
+}
+
+/** The checks of {@link AnswerOptions}. */
+export const answerOptions = { ...builtInOptions, anyOf: z.boolean().default(false) };
+
+export const invalidExpected = (message: string): EvalsError => evalsError('InvalidExpectedOutput', message);
+
+/** Reads a list or an object that a table's cell holds as JSON text. Any other value stays as it is. */
+export function fromCell(value: unknown): unknown {
+  if (typeof value !== 'string' || !/^\s*[[{]/.test(value)) return value;
+  const parsed = parseJson(value);
+  if (parsed === undefined && /^\s*(\[\{?|\{)['"]/.test(value)) {
+    throw invalidExpected(
+      "The row's expected value looks like a list or an object, but is not JSON. If Python wrote it, name its column in fromFile's json option.",
+    );
+  }
+  return parsed ?? value;
+}
+
+/** The right answers under `anyOf`. A value that is no list is the only one. */
+export const rightAnswers = (expected: unknown): unknown[] =>
+  [fromCell(expected)].flat().filter((answer) => !isBlank(answer));
+
+/** Says that `anyOf` exists, where a single answer fell short of a list. */
+export function hintAtAnyOf(verdict: Score, output: unknown, expected: unknown): Score {
+  if (verdict.score === 1 || typeof output === 'object') return verdict;
+  if (!Array.isArray(typeof expected === 'string' ? parseJson(expected) : expected)) return verdict;
+  const hint = 'The expected output is a list. If any one of its items is right, set anyOf: true.';
+  return { ...verdict, reason: `${verdict.reason ?? ''} ${hint}`.trimStart() };
+}
+
+interface Comparison {
+  name: string;
+  rules?: Record<string, unknown>;
+  /** Whether a blank expected output is none. Otherwise it is compared like any other. */
+  skipsBlank?: boolean;
+  /** Reads the output once, and gives the function that scores it against one of the answers. */
+  against: (output: unknown, answers: unknown[]) => (answer: unknown) => Score;
+}
+
+/** A built-in scorer that compares the output with `expectedOutput` or, under `anyOf`, with each of its items. */
+export function answerScorer<Output>(
+  { anyOf, ...options }: CheckedOptions & { anyOf: boolean },
+  { name, rules, skipsBlank, against }: Comparison,
+): BuiltIn<Output> {
+  return builtIn(options, {
+    name,
+    needsExpectedOutput: true,
+    rules: { ...rules, anyOf: anyOf || undefined },
+    score(output, { expectedOutput }) {
+      const answers = anyOf ? rightAnswers(expectedOutput) : [expectedOutput];
+      if (answers.length === 0 || (skipsBlank && isBlank(expectedOutput))) return NO_EXPECTED;
+      const scores = answers.map(against(output, answers));
+      const best = scores.reduce((leader, next) => (next.score > leader.score ? next : leader));
+      if (!anyOf) return hintAtAnyOf(best, output, expectedOutput);
+      if (best.reason === undefined || answers.length === 1) return best;
+      return { ...best, reason: `None of the ${answers.length} right answers matches. ${best.reason}` };
+    },
+  });
+}
+
+/** The score of a comparison that is right or wrong. */
+export const matchOrMiss = (matches: boolean, reason: () => string): Score =>
+  matches ? { score: 1 } : { score: 0, reason: reason() };

@@ -1,0 +1,93 @@
+import { plainMaths } from './plain-maths';
+import type { Ratio } from './ratio';
+import { numbersIn, valueOf } from './written-number';
+
+/** A text's answer as it was written. It has no value when it is more than a plain number, as `2\sqrt{3}` is. */
+export interface FinalNumber {
+  text: string;
+  value?: Ratio;
+}
+
+/** Only this much is read on either side of the last digit, or of a box, so a long text costs one scan. */
+const WINDOW = 1000;
+/** How far to look around a number for what else it is part of. */
+const CONTEXT = 40;
+
+const VARIABLE = String.raw`(?<![\p{L}'’])[b-z](?![\p{L}'’])`;
+const OPERAND_END = String.raw`(?:[\d)}π]|${VARIABLE})`;
+const OPERAND_START = String.raw`(?:[(\\π√]|${VARIABLE})`;
+
+const CONTINUES_EXPRESSION = new RegExp(
+  `(?:${[
+    String.raw`(?:\\[a-zA-Z]+|\b(?:sqrt|log|ln|exp|sin|cos|tan)|[√∛±^≤≥≠÷])[ _{([]*`, // \sqrt{2}, x^2
+    String.raw`[\]}]\{ *`, // \frac{\pi}{4}
+    String.raw`${OPERAND_END}(?: ?[+*/] ?| [-<>x] |\*\*)\(?`, // x + 2
+    String.raw`${VARIABLE}-|\d-\d+-`, // x-2, 2026-12-20
+    String.raw`\d(?:[:.x(]|_\{?)|[\p{L}\d]/`, // 3:4, 1.2.3, 101_2, km/2
+    String.raw`[([] *-?[\d./]+ *(?:, *-?[\d./]+ *)*, *`, // (1, 2)
+  ].join('|')})$`,
+  'u',
+);
+
+const OPENS_EXPRESSION = new RegExp(
+  `^(?:${[
+    String.raw` *(?:\\[a-zA-Z]|[π√^]|pi\b|sqrt)`, // 2\pi
+    String.raw`(?: ?[+*] ?| - )${OPERAND_START}`, // 2 + x
+    String.raw` ?/ ?(?:[(\\π√]|[nxyz]\b)|-[nxyz]\b`, // 2/x
+    String.raw`(?:[abeijnqruvwxyz]| [xyz])(?![\p{L}-])`, // 2x, but not 2m
+    String.raw`\)\^|\}\{`, // (2)^n, \frac{x 2}{y}
+  ].join('|')})`,
+  'u',
+);
+
+/** The content of the last `\boxed{…}`. An empty box only repeats the instructions. */
+function lastBox(text: string): string | undefined {
+  let start: number | undefined;
+  for (const box of text.matchAll(/\\(?:boxed|fbox) ?\{(?! ?\})/g)) start = box.index + box[0].length;
+  if (start === undefined) return undefined;
+  const rest = text.slice(start, start + WINDOW);
+  let depth = 1;
+  for (const { 0: brace, index } of rest.matchAll(/[{}]/g)) {
+    depth += brace === '{' ? 1 : -1;
+    if (depth === 0) return rest.slice(0, index);
+  }
+  // It was cut off, perhaps within its number.
+  return '';
+}
+
+function lastNumber(plain: string): FinalNumber | undefined {
+  const match = numbersIn(plain).at(-1);
+  if (match === undefined) return undefined;
+  const end = match.index + match[0].length;
+  const before = plain.slice(Math.max(0, match.index - CONTEXT), match.index);
+  const after = plain.slice(end, end + CONTEXT);
+  if (!CONTINUES_EXPRESSION.test(before) && !OPENS_EXPRESSION.test(after)) {
+    return { text: match[0], value: valueOf(match) };
+  }
+  return { text: `${before.split('\n').at(-1)}${match[0]}${after.split('\n')[0]}`.trim() };
+}
+
+/** Reads what is all answer. It must be one number, perhaps with a unit or after an equals sign. */
+function onlyNumber(answer: string): FinalNumber | undefined {
+  const plain = plainMaths(answer);
+  const result = `=${plain.slice(plain.lastIndexOf('=') + 1).trim()}`;
+  const found = lastNumber(result);
+  if (found === undefined) return undefined;
+  const isOne = numbersIn(result).length === 1 && !/[<>!|]|\\[a-zA-Z]|=.*(, |\bor\b|\band\b).*=/.test(plain);
+  return isOne && found.value !== undefined ? found : { text: answer };
+}
+
+/** The number in the last box or, with no box, the last number. */
+export function finalNumber(text: string): FinalNumber | undefined {
+  const box = lastBox(text);
+  if (box !== undefined) return onlyNumber(box);
+  let end = text.length;
+  while (end > 0 && !/\p{N}/u.test(text.charAt(end - 1))) end--;
+  return lastNumber(plainMaths(text.slice(Math.max(0, end - WINDOW), end + 2 * CONTEXT)));
+}
+
+/** Like {@link finalNumber}, but a line with no words is all answer, so that `3, 5` is not taken for 5. */
+export function expectedNumber(text: string): FinalNumber | undefined {
+  const isBare = text.length <= WINDOW && !/\n|#|boxed|(?<![\\\p{L}])\p{L}{3}/u.test(text.trim());
+  return isBare ? onlyNumber(text) : finalNumber(text);
+}
