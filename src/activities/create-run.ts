@@ -27,6 +27,7 @@ export async function createRun(_input: unknown, step: StepScope): Promise<Outpu
       haltAfter,
       tokenBudget,
       minPersistedRatio,
+      maxOutageMs: definition.maxOutage ?? 0,
       waitForSummaryMs: backend?.waitForSummaryMs ?? 0,
     },
   };

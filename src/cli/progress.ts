@@ -1,23 +1,34 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type * as CliProgress from 'cli-progress';
 import type { RunHandle } from '../runtime/run-handle';
+import { temporalSettings } from '../server/temporal-target';
 import type { RunProgress } from '../steps/summary';
-import { formatCount, note } from './terminal';
+import { formatCount, note, oneLine } from './terminal';
 
 const BAR_EVERY_MS = 400;
+/** A configured server may be Temporal Cloud, which bills each query. */
+const BILLED_BAR_EVERY_MS = 4000;
 const LINE_EVERY_MS = 10_000;
 
-const countsOf = ({ total, pending, passed, failed, error }: RunProgress): string =>
-  `${formatCount(total - pending)}/${formatCount(total)} rows, ${passed} passed, ${failed} failed, ${error} errors`;
+const localTime = (time: string): string => new Date(time).toTimeString().slice(0, 8);
+
+/** The wait comes before the outcomes, since a terminal cuts the bar's line at its width. */
+function countsOf({ total, pending, passed, failed, error, waiting }: RunProgress): string {
+  const wait =
+    waiting === undefined ? '' : `waiting until ${localTime(waiting.until)} for ${oneLine(waiting.reason, 200)}, `;
+  const errors = error === 1 ? '1 error' : `${error} errors`;
+  return `${formatCount(total - pending)}/${formatCount(total)} rows, ${wait}${passed} passed, ${failed} failed, ${errors}`;
+}
 
 /** Shows a run's progress on stderr until it ends: a bar on a terminal, else a line now and then. */
 export async function withProgress<Value>(handle: RunHandle, key: string, ending: Promise<Value>): Promise<Value> {
   const ended = new AbortController();
   const bar = process.stderr.isTTY ? await createBar(key) : undefined;
+  const barEveryMs = temporalSettings().connectionOptions.address ? BILLED_BAR_EVERY_MS : BAR_EVERY_MS;
 
   async function poll(): Promise<void> {
     for (;;) {
-      await sleep(bar === undefined ? LINE_EVERY_MS : BAR_EVERY_MS, undefined, { signal: ended.signal });
+      await sleep(bar === undefined ? LINE_EVERY_MS : barEveryMs, undefined, { signal: ended.signal });
       const progress = await handle.progress().catch(() => undefined);
       if (ended.signal.aborted || progress === undefined || progress.phase === 'loading') continue;
       const { total, pending } = progress;

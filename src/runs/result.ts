@@ -6,6 +6,7 @@ import type { ScorerConfig } from './config';
 
 /** A row has one result per slot: its task, each scorer at each version, and each named checkpoint. */
 export const TASK_SLOT = 'task';
+export const CHECKPOINT_PREFIX = 'checkpoint:';
 export const scoreSlot = ({ name, version }: Pick<ScorerConfig, 'name' | 'version'>): string =>
   `score:${JSON.stringify([name, version])}`;
 

@@ -20,6 +20,9 @@ export interface RetryPolicy {
 
 export const DEFAULT_RETRY: RetryPolicy = { maximumAttempts: 4, initialInterval: 1000, maximumInterval: 60_000 };
 
+/** The delay before a service that has been away this long is tried again. */
+export const probeDelay = (awayMs: number): number => Math.ceil(Math.min(Math.max(awayMs / 4, 1000), 30_000));
+
 /** Attempts that a step gets beside its upstream faults: for deploys, dead workers and a lost store. */
 export const SPARE_ATTEMPTS = 20;
 

@@ -1,5 +1,6 @@
 import { redactOutput } from '../common/secrets';
 import {
+  CHECKPOINT_PREFIX,
   type Result,
   type ResultHead,
   type ResultPayload,
@@ -86,6 +87,22 @@ export class ResultStore {
   /** Like {@link read}, without the payloads, which can be large. */
   async readHeads(ref: string, range: Range): Promise<Map<number, Slots<ResultHead>>> {
     return byRow(await this.within(ref, range).select(HEAD).execute(), toHead);
+  }
+
+  /** Whether a pass has a success in this slot of any row. For a task, one of its checkpoints counts too. */
+  async hasSuccess(ref: string, pass: number, slot: string): Promise<boolean> {
+    const success = await this.db
+      .selectFrom('results')
+      .select('idx')
+      .where((row) => row.and({ ref, pass, state: 'done' }))
+      .where((row) =>
+        slot === TASK_SLOT
+          ? row('slot', '=', slot).or('slot', 'like', `${CHECKPOINT_PREFIX}%`)
+          : row('slot', '=', slot),
+      )
+      .limit(1)
+      .executeTakeFirst();
+    return success !== undefined;
   }
 
   private within(ref: string, { from, to }: Range) {

@@ -45,6 +45,12 @@ export function failureOf(error: unknown): RunFailure {
   return { type: 'Error', message: cause instanceof Error ? cause.message : String(cause) };
 }
 
+/** What a step's failure carries, if it is of this type. */
+export function detailsOf(error: unknown, type: string): unknown {
+  const cause = error instanceof ActivityFailure ? error.cause : undefined;
+  return cause instanceof ApplicationFailure && cause.type === type ? cause.details?.[0] : undefined;
+}
+
 /** A failure that its message explains. A stack trace would only bury that message in the Temporal UI. */
 export function plainFailure({ type, message }: RunFailure, ...details: unknown[]): ApplicationFailure {
   return Object.assign(ApplicationFailure.nonRetryable(message, type, ...details), { stack: '' });

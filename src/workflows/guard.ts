@@ -8,7 +8,8 @@ export function guard(summary: RunSummary, { settings, halted, counts }: PassSta
   const { total, persisted, pending, error } = summary.rows;
   const why = explain(summary, halted);
   if (total > 0 && persisted === 0) {
-    return { type: 'NoRowsPersisted', message: `None of the ${total} rows got a score.${why}` };
+    const what = total === 1 ? 'The only row got no score.' : `None of the ${total} rows got a score.`;
+    return { type: 'NoRowsPersisted', message: what + why };
   }
   if (total > 0 && persisted / total < settings.minPersistedRatio) {
     return {
@@ -18,7 +19,7 @@ export function guard(summary: RunSummary, { settings, halted, counts }: PassSta
   }
   // A halt that came with the last rows kept nothing from being done. Errors of an earlier pass are still to do.
   if (halted !== undefined && (pending > 0 || error > counts.error)) {
-    return { type: 'RunHalted', message: `${pending} of ${total} rows are pending.${why}` };
+    return { type: 'RunHalted', message: `${pending} of ${total} rows ${pending === 1 ? 'is' : 'are'} pending.${why}` };
   }
   return undefined;
 }

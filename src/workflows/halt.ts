@@ -13,7 +13,10 @@ export function noteWork(pass: PassState, { tokens, recovered, sharedCause }: Sp
   pass.tokens += tokens;
   if (recovered) pass.streak = 0;
   if (sharedCause !== undefined && ++pass.streak >= haltAfter) {
-    pass.halted ??= `${haltAfter} rows in a row failed, the last with ${sharedCause}`;
+    pass.halted ??=
+      haltAfter === 1
+        ? `a row failed with ${sharedCause}`
+        : `${haltAfter} consecutive rows failed, the last with ${sharedCause}`;
   }
   if (pass.tokens >= tokenBudget) pass.halted ??= `its tokenBudget of ${tokenBudget} is spent`;
 }

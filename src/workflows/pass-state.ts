@@ -1,4 +1,10 @@
-import type { Range, RunSettings } from '../steps/contracts';
+import type { Range, RowWait, RunSettings } from '../steps/contracts';
+
+export interface WaitingRow extends Pick<RowWait, 'reason' | 'until' | 'tokens'> {
+  index: number;
+  /** When its next attempt is due. */
+  at: number;
+}
 
 /** All that a pass carries from one segment of its workflow to the next. Histories hold it, so fields may only be added. */
 export interface PassState {
@@ -10,7 +16,7 @@ export interface PassState {
   singles: { index: number; at: number }[];
   counts: { passed: number; failed: number; error: number; skipped: number };
   tokens: number;
-  /** Rows in a row that failed for a cause that all share. */
+  /** Consecutive rows that failed for a cause that all share. */
   streak: number;
   /** Why no more rows start. */
   halted?: string;
@@ -22,6 +28,14 @@ export interface PassState {
   /** Set once a delivery has failed. The rows go on, and the end of the pass delivers what is missing. */
   deliveryFailed: boolean;
   continued: boolean;
+  /** Rows that take no place while they wait, the soonest due first. */
+  waiting?: WaitingRow[];
+  /** Consecutive rows that have had to wait. */
+  waitStreak?: number;
+  /** While it is set, rows start one at a time as probes, the next at `until`. */
+  pause?: { since: number; until: number; probes: number; isProbing: boolean };
+  /** A span that died may have been working on any unfinished row below this index. */
+  suspectsBelow?: number;
 }
 
 export function newPass(total: number, settings: RunSettings, continued: boolean): PassState {

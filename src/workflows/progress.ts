@@ -2,6 +2,7 @@ import { defineQuery, setCurrentDetails, setHandler } from '@temporalio/workflow
 import { PROGRESS_QUERY } from '../steps/inputs';
 import type { RunProgress } from '../steps/summary';
 import type { PassState } from './pass-state';
+import { describeWaits } from './waits';
 
 /** Shows a pass's counts through the `progress` query and in the workflow's details. Neither adds to history. */
 export class Progress {
@@ -19,12 +20,13 @@ export class Progress {
   }
 
   show(): void {
-    const { phase, total, passed, failed, error, skipped, pending, tokens } = this.read();
+    const { phase, total, passed, failed, error, skipped, pending, tokens, waiting } = this.read();
+    const wait = waiting === undefined ? '' : ` **Waiting** for ${waiting.reason} until ${waiting.until}.`;
     setCurrentDetails(
       phase === 'loading'
         ? 'Loading rows'
-        : `**${total - pending} of ${total} rows**: ${passed} passed, ${failed} failed, ${error} errors, ` +
-            `${skipped} skipped, ${pending} pending. ${tokens} tokens in this pass.`,
+        : `**${total - pending} of ${total} rows**: ${passed} passed, ${failed} failed, ${error} ${error === 1 ? 'error' : 'errors'}, ` +
+            `${skipped} skipped, ${pending} pending. ${tokens} tokens in this pass.${wait}`,
     );
   }
 
@@ -32,6 +34,7 @@ export class Progress {
     const { total = 0, tokens = 0, continued = false } = this.pass ?? {};
     const { passed = 0, failed = 0, error = 0, skipped = 0 } = this.pass?.counts ?? {};
     const pending = total - passed - failed - error - skipped;
-    return { phase: this.phase, total, passed, failed, error, skipped, pending, tokens, continued };
+    const waiting = this.phase === 'evaluating' && this.pass !== undefined ? describeWaits(this.pass) : undefined;
+    return { phase: this.phase, total, passed, failed, error, skipped, pending, tokens, continued, waiting };
   }
 }

@@ -1,8 +1,8 @@
-import { ActivityFailure, type ActivityOptions, ApplicationFailure } from '@temporalio/workflow';
+import type { ActivityOptions } from '@temporalio/workflow';
 import type { z } from 'zod';
 import * as contracts from '../steps/contracts';
 import { SPARE_ATTEMPTS, type Step } from '../steps/define-step';
-import { callStep } from './call-step';
+import { callStep, detailsOf } from './call-step';
 
 const callerOf =
   <Input extends z.ZodType, Output extends z.ZodType>(step: Step<Input, Output>) =>
@@ -25,10 +25,9 @@ async function evaluateRow(
       ...options,
     });
   } catch (error) {
-    const cause = error instanceof ActivityFailure ? error.cause : undefined;
-    if (cause instanceof ApplicationFailure && cause.type === 'RowFailed')
-      return cause.details?.[0] as contracts.RowOutcome;
-    throw error;
+    const outcome = detailsOf(error, 'RowFailed');
+    if (outcome === undefined) throw error;
+    return outcome as contracts.RowOutcome;
   }
 }
 

@@ -1,12 +1,14 @@
 import { messageOf } from '../../common/errors';
 import { redact } from '../../common/secrets';
 import { plainResult, type Result, type ResultPayload } from '../../runs/result';
-import { PACED_ATTEMPTS } from '../../steps/contracts';
+import { totalTokens } from '../../steps/usage';
 import { isStoreError } from '../../store/database';
 import { classify, type Fault } from '../allow-list';
 import { retryDelay } from '../backoff';
 import { countRetry } from '../metrics';
 import { Call } from './call';
+import type { Lane } from './lanes';
+import { asksForLongWait, isUnanswered, planRetry } from './retry-plan';
 import type { RowState } from './row-state';
 
 const MAX_MESSAGE_CHARS = 8000;
@@ -20,8 +22,6 @@ export interface Finished {
 
 export interface Retry {
   delayMs: number;
-  slot: string;
-  fault: Fault;
 }
 
 /**
@@ -39,15 +39,18 @@ export async function attempt(
   salvage?: () => Promise<ResultPayload['evidence']>,
 ): Promise<Retry | undefined> {
   const { run, definition, worker, signal } = state.scope;
+  const lane = worker.lanes.get(`${run.ref} ${run.pass} ${slot}`);
+  const stretch = await lane.pacer.admit(signal);
+  if (!(await state.mustPay(slot))) return undefined;
+
   const earlier = state.slots.get(slot);
   const previous = earlier?.pass === run.pass ? earlier : undefined;
-  const pacer = worker.pacers.get(`${run.ref} ${run.pass} ${slot}`);
-  const stretch = await pacer.admit(signal);
-
   const call = new Call();
+  const watched = lane.outage.begin(previous === undefined);
   const startedAt = Date.now();
   let latencyMs: number | undefined;
-  const resultOf = (ending: Result['state'], payload: Partial<ResultPayload>): Result => {
+
+  function resultOf(ending: Result['state'], payload: Partial<ResultPayload>): Result {
     const usage = call.recorder.unbilled;
     return Object.assign(
       plainResult(slot, ending, run.pass, { startedAt, latencyMs: latencyMs ?? Date.now() - startedAt, ...payload }),
@@ -55,41 +58,65 @@ export async function attempt(
         usage,
         faults: previous?.faults ?? 0,
         throttles: previous?.throttles ?? 0,
-        passTokens: (previous?.passTokens ?? 0) + usage.inputTokens + usage.outputTokens,
+        passTokens: (previous?.passTokens ?? 0) + totalTokens(usage),
       },
     );
-  };
+  }
+
+  function tellLane(fault: Fault): void {
+    const wait = previous?.payload.wait;
+    if (previous !== undefined && wait?.kind === 'outage' && wait.since !== undefined)
+      lane.outage.adopt(wait.since, previous.payload.startedAt);
+    if (isUnanswered(fault)) lane.outage.unanswered(watched);
+    else lane.outage.forget(watched);
+    if (fault.rateLimited && !asksForLongWait(fault))
+      lane.pacer.refused(stretch, retryDelay(definition.retry, 1, fault.retryAfterMs));
+  }
+
+  async function recordFailure(error: unknown): Promise<Retry | undefined> {
+    const fault = classify(error);
+    const message = redact(messageOf(error)).slice(0, MAX_MESSAGE_CHARS);
+    const result = resultOf('error', { message, host: fault.host, shared: fault.shared || fault.retryable });
+    tellLane(fault);
+    const patienceMs = isUnanswered(fault) ? await patienceFor(state, lane, slot) : 0;
+    const setback = { fault, previous, policy: definition.retry, patienceMs, service: lane.outage };
+    const { faults, throttles, delayMs, wait } = planRetry(setback);
+
+    Object.assign(result, { cause: fault.cause, faults, throttles });
+    result.payload.wait = wait;
+    if (delayMs === undefined) result.payload.evidence = await salvage?.();
+    else result.state = 'retrying';
+    const standing = await state.commit(result);
+    if (delayMs === undefined || standing.state !== 'retrying') return undefined;
+    countRetry(fault.cause, run.key);
+    return { delayMs };
+  }
 
   let finished: Finished;
   try {
     finished = await call.run(() => work(call), definition.rowTimeout, signal);
     latencyMs = Date.now() - startedAt;
-    pacer.accepted();
+    if (finished.state === 'done') lane.outage.answered(watched);
+    else lane.outage.forget(watched);
     if (keep !== undefined) finished = await keep(finished);
   } catch (error) {
-    if (signal.aborted || isStoreError(error)) {
-      // No fault of the row's. Only its tokens need recording.
-      const interrupted = resultOf('retrying', {});
-      if (signal.aborted && interrupted.passTokens > (previous?.passTokens ?? 0)) await state.commit(interrupted);
-      throw error;
-    }
-    const fault = classify(error);
-    const message = redact(messageOf(error)).slice(0, MAX_MESSAGE_CHARS);
-    const result = resultOf('error', { message, host: fault.host, shared: fault.shared || fault.retryable });
-    result.cause = fault.cause;
-
-    // A 429 that neither says when to come back nor lets any other call through is an outage, not a pace.
-    const isPace = fault.retryAfterMs !== undefined || pacer.lastAcceptedAt > (previous?.payload.startedAt ?? 0);
-    if (fault.rateLimited && isPace && result.throttles < PACED_ATTEMPTS) result.throttles++;
-    else result.faults++;
-    if (fault.rateLimited) pacer.refused(stretch, retryDelay(definition.retry, 1, fault.retryAfterMs));
-    if (fault.retryable && result.faults < definition.retry.maximumAttempts) result.state = 'retrying';
-    else result.payload.evidence = await salvage?.();
-
-    if ((await state.commit(result)).state !== 'retrying') return undefined;
-    countRetry(fault.cause, run.key);
-    return { slot, fault, delayMs: retryDelay(definition.retry, result.faults, fault.retryAfterMs) };
+    const isInterrupted = signal.aborted || call.isSuperseded;
+    if (!isInterrupted && !isStoreError(error)) return recordFailure(error);
+    // The row is not at fault, so only its tokens need recording.
+    lane.outage.forget(watched);
+    if (isInterrupted && totalTokens(call.recorder.unbilled) > 0) await state.commit(resultOf('retrying', {}));
+    if (call.isSuperseded) return undefined;
+    throw error;
   }
   await state.commit(Object.assign(resultOf(finished.state, finished.payload), { score: finished.score ?? null }));
   return undefined;
+}
+
+/** A service is worth waiting for once it has answered in this pass, on any worker. */
+async function patienceFor(state: RowState, lane: Lane, slot: string): Promise<number> {
+  const { store, run, definition } = state.scope;
+  const { maxOutage = 0 } = definition;
+  if (maxOutage === 0 || lane.outage.answeredAt > 0) return maxOutage;
+  lane.answeredElsewhere ||= await state.patiently(() => store.results.hasSuccess(run.ref, run.pass, slot));
+  return lane.answeredElsewhere ? maxOutage : 0;
 }

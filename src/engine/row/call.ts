@@ -7,9 +7,17 @@ export class Call {
   readonly recorder = new Recorder();
   // Most scorers never look at their signal, and a controller makes its signal on first use.
   private readonly controller = new AbortController();
+  private stop?: (reason: Error) => void;
+  /** Whether it was stopped because another attempt has taken over its work. */
+  isSuperseded = false;
 
   get signal(): AbortSignal {
     return this.controller.signal;
+  }
+
+  supersede(): void {
+    this.isSuperseded = true;
+    this.stop?.(new Error('Another attempt has taken over this row.'));
   }
 
   async run<Value>(work: () => Promise<Value>, timeoutMs: number, stepSignal: AbortSignal): Promise<Value> {
@@ -23,6 +31,7 @@ export class Call {
           reject(reason);
           this.controller.abort(reason);
         };
+        this.stop = stop;
         onAbort = () => stop(stepSignal.reason as Error);
         stepSignal.addEventListener('abort', onAbort);
         timer = setTimeout(() => {

@@ -4,7 +4,6 @@ import { setTimeout as sleep } from 'node:timers/promises';
 const RECOVERY_MS = 60_000;
 /** A rate is measured over no more than this, so that a long calm does not hide the present. */
 const MEASURE_MS = 10_000;
-const FORGET_MS = 10 * 60_000;
 
 /** The calls that began between two pauses. */
 export interface Stretch {
@@ -18,8 +17,6 @@ export interface Stretch {
  * then go at the rate that was accepted, which grows slowly at first and then quickly.
  */
 export class Pacer {
-  lastAcceptedAt = 0;
-  lastUsedAt = Date.now();
   private stretch: Stretch = { startedAt: Date.now(), offered: 0, refused: 0 };
   private pausedUntil = 0;
   private perSecond = Infinity;
@@ -28,7 +25,7 @@ export class Pacer {
   /** Waits for a call's turn. */
   async admit(signal: AbortSignal): Promise<Stretch> {
     for (;;) {
-      const now = (this.lastUsedAt = Date.now());
+      const now = Date.now();
       const wait = Math.max(this.pausedUntil, this.nextTurnAt) - now;
       if (wait > 0) {
         // Short naps, because the rate grows meanwhile and a timer cannot be shared among waiters.
@@ -48,10 +45,6 @@ export class Pacer {
     }
   }
 
-  accepted(): void {
-    this.lastAcceptedAt = Date.now();
-  }
-
   refused(stretch: Stretch, pauseMs: number): void {
     stretch.refused++;
     this.pausedUntil = Math.max(this.pausedUntil, Date.now() + pauseMs);
@@ -64,20 +57,5 @@ export class Pacer {
     if (offered > refused) this.perSecond = (offered - refused) / seconds;
     else if (this.perSecond === Infinity) this.perSecond = Math.max(offered / 2 / seconds, 1);
     this.stretch = { startedAt: now, offered: 0, refused: 0 };
-  }
-}
-
-/** A worker's pacers. Each worker finds its own share of a provider's limit. */
-export class Pacers {
-  private readonly byLane = new Map<string, Pacer>();
-
-  get(lane: string): Pacer {
-    const known = this.byLane.get(lane);
-    if (known !== undefined) return known;
-    for (const [other, { lastUsedAt }] of this.byLane)
-      if (Date.now() - lastUsedAt > FORGET_MS) this.byLane.delete(other);
-    const pacer = new Pacer();
-    this.byLane.set(lane, pacer);
-    return pacer;
   }
 }

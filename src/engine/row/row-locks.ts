@@ -5,7 +5,10 @@ export class RowLocks {
   /** @param work Learns whether it had to wait, in which case what it read before is stale. */
   async hold<Value>(key: string, work: (waited: boolean) => Promise<Value>): Promise<Value> {
     let waited = false;
-    for (let holder; (holder = this.held.get(key)); waited = true) await holder.catch(() => undefined);
+    while (this.held.has(key)) {
+      await this.held.get(key)?.catch(() => undefined);
+      waited = true;
+    }
     const working = work(waited).finally(() => this.held.delete(key));
     this.held.set(key, working);
     return working;

@@ -5,7 +5,8 @@ import type { Evaluation } from '../../definitions/evaluation';
 import { ENGINE, type EngineContext } from '../../models/engine-link';
 import type { TaskContext } from '../../models/task';
 import { conversationOf, withConversation } from '../../runs/conversation';
-import { plainResult, type Result, TASK_SLOT } from '../../runs/result';
+import { CHECKPOINT_PREFIX, plainResult, type Result, TASK_SLOT } from '../../runs/result';
+import { totalTokens } from '../../steps/usage';
 import { attempt, type Retry } from './attempt';
 import type { Call } from './call';
 import { Recorder } from './recorder';
@@ -69,7 +70,7 @@ function contextOf(
         latencyMs: Date.now() - startedAt,
       };
       const usage = inner.unbilled;
-      const passTokens = usage.inputTokens + usage.outputTokens;
+      const passTokens = totalTokens(usage);
       return await state.commit({ ...plainResult(slot, 'done', state.scope.run.pass, payload), usage, passTokens });
     } catch (error) {
       recorder().bill(inner.unbilled);
@@ -98,7 +99,9 @@ function contextOf(
         );
       }
       names.add(name);
-      const slot = `checkpoint:${hashJson(name).slice(0, 32)}`;
+      const slot = CHECKPOINT_PREFIX + hashJson(name).slice(0, 32);
+      if (!state.slots.has(slot) && !(await state.mustPay(TASK_SLOT))) call.supersede();
+      call.signal.throwIfAborted();
       const stored = state.slots.get(slot);
       if (stored?.payload.evidence !== undefined) await workDir.restore(stored.payload.evidence);
       const { payload } = stored ?? (await makeCheckpoint(slot, name, work));

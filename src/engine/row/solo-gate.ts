@@ -1,0 +1,59 @@
+interface Entrant {
+  alone: boolean;
+  admit: () => void;
+}
+
+/** Lets any number of rows run together, or one alone. They enter in the order in which they came. */
+export class SoloGate {
+  private inside = 0;
+  private isTaken = false;
+  private readonly queue = new Set<Entrant>();
+
+  async run<Value>(alone: boolean, signal: AbortSignal, work: () => Promise<Value>): Promise<Value> {
+    if (this.queue.size === 0 && this.hasRoom(alone)) this.enter(alone);
+    else await this.waitInLine(alone, signal);
+    try {
+      return await work();
+    } finally {
+      this.inside--;
+      this.isTaken = false;
+      this.admitNext();
+    }
+  }
+
+  private hasRoom(alone: boolean): boolean {
+    return alone ? this.inside === 0 : !this.isTaken;
+  }
+
+  private enter(alone: boolean): void {
+    this.inside++;
+    this.isTaken = alone;
+  }
+
+  private waitInLine(alone: boolean, signal: AbortSignal): Promise<void> {
+    signal.throwIfAborted();
+    return new Promise((resolve, reject) => {
+      const leave = (): void => {
+        this.queue.delete(entrant);
+        this.admitNext();
+        reject(signal.reason as Error);
+      };
+      const admit = (): void => {
+        signal.removeEventListener('abort', leave);
+        resolve();
+      };
+      const entrant = { alone, admit };
+      this.queue.add(entrant);
+      signal.addEventListener('abort', leave);
+    });
+  }
+
+  private admitNext(): void {
+    for (const entrant of this.queue) {
+      if (!this.hasRoom(entrant.alone)) return;
+      this.queue.delete(entrant);
+      this.enter(entrant.alone);
+      entrant.admit();
+    }
+  }
+}
