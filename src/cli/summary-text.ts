@@ -1,13 +1,13 @@
 import type { BundleLocation } from '../bundle/write-bundle';
 import { plural } from '../common/text';
-import { countsText, formatInterval, passedText } from '../report/wording';
+import { countsText, figuresOf, formatFigure, formatInterval, passedText } from '../report/wording';
 import type { RunReader } from '../runs/reader';
 import type { RowResult } from '../runs/row-result';
 import type { JudgedRun } from '../runtime/baselines';
 import type { RunSummary, ScorerSummary } from '../steps/summary';
 import type { Store } from '../store/store';
 import { comparisonText } from './comparison-text';
-import { formatCount, formatNumber, oneLine, paint, plain, table } from './terminal';
+import { formatCount, oneLine, paint, plain, table } from './terminal';
 import { verdictText } from './verdict-text';
 
 const MAX_CAUSES = 8;
@@ -67,8 +67,8 @@ function scorerCells(scorer: ScorerSummary, summary: RunSummary): string[] {
   const { name, mean, ci95, minPassRate, errors, skipped } = scorer;
   return [
     oneLine(name, 40),
-    formatNumber(mean),
-    formatInterval(ci95, formatNumber),
+    formatFigure(mean, figuresOf(scorer)),
+    formatInterval(ci95, figuresOf(scorer)),
     passedText(scorer, summary),
     minPassRate === null ? '–' : `≥ ${minPassRate}`,
     formatCount(errors),

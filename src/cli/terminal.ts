@@ -2,7 +2,7 @@ import { setImmediate } from 'node:timers/promises';
 import { styleText } from 'node:util';
 import { escapeCharacter } from '../common/text';
 
-export { formatCount, formatNumber, oneLine, plain } from '../common/text';
+export { formatCount, oneLine, plain } from '../common/text';
 
 const writeStdout = process.stdout.write.bind(process.stdout);
 

@@ -1,3 +1,5 @@
+import { formatFigure } from './figures';
+
 export const escapeCharacter = (character: string): string =>
   `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`;
 
@@ -13,17 +15,11 @@ export function oneLine(text: string, width = 80): string {
 
 export const formatCount = (count: number): string => count.toLocaleString('en-US');
 
-/** Up to six decimals, which is enough to tell two runs of a million rows apart. */
-export const formatNumber = (value: number | null | undefined, decimals = 6): string =>
-  value === null || value === undefined ? '–' : String(Number(value.toFixed(decimals)));
-
 export const plural = (count: number, noun: string): string => `${formatCount(count)} ${noun}${count === 1 ? '' : 's'}`;
 
-export const formatDelta = (delta: number, decimals = 6): string =>
-  `${delta > 0 ? '+' : ''}${formatNumber(delta, decimals)}`;
-
-/** Rounded down, so that only all rows make 100%. */
-export const formatShare = (share: number): string => `${Math.floor(share * 1000 + 1e-9) / 10}%`;
+/** Rounded down, so that only all rows make 100%. Only none make 0%. */
+export const formatShare = (share: number): string =>
+  `${share < 0.001 ? formatFigure(share * 100) : Math.floor(share * 1000 + 1e-9) / 10}%`;
 
 export function formatP(p: number, digits = 3): string {
   if (p < 1e-300) return '< 1e-300';

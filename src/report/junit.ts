@@ -1,11 +1,11 @@
 import { asText } from '../common/json';
-import { escapeCharacter, formatNumber, oneLine, plain, plural } from '../common/text';
+import { escapeCharacter, oneLine, plain, plural } from '../common/text';
 import { missedOnNewRows, regressionOf, whyUnfinished } from '../runs/comparison-gates';
 import { missedGates } from '../runs/gates';
 import type { RunReader } from '../runs/reader';
 import type { RowResult } from '../runs/row-result';
 import type { Comparison } from '../steps/comparison';
-import { clip, formatDelta, formatInterval, listIds } from './wording';
+import { clip, formatChange, formatChangeInterval, formatFigure, listIds } from './wording';
 
 const MAX_TEXT = 2000;
 /** For all rows of a file. GitLab refuses one of 30 MB. */
@@ -114,7 +114,7 @@ function caseOfRow({
     .filter((score) => score.status !== 'passed' && error === undefined)
     .map(({ name, score, status, reason, error }) => {
       const why = error ?? reason;
-      return `${name}: ${score === undefined ? status : formatNumber(score)}${why ? ` (${clip(why, MAX_TEXT)})` : ''}`;
+      return `${name}: ${score === undefined ? status : formatFigure(score)}${why ? ` (${clip(why, MAX_TEXT)})` : ''}`;
     });
   const fields = { input, output: trace && output, expected: expectedOutput, error };
   const detail = Object.entries(fields)
@@ -152,7 +152,7 @@ function comparisonSuite(comparison: Comparison): string {
       const message = regressionOf(scorer, comparison);
       const detail = [
         `baseline: ${base.runId}`,
-        `change of the mean: ${formatDelta(scorer.delta)} (95% interval ${formatInterval(scorer.ci95, formatDelta)})`,
+        `change of the mean: ${formatChange(scorer.delta)} (95% interval ${formatChangeInterval(scorer.ci95)})`,
         `flipped to failing: ${listIds(flipped.worseIds, 100, String, flipped.worse) || 'none'}`,
       ].join('\n');
       return { name: scorer.name, problem: message === undefined ? undefined : { tag: 'failure', message, detail } };

@@ -94,8 +94,8 @@ function scorerTable(summary: GatedSummary): string {
     ['Scorer', 'Mean', '95% interval', 'Passed', 'Gate'],
     summary.scorers.map((scorer) => [
       text(scorer.name),
-      words.formatShort(scorer.mean),
-      words.formatInterval(scorer.ci95, words.formatShort),
+      words.formatFigure(scorer.mean, words.figuresOf(scorer)),
+      words.formatInterval(scorer.ci95, words.figuresOf(scorer)),
       words.passedText(scorer, summary),
       scorer.minPassRate === null ? '–' : `≥ ${words.formatShare(scorer.minPassRate)}`,
     ]),
@@ -110,10 +110,10 @@ function comparisonFigures(comparison: Comparison): string {
       ['Scorer', 'Baseline', 'Candidate', 'Change', '95% interval', 'Better', 'Worse', 'Adjusted p', 'Verdict'],
       scorers.map((scorer) => [
         text(scorer.name),
-        words.formatShort(scorer.baseMean),
-        words.formatShort(scorer.candidateMean),
-        words.formatShortDelta(scorer.delta),
-        words.formatInterval(scorer.ci95, words.formatShortDelta),
+        words.formatFigure(scorer.baseMean, words.figuresOf(scorer)),
+        words.formatFigure(scorer.candidateMean, words.figuresOf(scorer)),
+        words.formatChange(scorer.delta, words.figuresOf(scorer)),
+        words.formatChangeInterval(scorer.ci95, words.figuresOf(scorer)),
         formatCount(scorer.better),
         formatCount(scorer.worse),
         words.formatP(scorer.adjustedP),
@@ -155,6 +155,6 @@ function whyNotPassed({ cause, scores }: RowResult): string {
   if (cause !== undefined) return cause;
   return scores
     .filter(({ status }) => status === 'failed' || status === 'error')
-    .map(({ name, score, reason, error }) => `${name}: ${error ?? reason ?? words.formatShort(score)}`)
+    .map(({ name, score, reason, error }) => `${name}: ${error ?? reason ?? words.formatFigure(score)}`)
     .join('; ');
 }

@@ -1,26 +1,33 @@
+import { type FigureOptions, figuresOf, formatChange, formatFigure } from '../common/figures';
 import { formatCount, plural } from '../common/text';
+import type { RunConfig } from '../runs/config';
 import type { Mark } from '../runs/row-head';
+import type { ScoreResult } from '../runs/row-result';
 import type { RowCounts, RowStatus, RunSummary, ScorerSummary } from '../steps/summary';
 
-export { clip, formatDelta, formatP, formatShare, listIds, pEquals, plural } from '../common/text';
+export { figuresOf, formatChange, formatFigure } from '../common/figures';
+export { clip, formatP, formatShare, listIds, pEquals, plural } from '../common/text';
 
 export const STATUSES: readonly RowStatus[] = ['passed', 'failed', 'error', 'skipped', 'pending'];
 
-export const formatInterval = (interval: [number, number] | null, format: (bound: number) => string): string =>
-  interval === null ? '–' : interval.map((bound) => format(bound)).join(' to ');
+type Interval = [number, number] | null;
 
-/** Three decimals, or for a large metric one, and for a tiny one three digits. */
-export function formatShort(value: number | null | undefined): string {
-  if (value === null || value === undefined) return '–';
-  const size = Math.abs(value);
-  if (size > 0 && size < 0.001) return String(Number(value.toPrecision(3)));
-  return value.toLocaleString('en-US', { maximumFractionDigits: size >= 10 ? 1 : 3 });
+export const formatInterval = (interval: Interval, options?: FigureOptions): string =>
+  interval?.map((bound) => formatFigure(bound, options)).join(' to ') ?? '–';
+
+export const formatChangeInterval = (interval: Interval, options?: FigureOptions): string =>
+  interval?.map((bound) => formatChange(bound, options)).join(' to ') ?? '–';
+
+export const formatShort = (value: number | null | undefined): string => formatFigure(value);
+
+/** One row's score, as in `0.75` or `235 ms`, or its status if it has none. */
+export function formatScore({ name, score, status }: ScoreResult, { scorers }: RunConfig): string {
+  const scorer = scorers.find((other) => other.name === name);
+  return score === undefined ? status : formatFigure(score, scorer && figuresOf(scorer));
 }
 
-export const formatShortDelta = (delta: number): string => `${delta > 0 ? '+' : ''}${formatShort(delta)}`;
-
 export const formatMove = ({ base, candidate }: { base: Mark; candidate: Mark }): string =>
-  [base, candidate].map((mark) => (typeof mark === 'number' ? formatShort(mark) : mark)).join(' → ');
+  [base, candidate].map((mark) => (typeof mark === 'number' ? formatFigure(mark) : mark)).join(' → ');
 
 export const formatTime = (time: number | string): string =>
   new Date(time).toISOString().slice(0, 19).replace('T', ' ');

@@ -1,4 +1,5 @@
-import { formatCount, formatDelta, pEquals, plural } from '../common/text';
+import { formatChange } from '../common/figures';
+import { formatCount, pEquals, plural } from '../common/text';
 import type { Comparison, ScorerComparison } from '../steps/comparison';
 import { missedPassRate } from './gates';
 
@@ -33,7 +34,7 @@ export function regressionOf(scorer: ScorerComparison, findings: Findings): stri
   const { name, kind, verdict, delta, worse, better, adjustedP, pairs } = scorer;
   const moves = `${plural(worse, 'row')} worse and ${formatCount(better)} better`;
   if (kind !== 'metric' && verdict === 'regressed')
-    return `${name} regressed: ${moves}, mean ${formatDelta(delta, 4)}, ${pEquals(adjustedP)}`;
+    return `${name} regressed: ${moves}, mean ${formatChange(delta)}, ${pEquals(adjustedP)}`;
 
   const limit = limitOf(scorer, findings);
   if (!limit?.fails) return undefined;

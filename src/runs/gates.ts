@@ -1,3 +1,4 @@
+import { formatFigure } from '../common/figures';
 import { formatCount } from '../common/text';
 import type { RowCounts, RunSummary, ScorerSummary } from '../steps/summary';
 
@@ -26,7 +27,6 @@ export function missedGates({ rows, scorers, window, remote }: Gated): string[] 
 
 export function missedPassRate({ name, passRate, minPassRate }: ScorerSummary): string[] {
   if (passRate === null || minPassRate === null || passRate >= minPassRate) return [];
-  // Rounded down, so that it never reads as the bound itself.
-  const shown = Number((Math.floor(passRate * 1e6 + 1e-6) / 1e6).toFixed(6));
+  const shown = formatFigure(passRate, { threshold: minPassRate });
   return [`${name}: pass rate ${shown} is under minPassRate ${minPassRate}`];
 }

@@ -58,7 +58,7 @@ describe('Markdown', () => {
     const rows = [1, { scores: [0], output: 'Lyon', expectedOutput: 'Paris', reason: 'Wrong city.' }, { error: 'No.' }];
     const text = markdown([await runSection(await storedRun(rows))]).replace(/<\/?code>/g, '');
     expect(text).toMatch(/^### ❌ qa: missed a gate\n/);
-    expect(text).toContain('| right | 0.5 | 0.095 to 0.905 | 1 of 3 | ≥ 100% |');
+    expect(text).toContain('| right | 0.5 | 0.0945 to 0.905 | 1 of 3 | ≥ 100% |');
     expect(text).toContain('| HTTP 400 | the task | 1 |');
     expect(text).toContain('| r1 | q1 | Lyon | Paris | right: Wrong city. |');
   });

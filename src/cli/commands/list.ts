@@ -1,9 +1,10 @@
+import { figuresOf, formatFigure } from '../../common/figures';
 import { type GatedSummary, verdictOf } from '../../runs/verdict';
 import { settleIfAbandoned } from '../../runtime/abandoned-runs';
 import type { RunStatus } from '../../steps/summary';
 import { summarizeQuickly } from '../../store/stored-run';
 import { Session } from '../../runtime/session';
-import { formatCount, formatNumber, note, oneLine, print, printJson, table } from '../terminal';
+import { formatCount, note, oneLine, print, printJson, table } from '../terminal';
 
 interface ListOptions {
   key?: string;
@@ -45,6 +46,6 @@ function cellsOf(summary: GatedSummary, startedAt: string): string[] {
     startedAt.slice(0, 19).replace('T', ' '),
     status === 'completed' ? `completed, ${verdictOf(summary).title.toLowerCase()}` : status,
     `${formatCount(rows.passed)} of ${formatCount(rows.total)}`,
-    oneLine(scorers.map(({ name, mean }) => `${name} ${formatNumber(mean, 3)}`).join(', '), 60),
+    oneLine(scorers.map((scorer) => `${scorer.name} ${formatFigure(scorer.mean, figuresOf(scorer))}`).join(', '), 60),
   ];
 }

@@ -1,4 +1,5 @@
 import { isBundle } from '../../bundle/load-bundle';
+import { formatFigure } from '../../common/figures';
 import { asText } from '../../common/json';
 import type { RunReader } from '../../runs/reader';
 import type { RowResult } from '../../runs/row-result';
@@ -7,7 +8,7 @@ import { type ExportOptions, Exports } from '../../runtime/exports';
 import { openRun } from '../../runtime/open-run';
 import { Session } from '../../runtime/session';
 import { summaryText } from '../summary-text';
-import { formatNumber, oneLine, paint, print, printJson, whyStdoutFailed } from '../terminal';
+import { oneLine, paint, print, printJson, whyStdoutFailed } from '../terminal';
 
 interface ShowOptions extends ExportOptions {
   csv?: boolean;
@@ -51,7 +52,7 @@ function rowText({ id, index, status, input, output, expectedOutput, error, trac
           const detail = error ?? reason;
           return field(
             'score',
-            `${name}: ${score === undefined ? status : formatNumber(score)}${detail ? ` (${detail})` : ''}`,
+            `${name}: ${score === undefined ? status : formatFigure(score)}${detail ? ` (${detail})` : ''}`,
           );
         })
       : [field('error', error)]),

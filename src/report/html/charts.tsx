@@ -1,6 +1,6 @@
 import { formatCount } from '../../common/text';
 import type { RowCounts } from '../../steps/summary';
-import { countsText, formatShort, plural, STATUSES } from '../wording';
+import { countsText, formatFigure, plural, STATUSES } from '../wording';
 
 /** Positions across are percentages, so a chart fills its card without stretching its text. */
 export const percent = (share: number): string => `${(share * 100).toFixed(2)}%`;
@@ -30,7 +30,7 @@ function binsOf(values: number[], [low, high]: [number, number], threshold: numb
     span === 0 ? 1 : [1, 0.1].find((of) => span / of < MAX_BINS && values.every((value) => isMultiple(value, of)));
   const size = step === undefined ? MAX_BINS : Math.round(span / step) + 1;
   const width = step ?? span / size;
-  const edge = (position: number): string => formatShort(low + width * position);
+  const edge = (position: number): string => formatFigure(low + width * position);
   const bins = Array.from({ length: size }, (_, position) => ({
     label: step === undefined ? `${edge(position)} to ${edge(position + 1)}` : edge(position),
     count: 0,
@@ -90,7 +90,7 @@ export function Histogram({ values, threshold }: { values: number[]; threshold?:
     <svg class="chart" width="100%" height={base + 16} role="img" aria-label={`Distribution. ${described.join('; ')}`}>
       <line class="axis" x1="0" x2="100%" y1={base + 0.5} y2={base + 0.5} />
       {bars}
-      {!isFew && range.map((bound, at) => <Label at={at} y={base + 14} text={formatShort(bound)} />)}
+      {!isFew && range.map((bound, at) => <Label at={at} y={base + 14} text={formatFigure(bound)} />)}
     </svg>
   );
 }

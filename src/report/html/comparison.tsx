@@ -90,10 +90,10 @@ export function ComparisonBody({ comparison, changes, alone = false }: Compariso
             <td>
               <Badge tone={scorerVerdict(scorer, comparison).tone}>{scorerVerdict(scorer, comparison).text}</Badge>
             </td>
-            <td class="number">{words.formatShort(scorer.baseMean)}</td>
-            <td class="number">{words.formatShort(scorer.candidateMean)}</td>
+            <td class="number">{words.formatFigure(scorer.baseMean, words.figuresOf(scorer))}</td>
+            <td class="number">{words.formatFigure(scorer.candidateMean, words.figuresOf(scorer))}</td>
             <td class="number">
-              <b>{words.formatShortDelta(scorer.delta)}</b>
+              <b>{words.formatChange(scorer.delta, words.figuresOf(scorer))}</b>
             </td>
             <td>
               <div style="display:flex;gap:12px;align-items:center">
@@ -103,7 +103,7 @@ export function ComparisonBody({ comparison, changes, alone = false }: Compariso
                   scale={scorer.kind === 'metric' ? reach(scorer) : shared}
                   tone={scorerVerdict(scorer, comparison).tone}
                 />
-                {words.formatInterval(scorer.ci95, words.formatShortDelta)}
+                {words.formatChangeInterval(scorer.ci95, words.figuresOf(scorer))}
               </div>
             </td>
             <td class="number">{formatCount(scorer.better)}</td>

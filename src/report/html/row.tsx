@@ -4,7 +4,7 @@ import type { RunConfig } from '../../runs/config';
 import type { EvidenceFile } from '../../runs/result';
 import type { RowResult } from '../../runs/row-result';
 import type { ToolCall } from '../../traces/trace';
-import { clip, formatShort, plural } from '../wording';
+import { clip, formatFigure, formatScore, plural } from '../wording';
 import { Badge, Facts, Field } from './page';
 
 const MAX_FILES = 20;
@@ -100,9 +100,9 @@ export function Row(props: RowProps) {
         <span>{glimpse(asText(input ?? '–'))}</span>
         <span>{glimpse(error ?? asText(output ?? '–'))}</span>
         <span class="marks">
-          {marks.slice(0, 4).map(({ name, score, status }) => (
-            <span class={status === 'passed' ? 'neutral' : status}>
-              {name} <b>{score === undefined ? status : formatShort(score)}</b>
+          {marks.slice(0, 4).map((mark) => (
+            <span class={mark.status === 'passed' ? 'neutral' : mark.status}>
+              {mark.name} <b>{formatScore(mark, config)}</b>
             </span>
           ))}
         </span>
@@ -133,7 +133,7 @@ export function RowDetail({ row, budget, links, config }: RowProps) {
             {scores.map(({ name, score, status }, position) => (
               <li>
                 <Badge tone={status === 'passed' && isMetric(config, name) ? 'neutral' : status}>
-                  {score === undefined ? status : formatShort(score)}
+                  {formatScore({ name, score, status }, config)}
                 </Badge>{' '}
                 <b>{name}</b> <bdi>{cut(reasons[position])}</bdi>
               </li>
@@ -152,7 +152,7 @@ export function RowDetail({ row, budget, links, config }: RowProps) {
             ['Index', String(index)],
             ['Service', trace?.service && glimpse(trace.service)],
             ['Model', trace?.model && glimpse(trace.model)],
-            ['Time', latencyMs === undefined ? undefined : `${formatShort(latencyMs)} ms`],
+            ['Time', latencyMs === undefined ? undefined : formatFigure(latencyMs, { unit: 'ms' })],
             ['Tokens', usage && `${formatCount(usage.inputTokens)} in, ${formatCount(usage.outputTokens)} out`],
           ]}
         />

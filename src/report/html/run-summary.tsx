@@ -73,15 +73,15 @@ export function Scorers({ run: { summary, config }, values }: { run: RunReader; 
                 <Gate scorer={scorer} />
               </header>
               <p>
-                <span class="figure">{words.formatShort(mean)}</span>{' '}
-                {ci95 && <span class="muted small">95%: {words.formatInterval(ci95, words.formatShort)}</span>}
+                <span class="figure">{words.formatFigure(mean, words.figuresOf(scorer))}</span>{' '}
+                {ci95 && <span class="muted small">95%: {words.formatInterval(ci95, words.figuresOf(scorer))}</span>}
               </p>
               <Histogram values={values.get(name) ?? []} threshold={kind === 'metric' ? undefined : threshold} />
               <p class="muted small">
                 {[
                   scorer.passRate !== null &&
                     `${words.passedText(scorer, summary)} passed (${words.formatShare(scorer.passRate)})` +
-                      (threshold === 1 ? '' : ` at ${words.formatShort(threshold)} or more`),
+                      (threshold === 1 ? '' : ` at ${words.formatFigure(threshold)} or more`),
                   kind === 'metric' && `${formatCount(scorer.scored)} measured`,
                   kind === 'metric' && direction !== 'neutral' && `${direction ?? ''} is better`,
                   scorer.errors > 0 && words.plural(scorer.errors, 'error'),

@@ -1,5 +1,5 @@
 import { Row, RowColumns } from '../../report/html/row';
-import { formatShare, formatShort, plural } from '../../report/wording';
+import { formatShare, formatFigure, plural } from '../../report/wording';
 import type { RowResult } from '../../runs/row-result';
 import type { RunRecord } from '../../runs/run';
 import type { Store } from '../../store/store';
@@ -42,7 +42,7 @@ export async function monitorView(store: Store, key: string, runs: ListedRun[]) 
     });
     const note = `mean and 95% interval${runs.some(isOutdated) ? `, version ${version} only` : ''}`;
     return (
-      <Trend name={name} note={note} points={points} times={times} isShare={kind !== 'metric'} format={formatShort} />
+      <Trend name={name} note={note} points={points} times={times} isShare={kind !== 'metric'} format={formatFigure} />
     );
   });
   const persisted = pointsOf(({ summary: { rows } }) =>

@@ -1,0 +1,58 @@
+export type Unit = 'ms' | 'usd';
+
+export interface FigureOptions {
+  unit?: Unit;
+  /** What the figure is held against, such as a score's threshold. Rounding never reaches or crosses it. Default 1. */
+  threshold?: number;
+}
+
+const DIGITS = 3;
+/** Enough to tell any two numbers apart. */
+const MAX_DIGITS = 17;
+const SMALLEST_PLAIN = 1e-6;
+
+/** A figure for people, as in `0.857`, `0.0004`, `0.9996`, `235 ms`, `1.5 s` or `$0.42`. An unknown one is a dash. */
+export function formatFigure(value: number | null | undefined, { unit, threshold }: FigureOptions = {}): string {
+  if (value === null || value === undefined) return '–';
+  if (value < 0) return `-${formatFigure(-value, { unit, threshold: threshold && -threshold })}`;
+  if (unit === 'usd') return `$${digitsOf(value, threshold, 2)}`;
+  if (unit === undefined) return digitsOf(value, threshold ?? 1);
+  return value < 1000
+    ? `${digitsOf(value, threshold)} ms`
+    : `${digitsOf(value / 1000, threshold && threshold / 1000)} s`;
+}
+
+/** Like {@link formatFigure}, with its sign. */
+export const formatChange = (change: number, options?: FigureOptions): string =>
+  `${change > 0 ? '+' : ''}${formatFigure(change, options)}`;
+
+/** Three significant digits, but all of the whole part, and as many more as keep it on its side of the threshold. */
+function digitsOf(size: number, threshold: number | undefined, minDecimals = 0): string {
+  const sideOf = (number: number): number => (threshold === undefined ? 0 : Math.sign(number - threshold));
+  const wholeDigits = Math.floor(Math.log10(size)) + 1;
+  let digits = Math.min(Math.max(DIGITS, wholeDigits + minDecimals), MAX_DIGITS);
+  while (digits < MAX_DIGITS && sideOf(Number(size.toPrecision(digits))) !== sideOf(size)) digits++;
+
+  const rounded = Number(size.toPrecision(digits));
+  if (rounded > 0 && rounded < SMALLEST_PLAIN) return rounded.toExponential();
+  const [whole = '', decimals = ''] = rounded.toLocaleString('en-US', { maximumSignificantDigits: digits }).split('.');
+  return [whole, decimals.padEnd(minDecimals, '0')].filter((part) => part !== '').join('.');
+}
+
+const UNITS = new Map<string, Unit>([
+  ['latency', 'ms'],
+  ['cost', 'usd'],
+]);
+
+/** How to show the figures of a scorer. The metrics named `latency` and `cost` have units. */
+export function figuresOf({
+  name,
+  kind,
+  threshold,
+}: {
+  name: string;
+  kind?: string;
+  threshold?: number;
+}): FigureOptions {
+  return kind === 'metric' ? { unit: UNITS.get(name) } : { threshold };
+}

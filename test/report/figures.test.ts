@@ -1,0 +1,48 @@
+import { expect, test } from '@jest/globals';
+import fc from 'fast-check';
+import { type FigureOptions, formatChange, formatFigure } from '../../src/common/figures';
+import { formatShare } from '../../src/common/text';
+
+test.each<[number | null, FigureOptions, string]>([
+  [null, {}, '–'],
+  [0, {}, '0'],
+  [1, {}, '1'],
+  [6 / 7, {}, '0.857'],
+  [0.0004, {}, '0.0004'],
+  [0.9996, {}, '0.9996'],
+  [0.69996, { threshold: 0.7 }, '0.69996'],
+  [2e-9, {}, '2e-9'],
+  [1234567.8, {}, '1,234,568'],
+  [234.766667, { unit: 'ms' }, '235 ms'],
+  [1520, { unit: 'ms' }, '1.52 s'],
+  [0, { unit: 'usd' }, '$0.00'],
+  [0.4, { unit: 'usd' }, '$0.40'],
+  [0.0001234, { unit: 'usd' }, '$0.000123'],
+  [1234.567, { unit: 'usd' }, '$1,234.57'],
+])('%p with %j reads as %s', (value, options, text) => {
+  expect(formatFigure(value, options)).toBe(text);
+});
+
+test('a change has its sign before its unit', () => {
+  expect([0.25, 0, -0.25].map((change) => formatChange(change, { unit: 'usd' }))).toEqual([
+    '+$0.25',
+    '$0.00',
+    '-$0.25',
+  ]);
+});
+
+test('a share reads as none or all only when it is', () => {
+  expect([0, 0.0004, 2 / 3, 0.9996, 1].map(formatShare)).toEqual(['0%', '0.04%', '66.6%', '99.9%', '100%']);
+});
+
+test('a score stays close to its value, and on its side of the threshold', () => {
+  const share = fc.double({ min: 0, max: 1, noNaN: true });
+  fc.assert(
+    fc.property(share, share, (score, threshold) => {
+      const shown = Number(formatFigure(score, { threshold }));
+      expect(shown >= threshold).toBe(score >= threshold);
+      expect(Math.abs(shown - score)).toBeLessThanOrEqual(score * 0.0051);
+    }),
+    { seed: 13 },
+  );
+});
