@@ -24,10 +24,7 @@ export function checkRow(given: unknown, index: number, place: string, ids: RowI
 
   const { input, expectedOutput, variables, metadata } = content as Omit<Row, 'id' | 'index'>;
   const row: Row = {
-    id:
-      typeof id === 'string' || typeof id === 'number'
-        ? ids.claim(String(id), place)
-        : ids.derive(input, variables, place),
+    id: ids.assign(id as string | number | undefined, input, variables, place),
     index,
     input,
     expectedOutput,

@@ -1,18 +1,26 @@
 import { isRecord } from '../common/json';
+import { splitConversation } from './conversation';
 import type { PlacedRow } from './dataset';
-import { listNames, problemAt, quoteName } from './messages';
-import { parseJson } from './parse-json';
+import { problemAt, quoteName } from './messages';
+import { findName } from './names';
+import { parseCell } from './parse-cell';
+import { nestingHints, unknownColumns } from './unknown-columns';
 
-/** Which columns of a file, or keys of its JSON objects, make a row. Case, spaces, `_` and `-` in names do not matter. */
+/**
+ * Which columns of a file, or keys of its JSON objects, make a row. Case, spaces, `_` and `-` in names do not matter.
+ * A dotted path such as `item.question` reaches into an object.
+ */
 export interface Columns {
   /** The column that pairs rows across runs. A row with none gets a hash of its input and variables. */
   id?: string;
   /** Default: the column named `input`. Only then are `id`, `expectedOutput` and `variables` found by name too. */
   input?: string;
   expectedOutput?: string;
+  /** In place of `input`, a column of chat messages. Its final reply is expected, and the messages before it are the input. */
+  conversation?: string;
   /** Fills `{{name}}`: one column that holds a JSON object, or a list of columns that are one variable each. */
   variables?: string | readonly string[];
-  /** Columns whose text is parsed as JSON. Default: none, so every cell stays text. */
+  /** Columns whose text is parsed as JSON, or as Python prints its values. Default: none, so every cell stays text. */
   json?: readonly string[];
 }
 
@@ -21,34 +29,20 @@ export interface FileRecord {
   names: readonly string[];
   cells: readonly unknown[];
   place: string;
+  /** Why a cell has no usable value, by position. It matters only in a mapped column. */
+  faults?: ReadonlyMap<number, string>;
+  /** The position from which the columns come from dotted paths. */
+  firstLifted?: number;
 }
+
+const inputColumn = ({ input, conversation }: Columns): string => input ?? conversation ?? 'input';
 
 /** The columns that a file must have. */
-export function requiredColumns({ id, input = 'input', expectedOutput, variables, json }: Columns): string[] {
-  return [...new Set([input, id, expectedOutput, variables, json].flat().filter((name) => name !== undefined))];
-}
-
-const loosely = (name: string): string =>
-  name
-    .normalize('NFKC')
-    .toLowerCase()
-    .replace(/[\s_\p{Cf}-]/gu, '');
-
-export function missingColumns(wanted: readonly string[], names: readonly string[]): string[] {
-  const present = new Set(names.map(loosely));
-  return wanted.filter((name) => !present.has(loosely(name)));
-}
-
-export function unknownColumns(
-  place: string,
-  missing: readonly string[],
-  found: readonly string[],
-  ...hints: string[]
-): Error {
-  if (missing.includes('input'))
-    hints.push(`Say which column is the input, as in fromFile(path, { input: 'question' })`);
-  const problem = `there is no column ${listNames(missing)}. Columns found: ${listNames(found)}`;
-  return problemAt(place, [problem, ...hints].join('. '));
+export function requiredColumns(columns: Columns): string[] {
+  const { id, expectedOutput, variables, json } = columns;
+  return [
+    ...new Set([inputColumn(columns), id, expectedOutput, variables, json].flat().filter((name) => name !== undefined)),
+  ];
 }
 
 /** Makes the function that turns records into rows. */
@@ -65,22 +59,18 @@ interface Layout {
   names: readonly string[];
   id: number;
   input: number;
+  isConversation: boolean;
   expectedOutput: number;
   variables: number | [name: string, position: number][];
   metadata: number;
   json: Set<number>;
+  mapped: Set<number>;
   unmapped: [name: string, position: number][];
 }
 
-function locate(columns: Columns, { names, place }: FileRecord): Layout {
-  const looseNames = names.map(loosely);
-  const find = (name: string): number => {
-    const exact = names.includes(name);
-    const [list, key] = exact ? [names, name] : [looseNames, loosely(name)];
-    if (list.indexOf(key) === list.lastIndexOf(key)) return list.indexOf(key);
-    const matches = names.filter((_, position) => list[position] === key);
-    throw problemAt(place, `${quoteName(name)} could mean any of the columns ${listNames(matches)}. Spell it exactly`);
-  };
+function locate(columns: Columns, record: FileRecord): Layout {
+  const { names, place } = record;
+  const find = (name: string): number => findName(name, names, place);
 
   const mapped = new Set(requiredColumns({ ...columns, json: [] }).map(find));
   const findUnmapped = (name: string): number => {
@@ -94,8 +84,8 @@ function locate(columns: Columns, { names, place }: FileRecord): Layout {
     return columns.input === undefined ? findUnmapped(name) : -1;
   };
 
-  const input = find(columns.input ?? 'input');
-  if (input === -1) throw unknownColumns(place, [columns.input ?? 'input'], names);
+  const input = find(inputColumn(columns));
+  if (input === -1) throw unknownColumns(place, [inputColumn(columns)], names, ...nestingHints(record));
   const fields = {
     id: field('id', columns.id),
     expectedOutput: field('expectedOutput', columns.expectedOutput),
@@ -107,32 +97,47 @@ function locate(columns: Columns, { names, place }: FileRecord): Layout {
   };
   const json = new Set(columns.json?.map(find));
   if (typeof fields.variables === 'number') json.add(fields.variables);
+  const isConversation = columns.conversation !== undefined;
+  if (isConversation) json.add(input);
   json.delete(-1);
   const unmapped = names.flatMap((name, position): [string, number][] =>
     mapped.has(position) ? [] : [[name, position]],
   );
-  return { names, input, ...fields, json, unmapped };
+  return { names, input, isConversation, ...fields, json, mapped, unmapped };
 }
 
-function toRow(layout: Layout, { names, cells, place }: FileRecord): Record<string, unknown> {
+function toRow(layout: Layout, record: FileRecord): Record<string, unknown> {
+  const { names, cells, place } = record;
   const column = (position: number): string => `column ${quoteName(names[position] ?? '')}`;
+  for (const [position, fault] of record.faults ?? []) {
+    if (layout.mapped.has(position)) throw problemAt(place, `${column(position)} ${fault}`);
+  }
+
   const valueAt = (position: number): unknown => {
     const cell = position === -1 ? undefined : cells[position];
-    if (typeof cell !== 'string' || !layout.json.has(position)) return cell;
-    if (cell.trim() === '') return undefined;
-    const value = parseJson(cell);
-    if (value === undefined) throw problemAt(place, `${column(position)} is not valid JSON`);
-    return value;
+    return layout.json.has(position) ? parseCell(cell, names[position] ?? '', place) : cell;
   };
   const pick = (positions: [string, number][]): [string, unknown][] =>
     positions
       .map(([name, position]): [string, unknown] => [name, valueAt(position)])
       .filter(([, value]) => value !== undefined);
 
-  const input = valueAt(layout.input) ?? '';
-  if (typeof input === 'string' && input.trim() === '') {
+  const gather = (positions: [string, number][]): unknown => {
+    let variables: unknown = {};
+    for (const [name, position] of positions) {
+      const value = valueAt(position);
+      const keys = position >= (record.firstLifted ?? Infinity) ? name.split('.') : [name];
+      if (value !== undefined) variables = nest(variables, keys, value);
+    }
+    return variables;
+  };
+
+  const given = valueAt(layout.input);
+  if (given === null) throw problemAt(place, `input is missing: ${column(layout.input)} is null or NaN`);
+  if (given === undefined || (typeof given === 'string' && given.trim() === '')) {
     throw problemAt(place, `input is missing: ${column(layout.input)} is empty`);
   }
+  const chat = layout.isConversation ? splitConversation(given, column(layout.input), place) : undefined;
 
   const metadata = pick(layout.unmapped);
   const own = valueAt(layout.metadata) ?? undefined;
@@ -146,10 +151,16 @@ function toRow(layout: Layout, { names, cells, place }: FileRecord): Record<stri
   const id = valueAt(layout.id);
   return {
     id: typeof id === 'string' ? id.trim() || undefined : id,
-    input,
-    expectedOutput: valueAt(layout.expectedOutput),
-    variables:
-      typeof layout.variables === 'number' ? valueAt(layout.variables) : Object.fromEntries(pick(layout.variables)),
+    input: chat?.input ?? given,
+    expectedOutput: layout.expectedOutput === -1 ? chat?.reply : valueAt(layout.expectedOutput),
+    variables: typeof layout.variables === 'number' ? valueAt(layout.variables) : gather(layout.variables),
     metadata: isRecord(own) ? { ...own, ...Object.fromEntries(metadata) } : Object.fromEntries(metadata),
   };
+}
+
+/** Adds a value under a path, so that the variable `item.city` fills `{{item.city}}`. */
+function nest(target: unknown, [key, ...deeper]: string[], value: unknown): unknown {
+  if (key === undefined) return value;
+  const object = isRecord(target) ? target : {};
+  return { ...object, [key]: nest(object[key], deeper, value) };
 }

@@ -18,3 +18,18 @@ export interface DatasetSource<Data extends RowInput> {
 }
 
 export type Dataset<Data extends RowInput = JsonRow> = Iterable<Data> | AsyncIterable<Data> | DatasetSource<Data>;
+
+/** A registered symbol, so that it survives two copies of this package in one process. */
+export const FILE_SOURCE = Symbol.for('temporal-evals.file');
+
+/** What a dataset from `fromFile` can tell without giving its rows. */
+export interface FileSource {
+  /** The file's absolute path, given the definition's folder. */
+  pathFrom(baseDir: string): string;
+  /** A quick check, which may miss. The count of the rows as they are read has the last word. */
+  hasMoreRows(limit: number, context: ReadContext): Promise<boolean>;
+}
+
+export function fileSourceOf(dataset: unknown): FileSource | undefined {
+  return (dataset as { [FILE_SOURCE]?: FileSource } | undefined)?.[FILE_SOURCE];
+}

@@ -1,25 +1,21 @@
-import { basename, extname, resolve } from 'node:path';
+import { basename, dirname, resolve } from 'node:path';
 import { z } from 'zod';
 import { invalidDataset } from '../common/errors';
+import type { JsonObject } from '../common/json';
 import { parseOptions } from '../common/options';
-import { requiredColumns, rowMapper, type Columns, type FileRecord } from './columns';
-import type { DatasetSource } from './dataset';
-import { readJsonRecords } from './json-records';
+import { plain } from '../common/text';
+import { callerFile } from '../definitions/caller-file';
+import type { ChatMessage } from '../models/model';
+import { checkRow } from './check-row';
+import { rowMapper } from './columns';
+import { endsWithReply } from './conversation';
+import { FILE_SOURCE, type DatasetSource, type FileSource, type PlacedRow, type ReadContext } from './dataset';
+import { fileOptions, type FileOptions } from './file-options';
+import { hasMoreRows, readRecords } from './file-records';
+import { currentRead } from './read-context';
 import type { RowInput } from './row';
-import { readTableRecords } from './table-records';
+import { RowIds } from './row-ids';
 import type { TextFile } from './text-file';
-
-const FORMATS = ['csv', 'tsv', 'jsonl', 'json'] as const;
-export type FileFormat = (typeof FORMATS)[number];
-
-export interface FileOptions extends Columns {
-  /** A label that `TextDecoder` knows, such as `'windows-1252'` or `'utf-16le'`. Default: `'utf-8'`. */
-  encoding?: string;
-  /** For CSV and TSV. Default: whichever of comma, semicolon, tab and `|` splits the header into the mapped columns. */
-  delimiter?: string;
-  /** Default: by the extension, `.csv`, `.tsv`, `.jsonl`, `.ndjson` or `.json`. */
-  format?: FileFormat;
-}
 
 /** A row whose cells are all text. State any other shape as in `fromFile<MyRow>(…)`. */
 export interface TextRow {
@@ -28,72 +24,84 @@ export interface TextRow {
   metadata: Record<string, string>;
 }
 
-const EXTENSIONS = new Map<string, FileFormat>([
-  ...FORMATS.map((format) => [`.${format}`, format] as const),
-  ['.ndjson', 'jsonl'],
-]);
-const DELIMITERS = { csv: [',', ';', '\t', '|'], tsv: ['\t', ',', ';', '|'] };
+/** A row that the `conversation` option makes. A chat that ends with no reply has no expected output. */
+interface ChatRow {
+  input: ChatMessage[];
+  expectedOutput?: string;
+  metadata: JsonObject;
+}
 
-const name = z.string().min(1);
-const fileOptions = z.strictObject({
-  id: name.optional(),
-  input: name.optional(),
-  expectedOutput: name.optional(),
-  variables: z.union([name, z.array(name)], 'must be a column or a list of columns').optional(),
-  json: z.array(name).optional(),
-  encoding: z.string().refine(isEncoding, `must be an encoding such as 'windows-1252' or 'utf-16le'`).default('utf-8'),
-  delimiter: z
-    .string()
-    .regex(/^[^"\r\n]+$/, 'must be text with no quote or line break')
-    .optional(),
-  format: z.enum(FORMATS).optional(),
-});
+/** A dataset, which `for await` can also read. Each row then has the id that it has in the whole file. */
+type FileDataset<Data extends RowInput> = DatasetSource<Data> & AsyncIterable<Data & { id: string }>;
 
 /**
- * A dataset in a CSV, TSV, JSON Lines or JSON file, streamed when a run starts. A relative path starts
+ * A dataset in a CSV, TSV, JSON Lines, JSON or `.xlsx` file, read when a run starts. A relative path starts
  * from the definition's file. Columns that are not mapped go to `metadata`.
  *
  * @example
  * fromFile('support.csv', { id: 'id', input: 'question', expectedOutput: 'answer' })
  */
+export function fromFile<Data extends RowInput = ChatRow>(
+  path: string,
+  columns: FileOptions & { conversation: string },
+): FileDataset<NoInfer<Data>>;
 export function fromFile<Data extends RowInput = TextRow>(
   path: string,
-  columns: FileOptions = {},
-): DatasetSource<NoInfer<Data>> {
-  parseOptions('fromFile', z.object({ path: name }), { path });
+  columns?: FileOptions,
+): FileDataset<NoInfer<Data>>;
+export function fromFile(path: string, columns: FileOptions = {}): FileDataset<RowInput> {
+  parseOptions('fromFile', z.object({ path: z.string().min(1) }), { path });
   const options = parseOptions('fromFile', fileOptions, columns);
-  return {
-    async *read({ baseDir, signal }) {
-      const file = { path: resolve(baseDir, path), name: basename(path), encoding: options.encoding, signal };
-      const toRow = rowMapper(options);
-      let empty = true;
-      for await (const record of readRecords(file, options)) {
-        empty = false;
-        yield toRow(record) as { row: Data; place: string };
-      }
-      if (empty) throw invalidDataset(`The dataset ${file.path} has no rows`);
+  const callerDir = dirname(callerFile(fromFile) ?? '.');
+
+  const fileIn = ({ baseDir, signal }: ReadContext): TextFile => ({
+    path: resolve(baseDir, path),
+    name: basename(path),
+    encoding: options.encoding,
+    signal,
+  });
+  const source: FileSource = {
+    pathFrom: (baseDir) => resolve(baseDir, path),
+    hasMoreRows: (limit, context) => hasMoreRows(limit, fileIn(context), options),
+  };
+  const dataset: FileDataset<RowInput> = {
+    read: (context) => readFile(fileIn(context), options),
+    [Symbol.asyncIterator]() {
+      const { baseDir = callerDir, signal = new AbortController().signal } = currentRead.getStore() ?? {};
+      return withIds(dataset.read({ baseDir, signal }));
     },
   };
+  return Object.assign(dataset, { [FILE_SOURCE]: source });
 }
 
-function readRecords(file: TextFile, options: FileOptions): AsyncIterable<FileRecord> {
-  const format = options.format ?? EXTENSIONS.get(extname(file.path).toLowerCase());
-  if (format === undefined) {
-    throw invalidDataset(
-      `Cannot tell the format of ${file.path} from its extension. ` +
-        `If it is CSV, TSV, JSON Lines or JSON, set the format option of fromFile to 'csv', 'tsv', 'jsonl' or 'json'`,
-    );
+async function* readFile(file: TextFile, options: FileOptions): AsyncIterable<PlacedRow<RowInput>> {
+  const toRow = rowMapper(options);
+  let empty = true;
+  for await (const record of readRecords(file, options)) {
+    empty = false;
+    const placed = toRow(record) as PlacedRow<RowInput>;
+    if (endsWithReply(placed.row.input)) warnOfLeakedReply(file, placed.place);
+    yield placed;
   }
-  const required = requiredColumns(options);
-  if (format === 'json' || format === 'jsonl') return readJsonRecords(file, required);
-  return readTableRecords(file, required, options.delimiter === undefined ? DELIMITERS[format] : [options.delimiter]);
+  if (empty) throw invalidDataset(`The dataset ${file.path} has no rows`);
 }
 
-function isEncoding(label: string): boolean {
-  try {
-    new TextDecoder(label);
-    return true;
-  } catch {
-    return false;
+async function* withIds(rows: AsyncIterable<PlacedRow>): AsyncGenerator<RowInput & { id: string }> {
+  const ids = new RowIds();
+  for await (const { row, place } of rows) {
+    const { id, input, expectedOutput, variables, metadata } = checkRow(row, 0, place, ids);
+    yield { id, input, expectedOutput, metadata, ...(variables && { variables }) };
   }
+}
+
+/** One command may read a file several times. */
+const warnedPaths = new Set<string>();
+
+function warnOfLeakedReply({ path }: TextFile, place: string): void {
+  if (warnedPaths.has(path)) return;
+  warnedPaths.add(path);
+  process.stderr.write(
+    `warning: ${plain(place)}: the input ends with the assistant's reply, so the task is given the answer. ` +
+      'To expect that reply instead, use the conversation option of fromFile in place of input.\n',
+  );
 }

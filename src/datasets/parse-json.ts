@@ -1,23 +1,33 @@
 const LONG_INTEGER = /(?<![\d."])\d{16}/;
-const ESCAPE_QUOTE_OR_NUMBER = /\\.|"|-?\d[\d.eE+-]*/g;
+const ESCAPE_QUOTE_OR_NUMBER = /\\.|"|NaN|Infinity|-?\d[\d.eE+-]*/g;
+
+/** What Python's `json` writes beyond JSON. Infinity stays infinite, so that the row's check refuses it by name. */
+const PYTHON_NUMBERS = new Map([
+  ['NaN', 'null'],
+  ['Infinity', '1e999'],
+]);
 
 /**
  * Parses JSON, or gives `undefined` if it is invalid; the parser's own message would quote row data.
- * An integer past 2^53 becomes a string of its digits, since a number would change them.
+ * An integer past 2^53 becomes a string of its digits, since a number would change them. `NaN` becomes null.
  */
 export function parseJson(text: string): unknown {
+  const needsRewrite = LONG_INTEGER.test(text) || text.includes('NaN') || text.includes('Infinity');
   try {
-    const value: unknown = JSON.parse(text);
-    return LONG_INTEGER.test(text) ? JSON.parse(quoteUnsafeIntegers(text)) : value;
+    return JSON.parse(needsRewrite ? rewriteNumbers(text) : text);
   } catch {
     return undefined;
   }
 }
 
-function quoteUnsafeIntegers(json: string): string {
+export const isUnsafeInteger = (token: string): boolean =>
+  /^-?[1-9]\d*$/.test(token) && !Number.isSafeInteger(Number(token));
+
+function rewriteNumbers(json: string): string {
   let inString = false;
   return json.replace(ESCAPE_QUOTE_OR_NUMBER, (token) => {
     if (token === '"') inString = !inString;
-    return !inString && /^-?\d+$/.test(token) && !Number.isSafeInteger(Number(token)) ? `"${token}"` : token;
+    if (inString) return token;
+    return PYTHON_NUMBERS.get(token) ?? (isUnsafeInteger(token) ? `"${token}"` : token);
   });
 }

@@ -1,8 +1,9 @@
 import { setImmediate } from 'node:timers/promises';
 import { invalidDataset, invalidInput } from '../common/errors';
 import { checkRow } from './check-row';
-import type { Dataset, DatasetSource, PlacedRow, ReadContext } from './dataset';
+import { fileSourceOf, type Dataset, type DatasetSource, type PlacedRow, type ReadContext } from './dataset';
 import { kindOf } from './messages';
+import { iterateIn } from './read-context';
 import type { Row, RowInput } from './row';
 import { RowIds } from './row-ids';
 
@@ -24,7 +25,7 @@ export async function* readRows(
     throw invalidInput(`limit must be a whole number of at least 1 (got ${limit})`);
   }
   signal.throwIfAborted();
-  if (Array.isArray(dataset) && Math.min(dataset.length, limit ?? Infinity) > MAX_ROWS) throw tooManyRows();
+  if ((limit ?? Infinity) > MAX_ROWS && (await isKnownTooLong(dataset, { baseDir, signal }))) throw tooManyRows();
 
   const ids = new RowIds();
   let index = 0;
@@ -39,12 +40,20 @@ export async function* readRows(
   if (index === 0) throw invalidDataset('The dataset has no rows');
 }
 
+/** Refusing a dataset before its first row spares storing a million of them. */
+async function isKnownTooLong(dataset: Dataset<RowInput>, context: ReadContext): Promise<boolean> {
+  if (Array.isArray(dataset)) return dataset.length > MAX_ROWS;
+  return (await fileSourceOf(dataset)?.hasMoreRows(MAX_ROWS, context)) ?? false;
+}
+
 const tooManyRows = (): Error => invalidDataset('The dataset has more rows than the limit of 1,000,000');
 
 function placedRows(dataset: unknown, context: ReadContext): AsyncIterable<PlacedRow> {
-  // Iterables come first, since a Node stream has a `read` method too.
-  if (hasMethod(dataset, Symbol.asyncIterator) || hasMethod(dataset, Symbol.iterator)) {
-    return numbered(dataset as AsyncIterable<unknown>);
+  // Iterables come first, since a Node stream has a `read` method too. A file is both, and `read` gives its lines.
+  if (fileSourceOf(dataset) === undefined) {
+    if (hasMethod(dataset, Symbol.asyncIterator))
+      return iterateIn(context, numbered(dataset as AsyncIterable<unknown>));
+    if (hasMethod(dataset, Symbol.iterator)) return numbered(dataset as AsyncIterable<unknown>);
   }
   if (hasMethod(dataset, 'read')) return (dataset as DatasetSource<RowInput>).read(context);
   throw invalidDataset(

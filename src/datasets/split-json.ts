@@ -32,16 +32,44 @@ export class LineSplitter implements Splitter {
   }
 }
 
+export type ProblemOnLine = (line: number, problem: string) => Error;
+
+/** Is shown each character that is outside the array of rows. */
+export interface Surroundings {
+  /** Whether this is the `[` that opens the rows. */
+  opensRows(char: string, line: number): boolean;
+  end(line: number): void;
+}
+
+export const isSpace = (char: string): boolean => char === ' ' || char === '\n' || char === '\t';
+
+/** For a file that is the array and nothing else. */
+function nothingAround(problemOnLine: ProblemOnLine): Surroundings {
+  let opened = false;
+  return {
+    opensRows(char, line) {
+      if (isSpace(char)) return false;
+      if (opened) throw problemOnLine(line, 'there is more text after the JSON array');
+      opened = true;
+      return true;
+    },
+    end: () => undefined,
+  };
+}
+
 /** Gives the elements of one array, so that a large file is never held whole and each row has a line number. */
 export class ArraySplitter implements Splitter {
   pending = { text: '', line: 1 };
   private line = 1;
-  private stage: 'before' | 'between' | 'element' | 'after' = 'before';
+  private stage: 'outside' | 'between' | 'element' = 'outside';
   private depth = 0;
   private inString = false;
   private escaped = false;
 
-  constructor(private readonly problemOnLine: (line: number, problem: string) => Error) {}
+  constructor(
+    private readonly problemOnLine: ProblemOnLine,
+    private readonly surroundings: Surroundings = nothingAround(problemOnLine),
+  ) {}
 
   *push(piece: string): Iterable<JsonText> {
     let start = 0;
@@ -62,15 +90,19 @@ export class ArraySplitter implements Splitter {
   }
 
   end(): Iterable<JsonText> {
-    if (this.stage === 'after') return [];
-    throw this.problemOnLine(this.pending.line, 'the JSON array is never closed. The file may be cut short');
+    if (this.stage !== 'outside') {
+      throw this.problemOnLine(this.pending.line, 'the JSON array is never closed. The file may be cut short');
+    }
+    this.surroundings.end(this.line);
+    return [];
   }
 
   private startsElement(char: string): boolean {
-    if (char === ' ' || char === '\n' || char === '\t') return false;
-    if (this.stage === 'after') throw this.problemOnLine(this.line, 'there is more text after the JSON array');
-    if (this.stage === 'before') this.stage = 'between';
-    else this.stage = char === ']' ? 'after' : 'element';
+    if (this.stage === 'outside') {
+      if (this.surroundings.opensRows(char, this.line)) this.stage = 'between';
+    } else if (!isSpace(char)) {
+      this.stage = char === ']' ? 'outside' : 'element';
+    }
     return this.stage === 'element';
   }
 
@@ -82,7 +114,7 @@ export class ArraySplitter implements Splitter {
     } else if (char === '"') {
       this.inString = true;
     } else if (this.depth === 0 && (char === ',' || char === ']')) {
-      this.stage = char === ',' ? 'between' : 'after';
+      this.stage = char === ',' ? 'between' : 'outside';
       return true;
     } else if (char === '{' || char === '[') {
       this.depth++;

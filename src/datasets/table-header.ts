@@ -1,11 +1,17 @@
 import { parse } from 'csv-parse/sync';
-import { missingColumns, unknownColumns } from './columns';
+import { listNames, problemAt } from './messages';
+import { missingColumns } from './names';
+import { unknownColumns } from './unknown-columns';
 
 /** How many lines with text may come before the header. */
 const MAX_TITLE_LINES = 20;
+/** How many rows show the delimiter of a file with no header. */
+const SAMPLE_ROWS = 20;
+const LENIENT = { relax_quotes: true, skip_records_with_error: true };
+const NO_HEADER_HINT = 'If the file has no header, name its columns in the columns option of fromFile';
 
 export interface Header {
-  /** Where the header starts in the text. */
+  /** Where the header starts in the text, or among a sheet's rows. */
   offset: number;
   delimiter: string;
   /** It is typed as in `id, input`, so the spaces after delimiters are layout in the rows too. */
@@ -27,9 +33,54 @@ export function findHeader(
   delimiters: readonly string[],
   required: readonly string[],
 ): Header {
+  function* lines(): Iterable<Reading> {
+    for (const { index } of [...head.matchAll(/^.*?[^\s,;|"]/gm)].slice(0, MAX_TITLE_LINES + 1)) {
+      yield delimiters.map((delimiter) => readLine(head, index, delimiter, required)).reduce(betterSplit);
+    }
+  }
+  return chooseHeader(fileName, lines(), required);
+}
+
+/** The position of the header among rows that are already split into cells, as a sheet's are. */
+export function findHeaderRow(fileName: string, rows: Iterable<string[]>, required: readonly string[]): number {
+  const lines: Reading[] = [];
+  for (const cells of rows) {
+    const names = namesIn(cells);
+    lines.push({ offset: lines.length, delimiter: '', spaced: false, names, missing: missingColumns(required, names) });
+    if (lines.length > MAX_TITLE_LINES) break;
+  }
+  return chooseHeader(fileName, lines, required).offset;
+}
+
+/** For a file with no header: the delimiter that splits the most of its first rows into `width` cells. */
+export function findDelimiter(fileName: string, head: string, delimiters: readonly string[], width: number): Header {
+  const fits = (width === 1 ? delimiters.slice(0, 1) : delimiters).map((delimiter) => {
+    const rows = parse(head, {
+      ...LENIENT,
+      delimiter,
+      to: SAMPLE_ROWS,
+      relax_column_count: true,
+      skip_empty_lines: true,
+    });
+    const isSplit = (cells: string[]): boolean => cells.length >= width && namesIn(cells.slice(width)).length === 0;
+    return { delimiter, count: rows.filter(isSplit).length };
+  });
+  const most = Math.max(...fits.map(({ count }) => count));
+  const best = fits.filter(({ count }) => count === most).map(({ delimiter }) => delimiter);
+  // Commas and semicolons are common inside cells, and tabs are not.
+  const [delimiter = ',', ...rivals] = most > 0 && best.includes('\t') ? ['\t'] : best;
+  if (most > 0 && rivals.length > 0) {
+    throw problemAt(
+      fileName,
+      `any of ${listNames(best)} could separate the cells. Set the delimiter option of fromFile`,
+    );
+  }
+  return { offset: 0, delimiter, spaced: false };
+}
+
+function chooseHeader(fileName: string, lines: Iterable<Reading>, required: readonly string[]): Header {
   const above: Reading[] = [];
-  for (const { index } of [...head.matchAll(/^.*?[^\s,;|"]/gm)].slice(0, MAX_TITLE_LINES + 1)) {
-    const line = delimiters.map((delimiter) => readLine(head, index, delimiter, required)).reduce(betterSplit);
+  for (const line of lines) {
     if (line.missing.length === 0) {
       // One name alone may be a cell of the data, and taking it for the header would drop the rows above.
       const rival = required.length === 1 ? above.find((other) => couldBeHeaderOf(other, line)) : undefined;
@@ -44,14 +95,16 @@ export function findHeader(
     above.push(line);
   }
   const closest = above.length === 0 ? undefined : above.reduce(likelierHeader);
-  throw unknownColumns(fileName, closest?.missing ?? required, closest?.names ?? []);
+  throw unknownColumns(fileName, closest?.missing ?? required, closest?.names ?? [], NO_HEADER_HINT);
 }
+
+const namesIn = (cells: string[]): string[] => cells.map((cell) => cell.trim()).filter((name) => name !== '');
 
 function readLine(head: string, offset: number, delimiter: string, required: readonly string[]): Reading {
   const text = head.slice(offset);
   const ltrim = !/\s/.test(delimiter);
-  const [cells = []] = parse(text, { delimiter, ltrim, to: 1, relax_quotes: true, skip_records_with_error: true });
-  const names = cells.map((cell) => cell.trim()).filter((name) => name !== '');
+  const [cells = []] = parse(text, { ...LENIENT, delimiter, ltrim, to: 1 });
+  const names = namesIn(cells);
   const later = text.split('\n', 1).join().split(delimiter).slice(1);
   const spaced = ltrim && later.length > 0 && later.every((part) => part.startsWith(' ') && !part.endsWith(' '));
   return { offset, delimiter, spaced, names, missing: missingColumns(required, names) };

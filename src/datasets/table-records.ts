@@ -1,31 +1,42 @@
-import { missingColumns, type FileRecord } from './columns';
+import type { FileRecord } from './columns';
 import { problemAt, quoteName } from './messages';
-import { findHeader } from './table-header';
-import { readTableRows, type TableRow } from './table-rows';
-import type { TextFile } from './text-file';
+import { loosely, missingColumns } from './names';
+import type { TableRow } from './table-rows';
 
-const isBlank = (cell: string): boolean => cell.trim() === '';
+/** A spreadsheet may save all of its 1,048,576 rows, however few are used. */
+const MAX_SKIPPED_ROWS = 2_000_000;
 
-/** Streams the rows under the header of a CSV or TSV file, leaving out blank rows and repeats of the header. */
+export const isBlank = (cell: string): boolean => cell.trim() === '';
+
+/**
+ * Streams the rows under a table's header, leaving out blank rows and repeats of the header.
+ *
+ * @param givenHeader The names of the columns, if the first row does not hold them.
+ */
 export async function* readTableRecords(
-  file: TextFile,
+  rows: AsyncIterable<TableRow>,
   required: readonly string[],
-  delimiters: readonly string[],
+  givenHeader: readonly string[] | undefined,
 ): AsyncIterable<FileRecord> {
-  let header: string[] | undefined;
-  let names: string[] = [];
-  for await (const row of readTableRows(file, (head) => findHeader(file.name, head, delimiters, required))) {
-    if (row.cells.every(isBlank)) continue;
-    if (header === undefined) {
+  const headerName = givenHeader === undefined ? 'the header' : 'the columns option';
+  let header = givenHeader;
+  let names = givenHeader ?? [];
+  let skipped = 0;
+  for await (const row of rows) {
+    const isEmpty = row.cells.every(isBlank) && !row.faults?.size;
+    if (isEmpty || repeatsHeader(row.cells, header ?? [], givenHeader !== undefined)) {
+      if (++skipped > MAX_SKIPPED_ROWS)
+        throw problemAt(row.place, 'there are more blank rows than the limit of 2,000,000');
+    } else if (header === undefined) {
       header = row.cells.map((cell) => cell.trim());
       names = nameColumns(header, row.place);
-    } else if (!repeatsHeader(row.cells, header)) {
-      checkWidth(row, header, required);
+    } else {
+      checkWidth(row, header, required, headerName);
       // A column with no name counts only where it holds something.
       const cells = header.map((name, at) =>
         name === '' && isBlank(row.cells[at] ?? '') ? undefined : (row.cells[at] ?? ''),
       );
-      yield { names, cells, place: row.place };
+      yield { names, cells, place: row.place, faults: row.faults };
     }
   }
 }
@@ -41,12 +52,19 @@ function nameColumns(header: readonly string[], place: string): string[] {
 }
 
 /** As when files are joined. With one column, such a row may as well be data. */
-function repeatsHeader(cells: readonly string[], header: readonly string[]): boolean {
-  return header.length > 1 && header.every((name, position) => cells[position]?.trim() === name);
+function repeatsHeader(cells: readonly string[], header: readonly string[], ignoreSpelling: boolean): boolean {
+  const matches = (cell: string, name: string): boolean =>
+    ignoreSpelling ? loosely(cell) === loosely(name) : cell.trim() === name;
+  return header.length > 1 && header.every((name, position) => matches(cells[position] ?? '', name));
 }
 
 /** Some tools leave off a row's empty last cells, but a row that lacks a mapped column is more likely broken. */
-function checkWidth({ cells, place }: TableRow, header: readonly string[], required: readonly string[]): void {
+function checkWidth(
+  { cells, place }: TableRow,
+  header: readonly string[],
+  required: readonly string[],
+  headerName: string,
+): void {
   if (cells.length === header.length) return;
   const fits =
     cells.length > header.length
@@ -55,7 +73,7 @@ function checkWidth({ cells, place }: TableRow, header: readonly string[], requi
   if (fits) return;
   throw problemAt(
     place,
-    `the row has ${cells.length} ${cells.length === 1 ? 'cell' : 'cells'} but the header has ${header.length}. ` +
+    `the row has ${cells.length} ${cells.length === 1 ? 'cell' : 'cells'} but ${headerName} has ${header.length}. ` +
       'A cell that holds the delimiter or a line break must be in double quotes',
   );
 }

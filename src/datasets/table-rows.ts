@@ -7,6 +7,8 @@ import { countLineEnds, placeIn, readText, type TextFile } from './text-file';
 export interface TableRow {
   cells: string[];
   place: string;
+  /** Why a sheet's cell has no usable value, by position. */
+  faults?: ReadonlyMap<number, string>;
 }
 
 const QUOTING_RULE = 'Put such a cell in double quotes and double each quote inside it';

@@ -1,27 +1,20 @@
-import { createReadStream } from 'node:fs';
-import { invalidDataset, messageOf } from '../common/errors';
-import { isRecord } from '../common/json';
+import { invalidDataset } from '../common/errors';
+import { isRecord, MAX_VALUE_BYTES } from '../common/json';
+import { readBytes, type DataFile } from './data-file';
 
-export interface TextFile {
-  path: string;
-  /** What messages call the file. */
-  name: string;
+export interface TextFile extends DataFile {
   encoding: string;
-  signal: AbortSignal;
 }
 
 const HEAD_LENGTH = 64 * 1024;
-const READ_FAILURES: Record<string, string> = {
-  ENOENT: 'there is no such file',
-  EISDIR: 'it is a folder',
-  EACCES: 'permission is denied',
-};
 
 export const placeIn = (file: TextFile, line: number): string => `${file.name} line ${line}`;
 
-export function countLineEnds(text: string): number {
+export const countLineEnds = (text: string): number => countOf('\n', text);
+
+export function countOf(char: string, text: string): number {
   let count = 0;
-  for (let at = text.indexOf('\n'); at !== -1; at = text.indexOf('\n', at + 1)) count++;
+  for (let at = text.indexOf(char); at !== -1; at = text.indexOf(char, at + 1)) count++;
   return count;
 }
 
@@ -32,7 +25,11 @@ export function countLineEnds(text: string): number {
 export async function* readText(file: TextFile): AsyncGenerator<string, void> {
   let held = '';
   let wanted = HEAD_LENGTH;
+  let blankLength = 0;
   for await (const piece of decode(file)) {
+    blankLength = /\S/.test(piece) ? 0 : blankLength + piece.length;
+    if (blankLength > MAX_VALUE_BYTES)
+      throw invalidDataset(`${file.name} has more blank space in one place than the limit of 8 MiB`);
     held += piece;
     // UTF-16 with no byte-order mark passes for UTF-8, with a NUL beside each letter.
     if (wanted === HEAD_LENGTH && /^.?\0/s.test(held)) throw wrongEncoding(file);
@@ -55,17 +52,11 @@ const wrongEncoding = ({ name, encoding }: TextFile): Error =>
   );
 
 async function* decode(file: TextFile): AsyncIterable<string> {
-  const { path, encoding, signal } = file;
-  const decoder = new TextDecoder(encoding, { fatal: true });
+  const decoder = new TextDecoder(file.encoding, { fatal: true });
   try {
-    for await (const bytes of createReadStream(path, { signal })) {
-      yield decoder.decode(bytes as Buffer, { stream: true });
-    }
+    for await (const bytes of readBytes(file)) yield decoder.decode(bytes, { stream: true });
     yield decoder.decode();
   } catch (error) {
-    signal.throwIfAborted();
-    if (!isRecord(error) || typeof error.code !== 'string') throw error;
-    if (error.code === 'ERR_ENCODING_INVALID_ENCODED_DATA') throw wrongEncoding(file);
-    throw invalidDataset(`Cannot read the dataset ${path}: ${READ_FAILURES[error.code] ?? messageOf(error)}`);
+    throw isRecord(error) && error.code === 'ERR_ENCODING_INVALID_ENCODED_DATA' ? wrongEncoding(file) : error;
   }
 }

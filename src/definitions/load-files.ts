@@ -2,8 +2,10 @@ import { statSync } from 'node:fs';
 import { relative, resolve } from 'node:path';
 import { createJiti } from 'jiti';
 import { EvalsError, invalidDefinition, messageOf } from '../common/errors';
+import { expandGlobs } from '../common/expand-globs';
 import { isRecord } from '../common/json';
 import { type Definition, isDefinition } from './definition';
+import { withJsxSettings } from './jsx';
 import { forbidEvaluate } from './script-guard';
 
 const ENTRIES = {
@@ -23,14 +25,23 @@ const alias = Object.fromEntries(
 );
 
 async function importDefault(file: string): Promise<unknown> {
-  return createJiti(file, { alias, tsconfigPaths: true }).import(file, { default: true });
+  const compiler = createJiti(file);
+  const loader = createJiti(file, {
+    alias,
+    tsconfigPaths: true,
+    jsx: true,
+    // The compiler has the cache.
+    fsCache: false,
+    transform: (options) => ({ code: compiler.transform(withJsxSettings(options)) }),
+  });
+  return loader.import(file, { default: true });
 }
 
-/** Loads TypeScript or JavaScript files whose default export is a definition or an array of them. */
+/** Loads TypeScript or JavaScript files whose default export is a definition or an array of them. A name may be a glob. */
 export async function loadDefinitions(files: string[]): Promise<Definition[]> {
   forbidEvaluate();
   const definitions: Definition[] = [];
-  for (const name of files) {
+  for (const name of await expandGlobs(files)) {
     const entryFile = resolve(name);
     const stats = statSync(entryFile, { throwIfNoEntry: false });
     if (stats === undefined) throw invalidDefinition(`There is no file ${name}.`);

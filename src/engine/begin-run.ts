@@ -2,7 +2,8 @@ import { dirname } from 'node:path';
 import type { Loading } from '../backends/backend';
 import { invalidDataset } from '../common/errors';
 import type { JsonObject } from '../common/json';
-import type { Dataset } from '../datasets/dataset';
+import { fileSourceOf, type Dataset } from '../datasets/dataset';
+import { currentRead } from '../datasets/read-context';
 import { readRows } from '../datasets/read-rows';
 import type { Row, RowInput } from '../datasets/row';
 import { configOf } from '../definitions/definition';
@@ -40,15 +41,15 @@ async function loadDataset(definition: Evaluation, input: EvaluationInput, scope
   const spec: RunSpec = { ...placeOf(definition, scope), labels, givenParams, config, limit };
 
   return snapshot(spec, scope, async (ref) => {
-    const dataset = await datasetOf(definition, spec, input);
     const baseDir = definition.file === undefined ? process.cwd() : dirname(definition.file);
+    const dataset = await currentRead.run({ baseDir, signal: scope.signal }, () => datasetOf(definition, spec, input));
     const rows = readRows(dataset, { baseDir, signal: scope.signal, limit });
     const loading = limit === undefined ? { dataset } : {};
     const total = await scope.store.rows.append(ref, checked(rows, definition, loading));
     await definition.checkRowIds?.(scope.store.rowIds.stream(ref, total));
     await prepareBackend(definition, spec, scope, loading);
 
-    const datasetFile = undefined;
+    const datasetFile = fileSourceOf(dataset)?.pathFrom(baseDir);
     const fingerprints = {
       ...scorerFingerprints(definition),
       ...taskFingerprints(definition, config.params),

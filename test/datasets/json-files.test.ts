@@ -60,7 +60,7 @@ test('other keys join metadata, unless that would replace a value', async () => 
 
 test.each([
   ['{"input":"a"}\n\n{"input":"b"', 'line 3: the row is not valid JSON'],
-  ['{"input":"a"}\n{"input":"b", "weight": NaN}', 'line 2: "weight" is NaN'],
+  ['{"input":"a"}\n{"input": NaN}', 'line 2: input is missing: column "input" is null or NaN'],
   ['{"input":{"size":1e999}}', 'line 1: input.size is Infinity'],
   ['{"input":"a"}\n"b"', 'line 2: a row must be a JSON object, not a string'],
   ['{"input":"a"}\n{"other":"b"}', 'line 2: there is no column "input"'],
