@@ -1,4 +1,3 @@
-import type { Child } from 'hono/jsx';
 import { formatCount } from '../../common/text';
 import type { Comparison, ScorerComparison } from '../../steps/comparison';
 import { type ChangedRow, changeGroups } from '../../analysis/changed-rows';
@@ -13,49 +12,49 @@ const MAX_IDS = 1000;
 /** A longer list starts folded in a run's report, where it would push the rows out of sight. */
 const OPEN_UP_TO = 15;
 
-export interface ComparisonPageOptions {
-  banner?: Child;
-  runHref?: (runId: string) => string;
-}
-
 export interface ComparisonProps {
   comparison: Comparison;
   changes: ChangedRow[];
 }
 
 /** A page with one comparison, or with one for each of several evaluations. */
-export function comparisonPage(all: ComparisonProps[], { banner, runHref }: ComparisonPageOptions = {}): string {
-  const run = (id: string) => (runHref === undefined ? <code>{id}</code> : <a href={runHref(id)}>{id}</a>);
-  const children = all.map(({ comparison, changes }, position) => {
-    const { base, candidate, paired, flipped, unpaired } = comparison;
-    return (
-      <article style={position > 0 ? 'margin-top:56px' : undefined}>
-        <h1>{base.key === candidate.key ? base.key : `${base.key} → ${candidate.key}`}</h1>
-        <Facts
-          facts={[
-            ['Baseline', run(base.runId)],
-            ['Candidate', run(candidate.runId)],
-          ]}
-        />
-        <VerdictCard verdict={verdictOfComparison(comparison)}>
-          <dl class="stats">
-            <Stat name="Paired rows">{formatCount(paired)}</Stat>
-            <Stat name="Flipped to failing" tone={flipped.worse > 0 ? 'bad' : undefined}>
-              {formatCount(flipped.worse)}
-            </Stat>
-            <Stat name="Flipped to passing" tone={flipped.better > 0 ? 'good' : undefined}>
-              {formatCount(flipped.better)}
-            </Stat>
-            <Stat name="Unpaired">{formatCount(unpaired.base + unpaired.candidate)}</Stat>
-          </dl>
-        </VerdictCard>
-        <h2>Scorers</h2>
-        <ComparisonBody comparison={comparison} changes={changes} alone />
-      </article>
-    );
-  });
+export function comparisonPage(all: ComparisonProps[]): string {
   const title = `Comparison: ${all.map(({ comparison }) => comparison.candidate.key).join(', ')}`;
-  return pageHtml({ title, banner, children });
+  return pageHtml({ title, children: all.map((props) => <ComparisonArticle {...props} />) });
+}
+
+export function ComparisonArticle({
+  comparison,
+  changes,
+  runHref,
+}: ComparisonProps & { runHref?: (runId: string) => string }) {
+  const run = (id: string) => (runHref === undefined ? <code>{id}</code> : <a href={runHref(id)}>{id}</a>);
+  const { base, candidate, paired, flipped, unpaired } = comparison;
+  return (
+    <article>
+      <h1>{base.key === candidate.key ? base.key : `${base.key} → ${candidate.key}`}</h1>
+      <Facts
+        facts={[
+          ['Baseline', run(base.runId)],
+          ['Candidate', run(candidate.runId)],
+        ]}
+      />
+      <VerdictCard verdict={verdictOfComparison(comparison)}>
+        <dl class="stats">
+          <Stat name="Paired rows">{formatCount(paired)}</Stat>
+          <Stat name="Flipped to failing" tone={flipped.worse > 0 ? 'bad' : undefined}>
+            {formatCount(flipped.worse)}
+          </Stat>
+          <Stat name="Flipped to passing" tone={flipped.better > 0 ? 'good' : undefined}>
+            {formatCount(flipped.better)}
+          </Stat>
+          <Stat name="Unpaired">{formatCount(unpaired.base + unpaired.candidate)}</Stat>
+        </dl>
+      </VerdictCard>
+      <h2>Scorers</h2>
+      <ComparisonBody comparison={comparison} changes={changes} alone />
+    </article>
+  );
 }
 
 export function ComparisonBody({ comparison, changes, alone = false }: ComparisonProps & { alone?: boolean }) {

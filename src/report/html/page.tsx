@@ -2,34 +2,52 @@ import { hash } from 'node:crypto';
 import { raw } from 'hono/html';
 import type { Child } from 'hono/jsx';
 import type { Verdict } from '../../runs/verdict';
-import { ROW_BROWSER } from './row-browser';
 import { STYLES } from './styles';
-
-/** Nothing loads from anywhere, and no script runs but ours. */
-export const CONTENT_POLICY =
-  `default-src 'none'; style-src 'unsafe-inline'; script-src 'sha256-${hash('sha256', ROW_BROWSER, 'base64')}'; ` +
-  `img-src data:; base-uri 'none'; form-action 'self'`;
 
 /** No component here waits for anything, so each renders at once. */
 export const toHtml = (element: unknown): string => String(element);
 
-export interface PageProps {
+/** What a page needs besides the common style sheet. Both are our own text, never a user's. */
+export interface PageAssets {
+  styles?: string[];
+  /** They run in this order, after the content. */
+  scripts?: string[];
+}
+
+export interface PageProps extends PageAssets {
   title: string;
   /** Goes above the page's own content. */
   banner?: Child;
   children?: Child;
+  /** Whether it comes from a server, which its scripts may then ask for more. */
+  isServed?: boolean;
 }
 
-/** A document up to the end of its content. HTML lets the closing tags go, so scripts may follow. */
-export function pageHtml({ title, banner, children }: PageProps): string {
+/** Nothing loads from anywhere else, and no script runs but the page's own. */
+function contentPolicy({ scripts = [], isServed = false }: PageProps): string {
+  const hashes = scripts.map((script) => `'sha256-${hash('sha256', script, 'base64')}'`);
+  return [
+    "default-src 'none'",
+    "style-src 'unsafe-inline'",
+    `script-src ${hashes.join(' ') || "'none'"}`,
+    `connect-src ${isServed ? "'self'" : "'none'"}`,
+    'img-src data:',
+    "base-uri 'none'",
+    "form-action 'self'",
+  ].join('; ');
+}
+
+/** A document in two parts, so that data for its scripts can be streamed between them. */
+export function pageParts(page: PageProps): [content: string, ending: string] {
+  const { title, banner, children, styles = [], scripts = [] } = page;
   const head = (
     <head>
       <meta charset="utf-8" />
       <meta name="viewport" content="width=device-width, initial-scale=1" />
-      <meta http-equiv="Content-Security-Policy" content={CONTENT_POLICY} />
+      <meta http-equiv="Content-Security-Policy" content={contentPolicy(page)} />
       <link rel="icon" href="data:," />
       <title>{title}</title>
-      <style>{raw(STYLES)}</style>
+      <style>{raw([STYLES, ...styles].join(''))}</style>
     </head>
   );
   const body = (
@@ -38,8 +56,13 @@ export function pageHtml({ title, banner, children }: PageProps): string {
       <main>{children}</main>
     </>
   );
-  return `<!doctype html>\n<html lang="en">${toHtml(head)}<body>${toHtml(body)}\n`;
+  return [
+    `<!doctype html>\n<html lang="en">${toHtml(head)}<body>${toHtml(body)}\n`,
+    `${scripts.map((script) => `<script>${script}</script>\n`).join('')}</body></html>\n`,
+  ];
 }
+
+export const pageHtml = (page: PageProps): string => pageParts(page).join('');
 
 export const Badge = ({ tone, children }: { tone: string; children: Child }) => (
   <span class={`badge ${tone}`}>{children}</span>

@@ -7,7 +7,7 @@ import type { RowStatus } from '../../steps/summary';
 import type { RunReader } from '../../runs/reader';
 import { clip, plural, STATUSES } from '../wording';
 import { ComparisonBody } from './comparison';
-import { pageHtml, toHtml } from './page';
+import { pageParts, toHtml } from './page';
 import { isCut, Row, RowColumns, type RowLinks } from './row';
 import { PAGE_SIZE, ROW_BROWSER } from './row-browser';
 import { Configuration, type ErrorCause, Errors, type Fact, RunHeading, Scorers, STATUS_NAMES } from './run-summary';
@@ -99,10 +99,11 @@ export class RunPage {
         <Configuration config={run.config} />
       </>
     );
-    yield Buffer.from(pageHtml({ title: `${key}: ${runId}`, banner: options.banner, children }));
-    yield Buffer.from('<script type="application/json" id="row-data">[');
+    const title = `${key}: ${runId}`;
+    const [content, ending] = pageParts({ title, banner: options.banner, children, scripts: [ROW_BROWSER] });
+    yield Buffer.from(`${content}<script type="application/json" id="row-data">[`);
     yield* this.entries;
-    yield Buffer.from(`]</script>\n<script>${ROW_BROWSER}</script>\n</body></html>\n`);
+    yield Buffer.from(`]</script>\n${ending}`);
   }
 
   private rowSection() {

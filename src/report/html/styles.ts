@@ -1,4 +1,4 @@
-/** The one style sheet of the report and the dashboard. */
+/** The style sheet that every page of the report and the dashboard has. A page may add its own. */
 export const STYLES = `
 :root {
   color-scheme: light dark;
@@ -123,6 +123,7 @@ fieldset { display: flex; flex-wrap: wrap; gap: 4px; border: 0; margin: 0; paddi
 .group { margin-top: 14px; }
 .group > summary { font-weight: 600; padding: 4px 0; }
 .group > .card { margin-top: 6px; }
+article + article { margin-top: 56px; }
 .empty { padding: 28px; text-align: center; color: var(--muted); }
 @media (max-width: 720px) {
   main, .top > div { padding-inline: 14px; }

@@ -13,3 +13,5 @@ export const links = {
 
 export const workflowLink = (uiUrl: string, namespace: string, workflowId: string): string =>
   `${uiUrl.replace(/\/+$/, '')}/namespaces/${encodeURIComponent(namespace)}/workflows/${encodeURIComponent(workflowId)}`;
+
+export const wholeNumber = (text = ''): number | undefined => (/^\d{1,9}$/.test(text) ? Number(text) : undefined);

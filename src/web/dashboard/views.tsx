@@ -9,26 +9,6 @@ import { type ListedRun, RunTable } from './run-table';
 
 const isMonitor = (run: RunRecord | undefined): boolean => run?.spec.kind === 'monitor';
 
-const homeOf = (run: RunRecord): string => (isMonitor(run) ? links.monitor(run.key) : links.runs(run.key));
-
-/** @param within A run of the evaluation or monitor that the page belongs to. */
-export const Banner = ({ namespace, within }: { namespace: string; within?: RunRecord }) => (
-  <nav class="top">
-    <div>
-      <a class="brand" href="/">
-        temporal-evals
-      </a>
-      {within && (
-        <>
-          <span class="muted">/</span>
-          <a href={homeOf(within)}>{within.key}</a>
-        </>
-      )}
-      <span class="aside muted">Namespace {namespace}</span>
-    </div>
-  </nav>
-);
-
 export interface KeyOverview {
   key: string;
   count: number;
@@ -107,12 +87,5 @@ export const RowView = ({ run, row, rowLinks }: { run: RunRecord; row: RowResult
     <div class="card verdict">
       <RowDetail row={row} config={run.spec.config} budget={Infinity} links={rowLinks} />
     </div>
-  </>
-);
-
-export const Problem = ({ title, message }: { title: string; message: string }) => (
-  <>
-    <h1>{title}</h1>
-    <p class="note">{message}</p>
   </>
 );

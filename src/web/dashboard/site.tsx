@@ -1,0 +1,111 @@
+import type { Child } from 'hono/jsx';
+import { type EvalsError, evalsError } from '../../common/errors';
+import { type PageAssets, pageHtml } from '../../report/html/page';
+import type { RunRecord } from '../../runs/run';
+import { type ClientSource, settleIfAbandoned } from '../../runtime/abandoned-runs';
+import type { Store } from '../../store/store';
+import { summarizeQuickly } from '../../store/stored-run';
+import { links, workflowLink } from './links';
+import { LIVE_SCRIPTS, LIVE_STYLES } from './live';
+import type { ListedRun } from './run-table';
+
+export interface DashboardOptions {
+  /** The Temporal UI's address. Without it there are no links to workflows. */
+  uiUrl?: string;
+  /** Lets it see that a running run's workflow is gone. */
+  findClient?: ClientSource;
+  /** Hears why a page failed. The browser is not told. */
+  onError?: (error: unknown) => void;
+}
+
+export interface SitePage extends PageAssets {
+  title: string;
+  /** The evaluation or monitor that the page belongs to. */
+  within?: Owner;
+  /** Whether the page keeps itself up to date. */
+  live?: boolean;
+}
+
+interface Owner {
+  key: string;
+  kind: RunRecord['spec']['kind'];
+}
+
+export const ownerOf = ({ key, spec }: RunRecord): Owner => ({ key, kind: spec.kind });
+
+export const homeOf = ({ key, kind }: Owner): string => (kind === 'monitor' ? links.monitor(key) : links.runs(key));
+
+export const notFound = (message: string): EvalsError => evalsError('RunNotFound', message);
+
+/** What the dashboard's groups of routes share: the store, and the frame around each page. */
+export class Site {
+  readonly uiUrl?: string;
+  readonly findClient: ClientSource;
+
+  constructor(
+    readonly store: Store,
+    { uiUrl, findClient = () => Promise.resolve(undefined) }: DashboardOptions,
+  ) {
+    this.uiUrl = uiUrl;
+    this.findClient = findClient;
+  }
+
+  page({ title, within, live = false, styles = [], scripts = [] }: SitePage, children: Child): string {
+    const banner = (
+      <>
+        {this.banner(within)}
+        {live && <p id="stale" role="status" />}
+      </>
+    );
+    const assets = live
+      ? { styles: [LIVE_STYLES, ...styles], scripts: [...LIVE_SCRIPTS, ...scripts] }
+      : { styles, scripts };
+    return pageHtml({ title, banner, children, ...assets, isServed: true });
+  }
+
+  banner(within?: Owner) {
+    return <Banner namespace={this.store.namespace} within={within} />;
+  }
+
+  workflowUrl({ spec }: RunRecord): string | undefined {
+    return this.uiUrl && workflowLink(this.uiUrl, this.store.namespace, spec.workflowId);
+  }
+
+  /** The run as it really stands: one whose workflow is gone is no longer running. */
+  settle(record: RunRecord): Promise<RunRecord> {
+    return settleIfAbandoned(this.store, record, this.findClient);
+  }
+
+  async listed(stored: RunRecord): Promise<ListedRun> {
+    const record = await this.settle(stored);
+    return { record, summary: await summarizeQuickly(this.store, record), workflowUrl: this.workflowUrl(record) };
+  }
+
+  /** Newest first. */
+  async listRuns(key: string, limit: number, skip = 0): Promise<ListedRun[]> {
+    const runs: ListedRun[] = [];
+    for await (const record of this.store.runs.list({ key })) {
+      if (skip-- > 0) continue;
+      if (runs.push(await this.listed(record)) === limit) break;
+    }
+    if (runs.length === 0) throw notFound(`There are no such runs of "${key}" in namespace "${this.store.namespace}".`);
+    return runs;
+  }
+}
+
+const Banner = ({ namespace, within }: { namespace: string; within?: Owner }) => (
+  <nav class="top">
+    <div>
+      <a class="brand" href="/">
+        temporal-evals
+      </a>
+      {within && (
+        <>
+          <span class="muted">/</span>
+          <a href={homeOf(within)}>{within.key}</a>
+        </>
+      )}
+      <span class="aside muted">Namespace {namespace}</span>
+    </div>
+  </nav>
+);
