@@ -11,6 +11,13 @@ export function renderTemplate(text: string, variables: JsonObject): string {
   return text.replace(PLACEHOLDER, (placeholder, path: string) => lookUp(variables, path) ?? placeholder);
 }
 
+/** The placeholders that {@link renderTemplate} would leave. */
+export function unfilledIn(text: string, variables: JsonObject): string[] {
+  return [...text.matchAll(PLACEHOLDER)].flatMap(([placeholder, path = '']) =>
+    lookUp(variables, path) === undefined ? placeholder : [],
+  );
+}
+
 /** Renders every string in `input` and `expectedOutput` from the row's own variables. */
 export function renderRow(row: Row): Row {
   const { variables } = row;

@@ -5,9 +5,15 @@ import { isRecord, parseJson } from '../common/json';
 import { assertComplete } from '../models/answer';
 import type { ModelReply } from '../models/model';
 import { withoutThinking } from '../models/reply-text';
+import { type Grade, type Grading, ZERO_TO_ONE } from './judge-grading';
 
 export interface Judgement {
   score: number;
+  reason?: string;
+}
+
+interface Graded {
+  grade: Grade;
   reason?: string;
 }
 
@@ -23,32 +29,33 @@ function unreadable(problem: string, text: string): UpstreamError {
 }
 
 /** Like {@link parseJudgeReply}, but first throws for a refusal and for a reply that was cut off. */
-export function judgementOf(reply: ModelReply): Judgement {
+export function judgementOf(reply: ModelReply, grading?: Grading): Judgement {
   if (reply.finish === 'cut-off') throw unreadable('was cut off, most likely by the token limit', reply.text);
   assertComplete(reply);
-  return parseJudgeReply(reply.text);
+  return parseJudgeReply(reply.text, grading);
 }
 
 /** Finds `{ score, reasoning }` bare, in a code fence, after a think block or amid prose. It never guesses a score. */
-export function parseJudgeReply(text: string): Judgement {
-  const found: Judgement[] = [];
+export function parseJudgeReply(text: string, grading = ZERO_TO_ONE): Judgement {
+  const found: Graded[] = [];
   let objects = 0;
   for (const source of objectsIn(afterThinking(text))) {
-    if (!/score/i.test(source)) continue;
+    if (!/score|choice/i.test(source)) continue;
     if (++objects > MAX_OBJECTS) throw unreadable('holds too many scores', text);
-    const judgement = readObject(source);
-    if (judgement !== undefined) found.push(judgement);
+    const graded = readObject(source, grading);
+    if (graded !== undefined) found.push(graded);
   }
 
   // A bare score beside a reasoned one is a quotation or a draft.
   const reasoned = found.filter(({ reason }) => reason !== undefined);
   const candidates = reasoned.length > 0 ? reasoned : found;
   const last = candidates.at(-1);
-  if (last === undefined)
-    throw unreadable(text.trim() === '' ? 'is empty' : 'holds no JSON with a numeric score', text);
-  if (candidates.some(({ score }) => score !== last.score)) throw unreadable('holds scores that disagree', text);
-  if (!(last.score >= 0 && last.score <= 1)) throw unreadable(`gives the score ${last.score}, outside 0 to 1`, text);
-  return last;
+  if (last === undefined) throw unreadable(text.trim() === '' ? 'is empty' : 'holds no JSON with a score', text);
+  const { grade, ...explained } = last;
+  if (candidates.some((other) => other.grade !== grade)) throw unreadable('holds scores that disagree', text);
+  const score = grading.scoreOf(grade);
+  if (score === undefined) throw unreadable(`gives the score ${excerpt(String(grade))}, ${grading.complaint}`, text);
+  return { score, ...explained };
 }
 
 /** Some chat templates open the think block themselves, so that the reply holds only its end. */
@@ -86,21 +93,24 @@ function endOfObject(text: string, start: number): number | undefined {
   return undefined;
 }
 
-function readObject(source: string): Judgement | undefined {
+function readObject(source: string, grading: Grading): Graded | undefined {
   const value = parseJson(source) ?? repair(source);
   if (!isRecord(value)) return undefined;
   const fields = new Map(Object.entries(value).map(([key, field]) => [key.toLowerCase(), field]));
-  const written = fields.get('score');
-  const score = typeof written === 'string' ? parseJson(written) : written;
-  if (typeof score !== 'number') return undefined;
+  const grade = grading.read(fields.get('score') ?? fields.get('choice'));
+  if (grade === undefined) return undefined;
   const reason = fields.get('reasoning') ?? fields.get('reason');
-  return typeof reason === 'string' && reason.trim() !== '' ? { score, reason: reason.trim() } : { score };
+  return typeof reason === 'string' && reason.trim() !== '' ? { grade, reason: reason.trim() } : { grade };
 }
+
+/** A plain number or a quoted text, with nothing more before the next field. */
+const WHOLE_GRADE =
+  /(score|choice)["'”]?\s?:\s{0,9}(-?\d{1,9}(\.\d{1,20})?|["'][^"']{1,200}["'])\s{0,99}(\}|,(?!\s?\d))/i;
 
 /** Mends single quotes, trailing commas and raw line breaks, but not a score: `0,8` would come out as 0. */
 function repair(source: string): unknown {
   if (source.length > MAX_REPAIR_LENGTH) return undefined;
-  if (!/score["'”]?\s?:\s{0,9}["']?-?\d{1,9}(\.\d{1,20})?["']?\s{0,99}(\}|,(?!\s?\d))/i.test(source)) return undefined;
+  if (!WHOLE_GRADE.test(source)) return undefined;
   try {
     return JSON.parse(jsonrepair(source));
   } catch {

@@ -1,80 +1,134 @@
 import { z } from 'zod';
+import { invalidDefinition } from '../common/errors';
 import { parseOptions } from '../common/options';
+import { warn } from '../common/warn';
+import { renderTemplate, unfilledIn } from '../datasets/template';
 import { aModel, type Model, type ModelParameters, modelParameters } from '../models/model';
 import { type BuiltIn, builtIn, type BuiltInArgs, type BuiltInOptions, builtInOptions, isBlank } from './built-in';
-import { judgeInstructions, judgeMessages } from './judge-prompt';
+import { amongChoices, aScale, type Grading, onScale, rangeNamedIn, someChoices, ZERO_TO_ONE } from './judge-grading';
+import { type Field, FIELDS, foundNothing, materialOf } from './judge-material';
+import { instructionText, type JudgeExample, judgeMessages } from './judge-prompt';
 import { judgementOf } from './judge-reply';
 import { NO_EXPECTED, scorerName, skip } from './scorer';
-import { FROM_TASK, type TraceOrigin } from './trace-origin';
 import type { Skip } from './types';
 
 export interface BuiltInJudgeOptions<Output = unknown> extends BuiltInOptions<Output> {
   model: Model;
   /** Such as `temperature`. Default: none, since some models refuse all but their own defaults. */
   parameters?: ModelParameters;
+  /** What it is shown in place of its usual fields. It always sees the output, and what it checks that against. */
+  sees?: readonly Field[];
+  examples?: readonly JudgeExample[];
 }
 
 export interface JudgeOptions<Output = unknown> extends Omit<BuiltInJudgeOptions<Output>, 'name'> {
-  /** What a good output is, in plain words. */
+  /** What a good output is, in plain words. `{{name}}` is filled from the row's `variables`. */
   rubric: string;
+  /** The worst and the best grade, such as `[1, 5]`. They become the scores 0 and 1. Default `[0, 1]`. */
+  scale?: readonly [worst: number, best: number];
+  /** In place of a scale, the grades by name, each with its score from 0 to 1: `{ yes: 1, no: 0 }`. */
+  choices?: Record<string, number>;
 }
 
-const optionsSchema = z.strictObject({ ...builtInOptions, model: aModel, parameters: modelParameters.optional() });
+const example = z.strictObject({
+  input: z.json().optional(),
+  expectedOutput: z.json().optional(),
+  output: z.json(),
+  score: z.union([z.number(), z.string()]),
+  reason: z.string().optional(),
+});
+
+const optionsSchema = z.strictObject({
+  ...builtInOptions,
+  model: aModel,
+  parameters: modelParameters.optional(),
+  sees: z.array(z.enum(FIELDS)).optional(),
+  examples: z.array(example).default([]),
+});
+
+const judgeSchema = optionsSchema
+  .omit({ name: true })
+  .extend({ rubric: z.string().trim().min(1), scale: aScale.optional(), choices: someChoices.optional() })
+  .refine(({ scale, choices }) => scale === undefined || choices === undefined, 'give scale or choices, not both');
 
 interface Brief {
   name: string;
   rubric: string;
-  needsExpectedOutput?: boolean;
+  grading?: Grading;
+  /** It changes scores, though the judge is not told of it. */
+  choices?: Record<string, number>;
+  /** What it is shown unless `sees` is set. */
+  usualFields: Field[];
+  /** What it checks the output against, and so is always shown. */
+  reference?: Field;
   /** Why this row cannot be judged, if so. */
   lacks?: (args: BuiltInArgs) => Skip | undefined;
-  /** The blocks that the judge sees between the input and the output. */
-  evidence: (args: BuiltInArgs) => Record<string, unknown>;
 }
 
 function modelJudge<Output>(options: z.output<typeof optionsSchema>, brief: Brief): BuiltIn<Output> {
-  const { model, parameters } = options;
-  const { name, rubric, needsExpectedOutput, lacks, evidence } = brief;
+  const { model, parameters, sees, examples } = options;
+  const { name, rubric, grading = ZERO_TO_ONE, choices, usualFields, reference, lacks } = brief;
+  for (const [at, { score }] of examples.entries()) {
+    if (grading.scoreOf(score) !== undefined) continue;
+    throw invalidDefinition(`judge '${name}': examples[${at}] has the score ${score}, ${grading.complaint}.`);
+  }
+  const instructions = { rubric, grading, examples };
+  const fields = [...(sees ?? usualFields), ...(reference ? [reference] : [])];
+  const rubricFor = rubricRenderer(name, rubric);
+
   return builtIn(options, {
     name,
     kind: 'judge',
-    needsExpectedOutput,
-    rules: { instructions: judgeInstructions(rubric), model: [model.provider, model.model], parameters },
+    needsExpectedOutput: reference === 'expectedOutput',
+    rules: {
+      instructions: instructionText(instructions),
+      model: [model.provider, model.model],
+      parameters,
+      choices,
+      sees: sees?.toSorted(),
+      // Their images are not in the instructions.
+      examples: examples.length > 0 ? examples : undefined,
+    },
     async score(output, args) {
       const skipped = lacks?.(args);
       if (skipped !== undefined) return skipped;
-      const material = { conversation: earlierTurns(args), input: args.input, ...evidence(args), output };
       const reply = await model.generate({
-        messages: judgeMessages(rubric, material),
+        messages: judgeMessages({ ...instructions, rubric: rubricFor(args) }, materialOf(fields, output, args)),
         parameters,
         signal: args.signal,
       });
       args.record({ usage: reply.usage });
-      return judgementOf(reply);
+      return judgementOf(reply, grading);
     },
   });
 }
 
-/** A monitored trace's input is only the user's last message, which may make no sense without those before it. */
-function earlierTurns({ trace, [FROM_TASK]: isFromTask }: BuiltInArgs & TraceOrigin): unknown {
-  if (isFromTask) return undefined;
-  const last = trace.messages.findLastIndex(({ role }) => role === 'user');
-  const earlier = trace.messages.slice(0, Math.max(0, last));
-  return earlier.some(({ role }) => role === 'user') ? earlier : undefined;
+/** A rubric may mean its braces literally, so a variable that a row lacks gets one warning and is no error. */
+function rubricRenderer(name: string, rubric: string): (args: BuiltInArgs) => string {
+  let hasWarned = false;
+  return ({ id, variables = {} }) => {
+    const [unfilled] = unfilledIn(rubric, variables);
+    if (unfilled !== undefined && !hasWarned) {
+      hasWarned = true;
+      warn(`judge '${name}': row ${id} has no variable for ${unfilled} in the rubric, which is sent as it is.`);
+    }
+    return renderTemplate(rubric, variables);
+  };
 }
 
 /** A model scores the output against a rubric. It also sees the input, and any expected output and tool calls. */
 export function judge<Output = unknown>(name: string, options: JudgeOptions<Output>): BuiltIn<Output> {
   parseOptions('judge(name, options)', z.object({ name: scorerName }), { name });
-  const schema = optionsSchema.omit({ name: true }).extend({ rubric: z.string().trim().min(1) });
-  const { rubric, ...common } = parseOptions(`judge '${name}'`, schema, options);
-  return modelJudge(common, {
-    name,
-    rubric,
-    evidence: ({ expectedOutput, trace }) => ({
-      'expected-output': isBlank(expectedOutput) ? undefined : expectedOutput,
-      'tool-calls': trace.toolCalls.length > 0 ? trace.toolCalls : undefined,
-    }),
-  });
+  const { rubric, scale, choices, ...common } = parseOptions(`judge '${name}'`, judgeSchema, options);
+  const grading = choices ? amongChoices(choices) : scale && onScale(scale);
+  const range = grading === undefined ? rangeNamedIn(rubric) : undefined;
+  if (range !== undefined) {
+    warn(
+      `judge '${name}': the rubric says "${range}", but scores run from 0 to 1, so a grade of 1 counts as perfect. ` +
+        'Set `scale`, such as [1, 5], or `choices`.',
+    );
+  }
+  return modelJudge(common, { name, rubric, grading, choices, usualFields: ['input', 'expectedOutput', 'toolCalls'] });
 }
 
 /** A model scores whether the output gives the same answer as `expectedOutput`, whatever the wording. */
@@ -85,13 +139,13 @@ export function correctness<Output = unknown>(options: BuiltInJudgeOptions<Outpu
       'The output gives the same answer as the expected output, which you must take as true. Wording, format and ' +
       'added detail that does not conflict with it do not matter. Score 1 if it agrees on everything that the input ' +
       'asks, 0 if it contradicts the expected output or gives no answer, and in between if it is only partly there.',
-    needsExpectedOutput: true,
+    usualFields: ['input'],
+    reference: 'expectedOutput',
     lacks: ({ expectedOutput }) => (isBlank(expectedOutput) ? NO_EXPECTED : undefined),
-    evidence: ({ expectedOutput }) => ({ 'expected-output': expectedOutput }),
   });
 }
 
-/** A model scores whether the trace's documents support the output. It skips a trace with no documents. */
+/** A model scores whether the trace's documents support the output. It skips a trace that recorded no retrieval. */
 export function groundedness<Output = unknown>(options: BuiltInJudgeOptions<Output>): BuiltIn<Output> {
   return modelJudge(parseOptions('groundedness', optionsSchema, options), {
     name: 'groundedness',
@@ -99,7 +153,11 @@ export function groundedness<Output = unknown>(options: BuiltInJudgeOptions<Outp
       'The documents support every factual claim in the output. Go by the documents alone: a claim that is true but ' +
       'not in them is unsupported. Score the share of claims that are supported, and 0 if the main claim contradicts ' +
       'them. An output that makes no claim, such as one saying that it does not know, scores 1.',
-    lacks: ({ trace }) => (trace.documents.every(isBlank) ? skip('The trace has no retrieved documents.') : undefined),
-    evidence: ({ trace }) => Object.fromEntries(trace.documents.map((text, at) => [`document-${at + 1}`, text])),
+    usualFields: ['input'],
+    reference: 'documents',
+    lacks: ({ trace }) =>
+      trace.documents.every(isBlank) && !foundNothing(trace)
+        ? skip('No retrieved documents were recorded.')
+        : undefined,
   });
 }

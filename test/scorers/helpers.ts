@@ -21,3 +21,9 @@ export function run(scorer, { trace, ...args }) {
 export const scoreOf = async (scorer, output, expectedOutput) => (await run(scorer, { output, expectedOutput })).score;
 
 export const skipped = (verdict) => verdict.skipped === true && verdict.reason.length > 0;
+
+/** The fenced blocks of a judge's prompt, by label. */
+export const blocksOf = (prompt) =>
+  Object.fromEntries(
+    [...prompt.matchAll(/<(([\w-]+)-\w{16})>\n(.*?)\n<\/\1>/gs)].map(([, , label, text]) => [label, text]),
+  );

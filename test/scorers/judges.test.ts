@@ -8,7 +8,7 @@ import { parseJudgeReply } from '../../src/scorers/judge-reply';
 import { JUDGE_MARK } from '../../src/traces/trace';
 import { rejection, serve } from '../models/helpers';
 import { completion } from '../support/model-server';
-import { run, skipped } from './helpers';
+import { blocksOf, run, skipped } from './helpers';
 
 const verdict = '{"score": 0.75, "reasoning": "Mostly right"}';
 const rubric = 'It solves the problem.';
@@ -17,11 +17,6 @@ async function setUp(reply = verdict) {
   const { url, calls } = await serve(() => reply);
   return { calls, model: openaiCompatible({ baseUrl: url, model: 'judge' }) };
 }
-
-const blocksOf = (prompt) =>
-  Object.fromEntries(
-    [...prompt.matchAll(/<(([\w-]+)-\w{16})>\n(.*?)\n<\/\1>/gs)].map(([, , label, text]) => [label, text]),
-  );
 
 describe('judges', () => {
   test('send the rubric as instructions and the row as data', async () => {

@@ -3,6 +3,7 @@ import { renderTemplate } from '../../datasets/template';
 import type { ChatMessage } from '../../models/model';
 import type { PromptMessage } from '../../models/prompt';
 import type { BuiltInArgs } from '../../scorers/built-in';
+import { Images } from '../../scorers/judge-images';
 import { fence, FENCE_RULE } from '../../scorers/judge-prompt';
 import { JUDGE_MARK } from '../../traces/trace';
 
@@ -27,12 +28,14 @@ export interface JudgePrompt {
 export function hostedJudgeMessages(prompt: JudgePrompt, output: unknown, args: BuiltInArgs): ChatMessage[] {
   const { messages, snippets, groundTruthContext = '{{expected_output}}' } = prompt;
   const { toolCalls } = args.trace;
-  const ofRow = { ...args.variables, input: asText(args.input), expected_output: asText(args.expectedOutput ?? '') };
+  const images = new Images();
+  const input = asText(images.takeFrom(args.input));
+  const ofRow = { ...args.variables, input, expected_output: asText(images.takeFrom(args.expectedOutput ?? '')) };
   const groundTruth = renderTemplate(groundTruthContext, ofRow);
-  const response = fence('output', output);
+  const response = fence('output', images.takeFrom(output));
   const history = [
-    fence('input', args.input),
-    ...(toolCalls.length > 0 ? [fence('tool-calls', toolCalls)] : []),
+    fence('input', input),
+    ...(toolCalls.length > 0 ? [fence('tool-calls', images.takeFrom(toolCalls))] : []),
     response,
   ];
   const values = {
@@ -53,5 +56,9 @@ export function hostedJudgeMessages(prompt: JudgePrompt, output: unknown, args: 
   if (!seesOutput || !turns.some(({ role }) => role === 'user')) {
     turns.push({ role: 'user', content: seesOutput ? REPLY_FORMAT : values.message_history });
   }
-  return [{ role: 'system', content: instructions.join('\n\n') }, ...turns];
+  const lastAsked = turns.findLast(({ role }) => role === 'user');
+  const withImages = turns.map((turn) =>
+    turn === lastAsked ? { ...turn, content: images.after(turn.content) } : turn,
+  );
+  return [{ role: 'system', content: instructions.join('\n\n') }, ...withImages];
 }

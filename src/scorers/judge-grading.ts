@@ -1,0 +1,78 @@
+import { z } from 'zod';
+
+/** The grades that a judge may give, and the score from 0 to 1 that each stands for. */
+export interface Grading {
+  /** The grades, in the words of the judge's instructions. */
+  offer: string;
+  /** Gives `undefined` for a value that is no grade of this kind at all, such as a word in place of a number. */
+  read(written: unknown): Grade | undefined;
+  /** Gives `undefined` for a grade that was not on offer. */
+  scoreOf(grade: Grade): number | undefined;
+  /** Says of such a grade what is wrong with it. */
+  complaint: string;
+}
+
+export type Grade = number | string;
+
+export const aScale = z
+  .tuple([z.number(), z.number()])
+  .refine(([worst, best]) => worst < best, 'must be [worst, best] with the lower number first, such as [1, 5]');
+
+export const someChoices = z
+  .record(z.string().trim().min(1), z.number().min(0).max(1))
+  .refine((choices) => new Set(Object.values(choices)).size > 1, 'must have two choices with different scores')
+  .refine((choices) => {
+    const names = Object.keys(choices).map(foldChoice);
+    return new Set(names).size === names.length;
+  }, 'must differ in more than case');
+
+export function onScale([worst, best]: [number, number]): Grading {
+  return {
+    offer: `a number from ${worst} to ${best}, where ${best} is best`,
+    read(written) {
+      const grade = typeof written === 'string' && written.trim() !== '' ? Number(written) : written;
+      return typeof grade === 'number' && !Number.isNaN(grade) ? grade : undefined;
+    },
+    scoreOf: (grade) =>
+      typeof grade === 'number' && grade >= worst && grade <= best ? (grade - worst) / (best - worst) : undefined,
+    complaint: `outside ${worst} to ${best}`,
+  };
+}
+
+export const ZERO_TO_ONE: Grading = {
+  ...onScale([0, 1]),
+  complaint: "outside 0 to 1. If the rubric has grades of its own, set the judge's `scale` or `choices`",
+};
+
+export function amongChoices(choices: Record<string, number>): Grading {
+  const scores = new Map(Object.entries(choices).map(([name, score]) => [foldChoice(name), score]));
+  const names = Object.keys(choices).map((name) => JSON.stringify(name));
+  return {
+    offer: `one of ${names.join(', ')}`,
+    read: (written) =>
+      typeof written === 'string' || typeof written === 'number' || typeof written === 'boolean'
+        ? foldChoice(String(written))
+        : undefined,
+    scoreOf: (grade) => scores.get(foldChoice(String(grade))),
+    complaint: `which is not among the \`choices\` ${names.join(', ')}`,
+  };
+}
+
+const foldChoice = (name: string): string => name.normalize().trim().toLowerCase();
+
+const WORST = String.raw`(?<![\w.$-])(?:0|1|zero|one)`;
+const BEST = String.raw`(?:[2-9]|10|20|100|three|four|five|seven|ten)\b(?![.,]\d)`;
+/** As in "1 to 3 sentences", which is a length and no grade. */
+const NOT_A_COUNT = String.raw`(?! (?!(?:stars|points|marks|means|as|is)\b)(?:\w{1,20}s|short|bullet)\b)`;
+const RANGE_OF_GRADES = new RegExp(
+  [
+    String.raw`${WORST}(?: ?\([^()]{1,60}\))?(?: (?:to|through) | ?(?:[-–—]|\.{2,3}) ?)${BEST}${NOT_A_COUNT}`,
+    String.raw`\bbetween ${WORST} and ${BEST}${NOT_A_COUNT}`,
+    String.raw`\bout of ${BEST}${NOT_A_COUNT}`,
+    String.raw`\b${BEST}[- ]point (?:\w{1,20} )?scale`,
+  ].join('|'),
+  'i',
+);
+
+/** The words with which a rubric asks for grades other than 0 to 1, such as "1 to 5". */
+export const rangeNamedIn = (rubric: string): string | undefined => RANGE_OF_GRADES.exec(rubric)?.[0];
