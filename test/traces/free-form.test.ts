@@ -97,6 +97,13 @@ test.each([
   });
 });
 
+test("a result under its tool's name stays in the conversation", () => {
+  const { messages } = readTrace([
+    span(1, langfuse('generation', [user, { role: 'tides', content: '14:05' }], ANSWER)),
+  ]);
+  expect(messages).toEqual([user, { role: 'tides', content: '14:05' }, assistant]);
+});
+
 test("Langfuse's input and output of the trace win, and its parts of the usage add up", () => {
   const attributes = langfuse('generation', `Use the table. ${QUESTION}`, 'A draft.', {
     'langfuse.trace.input': QUESTION,

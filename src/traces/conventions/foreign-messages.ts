@@ -26,6 +26,20 @@ export function asMessage(value: Json | undefined): Message | undefined {
   return ROLE.test(role) && hasBody ? readMessage(fields, role) : undefined;
 }
 
+/** Beside known messages there may be items that say nothing, or other roles: Langfuse gives a result its tool's name. */
+export function asConversation(items: (Json | undefined)[]): Message[] | undefined {
+  const known = items.map(asMessage);
+  if (!known.some(Boolean)) return undefined;
+  const messages: Message[] = [];
+  for (const [index, item] of items.entries()) {
+    const { role, type } = objectOf(item);
+    const read = known[index] ?? (nameOf(role) === undefined ? undefined : readMessage(item, 'unknown'));
+    if (read !== undefined) messages.push(read);
+    else if (type === undefined) return undefined;
+  }
+  return messages;
+}
+
 /** Reads a whole response of LangChain, OpenAI or Gemini. Of several choices, the first counts. */
 export function asReply(value: Json | undefined): Message | undefined {
   const { generations, choices, candidates, output } = objectOf(value);

@@ -1,5 +1,5 @@
 import { asText, isRecord, type Json } from '../../common/json';
-import { asMessage, asReply } from './foreign-messages';
+import { asConversation, asMessage, asReply } from './foreign-messages';
 import { message } from './messages';
 import type { Message, Reading } from './reading';
 import { decoded, isPythonRepr, objectOf, REDACTED, unwrapped } from './values';
@@ -78,9 +78,8 @@ function findMessages(value: Json | undefined, role: Role): Message[] | undefine
   if (reply !== undefined) return [reply];
 
   const items = Array.isArray(value) ? value : [value];
-  const messages = items.flatMap((item) => asMessage(item) ?? []);
-  // A conversation may also hold items of roles and types that say nothing here.
-  if (messages.length > 0 && items.every((item) => asMessage(item) ?? objectOf(item).role ?? objectOf(item).type)) {
+  const messages = asConversation(items);
+  if (messages !== undefined) {
     // A graph gives back its whole state, of which only the last message is the answer.
     return role === 'user' ? messages : messages.slice(-1);
   }

@@ -1,4 +1,4 @@
-import { parse, Reader, Type } from 'protobufjs';
+import { type Long, parse, Reader, Type } from 'protobufjs';
 import { PartCounter } from './request-limits';
 
 // Only the fields that are read.
@@ -44,13 +44,16 @@ const SCHEMA = `
 const { root } = parse(SCHEMA);
 root.resolveAll();
 
+const digitsOf = ({ high, low, unsigned }: Long): string =>
+  String((BigInt(unsigned ? high >>> 0 : high) << 32n) + BigInt(low >>> 0));
+
 const [VARINT, FIXED_64, LENGTH_DELIMITED] = [0, 1, 2];
 const SCALARS = new Map<unknown, { wireType: number; read(reader: Reader): unknown }>([
   ['string', { wireType: LENGTH_DELIMITED, read: (reader) => reader.string() }],
   ['bytes', { wireType: LENGTH_DELIMITED, read: (reader) => Buffer.from(reader.bytes()).toString('base64') }],
   ['bool', { wireType: VARINT, read: (reader) => reader.bool() }],
-  ['int64', { wireType: VARINT, read: (reader) => reader.int64().toString() }],
-  ['fixed64', { wireType: FIXED_64, read: (reader) => reader.fixed64().toString() }],
+  ['int64', { wireType: VARINT, read: (reader) => digitsOf(reader.int64()) }],
+  ['fixed64', { wireType: FIXED_64, read: (reader) => digitsOf(reader.fixed64()) }],
   ['double', { wireType: FIXED_64, read: (reader) => reader.double() }],
 ]);
 
