@@ -9,9 +9,16 @@ export default defineMonitor({
   lag: '2s',
   filter: (trace) => trace.service === 'support-bot',
   scorers: [
-    scorer('answered', ({ output }) => !/cannot help/i.test(output), { minPassRate: 0.7 }),
-    scorer('brief', ({ output }) => output.length < 120, { minPassRate: 0.7 }),
-    latency(),
-    outputTokens(),
-  ],
-});
+    scorer(
+      'answered',
+      ({ output }) => {
+        const refuses = /cannot help/i.test(output);
+        return { score: !refuses, reason: refuses ? 'The bot says that it cannot help.' : 'The bot gives an answer.' };
+      },
+      { minPassRate: 0.7 },
+    ),
+    scorer(
+      'brief',
+      ({ output }) => ({ score: output.length <= 120, reason: `${output.length} characters, of at most 120.` }),
+      { minPassRate: 0.7 },
+    ),

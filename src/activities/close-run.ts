@@ -1,9 +1,10 @@
-import { reportRun } from '../engine/metrics';
+import { countRun, setGauges } from '../engine/metrics';
 import { backendContext, type StepScope } from '../engine/run-scope';
 import { isLoaded } from '../runs/run';
 import type * as contracts from '../steps/contracts';
 import type { InputOf } from '../steps/define-step';
 import type { RunSummary } from '../steps/summary';
+import { isLatestScheduledWindow } from '../store/latest-window';
 import { summarize, summarizeQuickly } from '../store/stored-run';
 
 /** These find fault with one request, which is no news about the run. */
@@ -29,6 +30,8 @@ export async function closeRun(
   const backend = worker.catalog.find(run.key)?.backend;
   if (isLoaded(run) && backend?.name === run.spec.backend)
     await backend?.closeRun(backendContext({ store, run, execution, signal }), status);
-  reportRun(summary);
+  countRun(summary);
+  const isPresent = run.spec.kind === 'evaluation' || (await isLatestScheduledWindow(store, run));
+  if (status === 'completed' && isPresent) setGauges(summary);
   return summary;
 }

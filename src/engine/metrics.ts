@@ -23,9 +23,12 @@ export function countTokens(key: string, { inputTokens, outputTokens }: Usage): 
   tokens.add(outputTokens, { key, direction: 'output' });
 }
 
-export function reportRun({ key, status, scorers }: RunSummary): void {
+export function countRun({ key, status }: RunSummary): void {
   counter('evals_runs', 'Passes that ended, by status.').add(1, { key, status });
-  if (status !== 'completed') return;
+}
+
+/** Alerts rest on these, so they are only for a completed run that tells how things stand now. */
+export function setGauges({ key, scorers }: RunSummary): void {
   for (const { name, mean, passRate } of scorers) {
     // The SDK's gauges refuse negative values, which only a metric can have.
     if (mean !== null && mean >= 0)

@@ -1,30 +1,11 @@
-import {
-  type Client,
-  NamespaceNotFoundError,
-  ScheduleAlreadyRunning,
-  type ScheduleDescription,
-  type ScheduleHandle,
-  ScheduleNotFoundError,
-  ServiceError,
-} from '@temporalio/client';
+import { type Client, ScheduleAlreadyRunning, type ScheduleHandle, ScheduleNotFoundError } from '@temporalio/client';
 import { evalsError, invalidInput } from '../common/errors';
 import type { Monitor } from '../definitions/monitor';
+import { describeSchedule, firingTimes, type MonitorSchedule, SCHEDULE_PREFIX } from './monitor-schedule';
 
-const SCHEDULE_PREFIX = 'temporal-evals-monitor-';
 const DAY_MS = 86_400_000;
 /** A schedule holds no more windows than this while they wait for their turn. */
 const MAX_BACKFILL_WINDOWS = 1000;
-
-type Timing = Pick<Monitor, 'every' | 'window' | 'lag'>;
-
-/** A monitor's schedule. Durations are milliseconds. */
-export interface MonitorSchedule extends Timing {
-  key: string;
-  paused: boolean;
-  taskQueue: string;
-  nextRunAt?: Date;
-  lastRunId?: string;
-}
 
 /** Manages the Temporal Schedules of monitors, by key. */
 export class Monitors {
@@ -70,7 +51,7 @@ export class Monitors {
     for await (const { scheduleId } of this.client.schedule.list()) {
       if (!scheduleId.startsWith(SCHEDULE_PREFIX)) continue;
       try {
-        monitors.push(await describe(this.client.schedule.getHandle(scheduleId)));
+        monitors.push(await describeSchedule(this.client.schedule.getHandle(scheduleId)));
       } catch (error) {
         if (!(error instanceof ScheduleNotFoundError)) throw error;
       }
@@ -101,21 +82,26 @@ export class Monitors {
   backfill(key: string, { from, to }: { from: Date; to: Date }): Promise<number> {
     return this.use(key, async (handle) => {
       if (!(from < to)) throw invalidInput('A backfill needs a "from" that is before its "to".');
-      const { every, window, lag } = await describe(handle);
-      const offset = offsetOf({ every, lag });
-      const firingAtOrBefore = (time: number): number => Math.floor((time - offset) / every) * every + offset;
-      const first = firingAtOrBefore(from.getTime() + lag) + every;
-      const last = firingAtOrBefore(Math.min(to.getTime() + lag + Math.min(window, every) - 1, Date.now()));
-      const windows = (last - first) / every + 1;
-      if (windows < 1) throw invalidInput(`No window of "${key}" that has ended covers that time.`);
-      if (windows > MAX_BACKFILL_WINDOWS) {
+      const { window, lag } = await describeSchedule(handle);
+      // A run at time t covers [t − lag − window, t − lag), and only one whose time has come can be queued.
+      const candidates = { from: from.getTime() + lag, to: Math.min(to.getTime() + lag + window - 1, Date.now()) };
+      const times: number[] = [];
+      for await (const time of firingTimes(handle, candidates)) {
+        times.push(time);
+        if (time - lag >= to.getTime() || times.length > MAX_BACKFILL_WINDOWS) break;
+      }
+      const [first, last] = [times.at(0), times.at(-1)];
+      if (first === undefined || last === undefined)
+        throw invalidInput(`No window of "${key}" that has ended covers that time.`);
+      if (times.length > MAX_BACKFILL_WINDOWS) {
         throw invalidInput(
-          `That is ${windows} windows, and one backfill takes ${MAX_BACKFILL_WINDOWS}. Split the range.`,
+          `That is more than the ${MAX_BACKFILL_WINDOWS} windows that one backfill takes. ` +
+            `End it at ${new Date((times.at(-2) ?? last) - lag).toISOString()}, and go on from there with another.`,
         );
       }
       // Half a second early, because older servers leave out a backfill's start.
       await handle.backfill({ start: new Date(first - 500), end: new Date(last), overlap: 'BUFFER_ALL' });
-      return windows;
+      return times.length;
     });
   }
 
@@ -133,33 +119,4 @@ export class Monitors {
 }
 
 /** Schedules count in whole seconds. */
-const offsetOf = ({ every, lag }: Omit<Timing, 'window'>): number => (Math.ceil(lag / 1000) * 1000) % every;
-
-async function describe(handle: ScheduleHandle): Promise<MonitorSchedule> {
-  try {
-    return toMonitorSchedule(await handle.describe());
-  } catch (error) {
-    // The SDK wraps all that the server or the connection can do, so the rest comes from decoding.
-    if ([ServiceError, ScheduleNotFoundError, NamespaceNotFoundError].some((type) => error instanceof type))
-      throw error;
-    throw evalsError(
-      'InvalidInput',
-      `The schedule "${handle.scheduleId}" cannot be decoded. If it was made with a data converter, use an EvalsClient whose client has that one.`,
-      { cause: error },
-    );
-  }
-}
-
-function toMonitorSchedule({ scheduleId, action, state, info }: ScheduleDescription): MonitorSchedule {
-  const { every, window, lag } = action.memo as Timing;
-  return {
-    key: scheduleId.slice(SCHEDULE_PREFIX.length),
-    every,
-    window,
-    lag,
-    paused: state.paused,
-    taskQueue: action.taskQueue,
-    nextRunAt: state.paused ? undefined : info.nextActionTimes[0],
-    lastRunId: info.recentActions.at(-1)?.action.workflow.workflowId,
-  };
-}
+const offsetOf = ({ every, lag }: Pick<Monitor, 'every' | 'lag'>): number => (Math.ceil(lag / 1000) * 1000) % every;

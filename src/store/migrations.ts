@@ -2,6 +2,15 @@ import { type Kysely, type Migration, sql } from 'kysely';
 
 export type Engine = 'sqlite' | 'postgres';
 
+/**
+ * The database derives it from the spec, so the runs of older versions have it too. PostgreSQL matches text, because its
+ * JSON operators refuse a document that holds an escaped NUL.
+ */
+const WINDOW_END = {
+  sqlite: `(json_extract(spec, '$.window.to')) virtual`,
+  postgres: `(substring(spec from '"window":[{]"from":"[^"]*","to":"([^"]{24})"')) stored`,
+};
+
 /** Released migrations never change: add a new one. Names sort in the order they run. */
 export function migrations(engine: Engine): Record<string, Migration> {
   const bytes = engine === 'postgres' ? 'bytea' : 'blob';
@@ -40,6 +49,10 @@ export function migrations(engine: Engine): Record<string, Migration> {
         received_ms bigint not null, data text not null, primary key (namespace, trace_id, id))`,
       `create index trace_records_by_start on trace_records (namespace, start_ms)`,
       `create index trace_records_by_receipt on trace_records (namespace, received_ms)`,
+    ),
+    '0002-cache-annotations-alerts': statements(
+      `alter table runs add column window_end text generated always as ${WINDOW_END[engine]}`,
+      `create index runs_by_window on runs (namespace, key, window_end)`,
     ),
   };
 }

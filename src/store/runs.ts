@@ -1,6 +1,7 @@
-import { sql, type UpdateObject } from 'kysely';
+import { type Selectable, sql, type UpdateObject } from 'kysely';
 import { evalsError } from '../common/errors';
 import { NO_ROWS, type RunRecord, type RunSpec } from '../runs/run';
+import { isWindowRun, type TimeRange, type WindowRun } from '../runs/window';
 import type { BaselineOutcome } from '../runs/verdict';
 import { withFirstIds } from '../steps/comparison';
 import type { RunFailure, RunStatus, RunSummary } from '../steps/summary';
@@ -64,6 +65,21 @@ export class RunStore {
       const last = rows[PAGE - 1];
       if (last === undefined) return;
       query = ordered.where(sql<boolean>`(created_ms, id) < (${last.created_ms}, ${last.id})`);
+    }
+  }
+
+  /** A monitor's runs, by the end of their windows and the latest first. With a range, those that end in (from, to]. */
+  async *windows(key: string, { from, to }: Partial<TimeRange> = {}): AsyncIterable<WindowRun> {
+    let all = this.select().where('key', '=', key).where('window_end', 'is not', null);
+    if (from !== undefined) all = all.where('window_end', '>', new Date(from).toISOString());
+    if (to !== undefined) all = all.where('window_end', '<=', new Date(to).toISOString());
+    const ordered = all.orderBy('window_end', 'desc').orderBy('id', 'desc').limit(PAGE);
+    for (let query = ordered; ;) {
+      const rows = await query.execute();
+      yield* rows.map(toRecord).filter(isWindowRun);
+      const last = rows[PAGE - 1];
+      if (last === undefined) return;
+      query = ordered.where(sql<boolean>`(window_end, id) < (${last.window_end}, ${last.id})`);
     }
   }
 
@@ -161,7 +177,7 @@ export class RunStore {
 
 const jsonOrNull = (value: object | undefined): string | null => (value === undefined ? null : JSON.stringify(value));
 
-function toRecord(row: Tables['runs']): RunRecord {
+function toRecord(row: Selectable<Tables['runs']>): RunRecord {
   const stored = row.summary === null ? undefined : (JSON.parse(row.summary) as StoredSummary);
   const baseline = stored?.baseline;
   delete stored?.baseline;

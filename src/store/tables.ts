@@ -1,3 +1,5 @@
+import type { GeneratedAlways } from 'kysely';
+
 /**
  * The store's tables. Times are epoch milliseconds. Free text is kept inside JSON columns, whose escapes
  * let NUL characters and lone surrogates survive in both databases.
@@ -26,6 +28,8 @@ export interface Tables {
     target: string | null;
     evaluation_version: number | null;
     spec: string;
+    /** In a monitor's run, the ISO time at which its window ends. */
+    window_end: GeneratedAlways<string | null>;
     failure: string | null;
     summary: string | null;
     created_ms: number;

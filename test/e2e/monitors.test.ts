@@ -1,12 +1,13 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, test } from '@jest/globals';
 import { defineMonitor, exactMatch, judge, latency, openaiCompatible, scorer } from '../../src';
+import { findSchedule, gapWarning, SCHEDULE_PREFIX } from '../../src/runtime/monitor-schedule';
 import { JUDGE_MARK } from '../../src/traces/trace';
 import { QUICK_RETRY, reset, withDeployment, workflowTasks } from '../support/deployment';
 import { startModelServer } from '../support/model-server';
 import { at, closedRuns, newKey, noting, runWindow } from '../support/monitors';
 import { chatSpan } from '../support/spans';
-import { waitFor } from '../support/wait';
+import { collect, waitFor } from '../support/wait';
 
 test('a real Schedule fires and scores', async () => {
   const { monitor, judged } = noting({ every: '1s', window: '1h', lag: 0 });
@@ -54,6 +55,34 @@ test('a backfill of six windows runs all six, and run again it judges only late 
     );
     expect(windows[2]).toMatchObject({ seen: 2, sampled: 2, alreadyScored: 1 });
     await evals.monitors.delete(monitor.key);
+  });
+});
+
+test('a schedule that was edited in Temporal is listed and backfilled as it is now', async () => {
+  const { monitor } = noting({ every: '1m' });
+  await withDeployment(monitor, async ({ client, evals: { monitors }, store }) => {
+    const { key } = monitor;
+    const backfill = (minutes) => monitors.backfill(key, { from: new Date(at(0)), to: new Date(at(minutes)) });
+    async function edit(spec, expectedEvery) {
+      await client.schedule.getHandle(SCHEDULE_PREFIX + key).update((schedule) => ({ ...schedule, spec }));
+      await waitFor(async () => (await findSchedule(client, key)).every === expectedEvery);
+    }
+    await monitors.apply(monitor);
+    await monitors.pause(key);
+    expect(gapWarning(await findSchedule(client, key))).toBeUndefined();
+    await expect(backfill(1001)).rejects.toThrow(`End it at ${new Date(at(1000)).toISOString()}`);
+
+    await edit({ intervals: [{ every: '3m' }] }, 180_000);
+    expect(gapWarning(await findSchedule(client, key))).toContain('up to 3m apart, and each covers 1m');
+    expect(await backfill(15)).toBe(5);
+    await waitFor(async () => (await closedRuns(store)).length === 5);
+
+    await edit({ cronExpressions: ['20,30 * * * *'] }, 3_000_000);
+    expect(await backfill(60)).toBe(2);
+    await waitFor(async () => (await closedRuns(store)).length === 7);
+    const ends = (await collect(store.runs.windows(key))).map(({ spec }) => Date.parse(spec.window.to));
+    expect(ends).toEqual([29, 19, 14, 11, 8, 5, 2].map(at));
+    await monitors.delete(key);
   });
 });
 

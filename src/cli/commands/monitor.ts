@@ -1,7 +1,10 @@
-import ms from 'ms';
+import { formatDuration } from '../../common/duration';
 import { invalidInput } from '../../common/errors';
+import { plural } from '../../common/text';
+import { warn } from '../../common/warn';
 import { Catalog } from '../../definitions/definition';
 import { loadDefinitions } from '../../definitions/load-files';
+import { findSchedule, gapWarning } from '../../runtime/monitor-schedule';
 import { Monitors } from '../../runtime/monitors';
 import { DEFAULT_TASK_QUEUE } from '../../steps/inputs';
 import { warnIfNoWorker } from '../run-deployed';
@@ -11,12 +14,18 @@ import { note, oneLine, print, printJson, table } from '../terminal';
 const withMonitors = (use: (monitors: Monitors) => Promise<void>): Promise<void> =>
   Session.use(async (session) => use(new Monitors(await session.client(), DEFAULT_TASK_QUEUE)));
 
+function warnOfGaps(timing: Parameters<typeof gapWarning>[0]): void {
+  const warning = gapWarning(timing);
+  if (warning !== undefined) warn(warning);
+}
+
 export async function apply(files: string[], { taskQueue }: { taskQueue: string }): Promise<void> {
   const defined = new Catalog(await loadDefinitions(files), 'These files').all('monitor');
   if (defined.length === 0) throw invalidInput(`There is no monitor in ${files.join(', ')}.`);
   await Session.use(async (session) => {
     const monitors = new Monitors(await session.client(), taskQueue);
     for (const monitor of defined) await print(`${monitor.key}: schedule ${await monitors.apply(monitor)}`);
+    defined.forEach(warnOfGaps);
     await warnIfNoWorker(session, taskQueue);
   });
 }
@@ -24,6 +33,7 @@ export async function apply(files: string[], { taskQueue }: { taskQueue: string 
 export const list = ({ json }: { json?: boolean }): Promise<void> =>
   withMonitors(async (monitors) => {
     const schedules = await monitors.list();
+    schedules.forEach(warnOfGaps);
     if (json) {
       for (const schedule of schedules) await printJson(schedule);
       return;
@@ -34,17 +44,13 @@ export const list = ({ json }: { json?: boolean }): Promise<void> =>
     }
     const lines = schedules.map(({ key, every, window, lag, paused, taskQueue, nextRunAt, lastRunId = '–' }) => [
       key,
-      ...[every, window, lag].map(exactly),
+      ...[every, window, lag].map(formatDuration),
       oneLine(taskQueue),
       paused ? 'paused' : (nextRunAt?.toISOString() ?? '–'),
       lastRunId,
     ]);
     await print(table(['Monitor', 'Every', 'Window', 'Lag', 'Task queue', 'Next run', 'Last run'], lines));
   });
-
-/** `ms` rounds, and would show 90 seconds as 2m. */
-const exactly = (millis: number): string =>
-  ms(ms(millis) as ms.StringValue) === millis ? ms(millis) : `${millis / 1000}s`;
 
 const changeSchedule = (method: 'pause' | 'resume' | 'trigger' | 'delete', done: string) => (key: string) =>
   withMonitors(async (monitors) => {
@@ -58,9 +64,10 @@ export const trigger = changeSchedule('trigger', 'triggered');
 export const remove = changeSchedule('delete', 'schedule deleted. Its runs and scores are kept.');
 
 export const backfill = (key: string, range: { from: Date; to: Date }): Promise<void> =>
-  withMonitors(async (monitors) => {
-    const windows = await monitors.backfill(key, range);
-    await print(
-      `${key}: ${windows} ${windows === 1 ? 'window' : 'windows'} queued. To follow: temporal-evals list --key ${key}`,
-    );
+  Session.use(async (session) => {
+    const client = await session.client();
+    const schedule = await findSchedule(client, key);
+    if (schedule !== undefined) warnOfGaps(schedule);
+    const windows = await new Monitors(client, DEFAULT_TASK_QUEUE).backfill(key, range);
+    await print(`${key}: ${plural(windows, 'window')} queued. To follow: temporal-evals list --key ${key}`);
   });

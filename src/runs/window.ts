@@ -1,0 +1,27 @@
+import type { WindowSummary } from '../steps/summary';
+import type { RunRecord, RunSpec } from './run';
+
+/** In epoch milliseconds. */
+export interface TimeRange {
+  from: number;
+  to: number;
+}
+
+/** A monitor's run. It has its window from the start, also if its source could never be read. */
+export interface WindowRun extends RunRecord {
+  spec: RunSpec & { window: WindowSummary };
+}
+
+export const isWindowRun = (run: RunRecord): run is WindowRun => run.spec.window !== undefined;
+
+/** The trace time that the run covers. */
+export const boundsOf = ({ spec: { window } }: WindowRun): TimeRange => ({
+  from: Date.parse(window.from),
+  to: Date.parse(window.to),
+});
+
+/** Temporal ends the id of each workflow that a schedule starts with the time that it was due. */
+const SCHEDULED_ID = /-\d{4}-\d\d-\d\dT\d\d:\d\d:\d\dZ$/;
+
+/** Whether a schedule started it: on time, by a trigger or in a backfill. `monitor run` chooses its own window. */
+export const isScheduled = ({ id }: WindowRun): boolean => SCHEDULED_ID.test(id);

@@ -1,0 +1,100 @@
+import {
+  type Client,
+  NamespaceNotFoundError,
+  type ScheduleDescription,
+  type ScheduleHandle,
+  ScheduleNotFoundError,
+  ServiceError,
+} from '@temporalio/client';
+import { msToTs, tsToMs } from '@temporalio/common';
+import { formatDuration } from '../common/duration';
+import { evalsError } from '../common/errors';
+import type { Monitor } from '../definitions/monitor';
+import type { TimeRange } from '../runs/window';
+
+export const SCHEDULE_PREFIX = 'temporal-evals-monitor-';
+
+type Timing = Pick<Monitor, 'every' | 'window' | 'lag'>;
+
+/** A monitor's schedule. Durations are milliseconds. */
+export interface MonitorSchedule extends Timing {
+  key: string;
+  /** As Temporal has it now. If it was changed there to a calendar, the longest wait between its next runs. */
+  every: number;
+  paused: boolean;
+  taskQueue: string;
+  nextRunAt?: Date;
+  lastRunId?: string;
+}
+
+export async function findSchedule(client: Client, key: string): Promise<MonitorSchedule | undefined> {
+  try {
+    return await describeSchedule(client.schedule.getHandle(SCHEDULE_PREFIX + key));
+  } catch (error) {
+    if (error instanceof ScheduleNotFoundError) return undefined;
+    throw error;
+  }
+}
+
+export async function describeSchedule(handle: ScheduleHandle): Promise<MonitorSchedule> {
+  try {
+    return toMonitorSchedule(await handle.describe());
+  } catch (error) {
+    // The SDK wraps all that the server or the connection can do, so the rest comes from decoding.
+    if ([ServiceError, ScheduleNotFoundError, NamespaceNotFoundError].some((type) => error instanceof type))
+      throw error;
+    throw evalsError(
+      'InvalidInput',
+      `The schedule "${handle.scheduleId}" cannot be decoded. If it was made with a data converter, use an EvalsClient whose client has that one.`,
+      { cause: error },
+    );
+  }
+}
+
+function toMonitorSchedule(description: ScheduleDescription): MonitorSchedule {
+  const { scheduleId, action, state, info } = description;
+  const applied = action.memo as Timing;
+  return {
+    key: scheduleId.slice(SCHEDULE_PREFIX.length),
+    every: intervalOf(description) ?? applied.every,
+    window: applied.window,
+    lag: applied.lag,
+    paused: state.paused,
+    taskQueue: action.taskQueue,
+    nextRunAt: state.paused ? undefined : info.nextActionTimes[0],
+    lastRunId: info.recentActions.at(-1)?.action.workflow.workflowId,
+  };
+}
+
+function intervalOf({ spec: { intervals = [], calendars = [] }, info }: ScheduleDescription): number | undefined {
+  if (intervals.length === 1 && calendars.length === 0) return intervals[0]?.every;
+  const times = info.nextActionTimes.map((time) => time.getTime());
+  const waits = times.slice(1).map((time, position) => time - (times[position] ?? time));
+  return waits.length === 0 ? undefined : Math.max(...waits);
+}
+
+/** The times in (from, to] at which the schedule fires. Temporal gives them, so any edit that was made there counts. */
+export async function* firingTimes({ client, scheduleId }: ScheduleHandle, range: TimeRange): AsyncIterable<number> {
+  let after: number | undefined = range.from;
+  while (after !== undefined && after < range.to) {
+    const page = await client.workflowService.listScheduleMatchingTimes({
+      namespace: client.options.namespace,
+      scheduleId,
+      startTime: msToTs(after),
+      endTime: msToTs(range.to),
+    });
+    const times: number[] = page.startTime.map(tsToMs);
+    yield* times;
+    after = times.at(-1);
+  }
+}
+
+/** A warning, if the schedule's windows do not meet. */
+export function gapWarning({ key, every, window }: Timing & { key: string }): string | undefined {
+  if (every <= window) return undefined;
+  return (
+    `The windows of "${key}" leave gaps: its runs are up to ${formatDuration(every)} apart, and each covers ` +
+    `${formatDuration(window)}. Traces in between are never scored, even by a backfill. ` +
+    'Give the monitor a window that is no shorter than its interval, and apply it again.'
+  );
+}
