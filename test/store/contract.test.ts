@@ -36,6 +36,19 @@ function contract(newLocation) {
   afterAll(() => db.destroy());
   const commit = (ref, result, index = 0) => store.results.checkpoint({ ref, index, configHash: 'h' }, result)();
 
+  test("a monitor's runs are listed by the end of their windows, whenever they ran", async () => {
+    const minute = (number) => new Date(number * 60_000).toISOString();
+    const ends = Array.from({ length: 210 }, (_, position) => ((position * 11) % 210) + 1);
+    for (const end of ends) {
+      const window = { from: minute(end - 1), to: minute(end) };
+      await store.runs.create({ id: `window ${end}`, ref: '', total: 0, spec: { ...spec('watch'), window } });
+    }
+    const listed = async (range, from = store) => (await collect(from.runs.windows('watch', range))).map(({ id }) => id);
+    expect(await listed()).toEqual(ends.toSorted((a, b) => b - a).map((end) => `window ${end}`));
+    expect(await listed({ from: 60_000, to: 180_000 })).toEqual(['window 3', 'window 2']);
+    expect(await listed({}, other)).toEqual([]);
+  });
+
   test('racing reconciles keep one evaluation, whose version rises only on a change', async () => {
     const versions = await Promise.all(Array.from({ length: 8 }, () => store.evaluations.reconcile(config('race'))));
     expect(new Set(versions)).toEqual(new Set([1]));
