@@ -22,3 +22,7 @@ export default defineMonitor({
       ({ output }) => ({ score: output.length <= 120, reason: `${output.length} characters, of at most 120.` }),
       { minPassRate: 0.7 },
     ),
+    latency(),
+    outputTokens(),
+  ],
+});

@@ -24,12 +24,14 @@ export function guard(summary: RunSummary, { settings, halted, counts }: PassSta
   return undefined;
 }
 
-function explain({ errors, rows }: RunSummary, halted: string | undefined): string {
+function explain({ runId, errors, rows }: RunSummary, halted: string | undefined): string {
   const causes = errors.slice(0, 5).map(({ cause, scorer, count }) => `${count} × ${cause} in ${scorer ?? 'the task'}`);
   if (rows.skipped > 0) causes.push(`${rows.skipped} × skipped for lack of evidence`);
   return (
     (halted === undefined ? '' : ` The run halted because ${halted}.`) +
-    (causes.length === 0 ? '' : ` Causes: ${causes.join(', ')}.`)
+    (causes.length === 0 ? '' : ` Causes: ${causes.join(', ')}.`) +
+    // An error's message may quote a row, so history holds only its cause.
+    (errors.length === 0 ? '' : ` For the full text, run "temporal-evals show ${runId}".`)
   );
 }
 

@@ -23,7 +23,9 @@ test('only the latest scheduled window moves the gauges', async () => {
   const location = join(folder, 'evals.db');
   const store = await Store.open('default', location);
   const hours = [['good 0'], ['good 1', 'bad 1', 'bad 2', 'bad 3', 'bad 4'], ['good 2']];
-  await store.spans.save({ spans: hours.flatMap((inputs, hour) => inputs.map((text) => chatSpan(text, at(hour * 60)))) });
+  await store.spans.save({
+    spans: hours.flatMap((inputs, hour) => inputs.map((text) => chatSpan(text, at(hour * 60)))),
+  });
 
   const address = `127.0.0.1:${await freePort()}`;
   const worker = start(['worker', 'live.ts', '--task-queue', key, '--metrics', address], {

@@ -43,7 +43,8 @@ function contract(newLocation) {
       const window = { from: minute(end - 1), to: minute(end) };
       await store.runs.create({ id: `window ${end}`, ref: '', total: 0, spec: { ...spec('watch'), window } });
     }
-    const listed = async (range, from = store) => (await collect(from.runs.windows('watch', range))).map(({ id }) => id);
+    const listed = async (range, from = store) =>
+      (await collect(from.runs.windows('watch', range))).map(({ id }) => id);
     expect(await listed()).toEqual(ends.toSorted((a, b) => b - a).map((end) => `window ${end}`));
     expect(await listed({ from: 60_000, to: 180_000 })).toEqual(['window 3', 'window 2']);
     expect(await listed({}, other)).toEqual([]);
