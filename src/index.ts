@@ -33,6 +33,7 @@ export type { Usage } from './steps/usage';
 
 export {
   choice,
+  classification,
   contains,
   correctness,
   exactMatch,

@@ -6,6 +6,7 @@ import type { RowResult } from '../runs/row-result';
 import type { JudgedRun } from '../runtime/baselines';
 import type { RunSummary, ScorerSummary } from '../steps/summary';
 import type { Store } from '../store/store';
+import { classificationSections } from './classification-text';
 import { comparisonText } from './comparison-text';
 import { formatCount, oneLine, paint, plain, table } from './terminal';
 import { verdictText } from './verdict-text';
@@ -31,6 +32,7 @@ export async function summaryText({ run, changes }: JudgedRun, store?: Store): P
           scorers.map((scorer) => scorerCells(scorer, summary)),
         )
       : '',
+    ...(await classificationSections(run)),
     await errorLines(run),
     comparison === undefined ? '' : comparisonText(comparison, changes),
     await verdictText(run, store),

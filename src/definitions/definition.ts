@@ -18,13 +18,14 @@ export function configOf(definition: Definition, params: JsonObject): RunConfig 
     version: definition.version,
     params,
     generation: (definition.kind === 'evaluation' ? definition.task.describe?.(params) : undefined) ?? {},
-    scorers: definition.scorers.map(({ name, kind, version, threshold, minPassRate, direction }) => ({
+    scorers: definition.scorers.map(({ name, kind, version, threshold, minPassRate, direction, classifies }) => ({
       name,
       kind,
       version,
       threshold,
       minPassRate,
       direction,
+      ...(classifies && { classifies }),
     })),
   };
 }

@@ -2,7 +2,10 @@ import { hashJson, type JsonObject } from '../common/json';
 import type { Generation } from '../models/task';
 import type { Scorer } from '../scorers/types';
 
-export type ScorerConfig = Pick<Scorer, 'name' | 'kind' | 'version' | 'threshold' | 'minPassRate' | 'direction'>;
+export type ScorerConfig = Pick<
+  Scorer,
+  'name' | 'kind' | 'version' | 'threshold' | 'minPassRate' | 'direction' | 'classifies'
+>;
 
 /** Everything known about how a run makes and judges its outputs. */
 export interface RunConfig {

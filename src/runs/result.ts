@@ -1,5 +1,6 @@
 import type { Json } from '../common/json';
 import type { Recording } from '../models/task';
+import type { Classes } from '../scorers/types';
 import type { Usage } from '../steps/usage';
 import type { Trace, TraceMessage } from '../traces/trace';
 import type { ScorerConfig } from './config';
@@ -59,6 +60,7 @@ export interface ResultPayload {
   contentHash?: string;
   evidence?: EvidenceFile[];
   reason?: string;
+  classes?: Classes;
   /** An error's full text. */
   message?: string;
   host?: string;

@@ -1,6 +1,7 @@
 import { asText, type Json, type JsonObject } from '../common/json';
 import type { Row } from '../datasets/row';
 import type { Recording } from '../models/task';
+import type { Classes } from '../scorers/types';
 import type { RowStatus } from '../steps/summary';
 import { sumUsage, totalTokens, type Usage } from '../steps/usage';
 import type { Trace } from '../traces/trace';
@@ -26,6 +27,8 @@ export interface ScoreResult extends Attempted {
   score?: number;
   /** The scorer's reason for its score, or for skipping. */
   reason?: string;
+  /** What `classification()` read in the expected output and in the output. */
+  classes?: Classes;
 }
 
 /** A row with all that became of it. Its `error` is the task's; a scorer's error is in `scores`. */
@@ -105,6 +108,7 @@ export function rowPresenter(config: RunConfig): (row: Row, slots: Slots) => Row
           status: scoreStatus(scorer, task, result),
           score: result?.score ?? undefined,
           reason: (result ?? task)?.payload.reason,
+          classes: result?.payload.classes,
           ...attempted(result, result === undefined ? [] : [result]),
         };
       }),

@@ -1,5 +1,6 @@
 import { asText, hashJson } from '../common/json';
 import { aFunction } from '../common/options';
+import { listIds } from '../common/text';
 import type { RowInput } from '../datasets/row';
 import { createScorer, scorerName, scorerOptions, type ScorerOptions } from './scorer';
 import type { Scorer, ScorerArgs, ScorerReturn } from './types';
@@ -26,6 +27,7 @@ interface Definition {
   name: string;
   kind?: 'judge';
   needsExpectedOutput?: boolean;
+  classifies?: true;
   /** The options that change scores, `undefined` where they have their default. The version is their hash. */
   rules?: Record<string, unknown>;
   score: (selected: unknown, args: BuiltInArgs) => ScorerReturn | Promise<ScorerReturn>;
@@ -34,13 +36,13 @@ interface Definition {
 export type CheckedOptions = Omit<BuiltInOptions<never>, 'version'> & { version?: string };
 
 export function builtIn<Output>(options: CheckedOptions, definition: Definition): BuiltIn<Output> {
-  const { kind = 'scorer', needsExpectedOutput, rules = {}, score } = definition;
+  const { kind = 'scorer', needsExpectedOutput, classifies, rules = {}, score } = definition;
   const hasRules = Object.values(rules).some((rule) => rule !== undefined);
   const { name = definition.name, threshold, minPassRate, select } = options;
   const version = options.version ?? (hasRules ? hashJson(rules).slice(0, 12) : undefined);
 
   return createScorer(
-    { name, kind, version, threshold, minPassRate, needsExpectedOutput },
+    { name, kind, version, threshold, minPassRate, needsExpectedOutput, classifies },
     async (args: BuiltInArgs) => {
       const selected = select ? await select(args.output as never) : args.output;
       if (selected === undefined) return { score: 0, reason: 'There is nothing to score in the output.' };
@@ -59,10 +61,5 @@ export function quote(value: unknown): string {
   return typeof value === 'string' ? JSON.stringify(start) : start;
 }
 
-const MAX_LISTED = 5;
-
 /** The first few items of a list, for a reason. */
-export function listed<Item>(items: Item[], show: (item: Item) => string): string {
-  const first = items.slice(0, MAX_LISTED).map(show).join(', ');
-  return items.length > MAX_LISTED ? `${first} and ${items.length - MAX_LISTED} more` : first;
-}
+export const listed = (items: string[], show = (item: string) => item): string => listIds(items, 5, show);

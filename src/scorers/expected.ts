@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { type EvalsError, evalsError } from '../common/errors';
 import { parseJson } from '../common/json';
+import { parsePython, PythonSyntaxError } from '../datasets/parse-python';
 import { type BuiltIn, builtIn, type BuiltInOptions, builtInOptions, type CheckedOptions, isBlank } from './built-in';
 import { NO_EXPECTED } from './scorer';
 import type { Score } from './types';
@@ -15,14 +16,23 @@ export const answerOptions = { ...builtInOptions, anyOf: z.boolean().default(fal
 
 export const invalidExpected = (message: string): EvalsError => evalsError('InvalidExpectedOutput', message);
 
-/** Reads a list or an object that a table's cell holds as JSON text. Any other value stays as it is. */
+/** The list or object that a table's cell holds as text, in JSON or as Python prints it. */
+function parseCollection(text: string): unknown {
+  if (!/^\s*[[{]/.test(text)) return undefined;
+  try {
+    return parseJson(text) ?? parsePython(text);
+  } catch (error) {
+    if (error instanceof PythonSyntaxError) return undefined;
+    throw error;
+  }
+}
+
+/** Reads a list or an object that came as text. Any other value stays as it is. */
 export function fromCell(value: unknown): unknown {
-  if (typeof value !== 'string' || !/^\s*[[{]/.test(value)) return value;
-  const parsed = parseJson(value);
+  if (typeof value !== 'string') return value;
+  const parsed = parseCollection(value);
   if (parsed === undefined && /^\s*(\[\{?|\{)['"]/.test(value)) {
-    throw invalidExpected(
-      "The row's expected value looks like a list or an object, but is not JSON. If Python wrote it, name its column in fromFile's json option.",
-    );
+    throw invalidExpected("The row's expected value looks like a list or an object, but is neither JSON nor Python.");
   }
   return parsed ?? value;
 }
@@ -34,7 +44,7 @@ export const rightAnswers = (expected: unknown): unknown[] =>
 /** Says that `anyOf` exists, where a single answer fell short of a list. */
 export function hintAtAnyOf(verdict: Score, output: unknown, expected: unknown): Score {
   if (verdict.score === 1 || typeof output === 'object') return verdict;
-  if (!Array.isArray(typeof expected === 'string' ? parseJson(expected) : expected)) return verdict;
+  if (!Array.isArray(typeof expected === 'string' ? parseCollection(expected) : expected)) return verdict;
   const hint = 'The expected output is a list. If any one of its items is right, set anyOf: true.';
   return { ...verdict, reason: `${verdict.reason ?? ''} ${hint}`.trimStart() };
 }
@@ -42,6 +52,7 @@ export function hintAtAnyOf(verdict: Score, output: unknown, expected: unknown):
 interface Comparison {
   name: string;
   rules?: Record<string, unknown>;
+  classifies?: true;
   /** Whether a blank expected output is none. Otherwise it is compared like any other. */
   skipsBlank?: boolean;
   /** Reads the output once, and gives the function that scores it against one of the answers. */
@@ -51,11 +62,12 @@ interface Comparison {
 /** A built-in scorer that compares the output with `expectedOutput` or, under `anyOf`, with each of its items. */
 export function answerScorer<Output>(
   { anyOf, ...options }: CheckedOptions & { anyOf: boolean },
-  { name, rules, skipsBlank, against }: Comparison,
+  { name, rules, classifies, skipsBlank, against }: Comparison,
 ): BuiltIn<Output> {
   return builtIn(options, {
     name,
     needsExpectedOutput: true,
+    classifies,
     rules: { ...rules, anyOf: anyOf || undefined },
     score(output, { expectedOutput }) {
       const answers = anyOf ? rightAnswers(expectedOutput) : [expectedOutput];

@@ -1,5 +1,6 @@
 export type { BuiltInOptions } from './built-in';
 export { choice } from './choice';
+export { classification } from './classification';
 export { type BuiltInJudgeOptions, correctness, groundedness, judge, type JudgeOptions } from './judges';
 export { matchesSchema } from './matches-schema';
 export { type BuiltInMetricOptions, inputTokens, latency, outputTokens, toolCalls } from './metrics';

@@ -4,7 +4,7 @@ import { isRecord } from '../common/json';
 import { aFunction, parseOptions } from '../common/options';
 import { kindOf } from '../datasets/messages';
 import type { RowInput } from '../datasets/row';
-import type { Scorer, ScorerArgs, ScorerReturn, Skip, Verdict } from './types';
+import type { Score, Scorer, ScorerArgs, ScorerReturn, Skip, Verdict } from './types';
 
 export interface ScorerOptions {
   /** A row passes at or above this score, from 0 to 1. Default 1, and 0.5 for a judge. */
@@ -83,17 +83,26 @@ export function createScorer<Output, Data extends RowInput, Params>(
   settings: Settings,
   score: (args: ScorerArgs<Output, Data, Params>) => unknown,
 ): Scorer<Output, Data, Params> {
-  const { name, kind, minPassRate, source, version = '1', needsExpectedOutput = false } = settings;
+  const { name, kind, minPassRate, source, classifies, version = '1', needsExpectedOutput = false } = settings;
   const { threshold = kind === 'judge' ? 0.5 : 1, direction = kind === 'metric' ? 'neutral' : 'higher' } = settings;
   const run = async (args: ScorerArgs<Output, Data, Params>): Promise<Verdict> =>
     needsExpectedOutput && args.expectedOutput === undefined ? NO_EXPECTED : toVerdict(settings, await score(args));
   Object.defineProperty(run, 'name', { value: name });
-  return Object.assign(run, { kind, version, threshold, minPassRate, direction, needsExpectedOutput, source });
+  return Object.assign(run, {
+    kind,
+    version,
+    threshold,
+    minPassRate,
+    direction,
+    needsExpectedOutput,
+    source,
+    classifies,
+  });
 }
 
 export const NO_EXPECTED = Object.freeze(skip('The row has no expected output.'));
 
-function toVerdict({ name, kind }: Settings, returned: unknown): Verdict {
+function toVerdict({ name, kind, classifies }: Settings, returned: unknown): Verdict {
   const isMetric = kind === 'metric';
   // It says what kind of value came back and never quotes it, since it may be row data.
   const invalid = (what: string) =>
@@ -112,5 +121,6 @@ function toVerdict({ name, kind }: Settings, returned: unknown): Verdict {
   const value = typeof score === 'boolean' && !isMetric ? Number(score) : score;
   if (typeof value !== 'number') throw invalid(isVerdict ? `a score that is ${kindOf(value)}` : kindOf(value));
   if (!(isMetric ? Number.isFinite(value) : value >= 0 && value <= 1)) throw invalid(String(value));
-  return reason ? { score: value, reason } : { score: value };
+  const verdict = reason ? { score: value, reason } : { score: value };
+  return classifies ? { ...verdict, classes: (returned as Score).classes } : verdict;
 }

@@ -58,7 +58,7 @@ export interface Scorer<Output = unknown, Data extends RowInput = JsonRow, Param
   readonly direction: 'higher' | 'lower' | 'neutral';
   /** Such a scorer cannot serve a monitor. */
   readonly needsExpectedOutput: boolean;
-  /** @internal Set when its scores come with `classes`. */
+  /** Set by `classification()`, whose scores come with `classes`. */
   readonly classifies?: true;
   /** @internal The text of the user's own function, by which an edit is noticed. */
   readonly source?: string;

@@ -16,7 +16,7 @@ export async function runScorer(state: RowState, scorer: Scorer, task: ResultPay
   const score = async (call: Call): Promise<Finished> => {
     const verdict = await scorer(argsOf(state, task, call, workDir));
     if ('skipped' in verdict) return skipped(verdict.reason);
-    return { state: 'done', score: verdict.score, payload: { reason: verdict.reason } };
+    return { state: 'done', score: verdict.score, payload: { reason: verdict.reason, classes: verdict.classes } };
   };
   try {
     if (task.trace !== undefined) return await scoreTraceOnce(state, scorer, { ...task, trace: task.trace }, score);

@@ -1,12 +1,14 @@
 import { raw } from 'hono/html';
 import type { Child } from 'hono/jsx';
 import type { ChangedRow } from '../../analysis/changed-rows';
+import { Classifications } from '../../analysis/classifications';
 import { formatCount } from '../../common/text';
 import type { RowResult } from '../../runs/row-result';
 import type { RowStatus } from '../../steps/summary';
 import type { RunReader } from '../../runs/reader';
 import { clip, plural, STATUSES } from '../wording';
 import { ComparisonBody } from './comparison';
+import { Confusion } from './confusion';
 import { pageParts, toHtml } from './page';
 import { isCut, Row, RowColumns, type RowLinks } from './row';
 import { PAGE_SIZE, ROW_BROWSER } from './row-browser';
@@ -32,6 +34,7 @@ export interface RunPageOptions {
 export class RunPage {
   private readonly values = new Map<string, number[]>();
   private readonly examples = new Map<ErrorCause, string>();
+  private readonly classifications;
   private readonly places;
   private readonly budget;
   private readonly firstRows: string[] = [];
@@ -46,6 +49,7 @@ export class RunPage {
   ) {
     const { rows, scorers } = run.summary;
     for (const { name } of scorers) this.values.set(name, []);
+    this.classifications = new Classifications(run.config);
     this.budget = Math.min(ROW_BUDGET, Math.floor(PAGE_BUDGET / Math.min(rows.total, MAX_ROWS)));
     let left = MAX_ROWS;
     this.places = new Map(
@@ -59,6 +63,7 @@ export class RunPage {
 
   add(row: RowResult): void {
     const { status, scores } = row;
+    this.classifications.add(row);
     for (const { name, score } of scores) if (score !== undefined) this.values.get(name)?.push(score);
     for (const cause of this.run.summary.errors) {
       if (cause.firstIndex !== row.index) continue;
@@ -86,6 +91,7 @@ export class RunPage {
       <>
         <RunHeading run={run} facts={options.facts ?? []} />
         <Scorers run={run} values={this.values} />
+        <Confusion classifications={this.classifications} />
         {comparison && (
           <>
             <h2>

@@ -21,8 +21,8 @@ export function findMismatch(expected: Call[], actual: Call[], rules: CallRules)
 
   const show = (call: Call): string => describe(call, rules);
   return [
-    missing.length > 0 && `Missing: ${listed(missing, show)}.`,
-    extra.length > 0 && `Extra: ${listed(extra, show)}.`,
+    missing.length > 0 && `Missing: ${listed(missing.map(show))}.`,
+    extra.length > 0 && `Extra: ${listed(extra.map(show))}.`,
     nearMiss(unpaired, rules),
   ]
     .filter(Boolean)
