@@ -1,5 +1,4 @@
 import { afterAll, beforeAll, describe, expect, test } from '@jest/globals';
-import { setTimeout as sleep } from 'node:timers/promises';
 import { defineEvaluation, exactMatch, judge, llm, openaiCompatible, scorer } from '../../src';
 import { answerTo, deploy, historyText, numberedRows, QUICK_RETRY, withDeployment } from '../support/deployment';
 import { RESET, startModelServer } from '../support/model-server';
@@ -112,23 +111,36 @@ test('an output is not made again because a scorer failed, and each scorer fails
   }).finally(server.close);
 });
 
-test('a late answer adds no second result, and a task that never settles ends as an error', async () => {
+test('a late answer is billed but replaces nothing, and a task that never settles ends as an error', async () => {
   const attempts = { late: 0, never: 0 };
-  let answerLate;
+  let answerLate, lateCheckpoint;
+  const lateAnswer = new Promise((resolve) => (answerLate = resolve));
   const evaluation = defineEvaluation({
     key: 'timeouts',
     dataset: [{ input: 'late' }, { input: 'never' }],
-    task({ input }) {
-      if (++attempts[input] === 1 && input === 'late') return new Promise((resolve) => (answerLate = resolve));
-      return input === 'late' ? 'in time' : new Promise(() => {});
+    task({ input }, { checkpoint, record }) {
+      const attempt = ++attempts[input];
+      if (input === 'never') return new Promise(() => {});
+      // A checkpoint is written even after its attempt has timed out, so this answer does reach the store.
+      const answer = checkpoint('answer', () => {
+        record({ usage: { inputTokens: 7, outputTokens: 1 } });
+        return attempt === 1 ? lateAnswer : 'in time';
+      });
+      lateCheckpoint ??= answer;
+      return answer;
     },
-    rowTimeout: 100,
+    rowTimeout: 1000,
     retry: { ...QUICK_RETRY, maximumAttempts: 2 },
   });
-  await withDeployment(evaluation, async ({ run, rows }) => {
+  await withDeployment(evaluation, async ({ run, rows, store }) => {
     const { runId } = await run('timeouts');
     answerLate('too late');
-    await sleep(50);
+    expect(await lateCheckpoint).toBe('in time');
+
+    const stored = await store.results.read((await store.runs.get(runId)).ref, { from: 0, to: 1 });
+    expect([...stored.get(0).values()].filter(({ slot }) => slot.startsWith('checkpoint:'))).toMatchObject([
+      { payload: { value: 'in time' }, usage: { inputTokens: 14, outputTokens: 2 } },
+    ]);
     expect(await rows(runId)).toMatchObject([
       { status: 'passed', output: 'in time' },
       { status: 'error', cause: 'timeout', error: expect.stringContaining('rowTimeout') },
