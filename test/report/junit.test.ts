@@ -16,7 +16,8 @@ async function largeRun({ passed, failed, idPrefix = 'r' }) {
     ...run,
     summary: { ...run.summary, rows: { ...run.summary.rows, total, passed, failed } },
     async *rows() {
-      for (let index = 0; index < total; index++) yield { ...(index < passed ? passing : failing), id: idPrefix + index };
+      for (let index = 0; index < total; index++)
+        yield { ...(index < passed ? passing : failing), id: idPrefix + index };
     },
   };
 }

@@ -28,8 +28,8 @@ export function project(files = {}, projectEnv = {}) {
   for (const [name, content] of Object.entries(files)) write(name, content);
 
   /** Starts a command. `ended` gives `{ code, stdout, stderr, json }`, where `json` parses stdout's lines. */
-  function start(args, env = {}) {
-    const child = spawn(process.execPath, [CLI, ...args], {
+  function start(args, env = {}, program = CLI) {
+    const child = spawn(process.execPath, [program, ...args], {
       cwd: folder,
       env: { ...process.env, TEMPORAL_ADDRESS: process.env.EVALS_TEST_TEMPORAL_ADDRESS, ...projectEnv, ...env },
       stdio: ['ignore', 'pipe', 'pipe'],
