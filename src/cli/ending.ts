@@ -17,8 +17,10 @@ export function refuseOtherEndings(): void {
   process.on('exit', (code) => {
     if (isEnding) return;
     const isRow = blameCurrentCall(new Error('The process is ending.'));
-    if (isRow) {
-      note(`${isSupervised ? 'warning' : 'error'}: a task or a scorer called process.exit(${code}).`);
+    if (isRow && isSupervised) {
+      report({ exitedWith: code });
+    } else if (isRow) {
+      note(`error: a task or a scorer called process.exit(${code}).`);
     } else {
       note(
         `error: the command ended before its work was done. Code that it loaded called process.exit(${code}), or waits for something that cannot come.`,

@@ -35,6 +35,7 @@ const FAILURES = {
   TextTooLong: {},
   RowFailed: {},
   RowRetrying: { death: true },
+  RowWaiting: { death: true },
 
   // A worker, or what it needs.
   WorkerLost: { death: true },

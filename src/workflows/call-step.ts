@@ -8,6 +8,7 @@ import {
 } from '@temporalio/workflow';
 import type { z } from 'zod';
 import { SPARE_ATTEMPTS, type Step } from '../steps/define-step';
+import type { FailureType } from '../steps/failures';
 import type { RunFailure } from '../steps/summary';
 
 /**
@@ -46,7 +47,7 @@ export function failureOf(error: unknown): RunFailure {
 }
 
 /** What a step's failure carries, if it is of this type. */
-export function detailsOf(error: unknown, type: string): unknown {
+export function detailsOf(error: unknown, type: FailureType): unknown {
   const cause = error instanceof ActivityFailure ? error.cause : undefined;
   return cause instanceof ApplicationFailure && cause.type === type ? cause.details?.[0] : undefined;
 }

@@ -1,5 +1,6 @@
 import { readSync, writeSync } from 'node:fs';
 import type { Json } from '../../common/json';
+import { learnOfDeaths } from '../../engine/row/deaths';
 import { beforeEachCall, openCallLimitMs } from '../../engine/row/open-calls';
 import { type Answer, type Briefing, BRIEFING_VARIABLE, CHANNEL_FD, type Report } from './protocol';
 
@@ -8,8 +9,9 @@ const BEAT_MS = 250;
 const given = process.env[BRIEFING_VARIABLE];
 // A task may run this command line too, as a command of its own.
 Reflect.deleteProperty(process.env, BRIEFING_VARIABLE);
-const { pid, memory } =
-  given === undefined ? { pid: process.pid, memory: {} as Briefing['memory'] } : (JSON.parse(given) as Briefing);
+const unsupervised: Briefing = { pid: process.pid, memory: {}, deaths: [] };
+const { pid, memory, deaths } = given === undefined ? unsupervised : (JSON.parse(given) as Briefing);
+learnOfDeaths(deaths);
 
 /** Without a supervisor, all of this file still works, and nothing is sent. */
 export const isSupervised = given !== undefined;

@@ -1,4 +1,5 @@
 import type { Json } from '../../common/json';
+import type { Death } from '../../engine/row/deaths';
 
 /** Holds the child's {@link Briefing}. */
 export const BRIEFING_VARIABLE = 'EVALS_SUPERVISOR';
@@ -11,6 +12,8 @@ export interface Briefing {
   pid: number;
   /** What earlier children asked to have kept. */
   memory: Record<string, Json>;
+  /** Of the latest children before this one. */
+  deaths: Death[];
 }
 
 /** Any report is a sign of life. Each field stays in force until it is sent again. */
@@ -22,6 +25,8 @@ export interface Report {
   remember?: Briefing['memory'];
   /** Asks for the embedded Temporal server, which must outlive a child. */
   wantsServer?: true;
+  /** A task or a scorer has called `process.exit` with this code. */
+  exitedWith?: number;
   /** It is about to exit of its own accord. */
   isDone?: true;
 }

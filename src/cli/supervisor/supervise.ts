@@ -9,6 +9,8 @@ import { type Ending, SupervisedProcess } from './supervised-process';
 
 const ALWAYS_LOCAL = /^(run|monitor run)( |$)/;
 const MAY_RUN_ROWS = /^(retry|rescore|worker|dev)( |$)/;
+/** A worker may live for months, and its briefing travels in the environment. */
+const DEATHS_KEPT = 20;
 
 /** Whether these arguments ask for a command that runs users' tasks and scorers. A debugger wants those in its own process. */
 export function needsSupervisor(args: string[]): boolean {
@@ -21,7 +23,7 @@ export function needsSupervisor(args: string[]): boolean {
  * signal. When a task or a scorer ends or blocks the child, another takes over, and the engine finds the row at fault.
  */
 export async function supervise(args: string[]): Promise<number> {
-  const briefing: Briefing = { pid: process.pid, memory: {} };
+  const briefing: Briefing = { pid: process.pid, memory: {}, deaths: [] };
   let target: Promise<TemporalTarget> | undefined;
   let failure: { error: unknown } | undefined;
   const stop = new AbortController();
@@ -55,11 +57,17 @@ export async function supervise(args: string[]): Promise<number> {
       const ending = await child.ended;
       if (failure !== undefined) throw failure.error;
       if (ending.isDone) return ending.code ?? EXIT.failed;
-      if (stop.signal.aborted || !ending.wasInCall) {
-        if (!stop.signal.aborted || ending.wasBlocked) note(`error: ${describe(ending)}.`);
+      if (stop.signal.aborted) {
+        if (ending.wasBlocked) note('error: the command was blocked, as by a busy loop, and had to be killed.');
         return EXIT.failed;
       }
-      warn(`${describe(ending)}. A new one takes over, and a row that does this 3 times becomes an error.`);
+      const how = describe(ending);
+      if (!ending.wasInCall) {
+        note(`error: before the command's work was done, its process ${how}.`);
+        return EXIT.failed;
+      }
+      warn(`the process that runs rows ${how}. A new one takes over, and a row that does this 3 times is an error.`);
+      briefing.deaths = [...briefing.deaths, { pid: ending.pid, how }].slice(-DEATHS_KEPT);
       child = new SupervisedProcess(briefing, answer);
     }
   } finally {
@@ -67,11 +75,12 @@ export async function supervise(args: string[]): Promise<number> {
   }
 }
 
-function describe({ code, signal, wasBlocked, wasInCall }: Ending): string {
-  if (wasBlocked) return 'a task or a scorer blocked the process that runs them, which had to be killed';
-  const how = signal === null ? `exited with ${code ?? 0}` : `was ended by ${signal}`;
-  const why = signal === 'SIGABRT' || signal === 'SIGKILL' ? ', perhaps for lack of memory,' : '';
-  return wasInCall
-    ? `the process that runs tasks and scorers ${how}${why} while rows were in progress`
-    : `the process that does the command's work ${how}${why} before that was done`;
+/** Completes "the process…". */
+function describe({ code, signal, exitedWith, wasBlocked }: Ending): string {
+  if (wasBlocked) return 'was blocked past the rowTimeout, as by a busy loop, and had to be killed';
+  if (exitedWith !== undefined) return `ended because a task or a scorer called process.exit(${exitedWith})`;
+  if (signal === null) return `exited with ${code ?? 0}`;
+  // V8 aborts when its heap is full, and the kernel kills when the machine's memory is.
+  const mayLackMemory = signal === 'SIGABRT' || signal === 'SIGKILL';
+  return `was ended by ${signal}${mayLackMemory ? ', as happens when it runs out of memory' : ''}`;
 }

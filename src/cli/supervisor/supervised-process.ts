@@ -7,14 +7,19 @@ const TICK_MS = 250;
 /** Beyond a call's own limit. The store may block the thread too, for up to 5 s. */
 const SLACK_MS = 6000;
 const DEFAULT_GRACE_MS = 3000;
+/** For a block outside any task or scorer, which may be the command's own last work. */
+const LONG_GRACE_MS = 15_000;
 
 export interface Ending {
+  pid: number;
   code: number | null;
   signal: NodeJS.Signals | null;
   /** Whether it ended of its own accord, so that `code` is the command's. */
   isDone: boolean;
   /** Whether a task or a scorer was in progress. */
   wasInCall: boolean;
+  /** The code with which a task or a scorer called `process.exit`. */
+  exitedWith?: number;
   /** Whether it was killed for being blocked. */
   wasBlocked: boolean;
 }
@@ -50,8 +55,9 @@ export class SupervisedProcess {
     const undertaker = startUndertaker(this.child);
     this.ended = new Promise<Ending>((resolve, reject) => {
       this.child.once('error', reject).once('exit', (code, signal) => {
-        const { isDone = false, callLimitMs = 0 } = this.state;
-        resolve({ code, signal, isDone, wasInCall: callLimitMs > 0, wasBlocked: this.wasBlocked });
+        const { isDone = false, callLimitMs = 0, exitedWith } = this.state;
+        const { pid = 0 } = this.child;
+        resolve({ pid, code, signal, isDone, exitedWith, wasInCall: callLimitMs > 0, wasBlocked: this.wasBlocked });
       });
     }).finally(() => {
       clearInterval(ticks);
@@ -71,12 +77,18 @@ export class SupervisedProcess {
   }
 
   private tick(): void {
-    const { callLimitMs = 0, graceMs = 0 } = this.state;
     this.silentMs += TICK_MS;
-    const patienceMs = this.isStopping ? Math.max(graceMs, DEFAULT_GRACE_MS) : callLimitMs + SLACK_MS;
-    if (callLimitMs === 0 || this.silentMs <= patienceMs) return;
+    if (this.silentMs <= this.patienceMs()) return;
     this.wasBlocked = true;
     this.kill();
+  }
+
+  /** How long it may stay silent. */
+  private patienceMs(): number {
+    const { callLimitMs = 0, graceMs = 0 } = this.state;
+    const isInCall = callLimitMs > 0;
+    if (this.isStopping) return Math.max(graceMs, isInCall ? DEFAULT_GRACE_MS : LONG_GRACE_MS);
+    return isInCall ? callLimitMs + SLACK_MS : Infinity;
   }
 }
 

@@ -1,15 +1,29 @@
+import { hostname } from 'node:os';
 import { failedResult, plainResult } from '../../runs/result';
 import type { RowState } from './row-state';
 import { SoloGate } from './solo-gate';
 
-/** Only a watched row has this slot. It is always `retrying`, so that it can be rewritten, and `faults` is the count. */
+/**
+ * Only a watched row has this slot. It is always `retrying`, so that it can be rewritten. Its `faults` is the count,
+ * and its value names the process that last had the row.
+ */
 const DEATHS_SLOT = 'deaths';
 const MAX_DEATHS = 3;
 const CAUSE = 'process died';
-const MESSAGE =
-  `The process died ${MAX_DEATHS} times while it may have been running this row, the last time with no other row ` +
-  'in progress. Its task or a scorer may run out of memory, call process.exit or block for good. ' +
-  'Fix that, and a retry tries the row again.';
+
+/** How a process on this machine ended, as its supervisor saw it. */
+export interface Death {
+  pid: number;
+  /** Completes "the process…". */
+  how: string;
+}
+
+let knownDeaths: Death[] = [];
+
+/** Lets a row's error say how it ended its process. */
+export function learnOfDeaths(deaths: Death[]): void {
+  knownDeaths = deaths;
+}
 
 /** One for the whole process, since a death takes the rows of all its runs and workers. */
 const gate = new SoloGate();
@@ -29,7 +43,8 @@ export async function watchForDeath(
   const { run, signal } = state.scope;
   const deaths = state.slots.get(DEATHS_SLOT)?.faults ?? suspectedDeaths;
   if (isGuilty(state)) {
-    for (const slot of state.dueSlots()) await state.commit(failedResult(slot, run.pass, CAUSE, MESSAGE));
+    const message = explainDeath(state);
+    for (const slot of state.dueSlots()) await state.commit(failedResult(slot, run.pass, CAUSE, message));
     // One short of the limit, so that a later pass tries it once more, alone.
     return setDeaths(state, MAX_DEATHS - 1, CAUSE);
   }
@@ -59,7 +74,20 @@ function isGuilty({ slots, scope }: RowState): boolean {
   return count.faults >= MAX_DEATHS || verdictStands;
 }
 
+function explainDeath({ slots }: RowState): string {
+  const lastProcess = slots.get(DEATHS_SLOT)?.payload.value;
+  const { how = 'died. A task or a scorer may run out of memory, call process.exit or block for good' } =
+    knownDeaths.find(({ pid }) => processName(pid) === lastProcess) ?? {};
+  return (
+    `With only this row in progress, the process ${how}. ` +
+    `That makes ${MAX_DEATHS} deaths with this row. Fix the cause, and a retry tries it again.`
+  );
+}
+
+const processName = (pid: number): string => `${pid} on ${hostname()}`;
+
 async function setDeaths(state: RowState, faults: number, cause: string | null = null): Promise<void> {
-  const count = plainResult(DEATHS_SLOT, 'retrying', state.scope.run.pass, { startedAt: Date.now(), latencyMs: 0 });
+  const payload = { value: processName(process.pid), startedAt: Date.now(), latencyMs: 0 };
+  const count = plainResult(DEATHS_SLOT, 'retrying', state.scope.run.pass, payload);
   await state.commit({ ...count, faults, cause });
 }
