@@ -9,6 +9,7 @@ import { Catalog, type Definition } from '../definitions/definition';
 import type { ImplementedStep } from '../steps/define-step';
 import { defaultStoreLocation } from '../store/location';
 import { holdDatabase } from '../store/shared-database';
+import { assertOneSdk } from './sdk-copies';
 
 export interface EvalsPluginOptions {
   /** The evaluations and monitors that this worker can run. */
@@ -61,14 +62,15 @@ export function evalsPlugin({ definitions, store, steps = [] }: EvalsPluginOptio
     async runWorker(worker: Worker, next: (worker: Worker) => Promise<void>): Promise<void> {
       workers++;
       const state = open();
-      // `runUntil` can stop only a worker that is running already, so it starts without waiting for the store.
+      const ready = Promise.all([assertOneSdk(worker), state]);
+      // `runUntil` can stop only a worker that is running already, so it starts without waiting for either.
       const running = next(worker);
-      state.catch(() => {
+      ready.catch(() => {
         if (worker.getState() === 'RUNNING') worker.shutdown();
       });
       try {
         await running;
-        await state;
+        await ready;
       } finally {
         if (--workers === 0) {
           opened = undefined;

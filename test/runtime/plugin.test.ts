@@ -1,7 +1,7 @@
-import { execFileSync } from 'node:child_process';
+import { execFileSync, spawnSync } from 'node:child_process';
 import { randomUUID } from 'node:crypto';
-import { writeFileSync } from 'node:fs';
-import { join } from 'node:path';
+import { cpSync, writeFileSync } from 'node:fs';
+import { dirname, join } from 'node:path';
 import { afterAll, beforeAll, expect, test } from '@jest/globals';
 import { Client } from '@temporalio/client';
 import { DefaultLogger, NativeConnection, Runtime, Worker } from '@temporalio/worker';
@@ -9,6 +9,7 @@ import { EvalsClient, evalsPlugin } from 'temporal-evals';
 import greeting from '../../examples/plugin/greeting.eval';
 import { requestApproval } from '../../examples/plugin/steps';
 import { tempFolder } from '../support/folders';
+import { ROOT } from '../support/project';
 import { waitFor } from '../support/wait';
 
 const taskQueue = `my-app-${randomUUID()}`;
@@ -131,5 +132,24 @@ test('a worker whose store cannot be opened stops with the reason', async () => 
   writeFileSync(store, 'This is no database, and it is long enough to show it.');
   const plugins = [evalsPlugin({ definitions: [greeting], store })];
   const doomed = await Worker.create({ connection, taskQueue: randomUUID(), plugins });
-  await expect(doomed.run()).rejects.toThrow(`Cannot open the store at ${store}`);
+  await expect(doomed.run()).rejects.toThrow(`The store at ${store} is damaged`);
+});
+
+test('a worker from a second copy of the SDK stops with the way out', () => {
+  const app = tempFolder();
+  const installed = dirname(require.resolve('@temporalio/worker/package.json'));
+  cpSync(installed, join(app, 'node_modules/@temporalio/worker'), { recursive: true });
+  const script = `
+    const { NativeConnection, Worker } = require('@temporalio/worker');
+    const plugins = [require(process.argv[1]).evalsPlugin({ definitions: [] })];
+    NativeConnection.connect({ address: process.env.EVALS_TEST_TEMPORAL_ADDRESS })
+      .then((connection) => Worker.create({ connection, taskQueue: 'second-copy', plugins }))
+      .then((worker) => worker.run());`;
+  const { status, stderr } = spawnSync(process.execPath, ['-e', script, ROOT], {
+    cwd: app,
+    env: { ...process.env, NODE_PATH: join(ROOT, 'node_modules') },
+    encoding: 'utf8',
+    timeout: 120_000,
+  });
+  expect([status, stderr]).toEqual([1, expect.stringMatching(/two copies of Temporal's SDK.*Install one version/)]);
 });
