@@ -12,7 +12,7 @@ const LETTER = new RegExp(
   `^(?:${[
     String.raw`[([] ?([A-Za-z]) ?[)\]]`,
     // "A" and "I" are words too.
-    String.raw`(?![AI] (?!(?:is|or|and|because|since|as)\b)[a-z\d])([A-Z])(?![\p{Script=Latin}\d'’+#]|[-.]\p{L})\)?`,
+    String.raw`(?![AI] (?!(?:is|or|and|but|because|since|as|given|based|due|which|with)\b)[a-z\d])([A-Z])(?![\p{Script=Latin}\d'’+#]|[-.]\p{L})\)?`,
     String.raw`([a-z])(?:\)|(?=\.?[ ]*(?:\n|$)))`,
   ].join('|')})`,
   'u',
@@ -25,9 +25,9 @@ const SECOND_LETTER =
 const ANNOUNCEMENT = new RegExp(
   `(?:${[
     String.raw`(?<!(?:wrong|incorrect) )(?:answer|(?:correct|right|best|final|my) (?:option|choice|letter))"?` +
-      String.raw`(?: (?:to [\w ]{1,30} )?(?:is|(?:would|should|must|will) be)(?: (?:therefore|clearly|probably|actually))?:?| ?[:=>–-]|\n)`,
+      String.raw`(?: (?:to [\w ]{1,30} )?(?:is|(?:would|should|must|will) be)(?: (?:therefore|clearly|probably|actually))?:?| ?[:=>→–—-]{1,2}|\n)`,
     String.raw`(?<!(?:not|n't|n’t|never|you) )\b(?:choose|pick|select|go with)`,
-    String.raw`\bit(?: is|['’]s)(?: actually)?(?= \(?[a-z]\)?[.!]?$)`,
+    String.raw`\bit(?: is|['’]s| (?:should|must) be)(?: actually)?(?= \(?[a-z]\)?[.!]?$)`,
     String.raw`\\boxed\{|答案[是为]?:?`,
   ].join('|')})[\\s"']{0,9}(?:(?:option|choice|letter) )?`,
   'giu',
@@ -37,6 +37,8 @@ const ANNOUNCEMENT = new RegExp(
 const plainText = (text: string): string =>
   text
     .normalize('NFKC')
+    // A letter that is marked is no word.
+    .replace(/(?<!\()\*\*([A-Z])\*\*(?!\))|\[\[([A-Z])\]\]|^\s{0,9}["']([A-Z])["']/g, '($1$2$3)')
     .replace(/\\(?:text|math)[a-z]{0,6}\{|\\[()[\]]|[*_`$\r]/g, '')
     .replaceAll('}', '\n')
     .replace(/[ \t]+/g, ' ')
@@ -60,10 +62,12 @@ const lettersAfter = (text: string, pattern: RegExp): (string | null)[] =>
 /** Where an answer that is not announced may stand, the surest place first. */
 const PLACES = [
   // Alone on the last line, or as the last word of a conclusion.
-  /(?:^|\n|[.:] |(?<!not )\b(?:is|be|[sS]o|[tT]hus|[hH]ence|[tT]herefore|(?<!not )[oO]ption|[cC]hoice),? )(?=[([]?[A-Za-z][)\]]?[.!]?$)/g,
+  /(?:^|\n|[.:] |(?<!not )\b(?:is|be|[sS]o|[tT]hus|[hH]ence|[tT]herefore|(?<!not )[oO]ption|[cC]hoice|[aA]nswer),? )(?=(?:[A-Z]|[([]?[A-Za-z][)\]])[.!]?$)/g,
   /(?<![\p{L}(])(?=\(?[A-Z]\)? is (?:the )?(?:correct|right|best|answer))/gu,
   // As the label of a line, as in "B. Paris".
   /^(?:[oO]ption )?(?=[([]?[A-Za-z](?:[.):\]]| -|$))/gm,
+  // As a label within a sentence, as in "The capital is B) Paris".
+  /(?:\bis|:) (?=[A-Z][.)] )/g,
   /(?<!not |\w)(?=\([A-Z]\)(?! is (?:not|wrong|incorrect)))/g,
 ];
 

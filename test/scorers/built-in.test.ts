@@ -1,7 +1,17 @@
 import { describe, expect, test } from '@jest/globals';
 import fc from 'fast-check';
 import { z } from 'zod';
-import { contains, exactMatch, levenshtein, matchesSchema, numericMatch, regex, tokenF1 } from '../../src/scorers';
+import {
+  choice,
+  classification,
+  contains,
+  exactMatch,
+  levenshtein,
+  matchesSchema,
+  numericMatch,
+  regex,
+  tokenF1,
+} from '../../src/scorers';
 import { run, scoreOf, skipped } from './helpers';
 
 const holds = (...args) => fc.assert(fc.asyncProperty(...args), { seed: 1, numRuns: 200 });
@@ -181,5 +191,6 @@ describe('every built-in scorer', () => {
   test.each(['1', ',000', ' '])('gets through 8 MiB of %j', async (unit) => {
     const output = `y${unit.repeat(2 ** 23 / unit.length - 2)}y`;
     for (const scorer of [...comparing, ...standalone]) expect(await scoreOf(scorer, output, '7')).toBe(0);
+    for (const scorer of [choice(), classification()]) expect(await scoreOf(scorer, output, 'B')).toBe(0);
   });
 });

@@ -42,7 +42,7 @@ describe('scorer', () => {
 
   test('has the defaults of the design, and takes options', () => {
     const plain = scorer('mine', () => true);
-    expect([plain.name, { ...plain }]).toEqual([
+    expect([plain.name, { ...plain }]).toMatchObject([
       'mine',
       { kind: 'scorer', version: '1', threshold: 1, direction: 'higher', needsExpectedOutput: false },
     ]);

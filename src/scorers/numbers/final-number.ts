@@ -20,6 +20,7 @@ const OPERAND_START = String.raw`(?:[(\\π√]|${VARIABLE})`;
 const CONTINUES_EXPRESSION = new RegExp(
   `(?:${[
     String.raw`(?:\\[a-zA-Z]+|\b(?:sqrt|log|ln|exp|sin|cos|tan)|[√∛±^≤≥≠÷])[ _{([]*`, // \sqrt{2}, x^2
+    String.raw`log_\{?\w+\}?[ (]+|(?<![\d)] ?)-\(`, // \log_2 8, -(3)
     String.raw`[\]}]\{ *`, // \frac{\pi}{4}
     String.raw`${OPERAND_END}(?: ?[+*/] ?| [-<>x] |\*\*)\(?`, // x + 2
     String.raw`${VARIABLE}-|\d-\d+-`, // x-2, 2026-12-20
@@ -34,11 +35,16 @@ const OPENS_EXPRESSION = new RegExp(
     String.raw` *(?:\\[a-zA-Z]|[π√^]|pi\b|sqrt)`, // 2\pi
     String.raw`(?: ?[+*] ?| - )${OPERAND_START}`, // 2 + x
     String.raw` ?/ ?(?:[(\\π√]|[nxyz]\b)|-[nxyz]\b`, // 2/x
-    String.raw`(?:[abeijnqruvwxyz]| [xyz])(?![\p{L}-])`, // 2x, but not 2m
+    String.raw`(?:[abeijnqruvwxyz]|[abxy][bcxyz]{1,2}| [xyz])(?![\p{L}-])`, // 2x, but not 2m
     String.raw`\)\^|\}\{`, // (2)^n, \frac{x 2}{y}
   ].join('|')})`,
   'u',
 );
+
+/** An inequality, a factorial, an unknown command, or several equations. */
+const MORE_THAN_A_NUMBER = /[<>!|]|\\[a-zA-Z]|=.*(, |\bor\b|\band\b).*=/;
+/** Where there is no prose, any single letter is a variable, as in `a + 5` and `5 - N`. */
+const SUM_WITH_A_NAME = /(?<![\p{L}\d])\p{L} ?[-+*](?!\p{L}{2})|[-+*] ?\p{L}(?!\p{L})/u;
 
 /** The content of the last `\boxed{…}`. An empty box only repeats the instructions. */
 function lastBox(text: string): string | undefined {
@@ -73,7 +79,7 @@ function onlyNumber(answer: string): FinalNumber | undefined {
   const result = `=${plain.slice(plain.lastIndexOf('=') + 1).trim()}`;
   const found = lastNumber(result);
   if (found === undefined) return undefined;
-  const isOne = numbersIn(result).length === 1 && !/[<>!|]|\\[a-zA-Z]|=.*(, |\bor\b|\band\b).*=/.test(plain);
+  const isOne = numbersIn(result).length === 1 && !MORE_THAN_A_NUMBER.test(plain) && !SUM_WITH_A_NAME.test(result);
   return isOne && found.value !== undefined ? found : { text: answer };
 }
 

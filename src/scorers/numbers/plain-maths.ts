@@ -73,6 +73,10 @@ const withoutDigitsOfNames = (text: string): string =>
     .replace(/(?<=[a-z])(?<!log)_(?:\d+|\{\d+\})/gi, '')
     .replace(/(?<=[a-z])(?<!\\[a-z]+|\d ?[ex]|sqrt|log|ln)\d(?![\d/^]|[.,]\d)/gi, '');
 
+/** A sign may be a word or a long dash, or stand apart at the start of a formula. A list's dash is none. */
+const withPlainSigns = (text: string): string =>
+  text.replace(/(?:\bnegative |(?<=^|\b(?:is|was) |[=:] )minus |(?<!\S)—|(?<=\$)- )(?=\p{Sc}?\.?\d)/giu, '-');
+
 /** `\frac{3}{4}` becomes `3/4`, `7{,}300` becomes `7,300`, and `36\text{ cm}^2` becomes `36 cm`. */
 export const plainMaths = (text: string): string =>
-  withoutDigitsOfNames(withoutLatex(withoutUnicodeForms(text))).replace(/ {2,}/g, '  ');
+  withPlainSigns(withoutDigitsOfNames(withoutLatex(withoutUnicodeForms(text)))).replace(/ {2,}/g, '  ');
