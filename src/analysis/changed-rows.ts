@@ -2,11 +2,22 @@ import { asText } from '../common/json';
 import { clip, plural } from '../common/text';
 import { outputText, type RunReader } from '../runs/reader';
 import type { NamedHead } from '../runs/row-head';
+import type { RowResult } from '../runs/row-result';
 import type { Comparison } from '../steps/comparison';
 import type { Column, Move } from './column';
+import { pairRows } from './pairing';
+import { clipAtDifference } from './text-difference';
 
-const MAX_ROWS_EACH_WAY = 200;
-const MAX_TEXT = 4000;
+const MAX_FLIPS_EACH_WAY = 1000;
+const MAX_DRIFTS_EACH_WAY = 200;
+/** In characters. The rows that are read share `all` for each kind of text, such as their inputs. */
+const TEXT = { all: 2_000_000, most: 50_000 };
+
+/** Which of the rows that flipped each way to read. */
+export interface ChangeRange {
+  most?: number;
+  skip?: { worse: number; better: number };
+}
 
 /** A row in which the value of a scorer moved. */
 interface Change {
@@ -52,7 +63,7 @@ export class Changes {
       return;
     }
     const drifts = this.drifts[delta < 0 ? 'worse' : 'better'];
-    if (drifts.push(change) > 2 * MAX_ROWS_EACH_WAY) largestFirst(drifts).splice(MAX_ROWS_EACH_WAY);
+    if (drifts.push(change) > 2 * MAX_DRIFTS_EACH_WAY) largestFirst(drifts).splice(MAX_DRIFTS_EACH_WAY);
   }
 
   flipped(): Comparison['flipped'] {
@@ -61,34 +72,31 @@ export class Changes {
     return { worse: worse.length, better: better.length, worseIds: idsOf(worse), betterIds: idsOf(better) };
   }
 
-  /** Reads the first rows that flipped each way or, where none did, those that moved most. */
-  async read(base: RunReader, candidate: RunReader): Promise<ChangedRow[]> {
-    const chosen = (['worse', 'better'] as const).flatMap((way) =>
-      largestFirst(this.flips[way].length > 0 ? this.flips[way] : this.drifts[way])
-        .slice(0, MAX_ROWS_EACH_WAY)
-        .map((change) => ({ ...change, worse: way === 'worse' })),
-    );
-    const before = await readTexts(
-      base,
-      chosen.map(({ baseIndex }) => baseIndex),
-    );
-    const after = await readTexts(
-      candidate,
-      chosen.map(({ candidateIndex }) => candidateIndex),
-    );
+  /** Reads rows that flipped each way or, where none did, those that moved most. */
+  async read(base: RunReader, candidate: RunReader, range: ChangeRange = {}): Promise<ChangedRow[]> {
+    const chosen = this.choose(range);
+    if (chosen.length === 0) return [];
+    const length = Math.min(TEXT.most, Math.floor(TEXT.all / chosen.length));
+    const baseRows = base.rowsAt(chosen.map(({ baseIndex }) => baseIndex));
+    const candidateRows = candidate.rowsAt(chosen.map(({ candidateIndex }) => candidateIndex));
+    // Each pair is cut as it is read, so that large rows are not all held at once.
+    const details = new Map<string, Omit<ChangedRow, keyof Change | 'worse'>>();
+    await pairRows(baseRows, candidateRows, 0, (was, is) => {
+      details.set(is.id, { moves: this.movesOf(was, is), ...textsOf(was, is, length) });
+    });
     return chosen.flatMap((change) => {
-      const [was, is] = [before.get(change.id), after.get(change.id)];
-      if (was === undefined || is === undefined) return [];
-      const { input, expected, reasons } = is;
-      return {
-        ...change,
-        moves: this.movesOf(was, is),
-        input,
-        expected,
-        reasons,
-        base: was.output,
-        candidate: is.output,
-      };
+      const detail = details.get(change.id);
+      return detail === undefined ? [] : { ...change, ...detail };
+    });
+  }
+
+  private choose({ most = MAX_FLIPS_EACH_WAY, skip = { worse: 0, better: 0 } }: ChangeRange) {
+    return (['worse', 'better'] as const).flatMap((way) => {
+      const changes =
+        this.flips[way].length > 0
+          ? largestFirst(this.flips[way]).slice(skip[way], skip[way] + most)
+          : largestFirst(this.drifts[way]).slice(0, Math.min(most, MAX_DRIFTS_EACH_WAY));
+      return changes.map((change) => ({ ...change, worse: way === 'worse' }));
     });
   }
 
@@ -97,21 +105,16 @@ export class Changes {
   }
 }
 
-/** By id. Each text is cut as it is read, so that large rows are not all held at once. */
-async function readTexts(run: RunReader, indexes: number[]) {
-  const cut = (text: string): string => clip(text, MAX_TEXT);
-  const entries = [];
-  for await (const row of run.rowsAt(indexes)) {
-    const texts = {
-      input: cut(asText(row.input)),
-      output: cut(outputText(row)),
-      expected: row.expectedOutput === undefined ? undefined : cut(asText(row.expectedOutput)),
-      reasons: new Map(row.scores.map(({ name, error, reason }) => [name, cut(error ?? reason ?? '')])),
-      scores: row.scores.map(({ status, score }) => ({ status, score })),
-    };
-    entries.push([row.id, texts] as const);
-  }
-  return new Map(entries);
+function textsOf(was: RowResult, is: RowResult, length: number) {
+  const cut = (text: string): string => clip(text, length);
+  const [base, candidate] = clipAtDifference(outputText(was), outputText(is), length);
+  return {
+    base,
+    candidate,
+    input: cut(asText(is.input)),
+    expected: is.expectedOutput === undefined ? undefined : cut(asText(is.expectedOutput)),
+    reasons: new Map(is.scores.map(({ name, error, reason }) => [name, cut(error ?? reason ?? '')])),
+  };
 }
 
 export interface ChangeGroup {

@@ -7,7 +7,7 @@ import type { NamedHead } from '../runs/row-head';
 import { Tally } from '../runs/tally';
 import { type Comparison, comparisonOptions } from '../steps/comparison';
 import { describeIssues } from '../steps/inputs';
-import { type ChangedRow, Changes } from './changed-rows';
+import { type ChangedRow, type ChangeRange, Changes } from './changed-rows';
 import { Column } from './column';
 import { checkBaseline, checkStillScoring } from './comparable';
 import { pairRows } from './pairing';
@@ -22,7 +22,7 @@ export interface CompareOptions {
 export interface ComparedRuns {
   comparison: Comparison;
   /** Reads the text of the rows that changed most. */
-  readChanges: () => Promise<ChangedRow[]>;
+  readChanges: (range?: ChangeRange) => Promise<ChangedRow[]>;
 }
 
 export function checkCompareOptions(options: CompareOptions): Required<CompareOptions> {
@@ -77,7 +77,7 @@ export async function compareRuns(
     ...(edited.length > 0 && { edited }),
   };
   const passed = missedAgainstBaseline({ ...runs, ...findings }).length === 0;
-  return { comparison: { ...runs, passed, ...findings }, readChanges: () => changes.read(base, candidate) };
+  return { comparison: { ...runs, passed, ...findings }, readChanges: (range) => changes.read(base, candidate, range) };
 }
 
 const idsOf = (rows: NamedHead[]): string[] => rows.map(({ id }) => id);

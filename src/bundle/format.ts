@@ -47,6 +47,7 @@ export const manifest = manifestHead.extend({
       }),
     ),
   }),
+  rescoreOf: z.string().optional(),
   provenance: z
     .object({ fingerprints: z.record(z.string(), z.string()), edited: z.array(z.string()).optional() })
     .optional(),

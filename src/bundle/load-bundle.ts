@@ -44,7 +44,7 @@ export const bundlesIn = (dir: string): string[] =>
  */
 export async function loadBundle(dir: string): Promise<Bundle> {
   const outputDir = resolve(dir);
-  const { runId, config, startedAt, file, provenance } = await readManifest(outputDir);
+  const { runId, config, startedAt, file, provenance, rescoreOf } = await readManifest(outputDir);
   const summary = check(format.bundledSummary, await readJson(outputDir, SUMMARY), join(outputDir, SUMMARY));
   if (summary.runId !== runId)
     throw invalidBundle(`In ${outputDir}, ${SUMMARY} and ${MANIFEST} are of different runs.`);
@@ -71,6 +71,7 @@ export async function loadBundle(dir: string): Promise<Bundle> {
     outputDir,
     name: outputDir,
     provenance,
+    rescoreOf,
     startedAt: Date.parse(startedAt),
     // Another checkout has the file at the same relative place.
     file: file && (existsSync(file.relative) ? resolve(file.relative) : file.absolute),

@@ -12,7 +12,7 @@ import { type BundledFile, EVIDENCE, FORMAT, MANIFEST, REPORT, ROWS, SUMMARY, VE
 /** Renders `report.html`. It is given every row once, as the bundle holds it. */
 export interface ReportPage {
   add(row: RowResult): void;
-  render(): Iterable<Buffer>;
+  render(): AsyncIterable<Buffer | string>;
 }
 
 /** Absolute paths. */
@@ -48,7 +48,7 @@ async function writeParts(run: RunReader, draft: string, page?: ReportPage): Pro
 
   const writeJson = (name: string, value: unknown) =>
     writeFile(join(draft, name), `${JSON.stringify(value, null, 2)}\n`);
-  const { summary, config, startedAt, file, provenance } = run;
+  const { summary, config, startedAt, file, provenance, rescoreOf } = run;
   await writeJson(SUMMARY, summary);
   await writeJson(MANIFEST, {
     format: FORMAT,
@@ -57,6 +57,7 @@ async function writeParts(run: RunReader, draft: string, page?: ReportPage): Pro
     startedAt: new Date(startedAt).toISOString(),
     config,
     provenance,
+    rescoreOf,
     file: file && { relative: relative('.', file).replaceAll(sep, '/'), absolute: file },
   });
 }

@@ -1,6 +1,7 @@
 import { shellWord } from '../common/text';
+import { nextStep } from '../runs/next-step';
 import type { RunReader } from '../runs/reader';
-import { isLoaded, type RunRecord } from '../runs/run';
+import { isLoaded } from '../runs/run';
 import { verdictOf } from '../runs/verdict';
 import { fullTextOf } from '../runtime/run-ending';
 import type { RunFailure } from '../steps/summary';
@@ -30,7 +31,7 @@ export async function verdictText(run: RunReader, store?: Store): Promise<string
     failure && `${paint('red', `✗ A later pass could not begin (${oneLine(failure.type)}).`)} ${cause ?? ''}`;
   if (status === 'cancelled')
     return `${paint('yellow', 'Cancelled.')} Finished rows are kept.${refusal ? `\n${refusal}` : ` To go on: ${retry}`}`;
-  return [...gateLines(run), refusal ?? (record && errorAdvice(run, record, retry))].filter(Boolean).join('\n');
+  return [...gateLines(run), refusal ?? (record && errorAdvice(run))].filter(Boolean).join('\n');
 }
 
 async function failureText({ type, message }: RunFailure, runId: string, store?: Store): Promise<string> {
@@ -46,9 +47,7 @@ function gateLines({ summary, name }: RunReader): string[] {
   return lines;
 }
 
-function errorAdvice({ summary: { rows, errors } }: RunReader, { spec }: RunRecord, retry: string): string | undefined {
-  if (rows.error === 0) return undefined;
-  return spec.rescore !== undefined && errors.every(({ scorer }) => scorer === undefined)
-    ? 'The run that was rescored has no output for those rows. Retry that one, then rescore it again.'
-    : `To redo the errors: ${retry}`;
+function errorAdvice(run: RunReader): string | undefined {
+  const step = nextStep(run);
+  return step && [step.text, step.command].filter(Boolean).join(' ');
 }

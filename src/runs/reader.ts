@@ -21,6 +21,8 @@ export interface RunReader {
   readonly name: string;
   /** @internal */
   readonly provenance?: Provenance;
+  /** @internal For a rescore, the id of the run or the folder of the bundle that its outputs came from. */
+  readonly rescoreOf?: string;
   /** @internal Streams each row's id and scores, and the metadata fields or variables with these names. */
   heads(fields?: readonly string[]): AsyncIterable<NamedHead>;
   /** @internal Streams only these rows, in the dataset's order. */
@@ -32,7 +34,7 @@ export type ComparableRun = Pick<RunReader, 'config' | 'summary' | 'rows'>;
 
 /** Makes a reader of a run that may have nothing but a stream of whole rows. */
 export function readerOf(run: ComparableRun & Partial<RunReader>): RunReader {
-  const { config, summary, provenance, file, name = summary.runId, startedAt = Date.now() } = run;
+  const { config, summary, provenance, rescoreOf, file, name = summary.runId, startedAt = Date.now() } = run;
   const rows = () => run.rows();
   async function* heads(fields?: readonly string[]): AsyncIterable<NamedHead> {
     for await (const row of rows()) yield headOfRow(row, config.scorers, fields);
@@ -50,7 +52,7 @@ export function readerOf(run: ComparableRun & Partial<RunReader>): RunReader {
     rowsAt: run.rowsAt ?? rowsAt,
     readEvidence: run.readEvidence ?? noEvidence,
   };
-  return { name, config, summary, provenance, file, startedAt, rows, ...methods };
+  return { name, config, summary, provenance, rescoreOf, file, startedAt, rows, ...methods };
 }
 
 /** The first rows that failed or ended as errors. */

@@ -1,6 +1,6 @@
 import type { Comparison } from '../steps/comparison';
 import type { RunSummary } from '../steps/summary';
-import { missedAgainstBaseline, regressions } from './comparison-gates';
+import { missedAgainstBaseline, regressionOf, regressions } from './comparison-gates';
 import type { RunConfig } from './config';
 import { missedGates } from './gates';
 
@@ -64,6 +64,16 @@ export function verdictOfComparison(comparison: Comparison): Verdict {
   const reasons = missedAgainstBaseline(comparison);
   if (comparison.candidate.pending > 0) return verdict('unfinished', reasons);
   return verdict(regressions(comparison).length > 0 ? 'regressed' : 'missed', reasons);
+}
+
+/** The scorers that missed their gate or regressed. Until a run has completed, none has. */
+export function scorersAtFault({ status, rows, scorers, window, comparison }: GatedSummary): string[] {
+  if (status !== 'completed') return [];
+  // Pending rows and errors miss gates of their own, which are no scorer's.
+  const withoutRowGates = { rows: { ...rows, pending: 0, error: 0 }, window };
+  const missing = scorers.filter((scorer) => missedGates({ ...withoutRowGates, scorers: [scorer] }).length > 0);
+  const regressed = comparison?.scorers.filter((scorer) => regressionOf(scorer, comparison) !== undefined) ?? [];
+  return [...new Set([...missing, ...regressed].map(({ name }) => name))];
 }
 
 /** Sets `passed` by the verdict. */

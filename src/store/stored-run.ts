@@ -81,6 +81,7 @@ async function* readHeads(store: Store, run: RunRecord, names: readonly string[]
 
 /** @param summary Spares counting the rows, if the caller has it already. */
 export async function openStoredRun(store: Store, run: RunRecord, summary?: GatedSummary): Promise<RunReader> {
+  const { rescore } = run.spec;
   return {
     name: run.id,
     config: run.spec.config,
@@ -88,6 +89,7 @@ export async function openStoredRun(store: Store, run: RunRecord, summary?: Gate
     startedAt: run.createdAt,
     file: run.spec.file,
     provenance: run.spec.provenance,
+    rescoreOf: rescore && ('runId' in rescore ? rescore.runId : rescore.bundle),
     rows: () => readRowResults(store, run),
     heads: (fields) => readHeads(store, run, fields),
     async *rowsAt(indexes) {

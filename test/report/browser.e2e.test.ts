@@ -1,4 +1,5 @@
-import { join } from 'node:path';
+import { readFileSync } from 'node:fs';
+import { basename, join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { afterAll, afterEach, beforeAll, describe, expect, test } from '@jest/globals';
 import { compare } from '../../src';
@@ -9,6 +10,8 @@ import { describeWithBrowser, launchBrowser } from '../support/browser';
 import { hostileTexts, rowWith, SCRIPT } from '../support/hostile-text';
 import { bundleOf, repeated, storedRun } from '../support/stored-runs';
 import { collect } from '../support/wait';
+
+const FILES = { 'out/my page.html': SCRIPT, '報告書.pdf': 'I guessed. 推測' };
 
 describeWithBrowser('in a browser', () => {
   let browser, page;
@@ -26,7 +29,7 @@ describeWithBrowser('in a browser', () => {
 
   const open = (dir) => page.goto(pathToFileURL(join(dir, 'report.html')).href);
   const textOf = async (selector) => (await page.locator(selector).first().innerText()).replace(/\s+/g, ' ');
-  const shownIds = () => page.locator('#row-list summary code').allTextContents();
+  const shownIds = () => page.locator('#row-list:not([aria-busy]) summary code').allTextContents();
 
   describe('the report', () => {
     let dir;
@@ -39,7 +42,7 @@ describeWithBrowser('in a browser', () => {
       };
       const rows = repeated(
         [57, { scores: [1, 0.9] }],
-        [1, { ...wrong, scores: [0, 0.2], files: { 'my notes.txt': 'I guessed.' } }],
+        [1, { ...wrong, scores: [0, 0.2], files: FILES }],
         [1, { scores: [1, 0.2] }],
         [1, { error: 'The prompt is too long.' }],
       );
@@ -49,13 +52,11 @@ describeWithBrowser('in a browser', () => {
     test('gives the verdict, counts, tokens, means, distributions and errors', async () => {
       await open(dir);
       expect(await textOf('.verdict')).toMatch(
-        /Missed a gate kind: pass rate 0.95 .* Rows 60 Passed 57 Failed 2 Errors 1 .* Tokens in 590 Tokens out 295/,
+        /Missed a gate kind: pass rate 0.95 .* Rows 60 Passed 57 Failed 2 Errors 1 .*Tokens in 590 Tokens out 295.* To redo the errors: temporal-evals retry \w/,
       );
       expect(await textOf('.grid section')).toMatch(/right meets 90% gate 0.983 95%: 0.91 to 0.997 .* 58 of 60 passed/);
       expect(await page.getByRole('img', { name: 'Distribution. 0.2: 2 rows; 0.9: 57 rows' }).count()).toBe(1);
-      expect(await textOf('[aria-label="Errors by cause"] tbody')).toContain(
-        'HTTP 400 the task 1 The prompt is too long.',
-      );
+      expect(await textOf('#errors li')).toBe('1 row HTTP 400 in the task The prompt is too long.');
     });
 
     test('is filtered, paged, searched and opened with the keyboard alone', async () => {
@@ -63,22 +64,61 @@ describeWithBrowser('in a browser', () => {
       const press = async (...keys) => {
         for (const key of keys) await page.keyboard.press(key);
       };
-      await press('/', ...Array(52).fill('Tab'), 'Enter');
-      expect(await textOf('#row-range')).toBe('Showing 51–60 of 60');
-      await press('/', 'Shift+Tab', 'Shift+Tab', 'ArrowRight', 'ArrowRight');
+      const focusedId = () => page.locator('summary:focus code').textContent();
+      await press('/', ...Array(53).fill('Tab'), 'Enter');
+      expect([await textOf('#row-range'), await focusedId()]).toEqual(['Showing 51–60 of 60', 'r50']);
+      expect((await page.locator('summary:focus').boundingBox()).y).toBeGreaterThan(0);
+      await press('j', 'j', 'k');
+      expect(await focusedId()).toBe('r51');
+      await press('/', 'Shift+Tab', 'Shift+Tab', 'Shift+Tab', 'ArrowRight', 'ArrowRight');
       expect(await shownIds()).toEqual(['r57', 'r58']);
       await press('Tab', 'ArrowDown');
       expect(await shownIds()).toEqual(['r57']);
       await press('ArrowUp', '/');
-      await page.keyboard.type('CITY & lyon');
+      await page.keyboard.type('FRANCE & lyon');
       expect(await shownIds()).toEqual(['r57']);
-      await press('Tab', 'Enter');
+      await press('Enter', 'Enter');
       expect(await textOf('#row-list .detail')).toMatch(
         /France\? Output Lyon & Nice Expected Paris .* kind Wrong city\./,
       );
-      await press('Tab', 'Enter');
-      await page.waitForURL(/my%20notes\.txt$/);
-      expect(await textOf('body')).toBe('I guessed.');
+      expect(await page.locator('.detail mark').allTextContents()).toEqual(['France', 'Lyon', '&']);
+    });
+
+    test('keeps its view in its address', async () => {
+      await open(dir);
+      await page.getByRole('link', { name: '1 row' }).click();
+      expect(await shownIds()).toEqual(['r59']);
+      await page.goBack();
+      await page.getByRole('radio', { name: 'Failed' }).check();
+      await page.getByRole('searchbox').pressSequentially('city');
+      expect(await page.getByText('No row matches.').isVisible()).toBe(true);
+      await page.getByLabel('Where to search').selectOption('reason');
+      await page.locator('#row-57 summary').click();
+      await page.waitForURL(/#status=failed&q=city&in=reason&open=57$/);
+
+      await page.reload();
+      expect(await page.locator('.row[open] .detail mark').allTextContents()).toEqual(['city', 'city']);
+      expect(await page.getByRole('searchbox').inputValue()).toBe('city');
+      await page.goBack();
+      await page.goBack();
+      expect([await shownIds(), await page.getByRole('searchbox').inputValue()]).toEqual([['r57', 'r58'], '']);
+    });
+
+    test('downloads evidence under its own name, and stays', async () => {
+      await open(dir);
+      await page.locator('#next').click();
+      await page.locator('#row-57 summary').click();
+      for (const [path, content] of Object.entries(FILES)) {
+        const [download] = await Promise.all([page.waitForEvent('download'), page.getByText(path).click()]);
+        expect([download.suggestedFilename(), readFileSync(await download.path(), 'utf8')]).toEqual([
+          basename(path),
+          content,
+        ]);
+      }
+      expect(await page.evaluate(() => [window.ran, location.pathname.split('/').at(-1)])).toEqual([
+        undefined,
+        'report.html',
+      ]);
     });
 
     test('follows the colour scheme, and fits a phone', async () => {
@@ -105,7 +145,7 @@ describeWithBrowser('in a browser', () => {
       expect(await page.evaluate(() => [window.ran, document.images.length, document.scripts.length])).toEqual([
         undefined,
         0,
-        2,
+        3,
       ]);
     });
 

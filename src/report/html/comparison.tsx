@@ -1,44 +1,41 @@
+import type { Child } from 'hono/jsx';
 import { formatCount } from '../../common/text';
 import type { Comparison, ScorerComparison } from '../../steps/comparison';
-import { type ChangedRow, changeGroups } from '../../analysis/changed-rows';
 import { verdictOfComparison } from '../../runs/verdict';
 import { comparisonNotes, scorerVerdict, TEST_NAMES } from '../comparison-wording';
 import * as words from '../wording';
 import { DeltaPlot } from './charts';
-import { Badge, Facts, Field, pageHtml, Stat, Table, VerdictCard } from './page';
-import { glimpse, RowColumns } from './row';
+import { Changes, type ChangesProps, MAX_IDS } from './changes';
+import { Badge, Facts, pageHtml, Stat, Table, VerdictCard } from './page';
+import { REVEAL_MARKS } from './reveal-marks';
 
-const MAX_IDS = 1000;
-/** A longer list starts folded in a run's report, where it would push the rows out of sight. */
-const OPEN_UP_TO = 15;
-
-export interface ComparisonProps {
-  comparison: Comparison;
-  changes: ChangedRow[];
-}
+export type ComparisonProps = Pick<ChangesProps, 'comparison' | 'changes'>;
 
 /** A page with one comparison, or with one for each of several evaluations. */
 export function comparisonPage(all: ComparisonProps[]): string {
   const title = `Comparison: ${all.map(({ comparison }) => comparison.candidate.key).join(', ')}`;
-  return pageHtml({ title, children: all.map((props) => <ComparisonArticle {...props} />) });
+  return pageHtml({ title, scripts: [REVEAL_MARKS], children: all.map((props) => <ComparisonArticle {...props} />) });
 }
 
-export function ComparisonArticle({
-  comparison,
-  changes,
-  runHref,
-}: ComparisonProps & { runHref?: (runId: string) => string }) {
-  const run = (id: string) => (runHref === undefined ? <code>{id}</code> : <a href={runHref(id)}>{id}</a>);
+interface ArticleProps extends ChangesProps {
+  /** Takes the place of the runs' ids. */
+  picker?: Child;
+}
+
+export function ComparisonArticle({ picker, ...props }: ArticleProps) {
+  const { comparison } = props;
   const { base, candidate, paired, flipped, unpaired } = comparison;
   return (
     <article>
       <h1>{base.key === candidate.key ? base.key : `${base.key} → ${candidate.key}`}</h1>
-      <Facts
-        facts={[
-          ['Baseline', run(base.runId)],
-          ['Candidate', run(candidate.runId)],
-        ]}
-      />
+      {picker ?? (
+        <Facts
+          facts={[
+            ['Baseline', <code>{base.runId}</code>],
+            ['Candidate', <code>{candidate.runId}</code>],
+          ]}
+        />
+      )}
       <VerdictCard verdict={verdictOfComparison(comparison)}>
         <dl class="stats">
           <Stat name="Paired rows">{formatCount(paired)}</Stat>
@@ -52,12 +49,13 @@ export function ComparisonArticle({
         </dl>
       </VerdictCard>
       <h2>Scorers</h2>
-      <ComparisonBody comparison={comparison} changes={changes} alone />
+      <ComparedScorers comparison={comparison} />
+      <Changes {...props} alone />
     </article>
   );
 }
 
-export function ComparisonBody({ comparison, changes, alone = false }: ComparisonProps & { alone?: boolean }) {
+export function ComparedScorers({ comparison }: { comparison: Comparison }) {
   const { scorers, alpha } = comparison;
   const reach = ({ delta, ci95 }: ScorerComparison): number => Math.max(...[delta, ...(ci95 ?? [])].map(Math.abs));
   // Scorers share a unit and so a scale. Each metric has its own.
@@ -118,65 +116,6 @@ export function ComparisonBody({ comparison, changes, alone = false }: Compariso
       {comparisonNotes(comparison, MAX_IDS, String).map((note) => (
         <p class="note">{note}</p>
       ))}
-      {changeGroups(comparison, changes).map(({ title, worse, rows, otherIds, others }) => (
-        <details class="group" open={alone || (worse && rows.length <= OPEN_UP_TO)}>
-          <summary>{title}</summary>
-          {rows.length > 0 && (
-            <div class="card">
-              <RowColumns names={['Change', 'Id', 'Input', 'Candidate’s output', 'Scores']} />
-              {rows.map((row) => (
-                <Change row={row} />
-              ))}
-            </div>
-          )}
-          {otherIds.length > 0 && (
-            <p class="note">
-              {rows.length > 0 && `Only ${formatCount(rows.length)} are shown with their text. The others: `}
-              {words.listIds(otherIds, MAX_IDS, String, others)}
-            </p>
-          )}
-        </details>
-      ))}
     </>
-  );
-}
-
-function Change({ row: { id, worse, moves, input, expected, base, candidate, reasons } }: { row: ChangedRow }) {
-  const marks = moves.map((move) => (
-    <span class="neutral">
-      {move.name} <b>{words.formatMove(move)}</b>
-    </span>
-  ));
-  return (
-    <details class="row">
-      <summary>
-        <span>
-          <Badge tone={worse ? 'bad' : 'good'}>{worse ? 'worse' : 'better'}</Badge>
-        </span>
-        <code>{id}</code>
-        <span>{glimpse(input)}</span>
-        <span>{glimpse(candidate)}</span>
-        <span class="marks">{marks}</span>
-      </summary>
-      <div class="detail">
-        <Field name="Input" text={input} />
-        <div class="beside">
-          <Field name="Baseline" text={base} />
-          <Field name="Candidate" text={candidate} />
-          <Field name="Expected" text={expected} />
-        </div>
-        <div>
-          <h4>Scores</h4>
-          <ul>
-            {moves.map((move) => (
-              <li>
-                <Badge tone="neutral">{words.formatMove(move)}</Badge> <b>{move.name}</b>{' '}
-                <bdi>{reasons.get(move.name)}</bdi>
-              </li>
-            ))}
-          </ul>
-        </div>
-      </div>
-    </details>
   );
 }

@@ -2,6 +2,7 @@ import { hash } from 'node:crypto';
 import { raw } from 'hono/html';
 import type { Child } from 'hono/jsx';
 import type { Verdict } from '../../runs/verdict';
+import type { RowPart } from './row-query';
 import { STYLES } from './styles';
 
 /** No component here waits for anything, so each renders at once. */
@@ -124,12 +125,24 @@ export const Table = ({ label, columns, children }: { label: string; columns: st
   </div>
 );
 
+interface FieldProps {
+  name: string;
+  text: string | undefined;
+  /** Lets a search find it. */
+  part?: RowPart;
+  /** The same text with marks in it. */
+  children?: Child;
+}
+
 /** A block of users' text under its name, or nothing if there is none. */
-export const Field = ({ name, text }: { name: string; text: string | undefined }) =>
+export const Field = ({ name, text, part, children }: FieldProps) =>
   text === undefined ? null : (
     <div>
       <h4>{name}</h4>
-      {/* The parser drops one line break after <pre>. */}
-      <pre>{/^[\r\n]/.test(text) ? `\n${text}` : text}</pre>
+      <pre data-part={part}>
+        {/* The parser drops one line break after <pre>. */}
+        {/^[\r\n]/.test(text) && '\n'}
+        {children ?? text}
+      </pre>
     </div>
   );

@@ -1,67 +1,168 @@
-export const PAGE_SIZE = 50;
+import { REVEAL_MARKS } from './reveal-marks';
+import { ROW_HIGHLIGHTS } from './row-highlights';
+import { RowQuery } from './row-query';
 
 /**
- * The pages' one script: it filters, searches and pages the rows. They come as HTML that the components have escaped,
- * and only one page of them is ever in the document, which is what keeps 10,000 rows quick.
+ * Filters, searches, pages and opens rows. The address holds the whole view: each control changes the address, and the
+ * rows are drawn from it. Only one page of rows is ever in the document, as HTML that the components have escaped.
  */
-export const ROW_BROWSER = `
+const ROW_BROWSER = `
 const byId = (id) => document.getElementById(id);
-const rows = JSON.parse(byId('row-data').textContent);
 const form = byId('filters');
-const ENTITIES = { '&amp;': '&', '&lt;': '<', '&gt;': '>', '&quot;': '"', '&#39;': "'" };
-let matches = rows;
-let start = 0;
+const list = byId('row-list');
+const shownRows = () => [...list.children];
+const viewAt = (address) => new URLSearchParams(new URL(address)[source.addressPart].slice(1));
+let drawing;
+let wasTyping = false;
 
-// Users' text is what stands in <pre> and <bdi>, so a search never matches a label.
-function textOf(row) {
-  return (row.text ??= Array.from(row.html.matchAll(/<(?:pre|bdi)>([^<]*)/g), (match) => match[1])
-    .join('\\n')
-    .replace(/&[#\\w]+;/g, (entity) => ENTITIES[entity])
-    .toLowerCase());
+function remember(view, isNewStep) {
+  const address = new URL(location.href);
+  for (const [name, value] of [...view]) if (value === '' || (name === 'page' && value === '1')) view.delete(name);
+  address[source.addressPart] = view;
+  if (address.href !== location.href) history[isNewStep ? 'pushState' : 'replaceState'](null, '', address);
 }
 
-function show() {
-  const end = Math.min(start + ${PAGE_SIZE}, matches.length);
-  const count = (number) => number.toLocaleString('en-US');
-  byId('row-list').innerHTML =
-    matches.slice(start, end).map((row) => row.html).join('') || '<p class="row empty">No row matches.</p>';
-  byId('row-range').textContent =
-    matches.length === 0 ? '0 rows' : 'Showing ' + count(start + 1) + '–' + count(end) + ' of ' + count(matches.length);
+function change(changes, isNewStep = true) {
+  const view = viewAt(location);
+  for (const [name, value] of Object.entries(changes)) view.set(name, value);
+  remember(view, isNewStep);
+}
+
+function fillForm() {
+  const view = viewAt(location);
+  for (const control of form.querySelectorAll('input, select')) {
+    const value = view.get(control.name) ?? '';
+    if (control.type === 'radio') control.checked = control.value === value;
+    else control.value = value;
+  }
+}
+
+function decorate() {
+  const query = new RowQuery(viewAt(location));
+  const open = query.params.get('open')?.split(',') ?? [];
+  for (const row of shownRows()) {
+    row.open ||= open.includes(row.id.replace('row-', ''));
+    highlight(row, query);
+  }
+}
+
+function drawPager(query, { count, isWhole }) {
+  byId('row-range').textContent = query.rangeText(count, isWhole);
   // A disabled button would lose the keyboard's focus.
-  byId('previous').ariaDisabled = start === 0;
-  byId('next').ariaDisabled = end === matches.length;
-  byId('previous').hidden = byId('next').hidden = matches.length <= ${PAGE_SIZE};
+  byId('previous').ariaDisabled = query.page === 1;
+  byId('next').ariaDisabled = query.start + query.pageSize >= count;
+  byId('previous').hidden = byId('next').hidden = count <= query.pageSize;
 }
 
-function filter() {
-  const { status, scorer, search } = Object.fromEntries(new FormData(form));
-  const words = search.toLowerCase().split(/\\s+/).filter(Boolean);
-  matches = rows.filter(
-    (row) =>
-      (!status || row.status === status) &&
-      (!scorer || row.missed.includes(Number(scorer))) &&
-      words.every((word) => textOf(row).includes(word)),
-  );
-  start = 0;
-  show();
+/** Gives false if the rows did not come, or a later view has overtaken this one. */
+async function draw() {
+  drawing?.abort();
+  const { signal } = (drawing = new AbortController());
+  const query = new RowQuery(viewAt(location));
+  list.ariaBusy = true;
+  try {
+    const matches = await source.find(query, signal);
+    if (signal.aborted) return false;
+    if (matches.count <= query.start && query.page > 1) {
+      change({ page: Math.max(1, Math.ceil(matches.count / query.pageSize)) }, false);
+      return draw();
+    }
+    list.innerHTML = matches.html;
+    list.ariaBusy = null;
+    drawPager(query, matches);
+    decorate();
+    return true;
+  } catch (error) {
+    if (!signal.aborted) byId('row-range').textContent = 'These are the earlier rows. The new ones did not load: ' + error.message;
+    return false;
+  }
 }
 
-function turn(by) {
-  if (start + by < 0 || start + by >= matches.length) return;
-  start += by;
-  show();
-  if (form.getBoundingClientRect().top < 0) form.scrollIntoView();
+function focusOn(row) {
+  if (row === undefined || row === list.firstElementChild) byId('rows').scrollIntoView();
+  else row.scrollIntoView();
+  row?.querySelector('summary').focus({ preventScroll: true });
 }
 
-form.hidden = false;
-form.addEventListener('input', filter);
-form.addEventListener('submit', (event) => event.preventDefault());
-byId('previous').addEventListener('click', () => turn(-${PAGE_SIZE}));
-byId('next').addEventListener('click', () => turn(${PAGE_SIZE}));
-addEventListener('keydown', (event) => {
-  if (event.key !== '/' || event.target === form.elements.search || event.ctrlKey || event.metaKey) return;
-  event.preventDefault();
-  form.elements.search.focus();
+form.addEventListener('input', ({ target: { name, value } }) => {
+  // Back undoes a search as a whole, not letter by letter.
+  change({ [name]: value, page: '', open: '' }, !(wasTyping && name === 'q'));
+  wasTyping = name === 'q';
+  draw();
 });
-filter();
+
+form.addEventListener('keydown', (event) => {
+  if (event.key !== 'Enter' || event.isComposing || !event.target.matches('input')) return;
+  event.preventDefault();
+  list.querySelector('summary')?.focus();
+});
+
+for (const [id, step] of [['previous', -1], ['next', 1]]) {
+  byId(id).addEventListener('click', async (event) => {
+    event.preventDefault();
+    if (byId(id).ariaDisabled === 'true') return;
+    wasTyping = false;
+    change({ page: new RowQuery(viewAt(location)).page + step, open: '' });
+    if (await draw()) focusOn(shownRows()[0]);
+  });
+}
+
+list.addEventListener('toggle', ({ target }) => {
+  if (!target.matches('.row')) return;
+  const open = shownRows().filter((row) => row.open);
+  change({ open: open.map((row) => row.id.replace('row-', '')).join(',') }, false);
+}, true);
+
+addEventListener('click', async (event) => {
+  const link = event.target.closest('a[data-view]');
+  if (!link || event.ctrlKey || event.metaKey || event.shiftKey) return;
+  event.preventDefault();
+  wasTyping = false;
+  remember(viewAt(link.href), true);
+  fillForm();
+  if (await draw()) focusOn(shownRows()[0]);
+});
+
+addEventListener('keydown', (event) => {
+  if (event.target.matches('[type=search], textarea') || event.ctrlKey || event.metaKey || event.altKey) return;
+  if (event.key === '/') {
+    event.preventDefault();
+    form.elements.q.focus();
+  }
+  const row = event.target.closest('#row-list > .row');
+  if (event.key === 'j') (row ? row.nextElementSibling : list.firstElementChild)?.querySelector('summary').focus();
+  if (event.key === 'k') row?.previousElementSibling?.querySelector('summary').focus();
+});
+
+addEventListener('popstate', () => {
+  wasTyping = false;
+  fillForm();
+  draw();
+});
+addEventListener('refreshed', decorate);
+
+async function start() {
+  fillForm();
+  if (source.isDrawn) decorate();
+  else await draw();
+  // After a reload or Back, the browser restores the place by itself.
+  if (performance.getEntriesByType('navigation')[0]?.type !== 'navigate') return;
+  const query = new RowQuery(viewAt(location));
+  const open = shownRows().find((row) => row.open);
+  if (open || query.isFiltered || query.page > 1) focusOn(open ?? shownRows()[0]);
+}
+start();
 `;
+
+/**
+ * The scripts of a page with a `RowSection`.
+ *
+ * @param rowSource Script that defines `source`, with these members:
+ * - `addressPart`: where the view is kept, `search` or `hash`.
+ * - `isDrawn`: whether the page comes with the rows that its address asks for.
+ * - `find(query, signal)`: gives `{ html, count, isWhole }`, for one page of the matches.
+ */
+export const rowScripts = (rowSource: string): string[] => [
+  REVEAL_MARKS,
+  `{\nconst RowQuery = ${String(RowQuery)};\n${rowSource}${ROW_HIGHLIGHTS}${ROW_BROWSER}}`,
+];

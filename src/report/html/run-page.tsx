@@ -1,18 +1,25 @@
 import { raw } from 'hono/html';
-import type { Child } from 'hono/jsx';
 import type { ChangedRow } from '../../analysis/changed-rows';
 import { Classifications } from '../../analysis/classifications';
 import { formatCount } from '../../common/text';
-import type { RowResult } from '../../runs/row-result';
-import type { RowStatus } from '../../steps/summary';
 import type { RunReader } from '../../runs/reader';
-import { clip, plural, STATUSES } from '../wording';
-import { ComparisonBody } from './comparison';
-import { Confusion } from './confusion';
+import { headOfRow } from '../../runs/row-head';
+import type { RowResult } from '../../runs/row-result';
+import type { RowCounts, RowStatus } from '../../steps/summary';
+import { plural } from '../wording';
+import { Changes } from './changes';
+import { EmbeddedFiles } from './embedded-files';
+import { EMBEDDED_ROWS } from './embedded-rows';
 import { pageParts, toHtml } from './page';
-import { isCut, Row, RowColumns, type RowLinks } from './row';
-import { PAGE_SIZE, ROW_BROWSER } from './row-browser';
-import { Configuration, type ErrorCause, Errors, type Fact, RunHeading, Scorers, STATUS_NAMES } from './run-summary';
+import { Row, type RowLinks } from './row';
+import { rowScripts } from './row-browser';
+import { RowQuery } from './row-query';
+import { RowSection, type ViewHref } from './row-section';
+import { tagsOf } from './row-tags';
+import { isCut } from './row-texts';
+import { readErrorMessages } from './run-errors';
+import { RunFigures } from './run-figures';
+import { RunView } from './run-view';
 
 const MAX_ROWS = 10_000;
 /** Characters of users' text, in the page and in one row. They bound the page's size and the export's memory. */
@@ -22,33 +29,35 @@ const ROW_BUDGET = 100_000;
 /** Who gets a place first in a run that has more rows than a page holds. */
 const PRIORITY: RowStatus[] = ['error', 'failed', 'passed', 'skipped', 'pending'];
 
+const ALL_ROWS = new RowQuery(new URLSearchParams());
+
+const viewHref: ViewHref = (view) => `#${String(new URLSearchParams(view))}`;
+
 export interface RunPageOptions {
-  banner?: Child;
-  facts?: Fact[];
-  links?: RowLinks;
   /** The rows that differ from the baseline. */
   changes?: ChangedRow[];
 }
 
-/** A run's page. It takes every row once, and keeps a bounded part of their text. */
+/** A run's report, as one file. It takes every row once, and keeps a bounded part of their text. */
 export class RunPage {
-  private readonly values = new Map<string, number[]>();
-  private readonly examples = new Map<ErrorCause, string>();
+  private readonly figures;
   private readonly classifications;
   private readonly places;
   private readonly budget;
+  private readonly files = new EmbeddedFiles();
+  private readonly links: RowLinks = { evidence: (row, file) => this.files.hrefOf(row, file) };
   private readonly firstRows: string[] = [];
   /** Each kept row as JSON, in buffers, which take half the room of text that is not all Latin. */
   private readonly entries: Buffer[] = [];
-  private readonly kept = new Map<RowStatus, number>();
+  private readonly kept: RowCounts = { total: 0, passed: 0, failed: 0, error: 0, skipped: 0, pending: 0 };
   private cutRows = 0;
 
   constructor(
     private readonly run: RunReader,
     private readonly options: RunPageOptions = {},
   ) {
-    const { rows, scorers } = run.summary;
-    for (const { name } of scorers) this.values.set(name, []);
+    const { rows } = run.summary;
+    this.figures = new RunFigures(run.summary);
     this.classifications = new Classifications(run.config);
     this.budget = Math.min(ROW_BUDGET, Math.floor(PAGE_BUDGET / Math.min(rows.total, MAX_ROWS)));
     let left = MAX_ROWS;
@@ -62,112 +71,71 @@ export class RunPage {
   }
 
   add(row: RowResult): void {
-    const { status, scores } = row;
+    const { config, summary } = this.run;
+    const head = headOfRow(row, config.scorers);
+    this.figures.add(head);
     this.classifications.add(row);
-    for (const { name, score } of scores) if (score !== undefined) this.values.get(name)?.push(score);
-    for (const cause of this.run.summary.errors) {
-      if (cause.firstIndex !== row.index) continue;
-      this.examples.set(cause, clip((scores.find(({ name }) => name === cause.scorer) ?? row).error ?? '', 400));
-    }
 
-    const kept = this.kept.get(status) ?? 0;
-    if (kept === this.places.get(status)) return;
-    this.kept.set(status, kept + 1);
+    if (this.kept[row.status] === this.places.get(row.status)) return;
+    this.kept[row.status]++;
+    this.kept.total++;
     if (isCut(row, this.budget)) this.cutRows++;
-    const html = toHtml(
-      <Row row={row} config={this.run.config} budget={this.budget} links={this.options.links ?? {}} />,
+    const html = toHtml(<Row row={row} config={config} budget={this.budget} links={this.links} query={ALL_ROWS} />);
+    if (this.firstRows.length < ALL_ROWS.pageSize) this.firstRows.push(html);
+    // `</script` or `<!--` would end or upset the element that holds the entries. The HTML has escaped them already.
+    const entry = JSON.stringify({ id: row.id, tags: tagsOf(head, summary), html }).replace(
+      /<(?=\/script|!--)/gi,
+      '\\u003c',
     );
-    const missed = scores.flatMap((score, position) => (['failed', 'error'].includes(score.status) ? position : []));
-    // The HTML is escaped, so it cannot hold the `</script` or `<!--` that would end or upset its element.
-    const entry = JSON.stringify({ status, missed, html });
-    if (this.entries.push(Buffer.from(`${this.entries.length > 0 ? ',\n' : ''}${entry}`)) <= PAGE_SIZE)
-      this.firstRows.push(html);
+    this.entries.push(Buffer.from(`${this.entries.length > 0 ? ',\n' : ''}${entry}`));
   }
 
-  *render(): Iterable<Buffer> {
-    const { run, options } = this;
-    const { key, runId, comparison, errors } = run.summary;
+  async *render(): AsyncIterable<Buffer | string> {
+    const { run, figures, classifications, kept } = this;
+    const { key, runId, comparison } = run.summary;
+    const errorMessages = await readErrorMessages(run);
+    const changes = comparison && <Changes comparison={comparison} changes={this.options.changes ?? []} />;
     const children = (
-      <>
-        <RunHeading run={run} facts={options.facts ?? []} />
-        <Scorers run={run} values={this.values} />
-        <Confusion classifications={this.classifications} />
-        {comparison && (
-          <>
-            <h2>
-              Against the baseline <span class="muted">{comparison.base.runId}</span>
-            </h2>
-            <ComparisonBody comparison={comparison} changes={options.changes ?? []} />
-          </>
-        )}
-        <Errors errors={errors} examples={this.examples} />
-        {this.rowSection()}
-        <Configuration config={run.config} />
-      </>
+      <RunView {...{ run, figures, classifications, errorMessages, viewHref, changes }}>
+        <RowSection
+          summary={run.summary}
+          figures={figures}
+          counts={kept}
+          query={ALL_ROWS}
+          matches={{ count: kept.total, isWhole: true }}
+          notes={this.notes()}
+        >
+          {raw(this.firstRows.join(''))}
+        </RowSection>
+      </RunView>
     );
-    const title = `${key}: ${runId}`;
-    const [content, ending] = pageParts({ title, banner: options.banner, children, scripts: [ROW_BROWSER] });
-    yield Buffer.from(`${content}<script type="application/json" id="row-data">[`);
+    const [content, ending] = pageParts({ title: `${key}: ${runId}`, children, scripts: rowScripts(EMBEDDED_ROWS) });
+    yield `${content}<script type="application/json" id="row-data">[`;
     yield* this.entries;
-    yield Buffer.from(`]</script>\n${ending}`);
+    yield ']</script>\n';
+    yield* this.files.render(run);
+    yield ending;
   }
 
-  private rowSection() {
-    const { rows, scorers } = this.run.summary;
-    const shown = this.entries.length;
-    const whereElse = this.options.links?.whole ? '“temporal-evals show --rows --json” prints' : 'rows.jsonl has';
-    const chip = (value: string, name: string, count: number) => (
-      <label class="chip">
-        <input type="radio" name="status" value={value} checked={value === ''} />
-        {name} <span class="muted">{formatCount(count)}</span>
-      </label>
-    );
+  private notes() {
+    const { total } = this.run.summary.rows;
     return (
       <>
-        <h2>Rows</h2>
-        {shown < rows.total && (
+        {this.kept.total < total && (
           <p class="note">
-            This page holds only {formatCount(shown)} of the {formatCount(rows.total)} rows, with errors and failures
-            chosen first. The figures above cover all rows, and {whereElse} them all.
+            This page holds only {formatCount(this.kept.total)} of the {formatCount(total)} rows, with errors and
+            failures chosen first. The figures above cover all rows, and rows.jsonl and the dashboard have them all.
           </p>
         )}
         {this.cutRows > 0 && (
           <p class="note">
-            Long text is cut short in {plural(this.cutRows, 'row')}, and search covers only what is shown; {whereElse}{' '}
-            all of it.
+            Long text is cut short in {plural(this.cutRows, 'row')}, and search covers only what is shown. The dashboard
+            searches all of it.
           </p>
         )}
-        <form id="filters" class="controls" role="search" autocomplete="off" hidden>
-          <fieldset>
-            <legend class="unseen">Status</legend>
-            {chip('', 'All', shown)}
-            {STATUSES.filter((status) => this.kept.has(status)).map((status) =>
-              chip(status, STATUS_NAMES[status], this.kept.get(status) ?? 0),
-            )}
-          </fieldset>
-          <select name="scorer" aria-label="Scorer" hidden={scorers.filter(({ kind }) => kind !== 'metric').length < 2}>
-            <option value="">Any scorer</option>
-            {scorers.map(
-              ({ name, kind }, position) => kind !== 'metric' && <option value={position}>Did not pass {name}</option>,
-            )}
-          </select>
-          <input type="search" name="search" aria-label="Search rows" placeholder="Search rows (press /)" />
-        </form>
-        <div class="card">
-          <RowColumns names={['Status', 'Id', 'Input', 'Output', 'Scores']} />
-          <div id="row-list">{raw(this.firstRows.join(''))}</div>
-        </div>
-        <div class="controls pager">
-          <p id="row-range" class="muted" role="status">
-            {shown > PAGE_SIZE && `Showing the first ${PAGE_SIZE} of ${formatCount(shown)}. The rest need JavaScript.`}
-          </p>
-          <button id="previous" hidden>
-            Previous
-          </button>
-          <button id="next" hidden>
-            Next
-          </button>
-        </div>
+        <noscript>
+          <p class="note">Filters, later pages and evidence need JavaScript.</p>
+        </noscript>
       </>
     );
   }

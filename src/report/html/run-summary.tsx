@@ -4,10 +4,13 @@ import { formatCount, oneLine } from '../../common/text';
 import type { RunConfig } from '../../runs/config';
 import type { RunSummary, ScorerSummary } from '../../steps/summary';
 import type { RunReader } from '../../runs/reader';
-import { verdictOf } from '../../runs/verdict';
+import { nextStep } from '../../runs/next-step';
+import { type GatedSummary, scorersAtFault, verdictOf } from '../../runs/verdict';
 import * as words from '../wording';
 import { Histogram, StatusBar } from './charts';
-import { Badge, Facts, Field, Stat, Table, VerdictCard } from './page';
+import { Badge, Facts, Field, Stat, VerdictCard } from './page';
+import type { ViewHref } from './row-section';
+import type { RunFigures } from './run-figures';
 
 export const STATUS_NAMES = {
   passed: 'Passed',
@@ -19,15 +22,27 @@ export const STATUS_NAMES = {
 
 export type Fact = [name: string, value: Child];
 
-export function RunHeading({ run: { summary, config, startedAt }, facts }: { run: RunReader; facts: Fact[] }) {
+export interface HeadingOptions {
+  facts?: Fact[];
+  /** The page of the run that was rescored. */
+  rescoredHref?: string;
+  /** All that the store knows of why the run failed. */
+  failureText?: string;
+}
+
+export function RunHeading({ run, facts = [], rescoredHref, failureText }: HeadingOptions & { run: RunReader }) {
+  const { summary, config, startedAt, rescoreOf } = run;
   const { key, runId, rows, usage, labels, window, remote } = summary;
   const named = Object.entries({ ...config.params, ...labels });
   return (
     <>
-      <h1>{key}</h1>
+      <h1>
+        {key} {rescoreOf !== undefined && <Badge tone="open">rescore</Badge>}
+      </h1>
       <Facts
         facts={[
           ['Run', runId],
+          ['Outputs from', rescoredHref === undefined ? rescoreOf : <a href={rescoredHref}>{rescoreOf}</a>],
           ['Started', `${words.formatTime(startedAt)} UTC`],
           ['Window', window && `${words.formatTime(window.from)} to ${words.formatTime(window.to)} UTC`],
           ['Model', config.generation.model],
@@ -46,19 +61,35 @@ export function RunHeading({ run: { summary, config, startedAt }, facts }: { run
               {formatCount(rows[status])}
             </Stat>
           ))}
-          <Stat name="Persisted">{formatCount(rows.persisted)}</Stat>
           <Stat name="Tokens in" tone="apart">
             {formatCount(usage.inputTokens)}
           </Stat>
           <Stat name="Tokens out">{formatCount(usage.outputTokens)}</Stat>
         </dl>
         <StatusBar rows={rows} />
+        {failureText && <pre class="failure">{words.clip(failureText, 20_000)}</pre>}
+        <NextStep run={run} />
       </VerdictCard>
     </>
   );
 }
 
-export function Scorers({ run: { summary, config }, values }: { run: RunReader; values: Map<string, number[]> }) {
+function NextStep({ run }: { run: RunReader }) {
+  const step = nextStep(run);
+  return step === undefined ? null : (
+    <p class="next-step">
+      {step.text} {step.command && <code>{step.command}</code>}
+    </p>
+  );
+}
+
+interface ScorersProps {
+  run: RunReader;
+  figures: RunFigures;
+  viewHref: ViewHref;
+}
+
+export function Scorers({ run: { summary, config }, figures, viewHref }: ScorersProps) {
   return summary.scorers.length === 0 ? null : (
     <>
       <h2>Scorers</h2>
@@ -70,17 +101,17 @@ export function Scorers({ run: { summary, config }, values }: { run: RunReader; 
             <section class="card padded">
               <header>
                 <h3>{name}</h3>
-                <Gate scorer={scorer} />
+                <Gate scorer={scorer} summary={summary} />
               </header>
               <p>
                 <span class="figure">{words.formatFigure(mean, words.figuresOf(scorer))}</span>{' '}
                 {ci95 && <span class="muted small">95%: {words.formatInterval(ci95, words.figuresOf(scorer))}</span>}
               </p>
-              <Histogram values={values.get(name) ?? []} threshold={kind === 'metric' ? undefined : threshold} />
+              <Histogram values={figures.scoresOf(name)} threshold={kind === 'metric' ? undefined : threshold} />
               <p class="muted small">
                 {[
                   scorer.passRate !== null &&
-                    `${words.passedText(scorer, summary)} passed (${words.formatShare(scorer.passRate)})` +
+                    passesText(scorer, summary) +
                       (threshold === 1 ? '' : ` at ${words.formatFigure(threshold)} or more`),
                   kind === 'metric' && `${formatCount(scorer.scored)} measured`,
                   kind === 'metric' && direction !== 'neutral' && `${direction ?? ''} is better`,
@@ -90,6 +121,11 @@ export function Scorers({ run: { summary, config }, values }: { run: RunReader; 
                   .filter(Boolean)
                   .join(', ')}
               </p>
+              {scorer.passRate !== null && passesOf(scorer, summary) < scorer.scored + scorer.errors && (
+                <a class="small" href={viewHref({ scorer: name })} data-view>
+                  Rows that did not pass
+                </a>
+              )}
             </section>
           );
         })}
@@ -98,42 +134,38 @@ export function Scorers({ run: { summary, config }, values }: { run: RunReader; 
   );
 }
 
-function Gate({ scorer: { kind, passRate, minPassRate } }: { scorer: ScorerSummary }) {
-  if (minPassRate === null || passRate === null) return <Badge tone="neutral">{kind}</Badge>;
-  const isMet = passRate >= minPassRate;
-  return (
-    <Badge
-      tone={isMet ? 'good' : 'bad'}
-    >{`${isMet ? 'meets' : 'misses'} ${words.formatShare(minPassRate)} gate`}</Badge>
-  );
+const passesOf = ({ passRate, skipped }: ScorerSummary, { rows }: RunSummary): number =>
+  Math.round((passRate ?? 0) * (rows.total - skipped));
+
+/** The pass rate counts a pending row as not passed, which says little until the run has completed. */
+function passesText(scorer: ScorerSummary, summary: RunSummary): string {
+  const finished = scorer.scored + scorer.errors;
+  return summary.status !== 'completed' && summary.rows.pending > 0
+    ? `${formatCount(passesOf(scorer, summary))} of the ${formatCount(finished)} finished so far passed`
+    : `${words.passedText(scorer, summary)} passed (${words.formatShare(scorer.passRate ?? 0)})`;
 }
 
-export type ErrorCause = RunSummary['errors'][number];
-
-export function Errors({ errors, examples }: { errors: ErrorCause[]; examples: Map<ErrorCause, string> }) {
-  return errors.length === 0 ? null : (
-    <>
-      <h2>Errors by cause</h2>
-      <Table label="Errors by cause" columns={['Cause', 'In', '#Rows', 'First message']}>
-        {errors.map((error) => (
-          <tr>
-            <td>
-              <Badge tone="error">{error.cause}</Badge>
-            </td>
-            <td>{error.scorer ?? 'the task'}</td>
-            <td class="number">{formatCount(error.count)}</td>
-            <td class="wrap" style="width:65%">
-              <code>{examples.get(error)}</code>
-            </td>
-          </tr>
-        ))}
-      </Table>
-    </>
+function Gate({
+  scorer: { name, kind, passRate, minPassRate },
+  summary,
+}: {
+  scorer: ScorerSummary;
+  summary: GatedSummary;
+}) {
+  const gate = minPassRate === null ? undefined : `${words.formatShare(minPassRate)} gate`;
+  // The baseline's verdict has a table of its own.
+  if (scorersAtFault({ ...summary, comparison: undefined }).includes(name))
+    return <Badge tone="bad">{`misses ${gate ?? 'its gate'}`}</Badge>;
+  if (gate === undefined || passRate === null) return <Badge tone="neutral">{kind}</Badge>;
+  return summary.status === 'completed' ? (
+    <Badge tone="good">{`meets ${gate}`}</Badge>
+  ) : (
+    <Badge tone="neutral">{gate}</Badge>
   );
 }
 
 export const Configuration = ({ config }: { config: RunConfig }) => (
-  <details class="group">
+  <details class="group" id="configuration">
     <summary>Configuration</summary>
     <div class="card">
       <div class="detail">

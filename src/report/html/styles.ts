@@ -3,13 +3,13 @@ export const STYLES = `
 :root {
   color-scheme: light dark;
   --page: #f6f7f9; --card: #fff; --well: #f3f4f7; --line: #e1e4ea; --text: #171b24; --muted: #5a6374;
-  --accent: #4349d6; --good: #13743f; --bad: #bf2434; --warn: #9a5400;
+  --accent: #4349d6; --good: #13743f; --bad: #bf2434; --warn: #9a5400; --mark: #ffe37a;
   --mono: ui-monospace, SFMono-Regular, Menlo, Consolas, 'Liberation Mono', monospace;
 }
 @media (prefers-color-scheme: dark) {
   :root {
     --page: #0e1117; --card: #171b23; --well: #11141b; --line: #2a303c; --text: #e6e9ef; --muted: #9aa3b4;
-    --accent: #9aa0ff; --good: #55cf8d; --bad: #ff8089; --warn: #f0b452;
+    --accent: #9aa0ff; --good: #55cf8d; --bad: #ff8089; --warn: #f0b452; --mark: #6b5508;
   }
 }
 * { box-sizing: border-box; }
@@ -25,6 +25,8 @@ main, .top > div { max-width: 1180px; margin: 0 auto; padding: 28px 24px 56px; }
 .top .aside { margin-left: auto; }
 h1, h2, h3, h4, p, ul, dl, dd, pre, figure { margin: 0; }
 h1 { font-size: 26px; line-height: 1.25; letter-spacing: -0.01em; overflow-wrap: anywhere; }
+h1 .badge { vertical-align: middle; letter-spacing: 0; }
+h2 .muted { font-weight: 400; }
 h2 { font-size: 16px; margin: 32px 0 10px; overflow-wrap: anywhere; }
 h3 { font-size: 14px; overflow-wrap: anywhere; }
 a { color: var(--accent); text-decoration: none; }
@@ -54,6 +56,15 @@ pre { white-space: pre-wrap; overflow-wrap: anywhere; }
 .verdict { margin-top: 18px; }
 .verdict .title { font-size: 19px; font-weight: 700; color: var(--tone); }
 .verdict ul { list-style: none; padding: 2px 0 0; overflow-wrap: anywhere; }
+.verdict .failure { margin-top: 14px; max-height: 240px; overflow: auto; }
+.next-step { margin-top: 14px; overflow-wrap: anywhere; }
+.next-step code, .verdict .failure { background: var(--well); border-radius: 6px; padding: 4px 8px; }
+.next-step code { display: inline-block; user-select: all; }
+.causes { list-style: none; padding: 0; overflow-wrap: anywhere; }
+.causes li { display: grid; grid-template-columns: minmax(0, 2fr) minmax(0, 3fr); gap: 2px 14px; padding: 9px 14px; align-items: baseline; }
+.causes li + li { border-top: 1px solid var(--line); }
+.causes p { display: flex; gap: 10px; }
+.causes a { flex: none; min-width: 62px; }
 .stats { display: flex; flex-wrap: wrap; gap: 10px 36px; margin-top: 14px; }
 .stats dt { font-size: 12.5px; }
 .stats dd { font-size: 20px; font-weight: 600; line-height: 1.3; }
@@ -80,6 +91,10 @@ th { font-size: 12.5px; font-weight: 500; }
 tbody tr { border-top: 1px solid var(--line); }
 .number { text-align: right; }
 td.wrap { white-space: normal; overflow-wrap: anywhere; min-width: 240px; }
+.runs td { padding-block: 7px; }
+.runs td.wrap { width: 34%; }
+.runs .split { height: 3px; gap: 1px; margin: 2px 0 0 auto; width: 84px; }
+.runs .links a + a { margin-left: 8px; }
 .controls { display: flex; flex-wrap: wrap; gap: 8px; align-items: center; margin: 10px 0; }
 .controls [type='search'] { flex: 1 1 200px; }
 input, select, button {
@@ -96,7 +111,14 @@ fieldset { display: flex; flex-wrap: wrap; gap: 4px; border: 0; margin: 0; paddi
 .chip:has(:focus-visible) { outline: 2px solid var(--accent); outline-offset: 2px; }
 .pager { justify-content: flex-end; }
 .pager p { margin-right: auto; }
-.row { border-top: 1px solid var(--line); }
+#rows { scroll-margin-top: 12px; min-height: 70vh; }
+#row-list[aria-busy] { opacity: 0.55; transition: opacity 0.15s 0.3s; }
+#row-list:not(:empty) + #no-rows { display: none; }
+mark { background: var(--mark); color: var(--text); border-radius: 2px; }
+ins, del { border-radius: 2px; background: color-mix(in srgb, var(--tone) 24%, transparent); text-decoration: none; }
+ins { --tone: var(--good); }
+del { --tone: var(--bad); }
+.row { border-top: 1px solid var(--line); scroll-margin-top: 12px; }
 .row > summary, .columns {
   display: grid; gap: 14px; align-items: center; padding: 8px 14px;
   grid-template-columns: 10px 74px minmax(0, 0.6fr) minmax(0, 1.7fr) minmax(0, 1.7fr) minmax(0, 1.3fr);
@@ -110,11 +132,13 @@ fieldset { display: flex; flex-wrap: wrap; gap: 4px; border: 0; margin: 0; paddi
 .row > summary:hover { background: var(--well); }
 .row > summary:focus-visible { outline-offset: -2px; }
 .row > summary > * { overflow: hidden; text-overflow: ellipsis; white-space: nowrap; }
+.row > summary > .found { grid-column: 4 / -1; margin-top: -12px; font-size: 12.5px; color: var(--muted); }
+.found b { margin-right: 8px; font-weight: 600; }
 .marks > span { color: var(--tone); margin-right: 10px; font-size: 12.5px; }
 .detail { display: grid; gap: 12px; padding: 6px 18px 18px 38px; grid-template-columns: minmax(0, 1fr); }
 .card > .detail { padding: 18px; }
 .detail h4 { font-size: 12px; font-weight: 600; color: var(--muted); margin-bottom: 3px; }
-.detail pre { background: var(--well); border-radius: 6px; padding: 9px 12px; max-height: 380px; overflow: auto; }
+.detail pre { background: var(--well); border-radius: 6px; padding: 9px 12px; max-height: 380px; overflow: auto; position: relative; }
 .detail ul { list-style: none; padding: 0; overflow-wrap: anywhere; }
 .detail li { padding: 2px 0; white-space: pre-wrap; }
 .detail li bdi { margin-left: 4px; }
@@ -131,6 +155,18 @@ article + article { margin-top: 56px; }
   .stats .apart { margin-left: 0; }
   th, td { padding-inline: 8px; }
   td.wrap { min-width: 130px; }
+  .causes li { grid-template-columns: minmax(0, 1fr); }
+  .causes a { min-width: 0; }
+  .controls select { flex: 1 1 140px; min-width: 0; }
+  .runs table, .runs tbody { display: block; }
+  .runs thead { display: none; }
+  .runs tr { display: flex; flex-wrap: wrap; gap: 4px 14px; padding: 10px 14px; align-items: baseline; }
+  .runs tbody tr:first-child { border-top: 0; }
+  .runs td { padding: 0; white-space: normal; overflow-wrap: anywhere; text-align: left; }
+  .runs td.wrap { width: 100%; }
+  .runs td[data-name]::before { content: attr(data-name) ' '; color: var(--muted); font-size: 12.5px; }
+  .runs .split { display: none; }
+  .row > summary > .found { margin-top: 0; }
   .columns { display: none; }
   .columns + .row, .columns + div > .row:first-child { border-top: 0; }
   .row > summary { grid-template-columns: 10px 74px minmax(0, 1fr); gap: 2px 10px; }

@@ -1,22 +1,116 @@
 import type { Hono } from 'hono';
+import type { Child } from 'hono/jsx';
+import type { ChangedRow, ChangeGroup } from '../../analysis/changed-rows';
 import { compareRuns } from '../../analysis/compare-runs';
+import { isFailure } from '../../common/errors';
+import { formatCount } from '../../common/text';
 import { ComparisonArticle } from '../../report/html/comparison';
+import { Difference } from '../../report/html/difference';
+import { REVEAL_MARKS } from '../../report/html/reveal-marks';
+import { outputText } from '../../runs/reader';
+import type { RunRecord } from '../../runs/run';
 import { findBaseline, findRun } from '../../store/find-run';
 import { openStoredRun } from '../../store/stored-run';
-import { links } from './links';
+import { COMPARE_FORM_STYLES, CompareForm } from './compare-form';
+import { links, wholeNumber } from './links';
+import { findRow, WholeRow } from './whole-row';
 import { ownerOf, type Site } from './site';
+
+const PAGE_FLIPS = 100;
+const ASSETS = { styles: [COMPARE_FORM_STYLES], scripts: [REVEAL_MARKS] };
 
 export function addComparisonRoutes(app: Hono, site: Site): void {
   const { store } = site;
 
+  async function pickerOf(base: RunRecord, candidate: RunRecord, minPaired?: string) {
+    const runs = [];
+    for (const key of new Set([candidate.key, base.key])) runs.push(...(await site.records(key)));
+    return <CompareForm runs={runs} base={base.id} candidate={candidate.id} minPaired={minPaired} isLinked />;
+  }
+
   app.get('/compare', async (context) => {
-    const { base: baseName = '', candidate: candidateName = '', minPaired } = context.req.query();
-    const settings = { minPaired: minPaired === undefined ? undefined : Number(minPaired) };
-    const record = await findRun(store, candidateName);
-    const base = await openStoredRun(store, await findBaseline(store, baseName, record.id));
-    const candidate = await openStoredRun(store, record);
-    const { comparison, readChanges } = await compareRuns(base, candidate, settings);
-    const article = <ComparisonArticle comparison={comparison} changes={await readChanges()} runHref={links.run} />;
-    return context.html(site.page({ title: `Comparison: ${record.key}`, within: ownerOf(record) }, article));
+    const query = context.req.query();
+    const candidate = await site.settle(await findRun(store, query.candidate ?? ''));
+    const base = await findBaseline(store, query.base ?? '', candidate.id);
+    const picker = await pickerOf(base, candidate, query.minPaired);
+    const frame = { title: `Comparison: ${candidate.key}`, within: ownerOf(candidate), ...ASSETS };
+    const runs = [await openStoredRun(store, base), await openStoredRun(store, candidate)] as const;
+    try {
+      const minPaired = query.minPaired === undefined ? undefined : Number(query.minPaired);
+      const { comparison, readChanges } = await compareRuns(...runs, { minPaired });
+      const { flipped } = comparison;
+      const skip = { worse: skipOf(query.worse, flipped.worse), better: skipOf(query.better, flipped.better) };
+      const view = { ...query, base: base.id, candidate: candidate.id };
+      const footer = ({ worse }: ChangeGroup) => {
+        const way = worse ? 'worse' : 'better';
+        const hrefOf = (page: number) => links.comparison({ ...view, [way]: page }, `${candidate.key}-${way}`);
+        return <FlipPager skipped={skip[way]} count={flipped[way]} hrefOf={hrefOf} />;
+      };
+      const wholeHref = (row: ChangedRow) =>
+        links.comparedRow(base.id, row.baseIndex, candidate.id, row.candidateIndex);
+      const changes = await readChanges({ most: PAGE_FLIPS, skip });
+      return await context.html(
+        site.page(frame, <ComparisonArticle {...{ comparison, changes, picker, footer, wholeHref }} />),
+      );
+    } catch (error) {
+      if (!isFailure(error, 'NotComparable')) throw error;
+      return context.html(site.page(frame, <Refusal message={error.message}>{picker}</Refusal>), 422);
+    }
+  });
+
+  app.get('/compare/row', async (context) => {
+    const query = context.req.query();
+    const base = await findRow(store, query.base, query.baseIndex);
+    const candidate = await findRow(store, query.candidate, query.candidateIndex);
+    const view = (
+      <>
+        <h1>Row {candidate.row.id}</h1>
+        <p class="note">
+          <a href={links.compare(base.run.id, candidate.run.id)}>The whole comparison</a>
+        </p>
+        <div class="card">
+          <div class="detail">
+            <Difference base={outputText(base.row)} candidate={outputText(candidate.row)} />
+          </div>
+        </div>
+        <div class="grid wide">
+          <section>
+            <h2>Baseline</h2>
+            <WholeRow {...base} />
+          </section>
+          <section>
+            <h2>Candidate</h2>
+            <WholeRow {...candidate} />
+          </section>
+        </div>
+      </>
+    );
+    return context.html(site.page({ title: candidate.row.id, within: ownerOf(candidate.run), ...ASSETS }, view));
   });
 }
+
+/** The rows before a page. A page past the end is the last. */
+function skipOf(page: string | undefined, count: number): number {
+  const pages = Math.ceil(count / PAGE_FLIPS);
+  return Math.max(0, Math.min(wholeNumber(page) ?? 1, pages) - 1) * PAGE_FLIPS;
+}
+
+function FlipPager({ skipped, count, hrefOf }: { skipped: number; count: number; hrefOf: (page: number) => string }) {
+  const page = skipped / PAGE_FLIPS + 1;
+  const last = Math.min(skipped + PAGE_FLIPS, count);
+  return count <= PAGE_FLIPS ? null : (
+    <div class="controls pager">
+      <p class="muted">{`Showing ${formatCount(skipped + 1)}–${formatCount(last)} of ${formatCount(count)}`}</p>
+      {page > 1 && <a href={hrefOf(page - 1)}>Previous</a>}
+      {last < count && <a href={hrefOf(page + 1)}>Next</a>}
+    </div>
+  );
+}
+
+const Refusal = ({ message, children }: { message: string; children: Child }) => (
+  <>
+    <h1>These runs cannot be compared</h1>
+    {children}
+    <p class="card padded verdict">{message}</p>
+  </>
+);

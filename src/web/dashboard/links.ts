@@ -6,8 +6,13 @@ export const links = {
   runs: (key: string, page = 1) => (page === 1 ? `/evaluations/${key}` : link(`/evaluations/${key}`, { page })),
   monitor: (key: string) => `/monitors/${key}`,
   run: (id: string) => link('/run', { id }),
+  rows: (id: string, view: Record<string, string>) => link('/run', { id, ...view }),
   row: (run: string, index: number) => link('/row', { run, index }),
   evidence: (run: string, index: number, path: string) => link('/evidence', { run, index, path }),
+  comparedRow: (base: string, baseIndex: number, candidate: string, candidateIndex: number) =>
+    link('/compare/row', { base, baseIndex, candidate, candidateIndex }),
+  comparison: (view: Record<string, string | number>, anchor?: string) =>
+    link('/compare', view) + (anchor ? `#${anchor}` : ''),
   compare: (base: string, candidate: string) => link('/compare', { base, candidate }),
 };
 

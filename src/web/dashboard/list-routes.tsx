@@ -1,24 +1,76 @@
 import type { Hono } from 'hono';
-import { wholeNumber } from './links';
-import type { Site } from './site';
-import { type KeyOverview, Overview, OVERVIEW_RUNS, PAGE_RUNS, RunList } from './views';
+import { Badge } from '../../report/html/page';
+import { plural } from '../../report/wording';
+import type { RunRecord } from '../../runs/run';
+import { COMPARE_FORM_STYLES, CompareForm, defaultPair } from './compare-form';
+import { History, HISTORY_STYLES } from './history';
+import { links, wholeNumber } from './links';
+import { type ListedRun, RunTable } from './run-table';
+import { homeOf, type Site } from './site';
+
+const OVERVIEW_RUNS = 5;
+const PAGE_RUNS = 50;
+
+interface RunsOfKey {
+  key: string;
+  kind: RunRecord['spec']['kind'];
+  runs: ListedRun[];
+  /** All of an evaluation's runs. A monitor's are many, and are not compared. */
+  records: RunRecord[];
+}
 
 /** The home page, and each evaluation's list of runs. */
 export function addListRoutes(app: Hono, site: Site): void {
+  async function readRuns(key: string, limit: number, skip = 0): Promise<RunsOfKey> {
+    const runs = await site.listRuns(key, limit, skip);
+    const kind = runs[0]?.record.spec.kind ?? 'evaluation';
+    return { key, kind, runs, records: kind === 'monitor' ? [] : await site.records(key) };
+  }
+
   app.get('/', async (context) => {
-    const keys: KeyOverview[] = [];
+    const keys = [];
     for (const { key, runs: count } of await site.store.runs.keys())
-      keys.push({ key, count, runs: await site.listRuns(key, OVERVIEW_RUNS + 1) });
+      keys.push({ count, ...(await readRuns(key, OVERVIEW_RUNS)) });
     return context.html(site.page({ title: 'temporal-evals', live: true }, <Overview keys={keys} />));
   });
 
   app.get('/evaluations/:key', async (context) => {
-    const key = context.req.param('key');
-    const number = wholeNumber(context.req.query('page')) || 1;
-    const runs = await site.listRuns(key, PAGE_RUNS + 1, (number - 1) * PAGE_RUNS);
-    const within = { key, kind: runs[0]?.record.spec.kind ?? 'evaluation' };
-    return context.html(
-      site.page({ title: key, within, live: true }, <RunList name={key} runs={runs} page={number} />),
-    );
+    const page = wholeNumber(context.req.query('page')) || 1;
+    const found = await readRuns(context.req.param('key'), PAGE_RUNS + 1, (page - 1) * PAGE_RUNS);
+    const frame = { title: found.key, within: found, live: true, styles: [COMPARE_FORM_STYLES, HISTORY_STYLES] };
+    return context.html(site.page(frame, <RunList found={found} page={page} />));
   });
 }
+
+const Overview = ({ keys }: { keys: (RunsOfKey & { count: number })[] }) => (
+  <>
+    <h1>Evaluations and monitors</h1>
+    {keys.length === 0 && (
+      <p class="card empty verdict">
+        This namespace has no runs yet. Start one with <code>temporal-evals run FILE</code>.
+      </p>
+    )}
+    {keys.map(({ key, kind, count, runs, records }) => (
+      <section id={`key-${key}`}>
+        <h2>
+          <a href={homeOf({ key, kind })}>{key}</a> <Badge tone="neutral">{`${kind}, ${plural(count, 'run')}`}</Badge>
+        </h2>
+        <RunTable runs={runs} baselines={records} />
+      </section>
+    ))}
+  </>
+);
+
+const RunList = ({ found: { key, kind, runs, records }, page }: { found: RunsOfKey; page: number }) => (
+  <>
+    <h1>{key}</h1>
+    {records.length > 1 && <CompareForm runs={records} {...defaultPair(records)} />}
+    {kind === 'evaluation' && <History runs={runs.slice(0, PAGE_RUNS)} />}
+    <h2>Runs</h2>
+    <RunTable runs={runs} shown={PAGE_RUNS} baselines={records} />
+    <div class="controls pager">
+      {page > 1 && <a href={links.runs(key, page - 1)}>Newer runs</a>}
+      {runs.length > PAGE_RUNS && <a href={links.runs(key, page + 1)}>Older runs</a>}
+    </div>
+  </>
+);

@@ -13,17 +13,26 @@ const IDIOMORPH = readFileSync(require.resolve('idiomorph/dist/idiomorph.min.js'
 const REFRESH = `{
   let shown;
   let shownAt = new Date();
-  let version;
+  const notice = document.getElementById('stale');
+  let { version } = notice.dataset;
+
+  function mayChange(node, fresh) {
+    if (node.matches?.('input, textarea, select:focus')) return false;
+    // Text that is the same keeps its marks, and what the reader has selected in it.
+    return !node.matches?.('pre, bdi') || node.textContent !== fresh.textContent;
+  }
 
   function morph(html) {
+    const choices = Array.from(document.querySelectorAll('select'), (select) => [select, select.value]);
     const fresh = new DOMParser().parseFromString(html, 'text/html');
     document.title = fresh.title;
     Idiomorph.morph(document.querySelector('main'), fresh.querySelector('main'), {
       callbacks: {
-        beforeNodeMorphed: (node) => !node.matches?.('input, select, textarea'),
+        beforeNodeMorphed: mayChange,
         beforeAttributeUpdated: (name) => name !== 'open',
       },
     });
+    for (const [select, value] of choices) if (value !== '') select.value = value;
     dispatchEvent(new Event('refreshed'));
   }
 
@@ -41,7 +50,6 @@ const REFRESH = `{
   }
 
   async function keepFresh() {
-    const notice = document.getElementById('stale');
     const began = performance.now();
     try {
       if (!document.hidden) await refresh();

@@ -1,60 +1,64 @@
+import contentDisposition from 'content-disposition';
 import type { Context, Hono } from 'hono';
-import type { RowLinks } from '../../report/html/row';
-import { RunPage } from '../../report/html/run-page';
+import { hashJson } from '../../common/json';
+import { rowScripts } from '../../report/html/row-browser';
+import { RowQuery } from '../../report/html/row-query';
 import type { RunRecord } from '../../runs/run';
 import { findRun } from '../../store/find-run';
-import { openStoredRun, readRowResults } from '../../store/stored-run';
-import { links, wholeNumber } from './links';
+import { openStoredRun, summarizeQuickly } from '../../store/stored-run';
+import { readPageOfRows, runView } from './run';
+import { SERVED_ROWS } from './served-rows';
 import { notFound, ownerOf, type Site } from './site';
-import { RowView } from './views';
+import { findRow, WholeRow } from './whole-row';
 
-const evidenceLinks = ({ id }: RunRecord): RowLinks => ({
-  evidence: ({ index }, { path }) => links.evidence(id, index, path),
-});
+const queryOf = ({ req }: Context): RowQuery => new RowQuery(new URL(req.url).searchParams);
+
+/** A run that has ended changes only with its record, so its page need not be made again until then. */
+const versionOf = ({ id, status, pass, updatedAt }: RunRecord): string | undefined =>
+  status === 'running' ? undefined : `"${hashJson([id, status, pass, updatedAt])}"`;
 
 /** A run, its rows and their evidence. */
 export function addRunRoutes(app: Hono, site: Site): void {
   const { store } = site;
 
-  async function findRow({ req }: Context) {
-    const run = await findRun(store, req.query('run') ?? '');
-    const index = wholeNumber(req.query('index')) ?? run.total;
-    const range = { from: index, to: Math.min(index + 1, run.total) };
-    for await (const row of readRowResults(store, run, range)) return { run, row };
-    throw notFound(`Run "${run.id}" has no such row.`);
-  }
-
   app.get('/run', async (context) => {
     const record = await site.settle(await findRun(store, context.req.query('id') ?? ''));
-    const run = await openStoredRun(store, record);
-    const workflowUrl = site.workflowUrl(record);
-    const runPage = new RunPage(run, {
-      banner: site.banner(ownerOf(record)),
-      facts: [['Temporal', workflowUrl && <a href={workflowUrl}>Open the workflow</a>]],
-      links: { ...evidenceLinks(record), whole: ({ index }) => links.row(record.id, index) },
-    });
-    for await (const row of run.rows()) {
-      if (context.req.raw.signal.aborted) break;
-      runPage.add(row);
-    }
-    return context.body(Buffer.concat([...runPage.render()]), 200, { 'content-type': 'text/html; charset=UTF-8' });
+    const version = versionOf(record);
+    context.header('etag', version);
+    if (version !== undefined && version === context.req.header('if-none-match')) return context.body(null, 304);
+
+    const view = await runView(site, record, queryOf(context), context.req.raw.signal);
+    const frame = { title: `${record.key}: ${record.id}`, within: ownerOf(record), scripts: rowScripts(SERVED_ROWS) };
+    return context.html(site.page({ ...frame, live: true, version }, view));
+  });
+
+  app.get('/run/rows', async (context) => {
+    const record = await findRun(store, context.req.query('id') ?? '');
+    const run = await openStoredRun(store, record, await summarizeQuickly(store, record));
+    const { rows, matches } = await readPageOfRows(record, run, queryOf(context), context.req.raw.signal);
+    return context.json({ html: rows.join(''), count: matches.count, isWhole: matches.isWhole });
   });
 
   app.get('/row', async (context) => {
-    const { run, row } = await findRow(context);
-    const view = <RowView run={run} row={row} rowLinks={evidenceLinks(run)} />;
+    const { run, row } = await findRow(store, context.req.query('run'), context.req.query('index'));
+    const view = (
+      <>
+        <h1>{`${run.spec.kind === 'monitor' ? 'Trace' : 'Row'} ${row.id}`}</h1>
+        <WholeRow run={run} row={row} />
+      </>
+    );
     return context.html(site.page({ title: row.id, within: ownerOf(run) }, view));
   });
 
   app.get('/evidence', async (context) => {
-    const { run, row } = await findRow(context);
+    const { run, row } = await findRow(store, context.req.query('run'), context.req.query('index'));
     const file = row.evidence?.find(({ path }) => path === context.req.query('path'));
     if (file === undefined) throw notFound('That row has no such evidence.');
     // Only ever a download: a page that a task wrote must not run as this site.
-    const name = file.path.replace(/^.*\//s, '').replace(/[^\w.-]/g, '_');
     return context.body(new Uint8Array(await store.blobs.get(run.ref, file.sha256)), 200, {
       'content-type': 'application/octet-stream',
-      'content-disposition': `attachment; filename="${name}"`,
+      // Browsers guess at a plain name that is not ASCII, so the encoded one always goes with it.
+      'content-disposition': contentDisposition(file.path, { fallback: file.path.replace(/[^ -~]/g, '_') }),
       'content-security-policy': "default-src 'none'; sandbox",
     });
   });

@@ -1,11 +1,14 @@
 import { formatCount, oneLine } from '../../common/text';
+import { StatusBar } from '../../report/html/charts';
 import { Badge, Table } from '../../report/html/page';
-import { type GatedSummary, verdictOf } from '../../runs/verdict';
-import { formatShare, formatShort, formatTime } from '../../report/wording';
+import { figuresOf, formatFigure, formatTime, plural } from '../../report/wording';
 import type { RunRecord } from '../../runs/run';
+import { type GatedSummary, scorersAtFault, verdictOf } from '../../runs/verdict';
+import { baselineOf, traitsOf } from './compare-form';
 import { links } from './links';
 
-const MAX_SCORERS = 4;
+/** More are shown only if they kept a run from passing. */
+const USUAL_SCORERS = 4;
 
 export interface ListedRun {
   record: RunRecord;
@@ -14,58 +17,114 @@ export interface ListedRun {
   workflowUrl?: string;
 }
 
-/** Runs of one key, newest first. A run past `shown` only serves as the baseline of the one before it. */
-export function RunTable({ runs, shown = runs.length }: { runs: ListedRun[]; shown?: number }) {
+interface RunTableProps {
+  /** Of one key, newest first. */
+  runs: ListedRun[];
+  shown?: number;
+  /** The runs among which to look for each one's baseline, newest first. Default: `runs`. */
+  baselines?: RunRecord[];
+}
+
+export function RunTable({ runs, shown, baselines = runs.map(({ record }) => record) }: RunTableProps) {
   const listed = runs.slice(0, shown);
-  const names = [...new Set(listed.flatMap(({ summary }) => summary.scorers.map(({ name }) => name)))].slice(
-    0,
-    MAX_SCORERS,
-  );
+  const allNames = [...new Set(listed.flatMap(({ summary }) => summary.scorers.map(({ name }) => name)))];
+  const atFault = new Set(listed.flatMap(({ summary }) => scorersAtFault(summary)));
+  const others = allNames.filter((name) => !atFault.has(name));
+  const leftOut = others.slice(Math.max(0, USUAL_SCORERS - atFault.size));
+  const names = allNames.filter((name) => !leftOut.includes(name));
   const isMonitor = runs[0]?.record.spec.kind === 'monitor';
-  const opening = isMonitor ? ['Window ends (UTC)', 'Result', '#Seen', '#Persisted'] : ['Run', 'Result'];
+  const columns = [isMonitor ? 'Window ends (UTC)' : 'Run', 'Result', '#Passed', '#Errors'];
   return (
-    <Table
-      label={`Runs of ${runs[0]?.record.key ?? ''}`}
-      columns={[...opening, '#Passed', ...names.map((name) => `#${name}`), 'Links']}
-    >
-      {listed.map(({ record, summary, workflowUrl }, position) => {
-        const { tone, title } = verdictOf(summary);
-        const { rows, window, labels } = summary;
-        const previous = runs.slice(position + 1).find((other) => other.record.status === 'completed');
-        const labelled = Object.entries(labels).map(([name, value]) => `${name}=${value}`);
+    <div class="runs">
+      <Table
+        label={`Runs of ${runs[0]?.record.key ?? ''}`}
+        columns={[...columns, ...names.map((name) => `#${name}`), 'Links']}
+      >
+        {listed.map((run) => (
+          <RunLine run={run} scorers={names} baseline={isMonitor ? undefined : baselineOf(run.record, baselines)} />
+        ))}
+      </Table>
+      {leftOut.length > 0 && (
+        <p class="note small">
+          Each run’s page has {plural(leftOut.length, 'more scorer')}: {oneLine(leftOut.join(', '), 200)}
+        </p>
+      )}
+    </div>
+  );
+}
+
+function RunLine({ run, scorers, baseline }: { run: ListedRun; scorers: string[]; baseline?: RunRecord }) {
+  const { record, summary, workflowUrl } = run;
+  const { rows, window } = summary;
+  const atFault = scorersAtFault(summary);
+  return (
+    <tr id={`run-${record.id}`}>
+      <td class="wrap">
+        <a href={links.run(record.id)}>{window ? formatTime(window.to) : oneLine(record.id, 60)}</a>
+        {!window && (
+          <div class="muted small">
+            {oneLine([`${formatTime(record.createdAt).slice(0, 16)} UTC`, ...traitsOf(record)].join(' · '), 160)}
+          </div>
+        )}
+      </td>
+      <td>
+        <Result summary={summary} />
+      </td>
+      <td class="number" data-name="Passed">
+        {rows.total === 0 ? '–' : `${formatCount(rows.passed)} of ${formatCount(rows.total)}`}
+        {rows.total > 0 && <StatusBar rows={rows} />}
+      </td>
+      <td class="number" data-name="Errors">
+        {rows.error === 0 ? (
+          <span class="muted">0</span>
+        ) : (
+          <a
+            class="error toned"
+            href={links.rows(record.id, { status: 'error' })}
+            aria-label={plural(rows.error, 'error')}
+          >
+            <b>{formatCount(rows.error)}</b>
+          </a>
+        )}
+      </td>
+      {scorers.map((name) => {
+        const scorer = summary.scorers.find((other) => other.name === name);
+        const mean = formatFigure(scorer?.mean, scorer && figuresOf(scorer));
         return (
-          <tr>
-            <td>
-              <a href={links.run(record.id)}>{window ? formatTime(window.to) : oneLine(record.id, 60)}</a>
-              {!window && (
-                <div class="muted small">
-                  {oneLine([`${formatTime(record.createdAt)} UTC`, ...labelled].join(' · '), 70)}
-                </div>
-              )}
-            </td>
-            <td>
-              <Badge tone={tone}>{title.toLowerCase()}</Badge>
-            </td>
-            {isMonitor && <td class="number">{formatCount(window?.seen ?? 0)}</td>}
-            {isMonitor && <td class="number">{rows.total === 0 ? '–' : formatShare(rows.persisted / rows.total)}</td>}
-            <td class="number">{`${formatCount(rows.passed)} of ${formatCount(rows.total)}`}</td>
-            {names.map((name) => (
-              <td class="number">{formatShort(summary.scorers.find((scorer) => scorer.name === name)?.mean)}</td>
-            ))}
-            <td>
-              {workflowUrl && <a href={workflowUrl}>Workflow</a>}
-              {!isMonitor && previous && (
-                <>
-                  {workflowUrl && ' · '}
-                  <a href={links.compare(previous.record.id, record.id)} title={`Compare with ${previous.record.id}`}>
-                    Compare
-                  </a>
-                </>
-              )}
-            </td>
-          </tr>
+          <td class="number" data-name={name}>
+            {atFault.includes(name) ? (
+              <a
+                class="bad toned"
+                href={links.rows(record.id, scorer?.kind === 'metric' ? {} : { scorer: name })}
+                title={`${name} kept this run from passing`}
+              >
+                <b>✕ {mean}</b>
+              </a>
+            ) : (
+              mean
+            )}
+          </td>
         );
       })}
-    </Table>
+      <td class="links">
+        {baseline && (
+          <a href={links.compare(baseline.id, record.id)} title={`Compare with ${baseline.id}`}>
+            Compare
+          </a>
+        )}{' '}
+        {workflowUrl && <a href={workflowUrl}>Workflow</a>}
+      </td>
+    </tr>
+  );
+}
+
+function Result({ summary }: { summary: GatedSummary }) {
+  const { outcome, tone, title, reasons } = verdictOf(summary);
+  // An empty window misses no gate, but nothing in it has passed either.
+  if (outcome === 'passed' && summary.rows.total === 0) return <Badge tone="neutral">no traces</Badge>;
+  return (
+    <span title={oneLine(reasons.join('; '), 500)}>
+      <Badge tone={tone}>{title.toLowerCase()}</Badge>
+    </span>
   );
 }

@@ -24,6 +24,8 @@ export interface SitePage extends PageAssets {
   within?: Owner;
   /** Whether the page keeps itself up to date. */
   live?: boolean;
+  /** A live page sends this as `If-None-Match`, so that its route can tell that nothing has changed. */
+  version?: string;
 }
 
 interface Owner {
@@ -50,21 +52,17 @@ export class Site {
     this.findClient = findClient;
   }
 
-  page({ title, within, live = false, styles = [], scripts = [] }: SitePage, children: Child): string {
+  page({ title, within, live = false, version, styles = [], scripts = [] }: SitePage, children: Child): string {
     const banner = (
       <>
-        {this.banner(within)}
-        {live && <p id="stale" role="status" />}
+        <Banner namespace={this.store.namespace} within={within} />
+        {live && <p id="stale" role="status" data-version={version} />}
       </>
     );
     const assets = live
       ? { styles: [LIVE_STYLES, ...styles], scripts: [...LIVE_SCRIPTS, ...scripts] }
       : { styles, scripts };
     return pageHtml({ title, banner, children, ...assets, isServed: true });
-  }
-
-  banner(within?: Owner) {
-    return <Banner namespace={this.store.namespace} within={within} />;
   }
 
   workflowUrl({ spec }: RunRecord): string | undefined {
@@ -79,6 +77,13 @@ export class Site {
   async listed(stored: RunRecord): Promise<ListedRun> {
     const record = await this.settle(stored);
     return { record, summary: await summarizeQuickly(this.store, record), workflowUrl: this.workflowUrl(record) };
+  }
+
+  /** Every run of an evaluation, newest first, with nothing counted. */
+  async records(key: string): Promise<RunRecord[]> {
+    const records: RunRecord[] = [];
+    for await (const record of this.store.runs.list({ key })) records.push(record);
+    return records;
   }
 
   /** Newest first. */

@@ -1,0 +1,56 @@
+import type { Child } from 'hono/jsx';
+import type { Classifications } from '../../analysis/classifications';
+import type { RunReader } from '../../runs/reader';
+import { ComparedScorers } from './comparison';
+import { Confusion } from './confusion';
+import type { ViewHref } from './row-section';
+import { Errors } from './run-errors';
+import type { RunFigures } from './run-figures';
+import { Configuration, type HeadingOptions, RunHeading, Scorers } from './run-summary';
+
+interface RunViewProps {
+  run: RunReader;
+  figures: RunFigures;
+  classifications: Classifications;
+  /** From `readErrorMessages`. */
+  errorMessages: Map<string, string>;
+  viewHref: ViewHref;
+  heading?: HeadingOptions;
+  /** The rows that differ from the baseline, or a way to them. */
+  changes: Child;
+  /** The `RowSection`. */
+  children: Child;
+}
+
+/** The sections of a run's page, in the report and on the dashboard alike. */
+export function RunView({
+  run,
+  figures,
+  classifications,
+  errorMessages,
+  viewHref,
+  heading,
+  changes,
+  children,
+}: RunViewProps) {
+  const { comparison, errors } = run.summary;
+  return (
+    <>
+      <RunHeading run={run} {...heading} />
+      <Scorers run={run} figures={figures} viewHref={viewHref} />
+      <Confusion classifications={classifications} />
+      {comparison && (
+        <section id="baseline">
+          <h2>
+            Against the baseline <span class="muted">{comparison.base.runId}</span>
+          </h2>
+          <ComparedScorers comparison={comparison} />
+          {changes}
+        </section>
+      )}
+      <Errors errors={errors} messages={errorMessages} figures={figures} viewHref={viewHref} />
+      {children}
+      <Configuration config={run.config} />
+    </>
+  );
+}

@@ -1,0 +1,21 @@
+import { shellWord } from '../common/text';
+import type { RunReader } from './reader';
+
+export interface NextStep {
+  /** It ends where the command begins, if there is one. */
+  text: string;
+  command?: string;
+}
+
+/** How to go on with a run that has ended with work left to do. */
+export function nextStep({ summary, rescoreOf }: Pick<RunReader, 'summary' | 'rescoreOf'>): NextStep | undefined {
+  const { runId, status, rows, errors } = summary;
+  const command = `temporal-evals retry ${shellWord(runId)}`;
+  if (status === 'running') return undefined;
+  if (status === 'failed') return { text: 'Fix the cause, then:', command };
+  if (status === 'cancelled' || rows.pending > 0) return { text: 'To go on:', command };
+  if (rows.error === 0) return undefined;
+  if (rescoreOf !== undefined && errors.every(({ scorer }) => scorer === undefined))
+    return { text: 'The run that was rescored has no output for those rows. Retry that one, then rescore it again.' };
+  return { text: 'To redo the errors:', command };
+}

@@ -1,0 +1,116 @@
+import { isSameScorer } from '../../analysis/comparable';
+import { checkCompareOptions } from '../../analysis/compare-runs';
+import { asText } from '../../common/json';
+import { oneLine, plural } from '../../common/text';
+import { formatTime } from '../../report/wording';
+import type { RunRecord } from '../../runs/run';
+import { links } from './links';
+
+const DEFAULTS = checkCompareOptions({});
+
+export const COMPARE_FORM_STYLES = `
+.picker { display: grid; grid-template-columns: minmax(0, 1fr) minmax(0, 1fr) auto auto; gap: 10px; align-items: end; }
+h1 + .picker { margin-top: 14px; }
+.picker label, .picker a { font-size: 12.5px; }
+.picker label { color: var(--muted); }
+.picker a { margin-left: 8px; }
+.picker select, .picker input { display: block; width: 100%; height: 35px; margin-top: 2px; text-overflow: ellipsis; }
+.picker input { width: 120px; }
+.picker button { background: var(--accent); border-color: var(--accent); color: var(--card); font-weight: 600; }
+@media (max-width: 720px) {
+  .picker { grid-template-columns: auto minmax(0, 1fr); }
+  .picker > :has(select) { grid-column: 1 / -1; }
+}
+`;
+
+/** A run's params and labels, and how it departs from an ordinary run. */
+export function traitsOf({ spec }: RunRecord): string[] {
+  return [
+    ...(spec.rescore === undefined ? [] : ['rescore']),
+    ...(spec.limit === undefined ? [] : [`limit ${spec.limit}`]),
+    ...[spec.config.params, spec.labels].flatMap((values) =>
+      Object.entries(values).map(([name, value]) => oneLine(`${name}=${asText(value)}`, 40)),
+    ),
+  ];
+}
+
+/** Whether a comparison would take this baseline, as far as the records tell. */
+function suits(base: RunRecord, candidate: RunRecord): boolean {
+  const keepsScorers = base.spec.config.scorers.every(
+    (scorer) => scorer.kind === 'metric' || candidate.spec.config.scorers.some((other) => isSameScorer(scorer, other)),
+  );
+  const [fewer, more] = [Math.min(base.total, candidate.total), Math.max(base.total, candidate.total)];
+  return base.status === 'completed' && keepsScorers && fewer >= more * DEFAULTS.minPaired;
+}
+
+/**
+ * The latest completed run before the candidate that it can be compared with.
+ *
+ * @param runs Newest first.
+ */
+export const baselineOf = (candidate: RunRecord, runs: RunRecord[]): RunRecord | undefined =>
+  runs.slice(runs.findIndex(({ id }) => id === candidate.id) + 1).find((run) => suits(run, candidate));
+
+/** The latest completed run that has a baseline, and that baseline. Failing that, the two that are likeliest. */
+export function defaultPair(runs: RunRecord[]): { base?: string; candidate?: string } {
+  const completed = runs.filter(({ status }) => status === 'completed');
+  for (const candidate of completed) {
+    const base = baselineOf(candidate, completed);
+    if (base !== undefined) return { base: base.id, candidate: candidate.id };
+  }
+  const base = completed[1] ?? completed[0] ?? runs[1];
+  return { base: base?.id, candidate: [...completed, ...runs].find((run) => run !== base)?.id };
+}
+
+interface CompareFormProps {
+  runs: RunRecord[];
+  base?: string;
+  candidate?: string;
+  minPaired?: string;
+  /** Whether to link to the two runs. */
+  isLinked?: boolean;
+}
+
+export function CompareForm({ runs, base, candidate, minPaired, isLinked = false }: CompareFormProps) {
+  const describe = (run: RunRecord): string =>
+    [
+      oneLine(run.id, 60),
+      run.status,
+      ...traitsOf(run),
+      plural(run.total, 'row'),
+      formatTime(run.createdAt).slice(0, 16),
+    ].join(' · ');
+  const choice = (name: string, label: string, chosen?: string) => (
+    <div>
+      <label for={name}>{label}</label>
+      {isLinked && chosen && <a href={links.run(chosen)}>Open this run</a>}
+      <select id={name} name={name}>
+        {runs.map((run) => (
+          <option value={run.id} selected={run.id === chosen}>
+            {describe(run)}
+          </option>
+        ))}
+      </select>
+    </div>
+  );
+  return (
+    <form class="picker" action="/compare">
+      {choice('base', 'Baseline', base)}
+      {choice('candidate', 'Candidate', candidate)}
+      <div title="minPaired: the share of the baseline’s rows that the candidate must have too">
+        <label for="minPaired">Least share paired</label>
+        <input
+          id="minPaired"
+          name="minPaired"
+          type="number"
+          min="0"
+          max="1"
+          step="any"
+          value={minPaired ?? DEFAULTS.minPaired}
+          required
+        />
+      </div>
+      <button>Compare</button>
+    </form>
+  );
+}
