@@ -56,6 +56,8 @@ export interface ResultPayload {
   conversation?: StoredMessage[];
   /** In a monitor's run, the trace that was read. */
   trace?: Trace;
+  /** When that trace's last span starts. */
+  lastStartMs?: number;
   /** In a monitor's score, a hash of the input and output that it is for. */
   contentHash?: string;
   evidence?: EvidenceFile[];

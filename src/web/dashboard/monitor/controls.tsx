@@ -1,0 +1,55 @@
+import type { Child } from 'hono/jsx';
+import { RANGES, type View, viewLink } from './view';
+
+interface ControlProps {
+  monitor: string;
+  view: View;
+}
+
+const Choice = ({ href, isChosen, children }: { href: string; isChosen: boolean; children: Child }) => (
+  <a class="chip" href={href} aria-current={isChosen ? 'true' : undefined}>
+    {children}
+  </a>
+);
+
+export function RangeChoice({ monitor, view }: ControlProps) {
+  const { only } = view.query;
+  const field = (name: 'from' | 'to', label: string) => {
+    const time = view.range === undefined ? view[name] : undefined;
+    const value = time === undefined ? undefined : new Date(time).toISOString().slice(0, 19);
+    return (
+      <label>
+        {label} <input type="datetime-local" step="1" name={name} value={value} />
+      </label>
+    );
+  };
+  return (
+    <nav class="controls choices" aria-label="Time range">
+      {[...RANGES.keys()].map((range) => (
+        <Choice href={viewLink(monitor, { range, only })} isChosen={range === view.range}>
+          {range === 'all' ? 'All' : range}
+        </Choice>
+      ))}
+      <details id="other-times" open={view.range === undefined}>
+        <summary>Other times</summary>
+        <form class="controls" action={viewLink(monitor, {})}>
+          {field('from', 'From (UTC)')}
+          {field('to', 'To (UTC)')}
+          {only && <input type="hidden" name="only" value={only} />}
+          <button>Show</button>
+        </form>
+      </details>
+    </nav>
+  );
+}
+
+export const FailureChoice = ({ monitor, view: { query, onlyFailures } }: ControlProps) => (
+  <nav class="controls choices" aria-label="Traces and windows to list">
+    <Choice href={`${viewLink(monitor, { ...query, only: undefined })}#traces`} isChosen={!onlyFailures}>
+      Everything
+    </Choice>
+    <Choice href={`${viewLink(monitor, { ...query, only: 'failures' })}#traces`} isChosen={onlyFailures}>
+      Failures and errors
+    </Choice>
+  </nav>
+);

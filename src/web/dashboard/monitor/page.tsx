@@ -1,0 +1,111 @@
+import { unscoredTime } from '../../../analysis/unscored-time';
+import { isProblem, type MonitorWindow } from '../../../analysis/window-result';
+import { formatCount } from '../../../common/text';
+import { boundsOf } from '../../../runs/window';
+import { links } from '../links';
+import type { Site } from '../site';
+import { FailureChoice, RangeChoice } from './controls';
+import { HealthCard } from './health-card';
+import { recentTraces } from './recent-traces';
+import { isGraded, ScorerTrend } from './scorer-trend';
+import { type MonitorStatus, readWindows } from './status';
+import { Timeline } from './timeline';
+import { isoTime, type View, viewLink } from './view';
+import { WindowTable } from './window-table';
+
+const MAX_WINDOWS = 1000;
+const LISTED_WINDOWS = 12;
+
+export async function monitorPage(site: Site, status: MonitorStatus, view: View) {
+  const { key } = status;
+  const found = await readWindows(site, key, view, MAX_WINDOWS + 1);
+  const windows = found.slice(0, MAX_WINDOWS);
+  const leftOut = found.at(MAX_WINDOWS);
+  const from = leftOut === undefined ? view.from : boundsOf(leftOut.record).to;
+  // A gap may have begun before the range.
+  const [before] = from === undefined ? [] : await readWindows(site, key, { to: from }, 1);
+  const listed = windows.filter((window) => !view.onlyFailures || isProblem(window)).slice(0, LISTED_WINDOWS);
+  const earlier = leftOut && { ...view.query, range: undefined, to: leftOut.record.spec.window.to };
+
+  return (
+    <>
+      <h1>{key}</h1>
+      <HealthCard site={site} status={status} />
+      {status.windows.length > 0 && (
+        <>
+          <h2>Over time, in UTC</h2>
+          <RangeChoice monitor={key} view={view} />
+          {earlier && (
+            <p class="note">
+              These are the latest {formatCount(MAX_WINDOWS)} windows of that range.{' '}
+              <a href={viewLink(key, { ...earlier, from: view.from === undefined ? undefined : isoTime(view.from) })}>
+                Earlier windows
+              </a>
+            </p>
+          )}
+          {windows.length === 0 ? (
+            <p class="card empty">No window ends in this range.</p>
+          ) : (
+            <Charts status={status} view={{ ...view, from }} windows={windows} before={before} />
+          )}
+          <h2 id="traces">Recent traces</h2>
+          <FailureChoice monitor={key} view={view} />
+          {await recentTraces(site, key, { ...view, from })}
+          <h2>{view.onlyFailures ? 'Recent windows that failed or missed a gate' : 'Recent windows'}</h2>
+          {listed.length === 0 ? (
+            <p class="card empty">None in this range.</p>
+          ) : (
+            <WindowTable site={site} windows={listed} />
+          )}
+          <p class="note">
+            <a href={links.runs(key)}>All runs</a>
+          </p>
+        </>
+      )}
+    </>
+  );
+}
+
+interface ChartsProps {
+  status: MonitorStatus;
+  view: View;
+  /** The latest first. */
+  windows: MonitorWindow[];
+  /** The last window before the range. */
+  before?: MonitorWindow;
+}
+
+function Charts({ status, view, windows, before }: ChartsProps) {
+  const { schedule, now } = status;
+  const bounds = windows.map(({ record }) => boundsOf(record));
+  const [start, end] = [Math.min(...bounds.map(({ from }) => from)), Math.max(...bounds.map(({ to }) => to))];
+  // The axis runs to the present, so that a monitor that has stopped shows it. Old traces alone would be a speck there.
+  const isHistory = view.from === undefined && now - end > end - start;
+  const times: [number, number] = [
+    before === undefined ? Math.max(start, view.from ?? start) : (view.from ?? start),
+    isHistory ? end : Math.max(end, Math.min(view.to ?? now, now)),
+  ];
+
+  // No backfill reaches the time between the windows of a schedule that leaves gaps. The health card warns of that.
+  const betweenWindows = typeof schedule === 'object' ? schedule.every - schedule.window : 0;
+  const unscored = unscoredTime([...windows, ...(before ? [before] : [])].map(({ record }) => record)).filter(
+    ({ from, to, unfinished }) => to > times[0] && (unfinished > 0 || to - from > betweenWindows),
+  );
+
+  const scorers = windows[0]?.record.spec.config.scorers ?? [];
+  const gating = scorers.filter(({ kind }) => kind !== 'metric');
+  const measuring = scorers.filter((scorer) => scorer.kind === 'metric' || isGraded(scorer, windows));
+  return (
+    <div class="charts">
+      <Timeline status={status} windows={windows} unscored={unscored} times={times} />
+      {gating.map((scorer) => (
+        <ScorerTrend figure="passRate" scorer={scorer} windows={windows} times={times} now={now} />
+      ))}
+      <div class="grid wide">
+        {measuring.map((scorer) => (
+          <ScorerTrend figure="mean" scorer={scorer} windows={windows} times={times} now={now} />
+        ))}
+      </div>
+    </div>
+  );
+}

@@ -1,0 +1,72 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { Client } from '@temporalio/client';
+import { type Health, healthOf } from '../../../analysis/monitor-health';
+import type { MonitorWindow } from '../../../analysis/window-result';
+import { isLoaded } from '../../../runs/run';
+import { isScheduled, type TimeRange, type WindowRun } from '../../../runs/window';
+import { findSchedule, type MonitorSchedule } from '../../../runtime/monitor-schedule';
+import { fullTextOf } from '../../../runtime/run-ending';
+import { hasPollers } from '../../../runtime/workflow-status';
+import { summarizeQuickly } from '../../../store/stored-run';
+import type { Site } from '../site';
+
+/** The store has most of what a page shows, so it does not wait long for Temporal. */
+const TEMPORAL_WAIT_MS = 3000;
+const HEALTH_WINDOWS = 100;
+
+export interface MonitorStatus {
+  key: string;
+  /** `unknown` when Temporal could not be asked. */
+  schedule: (MonitorSchedule & { hasWorker: boolean }) | 'none' | 'unknown';
+  /** The latest first. Those that its schedule started, if it has any. */
+  windows: MonitorWindow[];
+  health: Health;
+  now: number;
+}
+
+/** How a monitor stands now, by its schedule and its latest windows. */
+export async function readStatus(site: Site, key: string): Promise<MonitorStatus> {
+  const schedule = (await askTemporal(site, (client) => readSchedule(client, key))) ?? 'unknown';
+  const all = await readWindows(site, key, {}, HEALTH_WINDOWS);
+  const scheduled = all.filter(({ record }) => isScheduled(record));
+  const windows = scheduled.length > 0 ? scheduled : all;
+  const latest = windows.find(({ record }) => record.status !== 'running');
+  const facts = { key, schedule, windows, now: Date.now() };
+  return { ...facts, health: healthOf({ ...facts, failureText: latest && (await failureText(site, latest.record)) }) };
+}
+
+/** The windows that end in a range, the latest first. */
+export async function readWindows(
+  site: Site,
+  key: string,
+  range: Partial<TimeRange>,
+  most: number,
+): Promise<MonitorWindow[]> {
+  const windows: MonitorWindow[] = [];
+  for await (const stored of site.store.runs.windows(key, range)) {
+    const record = { ...(await site.settle(stored)), spec: stored.spec };
+    windows.push({ record, summary: await summarizeQuickly(site.store, record) });
+    if (windows.length === most) break;
+  }
+  return windows;
+}
+
+/** What the source said, for a window that could not be sampled. */
+export async function failureText({ store }: Site, run: WindowRun): Promise<string | undefined> {
+  if (run.failure === undefined || isLoaded(run)) return undefined;
+  return fullTextOf(store, run.spec.workflowId, run.failure.type);
+}
+
+/** Gives `undefined` if no server is known, or if it fails to answer in time. */
+export function askTemporal<Value>(site: Site, ask: (client: Client) => Promise<Value>): Promise<Value | undefined> {
+  const answer = site
+    .findClient()
+    .then((client) => client?.withDeadline(Date.now() + TEMPORAL_WAIT_MS, () => ask(client)))
+    .catch(() => undefined);
+  return Promise.race([answer, sleep(TEMPORAL_WAIT_MS, undefined, { ref: false })]);
+}
+
+async function readSchedule(client: Client, key: string): Promise<MonitorStatus['schedule']> {
+  const schedule = await findSchedule(client, key);
+  return schedule === undefined ? 'none' : { ...schedule, hasWorker: await hasPollers(client, schedule.taskQueue) };
+}

@@ -1,0 +1,54 @@
+import { errorCauses, type MonitorWindow, resultOf } from '../../../analysis/window-result';
+import { formatCount, oneLine } from '../../../common/text';
+import { Badge, Table } from '../../../report/html/page';
+import { formatShare, formatTime } from '../../../report/wording';
+import { isLoaded } from '../../../runs/run';
+import type { RunSummary } from '../../../steps/summary';
+import { links } from '../links';
+import type { Site } from '../site';
+
+/** Windows of one monitor, with each scorer's pass rate. */
+export function WindowTable({ site, windows }: { site: Site; windows: MonitorWindow[] }) {
+  const scorers = windows.flatMap(({ summary }) => summary.scorers).filter(({ kind }) => kind !== 'metric');
+  const names = [...new Set(scorers.map(({ name }) => name))];
+  const columns = ['Window ends (UTC)', 'Result', '#Seen', '#Passed', '#Errors', ...names.map((name) => `#${name}`)];
+  return (
+    <Table label={`Windows of ${windows[0]?.record.key ?? ''}`} columns={[...columns, 'Links']}>
+      {windows.map(({ record, summary }) => {
+        const { tone, title } = resultOf(summary);
+        const { rows } = summary;
+        const cause = causeOf(summary);
+        const workflowUrl = site.workflowUrl(record);
+        return (
+          <tr>
+            <td>
+              <a href={links.run(record.id)}>{formatTime(record.spec.window.to)}</a>
+            </td>
+            <td>
+              <Badge tone={tone}>{title.toLowerCase()}</Badge>
+              {cause && <div class="cause muted small">{oneLine(cause, 120)}</div>}
+            </td>
+            <td class="number">{isLoaded(record) ? formatCount(record.spec.window.seen) : '–'}</td>
+            <td class="number">{rows.total === 0 ? '–' : `${formatCount(rows.passed)} of ${formatCount(rows.total)}`}</td>
+            <td class="number">{rows.total === 0 ? '–' : formatCount(rows.error)}</td>
+            {names.map((name) => (
+              <PassRate name={name} summary={summary} />
+            ))}
+            <td>{workflowUrl && <a href={workflowUrl}>Workflow</a>}</td>
+          </tr>
+        );
+      })}
+    </Table>
+  );
+}
+
+/** A failure's first sentence has its cause, and the rest is advice. */
+const causeOf = (summary: RunSummary): string | undefined =>
+  errorCauses(summary)[0] ?? summary.failure?.message.split('. ')[0];
+
+function PassRate({ name, summary }: { name: string; summary: RunSummary }) {
+  const { passRate = null, minPassRate = null, scored } = summary.scorers.find((scorer) => scorer.name === name) ?? {};
+  if (passRate === null || scored === 0 || summary.status === 'running') return <td class="number">–</td>;
+  const isMiss = minPassRate !== null && passRate < minPassRate;
+  return <td class={isMiss ? 'number bad toned' : 'number'}>{formatShare(passRate)}</td>;
+}
