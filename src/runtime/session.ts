@@ -41,7 +41,14 @@ export class Session {
 
   /** Throws, with what to do, if no server is known. */
   client(): Promise<Client> {
-    return (this.connected ??= requireTemporal().then((target) => this.connect(target)));
+    this.connected ??= requireTemporal()
+      .then((target) => this.connect(target))
+      .catch((error: unknown) => {
+        // `serve` outlives an outage of Temporal, and must be able to connect after it.
+        this.connected = undefined;
+        throw error;
+      });
+    return this.connected;
   }
 
   readonly findClient = async (): Promise<Client | undefined> =>
