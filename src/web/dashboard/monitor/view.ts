@@ -1,4 +1,5 @@
 import { invalidInput } from '../../../common/errors';
+import { parseTime } from '../../../common/time';
 import { boundsOf, type TimeRange } from '../../../runs/window';
 import { links } from '../links';
 import type { MonitorStatus } from './status';
@@ -40,7 +41,7 @@ export interface View extends Partial<TimeRange> {
 export function viewOf({ range, from, to, only }: ViewQuery, status: MonitorStatus): View {
   const chosen = { query: { range, from, to, only }, onlyFailures: only === 'failures' };
   if (from || to) {
-    const times = { from: parseTime('from', from), to: parseTime('to', to) };
+    const times = { from: timeOf('from', from), to: timeOf('to', to) };
     if ((times.from ?? -Infinity) >= (times.to ?? Infinity)) throw invalidInput('"from" must be before "to".');
     return { ...chosen, ...times };
   }
@@ -58,14 +59,11 @@ function defaultRange({ schedule, windows: [latest], now }: MonitorStatus): stri
   return [...RANGES].find(([, length]) => length >= needed)?.[0] ?? 'all';
 }
 
-/** A date, or a time as a `datetime-local` field sends it. */
-const UTC_TIME = /^\d{4}-\d\d-\d\d(T\d\d:\d\d(:\d\d(\.\d+)?)?Z?)?$/;
-
-function parseTime(name: string, text: string | undefined): number | undefined {
+function timeOf(name: string, text: string | undefined): number | undefined {
   if (!text) return undefined;
-  const time = UTC_TIME.test(text) ? Date.parse(text.replace(/(T.*\d)$/, '$1Z')) : NaN;
-  if (Number.isNaN(time)) throw invalidInput(`"${name}" must be a time in UTC, such as 2025-03-01T12:00.`);
-  return time;
+  const time = parseTime(text);
+  if (time === undefined) throw invalidInput(`"${name}" must be a time such as 2026-01-31T14:00:00Z.`);
+  return time.getTime();
 }
 
 /** Without milliseconds, unless it has some. */
