@@ -1,27 +1,31 @@
-import { boundsOf, type TimeRange, type WindowRun } from '../runs/window';
+import { boundsOf, type TimeRange } from '../runs/window';
+import { type MonitorWindow, resultOf } from './window-result';
 
 export interface UnscoredTime extends TimeRange {
-  /** The windows in it that failed or were cancelled. With none, no window ran at all. */
+  /** The windows that ran over it and left it so. With none, no window ran at all. */
   unfinished: number;
 }
 
-/** The stretches, from the first window's start to the last one's end, that no completed or running window covers. */
-export function unscoredTime(runs: WindowRun[]): UnscoredTime[] {
-  const covers = ({ status }: WindowRun): boolean => status === 'completed' || status === 'running';
-  const byStart = runs.toSorted((a, b) => boundsOf(a).from - boundsOf(b).from);
-  const [first] = byStart;
-  if (first === undefined) return [];
+const isUnfinished = ({ summary }: MonitorWindow): boolean =>
+  ['failed', 'errors', 'cancelled'].includes(resultOf(summary).outcome);
+
+const timesOf = (windows: MonitorWindow[]): TimeRange[] => windows.map(({ record }) => boundsOf(record));
+
+/** The stretches that need a backfill, from the first window's start to the last one's end. Oldest first. */
+export function unscoredTime(windows: MonitorWindow[]): UnscoredTime[] {
+  const all = timesOf(windows);
+  const covered = timesOf(windows.filter((window) => !isUnfinished(window))).sort((a, b) => a.from - b.from);
 
   const stretches: TimeRange[] = [];
-  let coveredUntil = boundsOf(first).from;
-  for (const { from, to } of byStart.filter(covers).map(boundsOf)) {
+  let coveredUntil = Math.min(...all.map(({ from }) => from));
+  for (const { from, to } of covered) {
     if (from > coveredUntil) stretches.push({ from: coveredUntil, to: from });
     coveredUntil = Math.max(coveredUntil, to);
   }
-  const end = Math.max(...runs.map((run) => boundsOf(run).to));
+  const end = Math.max(...all.map(({ to }) => to));
   if (end > coveredUntil) stretches.push({ from: coveredUntil, to: end });
 
-  const unfinished = runs.filter((run) => !covers(run)).map(boundsOf);
+  const unfinished = timesOf(windows.filter(isUnfinished));
   return stretches.map((stretch) => ({
     ...stretch,
     unfinished: unfinished.filter(({ from, to }) => from < stretch.to && to > stretch.from).length,

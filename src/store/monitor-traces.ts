@@ -17,6 +17,8 @@ export interface MonitorTrace {
 export interface TraceQuery extends Partial<TimeRange> {
   /** Default: every status. */
   statuses?: readonly RowStatus[];
+  /** Passes over this many of the latest that match. */
+  skip?: number;
 }
 
 type Place = Omit<MonitorTrace, 'row'> & { index: number };
@@ -30,7 +32,9 @@ export async function* readMonitorTraces(
   key: string,
   query: TraceQuery = {},
 ): AsyncIterable<MonitorTrace> {
+  let skip = query.skip ?? 0;
   for await (const { run, index, time } of placesByTime(store, key, query)) {
+    if (skip-- > 0) continue;
     for await (const row of readRowResults(store, run, { from: index, to: index + 1 })) yield { run, row, time };
   }
 }

@@ -5,11 +5,10 @@ import { unscoredTime } from '../../src/analysis/unscored-time';
 
 const HOUR = 3_600_000;
 const iso = (hours) => new Date(hours * HOUR).toISOString();
-const recordOf = (from, to, status) => ({ status, spec: { window: { from: iso(from), to: iso(to), seen: 4 } } });
 
-function windowOf(end, { status = 'completed', total = 4, ...scorer } = {}) {
+function windowOf(end, { from = end - 1, status = 'completed', total = 4, ...scorer } = {}) {
   const scorers = [{ name: 'polite', kind: 'judge', scored: total, errors: 0, passRate: 1, minPassRate: 0.7, ...scorer }];
-  const record = recordOf(end - 1, end, status);
+  const record = { status, spec: { window: { from: iso(from), to: iso(end), seen: 4 } } };
   const rows = { total, persisted: total, pending: 0, error: 0 };
   return { record, summary: { status, rows, scorers, errors: [], window: record.spec.window } };
 }
@@ -38,7 +37,7 @@ test.each([
 test('an hour between the first window and the last is unscored exactly when no good window covers it', () => {
   const window = fc.tuple(fc.nat(20), fc.integer({ min: 1, max: 5 }), fc.constantFrom('completed', 'failed'));
   const property = fc.property(fc.array(window, { minLength: 1 }), (windows) => {
-    const stretches = unscoredTime(windows.map(([from, length, status]) => recordOf(from, from + length, status)));
+    const stretches = unscoredTime(windows.map(([from, length, status]) => windowOf(from + length, { from, status })));
     for (let hour = 0; hour < 25; hour++) {
       const isInside = windows.some(([from]) => from <= hour) && windows.some(([from, length]) => hour < from + length);
       const isScored = windows.some(

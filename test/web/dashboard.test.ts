@@ -142,9 +142,10 @@ describeWithBrowser('in a browser', () => {
   test('a monitor has its trends by trace time, and its recent traces', async () => {
     await page.goto(server.url);
     await follow('live');
-    const points = (name) => page.locator('section', { hasText: name }).locator('circle title').allTextContents();
-    expect(await points('polite')).toEqual(['2025-03-01 01:00:00 UTC: 1', '2025-03-01 02:00:00 UTC: 0.667']);
-    expect(await points('Persisted ratio')).toEqual(['2025-03-01 01:00:00 UTC: 100%', '2025-03-01 02:00:00 UTC: 75%']);
+    expect((await page.locator('.point title').allTextContents()).sort()).toEqual([
+      '2025-03-01 01:00:00 UTC: 100%, 1 of 1 passed',
+      '2025-03-01 02:00:00 UTC: 50%, 2 of 4 passed, 1 error',
+    ]);
     expect(await page.locator('.row').count()).toBe(5);
     expect(await page.locator('.row:has(summary .badge.failed) pre').first().textContent()).toBe(SCRIPT);
   });

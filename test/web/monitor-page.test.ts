@@ -100,10 +100,8 @@ describeWithBrowser("a monitor's page", () => {
     expect((await texts('tbody tr'))[0]).toMatch(/failed.*HTTP 401/);
 
     await monitors.pause(key);
-    await open(key);
     expect(await health('Paused')).toMatch(new RegExp(`The key has expired.*monitor resume ${key}`));
     await monitors.delete(key);
-    await open(key);
     expect(await health('Not scheduled')).toContain('monitor apply');
   });
 
@@ -114,9 +112,8 @@ describeWithBrowser("a monitor's page", () => {
     const now = Math.floor(Date.now() / MINUTE) * MINUTE;
     const ago = (minutes) => [now - (minutes + 1) * MINUTE, now - minutes * MINUTE];
     const windows = { 20: [1, 1], 19: [1, 0], 18: [1, 1], 4: [1, 1], 3: [1, 1, 0], 2: ['error'], 1: [] };
-    const ids = {};
     for (const [minutes, rows] of Object.entries(windows))
-      ids[minutes] = await storedWindow(store, key, ago(Number(minutes)), rows);
+      await storedWindow(store, key, ago(Number(minutes)), rows);
     for (let old = 0; old < 312; old++) await storedWindow(store, key, ago((3 * DAY) / MINUTE + old), [old === 99 ? 0 : 1]);
     await evals.monitors.apply(monitor);
 
@@ -128,13 +125,14 @@ describeWithBrowser("a monitor's page", () => {
     expect(await page.locator('.charts p').textContent()).toMatch(/^– No traces .* It was 66.6%, \d minutes ago/);
     expect([await page.locator('polyline').count(), await page.locator('.gate').count()]).toEqual([2, 1]);
     const [from, to] = [ago(18)[1], ago(4)[0]].map((time) => new Date(time).toISOString().replace('.000', ''));
-    expect((await texts('.gaps code'))[0]).toBe(`temporal-evals monitor backfill ${key} --from ${from} --to ${to}`);
+    expect((await texts('.gaps code'))[1]).toBe(`temporal-evals monitor backfill ${key} --from ${from} --to ${to}`);
 
     await follow('7d');
     expect(await texts('.timeline h3')).toEqual(['319 windows']);
     expect(await health('No traces')).toContain('active');
     const misses = page.locator('.point.bad');
     expect(await misses.count()).toBe(3);
+    await misses.first().scrollIntoViewIfNeeded();
     const { x, y, width } = await misses.first().locator('.fill').boundingBox();
     await Promise.all([page.waitForEvent('load'), page.mouse.click(x + width + 5, y)]);
     expect(new URL(page.url()).searchParams.get('id')).toContain(new Date(ago(4320 + 99)[1]).toISOString().slice(0, 19));
@@ -156,7 +154,7 @@ describeWithBrowser("a monitor's page", () => {
 
     await open(imported.key);
     await follow('Failures and errors');
-    expect(await texts('.row > summary code')).toEqual(['2025-03-01 12:02:00', '2025-03-01 12:01:00']);
+    expect(await texts('.trace[id] time')).toEqual(['2025-03-01 12:02:00', '2025-03-01 12:01:00']);
     expect(await texts('.row bdi')).toEqual(expect.arrayContaining(['No verdict.', `It read ${SCRIPT}`]));
 
     for (const query of ['range=soon', 'from=2025-02-30', 'from=2025-03-02&to=2025-03-01'])

@@ -39,7 +39,7 @@ interface TrendProps extends ChartProps {
 
 const HEIGHT = 110;
 /** With more points than this, full dots would hide the line. */
-const MAX_DOTS = 60;
+const MAX_DOTS = 40;
 /** The share of the chart's width, on either side of a point, in which a click still leads to it. */
 const MAX_REACH = 0.04;
 const MISS_REACH_PX = 12;

@@ -88,7 +88,7 @@ function Charts({ status, view, windows, before }: ChartsProps) {
 
   // No backfill reaches the time between the windows of a schedule that leaves gaps. The health card warns of that.
   const betweenWindows = typeof schedule === 'object' ? schedule.every - schedule.window : 0;
-  const unscored = unscoredTime([...windows, ...(before ? [before] : [])].map(({ record }) => record)).filter(
+  const unscored = unscoredTime(before === undefined ? windows : [...windows, before]).filter(
     ({ from, to, unfinished }) => to > times[0] && (unfinished > 0 || to - from > betweenWindows),
   );
 

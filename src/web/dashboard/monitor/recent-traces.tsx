@@ -3,51 +3,46 @@ import { formatTime } from '../../../report/wording';
 import { type MonitorTrace, readMonitorTraces } from '../../../store/monitor-traces';
 import { links } from '../links';
 import type { Site } from '../site';
-import { isoTime, type View, viewLink } from './view';
+import { type View, viewLink } from './view';
 
-const SHOWN_TRACES = 25;
+const PAGE_TRACES = 25;
 const TRACE_BUDGET = 20_000;
 
-/** The latest traces of the view's range. */
-export async function recentTraces({ store }: Site, key: string, { from, to, onlyFailures, query }: View) {
+/** One page of the traces in the view's range, the latest first. */
+export async function recentTraces({ store }: Site, key: string, { from, to, onlyFailures, page, query }: View) {
   const statuses = onlyFailures ? (['failed', 'error'] as const) : undefined;
-  const traces: MonitorTrace[] = [];
-  let next: MonitorTrace | undefined;
-  for await (const trace of readMonitorTraces(store, key, { from, to, statuses })) {
-    if (traces.length === SHOWN_TRACES) {
-      next = trace;
-      break;
-    }
-    traces.push(trace);
+  const found: MonitorTrace[] = [];
+  for await (const trace of readMonitorTraces(store, key, { from, to, statuses, skip: (page - 1) * PAGE_TRACES })) {
+    found.push(trace);
+    if (found.length > PAGE_TRACES) break;
   }
-  const earlier = next && {
-    only: query.only,
-    from: from === undefined ? undefined : isoTime(from),
-    to: isoTime(Math.floor(next.time) + 1),
-  };
+  const pageLink = (number: number): string => `${viewLink(key, { ...query, page: String(number) })}#traces`;
   return (
     <>
       <div class="card traces">
-        <RowColumns names={['Status', 'Time (UTC)', 'Input', 'Output', 'Scores']} />
-        {traces.map(({ run, row, time }) => (
-          <Row
-            row={row}
-            name={formatTime(time)}
-            elementId={`trace-${row.id}`}
-            config={run.spec.config}
-            budget={TRACE_BUDGET}
-            links={{ whole: ({ index }) => links.row(run.id, index) }}
-          />
+        <div class="trace heading" aria-hidden="true">
+          <time>Time (UTC)</time>
+          <RowColumns names={['Status', 'Trace', 'Input', 'Output', 'Scores']} />
+        </div>
+        {found.slice(0, PAGE_TRACES).map(({ run, row, time }) => (
+          <div class="trace" id={`trace-${row.id}`}>
+            <time>{formatTime(time)}</time>
+            <Row
+              row={row}
+              config={run.spec.config}
+              budget={TRACE_BUDGET}
+              links={{ whole: ({ index }) => links.row(run.id, index) }}
+            />
+          </div>
         ))}
-        {traces.length === 0 && (
-          <p class="row empty">{onlyFailures ? 'No trace failed in this range.' : 'No traces in this range.'}</p>
+        {found.length === 0 && (
+          <p class="empty">{onlyFailures ? 'No trace failed in this range.' : 'No traces in this range.'}</p>
         )}
       </div>
-      {earlier && (
-        <p class="note">
-          <a href={`${viewLink(key, earlier)}#traces`}>Earlier traces</a>
-        </p>
-      )}
+      <div class="controls pager">
+        {page > 1 && <a href={pageLink(page - 1)}>Later traces</a>}
+        {found.length > PAGE_TRACES && <a href={pageLink(page + 1)}>Earlier traces</a>}
+      </div>
     </>
   );
 }

@@ -25,9 +25,14 @@ export const MONITOR_STYLES = `
 .gaps { list-style: none; padding: 0; }
 .gaps li { margin-top: 10px; }
 .cause { white-space: normal; min-width: 160px; overflow-wrap: anywhere; }
-@media (min-width: 721px) {
-  .traces .row > summary, .traces .columns {
-    grid-template-columns: 10px 74px 150px minmax(0, 1.5fr) minmax(0, 1.7fr) minmax(0, 1.3fr);
-  }
+.traces { overflow: hidden; }
+.trace { display: grid; grid-template-columns: 150px minmax(0, 1fr); border-top: 1px solid var(--line); }
+.trace > time { padding: 10px 0 0 14px; font-size: 12.5px; color: var(--muted); white-space: nowrap; }
+.trace > .row, .trace.heading { border-top: 0; }
+.trace.heading > time { padding-top: 8px; }
+@media (max-width: 720px) {
+  .trace { display: block; padding-top: 8px; }
+  .trace.heading { display: none; }
+  .trace.heading + .trace { border-top: 0; }
 }
 `;

@@ -76,7 +76,7 @@ function Gaps({ status: { key, schedule, windows }, unscored }: Pick<TimelinePro
             <b>
               Not scored from {formatTime(from)} to {formatTime(to)}:
             </b>{' '}
-            {unfinished === 0 ? 'no window ran.' : `${plural(unfinished, 'window')} did not complete.`}
+            {unfinished === 0 ? 'no window ran.' : `${plural(unfinished, 'window')} ended with scores missing.`}
             <Command>{`temporal-evals monitor ${command} --from ${isoTime(from)} --to ${isoTime(to)}`}</Command>
           </li>
         ))}

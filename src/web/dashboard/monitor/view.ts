@@ -1,7 +1,7 @@
 import { invalidInput } from '../../../common/errors';
 import { parseTime } from '../../../common/time';
 import { boundsOf, type TimeRange } from '../../../runs/window';
-import { links } from '../links';
+import { links, wholeNumber } from '../links';
 import type { MonitorStatus } from './status';
 
 const MINUTE = 60_000;
@@ -29,17 +29,21 @@ export interface ViewQuery {
   to?: string;
   /** `failures` leaves out the traces and windows that went well. */
   only?: string;
+  /** Of the list of traces. */
+  page?: string;
 }
 
 export interface View extends Partial<TimeRange> {
+  /** Without the page, which another choice would not keep. */
   query: ViewQuery;
   /** The name of one of {@link RANGES}, unless the reader gave times. */
   range?: string;
   onlyFailures: boolean;
+  page: number;
 }
 
-export function viewOf({ range, from, to, only }: ViewQuery, status: MonitorStatus): View {
-  const chosen = { query: { range, from, to, only }, onlyFailures: only === 'failures' };
+export function viewOf({ range, from, to, only, page }: ViewQuery, status: MonitorStatus): View {
+  const chosen = { query: { range, from, to, only }, onlyFailures: only === 'failures', page: wholeNumber(page) || 1 };
   if (from || to) {
     const times = { from: timeOf('from', from), to: timeOf('to', to) };
     if ((times.from ?? -Infinity) >= (times.to ?? Infinity)) throw invalidInput('"from" must be before "to".');
