@@ -47,4 +47,6 @@ export const isProblem = ({ summary }: MonitorWindow): boolean =>
 
 /** As in `polite gave 3 errors (HTTP 503)`. */
 export const errorCauses = ({ errors }: RunSummary): string[] =>
-  errors.map(({ cause, scorer = 'Reading the traces', count }) => `${scorer} gave ${plural(count, 'error')} (${cause})`);
+  errors.map(
+    ({ cause, scorer = 'Reading the traces', count }) => `${scorer} gave ${plural(count, 'error')} (${cause})`,
+  );

@@ -6,4 +6,8 @@ export const formatDuration = (millis: number): string =>
 
 /** As in `3 minutes ago`. It is rounded. */
 export const formatAge = (millis: number): string =>
-  Math.abs(millis) < 1000 ? 'now' : millis > 0 ? `${ms(millis, { long: true })} ago` : `in ${ms(-millis, { long: true })}`;
+  Math.abs(millis) < 1000
+    ? 'now'
+    : millis > 0
+      ? `${ms(millis, { long: true })} ago`
+      : `in ${ms(-millis, { long: true })}`;

@@ -7,7 +7,9 @@ const HOUR = 3_600_000;
 const iso = (hours) => new Date(hours * HOUR).toISOString();
 
 function windowOf(end, { from = end - 1, status = 'completed', total = 4, ...scorer } = {}) {
-  const scorers = [{ name: 'polite', kind: 'judge', scored: total, errors: 0, passRate: 1, minPassRate: 0.7, ...scorer }];
+  const scorers = [
+    { name: 'polite', kind: 'judge', scored: total, errors: 0, passRate: 1, minPassRate: 0.7, ...scorer },
+  ];
   const record = { status, spec: { window: { from: iso(from), to: iso(end), seen: 4 } } };
   const rows = { total, persisted: total, pending: 0, error: 0 };
   return { record, summary: { status, rows, scorers, errors: [], window: record.spec.window } };
@@ -19,7 +21,11 @@ test.each([
   ['Healthy', 'met every gate', {}],
   ['Healthy', 'met every gate', { windows: [windowOf(11, { status: 'running' }), windowOf(10)], now: 11.1 }],
   ['Healthy', 'polite skipped every trace', { windows: [windowOf(10, { scored: 0, passRate: null })] }],
-  ['Missing a gate', 'polite passed 50% of the traces, under its gate of 70%', { windows: [windowOf(10, { passRate: 0.5 })] }],
+  [
+    'Missing a gate',
+    'polite passed 50% of the traces, under its gate of 70%',
+    { windows: [windowOf(10, { passRate: 0.5 })] },
+  ],
   ['Failing', 'only errors', { windows: [windowOf(10, { scored: 0, errors: 4, passRate: 0, minPassRate: 0 })] }],
   ['Failing', 'The last 2 windows failed', { windows: [10, 9].map((end) => windowOf(end, { status: 'failed' })) }],
   ['No traces', 'left out the 4 traces', { windows: [windowOf(10, { total: 0 })] }],

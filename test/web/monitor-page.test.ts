@@ -112,9 +112,9 @@ describeWithBrowser("a monitor's page", () => {
     const now = Math.floor(Date.now() / MINUTE) * MINUTE;
     const ago = (minutes) => [now - (minutes + 1) * MINUTE, now - minutes * MINUTE];
     const windows = { 20: [1, 1], 19: [1, 0], 18: [1, 1], 4: [1, 1], 3: [1, 1, 0], 2: ['error'], 1: [] };
-    for (const [minutes, rows] of Object.entries(windows))
-      await storedWindow(store, key, ago(Number(minutes)), rows);
-    for (let old = 0; old < 312; old++) await storedWindow(store, key, ago((3 * DAY) / MINUTE + old), [old === 99 ? 0 : 1]);
+    for (const [minutes, rows] of Object.entries(windows)) await storedWindow(store, key, ago(Number(minutes)), rows);
+    for (let old = 0; old < 312; old++)
+      await storedWindow(store, key, ago((3 * DAY) / MINUTE + old), [old === 99 ? 0 : 1]);
     await evals.monitors.apply(monitor);
 
     await open(key);
@@ -135,7 +135,9 @@ describeWithBrowser("a monitor's page", () => {
     await misses.first().scrollIntoViewIfNeeded();
     const { x, y, width } = await misses.first().locator('.fill').boundingBox();
     await Promise.all([page.waitForEvent('load'), page.mouse.click(x + width + 5, y)]);
-    expect(new URL(page.url()).searchParams.get('id')).toContain(new Date(ago(4320 + 99)[1]).toISOString().slice(0, 19));
+    expect(new URL(page.url()).searchParams.get('id')).toContain(
+      new Date(ago(4320 + 99)[1]).toISOString().slice(0, 19),
+    );
     await evals.monitors.delete(key);
   });
 
@@ -161,31 +163,38 @@ describeWithBrowser("a monitor's page", () => {
       expect((await fetch(`${server.url}/monitors/${imported.key}?${query}`)).status).toBe(400);
   });
 
-  describeIf(OPENSEARCH, 'EVALS_TEST_OPENSEARCH_URL is not set; .ci/opensearch starts a server')('on OpenSearch', () => {
-    test('shows a revoked key, the recovery and an outage', async () => {
-      const { monitors } = deployment.evals;
-      const { traceId, spanId, attributes } = chatSpan('hello', 0);
-      const span = { '@timestamp': new Date(Date.now() - MINUTE), trace_id: traceId, span_id: spanId, attributes };
-      const put = async (path, body) => {
-        const headers = { 'content-type': 'application/json' };
-        const reply = await send(`${OPENSEARCH}/${index}${path}`, { method: 'PUT', headers, body: JSON.stringify(body) });
-        expect(await reply.body.json()).not.toHaveProperty('error');
-      };
-      await put('', { mappings: { properties: { trace_id: { type: 'keyword' }, span_id: { type: 'keyword' } } } });
-      await put('/_doc/1?refresh=true', span);
-      await monitors.apply(searching);
-      await open(searching.key);
-      const afterWindow = async (title) => (await monitors.trigger(searching.key), health(title));
+  describeIf(OPENSEARCH, 'EVALS_TEST_OPENSEARCH_URL is not set; .ci/opensearch starts a server')(
+    'on OpenSearch',
+    () => {
+      test('shows a revoked key, the recovery and an outage', async () => {
+        const { monitors } = deployment.evals;
+        const { traceId, spanId, attributes } = chatSpan('hello', 0);
+        const span = { '@timestamp': new Date(Date.now() - MINUTE), trace_id: traceId, span_id: spanId, attributes };
+        const put = async (path, body) => {
+          const headers = { 'content-type': 'application/json' };
+          const reply = await send(`${OPENSEARCH}/${index}${path}`, {
+            method: 'PUT',
+            headers,
+            body: JSON.stringify(body),
+          });
+          expect(await reply.body.json()).not.toHaveProperty('error');
+        };
+        await put('', { mappings: { properties: { trace_id: { type: 'keyword' }, span_id: { type: 'keyword' } } } });
+        await put('/_doc/1?refresh=true', span);
+        await monitors.apply(searching);
+        await open(searching.key);
+        const afterWindow = async (title) => (await monitors.trigger(searching.key), health(title));
 
-      expect(await afterWindow('Healthy')).toContain('over 1 scored trace.');
-      isKeyRevoked = true;
-      expect(await afterWindow('Failing')).toContain('status 401: the API key was revoked');
-      isKeyRevoked = false;
-      expect(await afterWindow('Healthy')).toContain('1 of the last 3 windows failed');
-      gateway.close().closeAllConnections();
-      expect(await afterWindow('Failing')).toContain('ECONNREFUSED');
-      await monitors.delete(searching.key);
-      await (await send(`${OPENSEARCH}/${index}`, { method: 'DELETE' })).body.dump();
-    });
-  });
+        expect(await afterWindow('Healthy')).toContain('over 1 scored trace.');
+        isKeyRevoked = true;
+        expect(await afterWindow('Failing')).toContain('status 401: the API key was revoked');
+        isKeyRevoked = false;
+        expect(await afterWindow('Healthy')).toContain('1 of the last 3 windows failed');
+        gateway.close().closeAllConnections();
+        expect(await afterWindow('Failing')).toContain('ECONNREFUSED');
+        await monitors.delete(searching.key);
+        await (await send(`${OPENSEARCH}/${index}`, { method: 'DELETE' })).body.dump();
+      });
+    },
+  );
 });

@@ -138,13 +138,25 @@ function Chart({ name, points, times, isShare, format, gate }: ChartProps) {
           return (
             <>
               <polygon class="band" points={`${upper} ${lower}`} />
-              <polyline class="stroke" vector-effect="non-scaling-stroke" points={path(stretch, ({ value }) => value)} />
+              <polyline
+                class="stroke"
+                vector-effect="non-scaling-stroke"
+                points={path(stretch, ({ value }) => value)}
+              />
             </>
           );
         })}
       </svg>
       {gate !== undefined && (
-        <line class="gate" stroke="var(--bad)" stroke-dasharray="5 4" x1="0" x2="100%" y1={down(gate)} y2={down(gate)} />
+        <line
+          class="gate"
+          stroke="var(--bad)"
+          stroke-dasharray="5 4"
+          x1="0"
+          x2="100%"
+          y1={down(gate)}
+          y2={down(gate)}
+        />
       )}
       {/* Misses come last, so that they lie above their neighbours. */}
       {targets.filter((_, position) => !isMissAt(position))}

@@ -4,7 +4,7 @@ import { Facts } from '../../../report/html/page';
 import { clip, formatTime } from '../../../report/wording';
 import { boundsOf } from '../../../runs/window';
 import { gapWarning, SCHEDULE_PREFIX } from '../../../runtime/monitor-schedule';
-import { links, temporalLink } from '../links';
+import { links } from '../links';
 import type { Site } from '../site';
 import type { MonitorStatus } from './status';
 
@@ -46,7 +46,9 @@ function scheduleFacts({ uiUrl, store }: Site, { key, schedule, now }: MonitorSt
   if (schedule === 'unknown') return [['Schedule', 'unknown, as Temporal cannot be reached']];
   const { every, paused, nextRunAt } = schedule;
   const next = nextRunAt?.getTime();
-  const url = uiUrl && temporalLink(uiUrl, store.namespace, 'schedules', SCHEDULE_PREFIX + key);
+  const url =
+    uiUrl &&
+    `${uiUrl.replace(/\/+$/, '')}/namespaces/${encodeURIComponent(store.namespace)}/schedules/${SCHEDULE_PREFIX}${key}`;
   return [
     ['Schedule', `${paused ? 'paused' : 'active'}, every ${formatDuration(every)}`],
     ['Next run', next === undefined ? 'none' : `${formatTime(next)} UTC, ${formatAge(now - next)}`],

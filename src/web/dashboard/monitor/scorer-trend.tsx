@@ -3,7 +3,6 @@ import { formatAge } from '../../../common/duration';
 import { figuresOf, formatFigure, formatShare, passedText, plural } from '../../../report/wording';
 import type { ScorerConfig } from '../../../runs/config';
 import { boundsOf } from '../../../runs/window';
-import { wilson } from '../../../stats/interval';
 import type { RunSummary, ScorerSummary } from '../../../steps/summary';
 import { Trend, type TrendPoint } from '../trend';
 
@@ -67,12 +66,11 @@ export const isGraded = ({ name }: ScorerConfig, windows: MonitorWindow[]): bool
   });
 
 function passRateOf(scorer: ScorerSummary, summary: RunSummary): Reading | undefined {
-  const { passRate, minPassRate, skipped, errors } = scorer;
+  const { passRate, minPassRate, errors } = scorer;
   if (passRate === null) return undefined;
-  const counted = summary.rows.total - skipped;
   return {
     value: passRate,
-    interval: wilson(Math.round(passRate * counted), counted),
+    interval: scorer.mean === passRate ? scorer.ci95 : undefined,
     isMiss: minPassRate !== null && passRate < minPassRate,
     detail: `${passedText(scorer, summary)} passed${errors > 0 ? `, ${plural(errors, 'error')}` : ''}`,
   };

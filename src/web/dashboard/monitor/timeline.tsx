@@ -44,7 +44,12 @@ export function Timeline({ status, windows, unscored, times }: TimelineProps) {
         </span>
       </header>
       <TimeFrame times={times}>
-        <svg width="100%" height={HEIGHT} role="img" aria-label="The result of each window. The table below lists them.">
+        <svg
+          width="100%"
+          height={HEIGHT}
+          role="img"
+          aria-label="The result of each window. The table below lists them."
+        >
           {blocks.map(({ id, from, to, tone, title }) => {
             const end = placeOn(times, to);
             const width = Math.max(end - placeOn(times, from), MIN_WIDTH);

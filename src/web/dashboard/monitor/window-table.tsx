@@ -29,7 +29,9 @@ export function WindowTable({ site, windows }: { site: Site; windows: MonitorWin
               {cause && <div class="cause muted small">{oneLine(cause, 120)}</div>}
             </td>
             <td class="number">{isLoaded(record) ? formatCount(record.spec.window.seen) : '–'}</td>
-            <td class="number">{rows.total === 0 ? '–' : `${formatCount(rows.passed)} of ${formatCount(rows.total)}`}</td>
+            <td class="number">
+              {rows.total === 0 ? '–' : `${formatCount(rows.passed)} of ${formatCount(rows.total)}`}
+            </td>
             <td class="number">{rows.total === 0 ? '–' : formatCount(rows.error)}</td>
             {names.map((name) => (
               <PassRate name={name} summary={summary} />
