@@ -95,6 +95,6 @@ export function gapWarning({ key, every, window }: Timing & { key: string }): st
   return (
     `The windows of "${key}" leave gaps: its runs are up to ${formatDuration(every)} apart, and each covers ` +
     `${formatDuration(window)}. Traces in between are never scored, even by a backfill. ` +
-    'Give the monitor a window that is no shorter than its interval, and apply it again.'
+    'Apply the monitor again, with a window that is no shorter than its interval.'
   );
 }

@@ -72,7 +72,11 @@ describeWithBrowser("a monitor's page", () => {
 
   const open = (key, query = '') => page.goto(`${server.url}/monitors/${key}${query}`);
   const texts = (selector) => page.locator(selector).allTextContents();
-  const follow = (name) => Promise.all([page.waitForEvent('load'), page.getByRole('link', { name }).first().click()]);
+  async function follow(name) {
+    const link = page.getByRole('link', { name, exact: true }).first();
+    await link.waitFor();
+    await Promise.all([page.waitForEvent('load'), link.click()]);
+  }
   /** Waits, with no reload, until the page gives this answer. Then it gives the whole card's text. */
   async function health(title) {
     await page.locator('.health .title', { hasText: title }).waitFor();
@@ -83,7 +87,8 @@ describeWithBrowser("a monitor's page", () => {
     const { monitors } = deployment.evals;
     const { key } = hourly;
     await monitors.apply(hourly);
-    await open(key);
+    await page.goto(server.url);
+    await follow(key);
     expect(await health('Waiting for its first window')).toMatch(/active, every 1h.*Next run.*:00:00 UTC, in /);
     expect(await page.getByRole('link', { name: 'Open the schedule' }).getAttribute('href')).toBe(
       `${UI}/namespaces/default/schedules/temporal-evals-monitor-${key}`,
@@ -127,6 +132,9 @@ describeWithBrowser("a monitor's page", () => {
     const [from, to] = [ago(18)[1], ago(4)[0]].map((time) => new Date(time).toISOString().replace('.000', ''));
     expect((await texts('.gaps code'))[1]).toBe(`temporal-evals monitor backfill ${key} --from ${from} --to ${to}`);
 
+    await page.goto(server.url);
+    expect(await page.locator(`#key-${key}`).textContent()).toMatch(/No traces.*no traces.*errors.*missed a gate/);
+    await follow(key);
     await follow('7d');
     expect(await texts('.timeline h3')).toEqual(['319 windows']);
     expect(await health('No traces')).toContain('active');

@@ -15,8 +15,7 @@ type Fact = [name: string, value: Child];
 
 /** Answers "is it healthy now?", whatever time range the rest of the page shows. */
 export function HealthCard({ site, status }: { site: Site; status: MonitorStatus }) {
-  const { health, schedule, windows, now } = status;
-  const latest = windows.find(({ record }) => record.status !== 'running')?.record;
+  const { health, schedule, latest, now } = status;
   const warning = typeof schedule === 'object' ? gapWarning(schedule) : undefined;
   return (
     <section class={`card padded verdict health ${health.tone}`} aria-label={`Health of ${status.key}`}>

@@ -82,14 +82,14 @@ function Charts({ status, view, windows, before }: ChartsProps) {
   // The axis runs to the present, so that a monitor that has stopped shows it. Old traces alone would be a speck there.
   const isHistory = view.from === undefined && now - end > end - start;
   const times: [number, number] = [
-    before === undefined ? Math.max(start, view.from ?? start) : (view.from ?? start),
+    Math.max(start, view.from ?? start),
     isHistory ? end : Math.max(end, Math.min(view.to ?? now, now)),
   ];
 
   // No backfill reaches the time between the windows of a schedule that leaves gaps. The health card warns of that.
   const betweenWindows = typeof schedule === 'object' ? schedule.every - schedule.window : 0;
   const unscored = unscoredTime(before === undefined ? windows : [...windows, before]).filter(
-    ({ from, to, unfinished }) => to > times[0] && (unfinished > 0 || to - from > betweenWindows),
+    ({ from, to, unfinished }) => to > (view.from ?? -Infinity) && (unfinished > 0 || to - from > betweenWindows),
   );
 
   const scorers = windows[0]?.record.spec.config.scorers ?? [];

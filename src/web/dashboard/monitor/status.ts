@@ -18,8 +18,10 @@ export interface MonitorStatus {
   key: string;
   /** `unknown` when Temporal could not be asked. */
   schedule: (MonitorSchedule & { hasWorker: boolean }) | 'none' | 'unknown';
-  /** The latest first. Those that its schedule started, if it has any. */
+  /** The latest first. */
   windows: MonitorWindow[];
+  /** The window that `health` goes by. */
+  latest?: WindowRun;
   health: Health;
   now: number;
 }
@@ -27,12 +29,21 @@ export interface MonitorStatus {
 /** How a monitor stands now, by its schedule and its latest windows. */
 export async function readStatus(site: Site, key: string): Promise<MonitorStatus> {
   const schedule = (await askTemporal(site, (client) => readSchedule(client, key))) ?? 'unknown';
-  const all = await readWindows(site, key, {}, HEALTH_WINDOWS);
-  const scheduled = all.filter(({ record }) => isScheduled(record));
-  const windows = scheduled.length > 0 ? scheduled : all;
-  const latest = windows.find(({ record }) => record.status !== 'running');
-  const facts = { key, schedule, windows, now: Date.now() };
-  return { ...facts, health: healthOf({ ...facts, failureText: latest && (await failureText(site, latest.record)) }) };
+  const windows = await readWindows(site, key, {}, HEALTH_WINDOWS);
+  // `monitor run` may score any time, so it speaks only for a monitor that has nothing else.
+  const scheduled = windows.filter(({ record }) => isScheduled(record));
+  const telling = typeof schedule === 'object' || scheduled.length > 0 ? scheduled : windows;
+  const latest = telling.find(({ record }) => record.status !== 'running')?.record;
+  const failureText = latest && (await failureTextOf(site, latest));
+  const now = Date.now();
+  return {
+    key,
+    schedule,
+    windows,
+    latest,
+    now,
+    health: healthOf({ key, schedule, windows: telling, failureText, now }),
+  };
 }
 
 /** The windows that end in a range, the latest first. */
@@ -52,7 +63,7 @@ export async function readWindows(
 }
 
 /** What the source said, for a window that could not be sampled. */
-export async function failureText({ store }: Site, run: WindowRun): Promise<string | undefined> {
+async function failureTextOf({ store }: Site, run: WindowRun): Promise<string | undefined> {
   if (run.failure === undefined || isLoaded(run)) return undefined;
   return fullTextOf(store, run.spec.workflowId, run.failure.type);
 }
