@@ -26,8 +26,8 @@ function scoreResult(scorer, score, reason) {
   return { ...plainResult(slot, 'done', 1, { reason, ...TIMING }), score };
 }
 
-async function resultsOf(store, ref, scorers, { output = 'an answer', error, scores = [], reason, files }) {
-  if (error !== undefined) return [failedResult(TASK_SLOT, 1, 'HTTP 400', error)];
+async function resultsOf(store, ref, scorers, { output = 'an answer', error, cause, scores = [], reason, files }) {
+  if (error !== undefined) return [failedResult(TASK_SLOT, 1, cause ?? 'HTTP 400', error)];
   const stored = Object.entries(files ?? {}).map(async ([path, text]) => {
     const content = Buffer.from(text);
     return { path, bytes: content.length, sha256: await store.blobs.put(ref, content) };
@@ -42,10 +42,11 @@ async function resultsOf(store, ref, scorers, { output = 'an answer', error, sco
 
 /**
  * Writes a finished run into a store with no workflow, and opens it. A row is its score, `'pending'`, or
- * `{ id, input, expectedOutput, output, error, scores, reason, files }`; a score may be `'error'` or `'skipped'`.
+ * `{ id, input, expectedOutput, output, error, cause, scores, reason, files }`; a score may be `'error'` or `'skipped'`.
  */
-export async function storedRun(rows, { id = randomUUID(), key = 'qa', scorers = [{}], labels = {}, store } = {}) {
-  store ??= await ownStore();
+export async function storedRun(rows, options = {}) {
+  const { id = randomUUID(), key = 'qa', scorers = [{}], labels = {}, status = 'completed' } = options;
+  const store = options.store ?? (await ownStore());
   const config = { key, params: {}, generation: {}, scorers: scorers.map((scorer) => ({ ...SCORER, ...scorer })) };
   const given = rows.map((row) => (typeof row === 'object' ? row : { scores: [row] }));
   const ref = await store.rows.newDraft(id);
@@ -63,9 +64,9 @@ export async function storedRun(rows, { id = randomUUID(), key = 'qa', scorers =
     });
     await Promise.all(writes);
   }
-  const spec = { kind: 'evaluation', config, givenParams: {}, labels, workflowId: id, taskQueue: 'none' };
+  const spec = { kind: 'evaluation', config, givenParams: {}, labels, workflowId: id, taskQueue: 'none', ...options.spec };
   await store.runs.create({ id, ref, total: rows.length, spec });
-  await store.runs.close(id, { status: 'completed' });
+  await store.runs.close(id, { status });
   return openStoredRun(store, await store.runs.get(id));
 }
 

@@ -61,7 +61,7 @@ export function ComparedScorers({ comparison }: { comparison: Comparison }) {
   // Scorers share a unit and so a scale. Each metric has its own.
   const shared = Math.max(0, ...scorers.filter(({ kind }) => kind !== 'metric').map(reach));
   return (
-    <>
+    <div class="stacked">
       <Table
         label="Comparison by scorer"
         columns={[
@@ -87,9 +87,9 @@ export function ComparedScorers({ comparison }: { comparison: Comparison }) {
             <td>
               <Badge tone={scorerVerdict(scorer, comparison).tone}>{scorerVerdict(scorer, comparison).text}</Badge>
             </td>
-            <td class="number">{words.formatFigure(scorer.baseMean, words.figuresOf(scorer))}</td>
-            <td class="number">{words.formatFigure(scorer.candidateMean, words.figuresOf(scorer))}</td>
-            <td class="number">
+            <td class="number" data-name="Baseline">{words.formatFigure(scorer.baseMean, words.figuresOf(scorer))}</td>
+            <td class="number" data-name="Candidate">{words.formatFigure(scorer.candidateMean, words.figuresOf(scorer))}</td>
+            <td class="number" data-name="Change">
               <b>{words.formatChange(scorer.delta, words.figuresOf(scorer))}</b>
             </td>
             <td>
@@ -103,9 +103,9 @@ export function ComparedScorers({ comparison }: { comparison: Comparison }) {
                 {words.formatChangeInterval(scorer.ci95, words.figuresOf(scorer))}
               </div>
             </td>
-            <td class="number">{formatCount(scorer.better)}</td>
-            <td class="number">{formatCount(scorer.worse)}</td>
-            <td class="number">{words.formatP(scorer.adjustedP)}</td>
+            <td class="number" data-name="Better">{formatCount(scorer.better)}</td>
+            <td class="number" data-name="Worse">{formatCount(scorer.worse)}</td>
+            <td class="number" data-name="Adjusted p">{words.formatP(scorer.adjustedP)}</td>
           </tr>
         ))}
       </Table>
@@ -116,6 +116,6 @@ export function ComparedScorers({ comparison }: { comparison: Comparison }) {
       {comparisonNotes(comparison, MAX_IDS, String).map((note) => (
         <p class="note">{note}</p>
       ))}
-    </>
+    </div>
   );
 }

@@ -48,6 +48,7 @@ function decorate() {
 
 function drawPager(query, { count, isWhole }) {
   byId('row-range').textContent = query.rangeText(count, isWhole);
+  byId('row-count').textContent = query.matchText(count, isWhole);
   // A disabled button would lose the keyboard's focus.
   byId('previous').ariaDisabled = query.page === 1;
   byId('next').ariaDisabled = query.start + query.pageSize >= count;
@@ -73,7 +74,7 @@ async function draw() {
     decorate();
     return true;
   } catch (error) {
-    if (!signal.aborted) byId('row-range').textContent = 'These are the earlier rows. The new ones did not load: ' + error.message;
+    if (!signal.aborted) byId('row-count').textContent = 'These rows are out of date: ' + error.message;
     return false;
   }
 }
@@ -143,7 +144,8 @@ addEventListener('refreshed', decorate);
 
 async function start() {
   fillForm();
-  if (source.isDrawn) decorate();
+  // An empty page may be one past the last, which drawing mends.
+  if (source.isDrawn && shownRows().length > 0) decorate();
   else await draw();
   // After a reload or Back, the browser restores the place by itself.
   if (performance.getEntriesByType('navigation')[0]?.type !== 'navigate') return;

@@ -65,6 +65,12 @@ export class RowQuery {
     return found.length === 0 ? -1 : Math.min(...found);
   }
 
+  /** Empty when every row is shown. */
+  matchText(count: number, isWhole: boolean): string {
+    const found = `${isWhole ? '' : 'At least '}${count.toLocaleString('en-US')} ${count === 1 ? 'row matches' : 'rows match'}`;
+    return this.isFiltered ? found : '';
+  }
+
   /** @param isWhole False if the counting stopped before the last row. */
   rangeText(count: number, isWhole: boolean): string {
     const [first, last, all] = [this.start + 1, Math.min(this.start + this.pageSize, count), count].map((number) =>

@@ -1,11 +1,12 @@
 import type { Child } from 'hono/jsx';
+import { resultOf } from '../../analysis/window-result';
 import { asText } from '../../common/json';
 import { formatCount, oneLine } from '../../common/text';
 import type { RunConfig } from '../../runs/config';
 import type { RunSummary, ScorerSummary } from '../../steps/summary';
 import type { RunReader } from '../../runs/reader';
 import { nextStep } from '../../runs/next-step';
-import { type GatedSummary, scorersAtFault, verdictOf } from '../../runs/verdict';
+import { type GatedSummary, scorersAtFault, type Verdict, verdictOf } from '../../runs/verdict';
 import * as words from '../wording';
 import { Histogram, StatusBar } from './charts';
 import { Badge, Facts, Field, Stat, VerdictCard } from './page';
@@ -30,9 +31,17 @@ export interface HeadingOptions {
   failureText?: string;
 }
 
-export function RunHeading({ run, facts = [], rescoredHref, failureText }: HeadingOptions & { run: RunReader }) {
+interface HeadingProps extends HeadingOptions {
+  run: RunReader;
+  viewHref: ViewHref;
+}
+
+export function RunHeading({ run, facts = [], rescoredHref, failureText, viewHref }: HeadingProps) {
   const { summary, config, startedAt, rescoreOf } = run;
   const { key, runId, rows, usage, labels, window, remote } = summary;
+  // An empty window misses no gate, but nothing in it has passed either.
+  const isEmpty = window !== undefined && resultOf(summary).outcome === 'empty';
+  const verdict: Verdict = { ...verdictOf(summary), ...(isEmpty && { tone: 'open', title: 'No traces' }) };
   const named = Object.entries({ ...config.params, ...labels });
   return (
     <>
@@ -52,13 +61,13 @@ export function RunHeading({ run, facts = [], rescoredHref, failureText }: Headi
           ...facts,
         ]}
       />
-      <VerdictCard verdict={verdictOf(summary)}>
+      <VerdictCard verdict={verdict}>
         <dl class="stats">
           {window && <Stat name="Traces seen">{formatCount(window.seen)}</Stat>}
           <Stat name={window ? 'Sampled' : 'Rows'}>{formatCount(rows.total)}</Stat>
           {words.STATUSES.filter((status, position) => position < 3 || rows[status] > 0).map((status) => (
             <Stat name={STATUS_NAMES[status]} tone={rows[status] > 0 ? status : undefined}>
-              {formatCount(rows[status])}
+              {rows[status] === 0 ? '0' : <a href={viewHref({ status })} data-view>{formatCount(rows[status])}</a>}
             </Stat>
           ))}
           <Stat name="Tokens in" tone="apart">

@@ -36,7 +36,7 @@ export function RunView({
   const { comparison, errors } = run.summary;
   return (
     <>
-      <RunHeading run={run} {...heading} />
+      <RunHeading run={run} viewHref={viewHref} {...heading} />
       <Scorers run={run} figures={figures} viewHref={viewHref} />
       <Confusion classifications={classifications} />
       {comparison && (

@@ -69,6 +69,7 @@ pre { white-space: pre-wrap; overflow-wrap: anywhere; }
 .stats dt { font-size: 12.5px; }
 .stats dd { font-size: 20px; font-weight: 600; line-height: 1.3; }
 .stats .apart { margin-left: auto; }
+.stats a { color: inherit; }
 svg { display: block; overflow: visible; }
 svg text { fill: var(--muted); font-size: 11px; }
 svg .fill { fill: var(--tone, var(--accent)); }
@@ -79,6 +80,7 @@ svg .zero { stroke: var(--muted); stroke-dasharray: 2 2; }
 .split { display: flex; gap: 2px; height: 8px; margin-top: 14px; border-radius: 4px; overflow: hidden; }
 .split span { background: var(--tone); min-width: 3px; }
 .grid { display: grid; gap: 12px; grid-template-columns: repeat(auto-fit, minmax(min(250px, 100%), 1fr)); }
+.grid.medium { grid-template-columns: repeat(auto-fit, minmax(min(320px, 100%), 1fr)); }
 .grid.wide { grid-template-columns: repeat(auto-fit, minmax(min(400px, 100%), 1fr)); }
 .grid > :only-child { max-width: 560px; }
 .grid header { display: flex; gap: 8px; justify-content: space-between; align-items: baseline; }
@@ -111,13 +113,15 @@ fieldset { display: flex; flex-wrap: wrap; gap: 4px; border: 0; margin: 0; paddi
 .chip:has(:focus-visible) { outline: 2px solid var(--accent); outline-offset: 2px; }
 .pager { justify-content: flex-end; }
 .pager p { margin-right: auto; }
+#row-count { margin-left: auto; }
 #rows { scroll-margin-top: 12px; min-height: 70vh; }
 #row-list[aria-busy] { opacity: 0.55; transition: opacity 0.15s 0.3s; }
 #row-list:not(:empty) + #no-rows { display: none; }
 mark { background: var(--mark); color: var(--text); border-radius: 2px; }
-ins, del { border-radius: 2px; background: color-mix(in srgb, var(--tone) 24%, transparent); text-decoration: none; }
-ins { --tone: var(--good); }
-del { --tone: var(--bad); }
+ins, del { border-radius: 2px; background: color-mix(in srgb, var(--tone) 20%, transparent); text-decoration: none; }
+/* Neither green nor red, since either output may be the right one. */
+ins { --tone: var(--accent); }
+del { --tone: var(--warn); }
 .row { border-top: 1px solid var(--line); scroll-margin-top: 12px; }
 .row > summary, .columns {
   display: grid; gap: 14px; align-items: center; padding: 8px 14px;
@@ -158,13 +162,15 @@ article + article { margin-top: 56px; }
   .causes li { grid-template-columns: minmax(0, 1fr); }
   .causes a { min-width: 0; }
   .controls select { flex: 1 1 140px; min-width: 0; }
-  .runs table, .runs tbody { display: block; }
-  .runs thead { display: none; }
-  .runs tr { display: flex; flex-wrap: wrap; gap: 4px 14px; padding: 10px 14px; align-items: baseline; }
-  .runs tbody tr:first-child { border-top: 0; }
-  .runs td { padding: 0; white-space: normal; overflow-wrap: anywhere; text-align: left; }
-  .runs td.wrap { width: 100%; }
-  .runs td[data-name]::before { content: attr(data-name) ' '; color: var(--muted); font-size: 12.5px; }
+  .controls [type='search'] { flex-basis: 100%; }
+  /* Each line of the table wraps, and a cell is named by its data-name. */
+  .stacked table, .stacked tbody { display: block; }
+  .stacked thead { display: none; }
+  .stacked tr { display: flex; flex-wrap: wrap; gap: 4px 14px; padding: 10px 14px; align-items: baseline; }
+  .stacked tbody tr:first-child { border-top: 0; }
+  .stacked td { padding: 0; white-space: normal; overflow-wrap: anywhere; text-align: left; }
+  .stacked tr > td:first-child { flex-basis: 100%; }
+  .stacked td[data-name]::before { content: attr(data-name) ' '; color: var(--muted); font-size: 12.5px; }
   .runs .split { display: none; }
   .row > summary > .found { margin-top: 0; }
   .columns { display: none; }

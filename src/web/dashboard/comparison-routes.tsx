@@ -66,7 +66,7 @@ export function addComparisonRoutes(app: Hono, site: Site): void {
       <>
         <h1>Row {candidate.row.id}</h1>
         <p class="note">
-          <a href={links.compare(base.run.id, candidate.run.id)}>The whole comparison</a>
+          The two outputs, with their differences marked, and then all of the row in each run.
         </p>
         <div class="card">
           <div class="detail">

@@ -3,7 +3,7 @@ import { Badge } from '../../report/html/page';
 import { plural } from '../../report/wording';
 import type { RunRecord } from '../../runs/run';
 import { COMPARE_FORM_STYLES, CompareForm, defaultPair } from './compare-form';
-import { History, HISTORY_STYLES } from './history';
+import { History } from './history';
 import { links, wholeNumber } from './links';
 import { type ListedRun, RunTable } from './run-table';
 import { homeOf, type Site } from './site';
@@ -15,29 +15,35 @@ interface RunsOfKey {
   key: string;
   kind: RunRecord['spec']['kind'];
   runs: ListedRun[];
-  /** All of an evaluation's runs. A monitor's are many, and are not compared. */
+  /** The runs to choose a baseline from. A monitor's are not compared. */
   records: RunRecord[];
+}
+
+interface RunsWanted {
+  shown: number;
+  skip?: number;
+  baselines?: number;
 }
 
 /** The home page, and each evaluation's list of runs. */
 export function addListRoutes(app: Hono, site: Site): void {
-  async function readRuns(key: string, limit: number, skip = 0): Promise<RunsOfKey> {
-    const runs = await site.listRuns(key, limit, skip);
+  async function readRuns(key: string, { shown, skip = 0, baselines = Infinity }: RunsWanted): Promise<RunsOfKey> {
+    const runs = await site.listRuns(key, shown, skip);
     const kind = runs[0]?.record.spec.kind ?? 'evaluation';
-    return { key, kind, runs, records: kind === 'monitor' ? [] : await site.records(key) };
+    return { key, kind, runs, records: kind === 'monitor' ? [] : await site.records(key, baselines) };
   }
 
   app.get('/', async (context) => {
     const keys = [];
     for (const { key, runs: count } of await site.store.runs.keys())
-      keys.push({ count, ...(await readRuns(key, OVERVIEW_RUNS)) });
+      keys.push({ count, ...(await readRuns(key, { shown: OVERVIEW_RUNS, baselines: PAGE_RUNS })) });
     return context.html(site.page({ title: 'temporal-evals', live: true }, <Overview keys={keys} />));
   });
 
   app.get('/evaluations/:key', async (context) => {
     const page = wholeNumber(context.req.query('page')) || 1;
-    const found = await readRuns(context.req.param('key'), PAGE_RUNS + 1, (page - 1) * PAGE_RUNS);
-    const frame = { title: found.key, within: found, live: true, styles: [COMPARE_FORM_STYLES, HISTORY_STYLES] };
+    const found = await readRuns(context.req.param('key'), { shown: PAGE_RUNS + 1, skip: (page - 1) * PAGE_RUNS });
+    const frame = { title: found.key, within: found, live: true, styles: [COMPARE_FORM_STYLES] };
     return context.html(site.page(frame, <RunList found={found} page={page} />));
   });
 }

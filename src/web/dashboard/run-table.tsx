@@ -1,3 +1,4 @@
+import { resultOf } from '../../analysis/window-result';
 import { formatCount, oneLine } from '../../common/text';
 import { StatusBar } from '../../report/html/charts';
 import { Badge, Table } from '../../report/html/page';
@@ -21,11 +22,11 @@ interface RunTableProps {
   /** Of one key, newest first. */
   runs: ListedRun[];
   shown?: number;
-  /** The runs among which to look for each one's baseline, newest first. Default: `runs`. */
-  baselines?: RunRecord[];
+  /** The runs among which to look for each one's baseline, newest first. */
+  baselines: RunRecord[];
 }
 
-export function RunTable({ runs, shown, baselines = runs.map(({ record }) => record) }: RunTableProps) {
+export function RunTable({ runs, shown, baselines }: RunTableProps) {
   const listed = runs.slice(0, shown);
   const allNames = [...new Set(listed.flatMap(({ summary }) => summary.scorers.map(({ name }) => name)))];
   const atFault = new Set(listed.flatMap(({ summary }) => scorersAtFault(summary)));
@@ -35,13 +36,13 @@ export function RunTable({ runs, shown, baselines = runs.map(({ record }) => rec
   const isMonitor = runs[0]?.record.spec.kind === 'monitor';
   const columns = [isMonitor ? 'Window ends (UTC)' : 'Run', 'Result', '#Passed', '#Errors'];
   return (
-    <div class="runs">
+    <div class="runs stacked">
       <Table
         label={`Runs of ${runs[0]?.record.key ?? ''}`}
         columns={[...columns, ...names.map((name) => `#${name}`), 'Links']}
       >
         {listed.map((run) => (
-          <RunLine run={run} scorers={names} baseline={isMonitor ? undefined : baselineOf(run.record, baselines)} />
+          <RunLine run={run} scorers={names} baseline={baselineOf(run.record, baselines)} />
         ))}
       </Table>
       {leftOut.length > 0 && (
@@ -119,11 +120,10 @@ function RunLine({ run, scorers, baseline }: { run: ListedRun; scorers: string[]
 }
 
 function Result({ summary }: { summary: GatedSummary }) {
-  const { outcome, tone, title, reasons } = verdictOf(summary);
-  // An empty window misses no gate, but nothing in it has passed either.
-  if (outcome === 'passed' && summary.rows.total === 0) return <Badge tone="neutral">no traces</Badge>;
+  const verdict = verdictOf(summary);
+  const { tone, title } = summary.window === undefined ? verdict : resultOf(summary);
   return (
-    <span title={oneLine(reasons.join('; '), 500)}>
+    <span title={oneLine(verdict.reasons.join('; '), 500)}>
       <Badge tone={tone}>{title.toLowerCase()}</Badge>
     </span>
   );

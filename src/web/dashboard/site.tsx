@@ -79,10 +79,10 @@ export class Site {
     return { record, summary: await summarizeQuickly(this.store, record), workflowUrl: this.workflowUrl(record) };
   }
 
-  /** Every run of an evaluation, newest first, with nothing counted. */
-  async records(key: string): Promise<RunRecord[]> {
+  /** Newest first, with nothing counted. */
+  async records(key: string, most = Infinity): Promise<RunRecord[]> {
     const records: RunRecord[] = [];
-    for await (const record of this.store.runs.list({ key })) records.push(record);
+    for await (const record of this.store.runs.list({ key })) if (records.push(record) === most) break;
     return records;
   }
 

@@ -6,6 +6,8 @@ import { links } from './links';
 export interface TrendPoint {
   runId: string;
   time: number;
+  /** Where it lies across the chart, from 0 to 1. Default: by its time. */
+  place?: number;
   value: number;
   interval?: [number, number] | null;
   /** Whether it misses its gate. */
@@ -98,16 +100,17 @@ function Chart({ name, points, times, isShare, format, gate }: ChartProps) {
   const high = isShare ? 1 : roundUp(Math.max(0, ...values) * 1.1) || Number(low === 0);
   const down = (value: number): string =>
     ((HEIGHT * (high - Math.min(Math.max(value, low), high))) / (high - low)).toFixed(1);
+  const across = ({ place, time }: TrendPoint): number => place ?? placeOn(times, time);
   const path = (stretch: TrendPoint[], valueOf: (point: TrendPoint) => number | undefined): string =>
     stretch
-      .map((point) => `${(placeOn(times, point.time) * 1000).toFixed(1)},${down(valueOf(point) ?? point.value)}`)
+      .map((point) => `${(across(point) * 1000).toFixed(1)},${down(valueOf(point) ?? point.value)}`)
       .join(' ');
 
   const targets = points.map((point, position) => {
     const { runId, time, value, isMiss, detail } = point;
-    const at = placeOn(times, time);
+    const at = across(point);
     const reachTo = (other?: TrendPoint): number =>
-      other === undefined ? MAX_REACH / 4 : Math.min(Math.abs(placeOn(times, other.time) - at) / 2, MAX_REACH);
+      other === undefined ? MAX_REACH / 4 : Math.min(Math.abs(across(other) - at) / 2, MAX_REACH);
     const [left, right] = [reachTo(points[position - 1]), reachTo(points[position + 1])];
     const centre = { cx: percent(at), cy: down(value) };
     return (
