@@ -64,7 +64,15 @@ export async function storedRun(rows, options = {}) {
     });
     await Promise.all(writes);
   }
-  const spec = { kind: 'evaluation', config, givenParams: {}, labels, workflowId: id, taskQueue: 'none', ...options.spec };
+  const spec = {
+    kind: 'evaluation',
+    config,
+    givenParams: {},
+    labels,
+    workflowId: id,
+    taskQueue: 'none',
+    ...options.spec,
+  };
   await store.runs.create({ id, ref, total: rows.length, spec });
   await store.runs.close(id, { status });
   return openStoredRun(store, await store.runs.get(id));

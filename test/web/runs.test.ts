@@ -39,12 +39,12 @@ describeWithBrowser("an evaluation's pages", () => {
 
   const open = (path) => page.goto(server.url + path);
   const see = (text) => page.getByText(text).first().waitFor();
-  const textOf = async (selector) => (await page.locator(selector).first().innerText()).replace(/\s+/g, ' ');
+  const textOf = async (selector) => (await page.locator(selector).first().innerText()).replace(/\s+/g, ' ').trim();
   const shownIds = () => page.locator('#row-list summary code').allTextContents();
   const follow = (locator) => Promise.all([page.waitForEvent('load'), locator.click()]);
 
   test('a running run goes on to its verdict, and keeps the filter, the open row and the focus', async () => {
-    const handle = await deployment.evals.start('slow', { runId: 'going' });
+    const handle = await deployment.evals.start('slow', { id: 'going' });
     const home = await browser.newPage();
     await home.goto(server.url);
     await home.getByText('3 of 6').waitFor();
@@ -65,8 +65,16 @@ describeWithBrowser("an evaluation's pages", () => {
   });
 
   test('every row is searched in full and reached, and the address keeps the view', async () => {
-    const long = { output: `${'Much text. '.repeat(9000)}Janet’s last word`, scores: [0], files: { '報告書 é.pdf': 'x' } };
-    await storedRun(repeated([120, { scores: [1], reason: 'last word' }], [1, long]), { id: 'long', key: 'long', store });
+    const long = {
+      output: `${'Much text. '.repeat(9000)}Janet’s last word`,
+      scores: [0],
+      files: { '報告書 é.pdf': 'x' },
+    };
+    await storedRun(repeated([120, { scores: [1], reason: 'last word' }], [1, long]), {
+      id: 'long',
+      key: 'long',
+      store,
+    });
     await open('/run?id=long');
     await page.getByRole('button', { name: 'Next' }).press('Enter');
     await page.locator('#row-50 summary:focus').waitFor();
@@ -88,7 +96,10 @@ describeWithBrowser("an evaluation's pages", () => {
   });
 
   test('each cause leads to its rows, the rarest too, and all fits a phone', async () => {
-    const rows = Array.from({ length: 23 }, (_, number) => ({ error: 'unbroken'.repeat(40), cause: `E${number % 22}` }));
+    const rows = Array.from({ length: 23 }, (_, number) => ({
+      error: 'unbroken'.repeat(40),
+      cause: `E${number % 22}`,
+    }));
     await storedRun([...rows, 'pending'], { id: 'it broke', key: 'broken', store });
     await store.runs.close('it broke', { status: 'cancelled' });
     await page.setViewportSize({ width: 390, height: 800 });
@@ -112,7 +123,7 @@ describeWithBrowser("an evaluation's pages", () => {
     await storedRun([{ scores: [1, 1, 1, 1, 1, 0] }, { error: 'No.' }], { key: 'six', scorers, store });
     await open('/');
     expect(await textOf('#key-six thead')).toBe('Run Result Passed Errors a b c f Links');
-    expect(await textOf('#key-six tbody')).toMatch(/missed a gate 0 of 2 1 1 1 1 ✕ 0\s*$/);
+    expect(await textOf('#key-six tbody')).toMatch(/missed a gate 0 of 2 1 1 1 1 ✕ 0$/);
   });
 
   test('a rescore says so, and leads to the run that its outputs came from', async () => {
@@ -123,7 +134,8 @@ describeWithBrowser("an evaluation's pages", () => {
   });
 
   test('any run can be the baseline, one that suits is chosen, and every flipped row is shown', async () => {
-    const endingIn = (word, score) => repeated([101, { output: `${'The same. '.repeat(2500)}${word}`, scores: [score] }]);
+    const endingIn = (word, score) =>
+      repeated([101, { output: `${'The same. '.repeat(2500)}${word}`, scores: [score] }]);
     const add = (id, rows, options?) => storedRun(rows, { id, key: 'pick', store, ...options });
     await add('good', endingIn('yes', 1), { labels: { branch: 'main' } });
     for (let number = 0; number < 52; number++) await add(`stopped-${number}`, [1], { status: 'cancelled' });

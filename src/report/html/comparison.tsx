@@ -87,8 +87,12 @@ export function ComparedScorers({ comparison }: { comparison: Comparison }) {
             <td>
               <Badge tone={scorerVerdict(scorer, comparison).tone}>{scorerVerdict(scorer, comparison).text}</Badge>
             </td>
-            <td class="number" data-name="Baseline">{words.formatFigure(scorer.baseMean, words.figuresOf(scorer))}</td>
-            <td class="number" data-name="Candidate">{words.formatFigure(scorer.candidateMean, words.figuresOf(scorer))}</td>
+            <td class="number" data-name="Baseline">
+              {words.formatFigure(scorer.baseMean, words.figuresOf(scorer))}
+            </td>
+            <td class="number" data-name="Candidate">
+              {words.formatFigure(scorer.candidateMean, words.figuresOf(scorer))}
+            </td>
             <td class="number" data-name="Change">
               <b>{words.formatChange(scorer.delta, words.figuresOf(scorer))}</b>
             </td>
@@ -103,9 +107,15 @@ export function ComparedScorers({ comparison }: { comparison: Comparison }) {
                 {words.formatChangeInterval(scorer.ci95, words.figuresOf(scorer))}
               </div>
             </td>
-            <td class="number" data-name="Better">{formatCount(scorer.better)}</td>
-            <td class="number" data-name="Worse">{formatCount(scorer.worse)}</td>
-            <td class="number" data-name="Adjusted p">{words.formatP(scorer.adjustedP)}</td>
+            <td class="number" data-name="Better">
+              {formatCount(scorer.better)}
+            </td>
+            <td class="number" data-name="Worse">
+              {formatCount(scorer.worse)}
+            </td>
+            <td class="number" data-name="Adjusted p">
+              {words.formatP(scorer.adjustedP)}
+            </td>
           </tr>
         ))}
       </Table>

@@ -77,7 +77,13 @@ export function RowSection({ matches: { count, isWhole }, notes, children, ...fi
 }
 
 /** Every control is always there, hidden if it has no use, so that a live page keeps its shape as rows come in. */
-function RowFilters({ summary: { scorers, errors }, figures, counts, query: { params }, found }: FiltersProps & { found: string }) {
+function RowFilters({
+  summary: { scorers, errors },
+  figures,
+  counts,
+  query: { params },
+  found,
+}: FiltersProps & { found: string }) {
   const chip = (value: string, text: string, count: number) => {
     const isChosen = value === (params.get('status') ?? '');
     return (
@@ -111,7 +117,9 @@ function RowFilters({ summary: { scorers, errors }, figures, counts, query: { pa
         </fieldset>
         {select('scorer', 'Scorer', [['', 'Any scorer'], ...missed], judging.length > 1)}
         {select('cause', 'Cause of error', [['', 'Any cause'], ...causes], errors.length > 0)}
-<span id="row-count" class="muted">{found}</span>
+        <span id="row-count" class="muted">
+          {found}
+        </span>
       </div>
       <div class="controls">
         <input

@@ -67,7 +67,13 @@ export function RunHeading({ run, facts = [], rescoredHref, failureText, viewHre
           <Stat name={window ? 'Sampled' : 'Rows'}>{formatCount(rows.total)}</Stat>
           {words.STATUSES.filter((status, position) => position < 3 || rows[status] > 0).map((status) => (
             <Stat name={STATUS_NAMES[status]} tone={rows[status] > 0 ? status : undefined}>
-              {rows[status] === 0 ? '0' : <a href={viewHref({ status })} data-view>{formatCount(rows[status])}</a>}
+              {rows[status] === 0 ? (
+                '0'
+              ) : (
+                <a href={viewHref({ status })} data-view>
+                  {formatCount(rows[status])}
+                </a>
+              )}
             </Stat>
           ))}
           <Stat name="Tokens in" tone="apart">

@@ -65,9 +65,7 @@ export function addComparisonRoutes(app: Hono, site: Site): void {
     const view = (
       <>
         <h1>Row {candidate.row.id}</h1>
-        <p class="note">
-          The two outputs, with their differences marked, and then all of the row in each run.
-        </p>
+        <p class="note">The two outputs, with their differences marked, and then all of the row in each run.</p>
         <div class="card">
           <div class="detail">
             <Difference base={outputText(base.row)} candidate={outputText(candidate.row)} />

@@ -102,9 +102,7 @@ function Chart({ name, points, times, isShare, format, gate }: ChartProps) {
     ((HEIGHT * (high - Math.min(Math.max(value, low), high))) / (high - low)).toFixed(1);
   const across = ({ place, time }: TrendPoint): number => place ?? placeOn(times, time);
   const path = (stretch: TrendPoint[], valueOf: (point: TrendPoint) => number | undefined): string =>
-    stretch
-      .map((point) => `${(across(point) * 1000).toFixed(1)},${down(valueOf(point) ?? point.value)}`)
-      .join(' ');
+    stretch.map((point) => `${(across(point) * 1000).toFixed(1)},${down(valueOf(point) ?? point.value)}`).join(' ');
 
   const targets = points.map((point, position) => {
     const { runId, time, value, isMiss, detail } = point;
