@@ -3,6 +3,7 @@ import { clip, plural } from '../common/text';
 import { outputText, type RunReader } from '../runs/reader';
 import type { NamedHead } from '../runs/row-head';
 import type { RowResult } from '../runs/row-result';
+import { byRow, type TrialsOf } from '../runs/trials';
 import type { Comparison } from '../steps/comparison';
 import type { Column, Move } from './column';
 import { pairRows } from './pairing';
@@ -22,6 +23,7 @@ export interface ChangeRange {
 /** A row in which the value of a scorer moved. */
 interface Change {
   id: string;
+  /** Of its first trial or, once its text has been read, of the trial that is shown. */
   baseIndex: number;
   candidateIndex: number;
   /** The size of its moves together. */
@@ -50,11 +52,12 @@ export class Changes {
 
   constructor(private readonly columns: Column[]) {}
 
-  add(base: NamedHead, candidate: NamedHead): void {
+  add(base: TrialsOf<NamedHead>, candidate: TrialsOf<NamedHead>): void {
     const moves = this.movesOf(base, candidate);
     if (moves.length === 0) return;
     const delta = moves.reduce((sum, move) => sum + move.delta, 0);
-    const change = { id: base.id, baseIndex: base.index, candidateIndex: candidate.index, size: Math.abs(delta) };
+    const [baseIndex, candidateIndex] = [base.trials[0].index, candidate.trials[0].index];
+    const change = { id: base.id, baseIndex, candidateIndex, size: Math.abs(delta) };
 
     // A row that flipped both ways counts as worse.
     const flipped = (['worse', 'better'] as const).find((way) => moves.some((move) => move.flipped === way));
@@ -77,12 +80,21 @@ export class Changes {
     const chosen = this.choose(range);
     if (chosen.length === 0) return [];
     const length = Math.min(TEXT.most, Math.floor(TEXT.all / chosen.length));
-    const baseRows = base.rowsAt(chosen.map(({ baseIndex }) => baseIndex));
-    const candidateRows = candidate.rowsAt(chosen.map(({ candidateIndex }) => candidateIndex));
+    const baseRows = readTrials(
+      base,
+      chosen.map(({ baseIndex }) => baseIndex),
+    );
+    const candidateRows = readTrials(
+      candidate,
+      chosen.map(({ candidateIndex }) => candidateIndex),
+    );
+    const worseIds = new Set(chosen.filter(({ worse }) => worse).map(({ id }) => id));
     // Each pair is cut as it is read, so that large rows are not all held at once.
-    const details = new Map<string, Omit<ChangedRow, keyof Change | 'worse'>>();
+    const details = new Map<string, Omit<ChangedRow, 'id' | 'size' | 'worse'>>();
     await pairRows(baseRows, candidateRows, 0, (was, is) => {
-      details.set(is.id, { moves: this.movesOf(was, is), ...textsOf(was, is, length) });
+      const isWorse = worseIds.has(is.id);
+      const texts = textsOf(trialToShow(was, isWorse), trialToShow(is, !isWorse), length);
+      details.set(is.id, { moves: this.movesOf(was, is), ...texts });
     });
     return chosen.flatMap((change) => {
       const detail = details.get(change.id);
@@ -105,10 +117,21 @@ export class Changes {
   }
 }
 
+function readTrials(run: RunReader, firstIndexes: number[]): AsyncIterable<TrialsOf<RowResult>> {
+  const { trials: length = 1 } = run.summary;
+  return byRow(run.rowsAt(firstIndexes.flatMap((first) => Array.from({ length }, (_, trial) => first + trial))));
+}
+
+/** A trial that shows the change: one that passed in the better run, and one that did not in the worse. */
+const trialToShow = ({ trials }: TrialsOf<RowResult>, isBetterRun: boolean): RowResult =>
+  trials.find(({ status }) => (status === 'passed') === isBetterRun) ?? trials[0];
+
 function textsOf(was: RowResult, is: RowResult, length: number) {
   const cut = (text: string): string => clip(text, length);
   const [base, candidate] = clipAtDifference(outputText(was), outputText(is), length);
   return {
+    baseIndex: was.index,
+    candidateIndex: is.index,
     base,
     candidate,
     input: cut(asText(is.input)),

@@ -1,7 +1,9 @@
 import type { ScorerConfig } from '../runs/config';
 import { type Mark, markOf, type RowHead } from '../runs/row-head';
+import type { TrialsOf } from '../runs/trials';
 import { holm } from '../stats/holm';
 import { comparePaired } from '../stats/paired';
+import { meanOf } from '../stats/trials';
 import type { ScorerComparison } from '../steps/comparison';
 import { isSameScorer } from './comparable';
 
@@ -15,7 +17,15 @@ export interface Move {
   flipped?: 'worse' | 'better';
 }
 
-type Scored = Pick<RowHead, 'scores'>;
+type Scored = TrialsOf<Pick<RowHead, 'scores'>>;
+
+/** How a row did on one scorer, over its trials. */
+interface Standing {
+  mark: Mark;
+  value: number;
+  /** Whether most of its trials pass. */
+  passes: boolean;
+}
 
 /** One scorer that both runs have, with its paired values. */
 export class Column {
@@ -35,8 +45,8 @@ export class Column {
   }
 
   /** Tests every column, and gives each its verdict. */
-  static testAll(columns: Column[], alpha: number): ScorerComparison[] {
-    const tests = columns.map((column) => column.test());
+  static testAll(columns: Column[], alpha: number, hasTrials: boolean): ScorerComparison[] {
+    const tests = columns.map((column) => column.test(hasTrials));
     // Metrics are corrected among themselves, so that adding one never weakens the gate.
     for (const isMetric of [false, true]) {
       const family = tests.filter(({ kind, pairs }) => pairs > 0 && (kind === 'metric') === isMetric);
@@ -50,27 +60,37 @@ export class Column {
   }
 
   add(baseRow: Scored, candidateRow: Scored): void {
-    const [was, is] = this.marksOf(baseRow, candidateRow).map((mark) => this.valueOf(mark));
+    const [was, is] = this.standingsOf(baseRow, candidateRow);
     if (was === undefined || is === undefined) return;
-    this.base.push(was);
-    this.candidate.push(is);
+    this.base.push(was.value);
+    this.candidate.push(is.value);
   }
 
   /** A metric makes no row better or worse, so it has no moves. */
   moveOf(baseRow: Scored, candidateRow: Scored): Move | undefined {
-    const { name, kind, threshold } = this.scorer;
-    const [base, candidate] = this.marksOf(baseRow, candidateRow);
-    const [was, is] = [this.valueOf(base), this.valueOf(candidate)];
-    if (kind === 'metric' || was === undefined || is === undefined) return undefined;
+    const { name, kind } = this.scorer;
+    if (kind === 'metric') return undefined;
+    const [was, is] = this.standingsOf(baseRow, candidateRow);
+    if (was === undefined || is === undefined) return undefined;
 
-    // The candidate's threshold serves both, so that a new threshold alone flips nothing.
-    const passes = (mark: Mark): boolean => typeof mark === 'number' && mark >= threshold;
-    const flipped = passes(base) === passes(candidate) ? undefined : passes(base) ? 'worse' : 'better';
-    return was === is && flipped === undefined ? undefined : { name, base, candidate, delta: is - was, flipped };
+    const flipped = was.passes === is.passes ? undefined : was.passes ? 'worse' : 'better';
+    if (was.value === is.value && flipped === undefined) return undefined;
+    return { name, base: was.mark, candidate: is.mark, delta: is.value - was.value, flipped };
   }
 
-  private marksOf(baseRow: Scored, candidateRow: Scored): [base: Mark, candidate: Mark] {
-    return [markOf(baseRow.scores[this.positions.base]), markOf(candidateRow.scores[this.positions.candidate])];
+  private standingsOf(baseRow: Scored, candidateRow: Scored): (Standing | undefined)[] {
+    return [this.standingOf(baseRow, this.positions.base), this.standingOf(candidateRow, this.positions.candidate)];
+  }
+
+  private standingOf({ trials }: Scored, position: number): Standing | undefined {
+    const marks = trials.map(({ scores }) => markOf(scores[position]));
+    const values = marks.map((mark) => this.valueOf(mark)).filter((value) => value !== undefined);
+    if (values.length === 0) return undefined;
+    const value = meanOf(values);
+    // The candidate's threshold serves both runs, so that a new threshold alone flips nothing.
+    const passed = marks.filter((mark) => typeof mark === 'number' && mark >= this.scorer.threshold);
+    const [only = value] = marks.length === 1 ? marks : [];
+    return { mark: only, value, passes: passed.length > values.length / 2 };
   }
 
   /**
@@ -82,10 +102,10 @@ export class Column {
     return mark === 'skipped' || this.scorer.kind === 'metric' ? undefined : 0;
   }
 
-  private test() {
+  private test(hasTrials: boolean) {
     const { name, kind, direction } = this.scorer;
-    const { pairs, delta, ci95, higher, lower, test, p, shift } = comparePaired(this.base, this.candidate);
-    const mean = (values: number[]) => (pairs === 0 ? null : values.reduce((sum, value) => sum + value, 0) / pairs);
+    const { pairs, delta, ci95, higher, lower, test, p, shift } = comparePaired(this.base, this.candidate, hasTrials);
+    const mean = (values: number[]) => (pairs === 0 ? null : meanOf(values));
     const [better, worse] = direction === 'lower' ? [lower, higher] : [higher, lower];
     const gain = shift * { higher: 1, lower: -1, neutral: 0 }[direction];
     const means = { baseMean: mean(this.base), candidateMean: mean(this.candidate) };

@@ -5,6 +5,7 @@ import { editedParts, scorerPart } from '../runs/provenance';
 import type { RunReader } from '../runs/reader';
 import type { NamedHead } from '../runs/row-head';
 import { Tally } from '../runs/tally';
+import { byRow, type TrialsOf } from '../runs/trials';
 import { type Comparison, comparisonOptions } from '../steps/comparison';
 import { describeIssues } from '../steps/inputs';
 import { type ChangedRow, type ChangeRange, Changes } from './changed-rows';
@@ -46,13 +47,15 @@ export async function compareRuns(
 
   const columns = Column.allOf(base.config.scorers, candidate.config.scorers);
   const changes = new Changes(columns);
-  const { paired, onlyBase, onlyCandidate } = await pairRows(base.heads(), candidate.heads(), minPaired, (was, is) => {
+  const [baseRows, candidateRows] = [byRow(base.heads()), byRow(candidate.heads())];
+  const { paired, onlyBase, onlyCandidate } = await pairRows(baseRows, candidateRows, minPaired, (was, is) => {
     for (const column of columns) column.add(was, is);
     changes.add(was, is);
   });
   checkStillScoring(base, candidate);
 
-  const scorers = Column.testAll(columns, alpha);
+  const hasTrials = [base, candidate].some(({ summary }) => summary.trials !== undefined);
+  const scorers = Column.testAll(columns, alpha, hasTrials);
   const compared = scorers.map(({ name }) => name);
   const names = new Set([...candidate.config.scorers, ...base.config.scorers].map(({ name }) => name));
   const edited = editsBetween(base, candidate, compared);
@@ -80,15 +83,19 @@ export async function compareRuns(
   return { comparison: { ...runs, passed, ...findings }, readChanges: (range) => changes.read(base, candidate, range) };
 }
 
-const idsOf = (rows: NamedHead[]): string[] => rows.map(({ id }) => id);
+const idsOf = (rows: { id: string }[]): string[] => rows.map(({ id }) => id);
 
 function describe({ summary }: RunReader): Comparison['base'] {
   return { runId: summary.runId, key: summary.key, rows: summary.rows.total, pending: summary.rows.pending };
 }
 
-function countNewRows({ config }: RunReader, heads: NamedHead[], isGated: boolean): Comparison['newRows'] {
-  const tally = new Tally(config.scorers);
-  for (const head of heads) tally.add(head);
+function countNewRows(
+  { config, summary }: RunReader,
+  newRows: TrialsOf<NamedHead>[],
+  isGated: boolean,
+): Comparison['newRows'] {
+  const tally = new Tally(config.scorers, summary.trials);
+  for (const head of newRows.flatMap(({ trials }) => trials)) tally.add(head);
   const {
     rows: { persisted, ...rows },
     scorers,
@@ -96,7 +103,9 @@ function countNewRows({ config }: RunReader, heads: NamedHead[], isGated: boolea
   return {
     rows,
     scorers: isGated ? scorers : scorers.map((scorer) => ({ ...scorer, minPassRate: null })),
-    failedIds: idsOf(heads.filter(({ status }) => status === 'failed' || status === 'error')),
+    failedIds: idsOf(
+      newRows.filter(({ trials }) => trials.some(({ status }) => status === 'failed' || status === 'error')),
+    ),
   };
 }
 

@@ -1,5 +1,6 @@
 import type { BundleLocation } from '../bundle/write-bundle';
 import { plural } from '../common/text';
+import { gateText, passChanceTable, percentilesText, trialsText } from '../report/scorer-wording';
 import { countsText, figuresOf, formatFigure, formatInterval, passedText } from '../report/wording';
 import type { RunReader } from '../runs/reader';
 import type { RowResult } from '../runs/row-result';
@@ -32,6 +33,7 @@ export async function summaryText({ run, changes }: JudgedRun, store?: Store): P
           scorers.map((scorer) => scorerCells(scorer, summary)),
         )
       : '',
+    passChanceText(summary),
     ...(await classificationSections(run)),
     await errorLines(run),
     comparison === undefined ? '' : comparisonText(comparison, changes),
@@ -43,8 +45,11 @@ export async function summaryText({ run, changes }: JudgedRun, store?: Store): P
 export const locationText = ({ outputDir, dashboardPath }: BundleLocation): string =>
   plain(`Bundle  ${outputDir}${dashboardPath === undefined ? '' : `\nReport  ${dashboardPath}`}`);
 
-function countLines({ rows, usage, window, remote, labels }: RunSummary): string[] {
+function countLines(summary: RunSummary): string[] {
+  const { rows, usage, window, remote, labels } = summary;
   const lines = [`Rows    ${formatCount(rows.total)}${rows.total > 0 ? `: ${countsText(rows)}` : ''}`];
+  const trials = trialsText(summary);
+  if (trials !== undefined) lines.push(`Trials  ${trials}`);
   if (window !== undefined) {
     const { from, to, seen, filtered, sampled, alreadyScored } = window;
     lines.push(
@@ -66,16 +71,25 @@ function countLines({ rows, usage, window, remote, labels }: RunSummary): string
 }
 
 function scorerCells(scorer: ScorerSummary, summary: RunSummary): string[] {
-  const { name, mean, ci95, minPassRate, errors, skipped } = scorer;
+  const { name, mean, ci95, errors, skipped } = scorer;
   return [
     oneLine(name, 40),
     formatFigure(mean, figuresOf(scorer)),
     formatInterval(ci95, figuresOf(scorer)),
-    passedText(scorer, summary),
-    minPassRate === null ? '–' : `≥ ${minPassRate}`,
+    percentilesText(scorer) ?? passedText(scorer, summary),
+    gateText(scorer),
     formatCount(errors),
     formatCount(skipped),
   ];
+}
+
+function passChanceText(summary: RunSummary): string {
+  const chances = passChanceTable(summary);
+  if (chances === undefined) return '';
+  return table(
+    chances.header,
+    chances.lines.map((cells) => cells.map((cell) => oneLine(cell, 70))),
+  );
 }
 
 /** Each cause comes with one of its messages. */

@@ -21,8 +21,10 @@ export interface JsonRow {
 /** A row as tasks and scorers get it, with the types of the dataset's rows. */
 export interface Row<Data extends RowInput = JsonRow> {
   id: string;
-  /** The position in the dataset, from 0. */
+  /** The position in the run, from 0. Each trial has its own. */
   index: number;
+  /** Which of the row's trials this is, from 0, in a run that has several. */
+  trial?: number;
   input: Data['input'];
   expectedOutput: Data['expectedOutput'];
   variables?: JsonObject;

@@ -1,6 +1,6 @@
 import { evalsError, invalidDefinition } from '../common/errors';
 import { isRecord, type JsonObject } from '../common/json';
-import type { RunConfig } from '../runs/config';
+import { type RunConfig, scorerConfigOf } from '../runs/config';
 import type { Evaluation } from './evaluation';
 import type { Monitor } from './monitor';
 
@@ -18,15 +18,7 @@ export function configOf(definition: Definition, params: JsonObject): RunConfig 
     version: definition.version,
     params,
     generation: (definition.kind === 'evaluation' ? definition.task.describe?.(params) : undefined) ?? {},
-    scorers: definition.scorers.map(({ name, kind, version, threshold, minPassRate, direction, classifies }) => ({
-      name,
-      kind,
-      version,
-      threshold,
-      minPassRate,
-      direction,
-      ...(classifies && { classifies }),
-    })),
+    scorers: definition.scorers.map(scorerConfigOf),
   };
 }
 

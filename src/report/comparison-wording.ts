@@ -3,7 +3,7 @@ import { editWarning, limitOf } from '../runs/comparison-gates';
 import type { Comparison, ScorerComparison } from '../steps/comparison';
 import { countsText } from './wording';
 
-export const TEST_NAMES = { mcnemar: 'McNemar', wilcoxon: 'Wilcoxon' };
+export const TEST_NAMES = { mcnemar: 'McNemar', wilcoxon: 'Wilcoxon', 'paired-t': 'paired t' };
 
 /** What a comparison says of one scorer, and the tone in which to show it. */
 export function scorerVerdict(
@@ -51,7 +51,12 @@ function rowNotes({ base, candidate, unpaired, newRows }: Comparison, most: numb
   if (newRows === undefined) return notes;
 
   const { rows, failedIds } = newRows;
-  const failing = listIds(failedIds, most, quote, rows.failed + rows.error);
+  const failing = listIds(
+    failedIds,
+    most,
+    quote,
+    rows.total === unpaired.candidate ? rows.failed + rows.error : undefined,
+  );
   return [...notes, `New rows: ${countsText(rows)}.${failing && ` Not passing: ${failing}`}`];
 }
 

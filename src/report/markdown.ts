@@ -6,6 +6,7 @@ import type { Comparison } from '../steps/comparison';
 import { type ChangedRow, changeGroups } from '../analysis/changed-rows';
 import { type GatedSummary, type Verdict, verdictOf, verdictOfComparison } from '../runs/verdict';
 import { comparisonNotes, scorerVerdict } from './comparison-wording';
+import { gateText, passChanceTable, percentilesText, trialsText } from './scorer-wording';
 import * as words from './wording';
 
 const MAX_ROWS = 10;
@@ -62,6 +63,7 @@ export async function runSection(run: RunReader, changes: ChangedRow[] = []): Pr
     figures: paragraphs([
       `${words.plural(rows.total, 'row')}${rows.total > 0 ? `: ${words.countsText(rows)}` : ''}.${tokens} Run ${text(runId, 200)}.`,
       scorerTable(summary),
+      trialFigures(summary),
       comparison === undefined ? '' : comparisonFigures(comparison),
       table(
         ['Error', 'In', 'Rows'],
@@ -96,10 +98,20 @@ function scorerTable(summary: GatedSummary): string {
       text(scorer.name),
       words.formatFigure(scorer.mean, words.figuresOf(scorer)),
       words.formatInterval(scorer.ci95, words.figuresOf(scorer)),
-      words.passedText(scorer, summary),
-      scorer.minPassRate === null ? '–' : `≥ ${words.formatShare(scorer.minPassRate)}`,
+      percentilesText(scorer) ?? words.passedText(scorer, summary),
+      gateText(scorer),
     ]),
   );
+}
+
+function trialFigures(summary: GatedSummary): string {
+  const trials = trialsText(summary);
+  const { header = [], lines = [] } = passChanceTable(summary) ?? {};
+  const chances = table(
+    header,
+    lines.map((cells) => cells.map((cell) => text(cell, 160))),
+  );
+  return trials === undefined ? '' : paragraphs([`${trials}.`, chances]);
 }
 
 function comparisonFigures(comparison: Comparison): string {

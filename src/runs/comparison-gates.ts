@@ -15,7 +15,7 @@ export interface Limit {
 
 /**
  * Tells when a scorer's test could not find a regression however bad the candidate were. With n rows that can move,
- * both tests give at best p = 2 / 2ⁿ, which Holm's correction multiplies by up to the number of scorers.
+ * the exact tests give at best p = 2 / 2ⁿ, which Holm's correction multiplies by up to the number of scorers.
  */
 export function limitOf(scorer: ScorerComparison, { scorers, alpha }: Findings): Limit | undefined {
   const { kind, verdict, pairs, test, worse, baseMean, candidateMean } = scorer;
@@ -25,7 +25,7 @@ export function limitOf(scorer: ScorerComparison, { scorers, alpha }: Findings):
 
   if (areTooFew(pairs)) return { lacks: 'pairs', fails: worse > 0 };
   const passes = Math.round((baseMean ?? 0) * pairs);
-  if (test === 'mcnemar' && areTooFew(passes)) return { lacks: 'passes', fails: worse > 0 && candidateMean === 0 };
+  if (test !== 'wilcoxon' && areTooFew(passes)) return { lacks: 'passes', fails: worse > 0 && candidateMean === 0 };
   return undefined;
 }
 
@@ -46,11 +46,11 @@ export function regressionOf(scorer: ScorerComparison, findings: Findings): stri
 export const regressions = (findings: Findings): string[] =>
   findings.scorers.flatMap((scorer) => regressionOf(scorer, findings) ?? []);
 
-export function missedOnNewRows({ newRows }: Findings): string[] {
+export function missedOnNewRows({ newRows, unpaired }: Findings): string[] {
   if (newRows === undefined) return [];
   return newRows.scorers
     .flatMap(missedPassRate)
-    .map((gate) => `On the ${plural(newRows.rows.total, 'new row')}, ${gate}`);
+    .map((gate) => `On the ${plural(unpaired.candidate, 'new row')}, ${gate}`);
 }
 
 export function whyUnfinished({ candidate: { runId, rows, pending } }: Findings): string | undefined {

@@ -4,7 +4,7 @@ import type { Scorer } from '../scorers/types';
 
 export type ScorerConfig = Pick<
   Scorer,
-  'name' | 'kind' | 'version' | 'threshold' | 'minPassRate' | 'direction' | 'classifies'
+  'name' | 'kind' | 'version' | 'threshold' | 'minPassRate' | 'maxMean' | 'maxP95' | 'direction' | 'classifies'
 >;
 
 /** Everything known about how a run makes and judges its outputs. */
@@ -38,4 +38,10 @@ export function configChanges(before: RunConfig, after: RunConfig): string[] {
   return [...new Set([...was.keys(), ...is.keys()])].filter(
     (name) => hashJson(was.get(name)) !== hashJson(is.get(name)),
   );
+}
+
+/** What a run records of a scorer. Options that are not set stay out, so that they change no hash. */
+export function scorerConfigOf(scorer: ScorerConfig): ScorerConfig {
+  const { name, kind, version, threshold, minPassRate, maxMean, maxP95, direction, classifies } = scorer;
+  return { name, kind, version, threshold, minPassRate, maxMean, maxP95, direction, classifies };
 }

@@ -1,13 +1,13 @@
-import { formatFigure } from '../common/figures';
+import { figuresOf, formatFigure } from '../common/figures';
 import { formatCount } from '../common/text';
 import type { RowCounts, RunSummary, ScorerSummary } from '../steps/summary';
 
-interface Gated extends Pick<RunSummary, 'scorers' | 'window' | 'remote'> {
+interface Gated extends Pick<RunSummary, 'scorers' | 'errors' | 'window' | 'remote'> {
   rows: RowCounts;
 }
 
 /** A sentence for each of the run's own gates that it misses, with its value and its bound. */
-export function missedGates({ rows, scorers, window, remote }: Gated): string[] {
+export function missedGates({ rows, scorers, errors, window, remote }: Gated): string[] {
   const missed: string[] = [];
   const ofAll = (count: number): string =>
     `${formatCount(count)} of ${formatCount(rows.total)} rows ${count === 1 ? 'is' : 'are'}`;
@@ -20,6 +20,10 @@ export function missedGates({ rows, scorers, window, remote }: Gated): string[] 
     if (scorer.minPassRate !== null && scorer.passRate === null && window === undefined)
       missed.push(`${scorer.name} skipped every row`);
     missed.push(...missedPassRate(scorer));
+    if (!hasLimits(scorer) || rows.total === 0) continue;
+    missed.push(...missedLimits(scorer));
+    if (errors.some((error) => error.scorer === scorer.name))
+      missed.push(`${scorer.name} could not measure every output, so its gate is not checked in full`);
   }
   if (remote?.passed === false) missed.push(remote.reason ?? 'the remote run has not passed');
   return missed;
@@ -29,4 +33,23 @@ export function missedPassRate({ name, passRate, minPassRate }: ScorerSummary): 
   if (passRate === null || minPassRate === null || passRate >= minPassRate) return [];
   const shown = formatFigure(passRate, { threshold: minPassRate });
   return [`${name}: pass rate ${shown} is under minPassRate ${minPassRate}`];
+}
+
+/** Whether it is a metric with a gate. */
+export const hasLimits = ({ maxMean, maxP95 }: ScorerSummary): boolean => maxMean !== undefined || maxP95 !== undefined;
+
+export function missedLimits(metric: ScorerSummary): string[] {
+  const { name, mean, p95 = null, maxMean, maxP95 } = metric;
+  const gates = [
+    { figure: 'mean', value: mean, option: 'maxMean', limit: maxMean },
+    { figure: 'p95', value: p95, option: 'maxP95', limit: maxP95 },
+  ];
+  return gates.flatMap(({ figure, value, option, limit }) => {
+    if (limit === undefined || (value !== null && value <= limit)) return [];
+    if (value === null) return `${name} has no value to hold against ${option}`;
+    const [shown, bound] = [value, limit].map((number) =>
+      formatFigure(number, { ...figuresOf(metric), threshold: limit }),
+    );
+    return `${name}: ${figure} ${shown} is over ${option} ${bound}`;
+  });
 }

@@ -35,6 +35,8 @@ export interface ScoreResult extends Attempted {
 export interface RowResult extends Attempted {
   id: string;
   index: number;
+  /** From 0, in a run with several trials of each row. */
+  trial?: number;
   status: RowStatus;
   input: Json;
   /** `null` too when the task has given none; `trace` is there only when it has. */
@@ -94,6 +96,7 @@ export function rowPresenter(config: RunConfig): (row: Row, slots: Slots) => Row
     return {
       id: row.id,
       index: row.index,
+      trial: row.trial,
       status: judge(slots).status,
       input: task?.payload.trace?.input ?? row.input,
       output: task?.payload.value ?? null,

@@ -67,10 +67,10 @@ export function verdictOfComparison(comparison: Comparison): Verdict {
 }
 
 /** The scorers that missed their gate or regressed. Until a run has completed, none has. */
-export function scorersAtFault({ status, rows, scorers, window, comparison }: GatedSummary): string[] {
+export function scorersAtFault({ status, rows, scorers, errors, window, comparison }: GatedSummary): string[] {
   if (status !== 'completed') return [];
   // Pending rows and errors miss gates of their own, which are no scorer's.
-  const withoutRowGates = { rows: { ...rows, pending: 0, error: 0 }, window };
+  const withoutRowGates = { rows: { ...rows, pending: 0, error: 0 }, errors, window };
   const missing = scorers.filter((scorer) => missedGates({ ...withoutRowGates, scorers: [scorer] }).length > 0);
   const regressed = comparison?.scorers.filter((scorer) => regressionOf(scorer, comparison) !== undefined) ?? [];
   return [...new Set([...missing, ...regressed].map(({ name }) => name))];

@@ -6,6 +6,7 @@ import { invalidInput, isFailure } from '../common/errors';
 import { warn } from '../common/warn';
 import type { Definition } from '../definitions/definition';
 import { type ComparableRun, readerOf, type RunReader } from '../runs/reader';
+import { byRow } from '../runs/trials';
 import { type BaselineOutcome, gateOnBaseline } from '../runs/verdict';
 import { openBaselines, type RunName } from './open-run';
 import type { Session } from './session';
@@ -61,7 +62,7 @@ export class Baselines {
     if (base === undefined || definition.kind === 'monitor') return definition;
     const { minPaired } = this.settings;
     checkBaseline(base, definition.scorers, minPaired);
-    return { ...definition, checkRowIds: (rows) => pairRows(base.heads(), rows, minPaired) };
+    return { ...definition, checkRowIds: (rows) => pairRows(byRow(base.heads()), byRow(rows), minPaired) };
   }
 
   /** Gives the run with the verdict that its baseline leads to, and the outcome, if it was compared. */

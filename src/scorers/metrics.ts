@@ -13,9 +13,9 @@ const optionsSchema = z.strictObject({ ...metricOptions, name: scorerName.option
 
 function traceMetric(defaultName: string, better: BuiltIn['direction'], read: (trace: Trace) => number | undefined) {
   return (options: BuiltInMetricOptions = {}): BuiltIn => {
-    const { name = defaultName, direction = better, version } = parseOptions(defaultName, optionsSchema, options);
+    const { name = defaultName, direction = better, ...settings } = parseOptions(defaultName, optionsSchema, options);
     return createScorer(
-      { name, kind: 'metric', direction, version },
+      { name, kind: 'metric', direction, ...settings },
       ({ trace }: BuiltInArgs) => read(trace) ?? skip(`The trace does not record ${defaultName.replace('-', ' ')}.`),
     );
   };

@@ -23,6 +23,10 @@ export interface CustomScorerOptions extends ScorerOptions {
 export interface MetricOptions extends Pick<ScorerOptions, 'version'> {
   /** Which way is better, for comparisons between runs. Default `neutral`. */
   direction?: Scorer['direction'];
+  /** The run passes only if the mean is at most this. Default: no gate. */
+  maxMean?: number;
+  /** The run passes only if the 95th percentile is at most this. Default: no gate. */
+  maxP95?: number;
 }
 
 export type MetricReturn = number | { score: number; reason?: string } | Skip;
@@ -34,7 +38,12 @@ const version = z.union([z.string().min(1).max(128), z.number().transform(String
 /** The checks of {@link ScorerOptions}. */
 export const scorerOptions = { threshold: share, minPassRate: share, version };
 /** The checks of {@link MetricOptions}. */
-export const metricOptions = { version, direction: z.enum(['higher', 'lower', 'neutral']).optional() };
+export const metricOptions = {
+  version,
+  direction: z.enum(['higher', 'lower', 'neutral']).optional(),
+  maxMean: z.number().optional(),
+  maxP95: z.number().optional(),
+};
 
 /** Returned by a scorer that lacks the evidence it needs. The row then counts neither for nor against it. */
 export function skip(reason: string): Skip {
@@ -57,7 +66,7 @@ export function scorer<Output = string, Data extends RowInput = RowInput, Params
   return createScorer({ name, kind: 'scorer', source: String(score), ...parseOptions(owner, schema, options) }, score);
 }
 
-/** Measures each row with any finite number. A metric is reported and compared, and is never part of a pass. */
+/** Measures each row with any finite number. A metric fails no row, and fails the run only by a gate of its own. */
 export function metric<Output = string, Data extends RowInput = RowInput, Params = unknown>(
   name: string,
   measure: (args: ScorerArgs<Output, Data, Params>) => MetricReturn | Promise<MetricReturn>,
@@ -83,21 +92,14 @@ export function createScorer<Output, Data extends RowInput, Params>(
   settings: Settings,
   score: (args: ScorerArgs<Output, Data, Params>) => unknown,
 ): Scorer<Output, Data, Params> {
-  const { name, kind, minPassRate, source, classifies, version = '1', needsExpectedOutput = false } = settings;
+  const { name, kind, version = '1', needsExpectedOutput = false } = settings;
   const { threshold = kind === 'judge' ? 0.5 : 1, direction = kind === 'metric' ? 'neutral' : 'higher' } = settings;
   const run = async (args: ScorerArgs<Output, Data, Params>): Promise<Verdict> =>
     needsExpectedOutput && args.expectedOutput === undefined ? NO_EXPECTED : toVerdict(settings, await score(args));
   Object.defineProperty(run, 'name', { value: name });
-  return Object.assign(run, {
-    kind,
-    version,
-    threshold,
-    minPassRate,
-    direction,
-    needsExpectedOutput,
-    source,
-    classifies,
-  });
+  const { minPassRate, maxMean, maxP95, source, classifies } = settings;
+  const gates = { threshold, minPassRate, maxMean, maxP95 };
+  return Object.assign(run, { kind, version, ...gates, direction, needsExpectedOutput, source, classifies });
 }
 
 export const NO_EXPECTED = Object.freeze(skip('The row has no expected output.'));

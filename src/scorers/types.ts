@@ -54,6 +54,9 @@ export interface Scorer<Output = unknown, Data extends RowInput = JsonRow, Param
   readonly threshold: number;
   /** As the user set it; when unset, the gate uses 1. */
   readonly minPassRate?: number;
+  /** A metric's gates. */
+  readonly maxMean?: number;
+  readonly maxP95?: number;
   /** Which way is better. Always `higher`, except for metrics. */
   readonly direction: 'higher' | 'lower' | 'neutral';
   /** Such a scorer cannot serve a monitor. */

@@ -3,7 +3,7 @@ import { tQuantile } from './distributions';
 export type Interval = [low: number, high: number];
 
 /** The 97.5th percentile of the standard normal distribution. */
-const Z = 1.959963984540054;
+export const Z = 1.959963984540054;
 
 /** The mean of a stream of values and its 95% interval, in constant memory. */
 export class ScoreDistribution {
@@ -38,15 +38,14 @@ export class ScoreDistribution {
     return this.size < 2 ? null : Math.sqrt(this.squaredDeviations / (this.size - 1) / this.size);
   }
 
-  /**
-   * Wilson's interval for scores that are all 0 or 1. Otherwise mean ± t × standard error with n − 1
-   * degrees of freedom, which needs 2 values and, for a score, is clamped to 0..1.
-   */
+  /** Wilson's interval for scores that are all 0 or 1, and otherwise the t interval. */
   ci95(kind: 'score' | 'metric' = 'score'): Interval | null {
-    const { mean, standardError } = this;
-    if (mean === null) return null;
-    if (kind === 'score' && this.binary) return wilson(this.ones, this.size);
-    const interval = tInterval(mean, standardError, this.size);
+    return kind === 'score' && this.binary && this.size > 0 ? wilson(this.ones, this.size) : this.tInterval(kind);
+  }
+
+  /** Mean ± t × standard error with n − 1 degrees of freedom. It needs 2 values and, for a score, is clamped to 0..1. */
+  tInterval(kind: 'score' | 'metric'): Interval | null {
+    const interval = tInterval(this.mean ?? 0, this.standardError, this.size);
     return interval && kind === 'score' ? [Math.max(0, interval[0]), Math.min(1, interval[1])] : interval;
   }
 }
@@ -62,7 +61,7 @@ export function tInterval(mean: number, standardError: number | null, count: num
  * (k + z²/2 ± z √(k (n − k) / n + z²/4)) / (n + z²) for k successes in n trials. Unlike mean ± z × standard error,
  * it keeps a width when every row passes or every row fails.
  */
-function wilson(successes: number, trials: number): Interval {
+export function wilson(successes: number, trials: number): Interval {
   const centre = (successes + Z ** 2 / 2) / (trials + Z ** 2);
   const margin = (Z * Math.sqrt((successes * (trials - successes)) / trials + Z ** 2 / 4)) / (trials + Z ** 2);
   return [successes === 0 ? 0 : centre - margin, successes === trials ? 1 : centre + margin];

@@ -1,3 +1,4 @@
+import { tTails } from './distributions';
 import { tInterval, ScoreDistribution, type Interval } from './interval';
 import { mcnemar } from './mcnemar';
 import { wilcoxon } from './wilcoxon';
@@ -11,7 +12,7 @@ export interface PairedComparison {
   /** Pairs in which the candidate is higher. */
   higher: number;
   lower: number;
-  test: 'mcnemar' | 'wilcoxon';
+  test: 'mcnemar' | 'wilcoxon' | 'paired-t';
   /** Two-sided; 1 when no pair differs. */
   p: number;
   /**
@@ -27,8 +28,15 @@ const ROUNDING = 1e-13;
 /**
  * Compares two runs' values for the same rows, given in the same order. Values that are all 0 or 1 get the exact
  * McNemar test and any others Wilcoxon's signed-rank test.
+ *
+ * @param areMeans Whether either run's values are means of trials. They get the paired t test, because their
+ * differences are skewed when the numbers of trials differ, which Wilcoxon's test takes for a change.
  */
-export function comparePaired(base: readonly number[], candidate: readonly number[]): PairedComparison {
+export function comparePaired(
+  base: readonly number[],
+  candidate: readonly number[],
+  areMeans = false,
+): PairedComparison {
   const pairs = base.length;
   if (candidate.length !== pairs) throw new RangeError(`Cannot pair ${pairs} values with ${candidate.length}`);
   const values = base.concat(candidate);
@@ -51,17 +59,18 @@ export function comparePaired(base: readonly number[], candidate: readonly numbe
 
   const delta = pairs === 0 ? 0 : denoise(total) / pairs;
   const binary = values.every((value) => value === 0 || value === 1);
-  const { statistic, p } = binary
-    ? { statistic: higher - lower, p: mcnemar(higher, lower) }
-    : wilcoxon(differences, tolerance);
-  return {
-    pairs,
-    delta,
-    ci95: tInterval(delta, spread.standardError, pairs),
-    higher,
-    lower,
-    test: binary ? 'mcnemar' : 'wilcoxon',
-    p,
-    shift: Math.sign(statistic) as -1 | 0 | 1,
-  };
+  const test = areMeans ? 'paired-t' : binary ? 'mcnemar' : 'wilcoxon';
+  const { statistic, p } = {
+    mcnemar: () => ({ statistic: higher - lower, p: mcnemar(higher, lower) }),
+    wilcoxon: () => wilcoxon(differences, tolerance),
+    'paired-t': () => ({ statistic: delta, p: pairedT(delta, denoise(spread.standardError ?? 0), pairs) }),
+  }[test]();
+  const ci95 = tInterval(delta, spread.standardError, pairs);
+  return { pairs, delta, ci95, higher, lower, test, p, shift: Math.sign(statistic) as -1 | 0 | 1 };
+}
+
+function pairedT(delta: number, standardError: number, pairs: number): number {
+  if (delta === 0) return 1;
+  // When all pairs differ alike, t would call even two of them certain. By chance they all go one way this often.
+  return standardError === 0 ? 2 / 2 ** pairs : tTails(delta / standardError, pairs - 1);
 }

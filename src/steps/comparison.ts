@@ -17,7 +17,7 @@ export const scorerComparison = z.object({
   ci95: z.tuple([z.number(), z.number()]).nullable().describe('The paired t interval of `delta`.'),
   better: count.describe('For a metric with no direction, the pairs that rose.'),
   worse: count,
-  test: z.enum(['mcnemar', 'wilcoxon']),
+  test: z.enum(['mcnemar', 'wilcoxon', 'paired-t']),
   p: z.number(),
   adjustedP: z.number().describe("After Holm's correction."),
   verdict: z.enum(['improved', 'regressed', 'unchanged']),

@@ -22,6 +22,8 @@ export type RowCounts = z.infer<typeof rowCounts>;
 export const runFailure = z.object({ type: z.string(), message: z.string() });
 export type RunFailure = z.infer<typeof runFailure>;
 
+const chances = z.array(z.number().nullable()).optional();
+
 export const scorerSummary = z.object({
   name: z.string(),
   kind: z.enum(['scorer', 'judge', 'metric']),
@@ -32,6 +34,12 @@ export const scorerSummary = z.object({
   ci95: z.tuple([z.number(), z.number()]).nullable().describe('Wilson for 0/1 scores, else t.'),
   passRate: z.number().nullable().describe('Passed rows over all rows that it did not skip. Null for a metric.'),
   minPassRate: z.number().nullable().describe('The gate that applies. Null for a metric.'),
+  passAt: chances.describe('With trials: item k − 1 is pass@k, the chance that any of k trials of a row passes.'),
+  passAll: chances.describe('With trials: item k − 1 is pass^k, the chance that all of k trials pass.'),
+  p50: z.number().nullable().optional().describe('For a metric: its median.'),
+  p95: z.number().nullable().optional().describe('For a metric: its 95th percentile.'),
+  maxMean: z.number().optional().describe("A metric's gate on `mean`."),
+  maxP95: z.number().optional().describe("A metric's gate on `p95`."),
 });
 export type ScorerSummary = z.infer<typeof scorerSummary>;
 
@@ -60,6 +68,8 @@ export const runSummary = z.object({
   status: runStatus,
   passed: z.boolean(),
   rows: rowCounts.extend({ persisted: count }),
+  trials: count.optional().describe('How often each row ran, if more than once. `rows` then counts trials.'),
+  flaky: count.optional().describe('With trials: the rows of which some trials passed and others did not.'),
   scorers: z.array(scorerSummary),
   usage: usageTotals.describe('Of tasks and judges, over every attempt.'),
   errors: z
