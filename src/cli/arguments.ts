@@ -2,13 +2,26 @@ import { InvalidArgumentError } from 'commander';
 import ms from 'ms';
 import { warn } from '../common/warn';
 
-/** Collects a repeated `name=value` option. */
-export function pair(text: string, earlier: Record<string, string> = {}): Record<string, string> {
+function splitPair(text: string): [name: string, value: string] {
   const equals = text.indexOf('=');
   if (equals < 1) throw new InvalidArgumentError('It must look like name=value.');
-  const name = text.slice(0, equals);
+  return [text.slice(0, equals), text.slice(equals + 1)];
+}
+
+/** Collects a repeated option. */
+export const repeated = (text: string, earlier: string[] = []): string[] => [...earlier, text];
+
+/** Collects a repeated `name=value` option, in which a name may have several values. */
+export function condition(text: string, earlier: Record<string, string[]> = {}): Record<string, string[]> {
+  const [name, value] = splitPair(text);
+  return { ...earlier, [name]: repeated(value, Object.hasOwn(earlier, name) ? earlier[name] : []) };
+}
+
+/** Collects a repeated `name=value` option. */
+export function pair(text: string, earlier: Record<string, string> = {}): Record<string, string> {
+  const [name, value] = splitPair(text);
   if (Object.hasOwn(earlier, name)) warn(`"${name}" is given twice, and the last value counts.`);
-  return { ...earlier, [name]: text.slice(equals + 1) };
+  return { ...earlier, [name]: value };
 }
 
 export function positiveInteger(text: string): number {

@@ -27,9 +27,11 @@ export function comparisonText(comparison: Comparison, changes: ChangedRow[] = [
     ]),
   );
   const groups = changeGroups(comparison, changes, MAX_ROWS).map(({ title, worse, rows, otherIds, others }) => {
-    const lines = rows.map(({ id, moves, input }) => {
+    const lines = rows.map(({ id, moves, input, reasons }) => {
       const marks = moves.map((move) => `${quote(move.name)} ${words.formatMove(move)}`);
-      return `  ${quote(id)}  ${marks.join(', ')}  ${paint('dim', quote(input))}`;
+      const why = worse ? moves.map(({ name }) => reasons.get(name) ?? '').filter(Boolean) : [];
+      const line = `  ${quote(id)}  ${marks.join(', ')}  ${paint('dim', quote(input))}`;
+      return [line, ...why.map((reason) => `    ${oneLine(reason, 160)}`)].join('\n');
     });
     if (otherIds.length > 0)
       lines.push(`  ${rows.length > 0 ? 'also ' : ''}${words.listIds(otherIds, MAX_IDS, quote, others)}`);

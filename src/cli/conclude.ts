@@ -48,6 +48,7 @@ export async function noteIfContinued(store: Store, id: string): Promise<void> {
   const run = await store.runs.find(id);
   if (run === undefined || !isLoaded(run)) return;
   note(`Continuing run ${oneLine(run.id, 200)}: only its errors and pending rows are redone.`);
-  const { limit } = run.spec;
-  if (limit === run.total) warn(`it began with --limit ${limit}, and keeps those rows. More need a new id.`);
+  const { limit, choice } = run.spec;
+  if (choice !== undefined) warn('it began with a choice of rows, and keeps those rows. Others need a new id.');
+  else if (limit === run.total) warn(`it began with --limit ${limit}, and keeps those rows. More need a new id.`);
 }

@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { Command, CommanderError, Option } from 'commander';
-import { duration, pair, port, positiveInteger, time } from './arguments';
+import { condition, duration, pair, port, positiveInteger, repeated, time } from './arguments';
 import { addCiOptions } from './ci-options';
 import { EXIT, raiseExitCode } from './exit-codes';
 
@@ -31,6 +31,9 @@ function withRunOptions(command: Command): Command {
     .option('--id <id>', "the run's id; an existing run is continued")
     .option('--param <name=value>', "set one of the definition's params; repeatable", pair)
     .addOption(label())
+    .option('--only <id>', 'take the row with this id; repeatable', repeated)
+    .option('--where <name=value>', 'take the rows with this metadata field or variable; repeatable', condition)
+    .option('--failed-in <run>', "take the rows that failed or were errors in this run or bundle's folder")
     .option('--limit <rows>', 'take the first rows only', positiveInteger)
     .addOption(allowChanged())
     .addOption(waitForSummary())
@@ -74,8 +77,15 @@ function createProgram(): Command {
   addReadCommands(program.commandsGroup('Read:'));
   addDeployCommands(program.commandsGroup('Deploy:'));
   addMonitorCommands(program.commandsGroup('Monitor:'));
+  addDotenvOption(program);
   addCiOptions(program);
   return program.commandsGroup('Help:').helpCommand(true);
+}
+
+/** Only for the help and the parser: `main` has loaded the file by then. */
+function addDotenvOption(command: Command): void {
+  if (command.commands.length === 0) command.option('--dotenv <file>', 'set the variables of this file that are unset');
+  command.commands.forEach(addDotenvOption);
 }
 
 function addRunCommands(program: Command): void {
@@ -127,6 +137,11 @@ function addReadCommands(program: Command): void {
     .addOption(
       new Option('--status <status>', 'only those rows')
         .choices(['passed', 'failed', 'error', 'skipped', 'pending'])
+        .implies({ rows: true }),
+    )
+    .addOption(
+      new Option('--only <id>', 'print all of the row with this id; repeatable')
+        .argParser(repeated)
         .implies({ rows: true }),
     )
     .addOption(json('the summary or the rows'))

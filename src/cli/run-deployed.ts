@@ -27,7 +27,7 @@ export async function runDeployed(
     () => undefined,
   );
 
-  const exports = await Exports.prepare(session, options, [{ key, id }]);
+  const exports = await Exports.prepare(session, options, [{ key, ...request }]);
   const handle = await startRun(client, request, options);
   await warnIfNoWorker(session, options.taskQueue);
   if (!options.wait)

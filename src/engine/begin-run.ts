@@ -1,6 +1,6 @@
 import { dirname } from 'node:path';
 import type { Loading } from '../backends/backend';
-import { invalidDataset } from '../common/errors';
+import { invalidDataset, invalidInput } from '../common/errors';
 import type { JsonObject } from '../common/json';
 import { fileSourceOf, type Dataset } from '../datasets/dataset';
 import { currentRead } from '../datasets/read-context';
@@ -13,6 +13,7 @@ import { checkParams } from '../definitions/params';
 import { withScorersOf } from '../runs/provenance';
 import type { RunRecord, RunSpec } from '../runs/run';
 import type { EvaluationInput } from '../steps/inputs';
+import { choiceOf, chooseRows } from './choose-rows';
 import { datasetFingerprint } from './dataset-file';
 import { copyOutputs, openRescoreSource } from './rescore';
 import { configFor, type StepScope } from './run-scope';
@@ -20,6 +21,8 @@ import { placeOf, prepareBackend, snapshot } from './snapshot';
 
 /** Records a new run of an evaluation, with the rows of its dataset or of the run that it rescores. */
 export function beginRun(definition: Evaluation, input: EvaluationInput, scope: StepScope): Promise<RunRecord> {
+  if (input.rescore !== undefined && choiceOf(input) !== undefined)
+    throw invalidInput('A rescore takes all the rows of its run, so it cannot have only, where or failedIn.');
   return input.rescore === undefined
     ? loadDataset(definition, input, scope)
     : loadRescored(definition, input, input.rescore, scope);
@@ -31,6 +34,7 @@ export const inputOf = ({ key, spec }: RunRecord): EvaluationInput => ({
   params: spec.givenParams,
   labels: spec.labels,
   limit: spec.limit,
+  ...spec.choice,
   rescore: spec.rescore,
 });
 
@@ -38,13 +42,21 @@ async function loadDataset(definition: Evaluation, input: EvaluationInput, scope
   const { limit, labels = {} } = input;
   const givenParams = (input.params ?? {}) as JsonObject;
   const config = configOf(definition, checkParams(definition, givenParams));
-  const spec: RunSpec = { ...placeOf(definition, scope), labels, givenParams, config, limit };
+  const choice = choiceOf(input);
+  const spec: RunSpec = { ...placeOf(definition, scope), labels, givenParams, config, limit, choice };
 
   return snapshot(spec, scope, async (ref) => {
     const baseDir = definition.file === undefined ? process.cwd() : dirname(definition.file);
     const dataset = await currentRead.run({ baseDir, signal: scope.signal }, () => datasetOf(definition, spec, input));
-    const rows = readRows(dataset, { baseDir, signal: scope.signal, limit });
-    const loading = limit === undefined ? { dataset } : {};
+    const rows =
+      choice === undefined
+        ? readRows(dataset, { baseDir, signal: scope.signal, limit })
+        : chooseRows(
+            readRows(dataset, { baseDir, signal: scope.signal }),
+            { ...choice, key: config.key, limit },
+            scope,
+          );
+    const loading = (limit ?? choice) === undefined ? { dataset } : {};
     const total = await scope.store.rows.append(ref, checked(rows, definition, loading));
     await definition.checkRowIds?.(scope.store.rowIds.stream(ref, total));
     await prepareBackend(definition, spec, scope, loading);
@@ -66,11 +78,15 @@ async function loadRescored(
   scope: StepScope,
 ): Promise<RunRecord> {
   const source = await openRescoreSource(rescore, definition, scope);
+  // A part of the dataset stays one, so that it is not taken for a baseline of the whole.
+  const original = 'runId' in rescore ? await scope.store.runs.get(rescore.runId) : undefined;
   const inherited = {
     ...placeOf(definition, scope),
     labels,
     config: source.config,
     givenParams: source.config.params,
+    limit: original?.spec.limit,
+    choice: original?.spec.choice,
     rescore,
     provenance: withScorersOf(source.provenance, scorerFingerprints(definition)),
   };

@@ -1,5 +1,5 @@
 import { invalidInput } from '../common/errors';
-import type { JsonObject } from '../common/json';
+import { hashJson, type JsonObject } from '../common/json';
 import { warn } from '../common/warn';
 import { configOf } from '../definitions/definition';
 import type { Evaluation } from '../definitions/evaluation';
@@ -9,6 +9,7 @@ import { configChanges, type RunConfig } from '../runs/config';
 import { editedParts, mixedWarning, type Provenance, scorerPart } from '../runs/provenance';
 import type { RunRecord } from '../runs/run';
 import type { EvaluationInput } from '../steps/inputs';
+import { choiceOf } from './choose-rows';
 import { datasetFingerprint } from './dataset-file';
 import { configFor, configurationChanged, type StepScope } from './run-scope';
 import { placeOf, prepareBackend, refuseOtherKey } from './snapshot';
@@ -26,6 +27,9 @@ export async function continueRun(
     throw invalidInput(`There is already a run "${run.id}". A rescore needs a new id.`);
   if (input.limit !== undefined && input.limit !== run.spec.limit && input.limit !== run.total)
     throw invalidInput(`Run "${run.id}" keeps its ${run.total} rows. Another limit needs a new id.`);
+  const choice = choiceOf(input);
+  if (choice !== undefined && hashJson(choice) !== hashJson(run.spec.choice))
+    throw invalidInput(`Run "${run.id}" keeps the rows with which it began. Another choice of rows needs a new id.`);
 
   const givenParams = (input.params ?? run.spec.givenParams) as JsonObject;
   const config =

@@ -1,9 +1,11 @@
 import { type FigureOptions, figuresOf, formatChange, formatFigure } from '../common/figures';
+import { asText } from '../common/json';
 import { formatCount, plural } from '../common/text';
 import type { RunConfig } from '../runs/config';
 import type { Mark } from '../runs/row-head';
 import type { ScoreResult } from '../runs/row-result';
 import type { RowCounts, RowStatus, RunSummary, ScorerSummary } from '../steps/summary';
+import type { ToolCall } from '../traces/trace';
 
 export { figuresOf, formatChange, formatFigure } from '../common/figures';
 export { clip, formatP, formatShare, listIds, pEquals, plural } from '../common/text';
@@ -28,6 +30,9 @@ export function formatScore({ name, score, status }: ScoreResult, { scorers }: R
 
 export const formatMove = ({ base, candidate }: { base: Mark; candidate: Mark }): string =>
   [base, candidate].map((mark) => (typeof mark === 'number' ? formatFigure(mark) : mark)).join(' → ');
+
+export const toolCallText = ({ name, arguments: args, result }: ToolCall): string =>
+  `${name}(${asText(args)})${result === undefined ? '' : ` → ${asText(result)}`}`;
 
 export const formatTime = (time: number | string): string =>
   new Date(time).toISOString().slice(0, 19).replace('T', ' ');

@@ -1,5 +1,5 @@
 import type { JsonObject } from '../common/json';
-import type { EvaluationInput } from '../steps/inputs';
+import type { EvaluationInput, RowChoice } from '../steps/inputs';
 import type { RunFailure, RunStatus, RunSummary, WindowSummary } from '../steps/summary';
 import type { RunConfig } from './config';
 import type { Provenance } from './provenance';
@@ -14,6 +14,8 @@ export interface RunSpec {
   labels: Record<string, string>;
   /** Set when it took the dataset's first rows only. */
   limit?: number;
+  /** Set when it took chosen rows only. */
+  choice?: RowChoice;
   workflowId: string;
   taskQueue: string;
   /** The Temporal run id that last loaded or continued it. Only the run's own server knows that id. */

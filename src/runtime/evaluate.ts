@@ -67,7 +67,7 @@ export async function evaluate<Data extends RowInput, GivenParams>(
     session.cleanup.add(guardExitCode());
     const target = await findOrStartTemporal();
     session.cleanup.add(() => target.embedded?.stop());
-    const exports = await Exports.prepare(session, options, [{ key, id }]);
+    const exports = await Exports.prepare(session, options, [{ key, ...request }]);
     // The worker is in this process, so passed rows need not go through history.
     const definition = exports.baselines.guard(rows === undefined ? evaluation : { ...evaluation, dataset: rows });
     const runner = await LocalRunner.open(session, { target, definitions: [definition] });

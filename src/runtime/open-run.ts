@@ -6,9 +6,10 @@ import { oneLine } from '../common/text';
 import { warn } from '../common/warn';
 import type { RunReader } from '../runs/reader';
 import type { RunRecord } from '../runs/run';
-import { findBaseline, findRun } from '../store/find-run';
+import { findBaseline, findRun, withKey } from '../store/find-run';
 import { openStoredRun } from '../store/stored-run';
 import { settleIfAbandoned } from './abandoned-runs';
+import type { RunInput } from './run-input';
 import type { Session } from './session';
 
 /** Whether a RUN argument names a folder and not a run of the store. It opens the store only if it must. */
@@ -52,7 +53,10 @@ export async function openRuns(session: Session, reference: string): Promise<Run
   return runs;
 }
 
-export type RunName = Pick<RunRecord, 'id' | 'key'>;
+/** A run that may not have begun. */
+export interface RunName extends Pick<RunRecord, 'id' | 'key'> {
+  input?: RunInput;
+}
 
 /**
  * Finds each candidate's baseline, by key. One run serves a single candidate whatever their keys. Of several
@@ -79,10 +83,10 @@ export async function openBaselines(
   throw missing ?? evalsError('RunNotFound', `The baseline ${reference} is a run of none of ${keys}.`);
 }
 
-async function openBaseline(session: Session, reference: string, { key, id }: RunName): Promise<RunReader> {
+async function openBaseline(session: Session, reference: string, { key, id, input }: RunName): Promise<RunReader> {
   if (!(await namesFolder(session, reference))) {
-    const withKey = reference.startsWith('@latest') ? key + reference : reference;
-    return openRecord(session, await findBaseline(await session.store(), withKey, id));
+    const limit = input !== undefined && 'limit' in input ? input.limit : undefined;
+    return openRecord(session, await findBaseline(await session.store(), withKey(reference, key), id, limit));
   }
   const keys = hasManifest(reference) ? [] : bundlesIn(reference);
   if (keys.length === 0) return loadBundle(reference);

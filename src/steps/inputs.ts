@@ -8,12 +8,29 @@ export const key = z.string().regex(/^[a-z0-9][a-z0-9._-]{0,127}$/, KEY_RULE);
 
 export const labels = z.record(z.string(), z.string());
 
+const fieldValue = z.union([z.string(), z.number(), z.boolean()]);
+
+const rowChoice = z.object({
+  only: z.array(z.string()).min(1).optional().describe('Takes the rows with these ids.'),
+  where: z
+    .record(z.string(), z.union([fieldValue, z.array(fieldValue).min(1)]))
+    .optional()
+    .describe('Takes the rows whose metadata field or variable of each name has that value, or one of those values.'),
+  failedIn: z
+    .string()
+    .min(1)
+    .optional()
+    .describe("Takes the rows that failed or were errors in this run, or in a bundle's folder on the worker."),
+});
+export type RowChoice = z.infer<typeof rowChoice>;
+
 export const evaluationInput = z.strictObject({
   evaluation: key.describe("The evaluation's key."),
   params: z.record(z.string(), z.unknown()).optional(),
   rows: z.array(z.unknown()).optional().describe('Replaces the dataset. These rows do enter history.'),
   labels: labels.optional(),
-  limit: count.min(1).optional().describe('Takes the first rows only.'),
+  ...rowChoice.shape,
+  limit: count.min(1).optional().describe('Takes the first rows only, of those that are chosen.'),
   allowChanged: z.boolean().optional().describe('Continues an existing run although its configuration changed.'),
   retry: z
     .boolean()

@@ -16,7 +16,7 @@ const KEY = 'key-0123456789-very-secret';
 test('the example passes on an embedded server, with nothing on stderr', async () => {
   const { code, stdout, stderr } = await project().cli(['run', EXAMPLE], EMBEDDED);
   expect({ code, stderr }).toEqual({ code: 0, stderr: '' });
-  expect(stdout).toMatch(/numeric-match +0\.833333 +0\.681092 to 0\.921296 +30 of 36/);
+  expect(stdout).toMatch(/numeric-match +0\.833 +0\.681 to 0\.921 +30 of 36/);
 });
 
 describeWithSamples('the example on GSM8K', () => {
@@ -24,7 +24,7 @@ describeWithSamples('the example on GSM8K', () => {
     const file = samplePath('datasets/gsm8k-175b-verification.jsonl');
     const { code, stdout } = await project().cli(['run', EXAMPLE, '--param', `file=${file}`]);
     expect(code).toBe(0);
-    expect(stdout).toMatch(/0\.562547 +0\.535633 to 0\.589099 +742 of 1,319/);
+    expect(stdout).toMatch(/0\.563 +0\.536 to 0\.589 +742 of 1,319/);
   });
 });
 

@@ -24,7 +24,7 @@ describeWithSamples('the paired figures that SciPy gives', () => {
       }),
     );
     expect(comparisonText(await compare(base, candidate))).toMatch(
-      /\+0\.215315 +\+0\.186508 to \+0\.244122 +360 +76 +McNemar +2\.89139e-45 +improved/,
+      /\+0\.215 +\+0\.187 to \+0\.244 +360 +76 +McNemar +2\.89139e-45 +improved/,
     );
   });
 
@@ -36,7 +36,7 @@ describeWithSamples('the paired figures that SciPy gives', () => {
       bbh(({ cot }) => /So the answer is (.*?)\.?$/m.exec(cot)?.[1] ?? ''),
     ]);
     expect(comparisonText(await compare(base, candidate))).toMatch(
-      /\+0\.236 +\+0\.17232 to \+0\.29968 +69 +10 +McNemar +5\.5447e-12 +improved/,
+      /\+0\.236 +\+0\.172 to \+0\.3 +69 +10 +McNemar +5\.5447e-12 +improved/,
     );
   });
 });

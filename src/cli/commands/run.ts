@@ -2,7 +2,7 @@ import { invalidInput } from '../../common/errors';
 import type { Catalog, Definition } from '../../definitions/definition';
 import { shareParams } from '../../definitions/params';
 import { Session } from '../../runtime/session';
-import type { EvaluationInput } from '../../steps/inputs';
+import type { EvaluationInput, RowChoice } from '../../steps/inputs';
 import type { OutputOptions } from '../conclude';
 import { runLocally } from '../run-locally';
 
@@ -12,20 +12,26 @@ interface Selection {
   label?: Record<string, string>;
 }
 
-export interface RunOptions extends Selection, OutputOptions {
+export interface RunOptions extends Selection, RowChoice, OutputOptions {
   param?: Record<string, string>;
   limit?: number;
   allowChanged?: boolean;
   waitForSummary?: number;
 }
 
+/** What the flags that `run` and `start` share put into a run's input. */
+export function inputFromFlags(options: RunOptions): Omit<EvaluationInput, 'evaluation'> {
+  const { label: labels, only, where, failedIn, limit, allowChanged, waitForSummary: waitForSummaryMs } = options;
+  return { labels, only, where, failedIn, limit, allowChanged, waitForSummaryMs };
+}
+
 export function run(files: string[], options: RunOptions): Promise<void> {
-  const { id, param, label: labels, limit, allowChanged, waitForSummary: waitForSummaryMs } = options;
+  const { id, param } = options;
   function plan(catalog: Catalog): EvaluationInput[] {
     const evaluations = select(catalog, 'evaluation', options);
     // With no --param, a run that is continued keeps its own.
     const shares = param === undefined && id !== undefined ? [] : shareParams(evaluations, param ?? {});
-    const common = { labels, limit, allowChanged, waitForSummaryMs };
+    const common = inputFromFlags(options);
     return evaluations.map(({ key }, position) => ({ evaluation: key, params: shares[position], ...common }));
   }
   return Session.use((session) => runLocally(session, files, options, plan));

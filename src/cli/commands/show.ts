@@ -1,24 +1,23 @@
 import { isBundle } from '../../bundle/load-bundle';
-import { formatFigure } from '../../common/figures';
-import { asText } from '../../common/json';
+import { invalidInput } from '../../common/errors';
+import { listIds } from '../../common/text';
+import { countsText } from '../../report/wording';
 import type { RunReader } from '../../runs/reader';
-import type { RowResult } from '../../runs/row-result';
-import type { RowStatus } from '../../steps/summary';
 import { type ExportOptions, Exports } from '../../runtime/exports';
 import { openRun } from '../../runtime/open-run';
 import { Session } from '../../runtime/session';
+import type { RowStatus } from '../../steps/summary';
+import { rowText } from '../row-text';
 import { summaryText } from '../summary-text';
-import { oneLine, paint, print, printJson, whyStdoutFailed } from '../terminal';
+import { note, print, printJson, whyStdoutFailed } from '../terminal';
 
 interface ShowOptions extends ExportOptions {
   csv?: boolean;
   rows?: boolean;
   status?: RowStatus;
+  only?: string[];
   json?: boolean;
 }
-
-const COLOURS = { passed: 'green', failed: 'red', error: 'red', skipped: 'yellow', pending: 'yellow' } as const;
-const WIDTH = 300;
 
 export function show(reference: string, options: ShowOptions): Promise<void> {
   return Session.use(async (session) => {
@@ -30,32 +29,35 @@ export function show(reference: string, options: ShowOptions): Promise<void> {
   });
 }
 
-async function printRows(run: RunReader, { status, json, csv }: ShowOptions): Promise<void> {
+async function printRows(run: RunReader, { status, only, json, csv }: ShowOptions): Promise<void> {
+  const rows = only === undefined ? run.rows() : run.rowsAt(await indexesOf(run, only));
   const table = csv ? await import('../../report/csv') : undefined;
   if (table !== undefined) await print(table.csvHeader(run.config));
-  for await (const row of run.rows()) {
+  let printed = 0;
+  for await (const row of rows) {
     if (whyStdoutFailed() !== undefined) return;
     if (status !== undefined && row.status !== status) continue;
-    await (json ? printJson(row) : print((table?.csvRow ?? rowText)(row)));
+    printed++;
+    if (json) await printJson(row);
+    else await print(table?.csvRow(row) ?? rowText(row, run.config, { isWhole: only !== undefined }));
   }
+  if (printed > 0) return;
+
+  const counts = countsText(run.summary.rows);
+  const none = `No ${only === undefined ? '' : 'such '}row has the status ${status ?? ''}. The run has ${counts}.`;
+  const message = counts === '' ? 'The run has no rows.' : none;
+  if (json || csv) note(message);
+  else await print(message);
 }
 
-function rowText({ id, index, status, input, output, expectedOutput, error, trace, scores }: RowResult): string {
-  const field = (name: string, text: string): string => `  ${paint('dim', name.padEnd(8))}  ${oneLine(text, WIDTH)}`;
-  return [
-    `${paint(COLOURS[status], status)}  ${oneLine(id)}  ${paint('dim', `index ${index}`)}`,
-    field('input', asText(input)),
-    ...(trace === undefined ? [] : [field('output', asText(output))]),
-    ...(expectedOutput === undefined ? [] : [field('expected', asText(expectedOutput))]),
-    ...(error === undefined
-      ? scores.map(({ name, score, status, reason, error }) => {
-          const detail = error ?? reason;
-          return field(
-            'score',
-            `${name}: ${score === undefined ? status : formatFigure(score)}${detail ? ` (${detail})` : ''}`,
-          );
-        })
-      : [field('error', error)]),
-    '',
-  ].join('\n');
+async function indexesOf(run: RunReader, ids: string[]): Promise<number[]> {
+  const wanted = new Set(ids);
+  const missing = new Set(ids);
+  const indexes: number[] = [];
+  for await (const { id, index } of run.heads()) {
+    if (wanted.has(id)) indexes.push(index);
+    missing.delete(id);
+  }
+  if (missing.size === 0) return indexes;
+  throw invalidInput(`Run "${run.summary.runId}" has no row with the id ${listIds([...missing], 5, JSON.stringify)}.`);
 }

@@ -6,19 +6,12 @@ import { findRun } from '../../store/find-run';
 import { runDeployed } from '../run-deployed';
 import { Session } from '../../runtime/session';
 import { oneLine, print } from '../terminal';
-import type { RunOptions } from './run';
+import { inputFromFlags, type RunOptions } from './run';
 
 export function start(key: string, options: RunOptions & { taskQueue: string; wait?: boolean }): Promise<void> {
   if (!keySchema.safeParse(key).success) throw invalidInput(`"${key}" is no key: a key ${KEY_RULE}.`);
-  const {
-    id = newRunId(key),
-    param: params,
-    label: labels,
-    limit,
-    allowChanged,
-    waitForSummary: waitForSummaryMs,
-  } = options;
-  const input = { evaluation: key, params, labels, limit, allowChanged, waitForSummaryMs };
+  const { id = newRunId(key), param: params } = options;
+  const input = { evaluation: key, params, ...inputFromFlags(options) };
   return Session.use((session) => runDeployed(session, { id, input }, { ...options, ifOpen: 'follow' }));
 }
 

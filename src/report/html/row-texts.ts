@@ -1,7 +1,5 @@
-import { asText } from '../../common/json';
 import type { RowResult } from '../../runs/row-result';
-import type { ToolCall } from '../../traces/trace';
-import { clip } from '../wording';
+import { clip, toolCallText } from '../wording';
 import type { PartText, RowPart, RowQuery } from './row-query';
 
 const pretty = (value: unknown): string | undefined =>
@@ -9,9 +7,6 @@ const pretty = (value: unknown): string | undefined =>
 
 const ifAny = (value: object | undefined): string | undefined =>
   value === undefined || Object.keys(value).length === 0 ? undefined : pretty(value);
-
-const callText = ({ name, arguments: args, result }: ToolCall): string =>
-  `${name}(${asText(args)})${result === undefined ? '' : ` → ${asText(result)}`}`;
 
 /** The greatest length to cut texts to so that they fit a budget, where short texts leave their share to long ones. */
 function fairLength(texts: (string | undefined)[], budget: number): number {
@@ -35,7 +30,7 @@ export function textsOf(row: RowResult) {
   const reasons = row.scores.map(({ error, reason }) => error ?? reason);
   const more = {
     Conversation: trace?.messages.map(({ role, content }) => `${role}: ${content}`).join('\n\n') || undefined,
-    'Tool calls': trace?.toolCalls.map(callText).join('\n') || undefined,
+    'Tool calls': trace?.toolCalls.map(toolCallText).join('\n') || undefined,
     Documents: trace?.documents.join('\n\n———\n\n') || undefined,
     Variables: ifAny(row.variables),
     Metadata: ifAny(row.metadata),

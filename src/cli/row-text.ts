@@ -1,0 +1,79 @@
+import { asText } from '../common/json';
+import { formatScore, toolCallText } from '../report/wording';
+import type { RunConfig } from '../runs/config';
+import { missedPassRate } from '../runs/gates';
+import type { RunReader } from '../runs/reader';
+import type { RowResult, ScoreResult } from '../runs/row-result';
+import { formatCount, oneLine, paint, plain } from './terminal';
+
+const COLOURS = { passed: 'green', failed: 'red', error: 'red', skipped: 'yellow', pending: 'yellow' } as const;
+const MARKS = { passed: '✓', failed: '✗', error: '!', skipped: '–', pending: '…' } as const;
+const NAME_WIDTH = 8;
+const ROW_WIDTH = 300;
+const GLIMPSE_WIDTH = 160;
+const MAX_TOOL_CALLS = 20;
+const MAX_FAILING_ROWS = 3;
+
+/** A name, such as `input`, and its text. */
+type Field = [name: string, text: string];
+
+/** One row for people. Unless it is wanted whole, each text is cut to a line. */
+export function rowText(row: RowResult, config: RunConfig, { isWhole = false } = {}): string {
+  const { id, index, status, error, trace, scores } = row;
+  const calls = (trace?.toolCalls ?? []).map((call): Field => ['tool', toolCallText(call)]);
+  if (!isWhole && calls.length > MAX_TOOL_CALLS)
+    calls.splice(MAX_TOOL_CALLS, Infinity, ['tool', `and ${formatCount(calls.length - MAX_TOOL_CALLS)} more`]);
+  const results: Field[] = error === undefined ? scores.map((score) => scoreField(score, config)) : [['error', error]];
+  const fields: Field[] = [['input', asText(row.input)], ...calls, ...answerFields(row), ...results];
+  return [
+    `${paint(COLOURS[status], status)}  ${oneLine(id, 512)}  ${paint('dim', `index ${index}`)}`,
+    ...fields.map((field) => fieldText(field, '  ', isWhole ? undefined : ROW_WIDTH)),
+    '',
+  ].join('\n');
+}
+
+/** The first rows that failed a scorer which missed its gate, each with the scores that it failed and their reasons. */
+export async function failingRowsText(run: RunReader): Promise<string> {
+  const { config, summary } = run;
+  const missed = summary.scorers.filter((scorer) => missedPassRate(scorer).length > 0).map(({ name }) => name);
+  if (summary.status !== 'completed' || missed.length === 0) return '';
+
+  const isMissed = config.scorers.map(({ name }) => missed.includes(name));
+  const indexes: number[] = [];
+  for await (const { index, scores } of run.heads()) {
+    if (scores.some(({ status }, position) => status === 'failed' && isMissed[position])) indexes.push(index);
+    if (indexes.length > MAX_FAILING_ROWS) break;
+  }
+  if (indexes.length === 0) return '';
+
+  const lines = [indexes.length > MAX_FAILING_ROWS ? `The first ${MAX_FAILING_ROWS} failing rows` : 'Failing rows'];
+  for await (const row of run.rowsAt(indexes.slice(0, MAX_FAILING_ROWS))) {
+    const failed = row.scores.filter(({ status }) => status === 'failed').map((score) => scoreField(score, config));
+    const fields: Field[] = [['input', asText(row.input)], ...answerFields(row), ...failed];
+    lines.push(`  ${oneLine(row.id, 512)}`, ...fields.map((field) => fieldText(field, '    ', GLIMPSE_WIDTH)));
+  }
+  return lines.join('\n');
+}
+
+function answerFields({ trace, output, expectedOutput }: RowResult): Field[] {
+  const fields: Field[] = [];
+  if (trace !== undefined) fields.push(['output', asText(output)]);
+  if (expectedOutput !== undefined) fields.push(['expected', asText(expectedOutput)]);
+  return fields;
+}
+
+function scoreField(result: ScoreResult, config: RunConfig): Field {
+  const { name, status, error, reason } = result;
+  const { kind, threshold = 1 } = config.scorers.find((scorer) => scorer.name === name) ?? {};
+  const needed = status === 'failed' && threshold !== 1 ? `, needs ${threshold}` : '';
+  const why = error ?? reason;
+  const text = `${name}: ${formatScore(result, config)}${needed}${why ? ` (${why})` : ''}`;
+  return [kind === 'metric' ? 'metric' : `score ${MARKS[status]}`, text];
+}
+
+/** With no width, the text keeps all of its lines. */
+function fieldText([name, text]: Field, indent: string, width?: number): string {
+  const margin = ' '.repeat(indent.length + NAME_WIDTH + 2);
+  const shown = width === undefined ? plain(text).replaceAll('\n', `\n${margin}`) : oneLine(text, width);
+  return `${indent}${paint(name.endsWith(MARKS.failed) ? 'red' : 'dim', name.padEnd(NAME_WIDTH))}  ${shown}`;
+}

@@ -1,0 +1,83 @@
+import { hasManifest, loadBundle } from '../bundle/load-bundle';
+import { invalidInput } from '../common/errors';
+import { asText, type Json } from '../common/json';
+import { listIds, plural } from '../common/text';
+import type { Row } from '../datasets/row';
+import type { RunReader } from '../runs/reader';
+import { fieldOf } from '../runs/row-head';
+import type { RowChoice } from '../steps/inputs';
+import { findCompletedRun } from '../store/find-run';
+import { openStoredRun } from '../store/stored-run';
+import type { StepScope } from './run-scope';
+
+const MAX_IDS = 5;
+
+/** The part of an input that chooses rows, if it has one. */
+export function choiceOf({ only, where, failedIn }: RowChoice): RowChoice | undefined {
+  const conditions = Object.keys(where ?? {}).length > 0 ? where : undefined;
+  return (only ?? conditions ?? failedIn) === undefined ? undefined : { only, where: conditions, failedIn };
+}
+
+/**
+ * Streams the rows that meet every part of a choice, up to `limit`. They keep their ids, and are numbered afresh.
+ *
+ * @throws EvalsError `InvalidInput` when the dataset lacks a row or a field that was named, or no row is chosen.
+ */
+export async function* chooseRows(
+  rows: AsyncIterable<Row>,
+  { only, where = {}, failedIn, key, limit }: RowChoice & { key: string; limit?: number },
+  scope: StepScope,
+): AsyncIterable<Row> {
+  const failedIds = failedIn === undefined ? undefined : await readFailedIds(await openSource(failedIn, key, scope));
+  const conditions = Object.entries(where);
+  const unseenIds = new Set(only);
+  const unseenFields = new Set(Object.keys(where));
+  let seen = 0;
+  let chosen = 0;
+
+  for await (const row of rows) {
+    seen++;
+    const isNamed = unseenIds.delete(row.id) || only === undefined;
+    for (const name of unseenFields) if (fieldOf(row, name) !== undefined) unseenFields.delete(name);
+    const isMatch = conditions.every(([name, wanted]) => matches(fieldOf(row, name), wanted));
+    if (isNamed && isMatch && (failedIds?.has(row.id) ?? true) && chosen !== limit) yield { ...row, index: chosen++ };
+    // The rest is read only for as long as it may hold a row to take, or an id to check.
+    if (chosen > 0 && unseenIds.size === 0 && (only !== undefined || chosen === limit)) return;
+  }
+
+  if (unseenIds.size > 0) throw invalidInput(`The dataset has no row with the id ${quoted(unseenIds)}.`);
+  if (unseenFields.size > 0) throw invalidInput(`No row has a metadata field or a variable ${quoted(unseenFields)}.`);
+  if (chosen === 0) {
+    const choice = choiceText({ only, where, failedIn });
+    throw invalidInput(`No row is chosen by ${choice}. The dataset has ${plural(seen, 'row')}.`);
+  }
+}
+
+/** Values are compared as text, since a flag has no other type. A list matches by any of its items. */
+function matches(field: Json | undefined, wanted: Json): boolean {
+  const textsOf = (value: Json): string[] => (Array.isArray(value) ? value : [value]).map((item) => asText(item));
+  return field !== undefined && textsOf(field).some((text) => textsOf(wanted).includes(text));
+}
+
+const quoted = (names: Iterable<string>): string => listIds([...names], MAX_IDS, JSON.stringify);
+
+/** As in `--where topic=billing --failed-in @latest`. */
+export function choiceText({ only, where = {}, failedIn }: RowChoice): string {
+  return [
+    ...(only === undefined ? [] : [`--only ${listIds(only, MAX_IDS, String)}`]),
+    ...Object.entries(where).flatMap(([name, values]) => [values].flat().map((value) => `--where ${name}=${value}`)),
+    ...(failedIn === undefined ? [] : [`--failed-in ${failedIn}`]),
+  ].join(' ');
+}
+
+async function openSource(reference: string, key: string, { store }: StepScope): Promise<RunReader> {
+  if (hasManifest(reference) && (await store.runs.find(reference)) === undefined) return loadBundle(reference);
+  return openStoredRun(store, await findCompletedRun(store, reference, key));
+}
+
+async function readFailedIds(run: RunReader): Promise<Set<string>> {
+  const ids = new Set<string>();
+  for await (const { id, status } of run.heads()) if (status === 'failed' || status === 'error') ids.add(id);
+  if (ids.size > 0) return ids;
+  throw invalidInput(`No row failed or was an error in run "${run.summary.runId}", so --failed-in chooses none.`);
+}
