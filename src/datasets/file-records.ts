@@ -1,14 +1,12 @@
-import { stat } from 'node:fs/promises';
 import { requiredColumns, type FileRecord } from './columns';
-import { GZIP_EXTENSION } from './data-file';
 import { headerColumns, pathLifter } from './dotted-paths';
 import { formatOf, type FileOptions } from './file-options';
-import { readJsonRecords, splitJson } from './json-records';
+import { readJsonRecords } from './json-records';
 import { missingColumns } from './names';
 import { findDelimiter, findHeader, type Header } from './table-header';
 import { readTableRecords } from './table-records';
 import { readTableRows, type TableRow } from './table-rows';
-import { countOf, readText, type TextFile } from './text-file';
+import type { TextFile } from './text-file';
 import { nestingHints, unknownColumns } from './unknown-columns';
 
 const DELIMITERS = { csv: [',', ';', '\t', '|'], tsv: ['\t', ',', ';', '|'] };
@@ -37,7 +35,8 @@ async function requireColumns(file: TextFile, options: FileOptions, first: FileR
   throw unknownColumns(file.name, missing, first.names, ...nestingHints(first));
 }
 
-function readFormat(file: TextFile, options: FileOptions): AsyncIterable<FileRecord> {
+/** Streams the records as the file has them. */
+export function readFormat(file: TextFile, options: FileOptions): AsyncIterable<FileRecord> {
   const format = formatOf(file.path, options);
   if (format === 'json' || format === 'jsonl') return readJsonRecords(file, options.rows);
 
@@ -62,36 +61,3 @@ async function* readWorkbook(file: TextFile, required: string[], options: FileOp
   yield* readSheetRows(file, required, options);
 }
 
-/** Whether the file has more than `limit` rows. Each test is dearer than the one before, and most files stop at the first. */
-export async function hasMoreRows(limit: number, file: TextFile, options: FileOptions): Promise<boolean> {
-  const format = formatOf(file.path, options);
-  // A pipe can be read only once, and the reader says best why a file cannot be opened.
-  const stats = await stat(file.path).catch(() => undefined);
-  if (format === 'xlsx' || !stats?.isFile()) return false;
-  if (stats.size <= 2 * limit && !GZIP_EXTENSION.test(file.path)) return false;
-
-  if (format === 'json' || format === 'jsonl') {
-    return (
-      (await sumExceeds(limit, readText(file), (text) => countOf('{', text))) &&
-      sumExceeds(limit, splitJson(file, options.rows), (texts) => [...texts].length)
-    );
-  }
-  const headerLines = options.columns === undefined ? 1 : 0;
-  return (
-    (await sumExceeds(limit + headerLines, readText(file), (text) => countOf('\n', text))) &&
-    sumExceeds(limit, readFormat(file, options), () => 1)
-  );
-}
-
-async function sumExceeds<Item>(
-  limit: number,
-  items: AsyncIterable<Item>,
-  count: (item: Item) => number,
-): Promise<boolean> {
-  let sum = 0;
-  for await (const item of items) {
-    sum += count(item);
-    if (sum > limit) return true;
-  }
-  return false;
-}

@@ -11,10 +11,11 @@ import { rowMapper } from './columns';
 import { endsWithReply } from './conversation';
 import { FILE_SOURCE, type DatasetSource, type FileSource, type PlacedRow, type ReadContext } from './dataset';
 import { fileOptions, type FileOptions } from './file-options';
-import { hasMoreRows, readRecords } from './file-records';
+import { readRecords } from './file-records';
 import { currentRead } from './read-context';
 import type { RowInput } from './row';
 import { RowIds } from './row-ids';
+import { hasMoreRows } from './row-limit';
 import type { TextFile } from './text-file';
 
 /** A row whose cells are all text. State any other shape as in `fromFile<MyRow>(…)`. */

@@ -11,6 +11,7 @@ import { rowsHint } from './unknown-columns';
 /** Escapes such as `\u00e9` take up to three times the room of the text that they stand for. */
 const MAX_SOURCE_LENGTH = 3 * MAX_VALUE_BYTES;
 const NOT_JSON = 'the row is not valid JSON. The file must hold one object on each line, or one array of objects';
+const BY_COLUMN = `it holds a table column by column, as pandas writes by default. Save it with to_json(orient='records')`;
 
 const problemsIn =
   (file: TextFile): ProblemOnLine =>
@@ -20,6 +21,7 @@ const problemsIn =
 /** Streams the objects of JSON Lines, of a JSON array, or of the array under `rowsKey`. */
 export async function* readJsonRecords(file: TextFile, rowsKey: string | undefined): AsyncIterable<FileRecord> {
   let names: readonly string[] | undefined;
+  let isOneDataFrame = false;
   for await (const texts of splitJson(file, rowsKey)) {
     for (const { text, line } of texts) {
       const place = placeIn(file, line);
@@ -27,10 +29,18 @@ export async function* readJsonRecords(file: TextFile, rowsKey: string | undefin
       if (value === undefined)
         throw problemAt(place, names === undefined ? await withHint(NOT_JSON, file, rowsKey) : NOT_JSON);
       if (!isRecord(value)) throw problemAt(place, `a row must be a JSON object, not ${kindOf(value)}`);
+      isOneDataFrame = names === undefined && isDataFrame(value);
       names = shareNames(names ?? [], Object.keys(value));
       yield { names, cells: Object.values(value), place };
     }
   }
+  if (isOneDataFrame) throw problemAt(file.name, BY_COLUMN);
+}
+
+/** By default pandas writes a whole table as one object, such as `{ "q": { "0": …, "1": … }, "a": { "0": …, "1": … } }`. */
+function isDataFrame(value: Record<string, unknown>): boolean {
+  const indexes = Object.values(value).map((column) => (isRecord(column) ? Object.keys(column).join() : ''));
+  return indexes.length > 1 && indexes.every((index) => index === indexes[0] && /^\d[\d,]*$/.test(index));
 }
 
 /** Streams the rows' texts, some at a time. Tools save both lines and arrays as `.json`, so the first character decides. */

@@ -1,6 +1,6 @@
 import type { CellObject } from '@e965/xlsx';
 import type { DataFile } from './data-file';
-import { problemAt, quoteName } from './messages';
+import { listNames, problemAt, quoteName } from './messages';
 import { faultOf, textOf } from './sheet-cells';
 import { findHeaderRow } from './table-header';
 import { isBlank } from './table-records';
@@ -26,12 +26,13 @@ export async function* readSheetRows(
   const isUsed = (cell: CellObject | undefined): boolean =>
     faultOf(cell) !== undefined || !isBlank(textOf(cell, sheet.date1904));
   const used = sheet.rows.flatMap((cells, index) => (cells?.some(isUsed) ? [index] : []));
-  if (used.length === 0) throw problemAt(name, 'it is empty. To read another, set the sheet option of fromFile');
+  const hints = sheet.others.length === 0 ? [] : [`The sheet option of fromFile can choose another sheet: ${listNames(sheet.others)}`];
+  if (used.length === 0) throw problemAt(name, ['it is empty', ...hints].join('. '));
 
   function* texts(): Iterable<string[]> {
     for (const index of used) yield textsOf(sheet.rows[index]);
   }
-  const indexes = columns === undefined ? used.slice(findHeaderRow(name, texts(), required)) : used;
+  const indexes = columns === undefined ? used.slice(findHeaderRow(name, texts(), required, hints)) : used;
   const headerIndex = columns === undefined ? (indexes[0] ?? -1) : -1;
   const width = columns?.length ?? widthOf(sheet, indexes, isUsed);
   const withMerged = mergeFiller(sheet, headerIndex);

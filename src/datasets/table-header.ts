@@ -42,26 +42,23 @@ export function findHeader(
 }
 
 /** The position of the header among rows that are already split into cells, as a sheet's are. */
-export function findHeaderRow(fileName: string, rows: Iterable<string[]>, required: readonly string[]): number {
+export function findHeaderRow(fileName: string, rows: Iterable<string[]>, required: readonly string[], hints: string[]): number {
   const lines: Reading[] = [];
   for (const cells of rows) {
     const names = namesIn(cells);
     lines.push({ offset: lines.length, delimiter: '', spaced: false, names, missing: missingColumns(required, names) });
     if (lines.length > MAX_TITLE_LINES) break;
   }
-  return chooseHeader(fileName, lines, required).offset;
+  return chooseHeader(fileName, lines, required, hints).offset;
 }
 
 /** For a file with no header: the delimiter that splits the most of its first rows into `width` cells. */
 export function findDelimiter(fileName: string, head: string, delimiters: readonly string[], width: number): Header {
+  const lines = head.split('\n', SAMPLE_ROWS).filter((line) => line.trim() !== '');
+  const spacedWith = (delimiter: string): boolean => lines.every((line) => isSpaced(line, delimiter));
   const fits = (width === 1 ? delimiters.slice(0, 1) : delimiters).map((delimiter) => {
-    const rows = parse(head, {
-      ...LENIENT,
-      delimiter,
-      to: SAMPLE_ROWS,
-      relax_column_count: true,
-      skip_empty_lines: true,
-    });
+    const sample = { to: SAMPLE_ROWS, relax_column_count: true, skip_empty_lines: true };
+    const rows = parse(head, { ...LENIENT, ...sample, delimiter, ltrim: spacedWith(delimiter) });
     const isSplit = (cells: string[]): boolean => cells.length >= width && namesIn(cells.slice(width)).length === 0;
     return { delimiter, count: rows.filter(isSplit).length };
   });
@@ -75,10 +72,10 @@ export function findDelimiter(fileName: string, head: string, delimiters: readon
       `any of ${listNames(best)} could separate the cells. Set the delimiter option of fromFile`,
     );
   }
-  return { offset: 0, delimiter, spaced: false };
+  return { offset: 0, delimiter, spaced: spacedWith(delimiter) };
 }
 
-function chooseHeader(fileName: string, lines: Iterable<Reading>, required: readonly string[]): Header {
+function chooseHeader(fileName: string, lines: Iterable<Reading>, required: readonly string[], hints: string[] = []): Header {
   const above: Reading[] = [];
   for (const line of lines) {
     if (line.missing.length === 0) {
@@ -95,7 +92,7 @@ function chooseHeader(fileName: string, lines: Iterable<Reading>, required: read
     above.push(line);
   }
   const closest = above.length === 0 ? undefined : above.reduce(likelierHeader);
-  throw unknownColumns(fileName, closest?.missing ?? required, closest?.names ?? [], NO_HEADER_HINT);
+  throw unknownColumns(fileName, closest?.missing ?? required, closest?.names ?? [], ...hints, NO_HEADER_HINT);
 }
 
 const namesIn = (cells: string[]): string[] => cells.map((cell) => cell.trim()).filter((name) => name !== '');
@@ -105,9 +102,13 @@ function readLine(head: string, offset: number, delimiter: string, required: rea
   const ltrim = !/\s/.test(delimiter);
   const [cells = []] = parse(text, { ...LENIENT, delimiter, ltrim, to: 1 });
   const names = namesIn(cells);
-  const later = text.split('\n', 1).join().split(delimiter).slice(1);
-  const spaced = ltrim && later.length > 0 && later.every((part) => part.startsWith(' ') && !part.endsWith(' '));
+  const spaced = isSpaced(text.split('\n', 1).join(), delimiter);
   return { offset, delimiter, spaced, names, missing: missingColumns(required, names) };
+}
+
+function isSpaced(line: string, delimiter: string): boolean {
+  const later = line.split(delimiter).slice(1);
+  return !/\s/.test(delimiter) && later.length > 0 && later.every((part) => part.startsWith(' ') && !part.endsWith(' '));
 }
 
 /** The most required columns, then the most columns. */

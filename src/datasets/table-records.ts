@@ -22,6 +22,7 @@ export async function* readTableRecords(
   let header = givenHeader;
   let names = givenHeader ?? [];
   let skipped = 0;
+  let mayBeTitle = givenHeader !== undefined && required.length > 1;
   for await (const row of rows) {
     const isEmpty = row.cells.every(isBlank) && !row.faults?.size;
     if (isEmpty || repeatsHeader(row.cells, header ?? [], givenHeader !== undefined)) {
@@ -31,6 +32,8 @@ export async function* readTableRecords(
       header = row.cells.map((cell) => cell.trim());
       names = nameColumns(header, row.place);
     } else {
+      if (mayBeTitle) refuseTitle(row);
+      mayBeTitle = false;
       checkWidth(row, header, required, headerName);
       // A column with no name counts only where it holds something.
       const cells = header.map((name, at) =>
@@ -49,6 +52,16 @@ function nameColumns(header: readonly string[], place: string): string[] {
     names.add(name);
   }
   return [...names];
+}
+
+/** With no header to look for, a title above the rows would pass for the first of them. */
+function refuseTitle({ cells, place }: TableRow): void {
+  if (cells.filter((cell) => !isBlank(cell)).length !== 1) return;
+  throw problemAt(
+    place,
+    'the first row has only one cell with text. If it is a title, remove it. ' +
+      'Otherwise check the delimiter, or give the file a header in place of the columns option',
+  );
 }
 
 /** As when files are joined. With one column, such a row may as well be data. */

@@ -28,9 +28,24 @@ export async function* readTableRows(file: TextFile, locate: (head: string) => H
   for (const row of (await table?.push(undefined)) ?? []) yield row;
 }
 
+interface ParsedRow {
+  record: string[];
+  raw: string;
+}
+
+/** Keeps its rows in a list, because a stream that fails drops those it holds, and `on_record` doubles the time. */
+class CollectingParser extends Parser {
+  readonly parsed: ParsedRow[] = [];
+
+  override push(row: ParsedRow | null): boolean {
+    if (row === null) return super.push(null);
+    this.parsed.push(row);
+    return true;
+  }
+}
+
 class TableParser {
-  private readonly parser: Parser;
-  private readonly parsed: { record: string[]; raw: string }[] = [];
+  private readonly parser: CollectingParser;
   /** Characters that belong to no finished row. The parser's own limit does not count delimiters. */
   private pendingLength = 0;
 
@@ -39,15 +54,13 @@ class TableParser {
     private readonly header: Header,
     private line: number,
   ) {
-    this.parser = new Parser({
+    this.parser = new CollectingParser({
       delimiter: header.delimiter,
       ltrim: header.spaced,
       record_delimiter: '\n',
       relax_column_count: true,
       relax_quotes: true,
       raw: true,
-      // Taken here because a stream that fails drops the rows that it still holds.
-      on_record: (record) => void this.parsed.push(record as unknown as { record: string[]; raw: string }),
     });
     // The callbacks of `write` and `end` get the same error.
     this.parser.on('error', () => undefined);
@@ -63,7 +76,7 @@ class TableParser {
   }
 
   private *drain(failed: boolean): Iterable<TableRow> {
-    for (const { record, raw } of this.parsed.splice(0)) {
+    for (const { record, raw } of this.parser.parsed.splice(0)) {
       const place = placeIn(this.file, this.line);
       if (record.some((cell) => this.isMisquoted(cell, raw))) {
         throw problemAt(place, `a cell goes on after its closing quote. ${QUOTING_RULE}`);

@@ -14,6 +14,8 @@ const MAX_WORKBOOK_BYTES = 50 * 1024 * 1024;
 
 export interface Sheet {
   name: string;
+  /** The names of the workbook's other sheets. */
+  others: string[];
   /** By row and then by column, with holes where nothing is. */
   rows: ((CellObject | undefined)[] | undefined)[];
   merges: Range[];
@@ -56,6 +58,7 @@ function parseSheet(file: DataFile, bytes: Buffer, wanted: string | undefined): 
   if (sheet === undefined) throw problemAt(file.name, `the sheet ${quoteName(name)} is damaged`);
   return {
     name,
+    others: names.filter((other) => other !== name),
     rows: (sheet['!data'] ?? []) as Sheet['rows'],
     merges: sheet['!merges'] ?? [],
     date1904: book?.WBProps?.date1904 === true,

@@ -25,3 +25,8 @@ export function readFile(name, content, columns = {}, options = {}) {
 
 /** For `rejects.toMatchObject`. */
 export const refusal = (message) => ({ type: 'InvalidDataset', message: expect.stringContaining(message) });
+
+export const fixture = (name) => join(__dirname, 'fixtures', name);
+export const readFixture = (name, options = {}) => read(fromFile(fixture(name), options));
+
+export const pairsOf = (rows) => rows.map(({ input, expectedOutput }) => [input, expectedOutput]);
