@@ -60,4 +60,3 @@ async function* readWorkbook(file: TextFile, required: string[], options: FileOp
   const { readSheetRows } = await import('./sheet-rows');
   yield* readSheetRows(file, required, options);
 }
-

@@ -34,7 +34,11 @@ async function hasMoreLines(limit: number, file: TextFile): Promise<boolean> {
   return false;
 }
 
-async function sumExceeds<Item>(limit: number, items: AsyncIterable<Item>, count: (item: Item) => number): Promise<boolean> {
+async function sumExceeds<Item>(
+  limit: number,
+  items: AsyncIterable<Item>,
+  count: (item: Item) => number,
+): Promise<boolean> {
   let sum = 0;
   for await (const item of items) {
     sum += count(item);

@@ -26,7 +26,10 @@ export async function* readSheetRows(
   const isUsed = (cell: CellObject | undefined): boolean =>
     faultOf(cell) !== undefined || !isBlank(textOf(cell, sheet.date1904));
   const used = sheet.rows.flatMap((cells, index) => (cells?.some(isUsed) ? [index] : []));
-  const hints = sheet.others.length === 0 ? [] : [`The sheet option of fromFile can choose another sheet: ${listNames(sheet.others)}`];
+  const hints =
+    sheet.others.length === 0
+      ? []
+      : [`The sheet option of fromFile can choose another sheet: ${listNames(sheet.others)}`];
   if (used.length === 0) throw problemAt(name, ['it is empty', ...hints].join('. '));
 
   function* texts(): Iterable<string[]> {

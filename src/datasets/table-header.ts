@@ -42,7 +42,12 @@ export function findHeader(
 }
 
 /** The position of the header among rows that are already split into cells, as a sheet's are. */
-export function findHeaderRow(fileName: string, rows: Iterable<string[]>, required: readonly string[], hints: string[]): number {
+export function findHeaderRow(
+  fileName: string,
+  rows: Iterable<string[]>,
+  required: readonly string[],
+  hints: string[],
+): number {
   const lines: Reading[] = [];
   for (const cells of rows) {
     const names = namesIn(cells);
@@ -75,7 +80,12 @@ export function findDelimiter(fileName: string, head: string, delimiters: readon
   return { offset: 0, delimiter, spaced: spacedWith(delimiter) };
 }
 
-function chooseHeader(fileName: string, lines: Iterable<Reading>, required: readonly string[], hints: string[] = []): Header {
+function chooseHeader(
+  fileName: string,
+  lines: Iterable<Reading>,
+  required: readonly string[],
+  hints: string[] = [],
+): Header {
   const above: Reading[] = [];
   for (const line of lines) {
     if (line.missing.length === 0) {
@@ -108,7 +118,9 @@ function readLine(head: string, offset: number, delimiter: string, required: rea
 
 function isSpaced(line: string, delimiter: string): boolean {
   const later = line.split(delimiter).slice(1);
-  return !/\s/.test(delimiter) && later.length > 0 && later.every((part) => part.startsWith(' ') && !part.endsWith(' '));
+  return (
+    !/\s/.test(delimiter) && later.length > 0 && later.every((part) => part.startsWith(' ') && !part.endsWith(' '))
+  );
 }
 
 /** The most required columns, then the most columns. */

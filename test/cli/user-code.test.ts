@@ -65,6 +65,32 @@ test.concurrent(
   },
 );
 
+test.concurrent('a quoted glob finds definitions, which import JSX and filter a file beside them', async () => {
+  const { cli } = project({
+    'node_modules/react/jsx-runtime.js': 'exports.jsx = (tag, { children }) => `<${tag}>${children}</${tag}>`;',
+    'node_modules/other/skipped.eval.ts': 'throw new Error("loaded")',
+    'lib/bold.tsx': 'export const bold = <T,>(text: T) => <b>{text}</b>;',
+    'lib/classic/tsconfig.json': '{ "compilerOptions": { "jsx": "react", "jsxFactory": "h" } }',
+    'lib/classic/plain.tsx': 'const h = (_tag, _props, text) => text; export const plain = (text) => <i>{text}</i>;',
+    'lib/rows.ts': `import { fromFile } from 'temporal-evals';
+      export async function rows() {
+        const kept = [];
+        for await (const row of fromFile('rows.csv')) if (row.id !== '1') kept.push(row);
+        return kept;
+      }`,
+    'evals/deep/rows.csv': 'id,input,expectedOutput\n1,a,wrong\n2,b,<b>b</b>\n',
+    'evals/deep/a.eval.ts': file('({ input }) => bold(plain(<string>input))', {
+      before: `import { exactMatch } from 'temporal-evals';
+        import { bold } from '../../lib/bold';
+        import { plain } from '../../lib/classic/plain';
+        import { rows } from '../../lib/rows';`,
+      options: 'dataset: rows, scorers: [exactMatch()]',
+    }),
+  });
+  const { code, json } = await cli(['run', '**/*.eval.ts', 'evals/deep/a.eval.ts', '--json']);
+  expect([code, json]).toMatchObject([0, [{ rows: { total: 1, passed: 1 } }]]);
+});
+
 test.concurrent('a run that began with --limit says so when it is continued, and refuses another limit', async () => {
   const { cli } = project({ 'a.ts': file('({ input }) => input') });
   const id = randomUUID();

@@ -24,7 +24,11 @@ test('a title, merged cells, formulas and formats are read for what they mean', 
     code: '00501',
     truth: 'TRUE',
   });
-  expect(rows.slice(0, 3).map(({ metadata }) => metadata)).toEqual([{ Topic: 'pool' }, { Topic: 'pool' }, { Topic: '' }]);
+  expect(rows.slice(0, 3).map(({ metadata }) => metadata)).toEqual([
+    { Topic: 'pool' },
+    { Topic: 'pool' },
+    { Topic: '' },
+  ]);
 });
 
 test('a sheet may have no header', async () => {

@@ -1,4 +1,5 @@
 import { invalidInput } from '../../common/errors';
+import { expandGlobs } from '../../common/expand-globs';
 import { asText } from '../../common/json';
 import { loadDefinitions } from '../../definitions/load-files';
 import { importTraceFile } from '../../traces/import-file';
@@ -11,7 +12,7 @@ import { note, oneLine, paint, print, printJson } from '../terminal';
 export function importFiles(files: string[], { json }: { json?: boolean }): Promise<void> {
   return Session.use(async (session) => {
     const store = await session.store();
-    for (const file of files) {
+    for (const file of await expandGlobs(files)) {
       const imported = await importTraceFile(file, store.spans);
       if (json) {
         await printJson({ file, ...imported });
