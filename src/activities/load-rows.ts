@@ -10,8 +10,8 @@ export async function loadRows(
   scope: StepScope,
 ): Promise<OutputOf<typeof contracts.loadRows>> {
   const existing = await scope.store.runs.find(scope.runId);
-  const { retry, rows, allowChanged } = given;
-  const input = retry === true && existing !== undefined ? { ...inputOf(existing), rows, allowChanged } : given;
+  const { retry, rows, allowChanged, cache = existing?.spec.cache } = given;
+  const input = retry === true && existing !== undefined ? { ...inputOf(existing), rows, allowChanged, cache } : given;
   const definition = scope.worker.catalog.get('evaluation', input.evaluation);
 
   const isContinued = existing !== undefined && isLoaded(existing);

@@ -26,8 +26,14 @@ const label = () => new Option('--label <name=value>', 'label the run; repeatabl
 const waitForSummary = () =>
   new Option('--wait-for-summary <duration>', 'wait until a remote backend has counted every row').argParser(duration);
 
-function withRunOptions(command: Command): Command {
+function withCacheOptions(command: Command): Command {
   return command
+    .option('--cache', "reuse earlier runs' model calls, whatever the definition says")
+    .option('--no-cache', 'make every call anew, and keep none for later runs');
+}
+
+function withRunOptions(command: Command): Command {
+  return withCacheOptions(command)
     .option('--id <id>', "the run's id; an existing run is continued")
     .option('--param <name=value>', "set one of the definition's params; repeatable", pair)
     .addOption(label())
@@ -99,8 +105,7 @@ function addRunCommands(program: Command): void {
     .argument('<files...>', FILES)
     .option('--key <key>', 'run only this evaluation')
     .action(from(() => import('./commands/run'), 'run'));
-  program
-    .command('retry')
+  withCacheOptions(program.command('retry'))
     .description("redo a run's errors and pending rows")
     .argument('<run>', RUN)
     .option('--file <file>', 'run it here, with this file, in place of the recorded file or task queue')
@@ -108,8 +113,7 @@ function addRunCommands(program: Command): void {
     .addOption(waitForSummary())
     .addOption(json('the run'))
     .action(from(() => import('./commands/retry'), 'retry'));
-  program
-    .command('rescore')
+  withCacheOptions(program.command('rescore'))
     .description("score a run's stored outputs with today's scorers, as a new run")
     .argument('<run>', RUN_OR_BUNDLE)
     .option('--file <file>', 'run it here, with this file, in place of the recorded file or task queue')

@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { isRecord, type JsonObject } from '../common/json';
-import { aFunction, parseOptions } from '../common/options';
+import { aFunction, type Duration, duration, parseOptions } from '../common/options';
 import type { Dataset } from '../datasets/dataset';
 import type { JsonRow, RowInput } from '../datasets/row';
 import type { Task, Tool } from '../models/task';
@@ -23,6 +23,11 @@ export interface EvaluationOptions<Data extends RowInput, Output, Params, GivenP
   scorers?: Scorer<NoInfer<Output>, NoInfer<Data>, NoInfer<Params>>[];
   /** Handed to the task, by name. */
   tools?: Record<string, ToolOption>;
+  /**
+   * Reuses the replies of earlier runs for requests that are the same, or with `maxAge`, those that are no older.
+   * `--cache` and `--no-cache` overrule it. Default: false.
+   */
+  cache?: boolean | { maxAge: Duration };
 }
 
 /** Made by {@link defineEvaluation}. */
@@ -36,6 +41,7 @@ export interface Evaluation<Data extends RowInput = RowInput, GivenParams = unkn
   readonly dataset?: DatasetOption<Data, JsonObject>;
   readonly task: Task;
   readonly tools: Record<string, Tool>;
+  readonly cache?: boolean | { maxAge: number };
   /** @internal Refuses a run by the ids of its rows, before any is paid for. */
   readonly checkRowIds?: (rows: AsyncIterable<{ id: string }>) => Promise<unknown>;
 }
@@ -63,6 +69,9 @@ const evaluationOptions = runOptions.extend({
       Object.fromEntries(Object.entries(tools).map(([name, tool]) => [name, withJsonSchema(name, tool)])),
     )
     .default({}),
+  cache: z
+    .union([z.boolean(), z.strictObject({ maxAge: duration })], { error: "must be true, false or { maxAge: '7d' }" })
+    .optional(),
 });
 
 /**

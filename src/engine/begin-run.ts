@@ -39,11 +39,11 @@ export const inputOf = ({ key, spec }: RunRecord): EvaluationInput => ({
 });
 
 async function loadDataset(definition: Evaluation, input: EvaluationInput, scope: StepScope): Promise<RunRecord> {
-  const { limit, labels = {} } = input;
+  const { limit, cache, labels = {} } = input;
   const givenParams = (input.params ?? {}) as JsonObject;
   const config = configOf(definition, checkParams(definition, givenParams));
   const choice = choiceOf(input);
-  const spec: RunSpec = { ...placeOf(definition, scope), labels, givenParams, config, limit, choice };
+  const spec: RunSpec = { ...placeOf(definition, scope), labels, givenParams, config, limit, choice, cache };
 
   return snapshot(spec, scope, async (ref) => {
     const baseDir = definition.file === undefined ? process.cwd() : dirname(definition.file);
@@ -73,7 +73,7 @@ async function loadDataset(definition: Evaluation, input: EvaluationInput, scope
 
 async function loadRescored(
   definition: Evaluation,
-  { labels = {} }: EvaluationInput,
+  { labels = {}, cache }: EvaluationInput,
   rescore: NonNullable<EvaluationInput['rescore']>,
   scope: StepScope,
 ): Promise<RunRecord> {
@@ -87,6 +87,7 @@ async function loadRescored(
     givenParams: source.config.params,
     limit: original?.spec.limit,
     choice: original?.spec.choice,
+    cache,
     rescore,
     provenance: withScorersOf(source.provenance, scorerFingerprints(definition)),
   };

@@ -42,7 +42,8 @@ export async function continueRun(
 
   const labels = { ...run.spec.labels, ...input.labels };
   const provenance = await noteEdits(run, definition, config);
-  const spec = { ...run.spec, ...placeOf(definition, scope), config, givenParams, labels, provenance };
+  const cache = input.cache ?? run.spec.cache;
+  const spec = { ...run.spec, ...placeOf(definition, scope), config, givenParams, labels, cache, provenance };
   if (spec.backend !== run.spec.backend) {
     for await (const row of store.rows.stream(run.ref, run.total)) definition.backend?.checkRow?.(row);
   }

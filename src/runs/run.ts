@@ -16,6 +16,8 @@ export interface RunSpec {
   limit?: number;
   /** Set when it took chosen rows only. */
   choice?: RowChoice;
+  /** Set when it was told to use the cache or not to, whatever its definition says. */
+  cache?: boolean;
   workflowId: string;
   taskQueue: string;
   /** The Temporal run id that last loaded or continued it. Only the run's own server knows that id. */

@@ -31,6 +31,8 @@ export interface StartOptions<Data extends RowInput = RowInput, GivenParams = un
   labels?: Record<string, string>;
   /** Takes the first rows only. */
   limit?: number;
+  /** Turns the cache on or off. Default: as the definition says. */
+  cache?: boolean;
   /** Continues the run with this id although its configuration has changed. */
   allowChanged?: boolean;
 }
@@ -76,7 +78,10 @@ export class EvalsClient {
   }
 
   /** Redoes a closed run's errors and pending rows on its own task queue. Temporal must still hold its history. */
-  async retry(runId: string, { allowChanged }: Pick<StartOptions, 'allowChanged'> = {}): Promise<RunHandle> {
+  async retry(
+    runId: string,
+    { allowChanged, cache }: Pick<StartOptions, 'allowChanged' | 'cache'> = {},
+  ): Promise<RunHandle> {
     const workflow = await describeWorkflow(this.client, runId);
     if (workflow === undefined || !['runEvaluation', 'runMonitor'].includes(workflow.type)) {
       throw evalsError(
@@ -89,7 +94,7 @@ export class EvalsClient {
     }
     const input = await readInput(this.client, runId);
     // The latest execution may be a start that was refused, so its input counts only if the run never began.
-    const again = 'monitor' in input ? input : { ...input, allowChanged, retry: true };
+    const again = 'monitor' in input ? input : { ...input, allowChanged, cache, retry: true };
     return startRun(this.client, { id: runId, input: again }, { taskQueue: workflow.taskQueue, ifOpen: 'refuse' });
   }
 

@@ -31,6 +31,10 @@ export const evaluationInput = z.strictObject({
   labels: labels.optional(),
   ...rowChoice.shape,
   limit: count.min(1).optional().describe('Takes the first rows only, of those that are chosen.'),
+  cache: z
+    .boolean()
+    .optional()
+    .describe("Turns the cache on or off. Default: as in the run's last pass, else as the definition says."),
   allowChanged: z.boolean().optional().describe('Continues an existing run although its configuration changed.'),
   retry: z
     .boolean()

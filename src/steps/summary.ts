@@ -62,6 +62,19 @@ export const remoteSummary = z.object({
 });
 export type RemoteSummary = z.infer<typeof remoteSummary>;
 
+export const callCounts = z.object({
+  made: count.describe('Model calls that were answered, and calls of `context.cached` that did their work.'),
+  reused: count.describe('Calls that the cache or a rescored run spared.'),
+});
+
+export const costSummary = z.object({
+  usd: z.number().nullable().describe('Dollars, for the calls that had a price. Null when none had.'),
+  task: z.number().nullable(),
+  scorers: z.record(z.string(), z.number().nullable()).describe('By name, for those that made or reused a call.'),
+  unpricedCalls: count.describe('Calls whose price is unknown, and so is not in `usd`.'),
+});
+export type CostSummary = z.infer<typeof costSummary>;
+
 export const runSummary = z.object({
   runId: z.string(),
   key: z.string(),
@@ -72,6 +85,8 @@ export const runSummary = z.object({
   flaky: count.optional().describe('With trials: the rows of which some trials passed and others did not.'),
   scorers: z.array(scorerSummary),
   usage: usageTotals.describe('Of tasks and judges, over every attempt.'),
+  calls: callCounts.optional(),
+  cost: costSummary.optional().describe('What this run paid, over every attempt.'),
   errors: z
     .array(z.object({ cause: z.string(), scorer: z.string().optional(), count, firstIndex: count }))
     .describe('The commonest causes first. Without `scorer`, the task failed.'),

@@ -16,8 +16,11 @@ import { Session } from '../../runtime/session';
 
 interface AgainOptions extends OutputOptions {
   file?: string;
+  cache?: boolean;
   waitForSummary?: number;
 }
+
+const inputFromFlags = ({ cache, waitForSummary }: AgainOptions) => ({ cache, waitForSummaryMs: waitForSummary });
 
 export function retry(reference: string, options: AgainOptions & { allowChanged?: boolean }): Promise<void> {
   return Session.use(async (session) => {
@@ -26,7 +29,7 @@ export function retry(reference: string, options: AgainOptions & { allowChanged?
         `${reference} is a folder, and only a run in the store can be retried. A bundle can be rescored.`,
       );
     const run = await findRun(await session.store(), reference);
-    const input = retryInput(run, { allowChanged: options.allowChanged, waitForSummaryMs: options.waitForSummary });
+    const input = retryInput(run, { allowChanged: options.allowChanged, ...inputFromFlags(options) });
     await runWhereItRan(session, run, { id: run.id, input }, options);
   });
 }
@@ -42,7 +45,7 @@ export function rescore(reference: string, options: RescoreOptions): Promise<voi
     const run = await findRun(await session.store(), reference);
     if (run.spec.kind === 'monitor') throw isMonitor(run.key);
     const labels = { ...run.spec.labels, ...options.label };
-    const input = { evaluation: run.key, rescore: { runId: run.id }, labels, waitForSummaryMs: options.waitForSummary };
+    const input = { evaluation: run.key, rescore: { runId: run.id }, labels, ...inputFromFlags(options) };
     await runWhereItRan(session, run, { id: options.id ?? newRunId(run.key), input }, options);
   });
 }
@@ -62,7 +65,7 @@ function rescoreBundle(
   if (options.file === undefined && file !== undefined && isInside(file))
     throw invalidInput(`The definition ${file} came with the bundle. If you trust it, name it with --file.`);
   const labels = { ...summary.labels, ...options.label };
-  const input = { evaluation: key, rescore: { bundle: outputDir }, labels, waitForSummaryMs: options.waitForSummary };
+  const input = { evaluation: key, rescore: { bundle: outputDir }, labels, ...inputFromFlags(options) };
   return runLocally(session, [fileToRun(`the bundle ${outputDir}`, file, options)], options, (catalog) => {
     catalog.get('evaluation', key);
     return [input];

@@ -15,14 +15,24 @@ interface Selection {
 export interface RunOptions extends Selection, RowChoice, OutputOptions {
   param?: Record<string, string>;
   limit?: number;
+  cache?: boolean;
   allowChanged?: boolean;
   waitForSummary?: number;
 }
 
 /** What the flags that `run` and `start` share put into a run's input. */
 export function inputFromFlags(options: RunOptions): Omit<EvaluationInput, 'evaluation'> {
-  const { label: labels, only, where, failedIn, limit, allowChanged, waitForSummary: waitForSummaryMs } = options;
-  return { labels, only, where, failedIn, limit, allowChanged, waitForSummaryMs };
+  const {
+    label: labels,
+    only,
+    where,
+    failedIn,
+    limit,
+    cache,
+    allowChanged,
+    waitForSummary: waitForSummaryMs,
+  } = options;
+  return { labels, only, where, failedIn, limit, cache, allowChanged, waitForSummaryMs };
 }
 
 export function run(files: string[], options: RunOptions): Promise<void> {
