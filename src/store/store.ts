@@ -1,3 +1,4 @@
+import { AnnotationStore } from './annotations';
 import { BlobStore } from './blobs';
 import type { Database } from './database';
 import { DeliveryStore } from './deliveries';
@@ -30,6 +31,7 @@ export class Store {
   readonly blobs;
   readonly spans;
   readonly traceScores;
+  readonly annotations;
   /** By the Temporal run id that a segment continued from: the first one that did. */
   readonly segments;
   /** By task queue. */
@@ -53,6 +55,7 @@ export class Store {
     this.blobs = new BlobStore(db);
     this.spans = new SpanStore(db, namespace);
     this.traceScores = new TraceScoreStore(db, namespace);
+    this.annotations = new AnnotationStore(db, namespace);
     this.segments = new Notes<string>(db, namespace, 'segments');
     this.commands = new Notes<CommandLease>(db, namespace, 'commands');
     this.owners = new Notes<string>(db, namespace, 'owners');

@@ -59,6 +59,20 @@ export interface Tables {
   blobs: { ref: string; sha256: string; content: Uint8Array };
   /** Small values by name: a backend's state, a step's last error, segments and commands. */
   notes: { namespace: string; owner: string; name: string; value: string };
+  annotations: {
+    namespace: string;
+    /** Of the evaluation or the monitor. */
+    key: string;
+    /** A hash of the scorer, the row, its input and output, and the author. */
+    id: string;
+    /** For a monitor, the trace's id. */
+    row_id: string;
+    /** As JSON. It may quote the row, so it lies apart, where it can be erased. */
+    note: string | null;
+    /** The rest of the annotation, with none of the row's text. */
+    data: string;
+    updated_ms: number;
+  };
   trace_scores: {
     namespace: string;
     monitor: string;
