@@ -4,7 +4,6 @@ import { redact } from '../common/secrets';
 import { isCommandQueue } from '../steps/inputs';
 import { evalsPlugin, type EvalsPluginOptions } from './plugin';
 import { type TemporalTarget, unreachable } from '../server/temporal-target';
-import { findWorkflowBundle } from './workflow-bundle';
 
 /** Slots beside the rows', so that steps such as persistScores never wait behind them. */
 const SPARE_SLOTS = 100;
@@ -50,6 +49,7 @@ export async function createWorker(
   { taskQueue, graceMs, promptCancel = target.embedded !== undefined, ...plugin }: WorkerSettings,
 ): Promise<{ worker: Sdk.Worker; connection: Sdk.NativeConnection }> {
   const { Worker } = await import('@temporalio/worker');
+  const { findWorkflowBundle } = await import('./workflow-bundle');
   const plugins = [evalsPlugin(plugin)];
   const slots = plugin.definitions.reduce((sum, { concurrency }) => sum + concurrency, SPARE_SLOTS);
   const codePath = await findWorkflowBundle();
