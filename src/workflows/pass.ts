@@ -4,7 +4,7 @@ import { failureOf, plainFailure } from './call-step';
 import { Deliveries } from './deliveries';
 import { advice, guard } from './guard';
 import { newPass, type PassState } from './pass-state';
-import { Progress } from './progress';
+import type { Progress } from './progress';
 import { RowScheduler } from './row-scheduler';
 import { steps } from './steps';
 
@@ -22,8 +22,7 @@ export interface PassPlan {
 export type SegmentEnd = { summary: RunSummary } | { carried: PassState };
 
 /** Runs one segment of a pass: all of it, unless the history grows long. However the pass ends, the store learns it. */
-export async function runPass(plan: PassPlan, execution: string, carried?: PassState): Promise<SegmentEnd> {
-  const progress = new Progress(carried);
+export async function runPass(plan: PassPlan, execution: string, progress: Progress, carried?: PassState): Promise<SegmentEnd> {
   const continued = carried?.continued ?? (await outsidePass(plan, plan.load(execution))).continued;
   try {
     const pass = carried ?? (await open(plan, execution, continued));

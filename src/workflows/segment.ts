@@ -7,6 +7,7 @@ import type { RunSummary } from '../steps/summary';
 import { plainFailure } from './call-step';
 import { outsidePass, type PassPlan, runPass } from './pass';
 import type { PassState } from './pass-state';
+import { Progress } from './progress';
 
 const local = proxyLocalActivities<{
   'evals.identifyExecution': (input: InputOf<typeof identifyExecution>) => Promise<OutputOf<typeof identifyExecution>>;
@@ -35,8 +36,10 @@ export async function runSegment(
   const { continuedFromExecutionRunId } = workflowInfo();
   // Only this function passes a second argument. One that a caller gave by mistake is no state of ours.
   const carried = continuedFromExecutionRunId === undefined ? undefined : (secondArgument as PassState | undefined);
+  // Before the first wait, so that a query right after the start is answered.
+  const progress = new Progress(carried);
   const began = await outsidePass(plan, identify(carried && continuedFromExecutionRunId));
-  const [end] = await Promise.allSettled([runPass(plan, began, carried)]);
+  const [end] = await Promise.allSettled([runPass(plan, began, progress, carried)]);
   if (end.status === 'rejected' && isCancellation(end.reason)) throw end.reason;
 
   if ((await outsidePass(plan, identify())) !== began) return continueAsNew(inputs.again);
