@@ -22,7 +22,12 @@ export interface PassPlan {
 export type SegmentEnd = { summary: RunSummary } | { carried: PassState };
 
 /** Runs one segment of a pass: all of it, unless the history grows long. However the pass ends, the store learns it. */
-export async function runPass(plan: PassPlan, execution: string, progress: Progress, carried?: PassState): Promise<SegmentEnd> {
+export async function runPass(
+  plan: PassPlan,
+  execution: string,
+  progress: Progress,
+  carried?: PassState,
+): Promise<SegmentEnd> {
   const continued = carried?.continued ?? (await outsidePass(plan, plan.load(execution))).continued;
   try {
     const pass = carried ?? (await open(plan, execution, continued));

@@ -22,8 +22,10 @@ function setUp(options) {
   return { ...folder, paid: () => readFileSync(join(folder.folder, 'paid'), 'utf8').split('\n').slice(0, -1) };
 }
 
-test.concurrent('rows that exit, run out of memory or block are errors that say so, and the others finish', async () => {
-  const { cli, paid } = setUp(`
+test.concurrent(
+  'rows that exit, run out of memory or block are errors that say so, and the others finish',
+  async () => {
+    const { cli, paid } = setUp(`
     dataset: rows('before', 'exit', 'memory', 'block', 'beside', 'after'),
     concurrency: 4,
     rowTimeout: 3000,
@@ -37,19 +39,20 @@ test.concurrent('rows that exit, run out of memory or block are errors that say 
       if (input === 'block') block();
       return input;
     }`);
-  const { code, json } = await cli(['run', 'a.ts', '--json'], { NODE_OPTIONS: '--max-old-space-size=200' });
-  expect([code, json]).toMatchObject([1, [{ rows: { passed: 3, error: 3 } }]]);
+    const { code, json } = await cli(['run', 'a.ts', '--json'], { NODE_OPTIONS: '--max-old-space-size=200' });
+    expect([code, json]).toMatchObject([1, [{ rows: { passed: 3, error: 3 } }]]);
 
-  const errors = (await cli(['show', json[0].runId, '--status', 'error', '--json'])).json;
-  expect(errors).toMatchObject([
-    { id: 'exit', cause: 'process died', error: expect.stringContaining('called process.exit(0)') },
-    { id: 'memory', cause: 'process died', error: expect.stringContaining('SIGABRT, as happens when it runs out') },
-    { id: 'block', cause: 'process died', error: expect.stringContaining('blocked past the rowTimeout') },
-  ]);
-  const timesPaid = (input) => paid().filter((text) => text === input).length;
-  expect(timesPaid('before')).toBe(1);
-  for (const input of ['exit', 'memory', 'block', 'beside', 'after']) expect(timesPaid(input)).toBeLessThanOrEqual(3);
-});
+    const errors = (await cli(['show', json[0].runId, '--status', 'error', '--json'])).json;
+    expect(errors).toMatchObject([
+      { id: 'exit', cause: 'process died', error: expect.stringContaining('called process.exit(0)') },
+      { id: 'memory', cause: 'process died', error: expect.stringContaining('SIGABRT, as happens when it runs out') },
+      { id: 'block', cause: 'process died', error: expect.stringContaining('blocked past the rowTimeout') },
+    ]);
+    const timesPaid = (input) => paid().filter((text) => text === input).length;
+    expect(timesPaid('before')).toBe(1);
+    for (const input of ['exit', 'memory', 'block', 'beside', 'after']) expect(timesPaid(input)).toBeLessThanOrEqual(3);
+  },
+);
 
 const BLOCKS = `dataset: rows('a'), task: () => pay('a') && block()`;
 

@@ -66,7 +66,9 @@ test.concurrent('a run sits out an outage with a few probes, and says what it wa
 });
 
 test.concurrent('past maxOutage, rows spend their attempts and the run halts', async () => {
-  expect((await deployment.run('endless')).failure.message).toContain('8 consecutive rows failed, the last with HTTP 503');
+  expect((await deployment.run('endless')).failure.message).toContain(
+    '8 consecutive rows failed, the last with HTTP 503',
+  );
 });
 
 test.concurrent('a model that has never answered is not waited for', async () => {
