@@ -3,7 +3,7 @@ import { clip, plural } from '../common/text';
 import { outputText, type RunReader } from '../runs/reader';
 import type { NamedHead } from '../runs/row-head';
 import type { RowResult } from '../runs/row-result';
-import { byRow, type TrialsOf } from '../runs/trials';
+import { readTrials, type TrialsOf } from '../runs/trials';
 import type { Comparison } from '../steps/comparison';
 import type { Column, Move } from './column';
 import { pairRows } from './pairing';
@@ -115,11 +115,6 @@ export class Changes {
   private movesOf(...rows: Parameters<Column['moveOf']>): Move[] {
     return this.columns.flatMap((column) => column.moveOf(...rows) ?? []);
   }
-}
-
-function readTrials(run: RunReader, firstIndexes: number[]): AsyncIterable<TrialsOf<RowResult>> {
-  const { trials: length = 1 } = run.summary;
-  return byRow(run.rowsAt(firstIndexes.flatMap((first) => Array.from({ length }, (_, trial) => first + trial))));
 }
 
 /** A trial that shows the change: one that passed in the better run, and one that did not in the worse. */

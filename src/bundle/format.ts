@@ -3,13 +3,16 @@ import { type EvalsError, evalsError } from '../common/errors';
 import { MAX_EVIDENCE_BYTES } from '../runs/result';
 import { comparison } from '../steps/comparison';
 import { key } from '../steps/inputs';
-import { count, rowStatus, runSummary } from '../steps/summary';
+import { count, rowStatus, type RunSummary, runSummary } from '../steps/summary';
 import { usageTotals } from '../steps/usage';
 
 export const FORMAT = 'temporal-evals-bundle';
 
 /** Raise it only for a change that older readers would misread, and keep reading every earlier version. */
-export const VERSION = 1;
+export const VERSION = 2;
+
+/** Version 2 differs only in that ids repeat, once for each trial. Other runs stay readable by version 1's readers. */
+export const versionFor = ({ trials }: RunSummary): number => (trials === undefined ? 1 : 2);
 
 export const MANIFEST = 'run.json';
 export const ROWS = 'rows.jsonl';
@@ -42,6 +45,8 @@ export const manifest = manifestHead.extend({
         version: z.string(),
         threshold: z.number(),
         minPassRate: z.number().optional(),
+        maxMean: z.number().optional(),
+        maxP95: z.number().optional(),
         direction: z.enum(['higher', 'lower', 'neutral']),
         classifies: z.literal(true).optional(),
       }),
@@ -85,6 +90,7 @@ const attempted = {
 export const bundledRow = z.object({
   id: z.string(),
   index: count,
+  trial: count.optional(),
   status: rowStatus,
   input: present,
   output: present,

@@ -6,6 +6,7 @@ import type { RunConfig } from '../runs/config';
 import { readerOf, type RunReader } from '../runs/reader';
 import type { EvidenceFile } from '../runs/result';
 import type { RowResult } from '../runs/row-result';
+import type { RunSummary } from '../steps/summary';
 import * as format from './format';
 import { invalidBundle, MANIFEST, ROWS, SUMMARY } from './format';
 import { check, readBytes, readJson, readJsonLines, sizeInside } from './read-files';
@@ -50,20 +51,11 @@ export async function loadBundle(dir: string): Promise<Bundle> {
     throw invalidBundle(`In ${outputDir}, ${SUMMARY} and ${MANIFEST} are of different runs.`);
 
   const rows = () => readRows(outputDir, summary.rows.total, format.bundledRow);
-  const ids = new Set<string>();
-  for await (const { id, index, scores, evidence = [] } of rows()) {
-    const row = `${join(outputDir, ROWS)}: the row at index ${index}`;
-    if (ids.has(id)) throw invalidBundle(`${row} repeats an earlier id.`);
-    // A comparison would count a score that it cannot find as 0.
-    if (config.scorers.some(({ name }, position) => scores[position]?.name !== name))
-      throw invalidBundle(`${row} does not have the scorers that ${MANIFEST} lists.`);
-    ids.add(id);
-    for (const { ref } of evidence) await sizeInside(outputDir, ref);
-  }
+  await checkRows(rows(), summary, config.scorers, outputDir);
   // Every row has just been checked, and that is most of the cost of reading one.
   const checked = {
     config: config as RunConfig,
-    summary,
+    summary: { ...summary, params: config.params },
     rows: () => readRows(outputDir, summary.rows.total, hasIndex),
   };
   return {
@@ -78,6 +70,31 @@ export async function loadBundle(dir: string): Promise<Bundle> {
     rows,
     readEvidence: (_row, evidence) => readEvidence(outputDir, evidence),
   };
+}
+
+async function checkRows(
+  rows: AsyncIterable<BundledRow>,
+  summary: RunSummary,
+  scorers: { name: string }[],
+  dir: string,
+): Promise<void> {
+  const { trials = 1 } = summary;
+  if (summary.rows.total % trials !== 0)
+    throw invalidBundle(`${join(dir, SUMMARY)} counts ${summary.rows.total} rows, which is no multiple of its trials.`);
+  const ids = new Set<string>();
+  let previousId: string | undefined;
+  for await (const { id, index, trial = 0, scores, evidence = [] } of rows) {
+    const row = `${join(dir, ROWS)}: the row at index ${index}`;
+    if (trial !== index % trials || (trial > 0 && id !== previousId))
+      throw invalidBundle(`${row} is not in its place among the trials of its row.`);
+    if (trial === 0 && ids.has(id)) throw invalidBundle(`${row} repeats an earlier id.`);
+    // A comparison would count a score that it cannot find as 0.
+    if (scorers.some(({ name }, position) => scores[position]?.name !== name))
+      throw invalidBundle(`${row} does not have the scorers that ${MANIFEST} lists.`);
+    ids.add(id);
+    previousId = id;
+    for (const { ref } of evidence) await sizeInside(dir, ref);
+  }
 }
 
 async function readManifest(dir: string) {

@@ -7,7 +7,7 @@ import { isRecord } from '../common/json';
 import type { RunReader } from '../runs/reader';
 import type { RowResult } from '../runs/row-result';
 import { replaceBundle } from './bundle-folder';
-import { type BundledFile, EVIDENCE, FORMAT, MANIFEST, REPORT, ROWS, SUMMARY, VERSION } from './format';
+import { type BundledFile, EVIDENCE, FORMAT, MANIFEST, REPORT, ROWS, SUMMARY, versionFor } from './format';
 
 /** Renders `report.html`. It is given every row once, as the bundle holds it. */
 export interface ReportPage {
@@ -52,7 +52,7 @@ async function writeParts(run: RunReader, draft: string, page?: ReportPage): Pro
   await writeJson(SUMMARY, summary);
   await writeJson(MANIFEST, {
     format: FORMAT,
-    version: VERSION,
+    version: versionFor(summary),
     runId: summary.runId,
     startedAt: new Date(startedAt).toISOString(),
     config,

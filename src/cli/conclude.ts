@@ -1,6 +1,6 @@
 import type { BundleLocation } from '../bundle/write-bundle';
 import { warn } from '../common/warn';
-import { isLoaded } from '../runs/run';
+import { datasetRowsOf, isLoaded } from '../runs/run';
 import { verdictOf } from '../runs/verdict';
 import type { JudgedRun } from '../runtime/baselines';
 import type { ExportOptions, Exports } from '../runtime/exports';
@@ -50,5 +50,6 @@ export async function noteIfContinued(store: Store, id: string): Promise<void> {
   note(`Continuing run ${oneLine(run.id, 200)}: only its errors and pending rows are redone.`);
   const { limit, choice } = run.spec;
   if (choice !== undefined) warn('it began with a choice of rows, and keeps those rows. Others need a new id.');
-  else if (limit === run.total) warn(`it began with --limit ${limit}, and keeps those rows. More need a new id.`);
+  else if (limit === datasetRowsOf(run))
+    warn(`it began with --limit ${limit}, and keeps those rows. More need a new id.`);
 }

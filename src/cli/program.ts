@@ -41,6 +41,7 @@ function withRunOptions(command: Command): Command {
     .option('--where <name=value>', 'take the rows with this metadata field or variable; repeatable', condition)
     .option('--failed-in <run>', "take the rows that failed or were errors in this run or bundle's folder")
     .option('--limit <rows>', 'take the first rows only', positiveInteger)
+    .option('--trials <count>', 'run each row this often', positiveInteger)
     .addOption(allowChanged())
     .addOption(waitForSummary())
     .addOption(json('runs'));

@@ -4,6 +4,7 @@ import type { RunConfig } from '../runs/config';
 import { missedPassRate } from '../runs/gates';
 import type { RunReader } from '../runs/reader';
 import type { RowResult, ScoreResult } from '../runs/row-result';
+import { byRow, rowName } from '../runs/trials';
 import { formatCount, oneLine, paint, plain } from './terminal';
 
 const COLOURS = { passed: 'green', failed: 'red', error: 'red', skipped: 'yellow', pending: 'yellow' } as const;
@@ -19,14 +20,14 @@ type Field = [name: string, text: string];
 
 /** One row for people. Unless it is wanted whole, each text is cut to a line. */
 export function rowText(row: RowResult, config: RunConfig, { isWhole = false } = {}): string {
-  const { id, index, status, error, trace, scores } = row;
+  const { index, status, error, trace, scores } = row;
   const calls = (trace?.toolCalls ?? []).map((call): Field => ['tool', toolCallText(call)]);
   if (!isWhole && calls.length > MAX_TOOL_CALLS)
     calls.splice(MAX_TOOL_CALLS, Infinity, ['tool', `and ${formatCount(calls.length - MAX_TOOL_CALLS)} more`]);
   const results: Field[] = error === undefined ? scores.map((score) => scoreField(score, config)) : [['error', error]];
   const fields: Field[] = [['input', asText(row.input)], ...calls, ...answerFields(row), ...results];
   return [
-    `${paint(COLOURS[status], status)}  ${oneLine(id, 512)}  ${paint('dim', `index ${index}`)}`,
+    `${paint(COLOURS[status], status)}  ${oneLine(rowName(row), 530)}  ${paint('dim', `index ${index}`)}`,
     ...fields.map((field) => fieldText(field, '  ', isWhole ? undefined : ROW_WIDTH)),
     '',
   ].join('\n');
@@ -40,8 +41,9 @@ export async function failingRowsText(run: RunReader): Promise<string> {
 
   const isMissed = config.scorers.map(({ name }) => missed.includes(name));
   const indexes: number[] = [];
-  for await (const { index, scores } of run.heads()) {
-    if (scores.some(({ status }, position) => status === 'failed' && isMissed[position])) indexes.push(index);
+  for await (const { trials } of byRow(run.heads())) {
+    const failing = trials.find(({ scores }) => scores.some(({ status }, at) => status === 'failed' && isMissed[at]));
+    if (failing !== undefined) indexes.push(failing.index);
     if (indexes.length > MAX_FAILING_ROWS) break;
   }
   if (indexes.length === 0) return '';
@@ -50,7 +52,7 @@ export async function failingRowsText(run: RunReader): Promise<string> {
   for await (const row of run.rowsAt(indexes.slice(0, MAX_FAILING_ROWS))) {
     const failed = row.scores.filter(({ status }) => status === 'failed').map((score) => scoreField(score, config));
     const fields: Field[] = [['input', asText(row.input)], ...answerFields(row), ...failed];
-    lines.push(`  ${oneLine(row.id, 512)}`, ...fields.map((field) => fieldText(field, '    ', GLIMPSE_WIDTH)));
+    lines.push(`  ${oneLine(rowName(row), 530)}`, ...fields.map((field) => fieldText(field, '    ', GLIMPSE_WIDTH)));
   }
   return lines.join('\n');
 }

@@ -13,25 +13,34 @@ const ROWS_PER_TURN = 1000;
 /** Iterators and streams that a read has begun. Reading one again would give only what is left of it. */
 const begun = new WeakSet<object>();
 
+interface ReadOptions extends ReadContext {
+  /** Takes only the first rows. Default: all. */
+  limit?: number;
+  /** How often each row will count toward the limit on rows. Default: once. */
+  trials?: number;
+}
+
 /**
  * Streams a dataset's rows, checked and with their ids, but with templates not yet rendered.
  * A row shares its values with the dataset, so serialise it before asking for the next.
  */
 export async function* readRows(
   dataset: Dataset<RowInput>,
-  { baseDir, signal, limit }: ReadContext & { /** Takes only the first rows. Default: all. */ limit?: number },
+  { baseDir, signal, limit, trials = 1 }: ReadOptions,
 ): AsyncIterable<Row> {
   if (limit !== undefined && !(Number.isInteger(limit) && limit >= 1)) {
     throw invalidInput(`limit must be a whole number of at least 1 (got ${limit})`);
   }
   signal.throwIfAborted();
-  if ((limit ?? Infinity) > MAX_ROWS && (await isKnownTooLong(dataset, { baseDir, signal }))) throw tooManyRows();
+  const most = Math.floor(MAX_ROWS / trials);
+  if ((limit ?? Infinity) > most && (await isKnownLonger(most, dataset, { baseDir, signal })))
+    throw tooManyRows(trials);
 
   const ids = new RowIds();
   let index = 0;
   for await (const { row, place } of placedRows(dataset, { baseDir, signal })) {
     signal.throwIfAborted();
-    if (index === MAX_ROWS) throw tooManyRows();
+    if (index === most) throw tooManyRows(trials);
     yield checkRow(row, index, place, ids);
     if (++index === limit) return;
     // Rows in memory never wait for I/O, which would starve heartbeats and hide a cancellation.
@@ -41,12 +50,15 @@ export async function* readRows(
 }
 
 /** Refusing a dataset before its first row spares storing a million of them. */
-async function isKnownTooLong(dataset: Dataset<RowInput>, context: ReadContext): Promise<boolean> {
-  if (Array.isArray(dataset)) return dataset.length > MAX_ROWS;
-  return (await fileSourceOf(dataset)?.hasMoreRows(MAX_ROWS, context)) ?? false;
+async function isKnownLonger(most: number, dataset: Dataset<RowInput>, context: ReadContext): Promise<boolean> {
+  if (Array.isArray(dataset)) return dataset.length > most;
+  return (await fileSourceOf(dataset)?.hasMoreRows(most, context)) ?? false;
 }
 
-const tooManyRows = (): Error => invalidDataset('The dataset has more rows than the limit of 1,000,000');
+export function tooManyRows(trials: number): Error {
+  const counted = trials === 1 ? '' : `, which counts each of a row's ${trials} trials`;
+  return invalidDataset(`The dataset has more rows than the limit of 1,000,000${counted}`);
+}
 
 function placedRows(dataset: unknown, context: ReadContext): AsyncIterable<PlacedRow> {
   // Iterables come first, since a Node stream has a `read` method too. A file is both, and `read` gives its lines.

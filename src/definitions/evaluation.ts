@@ -6,6 +6,7 @@ import type { JsonRow, RowInput } from '../datasets/row';
 import type { Task, Tool } from '../models/task';
 import { type ToolOption, withJsonSchema } from '../models/tool';
 import type { Scorer } from '../scorers/types';
+import { trials } from '../steps/inputs';
 import { callerFile } from './caller-file';
 import { checkBackend } from './check-backend';
 import { type CheckedRunOptions, defaultMaxOutage, ownerOf, type RunOptions, runOptions } from './run-options';
@@ -21,6 +22,8 @@ export interface EvaluationOptions<Data extends RowInput, Output, Params, GivenP
   task: Task<Data, Output, NoInfer<Params>>;
   /** With none, a row passes when its task gives an output. */
   scorers?: Scorer<NoInfer<Output>, NoInfer<Data>, NoInfer<Params>>[];
+  /** Runs each row this often, up to 200, to tell chance from skill. `--trials` replaces it. Default: 1. */
+  trials?: number;
   /** Handed to the task, by name. */
   tools?: Record<string, ToolOption>;
   /**
@@ -39,6 +42,7 @@ export interface Evaluation<Data extends RowInput = RowInput, GivenParams = unkn
   readonly entryFile?: string;
   readonly params?: z.ZodType<unknown, GivenParams>;
   readonly dataset?: DatasetOption<Data, JsonObject>;
+  readonly trials?: number;
   readonly task: Task;
   readonly tools: Record<string, Tool>;
   readonly cache?: boolean | { maxAge: number };
@@ -56,6 +60,7 @@ const evaluationOptions = runOptions.extend({
       'must be an array of rows, an iterable, fromFile(path) or a function that gives one',
     )
     .optional(),
+  trials: trials.optional(),
   task: aFunction,
   tools: z
     .record(

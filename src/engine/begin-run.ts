@@ -12,6 +12,7 @@ import { scorerFingerprints, taskFingerprints } from '../definitions/fingerprint
 import { checkParams } from '../definitions/params';
 import { withScorersOf } from '../runs/provenance';
 import type { RunRecord, RunSpec } from '../runs/run';
+import { withTrials } from '../runs/trials';
 import type { EvaluationInput } from '../steps/inputs';
 import { choiceOf, chooseRows } from './choose-rows';
 import { datasetFingerprint } from './dataset-file';
@@ -21,8 +22,8 @@ import { placeOf, prepareBackend, snapshot } from './snapshot';
 
 /** Records a new run of an evaluation, with the rows of its dataset or of the run that it rescores. */
 export function beginRun(definition: Evaluation, input: EvaluationInput, scope: StepScope): Promise<RunRecord> {
-  if (input.rescore !== undefined && choiceOf(input) !== undefined)
-    throw invalidInput('A rescore takes all the rows of its run, so it cannot have only, where or failedIn.');
+  if (input.rescore !== undefined && (choiceOf(input) ?? input.trials) !== undefined)
+    throw invalidInput('A rescore takes all the rows of its run, so it cannot have only, where, failedIn or trials.');
   return input.rescore === undefined
     ? loadDataset(definition, input, scope)
     : loadRescored(definition, input, input.rescore, scope);
@@ -34,30 +35,31 @@ export const inputOf = ({ key, spec }: RunRecord): EvaluationInput => ({
   params: spec.givenParams,
   labels: spec.labels,
   limit: spec.limit,
+  trials: spec.trials,
   ...spec.choice,
   rescore: spec.rescore,
 });
 
 async function loadDataset(definition: Evaluation, input: EvaluationInput, scope: StepScope): Promise<RunRecord> {
-  const { limit, cache, labels = {} } = input;
+  const { limit, trials = definition.trials, cache, labels = {} } = input;
   const givenParams = (input.params ?? {}) as JsonObject;
   const config = configOf(definition, checkParams(definition, givenParams));
   const choice = choiceOf(input);
-  const spec: RunSpec = { ...placeOf(definition, scope), labels, givenParams, config, limit, choice, cache };
+  const spec: RunSpec = { ...placeOf(definition, scope), labels, givenParams, config, limit, trials, choice, cache };
 
   return snapshot(spec, scope, async (ref) => {
     const baseDir = definition.file === undefined ? process.cwd() : dirname(definition.file);
     const dataset = await currentRead.run({ baseDir, signal: scope.signal }, () => datasetOf(definition, spec, input));
     const rows =
       choice === undefined
-        ? readRows(dataset, { baseDir, signal: scope.signal, limit })
+        ? readRows(dataset, { baseDir, signal: scope.signal, limit, trials })
         : chooseRows(
             readRows(dataset, { baseDir, signal: scope.signal }),
             { ...choice, key: config.key, limit },
             scope,
           );
     const loading = (limit ?? choice) === undefined ? { dataset } : {};
-    const total = await scope.store.rows.append(ref, checked(rows, definition, loading));
+    const total = await scope.store.rows.append(ref, checked(withTrials(rows, trials), definition, loading));
     await definition.checkRowIds?.(scope.store.rowIds.stream(ref, total));
     await prepareBackend(definition, spec, scope, loading);
 
@@ -87,6 +89,7 @@ async function loadRescored(
     givenParams: source.config.params,
     limit: original?.spec.limit,
     choice: original?.spec.choice,
+    trials: source.summary.trials,
     cache,
     rescore,
     provenance: withScorersOf(source.provenance, scorerFingerprints(definition)),

@@ -1,5 +1,6 @@
 import { invalidInput } from '../common/errors';
 import { hashJson, type JsonObject } from '../common/json';
+import { plural } from '../common/text';
 import { warn } from '../common/warn';
 import { configOf } from '../definitions/definition';
 import type { Evaluation } from '../definitions/evaluation';
@@ -7,7 +8,7 @@ import { scorerFingerprints, taskFingerprints } from '../definitions/fingerprint
 import { checkParams } from '../definitions/params';
 import { configChanges, type RunConfig } from '../runs/config';
 import { editedParts, mixedWarning, type Provenance, scorerPart } from '../runs/provenance';
-import type { RunRecord } from '../runs/run';
+import { datasetRowsOf, type RunRecord } from '../runs/run';
 import type { EvaluationInput } from '../steps/inputs';
 import { choiceOf } from './choose-rows';
 import { datasetFingerprint } from './dataset-file';
@@ -25,11 +26,7 @@ export async function continueRun(
   refuseOtherKey(run, definition);
   if (input.rescore !== undefined && JSON.stringify(input.rescore) !== JSON.stringify(run.spec.rescore))
     throw invalidInput(`There is already a run "${run.id}". A rescore needs a new id.`);
-  if (input.limit !== undefined && input.limit !== run.spec.limit && input.limit !== run.total)
-    throw invalidInput(`Run "${run.id}" keeps its ${run.total} rows. Another limit needs a new id.`);
-  const choice = choiceOf(input);
-  if (choice !== undefined && hashJson(choice) !== hashJson(run.spec.choice))
-    throw invalidInput(`Run "${run.id}" keeps the rows with which it began. Another choice of rows needs a new id.`);
+  refuseOtherRows(run, definition, input);
 
   const givenParams = (input.params ?? run.spec.givenParams) as JsonObject;
   const config =
@@ -49,6 +46,21 @@ export async function continueRun(
   }
   await prepareBackend(definition, spec, scope, { continued: { allowChanged: input.allowChanged === true } });
   await store.runs.reopen(run.id, { spec, total: run.total });
+}
+
+function refuseOtherRows(run: RunRecord, definition: Evaluation, input: EvaluationInput): void {
+  const { id, spec } = run;
+  const rows = datasetRowsOf(run);
+  if (input.limit !== undefined && input.limit !== spec.limit && input.limit !== rows)
+    throw invalidInput(`Run "${id}" keeps its ${rows} rows. Another limit needs a new id.`);
+  const choice = choiceOf(input);
+  if (choice !== undefined && hashJson(choice) !== hashJson(spec.choice))
+    throw invalidInput(`Run "${id}" keeps the rows with which it began. Another choice of rows needs a new id.`);
+
+  const { trials = 1 } = spec;
+  const keptTrials = `Run "${id}" keeps its ${plural(trials, 'trial')} of each row. Another number needs a new id.`;
+  if (input.trials !== undefined && input.trials !== trials) throw invalidInput(keptTrials);
+  if (input.retry !== true && (input.trials ?? definition.trials ?? trials) !== trials) warn(keptTrials);
 }
 
 /** Warns of what has changed since the run began, and gives its provenance with that noted. */

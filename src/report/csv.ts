@@ -1,7 +1,7 @@
 import { stringify } from 'csv-stringify/sync';
 import { asText } from '../common/json';
 import { plain } from '../common/text';
-import type { RunConfig } from '../runs/config';
+import type { RunReader } from '../runs/reader';
 import type { RowResult } from '../runs/row-result';
 
 /** Text is always quoted, so that a spreadsheet which splits at semicolons cannot start a cell inside it. */
@@ -15,16 +15,18 @@ const line = (cells: (string | number | undefined)[]): string =>
 /** Some spreadsheets trim a cell before they look for a formula. */
 const inert = (text: string): string => (/^\s+[=+@-]/.test(text) ? `'${text}` : text);
 
-export function csvHeader({ scorers }: RunConfig): string {
+export function csvHeader({ config: { scorers }, summary }: RunReader): string {
+  const trial = summary.trials === undefined ? [] : ['trial'];
   const scores = scorers.flatMap(({ name }) => [`${name} score`, `${name} status`, `${name} reason`]);
-  return line(['id', 'index', 'status', 'input', 'output', 'expectedOutput', 'error', ...scores, 'metadata']);
+  return line(['id', 'index', ...trial, 'status', 'input', 'output', 'expectedOutput', 'error', ...scores, 'metadata']);
 }
 
 export function csvRow(row: RowResult): string {
-  const { id, index, status, input, output, expectedOutput, error, trace, scores, metadata } = row;
+  const { id, index, trial, status, input, output, expectedOutput, error, trace, scores, metadata } = row;
   return line([
     id,
     index,
+    ...(trial === undefined ? [] : [trial]),
     status,
     cell(input),
     trace && cell(output),

@@ -4,6 +4,7 @@ import { missedOnNewRows, regressionOf, whyUnfinished } from '../runs/comparison
 import { missedGates } from '../runs/gates';
 import type { RunReader } from '../runs/reader';
 import type { RowResult } from '../runs/row-result';
+import { rowName } from '../runs/trials';
 import type { Comparison } from '../steps/comparison';
 import { clip, formatChange, formatChangeInterval, formatFigure, listIds } from './wording';
 
@@ -97,6 +98,7 @@ function suite(name: string, cases: TestCase[]): string {
 
 function caseOfRow({
   id,
+  trial,
   status,
   input,
   output,
@@ -106,7 +108,7 @@ function caseOfRow({
   scores,
   latencyMs = 0,
 }: RowResult): TestCase {
-  const base = { name: id, seconds: latencyMs / 1000 };
+  const base = { name: rowName({ id, trial }), seconds: latencyMs / 1000 };
   if (status === 'passed') return base;
   if (status === 'pending') return { ...base, problem: { tag: 'skipped', message: 'The row is pending.' } };
 

@@ -2,6 +2,7 @@ import { asText } from '../common/json';
 import { formatCount, oneLine } from '../common/text';
 import { outputText, readFailingRows, type RunReader } from '../runs/reader';
 import type { RowResult } from '../runs/row-result';
+import { rowName } from '../runs/trials';
 import type { Comparison } from '../steps/comparison';
 import { type ChangedRow, changeGroups } from '../analysis/changed-rows';
 import { type GatedSummary, type Verdict, verdictOf, verdictOfComparison } from '../runs/verdict';
@@ -156,7 +157,7 @@ async function failingRows(run: RunReader): Promise<string> {
   const count = run.summary.rows.failed + run.summary.rows.error;
   const cells = (await readFailingRows(run, MAX_ROWS)).map((row) => {
     const values = [asText(row.input), outputText(row), asText(row.expectedOutput), whyNotPassed(row)];
-    return [text(row.id, 40), ...values.map((value) => text(value, 120))];
+    return [text(rowName(row), 60), ...values.map((value) => text(value, 120))];
   });
   if (cells.length === 0) return '';
   const title = `${words.plural(count, 'row')} did not pass${cells.length < count ? `: the first ${cells.length}` : ''}`;

@@ -34,6 +34,12 @@ export const formatMove = ({ base, candidate }: { base: Mark; candidate: Mark })
 export const toolCallText = ({ name, arguments: args, result }: ToolCall): string =>
   `${name}(${asText(args)})${result === undefined ? '' : ` → ${asText(result)}`}`;
 
+/** As in `model=small, prompt=terse`. */
+export const pairsText = (pairs: Record<string, unknown> = {}): string =>
+  Object.entries(pairs)
+    .map(([name, value]) => `${name}=${asText(value)}`)
+    .join(', ');
+
 export const formatTime = (time: number | string): string =>
   new Date(time).toISOString().slice(0, 19).replace('T', ' ');
 

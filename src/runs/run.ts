@@ -18,6 +18,8 @@ export interface RunSpec {
   choice?: RowChoice;
   /** Set when it was told to use the cache or not to, whatever its definition says. */
   cache?: boolean;
+  /** How often each row is in its snapshot. Default: once. */
+  trials?: number;
   workflowId: string;
   taskQueue: string;
   /** The Temporal run id that last loaded or continued it. Only the run's own server knows that id. */
@@ -65,3 +67,6 @@ export interface RunRecord {
 export const isLoaded = ({ ref }: Pick<RunRecord, 'ref'>): boolean => ref !== NO_ROWS;
 
 export const NO_ROWS = '';
+
+/** How many of the dataset's rows it has. Its `total` counts each trial. */
+export const datasetRowsOf = ({ total, spec }: RunRecord): number => total / (spec.trials ?? 1);

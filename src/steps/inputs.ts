@@ -24,6 +24,8 @@ const rowChoice = z.object({
 });
 export type RowChoice = z.infer<typeof rowChoice>;
 
+export const trials = count.min(1).max(200);
+
 export const evaluationInput = z.strictObject({
   evaluation: key.describe("The evaluation's key."),
   params: z.record(z.string(), z.unknown()).optional(),
@@ -35,6 +37,7 @@ export const evaluationInput = z.strictObject({
     .boolean()
     .optional()
     .describe("Turns the cache on or off. Default: as in the run's last pass, else as the definition says."),
+  trials: trials.optional().describe("Runs each row this often, in place of the definition's number."),
   allowChanged: z.boolean().optional().describe('Continues an existing run although its configuration changed.'),
   retry: z
     .boolean()

@@ -90,6 +90,7 @@ export const runSummary = z.object({
   errors: z
     .array(z.object({ cause: z.string(), scorer: z.string().optional(), count, firstIndex: count }))
     .describe('The commonest causes first. Without `scorer`, the task failed.'),
+  params: z.record(z.string(), z.unknown()).optional().describe("With the schema's defaults."),
   labels: z.record(z.string(), z.string()),
   failure: runFailure.optional(),
   window: windowSummary.optional(),

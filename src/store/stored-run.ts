@@ -16,7 +16,7 @@ const NO_RESULTS = new Map<string, never>();
 /** Counts the run's results as they are now. */
 export async function summarize(store: Store, run: RunRecord, remote = run.summary?.remote): Promise<GatedSummary> {
   const { config, backend, labels, window } = run.spec;
-  const tally = new Tally(config.scorers);
+  const tally = new Tally(config.scorers, run.spec.trials);
   const headOf = headsOfSlots(config.scorers);
   for (const page of pages({ from: 0, to: run.total }, HEAD_PAGE)) {
     // With no other backend, a checkpoint is already where it has to go.
@@ -39,7 +39,7 @@ function withVerdict(
   { id, key, status, failure, spec, baseline }: RunRecord,
   counts: Omit<RunSummary, 'runId' | 'key' | 'status' | 'passed' | 'failure'>,
 ): GatedSummary {
-  const summary = { ...counts, runId: id, key, status, ...(failure && { failure }) };
+  const summary = { ...counts, runId: id, key, status, params: spec.config.params, ...(failure && { failure }) };
   return baseline === undefined ? judged(summary) : gateOnBaseline(summary, spec.config, baseline);
 }
 
@@ -61,6 +61,7 @@ export async function* readRowResults(
 
 async function* readHeads(store: Store, run: RunRecord, names: readonly string[] = []): AsyncIterable<NamedHead> {
   const headOf = headsOfSlots(run.spec.config.scorers);
+  const { trials = 1 } = run.spec;
   const all = { from: 0, to: run.total };
   for await (const page of names.length === 0 ? pages(all, HEAD_PAGE) : store.rows.pages(run.ref, all)) {
     const results = await store.results.readHeads(run.ref, page);
@@ -73,7 +74,8 @@ async function* readHeads(store: Store, run: RunRecord, names: readonly string[]
           }));
     for (const [offset, row] of rows.entries()) {
       const index = page.from + offset;
-      yield Object.assign(headOf(index, results.get(index) ?? NO_RESULTS), row);
+      const trial = trials > 1 ? index % trials : undefined;
+      yield Object.assign(headOf(index, results.get(index) ?? NO_RESULTS), row, { trial });
     }
     await yieldToEventLoop();
   }

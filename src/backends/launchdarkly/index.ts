@@ -1,3 +1,4 @@
+import { invalidInput } from '../../common/errors';
 import type { DatasetSource } from '../../datasets/dataset';
 import type { Tool } from '../../models/task';
 import type { BuiltIn } from '../../scorers/built-in';
@@ -14,6 +15,10 @@ import { resolveSettings, type Settings } from './settings';
 import { findProblem } from './snapshot';
 import { fetchSummary } from './summary';
 import { toUploadedRow } from './upload';
+
+const NO_HOSTED_TRIALS =
+  'LaunchDarkly takes one result for each row of a hosted dataset, so it cannot have trials. ' +
+  'Run with --trials 1, without the backend, or on a dataset of your own.';
 
 /** A backend, and the way to what its project holds. */
 export interface LaunchDarkly extends Backend {
@@ -40,6 +45,7 @@ export function launchDarkly(options: LaunchDarklyOptions = {}): LaunchDarkly {
     findProblem,
     checkRow(row, dataset) {
       if (hostedKeyOf(dataset, settings) === undefined) toUploadedRow(row);
+      else if (row.trial !== undefined) throw invalidInput(NO_HOSTED_TRIALS);
     },
     prepare: (context, parts) => makePlan(settings(), context, parts, hostedKeyOf(context.dataset, settings)),
     bind: (context, parts) => bindParts(checked, context, parts),

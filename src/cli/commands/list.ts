@@ -1,4 +1,5 @@
 import { figuresOf, formatFigure } from '../../common/figures';
+import { pairsText } from '../../report/wording';
 import { type GatedSummary, verdictOf } from '../../runs/verdict';
 import { settleIfAbandoned } from '../../runtime/abandoned-runs';
 import type { RunStatus } from '../../steps/summary';
@@ -29,7 +30,8 @@ export function list({ key, status, json, limit = json ? Infinity : 50 }: ListOp
       if (json) await printJson({ ...summary, startedAt });
       else lines.push(cellsOf(summary, startedAt));
     }
-    if (lines.length > 0) await print(table(['Run', 'Key', 'Started (UTC)', 'Status', 'Rows passed', 'Means'], lines));
+    if (lines.length > 0)
+      await print(table(['Run', 'Key', 'Started (UTC)', 'Status', 'Rows passed', 'Means', 'Params'], lines));
     else if (!json)
       note(
         `No ${key === undefined && status === undefined ? '' : 'such '}runs in namespace "${store.namespace}" of this store.`,
@@ -39,7 +41,7 @@ export function list({ key, status, json, limit = json ? Infinity : 50 }: ListOp
 }
 
 function cellsOf(summary: GatedSummary, startedAt: string): string[] {
-  const { runId, key, status, rows, scorers } = summary;
+  const { runId, key, status, rows, scorers, params } = summary;
   return [
     oneLine(runId, 200),
     key,
@@ -47,5 +49,6 @@ function cellsOf(summary: GatedSummary, startedAt: string): string[] {
     status === 'completed' ? `completed, ${verdictOf(summary).title.toLowerCase()}` : status,
     `${formatCount(rows.passed)} of ${formatCount(rows.total)}`,
     oneLine(scorers.map((scorer) => `${scorer.name} ${formatFigure(scorer.mean, figuresOf(scorer))}`).join(', '), 60),
+    oneLine(pairsText(params), 80),
   ];
 }

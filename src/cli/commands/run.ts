@@ -15,6 +15,7 @@ interface Selection {
 export interface RunOptions extends Selection, RowChoice, OutputOptions {
   param?: Record<string, string>;
   limit?: number;
+  trials?: number;
   cache?: boolean;
   allowChanged?: boolean;
   waitForSummary?: number;
@@ -28,11 +29,12 @@ export function inputFromFlags(options: RunOptions): Omit<EvaluationInput, 'eval
     where,
     failedIn,
     limit,
+    trials,
     cache,
     allowChanged,
     waitForSummary: waitForSummaryMs,
   } = options;
-  return { labels, only, where, failedIn, limit, cache, allowChanged, waitForSummaryMs };
+  return { labels, only, where, failedIn, limit, trials, cache, allowChanged, waitForSummaryMs };
 }
 
 export function run(files: string[], options: RunOptions): Promise<void> {

@@ -32,7 +32,7 @@ export function show(reference: string, options: ShowOptions): Promise<void> {
 async function printRows(run: RunReader, { status, only, json, csv }: ShowOptions): Promise<void> {
   const rows = only === undefined ? run.rows() : run.rowsAt(await indexesOf(run, only));
   const table = csv ? await import('../../report/csv') : undefined;
-  if (table !== undefined) await print(table.csvHeader(run.config));
+  if (table !== undefined) await print(table.csvHeader(run));
   let printed = 0;
   for await (const row of rows) {
     if (whyStdoutFailed() !== undefined) return;

@@ -35,6 +35,7 @@ function argsOf({ row, scope }: RowState, task: ResultPayload, call: Call, workD
   return {
     id: row.id,
     index: row.index,
+    trial: row.trial,
     input: task.trace?.input ?? copyJson(row.input),
     expectedOutput: copyJson(row.expectedOutput),
     variables: copyJson(row.variables),

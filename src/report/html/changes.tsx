@@ -6,7 +6,8 @@ import type { Comparison } from '../../steps/comparison';
 import { formatMove, listIds } from '../wording';
 import { Difference } from './difference';
 import { Badge, Field } from './page';
-import { glimpse, RowColumns } from './row';
+import { RowColumns } from './row';
+import { glimpse } from './row-detail';
 
 export const MAX_IDS = 1000;
 /** A longer list starts folded in a run's report, where it would push the rows out of sight. */

@@ -78,7 +78,7 @@ export function RowSection({ matches: { count, isWhole }, notes, children, ...fi
 
 /** Every control is always there, hidden if it has no use, so that a live page keeps its shape as rows come in. */
 function RowFilters({
-  summary: { scorers, errors },
+  summary: { scorers, errors, trials, flaky = 0 },
   figures,
   counts,
   query: { params },
@@ -112,8 +112,9 @@ function RowFilters({
       <div class="controls">
         <fieldset>
           <legend class="unseen">Status</legend>
-          {chip('', 'All', counts.total)}
+          {chip('', trials === undefined ? 'All' : 'All trials', counts.total)}
           {STATUSES.map((status) => chip(status, STATUS_NAMES[status], counts[status]))}
+          {trials !== undefined && chip('flaky', 'Flaky rows', flaky)}
         </fieldset>
         {select('scorer', 'Scorer', [['', 'Any scorer'], ...missed], judging.length > 1)}
         {select('cause', 'Cause of error', [['', 'Any cause'], ...causes], errors.length > 0)}

@@ -1,4 +1,5 @@
 import type { RowHead } from '../../runs/row-head';
+import { isFlaky } from '../../runs/trials';
 import type { RunSummary } from '../../steps/summary';
 
 /** Stands for every cause that is too rare for the summary. */
@@ -18,9 +19,14 @@ export function causesOf(head: RowHead, { scorers }: RunSummary): string[] {
 
 /**
  * What a row can be filtered by, each as `filter=value`. A new filter needs a tag here, its name in `RowQuery`, and a
- * control of that name in `RowFilters`.
+ * control of that name in `RowFilters`. A row has the tags of all its trials.
  */
-export function tagsOf(head: RowHead, summary: RunSummary): string[] {
+export function tagsOf(trials: RowHead[], summary: RunSummary): string[] {
+  const tags = new Set(trials.flatMap((head) => tagsOfTrial(head, summary)));
+  return isFlaky(trials) ? [...tags, 'status=flaky'] : [...tags];
+}
+
+function tagsOfTrial(head: RowHead, summary: RunSummary): string[] {
   const missed = summary.scorers.filter((_, position) => {
     const status = head.scores[position]?.status;
     return status === 'failed' || status === 'error';

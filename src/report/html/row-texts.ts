@@ -32,23 +32,22 @@ export function textsOf(row: RowResult) {
     Conversation: trace?.messages.map(({ role, content }) => `${role}: ${content}`).join('\n\n') || undefined,
     'Tool calls': trace?.toolCalls.map(toolCallText).join('\n') || undefined,
     Documents: trace?.documents.join('\n\n———\n\n') || undefined,
-    Variables: ifAny(row.variables),
-    Metadata: ifAny(row.metadata),
     Attributes: ifAny(trace?.attributes),
   };
-  return { main, reasons, more };
+  const given = { Variables: ifAny(row.variables), Metadata: ifAny(row.metadata) };
+  return { main, reasons, more, given };
 }
 
 /** All of a row's texts in full, each with the part that the row's detail gives it. */
 export function searchableTexts(row: RowResult): PartText[] {
-  const { main, reasons, more } = textsOf(row);
+  const { main, reasons, more, given } = textsOf(row);
   const parts: [RowPart, (string | undefined)[]][] = [
     ['input', [main.input]],
     // A task's error stands in the place of its output.
     ['output', [main.output, main.error]],
     ['expected', [main.expected]],
     ['reason', reasons],
-    ['other', [row.id, ...Object.values(more), ...(row.evidence ?? []).map(({ path }) => path)]],
+    ['other', [row.id, ...Object.values({ ...more, ...given }), ...(row.evidence ?? []).map(({ path }) => path)]],
   ];
   return parts.flatMap(([part, texts]) =>
     texts.filter((text) => text !== undefined).map((text): PartText => [part, text]),
@@ -56,8 +55,8 @@ export function searchableTexts(row: RowResult): PartText[] {
 }
 
 function lengthOf(row: RowResult, budget: number): number {
-  const { main, reasons, more } = textsOf(row);
-  return fairLength([...Object.values(main), ...reasons, ...Object.values(more)], budget);
+  const { main, reasons, more, given } = textsOf(row);
+  return fairLength([...Object.values({ ...main, ...more, ...given }), ...reasons], budget);
 }
 
 export const isCut = (row: RowResult, budget: number): boolean => lengthOf(row, budget) !== Infinity;

@@ -5,14 +5,16 @@ import { formatCount } from '../../common/text';
 import type { RunReader } from '../../runs/reader';
 import { headOfRow } from '../../runs/row-head';
 import type { RowResult } from '../../runs/row-result';
-import type { RowCounts, RowStatus } from '../../steps/summary';
+import { BY_URGENCY, mostUrgent, type TrialsOf } from '../../runs/trials';
+import type { RowCounts } from '../../steps/summary';
 import { plural } from '../wording';
 import { Changes } from './changes';
 import { EmbeddedFiles } from './embedded-files';
 import { EMBEDDED_ROWS } from './embedded-rows';
 import { pageParts, toHtml } from './page';
-import { Row, type RowLinks } from './row';
+import { Row } from './row';
 import { rowScripts } from './row-browser';
+import type { RowLinks } from './row-detail';
 import { RowQuery } from './row-query';
 import { RowSection, type ViewHref } from './row-section';
 import { tagsOf } from './row-tags';
@@ -25,9 +27,6 @@ const MAX_ROWS = 10_000;
 /** Characters of users' text, in the page and in one row. They bound the page's size and the export's memory. */
 const PAGE_BUDGET = 12_000_000;
 const ROW_BUDGET = 100_000;
-
-/** Who gets a place first in a run that has more rows than a page holds. */
-const PRIORITY: RowStatus[] = ['error', 'failed', 'passed', 'skipped', 'pending'];
 
 const ALL_ROWS = new RowQuery(new URLSearchParams());
 
@@ -51,39 +50,52 @@ export class RunPage {
   private readonly entries: Buffer[] = [];
   private readonly kept: RowCounts = { total: 0, passed: 0, failed: 0, error: 0, skipped: 0, pending: 0 };
   private cutRows = 0;
+  private openRow?: TrialsOf<RowResult>;
 
   constructor(
     private readonly run: RunReader,
     private readonly options: RunPageOptions = {},
   ) {
-    const { rows } = run.summary;
+    const { rows, trials = 1 } = run.summary;
     this.figures = new RunFigures(run.summary);
     this.classifications = new Classifications(run.config);
     this.budget = Math.min(ROW_BUDGET, Math.floor(PAGE_BUDGET / Math.min(rows.total, MAX_ROWS)));
-    let left = MAX_ROWS;
+    // In a run that has more rows than a page holds, the most urgent get their places first.
+    let left = Math.floor(MAX_ROWS / trials);
     this.places = new Map(
-      PRIORITY.map((status) => {
-        const places = rows.total <= MAX_ROWS ? MAX_ROWS : Math.min(rows[status], left);
-        left -= places;
+      BY_URGENCY.map((status) => {
+        const places = rows.total <= MAX_ROWS ? Infinity : Math.min(rows[status], left);
+        left = Math.max(0, left - places);
         return [status, places];
       }),
     );
   }
 
-  add(row: RowResult): void {
-    const { config, summary } = this.run;
-    const head = headOfRow(row, config.scorers);
-    this.figures.add(head);
-    this.classifications.add(row);
+  add(trial: RowResult): void {
+    this.classifications.add(trial);
+    if (this.openRow === undefined) this.openRow = { id: trial.id, trials: [trial] };
+    else this.openRow.trials.push(trial);
+    if (this.openRow.trials.length < (this.run.summary.trials ?? 1)) return;
+    this.addRow(this.openRow);
+    this.openRow = undefined;
+  }
 
-    if (this.kept[row.status] === this.places.get(row.status)) return;
-    this.kept[row.status]++;
-    this.kept.total++;
-    if (isCut(row, this.budget)) this.cutRows++;
+  private addRow(row: TrialsOf<RowResult>): void {
+    const { config, summary } = this.run;
+    const heads = row.trials.map((trial) => headOfRow(trial, config.scorers));
+    for (const head of heads) this.figures.add(head);
+
+    const { status } = mostUrgent(row);
+    const places = this.places.get(status) ?? 0;
+    if (places === 0) return;
+    this.places.set(status, places - 1);
+    for (const head of heads) this.kept[head.status]++;
+    this.kept.total += heads.length;
+    if (row.trials.some((trial) => isCut(trial, this.budget))) this.cutRows++;
     const html = toHtml(<Row row={row} config={config} budget={this.budget} links={this.links} query={ALL_ROWS} />);
     if (this.firstRows.length < ALL_ROWS.pageSize) this.firstRows.push(html);
     // `</script` or `<!--` would end or upset the element that holds the entries. The HTML has escaped them already.
-    const entry = JSON.stringify({ id: row.id, tags: tagsOf(head, summary), html }).replace(
+    const entry = JSON.stringify({ id: row.id, tags: tagsOf(heads, summary), html }).replace(
       /<(?=\/script|!--)/gi,
       '\\u003c',
     );
@@ -102,7 +114,7 @@ export class RunPage {
           figures={figures}
           counts={kept}
           query={ALL_ROWS}
-          matches={{ count: kept.total, isWhole: true }}
+          matches={{ count: this.entries.length, isWhole: true }}
           notes={this.notes()}
         >
           {raw(this.firstRows.join(''))}

@@ -5,11 +5,13 @@ import { formatCount, oneLine } from '../../common/text';
 import type { RunConfig } from '../../runs/config';
 import type { RunSummary, ScorerSummary } from '../../steps/summary';
 import type { RunReader } from '../../runs/reader';
+import { hasLimits } from '../../runs/gates';
 import { nextStep } from '../../runs/next-step';
 import { type GatedSummary, scorersAtFault, type Verdict, verdictOf } from '../../runs/verdict';
+import { gateText, passChanceTable, percentilesText } from '../scorer-wording';
 import * as words from '../wording';
 import { Histogram, StatusBar } from './charts';
-import { Badge, Facts, Field, Stat, VerdictCard } from './page';
+import { Badge, Facts, Field, Stat, Table, VerdictCard } from './page';
 import type { ViewHref } from './row-section';
 import type { RunFigures } from './run-figures';
 
@@ -38,7 +40,7 @@ interface HeadingProps extends HeadingOptions {
 
 export function RunHeading({ run, facts = [], rescoredHref, failureText, viewHref }: HeadingProps) {
   const { summary, config, startedAt, rescoreOf } = run;
-  const { key, runId, rows, usage, labels, window, remote } = summary;
+  const { key, runId, rows, usage, labels, window, remote, trials, flaky = 0 } = summary;
   // An empty window misses no gate, but nothing in it has passed either.
   const isEmpty = window !== undefined && resultOf(summary).outcome === 'empty';
   const verdict: Verdict = { ...verdictOf(summary), ...(isEmpty && { tone: 'open', title: 'No traces' }) };
@@ -64,7 +66,17 @@ export function RunHeading({ run, facts = [], rescoredHref, failureText, viewHre
       <VerdictCard verdict={verdict}>
         <dl class="stats">
           {window && <Stat name="Traces seen">{formatCount(window.seen)}</Stat>}
-          <Stat name={window ? 'Sampled' : 'Rows'}>{formatCount(rows.total)}</Stat>
+          <Stat name={window ? 'Sampled' : 'Rows'}>{formatCount(rows.total / (trials ?? 1))}</Stat>
+          {trials !== undefined && (
+            <>
+              <Stat name="Flaky rows" tone={flaky > 0 ? 'flaky' : undefined}>
+                <a href={viewHref({ status: 'flaky' })} data-view>
+                  {formatCount(flaky)}
+                </a>
+              </Stat>
+              <Stat name={`Trials, ${trials} a row`}>{formatCount(rows.total)}</Stat>
+            </>
+          )}
           {words.STATUSES.filter((status, position) => position < 3 || rows[status] > 0).map((status) => (
             <Stat name={STATUS_NAMES[status]} tone={rows[status] > 0 ? status : undefined}>
               {rows[status] === 0 ? (
@@ -128,6 +140,7 @@ export function Scorers({ run: { summary, config }, figures, viewHref }: Scorers
                   scorer.passRate !== null &&
                     passesText(scorer, summary) +
                       (threshold === 1 ? '' : ` at ${words.formatFigure(threshold)} or more`),
+                  percentilesText(scorer),
                   kind === 'metric' && `${formatCount(scorer.scored)} measured`,
                   kind === 'metric' && direction !== 'neutral' && `${direction ?? ''} is better`,
                   scorer.errors > 0 && words.plural(scorer.errors, 'error'),
@@ -145,6 +158,26 @@ export function Scorers({ run: { summary, config }, figures, viewHref }: Scorers
           );
         })}
       </div>
+      <PassChances summary={summary} />
+    </>
+  );
+}
+
+function PassChances({ summary }: { summary: RunSummary }) {
+  const { header: [first = '', ...sizes] = [], lines } = passChanceTable(summary) ?? {};
+  return lines === undefined ? null : (
+    <>
+      <h2>Over several trials</h2>
+      <Table label="Over several trials" columns={[first, ...sizes.map((size) => `#${size}`)]}>
+        {lines.map(([name, ...chances]) => (
+          <tr>
+            <td>{name}</td>
+            {chances.map((chance) => (
+              <td class="number">{chance}</td>
+            ))}
+          </tr>
+        ))}
+      </Table>
     </>
   );
 }
@@ -160,18 +193,14 @@ function passesText(scorer: ScorerSummary, summary: RunSummary): string {
     : `${words.passedText(scorer, summary)} passed (${words.formatShare(scorer.passRate ?? 0)})`;
 }
 
-function Gate({
-  scorer: { name, kind, passRate, minPassRate },
-  summary,
-}: {
-  scorer: ScorerSummary;
-  summary: GatedSummary;
-}) {
-  const gate = minPassRate === null ? undefined : `${words.formatShare(minPassRate)} gate`;
+function Gate({ scorer, summary }: { scorer: ScorerSummary; summary: GatedSummary }) {
+  const { name, kind, mean, passRate, minPassRate } = scorer;
+  const limits = hasLimits(scorer) ? gateText(scorer) : undefined;
+  const gate = minPassRate === null ? limits : `${words.formatShare(minPassRate)} gate`;
   // The baseline's verdict has a table of its own.
   if (scorersAtFault({ ...summary, comparison: undefined }).includes(name))
     return <Badge tone="bad">{`misses ${gate ?? 'its gate'}`}</Badge>;
-  if (gate === undefined || passRate === null) return <Badge tone="neutral">{kind}</Badge>;
+  if (gate === undefined || (passRate ?? mean) === null) return <Badge tone="neutral">{kind}</Badge>;
   return summary.status === 'completed' ? (
     <Badge tone="good">{`meets ${gate}`}</Badge>
   ) : (

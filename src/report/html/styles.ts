@@ -40,7 +40,7 @@ pre { white-space: pre-wrap; overflow-wrap: anywhere; }
 .unseen { position: absolute; width: 1px; height: 1px; overflow: hidden; clip-path: inset(50%); white-space: nowrap; }
 .good, .passed, .improved { --tone: var(--good); }
 .bad, .failed, .regressed { --tone: var(--bad); }
-.error { --tone: var(--warn); }
+.error, .flaky { --tone: var(--warn); }
 .open, .pending { --tone: var(--accent); }
 .skipped, .unchanged, .neutral { --tone: var(--muted); }
 .toned { color: var(--tone); }
@@ -148,6 +148,8 @@ del { --tone: var(--warn); }
 .detail li bdi { margin-left: 4px; }
 .detail li .badge { min-width: 58px; text-align: center; margin-right: 4px; }
 .beside { display: grid; gap: 12px; grid-template-columns: repeat(auto-fit, minmax(min(240px, 100%), 1fr)); }
+.trials { display: grid; gap: 12px; grid-template-columns: repeat(auto-fit, minmax(min(300px, 100%), 1fr)); }
+.trials > .detail { padding: 12px 14px; align-content: start; }
 .group { margin-top: 14px; }
 .group > summary { font-weight: 600; padding: 4px 0; }
 .group > .card { margin-top: 6px; }

@@ -3,12 +3,13 @@ import { tagsOf } from '../../report/html/row-tags';
 import { searchableTexts } from '../../report/html/row-texts';
 import type { RunReader } from '../../runs/reader';
 import { headOfRow } from '../../runs/row-head';
+import { byRow } from '../../runs/trials';
 
 /** Past so many rows, a search that has filled its page stops counting, so that it answers while one types. */
 const COUNTED_ROWS = 25_000;
 
 export interface Matches {
-  /** Of the rows on the query's page. */
+  /** Of the first trial of each row on the query's page. */
   indexes: number[];
   count: number;
   /** False if the counting stopped before the last row. */
@@ -17,11 +18,16 @@ export interface Matches {
 
 /** Goes through all of a run's rows in full, and keeps only the places of one page of matches. */
 export async function findRows(run: RunReader, query: RowQuery, signal: AbortSignal): Promise<Matches> {
-  const { total } = run.summary.rows;
+  const { rows, trials = 1 } = run.summary;
+  const total = rows.total / trials;
   const end = query.start + query.pageSize;
   if (!query.isFiltered) {
     const length = Math.max(0, Math.min(end, total) - query.start);
-    return { indexes: Array.from({ length }, (_, offset) => query.start + offset), count: total, isWhole: true };
+    return {
+      indexes: Array.from({ length }, (_, offset) => (query.start + offset) * trials),
+      count: total,
+      isWhole: true,
+    };
   }
 
   const matches: Matches = { indexes: [], count: 0, isWhole: true };
@@ -38,11 +44,13 @@ export async function findRows(run: RunReader, query: RowQuery, signal: AbortSig
 async function* testRows(run: RunReader, query: RowQuery): AsyncIterable<{ index: number; fits: boolean }> {
   const { summary, config } = run;
   if (query.patterns.length === 0) {
-    for await (const head of run.heads()) yield { index: head.index, fits: query.fitsTags(tagsOf(head, summary)) };
+    for await (const { trials } of byRow(run.heads()))
+      yield { index: trials[0].index, fits: query.fitsTags(tagsOf(trials, summary)) };
     return;
   }
-  for await (const row of run.rows()) {
-    const hasTags = query.fitsTags(tagsOf(headOfRow(row, config.scorers), summary));
-    yield { index: row.index, fits: hasTags && query.fitsText(row.id, searchableTexts(row)) };
+  for await (const { id, trials } of byRow(run.rows())) {
+    const heads = trials.map((trial) => headOfRow(trial, config.scorers));
+    const fits = query.fitsTags(tagsOf(heads, summary)) && query.fitsText(id, trials.flatMap(searchableTexts));
+    yield { index: trials[0].index, fits };
   }
 }

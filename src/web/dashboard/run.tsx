@@ -3,7 +3,8 @@ import { Classifications } from '../../analysis/classifications';
 import { formatCount } from '../../common/text';
 import { Changes } from '../../report/html/changes';
 import { toHtml } from '../../report/html/page';
-import { Row, type RowLinks } from '../../report/html/row';
+import { Row } from '../../report/html/row';
+import type { RowLinks } from '../../report/html/row-detail';
 import type { RowQuery } from '../../report/html/row-query';
 import { RowSection, type ViewHref } from '../../report/html/row-section';
 import { readErrorMessages } from '../../report/html/run-errors';
@@ -12,6 +13,7 @@ import type { HeadingOptions } from '../../report/html/run-summary';
 import { RunView } from '../../report/html/run-view';
 import type { RunReader } from '../../runs/reader';
 import type { RunRecord } from '../../runs/run';
+import { readTrials } from '../../runs/trials';
 import { fullTextOf } from '../../runtime/run-ending';
 import type { Comparison } from '../../steps/comparison';
 import { openStoredRun } from '../../store/stored-run';
@@ -28,7 +30,7 @@ export async function readPageOfRows(record: RunRecord, run: RunReader, query: R
   const matches = await findRows(run, query, signal);
   const rowLinks: RowLinks = { ...evidenceLinks(record), whole: ({ index }) => links.row(record.id, index) };
   const rows: string[] = [];
-  for await (const row of run.rowsAt(matches.indexes))
+  for await (const row of readTrials(run, matches.indexes))
     rows.push(toHtml(<Row row={row} config={run.config} budget={ROW_BUDGET} links={rowLinks} query={query} />));
   return { rows, matches };
 }

@@ -1,5 +1,5 @@
 import { Badge, Facts } from '../../report/html/page';
-import { RowDetail, type RowLinks } from '../../report/html/row';
+import { RowDetail, type RowLinks } from '../../report/html/row-detail';
 import type { RowResult } from '../../runs/row-result';
 import type { RunRecord } from '../../runs/run';
 import { findRun } from '../../store/find-run';
@@ -36,7 +36,12 @@ export const WholeRow = ({ run, row }: FoundRow) => (
       ]}
     />
     <div class="card verdict">
-      <RowDetail row={row} config={run.spec.config} budget={Infinity} links={evidenceLinks(run)} />
+      <RowDetail
+        row={{ id: row.id, trials: [row] }}
+        config={run.spec.config}
+        budget={Infinity}
+        links={evidenceLinks(run)}
+      />
     </div>
   </>
 );

@@ -28,7 +28,7 @@ export async function recentTraces({ store }: Site, key: string, { from, to, onl
           <div class="trace" id={`trace-${row.id}`}>
             <time>{formatTime(time)}</time>
             <Row
-              row={row}
+              row={{ id: row.id, trials: [row] }}
               config={run.spec.config}
               budget={TRACE_BUDGET}
               links={{ whole: ({ index }) => links.row(run.id, index) }}

@@ -1,0 +1,165 @@
+import type { Child } from 'hono/jsx';
+import { formatCount, oneLine } from '../../common/text';
+import type { RunConfig } from '../../runs/config';
+import type { EvidenceFile } from '../../runs/result';
+import type { RowResult } from '../../runs/row-result';
+import type { TrialsOf } from '../../runs/trials';
+import { formatFigure, formatScore, plural } from '../wording';
+import { Badge, Facts, Field } from './page';
+import type { RowPart, RowQuery } from './row-query';
+import { cutterOf, textsOf } from './row-texts';
+
+const MAX_FILES = 20;
+const GLIMPSE = 70;
+
+export interface RowLinks {
+  /** Where to download a file, if it can be. */
+  evidence?: (row: RowResult, file: EvidenceFile) => string | undefined;
+  /** A page with all of the row. */
+  whole?: (row: RowResult) => string;
+}
+
+export interface RowProps {
+  row: TrialsOf<RowResult>;
+  /** The characters that the texts of one trial may take together. */
+  budget: number;
+  links: RowLinks;
+  config: RunConfig;
+  /** What found the row, in a `RowSection`. */
+  query?: RowQuery;
+}
+
+export const isMetric = ({ scorers }: RunConfig, name: string): boolean =>
+  scorers.some((scorer) => scorer.name === name && scorer.kind === 'metric');
+
+export const glimpse = (text: string): string => oneLine(text, GLIMPSE);
+
+/** All of a row. What its trials share stands once, and the trials stand side by side. */
+export function RowDetail({ row: { trials }, ...props }: RowProps) {
+  const [first] = trials;
+  const { main, given } = textsOf(first);
+  const field = fieldsOf(first, props);
+  const expected = field('Expected', 'expected', main.expected);
+  const givenFields = Object.entries(given).map(([name, text]) => field(name, 'other', text));
+  return (
+    <div class="detail">
+      {field('Input', 'input', main.input)}
+      {first.trial === undefined ? (
+        <Outcome row={first} expected={expected} {...props}>
+          {givenFields}
+        </Outcome>
+      ) : (
+        <>
+          {expected}
+          <div class="trials">
+            {trials.map((trial) => (
+              <section class="card detail">
+                <h3>
+                  Trial {String(trial.trial)} <Badge tone={trial.status}>{trial.status}</Badge>
+                </h3>
+                <Outcome row={trial} {...props} />
+              </section>
+            ))}
+          </div>
+          {givenFields}
+        </>
+      )}
+    </div>
+  );
+}
+
+function fieldsOf(row: RowResult, { budget, query }: Pick<RowProps, 'budget' | 'query'>) {
+  const cut = cutterOf(row, budget, query);
+  return (name: string, part: RowPart, text?: string) => <Field name={name} part={part} text={cut(part, text)} />;
+}
+
+interface OutcomeProps extends Omit<RowProps, 'row'> {
+  row: RowResult;
+  /** Stands beside the output. */
+  expected?: Child;
+  children?: Child;
+}
+
+/** What became of one trial. */
+function Outcome({ row, budget, links, config, query, expected, children }: OutcomeProps) {
+  const { main, reasons, more } = textsOf(row);
+  const cut = cutterOf(row, budget, query);
+  const field = fieldsOf(row, { budget, query });
+  const { id, index, trace, cause, scores } = row;
+  const usage = row.usage ?? trace?.usage;
+  const latencyMs = trace?.latencyMs ?? row.latencyMs;
+  return (
+    <>
+      <div class="beside">
+        {field('Output', 'output', main.output)}
+        {field(`Error: ${cause ?? 'unknown'}`, 'output', main.error)}
+        {expected}
+      </div>
+      {main.error === undefined && scores.length > 0 && (
+        <div>
+          <h4>Scores</h4>
+          <ul>
+            {scores.map(({ name, score, status }, position) => (
+              <li>
+                <Badge tone={status === 'passed' && isMetric(config, name) ? 'neutral' : status}>
+                  {formatScore({ name, score, status }, config)}
+                </Badge>{' '}
+                <b>{name}</b> <bdi data-part="reason">{cut('reason', reasons[position])}</bdi>
+              </li>
+            ))}
+          </ul>
+        </div>
+      )}
+      {Object.entries(more).map(([name, text]) => field(name, 'other', text))}
+      {children}
+      <Evidence row={row} links={links} most={budget === Infinity ? Infinity : MAX_FILES} />
+      <div class="small">
+        <Facts
+          facts={[
+            ['Id', <bdi data-part="other">{id}</bdi>],
+            ['Index', String(index)],
+            ['Service', trace?.service && glimpse(trace.service)],
+            ['Model', trace?.model && glimpse(trace.model)],
+            ['Time', latencyMs === undefined ? undefined : formatFigure(latencyMs, { unit: 'ms' })],
+            ['Tokens', usage && `${formatCount(usage.inputTokens)} in, ${formatCount(usage.outputTokens)} out`],
+          ]}
+        />
+        {links.whole && <a href={links.whole(row)}>Open in full</a>}
+      </div>
+    </>
+  );
+}
+
+function Evidence({ row, links, most }: { row: RowResult; links: RowLinks; most: number }) {
+  const { evidence: files = [] } = row;
+  return files.length === 0 ? null : (
+    <div>
+      <h4>Evidence</h4>
+      <ul>
+        {files.slice(0, most).map((file) => (
+          <FileLine file={file} href={links.evidence?.(row, file)} />
+        ))}
+        {files.length > most && <li class="muted">and {plural(files.length - most, 'more file')}</li>}
+      </ul>
+    </div>
+  );
+}
+
+/** @param file In a bundle, it has a `ref`. */
+function FileLine({ file: { path, bytes, ref }, href }: { file: EvidenceFile & { ref?: string }; href?: string }) {
+  const name = <bdi data-part="other">{path}</bdi>;
+  const link = (
+    <a href={href} download={path.replace(/^.*\//s, '')}>
+      {name}
+    </a>
+  );
+  return (
+    <li>
+      {href === undefined ? name : link}{' '}
+      <span class="muted small">
+        {plural(bytes, 'byte')}
+        {href === undefined && ref !== undefined && `. This page has no room for it. In the bundle, it is ${ref}`}
+      </span>
+    </li>
+  );
+}
