@@ -20,6 +20,7 @@ const RUN_OR_BUNDLE = "an id, KEY@latest, KEY@latest:label=value or a bundle's f
 const FILES = 'files whose default export is a definition or an array of them';
 
 const json = (what: string) => new Option('--json', `print ${what} as JSON, one line each`);
+const by = () => new Option('--by <name>', 'give figures for each value of this metadata field or variable');
 const taskQueue = () => new Option('--task-queue <name>', "the workers' task queue").default('temporal-evals');
 const allowChanged = () => new Option('--allow-changed', 'continue a run although its configuration has changed');
 const label = () => new Option('--label <name=value>', 'label the run; repeatable').argParser(pair);
@@ -149,7 +150,8 @@ function addReadCommands(program: Command): void {
         .argParser(repeated)
         .implies({ rows: true }),
     )
-    .addOption(json('the summary or the rows'))
+    .addOption(by().conflicts(['rows', 'status', 'only', 'csv']))
+    .addOption(json('the summary, the rows or the slices'))
     .addOption(new Option('--csv', 'print the rows as CSV').implies({ rows: true }).conflicts('json'))
     .action(from(() => import('./commands/show'), 'show'));
   program
@@ -165,6 +167,7 @@ function addReadCommands(program: Command): void {
     .argument('<base>', RUN_OR_BUNDLE)
     .argument('<candidate>', 'the same; two folders of bundles are matched by key')
     .option('--html <file>', 'write the comparison as a page')
+    .addOption(by())
     .addOption(json('comparisons'))
     .action(from(() => import('./commands/compare'), 'compare'));
 }

@@ -49,7 +49,7 @@ export const countsText = (rows: RowCounts): string =>
     .map((status) => (status === 'error' ? plural(rows.error, 'error') : `${formatCount(rows[status])} ${status}`))
     .join(', ');
 
-export function passedText({ passRate, skipped }: ScorerSummary, { rows }: RunSummary): string {
+export function passedText({ passRate, skipped }: ScorerSummary, { rows }: Pick<RunSummary, 'rows'>): string {
   const counted = rows.total - skipped;
   return passRate === null ? '–' : `${formatCount(Math.round(passRate * counted))} of ${formatCount(counted)}`;
 }

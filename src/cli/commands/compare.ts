@@ -1,4 +1,5 @@
 import { type CompareOptions, compareRuns } from '../../analysis/compare-runs';
+import { sliceComparison } from '../../analysis/slices';
 import { warn } from '../../common/warn';
 import type * as Html from '../../report/html/comparison';
 import { junit } from '../../report/junit';
@@ -9,9 +10,11 @@ import { openBaselines, openRuns } from '../../runtime/open-run';
 import { Session } from '../../runtime/session';
 import { comparisonText } from '../comparison-text';
 import { exitBy } from '../exit-codes';
+import { comparedSlicesText } from '../slice-text';
 import { oneLine, paint, print, printJson } from '../terminal';
 
 interface Options extends CompareOptions {
+  by?: string;
   junit?: string;
   markdown?: string;
   html?: string;
@@ -19,7 +22,7 @@ interface Options extends CompareOptions {
 }
 
 export function compare(baseReference: string, candidateReference: string, options: Options): Promise<void> {
-  const { alpha, minPaired } = options;
+  const { alpha, minPaired, by } = options;
   return Session.use(async (session) => {
     const candidates = await openRuns(session, candidateReference);
     const wanted = candidates.map(({ summary: { key, runId } }) => ({ key, id: runId }));
@@ -36,20 +39,25 @@ export function compare(baseReference: string, candidateReference: string, optio
       }
       const { comparison, readChanges } = await compareRuns(base, candidate, { alpha, minPaired });
       const changes = await readChanges();
-      await (options.json ? printJson(comparison) : print(text({ comparison, changes }, all.length > 0)));
-      all.push({ comparison, changes });
+      // A page finds its own fields when none is named.
+      const slicings = (by ?? options.html) === undefined ? [] : await sliceComparison(base, candidate, by);
+      const asked = by === undefined ? [] : slicings;
+      if (options.json) await printJson({ ...comparison, slices: asked[0]?.slices });
+      else await print(text({ comparison, changes, slicings: asked }, all.length > 0));
+      all.push({ comparison, changes, slicings });
       exitBy(verdictOfComparison(comparison));
     }
     await writeFiles(all, options);
   });
 }
 
-function text({ comparison, changes }: Html.ComparisonProps, followsAnother: boolean): string {
+function text({ comparison, changes, slicings }: Html.ComparisonProps, followsAnother: boolean): string {
   const { key, runId } = comparison.candidate;
   const { title, reasons } = verdictOfComparison(comparison);
   return [
     `${followsAnother ? '\n' : ''}${paint('bold', oneLine(key, 128))}  ${paint('dim', `run ${oneLine(runId, 200)}`)}`,
     comparisonText(comparison, changes),
+    ...slicings.map(comparedSlicesText),
     comparison.passed
       ? paint('green', `✓ ${title}.`)
       : reasons.map((reason) => `${paint('red', '✗')} ${oneLine(reason, 300)}`).join('\n'),

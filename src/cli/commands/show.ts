@@ -1,3 +1,4 @@
+import { sliceRun } from '../../analysis/slices';
 import { isBundle } from '../../bundle/load-bundle';
 import { invalidInput } from '../../common/errors';
 import { listIds } from '../../common/text';
@@ -8,10 +9,12 @@ import { openRun } from '../../runtime/open-run';
 import { Session } from '../../runtime/session';
 import type { RowStatus } from '../../steps/summary';
 import { rowText } from '../row-text';
+import { slicesText } from '../slice-text';
 import { summaryText } from '../summary-text';
 import { note, print, printJson, whyStdoutFailed } from '../terminal';
 
 interface ShowOptions extends ExportOptions {
+  by?: string;
   csv?: boolean;
   rows?: boolean;
   status?: RowStatus;
@@ -23,10 +26,18 @@ export function show(reference: string, options: ShowOptions): Promise<void> {
   return Session.use(async (session) => {
     const judged = await Exports.writeAll(session, options, await openRun(session, reference));
     const { run } = judged;
+    if (options.by !== undefined) return printSlices(run, options);
     if (options.rows) return printRows(run, options);
     if (options.json) return printJson(run.summary);
     await print(await summaryText(judged, isBundle(run) ? undefined : await session.store()));
   });
+}
+
+async function printSlices(run: RunReader, { by, json }: ShowOptions): Promise<void> {
+  for (const slicing of await sliceRun(run, by)) {
+    if (json) for (const slice of slicing.slices) await printJson(slice);
+    else await print(slicesText(slicing, run.summary.trials));
+  }
 }
 
 async function printRows(run: RunReader, { status, only, json, csv }: ShowOptions): Promise<void> {

@@ -120,3 +120,12 @@ export function DeltaPlot({ delta, interval, scale, tone }: DeltaProps) {
     </svg>
   );
 }
+
+/** A score's mean and its interval, from 0 to 1. The figures stand beside it, so it is hidden from screen readers. */
+export const MeanPlot = ({ mean, interval }: { mean: number; interval: [number, number] | null }) => (
+  <svg width="96" height="18" aria-hidden="true">
+    <line class="axis" x1="0" x2="100%" y1="9" y2="9" />
+    {interval && <line class="stroke" x1={percent(interval[0])} x2={percent(interval[1])} y1="9" y2="9" />}
+    <circle class="fill" cx={percent(mean)} cy="9" r="3.5" />
+  </svg>
+);

@@ -1,4 +1,5 @@
 import type { Child } from 'hono/jsx';
+import type { ComparedSlice, Slicing } from '../../analysis/slices';
 import { formatCount } from '../../common/text';
 import type { Comparison, ScorerComparison } from '../../steps/comparison';
 import { verdictOfComparison } from '../../runs/verdict';
@@ -8,8 +9,11 @@ import { DeltaPlot } from './charts';
 import { Changes, type ChangesProps, MAX_IDS } from './changes';
 import { Badge, Facts, pageHtml, Stat, Table, VerdictCard } from './page';
 import { REVEAL_MARKS } from './reveal-marks';
+import { ComparedSlices } from './slices';
 
-export type ComparisonProps = Pick<ChangesProps, 'comparison' | 'changes'>;
+export interface ComparisonProps extends Pick<ChangesProps, 'comparison' | 'changes'> {
+  slicings: Slicing<ComparedSlice>[];
+}
 
 /** A page with one comparison, or with one for each of several evaluations. */
 export function comparisonPage(all: ComparisonProps[]): string {
@@ -17,12 +21,12 @@ export function comparisonPage(all: ComparisonProps[]): string {
   return pageHtml({ title, scripts: [REVEAL_MARKS], children: all.map((props) => <ComparisonArticle {...props} />) });
 }
 
-interface ArticleProps extends ChangesProps {
+interface ArticleProps extends ChangesProps, ComparisonProps {
   /** Takes the place of the runs' ids. */
   picker?: Child;
 }
 
-export function ComparisonArticle({ picker, ...props }: ArticleProps) {
+export function ComparisonArticle({ picker, slicings, ...props }: ArticleProps) {
   const { comparison } = props;
   const { base, candidate, paired, flipped, unpaired } = comparison;
   return (
@@ -51,6 +55,7 @@ export function ComparisonArticle({ picker, ...props }: ArticleProps) {
       <h2>Scorers</h2>
       <ComparedScorers comparison={comparison} />
       <Changes {...props} alone />
+      <ComparedSlices slicings={slicings} />
     </article>
   );
 }
@@ -97,7 +102,7 @@ export function ComparedScorers({ comparison }: { comparison: Comparison }) {
               <b>{words.formatChange(scorer.delta, words.figuresOf(scorer))}</b>
             </td>
             <td>
-              <div style="display:flex;gap:12px;align-items:center">
+              <div class="plotted">
                 <DeltaPlot
                   delta={scorer.delta}
                   interval={scorer.ci95}

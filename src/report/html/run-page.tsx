@@ -1,6 +1,7 @@
 import { raw } from 'hono/html';
 import type { ChangedRow } from '../../analysis/changed-rows';
 import { Classifications } from '../../analysis/classifications';
+import { sliceRun } from '../../analysis/slices';
 import { formatCount } from '../../common/text';
 import type { RunReader } from '../../runs/reader';
 import { headOfRow } from '../../runs/row-head';
@@ -105,10 +106,11 @@ export class RunPage {
   async *render(): AsyncIterable<Buffer | string> {
     const { run, figures, classifications, kept } = this;
     const { key, runId, comparison } = run.summary;
+    const slicings = await sliceRun(run);
     const errorMessages = await readErrorMessages(run);
     const changes = comparison && <Changes comparison={comparison} changes={this.options.changes ?? []} />;
     const children = (
-      <RunView {...{ run, figures, classifications, errorMessages, viewHref, changes }}>
+      <RunView {...{ run, figures, classifications, slicings, errorMessages, viewHref, changes }}>
         <RowSection
           summary={run.summary}
           figures={figures}

@@ -1,5 +1,6 @@
 import type { Child } from 'hono/jsx';
 import type { Classifications } from '../../analysis/classifications';
+import type { Slicing } from '../../analysis/slices';
 import type { RunReader } from '../../runs/reader';
 import { ComparedScorers } from './comparison';
 import { Confusion } from './confusion';
@@ -7,11 +8,13 @@ import type { ViewHref } from './row-section';
 import { Errors } from './run-errors';
 import type { RunFigures } from './run-figures';
 import { Configuration, type HeadingOptions, RunHeading, Scorers } from './run-summary';
+import { Slices } from './slices';
 
 interface RunViewProps {
   run: RunReader;
   figures: RunFigures;
   classifications: Classifications;
+  slicings: Slicing[];
   /** From `readErrorMessages`. */
   errorMessages: Map<string, string>;
   viewHref: ViewHref;
@@ -27,6 +30,7 @@ export function RunView({
   run,
   figures,
   classifications,
+  slicings,
   errorMessages,
   viewHref,
   heading,
@@ -48,6 +52,7 @@ export function RunView({
           {changes}
         </section>
       )}
+      <Slices slicings={slicings} trials={run.summary.trials} />
       <Errors errors={errors} messages={errorMessages} figures={figures} viewHref={viewHref} />
       {children}
       <Configuration config={run.config} />

@@ -77,6 +77,8 @@ svg .band { fill: var(--tone, var(--accent)); opacity: 0.16; }
 svg .stroke { stroke: var(--tone, var(--accent)); stroke-width: 2; fill: none; stroke-linecap: round; stroke-linejoin: round; }
 svg .axis { stroke: var(--line); }
 svg .zero { stroke: var(--muted); stroke-dasharray: 2 2; }
+.plotted { display: flex; gap: 10px; align-items: center; }
+.plotted svg { flex: none; }
 .split { display: flex; gap: 2px; height: 8px; margin-top: 14px; border-radius: 4px; overflow: hidden; }
 .split span { background: var(--tone); min-width: 3px; }
 .grid { display: grid; gap: 12px; grid-template-columns: repeat(auto-fit, minmax(min(250px, 100%), 1fr)); }

@@ -2,6 +2,7 @@ import type { Hono } from 'hono';
 import type { Child } from 'hono/jsx';
 import type { ChangedRow, ChangeGroup } from '../../analysis/changed-rows';
 import { compareRuns } from '../../analysis/compare-runs';
+import { sliceComparison } from '../../analysis/slices';
 import { isFailure } from '../../common/errors';
 import { formatCount } from '../../common/text';
 import { ComparisonArticle } from '../../report/html/comparison';
@@ -49,8 +50,9 @@ export function addComparisonRoutes(app: Hono, site: Site): void {
       const wholeHref = (row: ChangedRow) =>
         links.comparedRow(base.id, row.baseIndex, candidate.id, row.candidateIndex);
       const changes = await readChanges({ most: PAGE_FLIPS, skip });
+      const slicings = await sliceComparison(...runs);
       return await context.html(
-        site.page(frame, <ComparisonArticle {...{ comparison, changes, picker, footer, wholeHref }} />),
+        site.page(frame, <ComparisonArticle {...{ comparison, changes, slicings, picker, footer, wholeHref }} />),
       );
     } catch (error) {
       if (!isFailure(error, 'NotComparable')) throw error;

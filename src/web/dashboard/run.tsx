@@ -1,5 +1,6 @@
 import { raw } from 'hono/html';
 import { Classifications } from '../../analysis/classifications';
+import { sliceRun } from '../../analysis/slices';
 import { formatCount } from '../../common/text';
 import { Changes } from '../../report/html/changes';
 import { toHtml } from '../../report/html/page';
@@ -47,6 +48,7 @@ export async function runView(site: Site, record: RunRecord, query: RowQuery, si
       run={run}
       figures={figures}
       classifications={await Classifications.of(run)}
+      slicings={summary.status === 'running' ? [] : await sliceRun(run)}
       errorMessages={await readErrorMessages(run)}
       viewHref={viewHref}
       heading={await headingOf(site, record)}

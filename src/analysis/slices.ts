@@ -1,0 +1,112 @@
+import { invalidInput } from '../common/errors';
+import type { Json } from '../common/json';
+import { listIds } from '../common/text';
+import type { RunReader } from '../runs/reader';
+import { Tally } from '../runs/tally';
+import { byRow } from '../runs/trials';
+import type { ScorerComparison } from '../steps/comparison';
+import type { RunSummary, ScorerSummary } from '../steps/summary';
+import { Column } from './column';
+import { pairRows } from './pairing';
+import { categoryFields, sampleFields } from './slice-fields';
+import { SliceGroups } from './slice-groups';
+
+/** The rows that share a value of a field. It is `null` for those that lack the field. */
+export interface Slice extends Pick<RunSummary, 'rows' | 'scorers'> {
+  value: Json;
+}
+
+/** How the paired rows of a slice changed. It has no verdict: among many slices, some differ by chance alone. */
+export interface ComparedSlice {
+  value: Json;
+  paired: number;
+  scorers: Omit<ScorerComparison, 'test' | 'p' | 'adjustedP' | 'verdict'>[];
+}
+
+export interface Slicing<Part = Slice> {
+  /** A metadata field or a variable. */
+  by: string;
+  slices: Part[];
+}
+
+/**
+ * Counts a run by the values of a field or, with none named, of each field that looks like a category.
+ *
+ * @throws EvalsError `InvalidInput` when no row has the field that was named.
+ */
+export async function sliceRun(run: RunReader, by?: string): Promise<Slicing[]> {
+  const fields = await countValues(run, by, () => new Tally(run.config.scorers, run.summary.trials));
+  if (fields.length === 0) return [];
+  for await (const head of run.heads(fields.map(({ name }) => name)))
+    fields.forEach(({ groups }, position) => groups.groupOf(head.fields[position]).add(head));
+
+  return slicingsOf(fields, by, (tally) => {
+    const { rows, scorers } = tally.totals();
+    return { rows, scorers: scorers.map(withoutGates) };
+  });
+}
+
+/** Like {@link sliceRun}, for the rows that two runs share. A row has the value that it has in the candidate. */
+export async function sliceComparison(
+  base: RunReader,
+  candidate: RunReader,
+  by?: string,
+): Promise<Slicing<ComparedSlice>[]> {
+  const newGroup = () => ({ paired: 0, columns: Column.allOf(base.config.scorers, candidate.config.scorers) });
+  const fields = await countValues(candidate, by, newGroup);
+  if (fields.length === 0) return [];
+  await pairRows(byRow(base.heads()), byRow(candidate.heads(fields.map(({ name }) => name))), 0, (was, is) => {
+    for (const [position, { groups }] of fields.entries()) {
+      const group = groups.groupOf(is.trials[0].fields[position]);
+      group.paired++;
+      for (const column of group.columns) column.add(was, is);
+    }
+  });
+
+  return slicingsOf(fields, by, ({ paired, columns }) => ({
+    paired,
+    scorers: Column.testAll(columns, 0, false).map(({ test, p, adjustedP, verdict, ...figures }) => figures),
+  }));
+}
+
+interface Field<Group> {
+  name: string;
+  groups: SliceGroups<Group>;
+}
+
+async function countValues<Group>(
+  run: RunReader,
+  by: string | undefined,
+  newGroup: () => Group,
+): Promise<Field<Group>[]> {
+  const names = by === undefined ? await categoryFields(run) : [by];
+  const fields = names.map((name) => ({ name, groups: new SliceGroups(newGroup) }));
+  for await (const head of names.length === 0 ? [] : run.heads(names))
+    fields.forEach(({ groups }, position) => groups.count(head.fields[position]));
+  if (by === undefined || fields.some(({ groups }) => groups.hasValues)) return fields;
+
+  const known = listIds([...(await sampleFields(run)).keys()], 20, JSON.stringify);
+  throw invalidInput(
+    `No row of run "${run.summary.runId}" has a metadata field or a variable ${JSON.stringify(by)}. ` +
+      `Its first rows have ${known || 'none'}.`,
+  );
+}
+
+/** A field that nobody asked for is left out when it does not divide the rows. */
+function slicingsOf<Group, Figures>(
+  fields: Field<Group>[],
+  by: string | undefined,
+  figuresOf: (group: Group) => Figures,
+): Slicing<Figures & { value: Json }>[] {
+  return fields
+    .map(({ name, groups }) => ({
+      by: name,
+      slices: groups.all().map(({ value, group }) => ({ value, ...figuresOf(group) })),
+    }))
+    .filter(({ slices }) => by !== undefined || slices.length > 1);
+}
+
+const withoutGates = ({ maxMean, maxP95, ...scorer }: ScorerSummary): ScorerSummary => ({
+  ...scorer,
+  minPassRate: null,
+});
