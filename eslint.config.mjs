@@ -12,6 +12,7 @@ const domain = [
   'scorers',
   'runs',
   'backends',
+  'publish',
   'definitions',
   'store',
   'bundle',

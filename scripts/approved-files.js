@@ -61,12 +61,13 @@ function fieldTable(title, { properties, required = [] }, leftOut = []) {
 
 function stepsReference() {
   const [introduction] = readFileSync(resolve(root, 'docs/steps.md'), 'utf8').split(GENERATED);
+  const summaryFields = Object.keys(runSummary.shape);
   const sections = steps.flatMap(({ id, description, input, output }) => [
     `## ${id}`,
     description,
     ...fieldTable('Input', schemaOf(input, 'input'), ['runId', 'execution']),
-    ...(output === runSummary
-      ? ['It gives [the summary](#the-summary).']
+    ...(summaryFields.every((name) => name in output.shape)
+      ? ['It gives [the summary](#the-summary).', ...fieldTable('Also', schemaOf(output, 'output'), summaryFields)]
       : fieldTable('Output', schemaOf(output, 'output'))),
   ]);
   const summary = schemaOf(runSummary, 'output');

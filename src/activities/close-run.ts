@@ -2,19 +2,23 @@ import { countRun, setGauges } from '../engine/metrics';
 import { backendContext, type StepScope } from '../engine/run-scope';
 import { isLoaded } from '../runs/run';
 import type * as contracts from '../steps/contracts';
-import type { InputOf } from '../steps/define-step';
-import type { RunSummary } from '../steps/summary';
+import type { InputOf, OutputOf } from '../steps/define-step';
 import { isLatestScheduledWindow } from '../store/latest-window';
 import { summarize, summarizeQuickly } from '../store/stored-run';
 
 /** These find fault with one request, which is no news about the run. */
 const MISTAKES = ['InvalidInput', 'NotComparable'];
 
-/** It needs no definition, because a worker that lacks the right one must still be able to record that failure. */
+/**
+ * It needs no definition, because a worker that lacks the right one must still be able to record that failure.
+ *
+ * @param publishWith The activity type under which this worker has the built-in `publishEvents`.
+ */
 export async function closeRun(
   { status, failure, outsidePassOf: key }: InputOf<typeof contracts.closeRun>,
   { worker, store, runId, execution, signal }: StepScope,
-): Promise<RunSummary> {
+  publishWith: string,
+): Promise<OutputOf<typeof contracts.closeRun>> {
   const before = await store.runs.get(runId);
   if (key !== undefined && (before.key !== key || before.status !== 'running')) {
     const isNews = before.key === key && failure !== undefined && !MISTAKES.includes(failure.type);
@@ -27,11 +31,13 @@ export async function closeRun(
   const summary = await summarize(store, run);
   await store.runs.close(runId, { status, failure, summary });
 
-  const backend = worker.catalog.find(run.key)?.backend;
+  const definition = worker.catalog.find(run.key);
+  const backend = definition?.backend;
   if (isLoaded(run) && backend?.name === run.spec.backend)
     await backend?.closeRun(backendContext({ store, run, execution, signal }), status);
   countRun(summary);
   const isPresent = run.spec.kind === 'evaluation' || (await isLatestScheduledWindow(store, run));
   if (status === 'completed' && isPresent) setGauges(summary);
-  return summary;
+  const publishes = definition?.kind === 'monitor' && definition.publishes && status !== 'cancelled';
+  return publishes ? { ...summary, publishWith } : summary;
 }

@@ -13,6 +13,7 @@ import { fetchSummary } from './fetch-summary';
 import { identifyExecution } from './identify-execution';
 import { loadRows } from './load-rows';
 import { persistScores } from './persist-scores';
+import { publishEvents } from './publish-events';
 import { reconcile } from './reconcile';
 import type { StepScope } from '../engine/run-scope';
 import { sampleTraces } from './sample-traces';
@@ -42,6 +43,10 @@ export function createActivities(
     return [step.activityType, (input: unknown) => activity(input ?? {})] as const;
   }
 
+  // This step came after users could name their own, so it gives way. No id of theirs can hold a colon.
+  const isTaken = userSteps.some(({ step }) => step.id === contracts.publishEvents.id);
+  const publishWith = contracts.publishEvents.activityType + (isTaken ? ':builtIn' : '');
+
   const activities = new Map([
     builtIn(contracts.loadRows, loadRows),
     builtIn(contracts.sampleTraces, sampleTraces),
@@ -51,7 +56,8 @@ export function createActivities(
     builtIn(contracts.evaluateSpan, evaluateSpan),
     builtIn(contracts.persistScores, persistScores),
     builtIn(contracts.fetchSummary, fetchSummary),
-    builtIn(contracts.closeRun, closeRun),
+    builtIn(contracts.closeRun, (input, scope) => closeRun(input, scope, publishWith)),
+    builtIn({ ...contracts.publishEvents, activityType: publishWith }, publishEvents),
     builtIn(contracts.compareRuns, compareRuns),
     builtIn(contracts.identifyExecution, identifyExecution),
   ]);

@@ -5,7 +5,7 @@ import type { ImplementedStep, RetryPolicy, Step } from '../steps/define-step';
 import { meaningOf } from '../steps/failures';
 import { describeIssues } from '../steps/inputs';
 import { isStoreError } from '../store/database';
-import { classify, describeFault, type Fault } from '../engine/allow-list';
+import { classify, describeFault, ExplainedFault, type Fault } from '../engine/allow-list';
 import { retryDelay } from '../engine/backoff';
 import { plainFailure } from './failure';
 import { countRetry } from '../engine/metrics';
@@ -54,7 +54,8 @@ export function toActivity(
         throw plainFailure({ message: redact(error.message), type: error.type, nonRetryable });
       }
 
-      const fault = classify(error);
+      const isExplained = error instanceof ExplainedFault;
+      const fault = isExplained ? error.fault : classify(error);
       if (isStoreError(error) && fault.retryable) {
         throw retryable(
           fault,
@@ -64,7 +65,7 @@ export function toActivity(
           context.info.attempt,
         );
       }
-      const failed = `${step.id} failed: ${describeFault(fault)}`;
+      const failed = isExplained ? error.message : `${step.id} failed: ${describeFault(fault)}`;
       const policy = (await findPolicy?.(input).catch(() => undefined)) ?? step.retry;
       if (fault.retryable && ++faults < policy.maximumAttempts) {
         if (!isLocal) context.heartbeat(faults);
@@ -72,6 +73,7 @@ export function toActivity(
       }
 
       const type = fault.retryable || fault.status !== undefined ? 'UpstreamFailed' : 'StepFailed';
+      if (isExplained) throw plainFailure({ type, message: failed, nonRetryable: true });
       const message = redact(`${step.id} failed: ${messageOf(error)}`);
       await host
         .state()

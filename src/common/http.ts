@@ -12,6 +12,11 @@ export const aDispatcher = z.custom<Dispatcher>(
   'must be an undici dispatcher',
 );
 
+export const headerValue = z
+  .string()
+  .trim()
+  .regex(/^[ -~]*$/, 'must be printable ASCII on one line');
+
 export interface HttpRequest {
   method: 'GET' | 'POST' | 'PATCH';
   url: URL;

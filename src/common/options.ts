@@ -25,7 +25,8 @@ export function parseOptions<Schema extends z.ZodType>(
   const problems = result.error.issues.map(({ path, message, input }) => {
     const option = z.core.toDotPath(path);
     const showable =
-      ['string', 'number', 'boolean'].includes(typeof input) && !/apikey|sdkkey|token$|header|url/i.test(option);
+      ['string', 'number', 'boolean'].includes(typeof input) &&
+      !/apikey|sdkkey|token$|secret|header|url|endpoint|^publish/i.test(option);
     return `${option === '' ? '' : `${option}: `}${message}${showable ? ` (got ${inspect(input, { maxStringLength: 60 })})` : ''}`;
   });
   throw invalidDefinition(`${owner}: ${problems.join('; ')}`);

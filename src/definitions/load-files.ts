@@ -14,6 +14,7 @@ const ENTRIES = {
   '/workflows': 'workflows/index',
   '/ai-sdk': 'ai-sdk',
   '/launchdarkly': 'launchdarkly',
+  '/publish': 'publish/index',
 };
 
 // The files get this very copy of the package, so they also load where it is not installed.

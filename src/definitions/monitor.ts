@@ -2,7 +2,9 @@ import { z } from 'zod';
 import { invalidDefinition } from '../common/errors';
 import { isRecord } from '../common/json';
 import { aFunction, type Duration, duration, parseOptions } from '../common/options';
+import { warn } from '../common/warn';
 import { MAX_ROWS } from '../datasets/read-rows';
+import { type Destination, takesAlerts } from '../publish/destination';
 import type { Scorer } from '../scorers/types';
 import type { TraceSource } from '../traces/source';
 import type { Trace } from '../traces/trace';
@@ -27,6 +29,15 @@ export interface MonitorOptions extends RunOptions {
   maxTraces?: number;
   /** They get the user's last message as `input` and the answer as `output`. */
   scorers: Scorer<string, { input: string }>[];
+  /** Where its alerts and scores go: `slack()`, `webhook()` and `otlp()` from `temporal-evals/publish`. Default: nowhere. */
+  publish?: readonly Destination[];
+  /** When an alert is raised. A scorer's own `minPassRate` is the floor for its pass rate. */
+  alert?: {
+    /** A pass rate is taken over the latest windows that together hold this many distinct scored traces. Default: 30. */
+    minTraces?: number;
+    /** Raises an alert when no trace has come for this long. Default: never. */
+    silentAfter?: Duration;
+  };
 }
 
 /** Made by {@link defineMonitor}. Durations are milliseconds. */
@@ -41,7 +52,16 @@ export interface Monitor extends CheckedRunOptions {
   readonly filter?: (trace: Trace) => unknown;
   readonly sampleRate: number;
   readonly maxTraces: number;
+  readonly publish: readonly Destination[];
+  readonly alert: { minTraces: number; silentAfter?: number };
+  /** Whether its windows end with `publishEvents`. With `alert` alone, alerts are shown and sent nowhere. */
+  readonly publishes: boolean;
 }
+
+const aDestination = z.custom<Destination>(
+  (value) => isRecord(value) && typeof (value.sendAlert ?? value.sendScores) === 'function',
+  'must be slack(), webhook() or otlp(), from temporal-evals/publish',
+);
 
 const monitorOptions = runOptions.extend({
   every: duration.refine((ms) => ms >= 1000 && ms % 1000 === 0, `must be whole seconds, such as '30s' or '5m'`),
@@ -56,6 +76,15 @@ const monitorOptions = runOptions.extend({
   filter: aFunction.optional(),
   sampleRate: z.number().gt(0).max(1).default(1),
   maxTraces: z.int().min(1).max(MAX_ROWS).default(100),
+  publish: z.array(aDestination, 'must be a list, such as [slack(url)]').default([]),
+  alert: z
+    .strictObject({
+      minTraces: z.int().min(1).max(MAX_ROWS).default(30),
+      silentAfter: duration
+        .refine((ms) => ms >= 1000, `must be at least a second, with its unit, as in '2h'`)
+        .optional(),
+    })
+    .prefault({}),
 });
 
 /** Defines a monitor: scorers that a Temporal Schedule runs over a sample of production traces. */
@@ -72,6 +101,10 @@ export function defineMonitor(options: MonitorOptions): Monitor {
     );
   }
   checkBackend(owner, checked);
+  if (checked.publish.some(takesAlerts) && !checked.scorers.some(({ minPassRate }) => minPassRate)) {
+    warn(`"${checked.key}" publishes alerts, but no scorer sets minPassRate, so a fall in quality will raise none.`);
+  }
   const window = checked.window ?? checked.every;
-  return { ...checked, filter: options.filter, window, kind: 'monitor', file: callerFile(defineMonitor) };
+  const publishes = checked.publish.length > 0 || options.alert !== undefined;
+  return { ...checked, filter: options.filter, window, publishes, kind: 'monitor', file: callerFile(defineMonitor) };
 }

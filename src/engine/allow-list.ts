@@ -18,6 +18,16 @@ export interface Fault {
   retryAfterMs?: number;
 }
 
+/** A fault that a step has classified and recorded by itself. Its message is fit for history, and is all there is to say. */
+export class ExplainedFault extends Error {
+  constructor(
+    message: string,
+    readonly fault: Fault,
+  ) {
+    super(message);
+  }
+}
+
 /** An error, or one of the errors behind it. */
 type Link = Record<string, unknown>;
 

@@ -1,6 +1,6 @@
 import type { Dispatcher } from 'undici';
 import { z } from 'zod';
-import { aDispatcher, exchange } from '../common/http';
+import { aDispatcher, exchange, headerValue } from '../common/http';
 import { httpError, registerCredentials } from '../common/http-error';
 import { parseOptions } from '../common/options';
 import { registerSecret } from '../common/secrets';
@@ -20,11 +20,6 @@ export interface OpenAiCompatibleOptions {
   /** An undici dispatcher, for a proxy or a private certificate. Default: direct, or the environment's proxy. */
   dispatcher?: Dispatcher;
 }
-
-const headerValue = z
-  .string()
-  .trim()
-  .regex(/^[ -~]*$/, 'must be printable ASCII on one line');
 
 const optionsSchema = z.strictObject({
   baseUrl: z

@@ -58,6 +58,8 @@ export interface ResultPayload {
   trace?: Trace;
   /** When that trace's last span starts. */
   lastStartMs?: number;
+  /** The `gen_ai.response.id` of the span that was judged. */
+  responseId?: string;
   /** In a monitor's score, a hash of the input and output that it is for. */
   contentHash?: string;
   evidence?: EvidenceFile[];

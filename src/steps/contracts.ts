@@ -167,7 +167,21 @@ export const closeRun = defineStep({
         'For an ending before a pass has begun or between segments. It closes only a running run with this key; one that has ended just keeps `failure`.',
       ),
   }),
-  output: runSummary,
+  output: runSummary.extend({
+    publishWith: z
+      .string()
+      .optional()
+      .describe('Set for a monitor that publishes: the activity type of publishEvents.'),
+  }),
+  timeouts: { startToClose: HOUR },
+});
+
+export const publishEvents = defineStep({
+  id: 'publishEvents',
+  description:
+    "Updates a monitor's alerts from a closed window, and sends each destination the alerts and scores that it has not had. It fails if a destination does, and never changes the run.",
+  input: ofRun,
+  output: z.object({ sent: z.record(z.string(), count).describe('What each destination took in the last attempt.') }),
   timeouts: { startToClose: HOUR },
 });
 

@@ -7,6 +7,7 @@ export {
   fetchSummary,
   loadRows,
   persistScores,
+  publishEvents,
   reconcile,
   sampleTraces,
 } from './contracts';

@@ -53,6 +53,8 @@ export function migrations(engine: Engine): Record<string, Migration> {
     '0002-cache-annotations-alerts': statements(
       `alter table runs add column window_end text generated always as ${WINDOW_END[engine]}`,
       `create index runs_by_window on runs (namespace, key, window_end)`,
+      `alter table runs add column publishing text`,
+      `alter table trace_scores add column sent_to text not null default ''`,
       `create table annotations (
         namespace text not null, key text not null, id text not null, row_id text not null, note text,
         data text not null, updated_ms bigint not null, primary key (namespace, key, id))`,

@@ -27,6 +27,25 @@ export class Notes<Value = Json> {
     return this.put(name, value, 'notes.value');
   }
 
+  /** Changes a value with no write lost: `change` is called again if another writer came first. Gives the new value. */
+  async update(name: string, change: (value: Value | undefined) => Value): Promise<Value> {
+    for (;;) {
+      const before = await this.get(name);
+      const after = change(before);
+      const [was, is] = [JSON.stringify(before ?? null), JSON.stringify(after)];
+      if (is === was) return after;
+      const written = await this.db
+        .insertInto('notes')
+        .values({ ...this.key(name), value: is })
+        .onConflict((conflict) =>
+          conflict.columns(['namespace', 'owner', 'name']).doUpdateSet({ value: is }).where('notes.value', '=', was),
+        )
+        .returning('name')
+        .executeTakeFirst();
+      if (written !== undefined) return after;
+    }
+  }
+
   /** @param ifStill Leaves a note that has another value by now. */
   async delete(name: string, ifStill?: Value): Promise<void> {
     await this.db

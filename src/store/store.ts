@@ -5,6 +5,7 @@ import { DeliveryStore } from './deliveries';
 import { EvaluationStore } from './evaluations';
 import { defaultStoreLocation } from './location';
 import { Notes } from './notes';
+import { PublishingStore } from './publishing';
 import { ResultStore } from './results';
 import { RowIdStore } from './row-ids';
 import { RowStore } from './rows';
@@ -31,6 +32,7 @@ export class Store {
   readonly blobs;
   readonly spans;
   readonly traceScores;
+  readonly publishing;
   readonly annotations;
   /** By the Temporal run id that a segment continued from: the first one that did. */
   readonly segments;
@@ -56,6 +58,7 @@ export class Store {
     this.spans = new SpanStore(db, namespace);
     this.traceScores = new TraceScoreStore(db, namespace);
     this.annotations = new AnnotationStore(db, namespace);
+    this.publishing = new PublishingStore(db, namespace);
     this.segments = new Notes<string>(db, namespace, 'segments');
     this.commands = new Notes<CommandLease>(db, namespace, 'commands');
     this.owners = new Notes<string>(db, namespace, 'owners');

@@ -1,4 +1,4 @@
-import type { GeneratedAlways } from 'kysely';
+import type { Generated, GeneratedAlways } from 'kysely';
 
 /**
  * The store's tables. Times are epoch milliseconds. Free text is kept inside JSON columns, whose escapes
@@ -30,6 +30,8 @@ export interface Tables {
     spec: string;
     /** In a monitor's run, the ISO time at which its window ends. */
     window_end: GeneratedAlways<string | null>;
+    /** In a monitor's run, how each destination fared with it. */
+    publishing: string | null;
     failure: string | null;
     summary: string | null;
     created_ms: number;
@@ -81,6 +83,8 @@ export interface Tables {
     run_id: string;
     score: number;
     payload: string;
+    /** The destinations that have taken it, each in brackets. */
+    sent_to: Generated<string>;
     created_ms: number;
   };
   trace_records: {

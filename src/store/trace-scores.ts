@@ -1,3 +1,4 @@
+import { sql } from 'kysely';
 import { redactOutput } from '../common/secrets';
 import type { ResultPayload } from '../runs/result';
 import type { Database } from './database';
@@ -14,6 +15,11 @@ interface ScoreKey {
   monitor: string;
   traceId: string;
   slot: string;
+}
+
+export interface UnsentScore extends Pick<ScoreKey, 'traceId' | 'slot'> {
+  storedSlot: string;
+  contentHash?: string;
 }
 
 /** A trace's first score is kept under its slot, where older workers look. Later ones add their content's hash. */
@@ -47,6 +53,35 @@ export class TraceScoreStore {
     const first = await this.insert(key, own);
     if (first.payload.contentHash === contentHash) return first;
     return this.insert({ ...key, slot: `${key.slot} ${contentHash}` }, own);
+  }
+
+  /** The scores of these traces that a destination has yet to take. */
+  async unsent(monitor: string, traceIds: string[], destination: string): Promise<UnsentScore[]> {
+    const rows = await this.db
+      .selectFrom('trace_scores')
+      .select(['trace_id', 'slot', 'score', 'payload', 'run_id'])
+      .where((row) => row.and({ namespace: this.namespace, monitor }))
+      .where('trace_id', 'in', traceIds)
+      .where('sent_to', 'not like', `%[${destination}]%`)
+      .execute();
+    return rows.map((row) => ({
+      traceId: row.trace_id,
+      slot: row.slot.replace(LATER_SCORE, ''),
+      storedSlot: row.slot,
+      contentHash: toScore(row).payload.contentHash,
+    }));
+  }
+
+  async markSent(monitor: string, scores: UnsentScore[], destination: string): Promise<void> {
+    for (const slot of new Set(scores.map(({ storedSlot }) => storedSlot))) {
+      const traceIds = scores.filter(({ storedSlot }) => storedSlot === slot).map(({ traceId }) => traceId);
+      await this.db
+        .updateTable('trace_scores')
+        .set({ sent_to: sql`sent_to || ${`[${destination}]`}` })
+        .where((row) => row.and({ namespace: this.namespace, monitor, slot }))
+        .where('trace_id', 'in', traceIds)
+        .execute();
+    }
   }
 
   private async insert(key: ScoreKey, { score, payload, runId }: TraceScore): Promise<TraceScore> {

@@ -6,6 +6,9 @@ export interface LogRecord extends SpanEvent {
   spanId: string;
 }
 
+/** The event that carries a score. It is about a span, and no part of what happened in it. */
+export const SCORE_EVENT = 'gen_ai.evaluation.result';
+
 /** What one export request holds. */
 export interface TraceBatch {
   spans: Span[];
@@ -21,7 +24,7 @@ export interface SpanSink {
 export function attachLogs(spans: Span[], logs: LogRecord[]): Span[] {
   const bySpan = new Map<string, SpanEvent[]>(spans.map((span) => [span.spanId, [...(span.events ?? [])]]));
   for (const { traceId, spanId, ...event } of logs.toSorted((a, b) => (a.timeMs ?? 0) - (b.timeMs ?? 0))) {
-    bySpan.get(spanId)?.push(event);
+    if (event.name !== SCORE_EVENT) bySpan.get(spanId)?.push(event);
   }
   return spans.map((span) => {
     const events = bySpan.get(span.spanId);

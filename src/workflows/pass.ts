@@ -1,6 +1,7 @@
 import { CancellationScope, isCancellation, patched, sleep, workflowInfo } from '@temporalio/workflow';
 import type { RunSummary } from '../steps/summary';
 import { failureOf, plainFailure } from './call-step';
+import { close } from './close';
 import { Deliveries } from './deliveries';
 import { advice, guard } from './guard';
 import { newPass, type PassState } from './pass-state';
@@ -41,7 +42,7 @@ export async function runPass(
     const failure = guard(summary, pass);
     if (failure !== undefined) throw plainFailure(failure);
     await awaitRemote(summary, execution, plan.waitForSummaryMs ?? pass.settings.waitForSummaryMs);
-    return { summary: await steps.closeRun({ execution, status: 'completed' }, { summary: 'Completed' }) };
+    return { summary: await close({ execution, status: 'completed' }, 'Completed') };
   } catch (error) {
     throw await CancellationScope.nonCancellable(() => closeAfter(error, execution));
   } finally {
@@ -72,7 +73,7 @@ async function awaitRemote(first: RunSummary, execution: string, waitMs: number)
 /** Records a cancel or a failure, and gives the error for the workflow to end with. */
 async function closeAfter(error: unknown, execution: string): Promise<unknown> {
   if (isCancellation(error)) {
-    await steps.closeRun({ status: 'cancelled' }, { summary: 'Cancelled' }).catch(() => undefined);
+    await close({ status: 'cancelled' }, 'Cancelled').catch(() => undefined);
     return error;
   }
   const { type, message } = failureOf(error);
@@ -80,9 +81,7 @@ async function closeAfter(error: unknown, execution: string): Promise<unknown> {
 
   const { workflowId, taskQueue } = workflowInfo();
   const failure = { type, message: `${message} ${advice(workflowId, taskQueue)}` };
-  const summary = await steps
-    .closeRun({ execution, status: 'failed', failure }, { summary: `Failed: ${type}` })
-    .catch(() => undefined);
+  const summary = await close({ execution, status: 'failed', failure }, `Failed: ${type}`).catch(() => undefined);
   return summary === undefined ? plainFailure(failure) : plainFailure(failure, summary);
 }
 
@@ -96,9 +95,9 @@ export async function outsidePass<Value>({ key }: PassPlan, work: Promise<Value>
       const status = failure === undefined ? 'cancelled' : 'failed';
       const summary = failure === undefined ? 'Cancelled' : `Failed: ${failure.type}`;
       // A request that was refused at once has left no record to close.
-      await CancellationScope.nonCancellable(() =>
-        steps.closeRun({ status, failure, outsidePassOf: key }, { summary }),
-      ).catch(() => undefined);
+      await CancellationScope.nonCancellable(() => close({ status, failure, outsidePassOf: key }, summary)).catch(
+        () => undefined,
+      );
     }
     // The UI shows a workflow's outermost failure first, and "Activity task failed" says nothing.
     throw failure === undefined ? error : plainFailure(failure);

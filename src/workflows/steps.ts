@@ -41,6 +41,7 @@ export const steps = {
   persistScores: callerOf(contracts.persistScores),
   fetchSummary: callerOf(contracts.fetchSummary),
   closeRun: callerOf(contracts.closeRun),
+  publishEvents: callerOf(contracts.publishEvents),
   compareRuns: callerOf(contracts.compareRuns),
   /** Runs a step of your own, made with `defineStep`. */
   call: callStep,

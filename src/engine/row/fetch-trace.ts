@@ -3,6 +3,7 @@ import { UpstreamError } from '../../common/errors';
 import { copyJson, hashJson } from '../../common/json';
 import type { Monitor } from '../../definitions/monitor';
 import type { Store } from '../../store/store';
+import { nameOf } from '../../traces/conventions/values';
 import { isJudgeTrace, readTrace } from '../../traces/read-trace';
 import type { Span, TraceSource } from '../../traces/source';
 import type { TraceReading } from '../kept-scores';
@@ -26,7 +27,8 @@ export async function fetchTrace(
   if (!kept) return { state: 'skipped', payload: { reason: "The monitor's filter leaves it out." } };
   const lastStartMs = spans.reduce((last, { startMs }) => Math.max(last, startMs), 0);
   const reading: TraceReading = { trace, spansHash: hashSpans(spans), lastStartMs };
-  return { state: 'done', payload: { value: trace.output, ...reading } };
+  const responseId = nameOf(spans.find(({ spanId }) => spanId === trace.spanId)?.attributes['gen_ai.response.id']);
+  return { state: 'done', payload: { value: trace.output, ...reading, responseId } };
 }
 
 /** A source may give the spans in any order. */

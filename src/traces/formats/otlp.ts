@@ -1,6 +1,6 @@
 import { EvalsError, invalidInput } from '../../common/errors';
 import type { Json, JsonObject } from '../../common/json';
-import type { LogRecord, TraceBatch } from '../batch';
+import { type LogRecord, SCORE_EVENT, type TraceBatch } from '../batch';
 import { MAX_VALUE_DEPTH, nameOf, nonEmpty } from '../conventions/values';
 import { readSpanId } from '../ids';
 import type { Span, SpanEvent } from '../source';
@@ -71,11 +71,11 @@ function readEvent(event: Placed): SpanEvent {
   };
 }
 
-/** An application's other logs come the same way, and are of no use here. */
+/** Scores and an application's other logs come the same way, and are of no use here. */
 function readLog(log: Placed): LogRecord | undefined {
   const attributes = attributesOf(log);
   const name = nameOf(log.fields.eventName) ?? nameOf(attributes['event.name']);
-  if (!name?.startsWith('gen_ai.')) return undefined;
+  if (!name?.startsWith('gen_ai.') || name === SCORE_EVENT) return undefined;
   return {
     ...idsOf(log, 'traceId', 'spanId'),
     name,

@@ -1,0 +1,55 @@
+import { randomUUID } from 'node:crypto';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { Declined, POST_TIMEOUT_MS } from '../../publish/post';
+import type { WindowRun } from '../../runs/window';
+import type { Store } from '../../store/store';
+import { classify, type Fault } from '../allow-list';
+
+const TURN_MS = 2 * POST_TIMEOUT_MS;
+const TURN_POLL_MS = 100;
+
+/** Makes a request to a destination, and gives its fault if it fails. A fault names no host, as even that may be secret. */
+export async function faultOf(request: () => Promise<void>): Promise<Fault | undefined> {
+  try {
+    await request();
+    return undefined;
+  } catch (error) {
+    const { host, ...fault } = classify(error);
+    return Declined.is(error) ? { ...fault, cause: error.message, status: error.status } : fault;
+  }
+}
+
+/** One step's dealings with one destination. */
+export class Channel {
+  /** The alerts or scores that it has taken. */
+  sent = 0;
+  fault?: Fault;
+
+  constructor(
+    readonly name: string,
+    readonly store: Store,
+    readonly run: WindowRun,
+    private readonly signal: AbortSignal,
+  ) {}
+
+  /** Gives whether the items are dealt with: taken, or refused in a way that another attempt would not change. */
+  async send(items: number, request: () => Promise<void>): Promise<boolean> {
+    const fault = await faultOf(request);
+    if (fault === undefined) this.sent += items;
+    else this.fault = fault;
+    return fault?.retryable !== true;
+  }
+
+  /** Lets one worker at a time read what is due, send it and mark it. `work` may make one request. */
+  async inTurn<Value>(work: () => Promise<Value>): Promise<Value> {
+    const { turns } = this.store.publishing;
+    const name = `${this.run.key} ${this.name}`;
+    for (;;) {
+      this.signal.throwIfAborted();
+      const own = { holder: randomUUID(), until: Date.now() + TURN_MS };
+      const standing = await turns.update(name, (held) => (held !== undefined && held.until > Date.now() ? held : own));
+      if (standing === own) return work().finally(() => turns.delete(name, own));
+      await sleep(TURN_POLL_MS);
+    }
+  }
+}

@@ -1,0 +1,77 @@
+import type { Monitor } from '../../definitions/monitor';
+import { failureText } from '../../publish/alert-wording';
+import { byName, type Destination, takesAlerts } from '../../publish/destination';
+import { isScheduled, type WindowRun } from '../../runs/window';
+import type { RunPublishing } from '../../store/publishing';
+import { ExplainedFault, type Fault } from '../allow-list';
+import type { StepScope } from '../run-scope';
+import { Channel } from './channel';
+import { raiseAlerts } from './raise-alerts';
+import { sendAlerts } from './send-alerts';
+import { sendScores } from './send-scores';
+
+/** The monitor's next window waits for this step, so a destination that asks for a longer wait is left for later. */
+const LONGEST_WAIT_MS = 60_000;
+
+/** Updates the monitor's alerts and sends each destination what is due. If any fails, it throws once all have had their go. */
+export async function publishRun(
+  monitor: Monitor,
+  run: WindowRun,
+  { store, signal }: Pick<StepScope, 'store' | 'signal'>,
+): Promise<Record<string, number>> {
+  await raiseAlerts(store, monitor, run);
+
+  const records = await store.publishing.ofRun(run.id);
+  const sent: Record<string, number> = {};
+  const faults = new Map<string, Fault>();
+  for (const [name, destination] of byName(monitor.publish)) {
+    const channel = new Channel(name, store, run, signal);
+    await publishTo(channel, destination, records[name], (record) =>
+      store.publishing.setOfRun(run.id, Object.assign(records, { [name]: record })),
+    );
+    sent[name] = channel.sent;
+    if (channel.fault !== undefined) faults.set(name, channel.fault);
+  }
+
+  const isWorthWaiting = ({ retryable, retryAfterMs = 0 }: Fault) => retryable && retryAfterMs <= LONGEST_WAIT_MS;
+  const toRetry = [...faults.values()].filter(isWorthWaiting);
+  const [deciding] = toRetry.length > 0 ? toRetry.sort(byLongestWait) : faults.values();
+  if (deciding === undefined) return sent;
+  const message = [...faults].map(([name, fault]) => failureText(name, fault)).join(' ');
+  throw new ExplainedFault(message, { ...deciding, retryable: toRetry.length > 0 });
+}
+
+const byLongestWait = (a: Fault, b: Fault): number => (b.retryAfterMs ?? 0) - (a.retryAfterMs ?? 0);
+
+async function publishTo(
+  channel: Channel,
+  destination: Destination,
+  earlier: RunPublishing | undefined,
+  save: (record: RunPublishing) => Promise<void>,
+): Promise<void> {
+  const { run } = channel;
+  const ofThisPass = earlier?.pass === run.pass ? earlier : undefined;
+  // The step is being tried again for the sake of another destination.
+  if (ofThisPass?.failure?.retryable === false) {
+    channel.fault = { ...ofThisPass.failure, rateLimited: false, shared: false };
+    return;
+  }
+
+  const record: RunPublishing = { pass: run.pass, next: ofThisPass?.next };
+  if (!takesAlerts(destination)) {
+    await sendScores(channel, destination, record.next ?? 0, (next) => save(Object.assign(record, { next })));
+  } else if (isScheduled(run)) {
+    // `monitor run` may have other addresses than the deployed workers, so it leaves their outbox alone.
+    await sendAlerts(channel, destination);
+  }
+
+  const failure = channel.fault && { cause: channel.fault.cause, retryable: channel.fault.retryable };
+  if (failure === undefined && channel.sent === 0 && earlier?.failure?.retryable !== true) return;
+  await save({ ...record, failure });
+  if (failure === undefined && channel.sent === 0) return;
+  await channel.store.publishing.updateMonitor(run.key, ({ failures, ...rest }) => {
+    const { [channel.name]: replaced, ...others } = failures;
+    const own = failure && { [channel.name]: { ...failure, runId: run.id, at: Date.now() } };
+    return { ...rest, failures: { ...others, ...own } };
+  });
+}

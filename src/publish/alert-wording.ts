@@ -1,0 +1,45 @@
+import { formatDuration } from '../common/duration';
+import { formatShare, plural } from '../common/text';
+import type { Alert, Breach, PublishFailure } from './alert';
+
+/** As in `breached (polite)`. */
+export const alertName = (alert: Alert): string =>
+  alert.type.replace('evals.', '') + (alert.type === 'evals.breached' ? ` (${alert.scorer})` : '');
+
+/** What is wrong, in a sentence or two. */
+export function alertText(alert: Alert): string {
+  switch (alert.type) {
+    case 'evals.breached':
+      return passRateText(alert, 'under');
+    case 'evals.failing':
+      return `Its windows are failing. ${alert.cause}`;
+    case 'evals.silent':
+      return `No trace has come for ${formatDuration(alert.quietMs)}.`;
+  }
+}
+
+export function recoveryText(alert: Alert): string {
+  switch (alert.type) {
+    case 'evals.breached':
+      return passRateText(alert, 'meeting');
+    case 'evals.failing':
+      return 'Its windows no longer fail. Those that did need a backfill.';
+    case 'evals.silent':
+      return 'Traces are coming again.';
+  }
+}
+
+function passRateText(breach: Breach, side: 'under' | 'meeting'): string {
+  const { scorer, passRate, ci95, traces, minPassRate, before } = breach;
+  const move =
+    before === undefined
+      ? 'is'
+      : `${before.passRate > passRate ? 'fell' : 'rose'} from ${formatShare(before.passRate)} to`;
+  return (
+    `The pass rate of ${scorer} ${move} ${formatShare(passRate)}, ${side} its floor of ${formatShare(minPassRate)}. ` +
+    `That is over the latest ${plural(traces, 'scored trace')}, with a 95% interval of ${ci95.map(formatShare).join(' to ')}.`
+  );
+}
+
+export const failureText = (destination: string, { cause }: PublishFailure): string =>
+  `Publishing to ${destination} failed: ${cause}.`;

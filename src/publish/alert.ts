@@ -1,0 +1,69 @@
+import type { Interval } from '../stats/interval';
+
+/** How a scorer did on a number of distinct scored traces. */
+export interface PassRate {
+  passRate: number;
+  ci95: Interval;
+  traces: number;
+}
+
+export interface Breach extends PassRate {
+  type: 'evals.breached';
+  scorer: string;
+  minPassRate: number;
+  /** What the rate has moved from, if that is known. */
+  before?: PassRate;
+  /** The worst that it was earlier in this breach. */
+  lowest?: PassRate;
+}
+
+export interface Failing {
+  type: 'evals.failing';
+  /** With none of a row's text. */
+  cause: string;
+  /** Set once a window that had traces has failed: the scorers that gave only errors. An empty window tests none. */
+  unproven?: string[];
+}
+
+export interface Silence {
+  type: 'evals.silent';
+  quietMs: number;
+}
+
+/** Something that is wrong with a monitor. */
+export type Alert = Breach | Failing | Silence;
+
+/** An alert that has begun or ended. */
+export interface AlertEvent {
+  /** The same on every attempt to send it. */
+  id: string;
+  /** A sample is what `monitor test` sends. */
+  change: 'raised' | 'recovered' | 'sample';
+  /** With the figures of the window that made the change. */
+  alert: Alert;
+  key: string;
+  /** That window's run. */
+  runId: string;
+  /** An ISO time. */
+  timestamp: string;
+}
+
+/** Why a destination did not take what it was sent. */
+export interface PublishFailure {
+  /** As in `HTTP 503`. It holds no part of the destination's address. */
+  cause: string;
+  /** Whether it is on the retry allow-list. */
+  retryable: boolean;
+}
+
+/** What a monitor's windows have shown so far. It needs none of their runs, which may be deleted. */
+export interface AlertState {
+  /** The end of the latest window that was taken into account, in epoch milliseconds. */
+  windowEnd?: number;
+  /** Each with its latest figures, and the end of the window that raised it. */
+  active: (Alert & { since: number })[];
+  /** How much trace time has been found empty since the last trace. */
+  quietMs: number;
+}
+
+export const NO_ALERTS: AlertState = { active: [], quietMs: 0 };

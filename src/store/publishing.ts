@@ -1,0 +1,70 @@
+import { type AlertEvent, type AlertState, NO_ALERTS, type PublishFailure } from '../publish/alert';
+import type { Database } from './database';
+import { Notes } from './notes';
+
+/** A monitor's alerts, and how its destinations stand. One value, so that a change and its events are written at once. */
+export interface MonitorPublishing {
+  alerts: AlertState;
+  /** By destination: the events that it has yet to take, the oldest first. */
+  outbox: Record<string, AlertEvent[]>;
+  /** By destination: its last failure, until it next takes something. */
+  failures: Record<string, PublishFailure & { runId: string; at: number }>;
+}
+
+/** How one destination fared with one run. */
+export interface RunPublishing {
+  pass: number;
+  /** The scores of that pass were sent for the rows below this index. */
+  next?: number;
+  failure?: PublishFailure;
+}
+
+/** The right to send to one destination. It lapses, so that a worker that dies does not keep it. */
+export interface Turn {
+  holder: string;
+  until: number;
+}
+
+const NOTHING_YET: MonitorPublishing = { alerts: NO_ALERTS, outbox: {}, failures: {} };
+
+/** What was published and what is due. It holds no row's text and no destination's address. */
+export class PublishingStore {
+  /** By monitor and destination. */
+  readonly turns;
+  private readonly monitors;
+
+  constructor(
+    private readonly db: Database,
+    private readonly namespace: string,
+  ) {
+    this.turns = new Notes<Turn>(db, namespace, 'publishing-turns');
+    this.monitors = new Notes<MonitorPublishing>(db, namespace, 'publishing');
+  }
+
+  async ofMonitor(key: string): Promise<MonitorPublishing> {
+    return (await this.monitors.get(key)) ?? NOTHING_YET;
+  }
+
+  /** @param change Is called again if another worker wrote first. */
+  async updateMonitor(key: string, change: (present: MonitorPublishing) => MonitorPublishing): Promise<void> {
+    await this.monitors.update(key, (present = NOTHING_YET) => change(present));
+  }
+
+  /** By destination. */
+  async ofRun(id: string): Promise<Record<string, RunPublishing>> {
+    const run = await this.db
+      .selectFrom('runs')
+      .select('publishing')
+      .where((row) => row.and({ namespace: this.namespace, id }))
+      .executeTakeFirst();
+    return JSON.parse(run?.publishing ?? '{}') as Record<string, RunPublishing>;
+  }
+
+  async setOfRun(id: string, destinations: Record<string, RunPublishing>): Promise<void> {
+    await this.db
+      .updateTable('runs')
+      .set({ publishing: JSON.stringify(destinations) })
+      .where((row) => row.and({ namespace: this.namespace, id }))
+      .execute();
+  }
+}
