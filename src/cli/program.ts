@@ -106,6 +106,7 @@ function addRunCommands(program: Command): void {
     .description('run evaluations on a worker of their own')
     .argument('<files...>', FILES)
     .option('--key <key>', 'run only this evaluation')
+    .addOption(new Option('--watch', 'run again, with the cache, when the code or the dataset changes').conflicts('id'))
     .action(from(() => import('./commands/run'), 'run'));
   withCacheOptions(program.command('retry'))
     .description("redo a run's errors and pending rows")

@@ -20,12 +20,11 @@ type Field = [name: string, text: string];
 
 /** One row for people. Unless it is wanted whole, each text is cut to a line. */
 export function rowText(row: RowResult, config: RunConfig, { isWhole = false } = {}): string {
-  const { index, status, error, trace, scores } = row;
+  const { index, status, trace } = row;
   const calls = (trace?.toolCalls ?? []).map((call): Field => ['tool', toolCallText(call)]);
   if (!isWhole && calls.length > MAX_TOOL_CALLS)
     calls.splice(MAX_TOOL_CALLS, Infinity, ['tool', `and ${formatCount(calls.length - MAX_TOOL_CALLS)} more`]);
-  const results: Field[] = error === undefined ? scores.map((score) => scoreField(score, config)) : [['error', error]];
-  const fields: Field[] = [['input', asText(row.input)], ...calls, ...answerFields(row), ...results];
+  const fields: Field[] = [['input', asText(row.input)], ...calls, ...answerFields(row), ...resultFields(row, config)];
   return [
     `${paint(COLOURS[status], status)}  ${oneLine(rowName(row), 530)}  ${paint('dim', `index ${index}`)}`,
     ...fields.map((field) => fieldText(field, '  ', isWhole ? undefined : ROW_WIDTH)),
@@ -50,12 +49,25 @@ export async function failingRowsText(run: RunReader): Promise<string> {
 
   const lines = [indexes.length > MAX_FAILING_ROWS ? `The first ${MAX_FAILING_ROWS} failing rows` : 'Failing rows'];
   for await (const row of run.rowsAt(indexes.slice(0, MAX_FAILING_ROWS))) {
-    const failed = row.scores.filter(({ status }) => status === 'failed').map((score) => scoreField(score, config));
-    const fields: Field[] = [['input', asText(row.input)], ...answerFields(row), ...failed];
+    const fields: Field[] = [['input', asText(row.input)], ...answerFields(row), ...faultFields(row, config)];
     lines.push(`  ${oneLine(rowName(row), 530)}`, ...fields.map((field) => fieldText(field, '    ', GLIMPSE_WIDTH)));
   }
   return lines.join('\n');
 }
+
+/** Why a row did not pass, in one line. */
+export function faultText(row: RowResult, config: RunConfig): string {
+  const faults = faultFields(row, config).map(([, text]) => text);
+  return oneLine(faults.join('; '), GLIMPSE_WIDTH);
+}
+
+function faultFields(row: RowResult, config: RunConfig): Field[] {
+  const scores = row.scores.filter(({ status }) => status === 'failed' || status === 'error');
+  return resultFields({ ...row, scores }, config);
+}
+
+const resultFields = ({ error, scores }: RowResult, config: RunConfig): Field[] =>
+  error === undefined ? scores.map((score) => scoreField(score, config)) : [['error', error]];
 
 function answerFields({ trace, output, expectedOutput }: RowResult): Field[] {
   const fields: Field[] = [];

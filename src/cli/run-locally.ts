@@ -7,15 +7,18 @@ import type { Session } from '../runtime/session';
 import { newRunId } from '../runtime/start-run';
 import type { RunSummary } from '../steps/summary';
 import { conclude, noteIfContinued, type OutputOptions } from './conclude';
-import { exitCode, raiseExitCode } from './exit-codes';
+import { EXIT, exitCode, raiseExitCode } from './exit-codes';
 import { followOwnRun } from './follow-run';
 import { commandPid, lastingName, recall, remember } from './supervisor/child';
 import { temporalForCommand } from './supervisor/temporal';
 import { reserveStdout } from './terminal';
+import type { Round } from './watch/round';
 
 export interface LocalOptions extends OutputOptions {
   /** Of the only run. Default: a new one for each. */
   id?: string;
+  /** Makes this process one round of a watch. */
+  watch?: boolean;
 }
 
 /**
@@ -32,17 +35,24 @@ export async function runLocally(
   const target = await temporalForCommand();
   session.cleanup.add(() => target.embedded?.stop());
 
-  const loaded = await loadDefinitions(files);
+  const taskQueue = lastingName('task queue', newCommandQueue);
+  const openRunner = () => LocalRunner.open(session, { target, taskQueue, pid: commandPid });
+  // A watch has its worker ready before the files change. Otherwise they load while the server starts.
+  const readyRunner = options.watch ? await openRunner() : undefined;
+  const round = readyRunner && (await (await import('./watch/round')).Round.next(await session.store()));
+  if (options.watch && round === undefined) return;
+
+  const loaded = await (round?.load(files) ?? loadDefinitions(files));
   const catalog = new Catalog(loaded, files.length === 1 ? String(files[0]) : 'What these files export');
-  const requests = plan(catalog).map((input) => {
+  const inputs = await Promise.all(plan(catalog).map(async (input) => round?.pin(input) ?? input));
+  const requests = inputs.map((input) => {
     const key = keyOf(input);
     return { key, input, id: lastingName(`id of ${key}`, () => options.id ?? newRunId(key)) };
   });
 
   const exports = await Exports.prepare(session, options, requests);
-  const definitions = loaded.map((definition) => exports.baselines.guard(definition));
-  const taskQueue = lastingName('task queue', newCommandQueue);
-  const runner = await LocalRunner.open(session, { target, definitions, taskQueue, pid: commandPid });
+  const runner = readyRunner ?? (await openRunner());
+  runner.catalog.add(loaded.map((definition) => exports.baselines.guard(definition)));
   try {
     for (const request of requests) {
       const earlierCode = recall(`exit code after ${request.id}`);
@@ -51,8 +61,10 @@ export async function runLocally(
         await exports.addConcluded(request.id);
         continue;
       }
-      const summary = await runToEnd(session, runner, request);
+      const summary = await runToEnd(session, runner, request, round);
+      if (summary.status === 'cancelled' && round?.isOvertaken()) return raiseExitCode(EXIT.failed);
       await conclude(session, exports, summary, options);
+      if (summary.status === 'completed') await round?.printFlips(request, options);
       remember(`exit code after ${request.id}`, exitCode());
       if (summary.status === 'cancelled') break;
     }
@@ -61,12 +73,18 @@ export async function runLocally(
   }
 }
 
-async function runToEnd(session: Session, runner: LocalRunner, request: RunRequest): Promise<RunSummary> {
+async function runToEnd(
+  session: Session,
+  runner: LocalRunner,
+  request: RunRequest,
+  round?: Round,
+): Promise<RunSummary> {
   const isUnderWay = recall('under way') === request.id;
   if (!isUnderWay) {
     await noteIfContinued(await session.store(), request.id);
     remember('under way', request.id);
   }
   const handle = await (isUnderWay ? runner.rejoin(request) : runner.start(request));
-  return followOwnRun(handle, keyOf(request.input), runner.ending(handle, request));
+  const ending = runner.ending(handle, request);
+  return followOwnRun(handle, keyOf(request.input), round?.follow(handle, ending) ?? ending);
 }

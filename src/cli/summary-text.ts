@@ -3,12 +3,14 @@ import { plural } from '../common/text';
 import { gateText, passChanceTable, percentilesText, trialsText } from '../report/scorer-wording';
 import { countsText, figuresOf, formatFigure, formatInterval, passedText } from '../report/wording';
 import type { RunReader } from '../runs/reader';
+import { choiceText } from '../runs/row-choice';
 import type { RowResult } from '../runs/row-result';
 import type { JudgedRun } from '../runtime/baselines';
 import type { RunSummary, ScorerSummary } from '../steps/summary';
 import type { Store } from '../store/store';
 import { classificationSections } from './classification-text';
 import { comparisonText } from './comparison-text';
+import { failingRowsText } from './row-text';
 import { formatCount, oneLine, paint, plain, table } from './terminal';
 import { verdictText } from './verdict-text';
 
@@ -25,8 +27,10 @@ export async function summaryText({ run, changes }: JudgedRun, store?: Store): P
   const heading = `${paint('bold', oneLine(key, 128))}  ${paint('dim', `run ${oneLine(runId, 200)}`)}`;
   const edits =
     provenance?.edited === undefined ? [] : [`Edited  ${oneLine(provenance.edited.join(', '), 200)}, after it began`];
+  const choice = (await store?.runs.find(runId).catch(() => undefined))?.spec.choice;
+  const chosen = choice === undefined ? [] : [`Chosen  ${oneLine(choiceText(choice), 200)}`];
   const sections = [
-    [heading, ...countLines(summary), ...edits].join('\n'),
+    [heading, ...chosen, ...countLines(summary), ...edits].join('\n'),
     scorers.length > 0 && summary.rows.total > 0
       ? table(
           ['Scorer', 'Mean', '95% interval', 'Passed', 'Gate', 'Errors', 'Skipped'],
@@ -36,6 +40,7 @@ export async function summaryText({ run, changes }: JudgedRun, store?: Store): P
     passChanceText(summary),
     ...(await classificationSections(run)),
     await errorLines(run),
+    await failingRowsText(run),
     comparison === undefined ? '' : comparisonText(comparison, changes),
     await verdictText(run, store),
   ];

@@ -3,6 +3,7 @@ import { z } from 'zod';
 import { invalidDataset } from '../common/errors';
 import type { JsonObject } from '../common/json';
 import { parseOptions } from '../common/options';
+import { noteSourceFile } from '../common/source-files';
 import { plain } from '../common/text';
 import { callerFile } from '../definitions/caller-file';
 import type { ChatMessage } from '../models/model';
@@ -55,12 +56,11 @@ export function fromFile(path: string, columns: FileOptions = {}): FileDataset<R
   const options = parseOptions('fromFile', fileOptions, columns);
   const callerDir = dirname(callerFile(fromFile) ?? '.');
 
-  const fileIn = ({ baseDir, signal }: ReadContext): TextFile => ({
-    path: resolve(baseDir, path),
-    name: basename(path),
-    encoding: options.encoding,
-    signal,
-  });
+  function fileIn({ baseDir, signal }: ReadContext): TextFile {
+    const file = { path: resolve(baseDir, path), name: basename(path), encoding: options.encoding, signal };
+    noteSourceFile(file.path);
+    return file;
+  }
   const source: FileSource = {
     pathFrom: (baseDir) => resolve(baseDir, path),
     hasMoreRows: (limit, context) => hasMoreRows(limit, fileIn(context), options),

@@ -31,6 +31,10 @@ export class Catalog {
     definitions: readonly Definition[],
     private readonly holder: string,
   ) {
+    this.add(definitions);
+  }
+
+  add(definitions: readonly Definition[]): void {
     for (const [position, definition] of definitions.entries()) {
       if (!isDefinition(definition)) {
         throw invalidDefinition(`definitions[${position}] was not made by defineEvaluation or defineMonitor.`);

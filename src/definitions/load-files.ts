@@ -4,6 +4,7 @@ import { createJiti } from 'jiti';
 import { EvalsError, invalidDefinition, messageOf } from '../common/errors';
 import { expandGlobs } from '../common/expand-globs';
 import { isRecord } from '../common/json';
+import { noteSourceFile } from '../common/source-files';
 import { type Definition, isDefinition } from './definition';
 import { withJsxSettings } from './jsx';
 import { forbidEvaluate } from './script-guard';
@@ -33,9 +34,19 @@ async function importDefault(file: string): Promise<unknown> {
     jsx: true,
     // The compiler has the cache.
     fsCache: false,
-    transform: (options) => ({ code: compiler.transform(withJsxSettings(options)) }),
+    transform(options) {
+      if (options.filename !== undefined) noteSourceFile(options.filename);
+      return { code: compiler.transform(withJsxSettings(options)) };
+    },
   });
   return loader.import(file, { default: true });
+}
+
+/** Loads the compiler and this package, which is most of the time that a first {@link loadDefinitions} takes. */
+export async function warmUpLoader(): Promise<void> {
+  const source = "import { a } from 'a'; export default a({ task: async ({ b }: B): Promise<string> => `${b}` });";
+  createJiti(__filename, { fsCache: false }).transform({ source, filename: 'warm-up.ts', ts: true, async: true });
+  await createJiti(__filename, { alias }).import('temporal-evals');
 }
 
 /** Loads TypeScript or JavaScript files whose default export is a definition or an array of them. A name may be a glob. */
@@ -48,6 +59,7 @@ export async function loadDefinitions(files: string[]): Promise<Definition[]> {
     if (stats === undefined) throw invalidDefinition(`There is no file ${name}.`);
     if (stats.isDirectory()) throw invalidDefinition(`${name} is a folder. Name its files, as in ${name}/*.eval.ts.`);
 
+    noteSourceFile(entryFile);
     const exported = await importDefault(entryFile).catch((error: unknown) => {
       throw invalidDefinition(explainLoadError(name, error));
     });

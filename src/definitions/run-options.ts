@@ -6,6 +6,8 @@ import type { Scorer } from '../scorers/types';
 import { DEFAULT_RETRY } from '../steps/define-step';
 import { key } from '../steps/inputs';
 
+export const MAX_CONCURRENCY = 500;
+
 /** What evaluations and monitors have in common. */
 export interface RunOptions {
   /** Names it in commands and in the store: lowercase letters, digits, `.`, `_` and `-`. */
@@ -57,7 +59,7 @@ const aScorer = z.custom<Scorer>(
 export const runOptions = z.strictObject({
   key,
   version: z.union([z.string().min(1), z.number().transform(String)]).optional(),
-  concurrency: positive.max(500).default(8),
+  concurrency: positive.max(MAX_CONCURRENCY).default(8),
   scorerConcurrency: positive.default(4),
   retry: z
     .strictObject({

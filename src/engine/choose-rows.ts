@@ -2,8 +2,10 @@ import { hasManifest, loadBundle } from '../bundle/load-bundle';
 import { invalidInput } from '../common/errors';
 import { asText, type Json } from '../common/json';
 import { listIds, plural } from '../common/text';
+import { warn } from '../common/warn';
 import type { Row } from '../datasets/row';
 import type { RunReader } from '../runs/reader';
+import { choiceText } from '../runs/row-choice';
 import { fieldOf } from '../runs/row-head';
 import type { RowChoice } from '../steps/inputs';
 import { findCompletedRun } from '../store/find-run';
@@ -11,12 +13,6 @@ import { openStoredRun } from '../store/stored-run';
 import type { StepScope } from './run-scope';
 
 const MAX_IDS = 5;
-
-/** The part of an input that chooses rows, if it has one. */
-export function choiceOf({ only, where, failedIn }: RowChoice): RowChoice | undefined {
-  const conditions = Object.keys(where ?? {}).length > 0 ? where : undefined;
-  return (only ?? conditions ?? failedIn) === undefined ? undefined : { only, where: conditions, failedIn };
-}
 
 /**
  * Streams the rows that meet every part of a choice, up to `limit`. They keep their ids, and are numbered afresh.
@@ -28,7 +24,8 @@ export async function* chooseRows(
   { only, where = {}, failedIn, key, limit }: RowChoice & { key: string; limit?: number },
   scope: StepScope,
 ): AsyncIterable<Row> {
-  const failedIds = failedIn === undefined ? undefined : await readFailedIds(await openSource(failedIn, key, scope));
+  const unseenFailures =
+    failedIn === undefined ? undefined : await readFailedIds(await openSource(failedIn, key, scope));
   const conditions = Object.entries(where);
   const unseenIds = new Set(only);
   const unseenFields = new Set(Object.keys(where));
@@ -38,9 +35,10 @@ export async function* chooseRows(
   for await (const row of rows) {
     seen++;
     const isNamed = unseenIds.delete(row.id) || only === undefined;
+    const hasFailed = unseenFailures?.delete(row.id) ?? true;
     for (const name of unseenFields) if (fieldOf(row, name) !== undefined) unseenFields.delete(name);
     const isMatch = conditions.every(([name, wanted]) => matches(fieldOf(row, name), wanted));
-    if (isNamed && isMatch && (failedIds?.has(row.id) ?? true) && chosen !== limit) yield { ...row, index: chosen++ };
+    if (isNamed && isMatch && hasFailed && chosen !== limit) yield { ...row, index: chosen++ };
     // The rest is read only for as long as it may hold a row to take, or an id to check.
     if (chosen > 0 && unseenIds.size === 0 && (only !== undefined || chosen === limit)) return;
   }
@@ -51,6 +49,9 @@ export async function* chooseRows(
     const choice = choiceText({ only, where, failedIn });
     throw invalidInput(`No row is chosen by ${choice}. The dataset has ${plural(seen, 'row')}.`);
   }
+  // A row that has no id of its own gets a new one when it is edited.
+  if (unseenFailures !== undefined && unseenFailures.size > 0)
+    warn(`of the rows that failed in ${failedIn}, the dataset no longer has ${quoted(unseenFailures)}.`);
 }
 
 /** Values are compared as text, since a flag has no other type. A list matches by any of its items. */
@@ -60,15 +61,6 @@ function matches(field: Json | undefined, wanted: Json): boolean {
 }
 
 const quoted = (names: Iterable<string>): string => listIds([...names], MAX_IDS, JSON.stringify);
-
-/** As in `--where topic=billing --failed-in @latest`. */
-export function choiceText({ only, where = {}, failedIn }: RowChoice): string {
-  return [
-    ...(only === undefined ? [] : [`--only ${listIds(only, MAX_IDS, String)}`]),
-    ...Object.entries(where).flatMap(([name, values]) => [values].flat().map((value) => `--where ${name}=${value}`)),
-    ...(failedIn === undefined ? [] : [`--failed-in ${failedIn}`]),
-  ].join(' ');
-}
 
 async function openSource(reference: string, key: string, { store }: StepScope): Promise<RunReader> {
   if (hasManifest(reference) && (await store.runs.find(reference)) === undefined) return loadBundle(reference);

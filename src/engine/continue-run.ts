@@ -8,9 +8,9 @@ import { scorerFingerprints, taskFingerprints } from '../definitions/fingerprint
 import { checkParams } from '../definitions/params';
 import { configChanges, type RunConfig } from '../runs/config';
 import { editedParts, mixedWarning, type Provenance, scorerPart } from '../runs/provenance';
+import { choiceOf } from '../runs/row-choice';
 import { datasetRowsOf, type RunRecord } from '../runs/run';
 import type { EvaluationInput } from '../steps/inputs';
-import { choiceOf } from './choose-rows';
 import { datasetFingerprint } from './dataset-file';
 import { configFor, configurationChanged, type StepScope } from './run-scope';
 import { placeOf, prepareBackend, refuseOtherKey } from './snapshot';

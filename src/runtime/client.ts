@@ -29,7 +29,13 @@ export interface StartOptions<Data extends RowInput = RowInput, GivenParams = un
   rows?: readonly Data[];
   /** For finding the run again, as in `KEY@latest:branch=main`. */
   labels?: Record<string, string>;
-  /** Takes the first rows only. */
+  /** Takes the rows with these ids. */
+  only?: string[];
+  /** Takes the rows whose metadata field or variable of each name has that value, or one of those values. */
+  where?: Record<string, string | number | boolean | (string | number | boolean)[]>;
+  /** Takes the rows that failed or were errors in this run: an id, `@latest` or a bundle's folder on the worker. */
+  failedIn?: string;
+  /** Takes the first rows only, of those that are chosen. */
   limit?: number;
   /** Turns the cache on or off. Default: as the definition says. */
   cache?: boolean;

@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { Client } from '@temporalio/client';
-import type { Definition } from '../definitions/definition';
+import type { Catalog, Definition } from '../definitions/definition';
 import type { TemporalTarget } from '../server/temporal-target';
 import { COMMAND_QUEUE_PREFIX } from '../steps/inputs';
 import type { RunSummary } from '../steps/summary';
@@ -18,7 +18,8 @@ import { createWorker, installRuntime } from './worker';
 
 export interface LocalRunnerOptions {
   target: TemporalTarget;
-  definitions: readonly Definition[];
+  /** Default: none, until some are added to the runner's catalog. */
+  definitions?: readonly Definition[];
   /** Default: a new one. */
   taskQueue?: string;
   /** The process that stands for the command. Default: this one. */
@@ -30,6 +31,7 @@ export const newCommandQueue = (): string => COMMAND_QUEUE_PREFIX + randomUUID()
 /** A worker with a task queue of its own, so that the definitions given here are the code that runs. */
 export class LocalRunner {
   private constructor(
+    readonly catalog: Catalog,
     private readonly client: Client,
     private readonly store: Store,
     private readonly taskQueue: string,
@@ -40,14 +42,14 @@ export class LocalRunner {
 
   /** It works until the session ends. */
   static async open(session: Session, options: LocalRunnerOptions): Promise<LocalRunner> {
-    const { target, definitions, taskQueue = newCommandQueue(), pid = process.pid } = options;
+    const { target, definitions = [], taskQueue = newCommandQueue(), pid = process.pid } = options;
     const { cleanup, storeLocation } = session;
     const store = await session.store();
     cleanup.add(await holdLease(store, taskQueue, pid));
 
     await installRuntime({ logLevel: 'ERROR' });
     const settings = { taskQueue, definitions, store: storeLocation, graceMs: 0 };
-    const { worker, connection } = await createWorker(target, settings);
+    const { worker, connection, catalog } = await createWorker(target, settings);
     cleanup.add(() => connection.close());
     const working = worker.run();
     cleanup.add(() => {
@@ -60,7 +62,8 @@ export class LocalRunner {
       target.embedded?.crashed.catch(reject);
     });
     broken.catch(() => undefined);
-    return new LocalRunner(new Client({ connection, namespace: target.namespace }), store, taskQueue, cleanup, broken);
+    const client = new Client({ connection, namespace: target.namespace });
+    return new LocalRunner(catalog, client, store, taskQueue, cleanup, broken);
   }
 
   async start(request: RunRequest): Promise<RunHandle> {

@@ -31,9 +31,16 @@ export interface EvalsPluginOptions {
  * });
  * ```
  */
-export function evalsPlugin({ definitions, store, steps = [] }: EvalsPluginOptions): WorkerPlugin {
+export function evalsPlugin({ definitions, ...options }: EvalsPluginOptions): WorkerPlugin {
   if (!Array.isArray(definitions)) throw invalidDefinition('evalsPlugin: definitions must be an array.');
-  const catalog = new Catalog(definitions, 'This worker');
+  return pluginFor(new Catalog(definitions, 'This worker'), options);
+}
+
+/** The plugin for a catalog, which may gain definitions while the worker runs. */
+export function pluginFor(
+  catalog: Catalog,
+  { store, steps = [] }: Omit<EvalsPluginOptions, 'definitions'>,
+): WorkerPlugin {
   registerEnvironmentKeys();
   const location = store ?? defaultStoreLocation();
   // One plugin may serve several workers, which then share the store.

@@ -1,8 +1,10 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type * as Sdk from '@temporalio/worker';
 import { redact } from '../common/secrets';
+import { Catalog } from '../definitions/definition';
+import { MAX_CONCURRENCY } from '../definitions/run-options';
 import { isCommandQueue } from '../steps/inputs';
-import { evalsPlugin, type EvalsPluginOptions } from './plugin';
+import { pluginFor, type EvalsPluginOptions } from './plugin';
 import { type TemporalTarget, unreachable } from '../server/temporal-target';
 
 /** Slots beside the rows', so that steps such as persistScores never wait behind them. */
@@ -46,12 +48,16 @@ export interface WorkerSettings extends EvalsPluginOptions {
 /** A worker with the built-in workflows and the same plugin that applications use. The caller closes the connection. */
 export async function createWorker(
   target: TemporalTarget,
-  { taskQueue, graceMs, promptCancel = target.embedded !== undefined, ...plugin }: WorkerSettings,
-): Promise<{ worker: Sdk.Worker; connection: Sdk.NativeConnection }> {
+  { definitions, taskQueue, graceMs, promptCancel = target.embedded !== undefined, ...plugin }: WorkerSettings,
+): Promise<{ worker: Sdk.Worker; connection: Sdk.NativeConnection; catalog: Catalog }> {
   const { Worker } = await import('@temporalio/worker');
   const { findWorkflowBundle } = await import('./workflow-bundle');
-  const plugins = [evalsPlugin(plugin)];
-  const slots = plugin.definitions.reduce((sum, { concurrency }) => sum + concurrency, SPARE_SLOTS);
+  const catalog = new Catalog(definitions, 'This worker');
+  const plugins = [pluginFor(catalog, plugin)];
+  // A command does one run at a time, and may add its definitions later.
+  const slots = isCommandQueue(taskQueue)
+    ? MAX_CONCURRENCY + SPARE_SLOTS
+    : definitions.reduce((sum, { concurrency }) => sum + concurrency, SPARE_SLOTS);
   const codePath = await findWorkflowBundle();
   const connection = await connect(target);
   try {
@@ -72,7 +78,7 @@ export async function createWorker(
     // This thread is idle while the workflow thread boots, and the first model call would otherwise wait for this.
     const preloading = sleep(50).then(() => import('undici'));
     const [worker] = await Promise.all([creating, preloading]);
-    return { worker, connection };
+    return { worker, connection, catalog };
   } catch (error) {
     await connection.close();
     throw unreachable(target, error);

@@ -37,14 +37,17 @@ export function inputFromFlags(options: RunOptions): Omit<EvaluationInput, 'eval
   return { labels, only, where, failedIn, limit, trials, cache, allowChanged, waitForSummaryMs };
 }
 
-export function run(files: string[], options: RunOptions): Promise<void> {
-  const { id, param } = options;
+export function run(files: string[], options: RunOptions & { watch?: boolean }): Promise<void> {
+  const { id, param, watch } = options;
   function plan(catalog: Catalog): EvaluationInput[] {
     const evaluations = select(catalog, 'evaluation', options);
     // With no --param, a run that is continued keeps its own.
     const shares = param === undefined && id !== undefined ? [] : shareParams(evaluations, param ?? {});
     const common = inputFromFlags(options);
-    return evaluations.map(({ key }, position) => ({ evaluation: key, params: shares[position], ...common }));
+    return evaluations.map((definition, position) => {
+      const cache = common.cache ?? (watch && definition.cache === undefined ? true : undefined);
+      return { evaluation: definition.key, params: shares[position], ...common, cache };
+    });
   }
   return Session.use((session) => runLocally(session, files, options, plan));
 }

@@ -57,7 +57,12 @@ export function remember(name: string, value: Json): void {
   report({ remember: { [name]: value } });
 }
 
-/** Makes a name once for the whole command, however many processes that takes. */
+/** Keeps a value for the later rounds of `--watch`. */
+export function keepForLaterRounds(name: string, value: Json): void {
+  report({ keep: { [name]: value } });
+}
+
+/** Makes a name once for the whole command or round, however many processes that takes. */
 export function lastingName(purpose: string, make: () => string): string {
   const known = recall(purpose);
   if (typeof known === 'string') return known;

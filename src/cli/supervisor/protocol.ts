@@ -25,6 +25,14 @@ export interface Report {
   remember?: Briefing['memory'];
   /** Asks for the embedded Temporal server, which must outlive a child. */
   wantsServer?: true;
+  /** Under `--watch`, asks whether there is something to run. The answer waits a moment for that. */
+  wantsRound?: true;
+  /** A file that the round has read. */
+  sourceFile?: string;
+  /** The round's definitions have loaded. */
+  hasLoaded?: true;
+  /** Like `remember`, which lasts for one round, but for the later rounds. */
+  keep?: Briefing['memory'];
   /** A task or a scorer has called `process.exit` with this code. */
   exitedWith?: number;
   /** It is about to exit of its own accord. */
@@ -34,4 +42,8 @@ export interface Report {
 export interface Answer {
   /** Of the embedded server. Absent when a server is configured. */
   serverPort?: number;
+  /** The round that was asked for has begun. */
+  hasRound?: boolean;
+  /** A file has changed since the round began. */
+  isOvertaken?: boolean;
 }

@@ -5,6 +5,7 @@ import { EXIT } from '../exit-codes';
 import { onStopSignal } from '../signals';
 import { note } from '../terminal';
 import type { Answer, Briefing, Report } from './protocol';
+import { Rounds } from './rounds';
 import { type Ending, SupervisedProcess } from './supervised-process';
 
 const ALWAYS_LOCAL = /^(run|monitor run)( |$)/;
@@ -23,7 +24,9 @@ export function needsSupervisor(args: string[]): boolean {
  * signal. When a task or a scorer ends or blocks the child, another takes over, and the engine finds the row at fault.
  */
 export async function supervise(args: string[]): Promise<number> {
-  const briefing: Briefing = { pid: process.pid, memory: {}, deaths: [] };
+  const rounds = new Rounds(() => child.hurry());
+  const newBriefing = (): Briefing => ({ pid: process.pid, memory: { ...rounds.memory }, deaths: [] });
+  let briefing = newBriefing();
   let target: Promise<TemporalTarget> | undefined;
   let failure: { error: unknown } | undefined;
   const stop = new AbortController();
@@ -38,9 +41,10 @@ export async function supervise(args: string[]): Promise<number> {
     target.then(({ embedded }) => Promise.all([embedded?.ready(), embedded?.crashed])).catch(fail);
     return target;
   }
-  async function answer({ remember, wantsServer }: Report): Promise<Answer> {
-    Object.assign(briefing.memory, remember);
-    const address = wantsServer && (await findServer().catch(() => undefined))?.embedded?.address;
+  async function answer(report: Report): Promise<Answer> {
+    Object.assign(briefing.memory, report.remember);
+    if (!report.wantsServer) return rounds.answer(report);
+    const address = (await findServer().catch(() => undefined))?.embedded?.address;
     return address ? { serverPort: Number(address.split(':')[1]) } : {};
   }
 
@@ -56,24 +60,28 @@ export async function supervise(args: string[]): Promise<number> {
     for (;;) {
       const ending = await child.ended;
       if (failure !== undefined) throw failure.error;
-      if (ending.isDone) return ending.code ?? EXIT.failed;
       if (stop.signal.aborted) {
         if (ending.wasBlocked) note('error: the command was blocked, as by a busy loop, and had to be killed.');
-        return EXIT.failed;
+        return rounds.verdict ?? codeOf(ending);
       }
-      const how = describe(ending);
-      if (!ending.wasInCall) {
-        note(`error: before the command's work was done, its process ${how}.`);
-        return EXIT.failed;
+      if (ending.wasInCall && !ending.isDone && !rounds.isOvertaken) {
+        const how = describe(ending);
+        warn(`the process that runs rows ${how}. A new one takes over, and a row that does this 3 times is an error.`);
+        briefing.deaths = [...briefing.deaths, { pid: ending.pid, how }].slice(-DEATHS_KEPT);
+      } else {
+        if (!ending.isDone && !rounds.isOvertaken)
+          note(`error: before the command's work was done, its process ${describe(ending)}.`);
+        if (!rounds.isUnderWay || !rounds.end(codeOf(ending))) return codeOf(ending);
+        briefing = newBriefing();
       }
-      warn(`the process that runs rows ${how}. A new one takes over, and a row that does this 3 times is an error.`);
-      briefing.deaths = [...briefing.deaths, { pid: ending.pid, how }].slice(-DEATHS_KEPT);
       child = new SupervisedProcess(briefing, answer);
     }
   } finally {
     await (await target?.catch(() => undefined))?.embedded?.stop();
   }
 }
+
+const codeOf = ({ isDone, code }: Ending): number => (isDone && code !== null ? code : EXIT.failed);
 
 /** Completes "the process…". */
 function describe({ code, signal, exitedWith, wasBlocked }: Ending): string {

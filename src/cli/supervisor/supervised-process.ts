@@ -65,9 +65,14 @@ export class SupervisedProcess {
     });
   }
 
-  stop(signal: NodeJS.Signals): void {
+  /** From now on it is killed if it stays blocked for long. */
+  hurry(): void {
     this.isStopping = true;
     this.silentMs = 0;
+  }
+
+  stop(signal: NodeJS.Signals): void {
+    this.hurry();
     // On Windows this would kill it, and the console has told it already.
     if (process.platform !== 'win32') this.child.kill(signal);
   }

@@ -1,0 +1,31 @@
+import { register } from 'node:module';
+import { resolve, sep } from 'node:path';
+import { pathToFileURL } from 'node:url';
+import { MessageChannel, receiveMessageOnPort } from 'node:worker_threads';
+import { noteSourceFile, onSourceFile } from '../../common/source-files';
+import { report } from '../supervisor/child';
+
+const OWN_FOLDER = resolve(__dirname, '../..') + sep;
+
+/**
+ * Tells the supervisor of the user's modules and dataset files that this process reads from now on. Those that Node
+ * loads by itself are known only afterwards, so it gives the function that catches up on them.
+ */
+export function reportSources(): () => void {
+  const reported = new Set<string>();
+  onSourceFile((path) => {
+    if (reported.has(path) || path.startsWith(OWN_FOLDER) || path.includes(`${sep}node_modules${sep}`)) return;
+    reported.add(path);
+    report({ sourceFile: path });
+  });
+
+  const { port1: imports, port2: hooks } = new MessageChannel();
+  register(pathToFileURL(resolve(__dirname, 'import-hooks.js')), { data: hooks, transferList: [hooks] });
+  const loadedBefore = new Set(Object.keys(require.cache));
+
+  return () => {
+    for (let next = receiveMessageOnPort(imports); next !== undefined; next = receiveMessageOnPort(imports))
+      noteSourceFile(next.message as string);
+    for (const path of Object.keys(require.cache)) if (!loadedBefore.has(path)) noteSourceFile(path);
+  };
+}

@@ -1,0 +1,19 @@
+import { listIds } from '../common/text';
+import type { RowChoice } from '../steps/inputs';
+
+const MAX_IDS = 5;
+
+/** The part of an input that chooses rows, if it has one. */
+export function choiceOf({ only, where, failedIn }: RowChoice): RowChoice | undefined {
+  const conditions = Object.keys(where ?? {}).length > 0 ? where : undefined;
+  return (only ?? conditions ?? failedIn) === undefined ? undefined : { only, where: conditions, failedIn };
+}
+
+/** As in `--where topic=billing --failed-in @latest`. */
+export function choiceText({ only, where = {}, failedIn }: RowChoice): string {
+  return [
+    ...(only === undefined ? [] : [`--only ${listIds(only, MAX_IDS, String)}`]),
+    ...Object.entries(where).flatMap(([name, values]) => [values].flat().map((value) => `--where ${name}=${value}`)),
+    ...(failedIn === undefined ? [] : [`--failed-in ${failedIn}`]),
+  ].join(' ');
+}
