@@ -57,6 +57,16 @@ function contract(newLocation) {
     expect(await other.evaluations.reconcile(config('race', 'newer'))).toBe(1);
   });
 
+  test('a page of rows is bounded by their number, and by their size with their results', async () => {
+    const ref = await store.rows.newDraft('pages');
+    const large = 'é'.repeat(150_000);
+    const rowAt = (index) => ({ id: `${index}`, index, input: index === 30 ? large : 'small', metadata: {} });
+    await store.rows.append(ref, Array.from({ length: 40 }, (_, index) => rowAt(index)));
+    await commit(ref, done(large), 35);
+    const pages = await collect(store.rows.pages(ref, { from: 0, to: 40 }));
+    expect(pages.map(({ from, to }) => `${from}-${to}`)).toEqual(['0-25', '25-30', '30-31', '31-35', '35-36', '36-40']);
+  });
+
   test('NUL characters and lone surrogates come back as they were', async () => {
     const ref = await store.rows.newDraft('text');
     const row = { id: AWKWARD, index: 0, input: { [AWKWARD]: AWKWARD }, metadata: {} };
