@@ -61,7 +61,10 @@ function contract(newLocation) {
     const ref = await store.rows.newDraft('pages');
     const large = 'é'.repeat(150_000);
     const rowAt = (index) => ({ id: `${index}`, index, input: index === 30 ? large : 'small', metadata: {} });
-    await store.rows.append(ref, Array.from({ length: 40 }, (_, index) => rowAt(index)));
+    await store.rows.append(
+      ref,
+      Array.from({ length: 40 }, (_, index) => rowAt(index)),
+    );
     await commit(ref, done(large), 35);
     const pages = await collect(store.rows.pages(ref, { from: 0, to: 40 }));
     expect(pages.map(({ from, to }) => `${from}-${to}`)).toEqual(['0-25', '25-30', '30-31', '31-35', '35-36', '36-40']);
