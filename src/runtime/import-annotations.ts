@@ -1,0 +1,116 @@
+import { findScorer } from '../analysis/annotated-rows';
+import { invalidDataset } from '../common/errors';
+import { problemAt, quoteName } from '../datasets/messages';
+import { checkOf, indexInCheck } from '../report/annotation-sheet';
+import { writtenForms } from '../report/csv';
+import { type Annotation, AnnotationIndex, rowKey, subjectOf } from '../runs/annotation';
+import type { RunReader } from '../runs/reader';
+import type { RowResult } from '../runs/row-result';
+import type { Store } from '../store/store';
+import { type Entry, readEntries } from './annotation-file';
+
+export interface ImportOptions {
+  scorer: string;
+  /** Says that the file's rows were drawn at random from the run. */
+  random?: boolean;
+}
+
+export interface Imported {
+  stored: number;
+  /** Of those, how many took the place of an earlier one. */
+  replaced: number;
+  /** Of those, how many an earlier import had called random, and this one did not. */
+  noLongerRandom: number;
+  blank: number;
+}
+
+/** Stores a file's annotations of a run's rows. If any line is refused, nothing is stored. */
+export async function importAnnotations(
+  store: Store,
+  run: RunReader,
+  path: string,
+  { scorer, random = false }: ImportOptions,
+): Promise<Imported> {
+  findScorer(run, scorer);
+  const entries: Entry[] = [];
+  const counts = { replaced: 0, noLongerRandom: 0, blank: 0 };
+  for await (const entry of readEntries(path, run.summary.trials !== undefined)) {
+    if (entry === undefined) counts.blank++;
+    else entries.push(entry);
+  }
+  if (entries.length + counts.blank === 0) throw invalidDataset(`${path} has no rows`);
+
+  const byIndex = await findRows(run, entries);
+  const known = new AnnotationIndex((await run.annotations()).filter((other) => other.scorer === scorer));
+  const annotations: Annotation[] = [];
+  for await (const row of run.rowsAt(byIndex.keys())) {
+    for (const { value, note, author } of checkedEntries(row, byIndex.get(row.index) ?? [])) {
+      const earlier = known.of(row).find((other) => other.author === author);
+      // What an import said of another run's sample still holds.
+      const randomIn = new Set(earlier?.randomIn);
+      if (random) randomIn.add(run.outputsId);
+      else if (randomIn.delete(run.outputsId)) counts.noLongerRandom++;
+      if (earlier !== undefined) counts.replaced++;
+      const drawn = randomIn.size > 0 ? [...randomIn] : undefined;
+      annotations.push({ scorer, ...subjectOf(row), value, note, author, randomIn: drawn });
+    }
+  }
+  await store.annotations.put(run.config.key, annotations);
+  return { stored: annotations.length, ...counts };
+}
+
+/** Groups the entries by the index of the row that each names. */
+async function findRows(run: RunReader, entries: Entry[]): Promise<Map<number, Entry[]>> {
+  const wantedKeys = new Set(entries.map(rowKey));
+  const wantedIndexes = new Set(entries.map(({ check }) => indexInCheck(check)));
+  const indexOfKey = new Map<string, number>();
+  const marked = new Map<number | undefined, { id: string; index: number; trial?: number }>();
+  for await (const { id, trial, index } of run.heads()) {
+    if (wantedIndexes.has(index)) marked.set(index, { id, trial, index });
+    for (const form of writtenForms(id)) {
+      const key = rowKey({ id: form, trial });
+      // One row's id may be another's escaped form, and then it means the first.
+      if (wantedKeys.has(key) && (form === id || !indexOfKey.has(key))) indexOfKey.set(key, index);
+    }
+  }
+
+  const byIndex = new Map<number, Entry[]>();
+  for (const entry of entries) {
+    const own = marked.get(indexInCheck(entry.check));
+    const isOwn = own !== undefined && own.trial === entry.trial && maySpell(entry.id, own.id);
+    const index = isOwn ? own.index : indexOfKey.get(rowKey(entry));
+    if (index === undefined) {
+      const trial = entry.trial === undefined ? '' : ` and trial ${entry.trial}`;
+      throw problemAt(entry.place, `run "${run.name}" has no row with the id ${quoteName(entry.id)}${trial}`);
+    }
+    const group = byIndex.get(index) ?? [];
+    byIndex.set(index, group);
+    group.push(entry);
+  }
+  return byIndex;
+}
+
+/** A spreadsheet rewrites an id that looks like a number: `007` as `7`, and `123456789e12` as `1.23E+20`. */
+function maySpell(cell: string, id: string): boolean {
+  if (writtenForms(id).includes(cell)) return true;
+  const [read, own] = [Number(cell.replace(',', '.')), Number(id)];
+  return read === own || (/e/i.test(cell) && Math.abs(read / own - 1) < 0.01) || Math.abs(read / own - 1) < 1e-14;
+}
+
+/** One entry for each author of the row. */
+function checkedEntries(row: RowResult, entries: Entry[]): Iterable<Entry> {
+  const byAuthor = new Map<string | undefined, Entry>();
+  for (const entry of entries) {
+    const { place, check, author, value } = entry;
+    const name = `row ${quoteName(row.id)}`;
+    if (row.trace === undefined) throw problemAt(place, `${name} has no output to annotate`);
+    // The same output may lie at another index in another run.
+    if (indexInCheck(check) !== undefined && check.slice(-8) !== checkOf(row).slice(-8))
+      throw problemAt(place, `${name} has another output in this run. Name the run that the sample was taken from`);
+    const earlier = byAuthor.get(author);
+    if (earlier !== undefined && earlier.value !== value)
+      throw problemAt(place, `${name} has the other value in ${earlier.place}. For several people, add an author column`);
+    byAuthor.set(author, { ...entry, note: entry.note ?? earlier?.note });
+  }
+  return byAuthor.values();
+}
