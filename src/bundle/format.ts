@@ -53,6 +53,7 @@ export const manifest = manifestHead.extend({
     ),
   }),
   rescoreOf: z.string().optional(),
+  outputsId: z.string().optional(),
   provenance: z
     .object({ fingerprints: z.record(z.string(), z.string()), edited: z.array(z.string()).optional() })
     .optional(),
@@ -87,6 +88,16 @@ const attempted = {
   latencyMs: z.number().optional(),
 };
 
+const annotation = z.object({
+  scorer: z.string(),
+  contentHash: z.string(),
+  value: z.enum(['pass', 'fail']),
+  note: z.string().optional(),
+  author: z.string().optional(),
+  randomIn: z.array(z.string()).optional(),
+});
+export type BundledAnnotation = z.infer<typeof annotation>;
+
 export const bundledRow = z.object({
   id: z.string(),
   index: count,
@@ -120,4 +131,5 @@ export const bundledRow = z.object({
     })
     .optional(),
   evidence: z.array(evidenceFile).optional(),
+  annotations: z.array(annotation).optional(),
 });

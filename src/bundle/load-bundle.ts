@@ -2,6 +2,7 @@ import { hash } from 'node:crypto';
 import { existsSync, readdirSync, statSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import type { z } from 'zod';
+import type { Annotation } from '../runs/annotation';
 import type { RunConfig } from '../runs/config';
 import { readerOf, type RunReader } from '../runs/reader';
 import type { EvidenceFile } from '../runs/result';
@@ -14,6 +15,8 @@ import { check, readBytes, readJson, readJsonLines, sizeInside } from './read-fi
 /** A row whose evidence has its `ref`: the file's place in the bundle, relative to its folder. */
 export interface BundledRow extends RowResult {
   evidence?: format.BundledFile[];
+  /** People's annotations of its output. */
+  annotations?: format.BundledAnnotation[];
 }
 
 /** An exported run. It holds nothing that needs closing. */
@@ -45,17 +48,20 @@ export const bundlesIn = (dir: string): string[] =>
  */
 export async function loadBundle(dir: string): Promise<Bundle> {
   const outputDir = resolve(dir);
-  const { runId, config, startedAt, file, provenance, rescoreOf } = await readManifest(outputDir);
+  const { runId, config, startedAt, file, provenance, rescoreOf, outputsId } = await readManifest(outputDir);
   const summary = check(format.bundledSummary, await readJson(outputDir, SUMMARY), join(outputDir, SUMMARY));
   if (summary.runId !== runId)
     throw invalidBundle(`In ${outputDir}, ${SUMMARY} and ${MANIFEST} are of different runs.`);
 
   const rows = () => readRows(outputDir, summary.rows.total, format.bundledRow);
-  await checkRows(rows(), summary, config.scorers, outputDir);
+  const annotations = await checkRows(rows(), summary, config.scorers, outputDir);
   // Every row has just been checked, and that is most of the cost of reading one.
   const checked = {
     config: config as RunConfig,
     summary: { ...summary, params: config.params },
+    startedAt: Date.parse(startedAt),
+    outputsId,
+    annotations: () => Promise.resolve(annotations),
     rows: () => readRows(outputDir, summary.rows.total, hasIndex),
   };
   return {
@@ -64,7 +70,6 @@ export async function loadBundle(dir: string): Promise<Bundle> {
     name: outputDir,
     provenance,
     rescoreOf,
-    startedAt: Date.parse(startedAt),
     // Another checkout has the file at the same relative place.
     file: file && (existsSync(file.relative) ? resolve(file.relative) : file.absolute),
     rows,
@@ -72,18 +77,20 @@ export async function loadBundle(dir: string): Promise<Bundle> {
   };
 }
 
+/** Gives the rows' annotations, which spares reading them all again. */
 async function checkRows(
   rows: AsyncIterable<BundledRow>,
   summary: RunSummary,
   scorers: { name: string }[],
   dir: string,
-): Promise<void> {
+): Promise<Annotation[]> {
   const { trials = 1 } = summary;
   if (summary.rows.total % trials !== 0)
     throw invalidBundle(`${join(dir, SUMMARY)} counts ${summary.rows.total} rows, which is no multiple of its trials.`);
   const ids = new Set<string>();
+  const found: Annotation[] = [];
   let previousId: string | undefined;
-  for await (const { id, index, trial = 0, scores, evidence = [] } of rows) {
+  for await (const { id, index, trial = 0, scores, evidence = [], annotations = [] } of rows) {
     const row = `${join(dir, ROWS)}: the row at index ${index}`;
     if (trial !== index % trials || (trial > 0 && id !== previousId))
       throw invalidBundle(`${row} is not in its place among the trials of its row.`);
@@ -94,7 +101,9 @@ async function checkRows(
     ids.add(id);
     previousId = id;
     for (const { ref } of evidence) await sizeInside(dir, ref);
+    for (const annotation of annotations) found.push({ ...annotation, id, trial });
   }
+  return found;
 }
 
 async function readManifest(dir: string) {

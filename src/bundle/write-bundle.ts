@@ -4,6 +4,7 @@ import { dirname, join, relative, resolve, sep } from 'node:path';
 import { pipeline } from 'node:stream/promises';
 import { evalsError, invalidInput, messageOf } from '../common/errors';
 import { isRecord } from '../common/json';
+import { AnnotationIndex } from '../runs/annotation';
 import type { RunReader } from '../runs/reader';
 import type { RowResult } from '../runs/row-result';
 import { replaceBundle } from './bundle-folder';
@@ -35,9 +36,12 @@ export async function writeBundle(run: RunReader, dir: string, page?: ReportPage
 }
 
 async function writeParts(run: RunReader, draft: string, page?: ReportPage): Promise<void> {
+  const known = new AnnotationIndex(await run.annotations());
   async function* lines(): AsyncIterable<string> {
     for await (const stored of run.rows()) {
-      const row = { ...stored, evidence: await copyEvidence(run, stored, draft) };
+      const evidence = await copyEvidence(run, stored, draft);
+      const annotations = known.of(stored).map(({ id, trial, ...annotation }) => annotation);
+      const row = { ...stored, evidence, annotations: annotations.length > 0 ? annotations : undefined };
       page?.add(row);
       yield `${JSON.stringify(row)}\n`;
     }
@@ -48,7 +52,7 @@ async function writeParts(run: RunReader, draft: string, page?: ReportPage): Pro
 
   const writeJson = (name: string, value: unknown) =>
     writeFile(join(draft, name), `${JSON.stringify(value, null, 2)}\n`);
-  const { summary, config, startedAt, file, provenance, rescoreOf } = run;
+  const { summary, config, startedAt, file, provenance, rescoreOf, outputsId } = run;
   await writeJson(SUMMARY, summary);
   await writeJson(MANIFEST, {
     format: FORMAT,
@@ -58,6 +62,7 @@ async function writeParts(run: RunReader, draft: string, page?: ReportPage): Pro
     config,
     provenance,
     rescoreOf,
+    outputsId,
     file: file && { relative: relative('.', file).replaceAll(sep, '/'), absolute: file },
   });
 }

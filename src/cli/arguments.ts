@@ -35,6 +35,12 @@ export function significance(text: string): number {
   return Number(text);
 }
 
+export function kappa(text: string): number {
+  if (!/^-?\d*\.?\d+$/.test(text) || Math.abs(Number(text)) > 1)
+    throw new InvalidArgumentError('It must be a number from -1 to 1, such as 0.6.');
+  return Number(text);
+}
+
 /** From 0 to 1, or a percentage with its sign. */
 export function share(text: string): number {
   const [, digits, percent] = /^(\d*\.?\d+)(%?)$/.exec(text) ?? [];

@@ -27,7 +27,7 @@ export function raiseExitCode(code: number): void {
   worst = Math.max(worst, code);
 }
 
-export function exitBy({ outcome }: Verdict): void {
+export function exitBy({ outcome }: Pick<Verdict, 'outcome'>): void {
   verdicts++;
   raiseExitCode(CODES[outcome]);
 }

@@ -5,7 +5,7 @@ import type { RunReader } from '../runs/reader';
 import type { RowResult } from '../runs/row-result';
 
 /** Text is always quoted, so that a spreadsheet which splits at semicolons cannot start a cell inside it. */
-const line = (cells: (string | number | undefined)[]): string =>
+export const csvLine = (cells: (string | number | undefined)[]): string =>
   stringify([cells.map((cell) => (typeof cell === 'string' ? inert(plain(cell)) : cell))], {
     quoted_string: true,
     escape_formulas: true,
@@ -15,27 +15,34 @@ const line = (cells: (string | number | undefined)[]): string =>
 /** Some spreadsheets trim a cell before they look for a formula. */
 const inert = (text: string): string => (/^\s+[=+@-]/.test(text) ? `'${text}` : text);
 
+/** What a reader of a table may get for a text that was written as a cell: with or without its escape, and trimmed. */
+export function writtenForms(text: string): string[] {
+  const safe = plain(text);
+  const mayBeEscaped = /^\W/.test(safe);
+  return [text, ...[safe, ...(mayBeEscaped ? [`'${safe}`] : [])].map((form) => form.trim())];
+}
+
 export function csvHeader({ config: { scorers }, summary }: RunReader): string {
   const trial = summary.trials === undefined ? [] : ['trial'];
   const scores = scorers.flatMap(({ name }) => [`${name} score`, `${name} status`, `${name} reason`]);
-  return line(['id', 'index', ...trial, 'status', 'input', 'output', 'expectedOutput', 'error', ...scores, 'metadata']);
+  return csvLine(['id', 'index', ...trial, 'status', 'input', 'output', 'expectedOutput', 'error', ...scores, 'metadata']);
 }
 
 export function csvRow(row: RowResult): string {
   const { id, index, trial, status, input, output, expectedOutput, error, trace, scores, metadata } = row;
-  return line([
+  return csvLine([
     id,
     index,
     ...(trial === undefined ? [] : [trial]),
     status,
-    cell(input),
-    trace && cell(output),
-    cell(expectedOutput),
+    csvCell(input),
+    trace && csvCell(output),
+    csvCell(expectedOutput),
     error,
     ...scores.flatMap(({ score, status, reason, error }) => [score, status, error ?? reason]),
     asText(metadata),
   ]);
 }
 
-const cell = (value: unknown): string | number | undefined =>
+export const csvCell = (value: unknown): string | number | undefined =>
   typeof value === 'number' || value === undefined ? value : asText(value);

@@ -12,7 +12,7 @@ export interface Annotation {
   value: 'pass' | 'fail';
   note?: string;
   author?: string;
-  /** The sets of outputs from which an import said that the row was drawn at random. See `outputsIdOf`. */
+  /** The sets of outputs from which an import said that the row was drawn at random. See `RunReader.outputsId`. */
   randomIn?: string[];
 }
 

@@ -1,4 +1,5 @@
-import { asText } from '../common/json';
+import { asText, hashJson } from '../common/json';
+import type { Annotation } from './annotation';
 import type { RunConfig } from './config';
 import type { Provenance } from './provenance';
 import type { EvidenceFile } from './result';
@@ -23,11 +24,18 @@ export interface RunReader {
   readonly provenance?: Provenance;
   /** @internal For a rescore, the id of the run or the folder of the bundle that its outputs came from. */
   readonly rescoreOf?: string;
+  /** @internal Names its outputs as a whole. A rescore has the id of the run that made them. */
+  readonly outputsId: string;
+  /** @internal People's annotations. Some may be of other runs' outputs, which an `AnnotationIndex` tells apart. */
+  annotations(): Promise<Annotation[]>;
   /** @internal Streams each row's id and scores, and the metadata fields or variables with these names. */
   heads(fields?: readonly string[]): AsyncIterable<NamedHead>;
   /** @internal Streams only these rows, in the dataset's order. */
   rowsAt(indexes: Iterable<number>): AsyncIterable<RowResult>;
 }
+
+/** Of a run that made its outputs itself. Two stores may have runs with the same id, but hardly from the same moment. */
+export const outputsIdOf = (runId: string, startedAt: number): string => hashJson([runId, startedAt]).slice(0, 16);
 
 /** What a user may pass for a run: a result of `evaluate`, or a loaded bundle. */
 export type ComparableRun = Pick<RunReader, 'config' | 'summary' | 'rows'>;
@@ -35,6 +43,7 @@ export type ComparableRun = Pick<RunReader, 'config' | 'summary' | 'rows'>;
 /** Makes a reader of a run that may have nothing but a stream of whole rows. */
 export function readerOf(run: ComparableRun & Partial<RunReader>): RunReader {
   const { config, summary, provenance, rescoreOf, file, name = summary.runId, startedAt = Date.now() } = run;
+  const { outputsId = outputsIdOf(summary.runId, startedAt) } = run;
   const rows = () => run.rows();
   async function* heads(fields?: readonly string[]): AsyncIterable<NamedHead> {
     for await (const row of rows()) yield headOfRow(row, config.scorers, fields);
@@ -51,8 +60,9 @@ export function readerOf(run: ComparableRun & Partial<RunReader>): RunReader {
     heads: run.heads ?? heads,
     rowsAt: run.rowsAt ?? rowsAt,
     readEvidence: run.readEvidence ?? noEvidence,
+    annotations: run.annotations ?? (() => Promise.resolve([])),
   };
-  return { name, config, summary, provenance, rescoreOf, file, startedAt, rows, ...methods };
+  return { name, config, summary, provenance, rescoreOf, outputsId, file, startedAt, rows, ...methods };
 }
 
 /** The first rows that failed or ended as errors. */

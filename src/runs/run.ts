@@ -29,6 +29,10 @@ export interface RunSpec {
   /** The name of a backend other than the store. */
   backend?: string;
   rescore?: EvaluationInput['rescore'];
+  /** In a rescore, the `outputsId` of the run that it took its outputs from. */
+  outputsId?: string;
+  /** By the name of the judge. They are for people who annotate, and no part of the configuration. */
+  rubrics?: Record<string, string>;
   window?: WindowSummary;
   /** The time that placed a monitor's first window. */
   scheduledAt?: string;

@@ -1,6 +1,6 @@
 import { setImmediate as yieldToEventLoop } from 'node:timers/promises';
 import { renderRow } from '../datasets/template';
-import type { RunReader } from '../runs/reader';
+import { outputsIdOf, type RunReader } from '../runs/reader';
 import { fieldOf, headsOfSlots, type NamedHead } from '../runs/row-head';
 import { type RowResult, rowPresenter } from '../runs/row-result';
 import type { RunRecord } from '../runs/run';
@@ -81,6 +81,17 @@ async function* readHeads(store: Store, run: RunRecord, names: readonly string[]
   }
 }
 
+/** Joins rising indexes that follow each other, so that their rows are read a page at a time. */
+function rangesOf(indexes: number[]): Range[] {
+  const ranges: Range[] = [];
+  for (const index of indexes) {
+    const last = ranges.at(-1);
+    if (last?.to === index) last.to++;
+    else ranges.push({ from: index, to: index + 1 });
+  }
+  return ranges;
+}
+
 /** @param summary Spares counting the rows, if the caller has it already. */
 export async function openStoredRun(store: Store, run: RunRecord, summary?: GatedSummary): Promise<RunReader> {
   const { rescore } = run.spec;
@@ -92,11 +103,13 @@ export async function openStoredRun(store: Store, run: RunRecord, summary?: Gate
     file: run.spec.file,
     provenance: run.spec.provenance,
     rescoreOf: rescore && ('runId' in rescore ? rescore.runId : rescore.bundle),
+    outputsId: run.spec.outputsId ?? outputsIdOf(run.id, run.createdAt),
+    annotations: () => store.annotations.list(run.key),
     rows: () => readRowResults(store, run),
     heads: (fields) => readHeads(store, run, fields),
     async *rowsAt(indexes) {
       const inOrder = [...new Set(indexes)].filter((index) => index < run.total).sort((a, b) => a - b);
-      for (const from of inOrder) yield* readRowResults(store, run, { from, to: from + 1 });
+      for (const range of rangesOf(inOrder)) yield* readRowResults(store, run, range);
     },
     readEvidence: (_row, { sha256 }) => store.blobs.get(run.ref, sha256),
   };

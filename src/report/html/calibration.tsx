@@ -4,7 +4,8 @@ import * as wording from '../calibration-wording';
 import { formatFigure } from '../wording';
 import { Cell } from './confusion';
 import { Badge, Field, Table } from './page';
-import { glimpse, RowColumns } from './row';
+import { RowColumns } from './row';
+import { glimpse } from './row-detail';
 
 /** How far one scorer agrees with people. */
 export function CalibrationSection({ calibration }: { calibration: Calibration }) {

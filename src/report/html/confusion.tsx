@@ -48,7 +48,7 @@ function Matrix({ scorer, columns, matrix }: Classification) {
 }
 
 /** The larger its share of the expected class, the deeper its colour. */
-function Cell({ count, support, isRight }: { count: number; support: number; isRight: boolean }) {
+export function Cell({ count, support, isRight }: { count: number; support: number; isRight: boolean }) {
   if (count === 0) return <td class="number muted">0</td>;
   const depth = Math.round(8 + (32 * count) / support);
   return (
