@@ -25,10 +25,12 @@ export async function snapshot(
   }
 }
 
-/** Where a pass runs, which is where `retry` will look. */
+/** What a pass records beside its configuration: where it runs, which is where `retry` will look, and the rubrics. */
 export function placeOf(definition: Definition, { workflowId, taskQueue, execution }: StepScope) {
   const file = definition.entryFile ?? definition.file;
-  return { kind: definition.kind, workflowId, taskQueue, execution, file, backend: definition.backend?.name };
+  const { kind, backend, scorers } = definition;
+  const rubrics = Object.fromEntries(scorers.flatMap(({ name, rubric }) => (rubric ? [[name, rubric] as const] : [])));
+  return { kind, workflowId, taskQueue, execution, file, backend: backend?.name, rubrics };
 }
 
 export async function prepareBackend(

@@ -26,6 +26,7 @@ export const traceScorerOptions = { ...scorerOptions, name: scorerName.optional(
 interface Definition {
   name: string;
   kind?: 'judge';
+  rubric?: string;
   needsExpectedOutput?: boolean;
   classifies?: true;
   /** The options that change scores, `undefined` where they have their default. The version is their hash. */
@@ -36,13 +37,13 @@ interface Definition {
 export type CheckedOptions = Omit<BuiltInOptions<never>, 'version'> & { version?: string };
 
 export function builtIn<Output>(options: CheckedOptions, definition: Definition): BuiltIn<Output> {
-  const { kind = 'scorer', needsExpectedOutput, classifies, rules = {}, score } = definition;
+  const { kind = 'scorer', needsExpectedOutput, classifies, rubric, rules = {}, score } = definition;
   const hasRules = Object.values(rules).some((rule) => rule !== undefined);
   const { name = definition.name, threshold, minPassRate, select } = options;
   const version = options.version ?? (hasRules ? hashJson(rules).slice(0, 12) : undefined);
 
   return createScorer(
-    { name, kind, version, threshold, minPassRate, needsExpectedOutput, classifies },
+    { name, kind, version, threshold, minPassRate, needsExpectedOutput, classifies, rubric },
     async (args: BuiltInArgs) => {
       const selected = select ? await select(args.output as never) : args.output;
       if (selected === undefined) return { score: 0, reason: 'There is nothing to score in the output.' };

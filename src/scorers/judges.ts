@@ -79,6 +79,7 @@ function modelJudge<Output>(options: z.output<typeof optionsSchema>, brief: Brie
   return builtIn(options, {
     name,
     kind: 'judge',
+    rubric,
     needsExpectedOutput: reference === 'expectedOutput',
     rules: {
       instructions: instructionText(instructions),

@@ -65,4 +65,6 @@ export interface Scorer<Output = unknown, Data extends RowInput = JsonRow, Param
   readonly classifies?: true;
   /** @internal The text of the user's own function, by which an edit is noticed. */
   readonly source?: string;
+  /** @internal What a judge is asked, for people who check its verdicts. */
+  readonly rubric?: string;
 }

@@ -1,4 +1,5 @@
 import { raw } from 'hono/html';
+import { calibrateAll } from '../../analysis/calibration';
 import type { ChangedRow } from '../../analysis/changed-rows';
 import { Classifications } from '../../analysis/classifications';
 import { sliceRun } from '../../analysis/slices';
@@ -107,10 +108,11 @@ export class RunPage {
     const { run, figures, classifications, kept } = this;
     const { key, runId, comparison } = run.summary;
     const slicings = await sliceRun(run);
+    const calibrations = await calibrateAll(run);
     const errorMessages = await readErrorMessages(run);
     const changes = comparison && <Changes comparison={comparison} changes={this.options.changes ?? []} />;
     const children = (
-      <RunView {...{ run, figures, classifications, slicings, errorMessages, viewHref, changes }}>
+      <RunView {...{ run, figures, classifications, calibrations, slicings, errorMessages, viewHref, changes }}>
         <RowSection
           summary={run.summary}
           figures={figures}

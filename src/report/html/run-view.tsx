@@ -1,7 +1,9 @@
 import type { Child } from 'hono/jsx';
+import type { Calibration } from '../../analysis/calibration';
 import type { Classifications } from '../../analysis/classifications';
 import type { Slicing } from '../../analysis/slices';
 import type { RunReader } from '../../runs/reader';
+import { CalibrationSection } from './calibration';
 import { ComparedScorers } from './comparison';
 import { Confusion } from './confusion';
 import type { ViewHref } from './row-section';
@@ -14,6 +16,7 @@ interface RunViewProps {
   run: RunReader;
   figures: RunFigures;
   classifications: Classifications;
+  calibrations: Calibration[];
   slicings: Slicing[];
   /** From `readErrorMessages`. */
   errorMessages: Map<string, string>;
@@ -30,6 +33,7 @@ export function RunView({
   run,
   figures,
   classifications,
+  calibrations,
   slicings,
   errorMessages,
   viewHref,
@@ -42,6 +46,9 @@ export function RunView({
     <>
       <RunHeading run={run} viewHref={viewHref} {...heading} />
       <Scorers run={run} figures={figures} viewHref={viewHref} />
+      {calibrations.map((calibration) => (
+<CalibrationSection calibration={calibration} />
+))}
       <Confusion classifications={classifications} />
       {comparison && (
         <section id="baseline">

@@ -1,9 +1,11 @@
 import { Hono } from 'hono';
+import { HTTPException } from 'hono/http-exception';
 import { EvalsError } from '../../common/errors';
 import type { Store } from '../../store/store';
 import { addComparisonRoutes } from './comparison-routes';
 import { addListRoutes } from './list-routes';
 import { addMonitorRoutes } from './monitor-routes';
+import { addReviewRoutes } from './review-routes';
 import { addRunRoutes } from './run-routes';
 import { type DashboardOptions, notFound, Site } from './site';
 
@@ -21,7 +23,7 @@ const REFUSALS = new Map<string, { status: 400 | 404 | 422; title: string }>([
   ['NotComparable', { status: 422, title: 'These runs cannot be compared' }],
 ]);
 
-/** Read-only pages about the runs of the store's namespace. */
+/** Pages about the runs of the store's namespace. They write nothing but annotations. */
 export function dashboard(store: Store, options: DashboardOptions = {}): Hono {
   const site = new Site(store, options);
   const app = new Hono();
@@ -34,12 +36,14 @@ export function dashboard(store: Store, options: DashboardOptions = {}): Hono {
   addRunRoutes(app, site);
   addComparisonRoutes(app, site);
   addMonitorRoutes(app, site);
+  addReviewRoutes(app, site);
 
   app.get('*', () => {
     throw notFound('There is no such page.');
   });
 
   app.onError((error, context) => {
+    if (error instanceof HTTPException) return error.getResponse();
     const refusal = EvalsError.is(error) ? REFUSALS.get(error.type) : undefined;
     if (refusal === undefined) options.onError?.(error);
     const { status, title } = refusal ?? { status: 500 as const, title: 'This page failed' };

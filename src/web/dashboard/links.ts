@@ -9,6 +9,8 @@ export const links = {
   rows: (id: string, view: Record<string, string>) => link('/run', { id, ...view }),
   row: (run: string, index: number) => link('/row', { run, index }),
   evidence: (run: string, index: number, path: string) => link('/evidence', { run, index, path }),
+  review: (target: Record<string, string>) => link('/review', target),
+  calibration: (target: Record<string, string>) => link('/calibration', target),
   comparedRow: (base: string, baseIndex: number, candidate: string, candidateIndex: number) =>
     link('/compare/row', { base, baseIndex, candidate, candidateIndex }),
   comparison: (view: Record<string, string | number>, anchor?: string) =>

@@ -13,9 +13,9 @@ import { findRow, WholeRow } from './whole-row';
 
 const queryOf = ({ req }: Context): RowQuery => new RowQuery(new URL(req.url).searchParams);
 
-/** A run that has ended changes only with its record, so its page need not be made again until then. */
-const versionOf = ({ id, status, pass, updatedAt }: RunRecord): string | undefined =>
-  status === 'running' ? undefined : `"${hashJson([id, status, pass, updatedAt])}"`;
+/** A run that has ended changes only with its record and its annotations, so its page need not be made again until then. */
+const versionOf = ({ id, status, pass, updatedAt }: RunRecord, annotations: string): string | undefined =>
+  status === 'running' ? undefined : `"${hashJson([id, status, pass, updatedAt, annotations])}"`;
 
 /** A run, its rows and their evidence. */
 export function addRunRoutes(app: Hono, site: Site): void {
@@ -23,7 +23,7 @@ export function addRunRoutes(app: Hono, site: Site): void {
 
   app.get('/run', async (context) => {
     const record = await site.settle(await findRun(store, context.req.query('id') ?? ''));
-    const version = versionOf(record);
+    const version = versionOf(record, await store.annotations.revision(record.key));
     context.header('etag', version);
     if (version !== undefined && version === context.req.header('if-none-match')) return context.body(null, 304);
 

@@ -1,4 +1,6 @@
 import { raw } from 'hono/html';
+import { canBeAnnotated } from '../../analysis/annotated-rows';
+import { calibrateAll } from '../../analysis/calibration';
 import { Classifications } from '../../analysis/classifications';
 import { sliceRun } from '../../analysis/slices';
 import { formatCount } from '../../common/text';
@@ -48,6 +50,7 @@ export async function runView(site: Site, record: RunRecord, query: RowQuery, si
       run={run}
       figures={figures}
       classifications={await Classifications.of(run)}
+      calibrations={await calibrateAll(run)}
       slicings={summary.status === 'running' ? [] : await sliceRun(run)}
       errorMessages={await readErrorMessages(run)}
       viewHref={viewHref}
@@ -64,9 +67,10 @@ export async function runView(site: Site, record: RunRecord, query: RowQuery, si
 async function headingOf(site: Site, record: RunRecord): Promise<HeadingOptions> {
   const { id, failure, spec } = record;
   const workflowUrl = site.workflowUrl(record);
+  const canReview = record.total > 0 && spec.config.scorers.some(canBeAnnotated);
   const fullText = failure && (await fullTextOf(site.store, id, failure.type));
   return {
-    facts: [['Temporal', workflowUrl && <a href={workflowUrl}>Open the workflow</a>]],
+    facts: [['Temporal', workflowUrl && <a href={workflowUrl}>Open the workflow</a>], ['Review', canReview ? <a href={links.review({ run: id })}>Annotate rows</a> : undefined]],
     rescoredHref: spec.rescore && 'runId' in spec.rescore ? links.run(spec.rescore.runId) : undefined,
     failureText: fullText === failure?.message ? undefined : fullText,
   };

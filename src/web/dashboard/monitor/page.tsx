@@ -1,3 +1,4 @@
+import { canBeAnnotated } from '../../../analysis/annotated-rows';
 import { unscoredTime } from '../../../analysis/unscored-time';
 import { isProblem, type MonitorWindow } from '../../../analysis/window-result';
 import { formatCount } from '../../../common/text';
@@ -49,6 +50,7 @@ export async function monitorPage(site: Site, status: MonitorStatus, view: View)
             <Charts status={status} view={{ ...view, from }} windows={windows} before={before} />
           )}
           <h2 id="traces">Recent traces</h2>
+          <ReviewLink windows={windows} />
           <FailureChoice monitor={key} view={view} />
           {await recentTraces(site, key, { ...view, from })}
           <h2>{view.onlyFailures ? 'Recent windows that failed or missed a gate' : 'Recent windows'}</h2>
@@ -63,6 +65,18 @@ export async function monitorPage(site: Site, status: MonitorStatus, view: View)
         </>
       )}
     </>
+  );
+}
+
+/** It names the windows by their times, so that the same traces are there when the reader comes back. */
+function ReviewLink({ windows }: { windows: MonitorWindow[] }) {
+  const [latest, earliest] = [windows[0]?.record, windows.at(-1)?.record];
+  if (earliest === undefined || !latest?.spec.config.scorers.some(canBeAnnotated)) return null;
+  const href = links.review({ monitor: latest.key, from: earliest.spec.window.from, to: latest.spec.window.to });
+  return (
+    <p class="note">
+      <a href={href}>Annotate the traces of this range</a>, to learn how far to trust a judge.
+    </p>
   );
 }
 

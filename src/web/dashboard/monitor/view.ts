@@ -63,7 +63,7 @@ function defaultRange({ schedule, windows: [latest], now }: MonitorStatus): stri
   return [...RANGES].find(([, length]) => length >= needed)?.[0] ?? 'all';
 }
 
-function timeOf(name: string, text: string | undefined): number | undefined {
+export function timeOf(name: string, text: string | undefined): number | undefined {
   if (!text) return undefined;
   const time = parseTime(text);
   if (time === undefined) throw invalidInput(`"${name}" must be a time such as 2026-01-31T14:00:00Z.`);
