@@ -21,7 +21,9 @@ export function calibrationText(calibration: Calibration): string {
   );
   const figures = table(
     ['', 'Value', '95% interval', ''],
-    wording.figuresOfCalibration(calibration).map(({ name, value, interval, meaning }) => [name, value, interval, meaning]),
+    wording
+      .figuresOfCalibration(calibration)
+      .map(({ name, value, interval, meaning }) => [name, value, interval, meaning]),
   );
   // The conclusion comes last, where it stays on the screen.
   const conclusion = [paint(COLOURS[tone], text), ...wording.remarksOf(calibration).map(plain)].join('\n');

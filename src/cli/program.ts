@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { Command, CommanderError, Option } from 'commander';
-import { condition, duration, pair, port, positiveInteger, repeated, time } from './arguments';
+import { condition, duration, kappa, pair, port, positiveInteger, repeated, time } from './arguments';
 import { addCiOptions } from './ci-options';
 import { EXIT, raiseExitCode } from './exit-codes';
 
@@ -83,6 +83,7 @@ function createProgram(): Command {
     .exitOverride();
   addRunCommands(program.commandsGroup('Run:'));
   addReadCommands(program.commandsGroup('Read:'));
+  addJudgeCommands(program.commandsGroup('Check a judge:'));
   addDeployCommands(program.commandsGroup('Deploy:'));
   addMonitorCommands(program.commandsGroup('Monitor:'));
   addDotenvOption(program);
@@ -171,6 +172,28 @@ function addReadCommands(program: Command): void {
     .addOption(by())
     .addOption(json('comparisons'))
     .action(from(() => import('./commands/compare'), 'compare'));
+}
+
+function addJudgeCommands(program: Command): void {
+  const scorer = () => new Option('--scorer <name>', 'the judge, or any other scorer').makeOptionMandatory();
+  program
+    .command('annotate')
+    .description("print rows for people to pass or fail, or import people's verdicts")
+    .argument('<run>', RUN)
+    .argument('[file]', 'a dataset file with the columns id and value, and any of trial, note and author')
+    .addOption(scorer())
+    .option('--sample <rows>', "print the next rows of the run's random order as CSV", positiveInteger)
+    .addOption(new Option('--random', "say that the file's rows were drawn at random").conflicts('sample'))
+    .action(from(() => import('./commands/annotate'), 'annotate'));
+  program
+    .command('calibrate')
+    .description('measure a judge against annotations, and correct its pass rate')
+    .argument('<run>', RUN_OR_BUNDLE)
+    .addOption(scorer())
+    .option('--from <run>', 'take the annotations of another run that the same judge scored')
+    .option('--min-kappa <kappa>', 'exit with 1 unless kappa reaches this', kappa)
+    .addOption(json('the figures'))
+    .action(from(() => import('./commands/calibrate'), 'calibrate'));
 }
 
 function addDeployCommands(program: Command): void {

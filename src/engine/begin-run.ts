@@ -93,11 +93,13 @@ async function loadRescored(
     trials: source.summary.trials,
     cache,
     rescore,
+    outputsId: source.outputsId,
     provenance: withScorersOf(source.provenance, scorerFingerprints(definition)),
   };
   const spec = { ...inherited, config: configFor(definition, { spec: inherited }) };
   return snapshot(spec, scope, async (ref) => {
     const total = await copyOutputs(source, ref, spec, definition, scope);
+    if ('bundle' in rescore) await scope.store.annotations.adopt(definition.key, await source.annotations());
     await definition.checkRowIds?.(scope.store.rowIds.stream(ref, total));
     await prepareBackend(definition, spec, scope);
     return { total, spec };

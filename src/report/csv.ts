@@ -25,7 +25,18 @@ export function writtenForms(text: string): string[] {
 export function csvHeader({ config: { scorers }, summary }: RunReader): string {
   const trial = summary.trials === undefined ? [] : ['trial'];
   const scores = scorers.flatMap(({ name }) => [`${name} score`, `${name} status`, `${name} reason`]);
-  return csvLine(['id', 'index', ...trial, 'status', 'input', 'output', 'expectedOutput', 'error', ...scores, 'metadata']);
+  return csvLine([
+    'id',
+    'index',
+    ...trial,
+    'status',
+    'input',
+    'output',
+    'expectedOutput',
+    'error',
+    ...scores,
+    'metadata',
+  ]);
 }
 
 export function csvRow(row: RowResult): string {

@@ -109,7 +109,10 @@ function checkedEntries(row: RowResult, entries: Entry[]): Iterable<Entry> {
       throw problemAt(place, `${name} has another output in this run. Name the run that the sample was taken from`);
     const earlier = byAuthor.get(author);
     if (earlier !== undefined && earlier.value !== value)
-      throw problemAt(place, `${name} has the other value in ${earlier.place}. For several people, add an author column`);
+      throw problemAt(
+        place,
+        `${name} has the other value in ${earlier.place}. For several people, add an author column`,
+      );
     byAuthor.set(author, { ...entry, note: entry.note ?? earlier?.note });
   }
   return byAuthor.values();

@@ -38,7 +38,12 @@ async function importFile(session: Session, run: RunReader, file: string, option
         `"temporal-evals rescore ${shellWord(run.name)}".`,
     );
   }
-  const { stored, replaced, blank, noLongerRandom } = await importAnnotations(await session.store(), run, file, options);
+  const { stored, replaced, blank, noLongerRandom } = await importAnnotations(
+    await session.store(),
+    run,
+    file,
+    options,
+  );
   if (noLongerRandom > 0)
     warn(`the random sample lost ${plural(noLongerRandom, 'row')}. To keep it whole, import again with --random.`);
   const { annotated, scored, sample } = await surveyRows(run, options.scorer);

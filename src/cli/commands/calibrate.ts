@@ -29,7 +29,8 @@ export function calibrate(reference: string, { scorer, from, minKappa, json }: O
     const miss = whyKappaMisses(calibration, minKappa);
     exitBy({ outcome: miss === undefined ? 'passed' : 'missed' });
     if (json && miss !== undefined) note(miss);
-    if (!json) await print(`\n${miss ? `${paint('red', '✗')} ${miss}` : paint('green', `✓ Kappa reaches ${minKappa}.`)}`);
+    if (!json)
+      await print(`\n${miss ? `${paint('red', '✗')} ${miss}` : paint('green', `✓ Kappa reaches ${minKappa}.`)}`);
   });
 }
 

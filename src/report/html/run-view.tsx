@@ -47,8 +47,8 @@ export function RunView({
       <RunHeading run={run} viewHref={viewHref} {...heading} />
       <Scorers run={run} figures={figures} viewHref={viewHref} />
       {calibrations.map((calibration) => (
-<CalibrationSection calibration={calibration} />
-))}
+        <CalibrationSection calibration={calibration} />
+      ))}
       <Confusion classifications={classifications} />
       {comparison && (
         <section id="baseline">

@@ -46,9 +46,7 @@ const posted = z.strictObject({
 const ownPagesOnly: MiddlewareHandler = async (context, next) => {
   const { 'sec-fetch-site': site, origin, host, 'content-type': type = '' } = context.req.header();
   const isOwn =
-    site === undefined
-      ? origin === undefined || origin.replace(/^https?:\/\//, '') === host
-      : site === 'same-origin';
+    site === undefined ? origin === undefined || origin.replace(/^https?:\/\//, '') === host : site === 'same-origin';
   if (isOwn && /^application\/json\b/i.test(type)) return next();
   return context.json({ message: "Only the dashboard's own pages may post here, as JSON." }, 403);
 };

@@ -70,7 +70,10 @@ async function headingOf(site: Site, record: RunRecord): Promise<HeadingOptions>
   const canReview = record.total > 0 && spec.config.scorers.some(canBeAnnotated);
   const fullText = failure && (await fullTextOf(site.store, id, failure.type));
   return {
-    facts: [['Temporal', workflowUrl && <a href={workflowUrl}>Open the workflow</a>], ['Review', canReview ? <a href={links.review({ run: id })}>Annotate rows</a> : undefined]],
+    facts: [
+      ['Temporal', workflowUrl && <a href={workflowUrl}>Open the workflow</a>],
+      ['Review', canReview ? <a href={links.review({ run: id })}>Annotate rows</a> : undefined],
+    ],
     rescoredHref: spec.rescore && 'runId' in spec.rescore ? links.run(spec.rescore.runId) : undefined,
     failureText: fullText === failure?.message ? undefined : fullText,
   };

@@ -73,7 +73,12 @@ async function monitorTarget(store: Store, key: string, query: Record<string, st
  * The traces that this version of the scorer has met, numbered through the windows. A trace that is in several comes
  * once, as the latest has it.
  */
-function joinWindows(store: Store, windows: RunRecord[], config: RunConfig, { name, version, threshold }: ScorerConfig) {
+function joinWindows(
+  store: Store,
+  windows: RunRecord[],
+  config: RunConfig,
+  { name, version, threshold }: ScorerConfig,
+) {
   let total = 0;
   const parts = windows.flatMap((record) => {
     const position = record.spec.config.scorers.findIndex((other) => other.name === name && other.version === version);
