@@ -1,7 +1,11 @@
 // Scores a support bot's traces with no model, so it needs no key. To try it, in two terminals:
 //   npx temporal-evals dev examples/monitor/support.monitor.ts
 //   node examples/monitor/send-traces.mjs
+// docs/alerts.md shows how to make it raise an alert.
 import { defineMonitor, latency, outputTokens, scorer } from 'temporal-evals';
+import { slack, webhook } from 'temporal-evals/publish';
+
+const { SLACK_URL, WEBHOOK_URL } = process.env;
 
 export default defineMonitor({
   key: 'support-live',
@@ -25,4 +29,6 @@ export default defineMonitor({
     latency(),
     outputTokens(),
   ],
+  publish: [...(SLACK_URL ? [slack(SLACK_URL)] : []), ...(WEBHOOK_URL ? [webhook(WEBHOOK_URL)] : [])],
+  alert: { minTraces: 20, silentAfter: '1m' },
 });

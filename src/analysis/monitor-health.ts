@@ -18,6 +18,8 @@ export interface MonitorFacts {
   windows: MonitorWindow[];
   /** The full text of the latest closed window's failure, if its record has only the cause. */
   failureText?: string;
+  /** Whether an alert is open. It goes by more traces than the latest window has. */
+  isAlerting?: boolean;
   now: number;
 }
 
@@ -120,6 +122,7 @@ function healthOfWindows(latest: MonitorWindow, closed: MonitorWindow[], facts: 
     }
     case 'passed': {
       const met = `The last window met every gate, over ${plural(summary.rows.persisted, 'scored trace')}.`;
+      if (facts.isAlerting) return { tone: 'bad', title: 'Not yet recovered', reasons: [met, ...errors] };
       return { tone: 'good', title: 'Healthy', reasons: [met, ...errors, ...caveats(latest, closed)] };
     }
     default:

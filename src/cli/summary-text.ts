@@ -11,6 +11,7 @@ import type { Store } from '../store/store';
 import { classificationSections } from './classification-text';
 import { comparisonText } from './comparison-text';
 import { failingRowsText } from './row-text';
+import { publishingText } from './publishing-text';
 import { formatCount, oneLine, paint, plain, table } from './terminal';
 import { verdictText } from './verdict-text';
 
@@ -42,6 +43,7 @@ export async function summaryText({ run, changes }: JudgedRun, store?: Store): P
     await errorLines(run),
     await failingRowsText(run),
     comparison === undefined ? '' : comparisonText(comparison, changes),
+    await publishingText(summary, store),
     await verdictText(run, store),
   ];
   return sections.filter((section) => section !== '').join('\n\n');

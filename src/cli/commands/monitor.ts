@@ -1,9 +1,12 @@
+import { type PresentAlerts, presentAlerts } from '../../analysis/present-alerts';
 import { formatDuration } from '../../common/duration';
-import { invalidInput } from '../../common/errors';
+import { invalidInput, messageOf } from '../../common/errors';
+import { redact } from '../../common/secrets';
 import { plural } from '../../common/text';
 import { warn } from '../../common/warn';
 import { Catalog } from '../../definitions/definition';
 import { loadDefinitions } from '../../definitions/load-files';
+import { alertName } from '../../publish/alert-wording';
 import { findSchedule, gapWarning } from '../../runtime/monitor-schedule';
 import { Monitors } from '../../runtime/monitors';
 import { DEFAULT_TASK_QUEUE } from '../../steps/inputs';
@@ -31,11 +34,12 @@ export async function apply(files: string[], { taskQueue }: { taskQueue: string 
 }
 
 export const list = ({ json }: { json?: boolean }): Promise<void> =>
-  withMonitors(async (monitors) => {
-    const schedules = await monitors.list();
+  Session.use(async (session) => {
+    const schedules = await new Monitors(await session.client(), DEFAULT_TASK_QUEUE).list();
     schedules.forEach(warnOfGaps);
+    const alerts = await readAlerts(session, schedules);
     if (json) {
-      for (const schedule of schedules) await printJson(schedule);
+      for (const schedule of schedules) await printJson({ ...schedule, alerts: alertsJson(alerts.get(schedule.key)) });
       return;
     }
     if (schedules.length === 0) {
@@ -48,9 +52,37 @@ export const list = ({ json }: { json?: boolean }): Promise<void> =>
       oneLine(taskQueue),
       paused ? 'paused' : (nextRunAt?.toISOString() ?? '–'),
       lastRunId,
+      alertsCell(alerts.get(key)),
     ]);
-    await print(table(['Monitor', 'Every', 'Window', 'Lag', 'Task queue', 'Next run', 'Last run'], lines));
+    await print(table(['Monitor', 'Every', 'Window', 'Lag', 'Task queue', 'Next run', 'Last run', 'Alerts'], lines));
   });
+
+type Active = PresentAlerts['active'];
+
+/** By key. Schedules are in Temporal, so they are listed also where there is no store to tell of their alerts. */
+async function readAlerts(session: Session, schedules: { key: string }[]): Promise<Map<string, Active>> {
+  const alerts = new Map<string, Active>();
+  try {
+    for (const { key } of session.hasStore() ? schedules : []) {
+      const { active, failures } = await presentAlerts(await session.store(), key);
+      alerts.set(key, active);
+      for (const { text } of failures) warn(`${key}: ${text}`);
+    }
+  } catch (error) {
+    warn(`The alerts are unknown. ${redact(messageOf(error))}`);
+  }
+  return alerts;
+}
+
+const alertsCell = (active: Active = null): string =>
+  active === null ? '–' : oneLine(active.map(alertName).join(', '), 200) || 'none';
+
+const alertsJson = (active: Active = null) =>
+  active?.map((alert) => ({
+    type: alert.type,
+    ...(alert.type === 'evals.breached' && { scorer: alert.scorer }),
+    since: new Date(alert.since).toISOString(),
+  })) ?? null;
 
 const changeSchedule = (method: 'pause' | 'resume' | 'trigger' | 'delete', done: string) => (key: string) =>
   withMonitors(async (monitors) => {

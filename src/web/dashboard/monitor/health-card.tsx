@@ -6,6 +6,7 @@ import { boundsOf } from '../../../runs/window';
 import { gapWarning, SCHEDULE_PREFIX } from '../../../runtime/monitor-schedule';
 import { links } from '../links';
 import type { Site } from '../site';
+import { AlertList } from './alert-list';
 import type { MonitorStatus } from './status';
 
 const SIGNS = { good: '✓', bad: '✕', error: '!', open: '…' };
@@ -15,7 +16,7 @@ type Fact = [name: string, value: Child];
 
 /** Answers "is it healthy now?", whatever time range the rest of the page shows. */
 export function HealthCard({ site, status }: { site: Site; status: MonitorStatus }) {
-  const { health, schedule, latest, now } = status;
+  const { health, alerts, schedule, latest, now } = status;
   const warning = typeof schedule === 'object' ? gapWarning(schedule) : undefined;
   return (
     <section class={`card padded verdict health ${health.tone}`} aria-label={`Health of ${status.key}`}>
@@ -30,9 +31,11 @@ export function HealthCard({ site, status }: { site: Site; status: MonitorStatus
         {warning && <li class="error toned">{warning}</li>}
       </ul>
       {health.command && <Command>{health.command}</Command>}
+      <AlertList alerts={alerts} now={now} />
       <Facts
         facts={[
           ['Last window', latest && <a href={links.run(latest.id)}>ended {formatAge(now - boundsOf(latest).to)}</a>],
+          ['Alerts', alerts.active && (alerts.active.length === 0 ? 'none' : `${alerts.active.length} open`)],
           ...scheduleFacts(site, status),
         ]}
       />

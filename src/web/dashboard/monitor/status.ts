@@ -1,6 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Client } from '@temporalio/client';
 import { type Health, healthOf } from '../../../analysis/monitor-health';
+import { type PresentAlerts, presentAlerts } from '../../../analysis/present-alerts';
 import type { MonitorWindow } from '../../../analysis/window-result';
 import { isLoaded } from '../../../runs/run';
 import { isScheduled, type TimeRange, type WindowRun } from '../../../runs/window';
@@ -23,6 +24,7 @@ export interface MonitorStatus {
   /** The window that `health` goes by. */
   latest?: WindowRun;
   health: Health;
+  alerts: PresentAlerts;
   now: number;
 }
 
@@ -35,14 +37,17 @@ export async function readStatus(site: Site, key: string): Promise<MonitorStatus
   const telling = typeof schedule === 'object' || scheduled.length > 0 ? scheduled : windows;
   const latest = telling.find(({ record }) => record.status !== 'running')?.record;
   const failureText = latest && (await failureTextOf(site, latest));
+  const alerts = await presentAlerts(site.store, key);
+  const isAlerting = Boolean(alerts.active?.length);
   const now = Date.now();
   return {
     key,
     schedule,
     windows,
     latest,
+    alerts,
     now,
-    health: healthOf({ key, schedule, windows: telling, failureText, now }),
+    health: healthOf({ key, schedule, windows: telling, failureText, isAlerting, now }),
   };
 }
 

@@ -1,6 +1,7 @@
 export const MONITOR_STYLES = `
 .health { border-left: 5px solid var(--tone); }
 .health .facts { margin-top: 12px; }
+.health .alerts li { margin-top: 10px; }
 .monitor-overview .health { margin: 0 0 8px; }
 .to-run {
   display: block; width: fit-content; max-width: 100%; margin-top: 6px; padding: 5px 10px; border-radius: 6px;

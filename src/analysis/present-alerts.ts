@@ -1,0 +1,37 @@
+import type { AlertState } from '../publish/alert';
+import { failureText } from '../publish/alert-wording';
+import { plural } from '../common/text';
+import { isScheduled } from '../runs/window';
+import type { Store } from '../store/store';
+
+export interface PresentAlerts {
+  /** Null when nothing keeps them up to date: the monitor does not publish, or has had no scheduled window since it does. */
+  active: AlertState['active'] | null;
+  /** For each destination whose last attempt failed. */
+  failures: { text: string; runId: string; at: number }[];
+}
+
+/** How a monitor's alerts and destinations stand now. */
+export async function presentAlerts(store: Store, key: string): Promise<PresentAlerts> {
+  const { alerts, outbox, failures } = await store.publishing.ofMonitor(key);
+  if (alerts.windowEnd !== undefined && (await isLeftBehind(store, key, alerts.windowEnd)))
+    return { active: null, failures: [] };
+  return {
+    active: alerts.windowEnd === undefined ? null : alerts.active,
+    failures: Object.entries(failures).map(([name, failure]) => {
+      const waiting = outbox[name]?.length ?? 0;
+      const rest =
+        waiting === 0 ? '' : ` The next window tries again, with the ${plural(waiting, 'alert')} that it has missed.`;
+      return { text: failureText(name, failure) + rest, runId: failure.runId, at: failure.at };
+    }),
+  };
+}
+
+/** One later window may be about to publish. A second one shows that the monitor no longer does. */
+async function isLeftBehind(store: Store, key: string, windowEnd: number): Promise<boolean> {
+  let later = 0;
+  for await (const run of store.runs.windows(key, { from: windowEnd })) {
+    if (isScheduled(run) && run.status !== 'running' && ++later === 2) return true;
+  }
+  return false;
+}

@@ -1,0 +1,29 @@
+import { invalidInput } from '../../common/errors';
+import { Catalog } from '../../definitions/definition';
+import { loadDefinitions } from '../../definitions/load-files';
+import { faultOf } from '../../engine/publishing/channel';
+import { byName } from '../../publish/destination';
+import { sendSample } from '../../publish/sample';
+import { EXIT, raiseExitCode } from '../exit-codes';
+import { paint, print } from '../terminal';
+
+/** Sends one sample to each destination, with no retry. It needs neither Temporal nor the store. */
+export async function test(file: string, { key }: { key?: string }): Promise<void> {
+  const catalog = new Catalog(await loadDefinitions([file]), file);
+  const chosen = key === undefined ? catalog.all('monitor') : [catalog.get('monitor', key)];
+  const monitors = chosen.filter(({ publish }) => publish.length > 0);
+  if (monitors.length === 0) {
+    const lacking = key === undefined ? `No monitor in ${file} has a` : `"${key}" has no`;
+    throw invalidInput(`${lacking} destination. Add one, as in publish: [slack(url)].`);
+  }
+  for (const monitor of monitors) {
+    for (const [name, destination] of byName(monitor.publish)) {
+      const fault = await faultOf(() => sendSample(destination, monitor.key, monitor.scorers));
+      if (fault !== undefined) raiseExitCode(EXIT.failed);
+      const outcome = fault === undefined ? 'took the sample' : `failed: ${fault.cause}`;
+      await print(
+        `${fault === undefined ? paint('green', '✓') : paint('red', '✗')} ${monitor.key}: ${name} ${outcome}`,
+      );
+    }
+  }
+}
