@@ -6,6 +6,7 @@ const { networkInterfaces, tmpdir } = require('node:os');
 const { join } = require('node:path');
 const { temporalBinary } = require('../dist/server/temporal-binary');
 const { measure } = require('./measure');
+const { measureWatch } = require('./watch');
 
 const { BENCH_PEERS: peers, BENCH_PEER_NODE: peerNode = process.execPath } = process.env;
 
@@ -15,6 +16,8 @@ const WORKLOADS = [
   { rows: 10_000, delay: 0, repeats: 3 },
   { rows: 100_000, delay: 0, repeats: 3, only: ['temporal-evals', 'bare loop'] },
 ];
+
+const WATCHED = { rows: 30, delay: 0, measure: measureWatch };
 
 const COMMANDS = {
   'temporal-evals': [process.execPath, join(__dirname, '../dist/cli/main.js'), 'run', join(__dirname, 'bench.eval.ts')],
@@ -63,7 +66,7 @@ async function runOnce(name, workload, url, promptfooHome) {
       ...quiet,
     };
     const before = await answered();
-    const result = await measure(COMMANDS[name], { cwd, env });
+    const result = await (workload.measure ?? measure)(COMMANDS[name], { cwd, env });
     const calls = (await answered()) - before;
     if (calls !== workload.rows) throw new Error(`${name} made ${calls} calls for ${workload.rows} rows`);
     return result;
@@ -85,6 +88,7 @@ function printTargets(results) {
       total(ours(10_000)) / results[10_000]?.promptfoo?.nodeMb,
       0.5,
     ],
+    ['30 cached rows under --watch, time over Braintrust for 5', results.watch?.seconds / results[5]?.Braintrust?.seconds, 1],
     ['100,000 rows, time over 10,000', ours(100_000)?.seconds / ours(10_000)?.seconds, 10],
     ['100,000 rows, Node memory over 10,000', ours(100_000)?.nodeMb / ours(10_000)?.nodeMb, 1.3],
   ];
@@ -124,6 +128,10 @@ async function main() {
           `  ${name.padEnd(15)} ${seconds.toFixed(2).padStart(7)} s ${nodeMb.toFixed(0).padStart(5)} MB${serverMb > 0 ? ` + ${serverMb.toFixed(0)} MB server` : ''}`,
         );
       }
+    }
+    if (chosen.length === 0 || chosen.includes(WATCHED.rows)) {
+      results.watch = await runOnce('temporal-evals', WATCHED, url, promptfooHome);
+      console.log(`\n${WATCHED.rows} cached rows under --watch, from save to result: ${results.watch.seconds.toFixed(2)} s`);
     }
     console.log();
     printTargets(results);

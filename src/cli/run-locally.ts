@@ -39,6 +39,8 @@ export async function runLocally(
   const openRunner = () => LocalRunner.open(session, { target, taskQueue, pid: commandPid });
   // A watch has its worker ready before the files change. Otherwise they load while the server starts.
   const readyRunner = options.watch ? await openRunner() : undefined;
+  // On any other server, the workflow that does this would be seen, and perhaps billed.
+  if (target.embedded !== undefined) await readyRunner?.warmUp();
   const round = readyRunner && (await (await import('./watch/round')).Round.next(await session.store()));
   if (options.watch && round === undefined) return;
 

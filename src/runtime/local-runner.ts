@@ -66,6 +66,13 @@ export class LocalRunner {
     return new LocalRunner(catalog, client, store, taskQueue, cleanup, broken);
   }
 
+  /** Loads the workflows' code, on which a first run would spend 0.1 s or more, by a workflow that refuses its input. */
+  async warmUp(): Promise<void> {
+    const { client, taskQueue } = this;
+    const refusal = client.workflow.execute('runEvaluation', { taskQueue, workflowId: taskQueue, args: [{}] });
+    await Promise.race([refusal.catch(() => undefined), this.broken]);
+  }
+
   async start(request: RunRequest): Promise<RunHandle> {
     const { store, client, taskQueue } = this;
     this.cleanup.add(await takeOver(store, client, checkRunId(request.id), taskQueue));
