@@ -88,7 +88,11 @@ function printTargets(results) {
       total(ours(10_000)) / results[10_000]?.promptfoo?.nodeMb,
       0.5,
     ],
-    ['30 cached rows under --watch, time over Braintrust for 5', results.watch?.seconds / results[5]?.Braintrust?.seconds, 1],
+    [
+      '30 cached rows under --watch, time over Braintrust for 5',
+      results.watch?.seconds / results[5]?.Braintrust?.seconds,
+      1,
+    ],
     ['100,000 rows, time over 10,000', ours(100_000)?.seconds / ours(10_000)?.seconds, 10],
     ['100,000 rows, Node memory over 10,000', ours(100_000)?.nodeMb / ours(10_000)?.nodeMb, 1.3],
   ];
@@ -131,7 +135,9 @@ async function main() {
     }
     if (chosen.length === 0 || chosen.includes(WATCHED.rows)) {
       results.watch = await runOnce('temporal-evals', WATCHED, url, promptfooHome);
-      console.log(`\n${WATCHED.rows} cached rows under --watch, from save to result: ${results.watch.seconds.toFixed(2)} s`);
+      console.log(
+        `\n${WATCHED.rows} cached rows under --watch, from save to result: ${results.watch.seconds.toFixed(2)} s`,
+      );
     }
     console.log();
     printTargets(results);

@@ -21,7 +21,7 @@ export async function conclude(
   exports: Exports,
   summary: RunSummary,
   options: OutputOptions,
-): Promise<void> {
+): Promise<JudgedRun> {
   const judged = await exports.add(summary);
   exitBy(verdictOf(judged.run.summary));
   let report: BundleLocation | undefined;
@@ -31,6 +31,7 @@ export async function conclude(
     // A full disk must not hide how the run went.
     await (options.json ? printAsJson(judged, report) : printAsText(judged, report, await session.store()));
   }
+  return judged;
 }
 
 async function printAsJson({ run: { summary } }: JudgedRun, report?: BundleLocation): Promise<void> {

@@ -1,6 +1,7 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { parseArgs, parseEnv } from 'node:util';
 import { invalidInput, messageOf } from '../common/errors';
+import { note } from './terminal';
 
 /** How providers, their SDKs and this package say that a key is missing or wrong. */
 const ABOUT_A_KEY = /api.?key|HTTP 401|environment variable|\bLD_[A-Z]+_/i;
@@ -29,8 +30,8 @@ function readText(file: string): string {
   }
 }
 
-/** Advice for an error that is about a key, when there is a `.env` that nothing has read. */
-export function dotenvAdvice(errorText: string): string | undefined {
-  if (!ABOUT_A_KEY.test(errorText) || dotenvFiles().length > 0 || !existsSync('.env')) return undefined;
-  return 'There is a .env file here. To load its variables, pass --dotenv .env';
+/** Follows an error that is about a key with advice, when there is a `.env` that nothing has read. */
+export function adviseDotenv(errorText: string): void {
+  if (ABOUT_A_KEY.test(errorText) && dotenvFiles().length === 0 && existsSync('.env'))
+    note('There is a .env file here. To load its variables, pass --dotenv .env');
 }

@@ -5,7 +5,7 @@ import { redact } from '../common/secrets';
 import { warn } from '../common/warn';
 import { blameCurrentCall } from '../engine/row/stray-errors';
 import { meaningOf } from '../steps/failures';
-import { dotenvAdvice, loadDotenv } from './dotenv';
+import { adviseDotenv, loadDotenv } from './dotenv';
 import { endCommand, refuseOtherEndings } from './ending';
 import { EXIT, hasVerdict, raiseExitCode } from './exit-codes';
 import { isSupervised, startBeating } from './supervisor/child';
@@ -17,8 +17,7 @@ function explain(error: unknown): void {
   const stack = process.env.EVALS_DEBUG && error instanceof Error ? error.stack : undefined;
   const cause = !isOurs && error instanceof Error && error.cause !== undefined ? ` (${messageOf(error.cause)})` : '';
   note(`error: ${plain(redact(stack ?? messageOf(error) + cause))}`);
-  const advice = dotenvAdvice(messageOf(error));
-  if (advice !== undefined) note(advice);
+  adviseDotenv(messageOf(error));
   raiseExitCode(isOurs && meaningOf(error.type).refusal ? EXIT.refused : EXIT.failed);
 }
 

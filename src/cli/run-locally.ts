@@ -1,5 +1,6 @@
 import { Catalog } from '../definitions/definition';
 import { loadDefinitions } from '../definitions/load-files';
+import type { RunReader } from '../runs/reader';
 import { Exports } from '../runtime/exports';
 import { LocalRunner, newCommandQueue } from '../runtime/local-runner';
 import { keyOf, type RunInput, type RunRequest } from '../runtime/run-input';
@@ -7,6 +8,7 @@ import type { Session } from '../runtime/session';
 import { newRunId } from '../runtime/start-run';
 import type { RunSummary } from '../steps/summary';
 import { conclude, noteIfContinued, type OutputOptions } from './conclude';
+import { adviseDotenv } from './dotenv';
 import { EXIT, exitCode, raiseExitCode } from './exit-codes';
 import { followOwnRun } from './follow-run';
 import { commandPid, lastingName, recall, remember } from './supervisor/child';
@@ -36,12 +38,8 @@ export async function runLocally(
   session.cleanup.add(() => target.embedded?.stop());
 
   const taskQueue = lastingName('task queue', newCommandQueue);
-  const openRunner = () => LocalRunner.open(session, { target, taskQueue, pid: commandPid });
-  // A watch has its worker ready before the files change. Otherwise they load while the server starts.
-  const readyRunner = options.watch ? await openRunner() : undefined;
-  // On any other server, the workflow that does this would be seen, and perhaps billed.
-  if (target.embedded !== undefined) await readyRunner?.warmUp();
-  const round = readyRunner && (await (await import('./watch/round')).Round.next(await session.store()));
+  const worker = { target, taskQueue, pid: commandPid };
+  const round = options.watch ? await (await import('./watch/round')).Round.next(session, worker) : undefined;
   if (options.watch && round === undefined) return;
 
   const loaded = await (round?.load(files) ?? loadDefinitions(files));
@@ -53,8 +51,8 @@ export async function runLocally(
   });
 
   const exports = await Exports.prepare(session, options, requests);
-  const runner = readyRunner ?? (await openRunner());
-  runner.catalog.add(loaded.map((definition) => exports.baselines.guard(definition)));
+  const definitions = loaded.map((definition) => exports.baselines.guard(definition));
+  const runner = round?.readyRunner(definitions) ?? (await LocalRunner.open(session, { ...worker, definitions }));
   try {
     for (const request of requests) {
       const earlierCode = recall(`exit code after ${request.id}`);
@@ -65,7 +63,8 @@ export async function runLocally(
       }
       const summary = await runToEnd(session, runner, request, round);
       if (summary.status === 'cancelled' && round?.isOvertaken()) return raiseExitCode(EXIT.failed);
-      await conclude(session, exports, summary, options);
+      const { run } = await conclude(session, exports, summary, options);
+      adviseDotenv(await errorTextOf(run));
       if (summary.status === 'completed') await round?.printFlips(request, options);
       remember(`exit code after ${request.id}`, exitCode());
       if (summary.status === 'cancelled') break;
@@ -89,4 +88,13 @@ async function runToEnd(
   const handle = await (isUnderWay ? runner.rejoin(request) : runner.start(request));
   const ending = runner.ending(handle, request);
   return followOwnRun(handle, keyOf(request.input), round?.follow(handle, ending) ?? ending);
+}
+
+/** The run's own failure, and one message for each cause of its errors. */
+async function errorTextOf(run: RunReader): Promise<string> {
+  const { failure, errors } = run.summary;
+  const texts = [failure?.message];
+  for await (const row of run.rowsAt(errors.map(({ firstIndex }) => firstIndex)))
+    texts.push(row.error, ...row.scores.map(({ error }) => error));
+  return texts.join('\n');
 }

@@ -1,10 +1,12 @@
 import { setImmediate } from 'node:timers/promises';
-import { registerEnvironmentKeys } from '../../common/secrets';
 import { invalidInput } from '../../common/errors';
+import { registerEnvironmentKeys } from '../../common/secrets';
 import type { Definition } from '../../definitions/definition';
 import { loadDefinitions, warmUpLoader } from '../../definitions/load-files';
+import { LocalRunner, type LocalRunnerOptions } from '../../runtime/local-runner';
 import type { RunHandle } from '../../runtime/run-handle';
 import { keyOf, type RunInput, type RunRequest } from '../../runtime/run-input';
+import type { Session } from '../../runtime/session';
 import { findCompletedRun } from '../../store/find-run';
 import type { Store } from '../../store/store';
 import { openStoredRun } from '../../store/stored-run';
@@ -18,18 +20,28 @@ const ASK_EVERY_MS = 100;
 
 /** A child's side of `run --watch`: one pass over the files' evaluations. */
 export class Round {
+  private readonly catchUpOnSources = reportSources();
+
   private constructor(
     private readonly store: Store,
-    private readonly catchUpOnSources: () => void,
+    private readonly runner?: LocalRunner,
   ) {}
 
-  /** Waits until there is something to run. It gives nothing if the user stops the watch first. */
-  static async next(store: Store): Promise<Round | undefined> {
+  /**
+   * Does all that can be done without the user's files, and waits until there is something to run. It gives nothing if
+   * the user stops the watch first.
+   */
+  static async next(session: Session, worker: LocalRunnerOptions): Promise<Round | undefined> {
     if (!isSupervised) throw invalidInput('--watch needs a child process, so it does not work under a debugger.');
+    const store = await session.store();
+    // A row ended the process that began this round. Its steps are waiting, so no worker may poll without definitions.
+    if (recall('round') === true) return new Round(store);
+
     await warmUpLoader();
-    const round = new Round(store, reportSources());
-    // A row has ended the process that began this round.
-    if (recall('round') === true) return round;
+    const runner = await LocalRunner.open(session, worker);
+    // On any other server, the workflow that does this would be seen, and perhaps billed.
+    if (worker.target.embedded !== undefined) await runner.warmUp();
+    const round = new Round(store, runner);
 
     const stop = new AbortController();
     const stopListening = onStopSignal(() => stop.abort());
@@ -45,6 +57,12 @@ export class Round {
     // The worker is older than the variables that the files have set.
     registerEnvironmentKeys();
     return definitions;
+  }
+
+  /** The worker that was made ahead, if one was, now with these definitions. */
+  readyRunner(definitions: Definition[]): LocalRunner | undefined {
+    this.runner?.catalog.add(definitions);
+    return this.runner;
   }
 
   /** Holds `--failed-in @latest` to the run that it meant at first. It would otherwise drop each row that gets fixed. */
