@@ -36,6 +36,7 @@ export {
   classification,
   contains,
   correctness,
+  cost,
   exactMatch,
   groundedness,
   inputTokens,

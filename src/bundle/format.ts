@@ -84,6 +84,8 @@ const attempted = {
   error: z.string().optional(),
   cause: z.string().optional(),
   usage: usageTotals.optional(),
+  cost: z.number().nullable().optional(),
+  reused: z.literal(true).optional(),
   startedAt: z.number().optional(),
   latencyMs: z.number().optional(),
 };
@@ -115,6 +117,7 @@ export const bundledRow = z.object({
       score: z.number().optional(),
       reason: z.string().optional(),
       classes: z.object({ expected: z.string(), predicted: z.string() }).optional(),
+      requestHash: z.string().optional(),
       ...attempted,
     }),
   ),
@@ -127,6 +130,7 @@ export const bundledRow = z.object({
       documentIds: z.array(z.string()).optional(),
       model: z.string().nullable(),
       usage: usageTotals.nullable(),
+      cost: z.number().optional(),
       latencyMs: z.number(),
     })
     .optional(),

@@ -18,6 +18,13 @@ export function registerCredentials(entries: Iterable<[name: string, value: unkn
   }
 }
 
+/** A URL without the query parameters that are credentials. */
+export function withoutCredentials(url: URL): string {
+  const clean = new URL(url);
+  for (const name of url.searchParams.keys()) if (SECRET_NAME.test(name)) clean.searchParams.delete(name);
+  return clean.href;
+}
+
 export interface HttpResponse {
   host: string;
   status: number;

@@ -42,6 +42,8 @@ export interface RunOptions {
   haltAfter?: number;
   /** No more rows start once a pass has spent this many tokens on tasks and judges. Default: no limit. */
   tokenBudget?: number;
+  /** No more rows start once the run has cost this many dollars, over all its passes. Default: no limit. */
+  costBudget?: number;
   /** A service that gets the run as well as the store. */
   backend?: Backend;
 }
@@ -74,6 +76,7 @@ export const runOptions = z.strictObject({
   minPersistedRatio: z.number().min(0).max(1).default(0),
   haltAfter: positive.default(50),
   tokenBudget: positive.optional(),
+  costBudget: z.number().positive().optional(),
   backend: z
     .custom<Backend>(
       (value) => isRecord(value) && 'persistScores' in value,

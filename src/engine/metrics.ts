@@ -1,6 +1,6 @@
 import { Context } from '@temporalio/activity';
+import type { Spending } from '../runs/spending';
 import type { RowStatus, RunSummary } from '../steps/summary';
-import type { Usage } from '../steps/usage';
 
 // The activity's meter goes to whatever the worker's runtime exports, and is a no-op when it exports nothing.
 const counter = (name: string, description: string) =>
@@ -16,8 +16,15 @@ export function countRetry(cause: string, key = ''): void {
   counter('evals_retries', 'Failed attempts that will be tried again.').add(1, { key, cause });
 }
 
-export function countTokens(key: string, { inputTokens, outputTokens }: Usage): void {
-  if (inputTokens + outputTokens === 0) return;
+export function countSpending(key: string, { usage: { inputTokens, outputTokens }, charges }: Spending): void {
+  const { usd, made, reused, unpriced } = charges;
+  if (made + reused === 0) return;
+  const calls = counter('evals_calls', 'Calls of tasks and judges: priced, unpriced or reused.');
+  calls.add(made - unpriced, { key, kind: 'priced' });
+  calls.add(unpriced, { key, kind: 'unpriced' });
+  calls.add(reused, { key, kind: 'reused' });
+  // The SDK's counters take whole numbers, and a call may cost less than a millionth of a dollar.
+  if (usd !== null) counter('evals_cost_nanodollars', 'Paid for priced calls.').add(Math.round(usd * 1e9), { key });
   const tokens = counter('evals_tokens', 'Tokens spent by tasks and judges.');
   tokens.add(inputTokens, { key, direction: 'input' });
   tokens.add(outputTokens, { key, direction: 'output' });
@@ -28,7 +35,8 @@ export function countRun({ key, status }: RunSummary): void {
 }
 
 /** Alerts rest on these, so they are only for a completed run that tells how things stand now. */
-export function setGauges({ key, scorers }: RunSummary): void {
+export function setGauges({ key, scorers, cost }: RunSummary): void {
+  if (typeof cost?.usd === 'number') gauge('evals_run_cost_usd', 'Of the last completed run.').set(cost.usd, { key });
   for (const { name, mean, passRate } of scorers) {
     // The SDK's gauges refuse negative values, which only a metric can have.
     if (mean !== null && mean >= 0)

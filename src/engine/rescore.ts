@@ -5,7 +5,7 @@ import { loadBundle } from '../bundle/load-bundle';
 import { configHash, type RunConfig } from '../runs/config';
 import { withConversation } from '../runs/conversation';
 import type { RunReader } from '../runs/reader';
-import { failedResult, plainResult, type Result, TASK_SLOT } from '../runs/result';
+import { type EarlierScore, failedResult, plainResult, type Result, TASK_SLOT } from '../runs/result';
 import { joinDocuments, type RowResult } from '../runs/row-result';
 import type { RunSpec } from '../runs/run';
 import { openStoredRun } from '../store/stored-run';
@@ -54,8 +54,28 @@ function taskResultOf(row: RowResult, config: RunConfig): Result {
     const failed = failedResult(TASK_SLOT, 0, cause ?? 'no output', message);
     return { ...failed, payload: { ...failed.payload, evidence } };
   }
-  const { usage, toolCalls, model } = trace;
-  const recorded = { usage: usage ?? undefined, toolCalls, documents: joinDocuments(trace), model: model ?? undefined };
+  const { usage, cost, toolCalls, model } = trace;
+  const recorded = {
+    usage: usage ?? undefined,
+    cost,
+    toolCalls,
+    documents: joinDocuments(trace),
+    model: model ?? undefined,
+  };
   const payload = withConversation(trace.messages, { config, row, payload: { value: output, recorded } });
-  return plainResult(TASK_SLOT, 'done', 0, { ...payload, evidence, startedAt, latencyMs });
+  return plainResult(TASK_SLOT, 'done', 0, {
+    ...payload,
+    earlierScores: judgesScores(row),
+    evidence,
+    startedAt,
+    latencyMs,
+  });
+}
+
+function judgesScores({ scores }: RowResult): EarlierScore[] {
+  return scores.flatMap(({ name, score, reason, requestHash, cost }) =>
+    score === undefined || requestHash === undefined
+      ? []
+      : { name, score, reason, requestHash, isPriced: typeof cost === 'number' },
+  );
 }

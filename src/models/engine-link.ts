@@ -4,9 +4,31 @@ import type { TaskContext } from './task';
 // A registered symbol, so that it survives two copies of this package in one process.
 export const ENGINE = Symbol.for('temporal-evals.engine');
 
+/** Work that costs money. */
+export interface Purchase<Bought, Value> {
+  /** Its place in the cache. With none, it is paid for and not kept. */
+  key: string | undefined;
+  /** Does the work and records what it cost. What it gives must survive as JSON. */
+  pay: () => Bought | Promise<Bought>;
+  /** Throws for a result that must not be kept or reused. */
+  accept: (bought: Bought) => Value | Promise<Value>;
+  /** Prices a result that was kept before its price was known. */
+  costOf?: (bought: Bought) => number | undefined;
+}
+
+/** What the engine lends to a model call, in a task or a scorer. */
+export interface PayingLink {
+  isCaching: boolean;
+  hasCostBudget: boolean;
+  keyOfRequest(requestHash: string): string;
+  payOnce<Bought, Value>(purchase: Purchase<Bought, Value>): Promise<Value>;
+  /** Leaves the time of this work out of the row's latency and its timeout. */
+  offTheClock<Value>(work: () => Promise<Value>): Promise<Value>;
+}
+
 /** A task's context, with what only `llm` uses. One that a user's test has made lacks that part. */
 export interface EngineContext<Params = unknown> extends TaskContext<Params> {
-  [ENGINE]?: {
+  [ENGINE]?: PayingLink & {
     /** The name of the innermost checkpoint that is in progress. */
     openCheckpoint(): string | undefined;
     recordConversation(messages: TraceMessage[]): void;

@@ -1,14 +1,26 @@
 import type * as Ai from 'ai';
+import { z } from 'zod';
 import { invalidDefinition, messageOf, UpstreamError } from '../common/errors';
 import { excerpt, httpError, registerCredentials } from '../common/http-error';
 import { asText, isRecord } from '../common/json';
+import { parseOptions } from '../common/options';
 import { fromAiSdkResult } from './ai-sdk-reply';
 import { SETTING_NAMES, toCallOptions } from './ai-sdk-request';
 import { fromChatResponse } from './chat-completions';
-import { type Model, type ModelReply, PARAMETER_NAMES } from './model';
+import { type Model, type ModelReply, PARAMETER_NAMES, type Price } from './model';
+import { aPrice } from './price';
+
+export interface FromAiSdkOptions {
+  /** The service's URL, which the AI SDK does not tell. The cache and the price table need it. */
+  endpoint?: string;
+  /** Dollars for a million tokens. Default: the price table's, by `endpoint` and model. */
+  price?: Price;
+}
+
+const optionsSchema = z.strictObject({ endpoint: z.string().min(1).optional(), price: aPrice.optional() });
 
 /** Makes an AI SDK language model, or a gateway's model id, a {@link Model}. The AI SDK's own retries are off. */
-export function fromAiSdk(languageModel: Ai.LanguageModel): Model {
+export function fromAiSdk(languageModel: Ai.LanguageModel, options: FromAiSdkOptions = {}): Model {
   if (typeof languageModel !== 'string' && !(isRecord(languageModel) && 'doGenerate' in languageModel)) {
     throw invalidDefinition("fromAiSdk: it takes a language model of the AI SDK, such as openai('gpt-4o').");
   }
@@ -20,6 +32,7 @@ export function fromAiSdk(languageModel: Ai.LanguageModel): Model {
   const model: Model = {
     provider,
     model: modelId,
+    ...parseOptions('fromAiSdk', optionsSchema, options),
     async generate(request) {
       const ai = await import('ai');
       await (keysRegistered ??= registerKeys(languageModel));

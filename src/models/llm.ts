@@ -3,6 +3,7 @@ import { asText, hashJson, type Json } from '../common/json';
 import { parseOptions } from '../common/options';
 import type { RowInput } from '../datasets/row';
 import { answerOf } from './answer';
+import { callModel } from './call-model';
 import { checkpointPrefix } from './checkpoint-names';
 import { ENGINE, type EngineContext } from './engine-link';
 import { aModel, type Model, type ModelParameters, modelParameters, type ModelReply } from './model';
@@ -85,16 +86,13 @@ function settingsByParams<Params>(options: object | ((params: Params) => object)
 async function generate(settings: Settings, row: RowInput, context: TaskContext<unknown>): Promise<Outcome> {
   const { model, prompt, parameters, outputFormat, outputSchema, maxTurns } = settings;
   const messages = toMessages(prompt, row.input as Json, row.variables);
-  const ask: Conversation['ask'] = async (request) => {
-    const reply = await model.generate({ ...request, parameters, outputSchema, signal: context.signal });
-    context.record({ usage: reply.usage, model: reply.model ?? model.model });
-    return reply;
-  };
+  const ask: Conversation['ask'] = (question, accept) =>
+    callModel(context, model, { ...question, parameters, outputSchema }, accept);
   const toOutput = (reply: ModelReply): unknown =>
     outputFormat ? parseOutput(outputFormat, answerOf(reply)) : answerOf(reply);
 
   const toolNames = Object.keys(context.tools);
-  if (toolNames.length === 0) return { output: await toOutput(await ask({ messages })), messages };
+  if (toolNames.length === 0) return { output: await ask({ messages }, toOutput), messages };
   const prefix = await checkpointPrefix([describe(settings), toolNames, messages], context);
   return runToolLoop({ messages, maxTurns, prefix, ask, toOutput }, context);
 }
@@ -129,6 +127,7 @@ export function llm<Output, Params>(
   };
   return Object.assign(task, {
     describe: (params: Params) => describe(settingsFor(params)),
+    model: (params: Params) => settingsFor(params).model,
     maxTurns: (params: Params) => settingsFor(params).maxTurns,
   });
 }

@@ -46,10 +46,23 @@ export interface ModelReply {
   native?: Json;
 }
 
+/** Dollars for a million tokens. */
+export interface Price {
+  input: number;
+  /** Reasoning counts as output. */
+  output: number;
+  /** For input that the provider read from its own cache. Default: `input`. */
+  cachedInput?: number;
+}
+
 /** What `llm` and the judges call. */
 export interface Model {
   readonly provider: string;
   readonly model: string;
+  /** The service's URL, with no key in it. Without it, calls are not cached and the price table is not asked. */
+  readonly endpoint?: string;
+  /** Default: the price table's, by `endpoint` and `model`. */
+  readonly price?: Price;
   /**
    * Makes one request, with no retries. It throws only when there is no reply: one that is refused or cut off
    * is returned, so that its tokens are counted.

@@ -1,11 +1,12 @@
 import type { Dispatcher } from 'undici';
 import { z } from 'zod';
 import { aDispatcher, exchange, headerValue } from '../common/http';
-import { httpError, registerCredentials } from '../common/http-error';
+import { httpError, registerCredentials, withoutCredentials } from '../common/http-error';
 import { parseOptions } from '../common/options';
 import { registerSecret } from '../common/secrets';
 import { fromChatResponse, toChatBody } from './chat-completions';
-import type { Model } from './model';
+import type { Model, Price } from './model';
+import { aPrice } from './price';
 
 export interface OpenAiCompatibleOptions {
   /** What comes before `/chat/completions`, such as `https://api.openai.com/v1`. A query string is kept. */
@@ -17,6 +18,8 @@ export interface OpenAiCompatibleOptions {
   headers?: Record<string, string | undefined>;
   /** The provider's name in the run's configuration. Default `openai-compatible`. */
   provider?: string;
+  /** Dollars for a million tokens. Default: the price table's, by `baseUrl` and `model`. */
+  price?: Price;
   /** An undici dispatcher, for a proxy or a private certificate. Default: direct, or the environment's proxy. */
   dispatcher?: Dispatcher;
 }
@@ -30,12 +33,13 @@ const optionsSchema = z.strictObject({
   apiKey: headerValue.optional(),
   headers: z.record(z.string(), headerValue.optional()).default({}),
   provider: z.string().min(1).default('openai-compatible'),
+  price: aPrice.optional(),
   dispatcher: aDispatcher.optional(),
 });
 
 /** A model behind the Chat Completions API: OpenAI, Azure, vLLM, Ollama, llama.cpp and most gateways. */
 export function openaiCompatible(options: OpenAiCompatibleOptions): Model {
-  const { baseUrl, model, apiKey, provider, dispatcher, ...rest } = parseOptions(
+  const { baseUrl, model, apiKey, provider, price, dispatcher, ...rest } = parseOptions(
     'openaiCompatible',
     optionsSchema,
     options,
@@ -49,10 +53,12 @@ export function openaiCompatible(options: OpenAiCompatibleOptions): Model {
   registerSecret(apiKey);
   registerCredentials([...Object.entries(headers), ...url.searchParams]);
 
-  // The key and the URL stay in this closure, where neither logging nor serializing the model can reach them.
+  // The key stays in this closure, where neither logging nor serializing the model can reach it.
   return {
     provider,
     model,
+    endpoint: withoutCredentials(url),
+    price,
     async generate(request) {
       const body = toChatBody(model, request);
       const response = await exchange({ method: 'POST', url, headers, body, signal: request.signal, dispatcher });

@@ -3,9 +3,11 @@ import type { JsonRow, Row, RowInput } from '../datasets/row';
 import type { Usage } from '../steps/usage';
 import type { ToolCall } from '../traces/trace';
 
-/** What a task tells of its work. Calls add up: tokens are summed and lists are joined. */
+/** What a task tells of its work. Calls add up: tokens and dollars are summed, and lists are joined. */
 export interface Recording {
   usage?: Partial<Usage>;
+  /** Dollars. A recording with `usage`, `cost` or both counts as one call, and without `cost` its price is unknown. */
+  cost?: number;
   toolCalls?: ToolCall[];
   /** What was retrieved, best first. `retrieval` needs the ids. An empty list says that nothing was found. */
   documents?: (string | { id: string | number; text: string })[];
@@ -19,6 +21,12 @@ export interface Tool<Schema = JsonObject> {
   execute(args: JsonObject): unknown;
 }
 
+/**
+ * With the cache on, runs `work` once for each key, across rows and runs. Later calls get its result, which must be
+ * JSON, and what it recorded. So the key must hold all that the result depends on. With the cache off, it runs `work`.
+ */
+export type Cached = <Value>(key: unknown, work: () => Value | Promise<Value>) => Promise<Value>;
+
 export interface TaskContext<Params = JsonObject> {
   params: Params;
   /** Aborts on `rowTimeout`, on cancel, and when the worker stops. */
@@ -27,10 +35,11 @@ export interface TaskContext<Params = JsonObject> {
   tools: Record<string, Tool>;
   /** An empty folder. Files left there are stored as the row's evidence. */
   readonly workDir: string;
-  /** Fills the `trace` that scorers see. Tokens count even if the attempt then fails. */
+  /** Fills the `trace` that scorers see. Tokens and dollars count even if the attempt then fails. */
   record: (recording: Recording) => void;
   /** Runs `work` once per row and name: a later attempt gets the stored result, which must be JSON. */
   checkpoint: <Value>(name: string, work: () => Value | Promise<Value>) => Promise<Value>;
+  cached: Cached;
 }
 
 /** How a task makes its outputs, as far as it can say. It is part of the run's configuration. */

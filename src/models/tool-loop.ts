@@ -10,8 +10,11 @@ export interface Conversation {
   maxTurns: number;
   /** What the names of its checkpoints start with. */
   prefix: string;
-  /** Calls the model and records its tokens. */
-  ask: (request: Pick<ModelRequest, 'messages' | 'tools'>) => Promise<ModelReply>;
+  /** Calls the model, and gives what `accept` makes of its reply. */
+  ask: <Value>(
+    question: Pick<ModelRequest, 'messages' | 'tools'>,
+    accept: (reply: ModelReply) => Value | Promise<Value>,
+  ) => Promise<Value>;
   /** Turns the final reply into the output, or throws. */
   toOutput: (reply: ModelReply) => unknown;
 }
@@ -33,17 +36,21 @@ export async function runToolLoop(
   const offered = [...tools].map(([name, { description, schema }]) => ({ name, description, schema }));
   const messages = [...opening];
 
-  // A bad reply throws in here, before it becomes a checkpoint that every retry would get again.
-  async function takeTurn(isLast: boolean): Promise<Turn> {
-    const reply = await ask({ messages: [...messages], tools: offered });
+  async function toTurn(reply: ModelReply): Promise<Turn> {
     const requests = reply.toolRequests ?? [];
     if (requests.length === 0) return { output: await toOutput(reply) };
     assertComplete(reply);
-    if (isLast) {
+    return { message: assistantMessage(reply, requests), requests };
+  }
+
+  // A bad reply throws in here, before it becomes a checkpoint that every retry would get again.
+  function takeTurn(isLast: boolean): Promise<Turn> {
+    return ask({ messages: [...messages], tools: offered }, async (reply) => {
+      const turn = await toTurn(reply);
+      if ('output' in turn || !isLast) return turn;
       const message = `The model still asked for tools after ${maxTurns} turns. Raise maxTurns if it needs more.`;
       throw new UpstreamError(message, { code: 'too_many_turns' });
-    }
-    return { message: assistantMessage(reply, requests), requests };
+    });
   }
 
   for (let number = 1; ; number++) {

@@ -1,29 +1,41 @@
+import { randomUUID } from 'node:crypto';
 import type { Json } from '../common/json';
 import type { Recording } from '../models/task';
-import type { Classes } from '../scorers/types';
-import type { Usage } from '../steps/usage';
+import type { Classes, Score } from '../scorers/types';
 import type { Trace, TraceMessage } from '../traces/trace';
 import type { ScorerConfig } from './config';
+import { NOTHING_SPENT, type Spending } from './spending';
 
 /** A row has one result per slot: its task, each scorer at each version, and each named checkpoint. */
 export const TASK_SLOT = 'task';
 export const CHECKPOINT_PREFIX = 'checkpoint:';
+const SCORE_PREFIX = 'score:';
 export const scoreSlot = ({ name, version }: Pick<ScorerConfig, 'name' | 'version'>): string =>
-  `score:${JSON.stringify([name, version])}`;
+  SCORE_PREFIX + JSON.stringify([name, version]);
+
+/** A new slot that holds nothing but what the task or scorer of slot `owner` has spent on its way to a result. */
+export const receiptSlot = (owner: string): string => `${owner} receipt:${randomUUID()}`;
+
+/** The slot of the task or scorer on whose account a slot's spending goes. */
+export const ownerOf = (slot: string): string =>
+  slot.startsWith(SCORE_PREFIX) ? slot.slice(0, slot.lastIndexOf(']') + 1) : TASK_SLOT;
+
+export function scorerNameOf(slot: string): string | undefined {
+  const owner = ownerOf(slot);
+  return owner === TASK_SLOT ? undefined : (JSON.parse(owner.slice(SCORE_PREFIX.length)) as string[])[0];
+}
 
 /** `done` and `skipped` are final. An `error` stands until a later pass, and `retrying` until the next attempt. */
 export type ResultState = 'done' | 'skipped' | 'error' | 'retrying';
 
-/** The part of a result that accounting needs, with none of the row's data. */
-export interface ResultHead {
+/** The part of a result that accounting needs, with none of the row's data. Its spending is over every attempt. */
+export interface ResultHead extends Spending {
   slot: string;
   state: ResultState;
   score: number | null;
   /** A short label for an error, such as `HTTP 503`, that is safe for history. */
   cause: string | null;
   pass: number;
-  /** Over every attempt of every pass. */
-  usage: Usage;
 }
 
 /** The most evidence that one row may leave. */
@@ -47,11 +59,31 @@ export interface Wait {
 /** A message, or the name of a text that the run holds anyway. See `conversation.ts`. */
 export type StoredMessage = TraceMessage | { role: string; sameAs: string };
 
+/** The sum of a task's recordings. */
+export interface Recorded extends Recording {
+  /** The calls behind `usage` and `cost`, and those of them that `cost` leaves out. */
+  calls?: number;
+  unpricedCalls?: number;
+}
+
+/** A judge's score in the run that is being rescored. */
+export interface EarlierScore extends Pick<Score, 'score' | 'reason'> {
+  name: string;
+  requestHash: string;
+  isPriced: boolean;
+}
+
 export interface ResultPayload {
   /** A task's output, or a checkpoint's value. */
   value?: Json;
   /** What the task recorded on its way to the value. */
-  recorded?: Recording;
+  recorded?: Recorded;
+  /** In a checkpoint with the cache on, the hashes of its model requests. */
+  requests?: string[];
+  /** In a rescore's task. */
+  earlierScores?: EarlierScore[];
+  /** In a judge's score. */
+  requestHash?: string;
   /** What an `llm` task sent and got on that way. */
   conversation?: StoredMessage[];
   /** In a monitor's run, the trace that was read. */
@@ -92,10 +124,20 @@ export function needsWork(result: ResultHead | undefined, pass: number): boolean
   return result === undefined || result.state === 'retrying' || (result.state === 'error' && result.pass < pass);
 }
 
-/** A result that took no fault and spent no token. */
+/** A result that took no fault and spent nothing. */
 export function plainResult(slot: string, state: ResultState, pass: number, payload: ResultPayload): Result {
-  const usage = { inputTokens: 0, outputTokens: 0 };
-  return { slot, state, score: null, cause: null, pass, usage, faults: 0, throttles: 0, passTokens: 0, payload };
+  return {
+    slot,
+    state,
+    score: null,
+    cause: null,
+    pass,
+    ...NOTHING_SPENT,
+    faults: 0,
+    throttles: 0,
+    passTokens: 0,
+    payload,
+  };
 }
 
 export function failedResult(slot: string, pass: number, cause: string, message: string): Result {

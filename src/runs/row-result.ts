@@ -7,8 +7,17 @@ import { sumUsage, totalTokens, type Usage } from '../steps/usage';
 import type { Trace } from '../traces/trace';
 import type { RunConfig } from './config';
 import { conversationOf } from './conversation';
-import { type EvidenceFile, type Result, type ResultPayload, scoreSlot, type Slots, TASK_SLOT } from './result';
+import {
+  type EvidenceFile,
+  ownerOf,
+  type Result,
+  type ResultPayload,
+  scoreSlot,
+  type Slots,
+  TASK_SLOT,
+} from './result';
 import { rowJudge, scoreStatus } from './row-status';
+import { addSpending, isAllReused, NOTHING_SPENT, roundUsd, type Spending } from './spending';
 
 interface Attempted {
   /** The error's full text, and the label by which errors are grouped. */
@@ -16,6 +25,10 @@ interface Attempted {
   cause?: string;
   /** Tokens spent, over every attempt. */
   usage?: Usage;
+  /** Dollars paid in this run, over every attempt. Null when a call's price is unknown, and absent with no call. */
+  cost?: number | null;
+  /** Set when the cache or a rescored run spared all of its calls. */
+  reused?: true;
   /** Of the attempt that counted, in epoch milliseconds. */
   startedAt?: number;
   latencyMs?: number;
@@ -29,6 +42,8 @@ export interface ScoreResult extends Attempted {
   reason?: string;
   /** What `classification()` read in the expected output and in the output. */
   classes?: Classes;
+  /** Stands for what a judge was asked. A rescore that would ask the same keeps the score. */
+  requestHash?: string;
 }
 
 /** A row with all that became of it. Its `error` is the task's; a scorer's error is in `scores`. */
@@ -54,7 +69,7 @@ export interface RowResult extends Attempted {
 export function traceOf(row: Row, payload: ResultPayload, config: RunConfig): Trace {
   const { trace, value, recorded = {}, latencyMs } = payload;
   if (trace !== undefined) return trace;
-  const { usage, toolCalls = [], documents, model = null } = recorded;
+  const { usage, cost, unpricedCalls = 0, toolCalls = [], documents, model = null } = recorded;
   return {
     traceId: row.id,
     input: asText(row.input),
@@ -64,6 +79,7 @@ export function traceOf(row: Row, payload: ResultPayload, config: RunConfig): Tr
     ...splitDocuments(documents),
     model,
     usage: usage === undefined ? null : sumUsage([usage]),
+    ...(cost !== undefined && unpricedCalls === 0 && { cost: roundUsd(cost) }),
     latencyMs,
     service: null,
     attributes: {},
@@ -90,7 +106,7 @@ export function rowPresenter(config: RunConfig): (row: Row, slots: Slots) => Row
   const slotted = scorers.map((scorer) => ({ scorer, slot: scoreSlot(scorer) }));
   return (row, slots) => {
     const task = slots.get(TASK_SLOT);
-    const taskResults = [...slots.values()].filter(({ slot }) => !slot.startsWith('score:'));
+    const spendersOf = (owner: string) => [...slots.values()].filter(({ slot }) => ownerOf(slot) === owner);
     const { input, output, ...trace } =
       task?.state === 'done' ? traceOf(row, task.payload, config) : { input: null, output: null };
     return {
@@ -103,7 +119,7 @@ export function rowPresenter(config: RunConfig): (row: Row, slots: Slots) => Row
       expectedOutput: row.expectedOutput,
       variables: row.variables,
       metadata: row.metadata,
-      ...attempted(task, taskResults),
+      ...attempted(task, spendersOf(TASK_SLOT)),
       scores: slotted.map(({ scorer, slot }) => {
         const result = slots.get(slot);
         return {
@@ -112,7 +128,8 @@ export function rowPresenter(config: RunConfig): (row: Row, slots: Slots) => Row
           score: result?.score ?? undefined,
           reason: (result ?? task)?.payload.reason,
           classes: result?.payload.classes,
-          ...attempted(result, result === undefined ? [] : [result]),
+          requestHash: result?.payload.requestHash,
+          ...attempted(result, spendersOf(slot)),
         };
       }),
       trace: 'traceId' in trace ? trace : undefined,
@@ -122,10 +139,12 @@ export function rowPresenter(config: RunConfig): (row: Row, slots: Slots) => Row
 }
 
 function attempted(result: Result | undefined, spenders: Result[]): Attempted {
-  const usage = sumUsage(spenders.map((spender) => spender.usage));
+  const { usage, charges } = spenders.reduce<Spending>(addSpending, NOTHING_SPENT);
   return {
     ...(result?.state === 'error' && { error: result.payload.message, cause: result.cause ?? undefined }),
     ...(totalTokens(usage) > 0 && { usage }),
+    ...(charges.made + charges.reused > 0 && { cost: charges.unpriced > 0 ? null : roundUsd(charges.usd) }),
+    ...(isAllReused(charges) && { reused: true }),
     ...(result !== undefined &&
       result.state !== 'retrying' && { startedAt: result.payload.startedAt, latencyMs: result.payload.latencyMs }),
   };

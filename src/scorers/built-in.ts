@@ -26,6 +26,7 @@ export const traceScorerOptions = { ...scorerOptions, name: scorerName.optional(
 interface Definition {
   name: string;
   kind?: 'judge';
+  model?: Scorer['model'];
   rubric?: string;
   needsExpectedOutput?: boolean;
   classifies?: true;
@@ -37,13 +38,13 @@ interface Definition {
 export type CheckedOptions = Omit<BuiltInOptions<never>, 'version'> & { version?: string };
 
 export function builtIn<Output>(options: CheckedOptions, definition: Definition): BuiltIn<Output> {
-  const { kind = 'scorer', needsExpectedOutput, classifies, rubric, rules = {}, score } = definition;
+  const { kind = 'scorer', model, needsExpectedOutput, classifies, rubric, rules = {}, score } = definition;
   const hasRules = Object.values(rules).some((rule) => rule !== undefined);
   const { name = definition.name, threshold, minPassRate, select } = options;
   const version = options.version ?? (hasRules ? hashJson(rules).slice(0, 12) : undefined);
 
   return createScorer(
-    { name, kind, version, threshold, minPassRate, needsExpectedOutput, classifies, rubric },
+    { name, kind, model, version, threshold, minPassRate, needsExpectedOutput, classifies, rubric },
     async (args: BuiltInArgs) => {
       const selected = select ? await select(args.output as never) : args.output;
       if (selected === undefined) return { score: 0, reason: 'There is nothing to score in the output.' };

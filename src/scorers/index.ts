@@ -3,7 +3,7 @@ export { choice } from './choice';
 export { classification } from './classification';
 export { type BuiltInJudgeOptions, correctness, groundedness, judge, type JudgeOptions } from './judges';
 export { matchesSchema } from './matches-schema';
-export { type BuiltInMetricOptions, inputTokens, latency, outputTokens, toolCalls } from './metrics';
+export { type BuiltInMetricOptions, cost, inputTokens, latency, outputTokens, toolCalls } from './metrics';
 export { numericMatch, type NumericMatchOptions } from './numeric-match';
 export { regex } from './regex';
 export { retrieval } from './retrieval';

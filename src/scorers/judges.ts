@@ -3,7 +3,8 @@ import { invalidDefinition } from '../common/errors';
 import { parseOptions } from '../common/options';
 import { warn } from '../common/warn';
 import { renderTemplate, unfilledIn } from '../datasets/template';
-import { aModel, type Model, type ModelParameters, modelParameters } from '../models/model';
+import { aModel, type Model, type ModelParameters, modelParameters, type ModelReply } from '../models/model';
+import { askJudge } from './ask-judge';
 import { type BuiltIn, builtIn, type BuiltInArgs, type BuiltInOptions, builtInOptions, isBlank } from './built-in';
 import { amongChoices, aScale, type Grading, onScale, rangeNamedIn, someChoices, ZERO_TO_ONE } from './judge-grading';
 import { type Field, FIELDS, foundNothing, materialOf } from './judge-material';
@@ -79,6 +80,7 @@ function modelJudge<Output>(options: z.output<typeof optionsSchema>, brief: Brie
   return builtIn(options, {
     name,
     kind: 'judge',
+    model,
     rubric,
     needsExpectedOutput: reference === 'expectedOutput',
     rules: {
@@ -90,16 +92,12 @@ function modelJudge<Output>(options: z.output<typeof optionsSchema>, brief: Brie
       // Their images are not in the instructions.
       examples: examples.length > 0 ? examples : undefined,
     },
-    async score(output, args) {
+    score(output, args) {
       const skipped = lacks?.(args);
       if (skipped !== undefined) return skipped;
-      const reply = await model.generate({
-        messages: judgeMessages({ ...instructions, rubric: rubricFor(args) }, materialOf(fields, output, args)),
-        parameters,
-        signal: args.signal,
-      });
-      args.record({ usage: reply.usage });
-      return judgementOf(reply, grading);
+      const messages = judgeMessages({ ...instructions, rubric: rubricFor(args) }, materialOf(fields, output, args));
+      const read = (reply: ModelReply) => judgementOf(reply, grading);
+      return askJudge(args, { model, question: { messages, parameters }, read, rules: choices });
     },
   });
 }

@@ -30,5 +30,8 @@ export const inputTokens = traceMetric('input-tokens', 'lower', (trace) => trace
 /** Skips a trace with no usage. Lower is better. */
 export const outputTokens = traceMetric('output-tokens', 'lower', (trace) => trace.usage?.outputTokens);
 
+/** The dollars that the task's calls cost. Skips a row with a call whose price is unknown. Lower is better. */
+export const cost = traceMetric('cost', 'lower', (trace) => trace.cost);
+
 /** The number of tool calls. Neither way is better unless `direction` says so. */
 export const toolCalls = traceMetric('tool-calls', 'neutral', (trace) => trace.toolCalls.length);

@@ -1,6 +1,7 @@
 import type { JsonObject } from '../common/json';
 import type { JsonRow, Row, RowInput } from '../datasets/row';
-import type { Recording } from '../models/task';
+import type { Model } from '../models/model';
+import type { Cached, Recording } from '../models/task';
 import type { Trace } from '../traces/trace';
 
 export interface ScorerArgs<Output = unknown, Data extends RowInput = JsonRow, Params = JsonObject> extends Row<Data> {
@@ -11,8 +12,9 @@ export interface ScorerArgs<Output = unknown, Data extends RowInput = JsonRow, P
   readonly workDir: string;
   /** Aborts on `rowTimeout`, on cancel, and when the worker stops. */
   signal: AbortSignal;
-  /** Counts the tokens that this scorer spends. */
-  record: (recording: Pick<Recording, 'usage'>) => void;
+  /** Counts the tokens and dollars that this scorer spends. */
+  record: (recording: Pick<Recording, 'usage' | 'cost'>) => void;
+  cached: Cached;
 }
 
 /** Made by `skip(reason)`. */
@@ -65,6 +67,8 @@ export interface Scorer<Output = unknown, Data extends RowInput = JsonRow, Param
   readonly classifies?: true;
   /** @internal The text of the user's own function, by which an edit is noticed. */
   readonly source?: string;
+  /** @internal What a judge calls. */
+  readonly model?: Model;
   /** @internal What a judge is asked, for people who check its verdicts. */
   readonly rubric?: string;
 }

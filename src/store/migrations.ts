@@ -53,6 +53,16 @@ export function migrations(engine: Engine): Record<string, Migration> {
     '0002-cache-annotations-alerts': statements(
       `alter table runs add column window_end text generated always as ${WINDOW_END[engine]}`,
       `create index runs_by_window on runs (namespace, key, window_end)`,
+      `alter table runs add column spent_usd double precision not null default 0`,
+      `alter table results add column usd double precision`,
+      `alter table results add column saved_usd double precision not null default 0`,
+      `alter table results add column calls_made integer not null default 0`,
+      `alter table results add column calls_reused integer not null default 0`,
+      `alter table results add column calls_unpriced integer not null default 0`,
+      `create table cached_replies (
+        namespace text not null, hash text not null, key text not null, data text not null,
+        created_ms bigint not null, primary key (namespace, hash))`,
+      `create index cached_replies_by_time on cached_replies (namespace, created_ms)`,
       `alter table runs add column publishing text`,
       `alter table trace_scores add column sent_to text not null default ''`,
       `create table annotations (

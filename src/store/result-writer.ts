@@ -26,15 +26,27 @@ const REPLACED = [
   'config_hash',
   'payload',
 ] as const;
-const COLUMNS = ['ref', 'idx', 'slot', 'input_tokens', 'output_tokens', ...REPLACED] as const;
+export const SUMMED = [
+  'input_tokens',
+  'output_tokens',
+  'usd',
+  'saved_usd',
+  'calls_made',
+  'calls_reused',
+  'calls_unpriced',
+] as const;
+const COLUMNS = ['ref', 'idx', 'slot', ...SUMMED, ...REPLACED] as const;
 
 // The first success stands for good, and a straggler cannot reopen the error that ended its pass.
 const STANDS = `(results.state in ('done', 'skipped') or (results.state = 'error' and excluded.state = 'retrying' and results.pass >= excluded.pass))`;
 
-// Tokens add up even when the write loses, since they were paid for. The `where` makes a repeated write harmless.
+// `usd` is null while no call has a price.
+const sumOf = (column: string): string =>
+  `coalesce(results.${column} + excluded.${column}, results.${column}, excluded.${column})`;
+
+// Spending adds up even when the write loses, since it was paid. The `where` makes a repeated write harmless.
 const ON_CONFLICT = `on conflict (ref, idx, slot) do update set
-  input_tokens = results.input_tokens + excluded.input_tokens,
-  output_tokens = results.output_tokens + excluded.output_tokens,
+  ${SUMMED.map((column) => `${column} = ${sumOf(column)}`).join(', ')},
   ${REPLACED.map((column) => `${column} = case when ${STANDS} then results.${column} else excluded.${column} end`).join(', ')}
   where results.write_id <> excluded.write_id
   returning write_id`;

@@ -8,12 +8,13 @@ import {
   type Slots,
   TASK_SLOT,
 } from '../runs/result';
+import { type Charges, NO_CHARGES, paidCall } from '../runs/spending';
 import type { Range } from '../steps/contracts';
 import type { Database } from './database';
-import { newWriteId, ResultWriter } from './result-writer';
+import { newWriteId, ResultWriter, SUMMED } from './result-writer';
 import type { Tables } from './tables';
 
-const HEAD = ['idx', 'slot', 'state', 'score', 'cause', 'pass', 'input_tokens', 'output_tokens'] as const;
+const HEAD = ['idx', 'slot', 'state', 'score', 'cause', 'pass', ...SUMMED] as const;
 
 export interface ResultAddress {
   ref: string;
@@ -30,7 +31,7 @@ export class ResultStore {
   }
 
   /**
-   * Prepares a checkpoint, whose `usage` is added to the slot's. The returned function commits it and gives the
+   * Prepares a checkpoint, whose `usage` and `charges` are added to the slot's. The returned function commits it and gives the
    * result that stands, which may be an earlier success. It is safe to call again after a lost connection.
    */
   checkpoint({ ref, index, configHash }: ResultAddress, result: Result): () => Promise<Result> {
@@ -47,6 +48,11 @@ export class ResultStore {
       pass_tokens: result.passTokens,
       input_tokens: result.usage.inputTokens,
       output_tokens: result.usage.outputTokens,
+      usd: result.charges.usd,
+      saved_usd: result.charges.savedUsd,
+      calls_made: result.charges.made,
+      calls_reused: result.charges.reused,
+      calls_unpriced: result.charges.unpriced,
       write_id: newWriteId(),
       config_hash: configHash,
       payload: redactOutput(JSON.stringify(result.payload)),
@@ -89,12 +95,12 @@ export class ResultStore {
     return byRow(await this.within(ref, range).select(HEAD).execute(), toHead);
   }
 
-  /** Whether a pass has a success in this slot of any row. For a task, one of its checkpoints counts too. */
+  /** Whether a pass has a success in this slot of any row, other than a reused one. For a task, one of its checkpoints counts too. */
   async hasSuccess(ref: string, pass: number, slot: string): Promise<boolean> {
     const success = await this.db
       .selectFrom('results')
       .select('idx')
-      .where((row) => row.and({ ref, pass, state: 'done' }))
+      .where((row) => row.and({ ref, pass, state: 'done', calls_reused: 0 }))
       .where((row) =>
         slot === TASK_SLOT
           ? row('slot', '=', slot).or('slot', 'like', `${CHECKPOINT_PREFIX}%`)
@@ -123,7 +129,15 @@ function toHead(row: Pick<Tables['results'], (typeof HEAD)[number]>): ResultHead
     cause: row.cause,
     pass: row.pass,
     usage: { inputTokens: row.input_tokens, outputTokens: row.output_tokens },
+    charges: chargesOf(row),
   };
+}
+
+function chargesOf(row: Pick<Tables['results'], (typeof SUMMED)[number]>): Charges {
+  const { usd, saved_usd: savedUsd, calls_made: made, calls_reused: reused, calls_unpriced: unpriced } = row;
+  if (made + reused > 0) return { usd, savedUsd, made, reused, unpriced };
+  // Version 0.1 counted only tokens, which must not pass for free.
+  return row.input_tokens + row.output_tokens > 0 ? paidCall(undefined) : NO_CHARGES;
 }
 
 function toResult(row: Tables['results']): Result {

@@ -1,5 +1,6 @@
 import { AnnotationStore } from './annotations';
 import { BlobStore } from './blobs';
+import { CacheStore } from './cache';
 import type { Database } from './database';
 import { DeliveryStore } from './deliveries';
 import { EvaluationStore } from './evaluations';
@@ -12,6 +13,7 @@ import { RowStore } from './rows';
 import { RunStore } from './runs';
 import { holdDatabase } from './shared-database';
 import { SpanStore } from './spans';
+import { SpendingStore } from './spending';
 import { TraceScoreStore } from './trace-scores';
 
 /** The sign of life of a command that runs a worker of its own. */
@@ -28,6 +30,8 @@ export class Store {
   readonly rows;
   readonly rowIds;
   readonly results;
+  readonly cache;
+  readonly spending;
   readonly deliveries;
   readonly blobs;
   readonly spans;
@@ -53,6 +57,8 @@ export class Store {
     this.rows = new RowStore(db, namespace);
     this.rowIds = new RowIdStore(db);
     this.results = new ResultStore(db);
+    this.cache = new CacheStore(db, namespace);
+    this.spending = new SpendingStore(db, namespace);
     this.deliveries = new DeliveryStore(db);
     this.blobs = new BlobStore(db);
     this.spans = new SpanStore(db, namespace);

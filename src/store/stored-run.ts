@@ -1,5 +1,6 @@
 import { setImmediate as yieldToEventLoop } from 'node:timers/promises';
 import { renderRow } from '../datasets/template';
+import { CostTally } from '../runs/cost-tally';
 import { outputsIdOf, type RunReader } from '../runs/reader';
 import { fieldOf, headsOfSlots, type NamedHead } from '../runs/row-head';
 import { type RowResult, rowPresenter } from '../runs/row-result';
@@ -17,15 +18,24 @@ const NO_RESULTS = new Map<string, never>();
 export async function summarize(store: Store, run: RunRecord, remote = run.summary?.remote): Promise<GatedSummary> {
   const { config, backend, labels, window } = run.spec;
   const tally = new Tally(config.scorers, run.spec.trials);
+  const costs = new CostTally();
   const headOf = headsOfSlots(config.scorers);
   for (const page of pages({ from: 0, to: run.total }, HEAD_PAGE)) {
     // With no other backend, a checkpoint is already where it has to go.
     const delivered = backend === undefined ? undefined : await store.deliveries.read(run.ref, run.target ?? '', page);
-    for (const [index, slots] of await store.results.readHeads(run.ref, page))
+    for (const [index, slots] of await store.results.readHeads(run.ref, page)) {
       tally.add(headOf(index, slots), delivered?.has(index));
+      costs.add(slots.values());
+    }
     await yieldToEventLoop();
   }
-  return withVerdict(run, { ...tally.totals(run.total), labels, ...(window && { window }), ...(remote && { remote }) });
+  return withVerdict(run, {
+    ...tally.totals(run.total),
+    ...costs.totals(),
+    labels,
+    ...(window && { window }),
+    ...(remote && { remote }),
+  });
 }
 
 /** Like {@link summarize}, but takes a closed run's counts from its record. */

@@ -32,6 +32,8 @@ export interface Tables {
     window_end: GeneratedAlways<string | null>;
     /** In a monitor's run, how each destination fared with it. */
     publishing: string | null;
+    /** Kept up only while the run has a `costBudget`. */
+    spent_usd: Generated<number>;
     failure: string | null;
     summary: string | null;
     created_ms: number;
@@ -53,10 +55,17 @@ export interface Tables {
     pass_tokens: number;
     input_tokens: number;
     output_tokens: number;
+    usd: number | null;
+    saved_usd: number;
+    calls_made: number;
+    calls_reused: number;
+    calls_unpriced: number;
     write_id: string;
     config_hash: string;
     payload: string;
   };
+  /** `key` is that of the evaluation that paid for it. */
+  cached_replies: { namespace: string; hash: string; key: string; data: string; created_ms: number };
   deliveries: { ref: string; idx: number; target: string; revision: number; had_error: number };
   blobs: { ref: string; sha256: string; content: Uint8Array };
   /** Small values by name: a backend's state, a step's last error, segments and commands. */

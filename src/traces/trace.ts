@@ -34,6 +34,8 @@ export interface Trace {
   documentIds?: string[];
   model: string | null;
   usage: Usage | null;
+  /** In an evaluation, the dollars that the task's calls cost when they were made. Absent unless each had a price. */
+  cost?: number;
   latencyMs: number;
   service: string | null;
   attributes: JsonObject;

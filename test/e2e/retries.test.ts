@@ -139,10 +139,10 @@ test('a late answer is billed but replaces nothing, and a task that never settle
 
     const stored = await store.results.read((await store.runs.get(runId)).ref, { from: 0, to: 1 });
     expect([...stored.get(0).values()].filter(({ slot }) => slot.startsWith('checkpoint:'))).toMatchObject([
-      { payload: { value: 'in time' }, usage: { inputTokens: 14, outputTokens: 2 } },
+      { payload: { value: 'in time' } },
     ]);
     expect(await rows(runId)).toMatchObject([
-      { status: 'passed', output: 'in time' },
+      { status: 'passed', output: 'in time', usage: { inputTokens: 14, outputTokens: 2 } },
       { status: 'error', cause: 'timeout', error: expect.stringContaining('rowTimeout') },
     ]);
     expect(attempts).toEqual({ late: 2, never: 2 });

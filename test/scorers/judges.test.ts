@@ -64,7 +64,7 @@ describe('judges', () => {
     const { model } = await setUp(reply);
     const record = jest.fn();
     expect(classify(await rejection(run(judge('j', { model, rubric }), { output: 'x', record })))).toMatchObject(fault);
-    expect(record.mock.calls).toEqual([[{ usage: { inputTokens: 10, outputTokens: 5 } }]]);
+    expect(record.mock.calls).toMatchObject([[{ usage: { inputTokens: 10, outputTokens: 5 } }]]);
   });
 
   test('correctness and groundedness skip, unpaid, until they have their evidence', async () => {

@@ -1,11 +1,12 @@
 import { z } from 'zod';
 import { invalidDefinition } from '../../common/errors';
 import { parseOptions } from '../../common/options';
-import { aModel, type Model, type ModelParameters, modelParameters } from '../../models/model';
+import { aModel, type Model, type ModelParameters, modelParameters, type ModelReply } from '../../models/model';
+import { askJudge } from '../../scorers/ask-judge';
 import { type BuiltIn, builtIn, type BuiltInOptions, builtInOptions } from '../../scorers/built-in';
 import { judgementOf } from '../../scorers/judge-reply';
 import { scorerName } from '../../scorers/scorer';
-import type { Scorer } from '../../scorers/types';
+import type { Score, Scorer } from '../../scorers/types';
 import type { Unbound } from '../backend';
 import { aKey } from './hosted-dataset';
 import type { JudgeModel, PinnedJudge } from './judge-flags';
@@ -78,24 +79,30 @@ export function bindJudge(
 ): BuiltIn {
   const { groundTruthContext, lowerIsBetter } = options;
   const prompt = { messages: pinned.messages, snippets, groundTruthContext };
-  return judgeWith(key, options, async (output, args) => {
-    const model = modelOf(key, options, pinned);
-    const reply = await model.generate({
-      messages: hostedJudgeMessages(prompt, output, args),
-      parameters: options.parameters ?? hostedParameters(pinned, model),
-      signal: args.signal,
-    });
-    args.record({ usage: reply.usage });
+  function read(reply: ModelReply): Score {
     const { score, reason } = judgementOf(reply);
     return { score: lowerIsBetter ? invert(score) : score, reason };
+  }
+  return judgeWith(key, options, (output, args) => {
+    const model = modelOf(key, options, pinned);
+    const messages = hostedJudgeMessages(prompt, output, args);
+    const parameters = options.parameters ?? hostedParameters(pinned, model);
+    return askJudge(args, { model, question: { messages, parameters }, read, rules: lowerIsBetter });
   });
 }
 
 function judgeWith<Output>(key: string, options: CheckedOptions, score: Parameters<typeof builtIn>[1]['score']) {
   const { model, parameters, groundTruthContext, lowerIsBetter, threshold = 0.5 } = options;
-  const named = typeof model === 'function' ? undefined : [model.provider, model.model];
+  const fixed = typeof model === 'function' ? undefined : model;
+  const named = fixed && [fixed.provider, fixed.model];
   return builtIn<Output>(
     { ...options, threshold: lowerIsBetter ? invert(threshold) : threshold },
-    { name: key, kind: 'judge', rules: { model: named, parameters, groundTruthContext, lowerIsBetter }, score },
+    {
+      name: key,
+      kind: 'judge',
+      model: fixed,
+      rules: { model: named, parameters, groundTruthContext, lowerIsBetter },
+      score,
+    },
   );
 }

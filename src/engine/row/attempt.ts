@@ -1,15 +1,18 @@
 import { messageOf } from '../../common/errors';
 import { redact } from '../../common/secrets';
 import { plainResult, type Result, type ResultPayload } from '../../runs/result';
-import { totalTokens } from '../../steps/usage';
+import { isAllReused } from '../../runs/spending';
 import { isStoreError } from '../../store/database';
 import { classify, type Fault } from '../allow-list';
 import { retryDelay } from '../backoff';
+import { cacheMaxAge, keepsScores } from '../cache-setting';
 import { countRetry } from '../metrics';
-import { Call } from './call';
+import { Expenses } from './expenses';
 import type { Lane } from './lanes';
+import type { Stretch } from './pacer';
 import { asksForLongWait, isUnanswered, planRetry } from './retry-plan';
 import type { RowState } from './row-state';
+import { SlotCall } from './slot-call';
 
 const MAX_MESSAGE_CHARS = 8000;
 
@@ -34,33 +37,39 @@ export interface Retry {
 export async function attempt(
   state: RowState,
   slot: string,
-  work: (call: Call) => Promise<Finished>,
+  work: (call: SlotCall) => Promise<Finished>,
   keep?: (finished: Finished) => Promise<Finished>,
   salvage?: () => Promise<ResultPayload['evidence']>,
 ): Promise<Retry | undefined> {
   const { run, definition, worker, signal } = state.scope;
   const lane = worker.lanes.get(`${run.ref} ${run.pass} ${slot}`);
-  const stretch = await lane.pacer.admit(signal);
-  if (!(await state.mustPay(slot))) return undefined;
+  let stretch: Stretch | undefined;
+  let turn: Promise<boolean> | undefined;
+  const awaitTurn = (): Promise<boolean> =>
+    (turn ??= lane.pacer.admit(signal).then((admitted) => {
+      stretch = admitted;
+      return state.mustPay(slot);
+    }));
+  // Work that may be reused waits for the pacer only when it comes to a call that it has to pay for.
+  const mayReuse = cacheMaxAge(state.scope) !== undefined || keepsScores(state.scope);
+  if (!(await (mayReuse && !lane.makesOwnCalls ? state.mustPay(slot) : awaitTurn()))) return undefined;
 
   const earlier = state.slots.get(slot);
   const previous = earlier?.pass === run.pass ? earlier : undefined;
-  const call = new Call();
+  const expenses = new Expenses(state, slot);
+  const call = new SlotCall(expenses, awaitTurn);
+  const { stopwatch } = call;
   const watched = lane.outage.begin(previous === undefined);
-  const startedAt = Date.now();
   let latencyMs: number | undefined;
 
   function resultOf(ending: Result['state'], payload: Partial<ResultPayload>): Result {
-    const usage = call.recorder.unbilled;
-    return Object.assign(
-      plainResult(slot, ending, run.pass, { startedAt, latencyMs: latencyMs ?? Date.now() - startedAt, ...payload }),
-      {
-        usage,
-        faults: previous?.faults ?? 0,
-        throttles: previous?.throttles ?? 0,
-        passTokens: (previous?.passTokens ?? 0) + totalTokens(usage),
-      },
-    );
+    const times = { startedAt: stopwatch.startedAt, latencyMs: latencyMs ?? stopwatch.latencyMs };
+    const { faults = 0, throttles = 0, passTokens = 0 } = previous ?? {};
+    return Object.assign(plainResult(slot, ending, run.pass, { ...times, ...payload }), {
+      faults,
+      throttles,
+      passTokens,
+    });
   }
 
   function tellLane(fault: Fault): void {
@@ -69,8 +78,9 @@ export async function attempt(
       lane.outage.adopt(wait.since, previous.payload.startedAt);
     if (isUnanswered(fault)) lane.outage.unanswered(watched);
     else lane.outage.forget(watched);
-    if (fault.rateLimited && !asksForLongWait(fault))
-      lane.pacer.refused(stretch, retryDelay(definition.retry, 1, fault.retryAfterMs));
+    if (!fault.rateLimited || asksForLongWait(fault)) return;
+    lane.makesOwnCalls ||= stretch === undefined;
+    lane.pacer.refused(stretch, retryDelay(definition.retry, 1, fault.retryAfterMs));
   }
 
   async function recordFailure(error: unknown): Promise<Retry | undefined> {
@@ -86,7 +96,7 @@ export async function attempt(
     result.payload.wait = wait;
     if (delayMs === undefined) result.payload.evidence = await salvage?.();
     else result.state = 'retrying';
-    const standing = await state.commit(result);
+    const standing = await expenses.commit(result);
     if (delayMs === undefined || standing.state !== 'retrying') return undefined;
     countRetry(fault.cause, run.key);
     return { delayMs };
@@ -95,20 +105,20 @@ export async function attempt(
   let finished: Finished;
   try {
     finished = await call.run(() => work(call), definition.rowTimeout, signal);
-    latencyMs = Date.now() - startedAt;
-    if (finished.state === 'done') lane.outage.answered(watched);
+    latencyMs = stopwatch.latencyMs;
+    if (finished.state === 'done' && !isAllReused(expenses.total)) lane.outage.answered(watched);
     else lane.outage.forget(watched);
     if (keep !== undefined) finished = await keep(finished);
   } catch (error) {
     const isInterrupted = signal.aborted || call.isSuperseded;
     if (!isInterrupted && !isStoreError(error)) return recordFailure(error);
-    // The row is not at fault, so only its tokens need recording.
+    // The row is not at fault, so only what it spent needs recording.
     lane.outage.forget(watched);
-    if (isInterrupted && totalTokens(call.recorder.unbilled) > 0) await state.commit(resultOf('retrying', {}));
+    if (isInterrupted) await expenses.settle();
     if (call.isSuperseded) return undefined;
     throw error;
   }
-  await state.commit(Object.assign(resultOf(finished.state, finished.payload), { score: finished.score ?? null }));
+  await expenses.commit(Object.assign(resultOf(finished.state, finished.payload), { score: finished.score ?? null }));
   return undefined;
 }
 

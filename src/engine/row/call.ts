@@ -1,13 +1,18 @@
+import { once } from 'node:events';
 import { openCall } from './open-calls';
-import { Recorder } from './recorder';
+import { Stopwatch } from './stopwatch';
 import { owningStrayErrors } from './stray-errors';
 
-/** One attempt of a task or a scorer. It ends at its timeout or on the step's abort, whether or not the code does. */
+/** A timeout that comes due during a pause looks again no sooner than this. */
+const PAUSED_CHECK_MS = 20;
+
+/** One call of a user's code. It ends at its timeout or on the step's abort, whether or not the code does. */
 export class Call {
-  readonly recorder = new Recorder();
+  readonly stopwatch = new Stopwatch();
   // Most scorers never look at their signal, and a controller makes its signal on first use.
   private readonly controller = new AbortController();
   private stop?: (reason: Error) => void;
+  private stopped?: Promise<never>;
   /** Whether it was stopped because another attempt has taken over its work. */
   isSuperseded = false;
 
@@ -18,6 +23,13 @@ export class Call {
   supersede(): void {
     this.isSuperseded = true;
     this.stop?.(new Error('Another attempt has taken over this row.'));
+  }
+
+  /** Waits for the work, but no longer than this call lasts. */
+  unlessStopped<Value>(work: () => Promise<Value>): Promise<Value> {
+    this.signal.throwIfAborted();
+    this.stopped ??= once(this.signal, 'abort').then(() => Promise.reject(this.signal.reason as Error));
+    return Promise.race([work(), this.stopped]);
   }
 
   async run<Value>(work: () => Promise<Value>, timeoutMs: number, stepSignal: AbortSignal): Promise<Value> {
@@ -31,13 +43,15 @@ export class Call {
           reject(reason);
           this.controller.abort(reason);
         };
+        const onTimer = (): void => {
+          const leftMs = timeoutMs - this.stopwatch.workedMs;
+          if (leftMs > 0) timer = setTimeout(onTimer, Math.max(leftMs, PAUSED_CHECK_MS));
+          else stop(timeoutError(timeoutMs));
+        };
         this.stop = stop;
         onAbort = () => stop(stepSignal.reason as Error);
         stepSignal.addEventListener('abort', onAbort);
-        timer = setTimeout(() => {
-          const error = new Error(`No answer within the rowTimeout of ${timeoutMs / 1000} s.`);
-          stop(Object.assign(error, { name: 'TimeoutError' }));
-        }, timeoutMs);
+        timer = setTimeout(onTimer, timeoutMs);
         owningStrayErrors(stop, work).then(resolve, reject);
       });
     } finally {
@@ -47,3 +61,6 @@ export class Call {
     }
   }
 }
+
+const timeoutError = (timeoutMs: number): Error =>
+  Object.assign(new Error(`No answer within the rowTimeout of ${timeoutMs / 1000} s.`), { name: 'TimeoutError' });

@@ -9,6 +9,8 @@ export class Lane {
   readonly outage = new OutageWatch();
   /** Whether the store has shown that the service answered another worker. */
   answeredElsewhere = false;
+  /** Whether a 429 has come from a call that went past the cache, so that each attempt must be paced from its start. */
+  makesOwnCalls = false;
   usedAt = 0;
 }
 

@@ -45,8 +45,10 @@ export class Pacer {
     }
   }
 
-  refused(stretch: Stretch, pauseMs: number): void {
-    stretch.refused++;
+  /** @param stretch Is absent for a call that did not wait for its turn. */
+  refused(stretch: Stretch | undefined, pauseMs: number): void {
+    if (stretch === undefined) this.stretch.offered++;
+    (stretch ?? this.stretch).refused++;
     this.pausedUntil = Math.max(this.pausedUntil, Date.now() + pauseMs);
   }
 

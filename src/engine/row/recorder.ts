@@ -3,9 +3,12 @@ import { evalsError } from '../../common/errors';
 import { findJsonProblem } from '../../common/json';
 import type { Recording } from '../../models/task';
 import { joinTranscripts } from '../../models/transcript';
+import type { Recorded } from '../../runs/result';
+import { paidCall } from '../../runs/spending';
 import { describeIssues } from '../../steps/inputs';
-import { sumUsage, type Usage } from '../../steps/usage';
+import { sumUsage } from '../../steps/usage';
 import type { TraceMessage } from '../../traces/trace';
+import type { Expenses } from './expenses';
 
 const tokens = z.int().nonnegative().nullish();
 const document = z.union([z.string(), z.object({ id: z.union([z.string(), z.number()]), text: z.string() })], {
@@ -17,18 +20,32 @@ const recording = z.strictObject({
     .looseObject({ inputTokens: tokens, outputTokens: tokens })
     .refine((usage) => 'inputTokens' in usage || 'outputTokens' in usage, 'must have inputTokens or outputTokens')
     .optional(),
+  cost: z.number().nonnegative().optional(),
   toolCalls: z.array(z.looseObject({ name: z.string() })).optional(),
   documents: z.array(document).optional(),
   model: z.string().optional(),
 });
 
-/** Adds up what one attempt, or one checkpoint inside it, tells of its work. */
+/** Adds up what one attempt, or one checkpoint or cached piece of work inside it, tells of its work. */
 export class Recorder {
   /** For the row's trace. */
-  readonly recorded: Recording = {};
+  readonly recorded: Recorded = {};
   conversation: TraceMessage[] = [];
-  /** Tokens that no stored result counts yet. */
-  unbilled: Usage = { inputTokens: 0, outputTokens: 0 };
+  /** With the cache on, the hash of each model request. */
+  readonly requests: string[] = [];
+  /** How long its reused calls took when they were made. */
+  reusedMs = 0;
+
+  /** @param checkpoint The name of the innermost checkpoint that it records for. */
+  constructor(
+    private readonly expenses: Expenses,
+    readonly checkpoint?: string,
+  ) {}
+
+  /** A recorder for a part of this work, whose recordings are stored apart and then replayed into this one. */
+  forPart(checkpoint = this.checkpoint): Recorder {
+    return new Recorder(this.expenses, checkpoint);
+  }
 
   record(given: Recording): void {
     const checked = recording.safeParse(given);
@@ -38,23 +55,29 @@ export class Recorder {
     if (problem !== undefined) throw evalsError('InvalidRecording', `record: ${problem}`);
     // The checked documents lack a search engine's other fields, such as vectors.
     this.replay({ ...given, documents: checked.data?.documents });
-    this.bill(given.usage);
+    if (given.usage !== undefined || given.cost !== undefined) this.countCall(given);
   }
 
-  /** Adds to the trace what a checkpoint has already paid for. */
-  replay({ usage, toolCalls, documents, model }: Recording = {}): void {
+  countCall({ usage, cost }: Pick<Recording, 'usage' | 'cost'> = {}): void {
+    const charges = paidCall(cost);
+    this.replay({ calls: 1, unpricedCalls: charges.unpriced });
+    this.expenses.add({ usage: sumUsage([usage]), charges });
+  }
+
+  /** Adds to the trace what has already been paid for. */
+  replay({ usage, toolCalls, documents, model, ...figures }: Recorded = {}): void {
     const { recorded } = this;
     if (usage !== undefined) recorded.usage = sumUsage([recorded.usage, usage]);
     if (toolCalls !== undefined) recorded.toolCalls = (recorded.toolCalls ?? []).concat(toolCalls);
     if (documents !== undefined) recorded.documents = (recorded.documents ?? []).concat(documents);
     if (model !== undefined) recorded.model = model;
+    for (const name of ['cost', 'calls', 'unpricedCalls'] as const) {
+      const figure = figures[name];
+      if (figure !== undefined) recorded[name] = (recorded[name] ?? 0) + figure;
+    }
   }
 
   addConversation(messages: TraceMessage[]): void {
     this.conversation = joinTranscripts(this.conversation, messages);
-  }
-
-  bill(usage: Partial<Usage> | undefined): void {
-    this.unbilled = sumUsage([this.unbilled, usage]);
   }
 }

@@ -3,7 +3,7 @@ import type { Row } from '../../datasets/row';
 import { needsWork, type Result, type ResultHead, scoreSlot, type Slots, TASK_SLOT } from '../../runs/result';
 import { isStoreError } from '../../store/database';
 import { classify } from '../allow-list';
-import { countTokens } from '../metrics';
+import { countSpending } from '../metrics';
 import type { RunScope } from '../run-scope';
 
 /** How long a result that was paid for waits in memory for a lost store. */
@@ -53,11 +53,13 @@ export class RowState {
 
   /** Checkpoints a result, and gives the one that stands: an earlier success wins. */
   async commit(result: Result): Promise<Result> {
-    const { store, run, configHash } = this.scope;
+    const { store, run, definition, configHash } = this.scope;
     const address = { ref: run.ref, index: this.row.index, configHash };
     const standing = await this.patiently(store.results.checkpoint(address, result));
     this.slots.set(standing.slot, standing);
-    countTokens(run.key, result.usage);
+    countSpending(run.key, result);
+    const { usd } = result.charges;
+    if (usd && definition.costBudget !== undefined) await this.patiently(() => store.spending.add(run.id, usd));
     const isLost = standing.state !== result.state || standing.payload.startedAt !== result.payload.startedAt;
     if (isLost) {
       this.hasRival = true;

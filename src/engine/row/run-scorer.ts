@@ -1,22 +1,37 @@
 import { copyJson } from '../../common/json';
+import { ENGINE } from '../../models/engine-link';
 import { type ResultPayload, scoreSlot } from '../../runs/result';
 import { traceOf } from '../../runs/row-result';
+import { NOTHING_SPENT, reusedCalls } from '../../runs/spending';
 import { FROM_TASK, type TraceOrigin } from '../../scorers/trace-origin';
-import type { Scorer, ScorerArgs } from '../../scorers/types';
+import type { Score, Scorer, ScorerArgs } from '../../scorers/types';
 import type { Trace } from '../../traces/trace';
+import { keepsScores } from '../cache-setting';
 import { attempt, type Finished, type Retry } from './attempt';
-import type { Call } from './call';
+import { Purchases } from './purchases';
 import type { RowState } from './row-state';
+import type { SlotCall } from './slot-call';
 import { scoreTraceOnce } from './score-trace';
 import { WorkDir } from './work-dir';
 
 /** Scores the task's stored output. */
 export async function runScorer(state: RowState, scorer: Scorer, task: ResultPayload): Promise<Retry | undefined> {
   const workDir = new WorkDir(state);
-  const score = async (call: Call): Promise<Finished> => {
-    const verdict = await scorer(argsOf(state, task, call, workDir));
+  const score = async (call: SlotCall): Promise<Finished> => {
+    let requestHash: string | undefined;
+    const purchases = Object.assign(new Purchases(state, scoreSlot(scorer), call), {
+      scoreWithHash(hash: string): Score | undefined {
+        // A scorer that calls a judge may make anything of its verdict, so only a judge's own score can be kept.
+        if (scorer.kind !== 'judge') return undefined;
+        requestHash = hash;
+        return keepsScores(state.scope) ? keepEarlierScore(scorer, hash, task, call) : undefined;
+      },
+    });
+    const args = Object.assign(argsOf(state, task, call, workDir), { cached: purchases.cached, [ENGINE]: purchases });
+    const verdict = await scorer(args);
     if ('skipped' in verdict) return skipped(verdict.reason);
-    return { state: 'done', score: verdict.score, payload: { reason: verdict.reason, classes: verdict.classes } };
+    const { reason, classes } = verdict;
+    return { state: 'done', score: verdict.score, payload: { reason, classes, requestHash } };
   };
   try {
     if (task.trace !== undefined) return await scoreTraceOnce(state, scorer, { ...task, trace: task.trace }, score);
@@ -29,8 +44,20 @@ export async function runScorer(state: RowState, scorer: Scorer, task: ResultPay
 
 const skipped = (reason: string): Finished => ({ state: 'skipped', payload: { reason } });
 
+function keepEarlierScore({ name }: Scorer, hash: string, task: ResultPayload, call: SlotCall): Score | undefined {
+  const earlier = task.earlierScores?.find((score) => score.name === name && score.requestHash === hash);
+  if (earlier === undefined) return undefined;
+  call.expenses.add({ ...NOTHING_SPENT, charges: reusedCalls(1, earlier.isPriced ? 0 : undefined) });
+  return { score: earlier.score, reason: earlier.reason };
+}
+
 /** Each scorer gets copies, so that one which sorts or edits a value cannot change another's score. */
-function argsOf({ row, scope }: RowState, task: ResultPayload, call: Call, workDir: WorkDir): ScorerArgs & TraceOrigin {
+function argsOf(
+  { row, scope }: RowState,
+  task: ResultPayload,
+  call: SlotCall,
+  workDir: WorkDir,
+): Omit<ScorerArgs, 'cached'> & TraceOrigin {
   let trace: Trace | undefined;
   return {
     id: row.id,
@@ -52,6 +79,6 @@ function argsOf({ row, scope }: RowState, task: ResultPayload, call: Call, workD
     get signal() {
       return call.signal;
     },
-    record: ({ usage }) => call.recorder.record({ usage }),
+    record: ({ usage, cost }) => call.recorder.record({ usage, cost }),
   };
 }

@@ -1,4 +1,3 @@
-import { AsyncLocalStorage } from 'node:async_hooks';
 import { evalsError } from '../../common/errors';
 import { copyJson, findJsonProblem, hashJson, type Json, type JsonObject } from '../../common/json';
 import type { Evaluation } from '../../definitions/evaluation';
@@ -6,15 +5,13 @@ import { ENGINE, type EngineContext } from '../../models/engine-link';
 import type { TaskContext } from '../../models/task';
 import { conversationOf, withConversation } from '../../runs/conversation';
 import { CHECKPOINT_PREFIX, plainResult, type Result, TASK_SLOT } from '../../runs/result';
-import { totalTokens } from '../../steps/usage';
+import type { TraceMessage } from '../../traces/trace';
 import { attempt, type Retry } from './attempt';
-import type { Call } from './call';
-import { Recorder } from './recorder';
+import { Purchases } from './purchases';
+import type { Recorder } from './recorder';
 import type { RowState } from './row-state';
+import type { SlotCall } from './slot-call';
 import { WorkDir } from './work-dir';
-
-/** The checkpoint that is in progress, so that what it records is stored and replayed with it. */
-const openCheckpoint = new AsyncLocalStorage<{ call: Call; name: string; recorder: Recorder }>();
 
 export async function runTask(state: RowState, { task, tools }: Evaluation): Promise<Retry | undefined> {
   const workDir = new WorkDir(state);
@@ -45,35 +42,30 @@ function payloadOf({ scope, row }: RowState, value: Json | undefined, { recorded
 
 function contextOf(
   state: RowState,
-  call: Call,
+  call: SlotCall,
   workDir: WorkDir,
   tools: TaskContext['tools'],
 ): EngineContext<JsonObject> {
   const { config } = state.scope.run.spec;
   const names = new Set<string>();
-  const ownCheckpoint = () => {
-    const open = openCheckpoint.getStore();
-    return open?.call === call ? open : undefined;
-  };
-  const recorder = (): Recorder => (ownCheckpoint() ?? call).recorder;
+  const purchases = new Purchases(state, TASK_SLOT, call);
 
   async function makeCheckpoint(slot: string, name: string, work: () => unknown): Promise<Result> {
-    const inner = new Recorder();
+    const part = call.recorder.forPart(name);
     const startedAt = Date.now();
     try {
-      const value = await openCheckpoint.run({ call, name, recorder: inner }, work);
+      const value = await call.recordingTo(part, work);
       const json = value === undefined ? undefined : asJson(value, `The value of checkpoint "${name}"`);
       const payload = {
-        ...payloadOf(state, json, inner),
+        ...payloadOf(state, json, part),
+        ...(part.requests.length > 0 && { requests: part.requests }),
         evidence: await workDir.store(),
         startedAt,
         latencyMs: Date.now() - startedAt,
       };
-      const usage = inner.unbilled;
-      const passTokens = totalTokens(usage);
-      return await state.commit({ ...plainResult(slot, 'done', state.scope.run.pass, payload), usage, passTokens });
+      call.recorder.reusedMs += part.reusedMs;
+      return await call.expenses.commit(plainResult(slot, 'done', state.scope.run.pass, payload));
     } catch (error) {
-      recorder().bill(inner.unbilled);
       names.delete(name);
       throw error;
     }
@@ -88,7 +80,8 @@ function contextOf(
     get workDir() {
       return workDir.path;
     },
-    record: (recording) => recorder().record(recording),
+    record: (recording) => call.recorder.record(recording),
+    cached: purchases.cached,
     async checkpoint<Value>(name: string, work: () => Value | Promise<Value>) {
       call.signal.throwIfAborted();
       // A loop that forgot its counter would otherwise get its first turn's answer for ever.
@@ -104,15 +97,17 @@ function contextOf(
       call.signal.throwIfAborted();
       const stored = state.slots.get(slot);
       if (stored?.payload.evidence !== undefined) await workDir.restore(stored.payload.evidence);
+      for (const request of stored?.payload.requests ?? []) purchases.countRequest(request);
       const { payload } = stored ?? (await makeCheckpoint(slot, name, work));
-      recorder().replay(payload.recorded);
-      recorder().addConversation(conversationOf({ config, row: state.row, payload }));
+      call.recorder.requests.push(...(payload.requests ?? []));
+      call.recorder.replay(payload.recorded);
+      call.recorder.addConversation(conversationOf({ config, row: state.row, payload }));
       return copyJson(payload.value) as Value;
     },
-    [ENGINE]: {
-      openCheckpoint: () => ownCheckpoint()?.name,
-      recordConversation: (messages) => recorder().addConversation(messages),
-    },
+    [ENGINE]: Object.assign(purchases, {
+      openCheckpoint: () => call.recorder.checkpoint,
+      recordConversation: (messages: TraceMessage[]) => call.recorder.addConversation(messages),
+    }),
   };
 }
 

@@ -4,8 +4,8 @@ import type { TraceScore } from '../../store/trace-scores';
 import { missingContent } from '../../traces/read-trace';
 import { contentHashOf, KeptScores, type TraceReading } from '../kept-scores';
 import { attempt, type Finished, type Retry } from './attempt';
-import type { Call } from './call';
 import type { RowState } from './row-state';
+import type { SlotCall } from './slot-call';
 
 const skipped = (reason: string): Finished => ({ state: 'skipped', payload: { reason } });
 
@@ -14,7 +14,7 @@ export async function scoreTraceOnce(
   state: RowState,
   scorer: Scorer,
   reading: TraceReading,
-  score: (call: Call) => Promise<Finished>,
+  score: (call: SlotCall) => Promise<Finished>,
 ): Promise<Retry | undefined> {
   const { store, run, worker } = state.scope;
   const slot = scoreSlot(scorer);
@@ -22,7 +22,7 @@ export async function scoreTraceOnce(
   const contentHash = contentHashOf(reading);
 
   const missing = missingContent(reading.trace);
-  const scoreIfFit = async (call: Call): Promise<Finished> => {
+  const scoreIfFit = async (call: SlotCall): Promise<Finished> => {
     if (missing === undefined) return score(call);
     // Latency and tokens need no content. A metric that does need it throws.
     return scorer.kind === 'metric' ? score(call).catch(() => skipped(missing)) : skipped(missing);

@@ -1,0 +1,126 @@
+import { evalsError } from '../../common/errors';
+import { findJsonProblem, hashJson } from '../../common/json';
+import type { PayingLink, Purchase } from '../../models/engine-link';
+import type { Cached } from '../../models/task';
+import { NOTHING_SPENT, reusedCalls } from '../../runs/spending';
+import type { CacheEntry } from '../../store/cache';
+import { cacheMaxAge } from '../cache-setting';
+import type { RowState } from './row-state';
+import type { SlotCall } from './slot-call';
+
+/** The paid calls of one attempt of a task or a scorer. With the cache on, it makes only those that no run has made. */
+export class Purchases implements PayingLink {
+  readonly isCaching;
+  readonly hasCostBudget;
+  private readonly maxAgeMs;
+  private readonly requestCounts = new Map<string, number>();
+
+  /** @param slot The task's or the scorer's, which holds the scorer's name and version. */
+  constructor(
+    private readonly state: RowState,
+    private readonly slot: string,
+    private readonly call: SlotCall,
+  ) {
+    this.maxAgeMs = cacheMaxAge(state.scope);
+    this.isCaching = this.maxAgeMs !== undefined;
+    this.hasCostBudget = state.scope.definition.costBudget !== undefined;
+  }
+
+  readonly cached: Cached = async (key, work) => {
+    const problem = findJsonProblem(key, 'cached: the key');
+    if (problem !== undefined) throw evalsError('InvalidCheckpoint', problem);
+    if (!this.isCaching) return this.payOnce({ key: undefined, pay: work, accept: (value) => value });
+
+    const { definition, run } = this.state.scope;
+    const scope = [definition.key, definition.version, run.spec.config.params, this.state.row.trial ?? 0, this.slot];
+    return this.payOnce({ key: hashJson([scope, key]), pay: work, accept: assertJson });
+  };
+
+  /** A task that sends one request several times wants several samples, so each repeat has a key of its own. */
+  keyOfRequest(requestHash: string): string {
+    this.call.recorder.requests.push(requestHash);
+    return hashJson([requestHash, this.state.row.trial ?? 0, this.countRequest(requestHash)]);
+  }
+
+  /** Gives how often the row has now sent this request. */
+  countRequest(requestHash: string): number {
+    const count = (this.requestCounts.get(requestHash) ?? 0) + 1;
+    this.requestCounts.set(requestHash, count);
+    return count;
+  }
+
+  offTheClock<Value>(work: () => Promise<Value>): Promise<Value> {
+    return this.call.stopwatch.pausing(work);
+  }
+
+  async payOnce<Bought, Value>(purchase: Purchase<Bought, Value>): Promise<Value> {
+    const { key } = purchase;
+    if (key === undefined) return this.pay(purchase);
+    const { store, worker } = this.state.scope;
+    const askedAtMs = this.call.stopwatch.latencyMs;
+    const reuseOrPay = async (): Promise<Value> => {
+      const entry = await this.inStore(() => store.cache.read<Bought>(key, this.maxAgeMs));
+      const reused = entry && (await this.reuse(entry, purchase, askedAtMs));
+      return reused === undefined ? this.pay(purchase) : reused.value;
+    };
+    // Rows that ask for the same thing at once pay once.
+    return worker.rowLocks.hold(`cache ${store.namespace} ${key}`, () => this.call.unlessStopped(reuseOrPay));
+  }
+
+  /** Gives nothing for an entry that is no longer accepted, as after a change to the checks of an output format. */
+  private async reuse<Bought, Value>(
+    entry: CacheEntry<Bought>,
+    { accept, costOf }: Purchase<Bought, Value>,
+    askedAtMs: number,
+  ): Promise<{ value: Value } | undefined> {
+    let value: Value;
+    try {
+      value = await accept(entry.value);
+    } catch {
+      return undefined;
+    }
+    const { recorder, stopwatch, expenses } = this.call;
+    const lateCost = entry.recorded.cost === undefined ? costOf?.(entry.value) : undefined;
+    const recorded = lateCost === undefined ? entry.recorded : { ...entry.recorded, cost: lateCost, unpricedCalls: 0 };
+    recorder.replay(recorded);
+    recorder.addConversation(entry.conversation);
+    recorder.reusedMs += entry.latencyMs;
+    stopwatch.advanceTo(askedAtMs + entry.latencyMs);
+    expenses.add({ ...NOTHING_SPENT, charges: reusedCalls(recorded.calls ?? 1, recorded.cost) });
+    return { value };
+  }
+
+  private async pay<Bought, Value>({ key, pay, accept }: Purchase<Bought, Value>): Promise<Value> {
+    const { call, state } = this;
+    await call.beforePaying();
+    const { recorder, stopwatch } = call;
+    const part = recorder.forPart();
+    const startedAtMs = stopwatch.workedMs;
+    try {
+      const bought = await call.recordingTo(part, pay);
+      const latencyMs = stopwatch.workedMs - startedAtMs + part.reusedMs;
+      // Work that tells nothing of its cost is still a call.
+      if (part.recorded.calls === undefined) part.countCall();
+      const value = await accept(bought);
+      if (key !== undefined) {
+        const entry = { value: bought, recorded: part.recorded, conversation: part.conversation, latencyMs };
+        await this.inStore(() => state.scope.store.cache.write(key, state.scope.run.key, entry));
+      }
+      return value;
+    } finally {
+      recorder.replay(part.recorded);
+      recorder.addConversation(part.conversation);
+      recorder.reusedMs += part.reusedMs;
+    }
+  }
+
+  private inStore<Value>(query: () => Promise<Value>): Promise<Value> {
+    return this.offTheClock(() => this.state.patiently(query));
+  }
+}
+
+function assertJson<Value>(value: Value): Value {
+  const problem = value === undefined ? undefined : findJsonProblem(value, 'cached: the value');
+  if (problem !== undefined) throw evalsError('InvalidOutput', problem);
+  return value;
+}

@@ -1,0 +1,64 @@
+import { hashJson } from '../common/json';
+import { warn } from '../common/warn';
+import { ENGINE, type PayingLink } from './engine-link';
+import type { Model, ModelReply, ModelRequest } from './model';
+import { assertPriced, type Pricer, pricerOf } from './price';
+import type { Recording } from './task';
+
+/** A task's context or a scorer's arguments. */
+export interface Caller {
+  signal: AbortSignal;
+  record: (recording: Recording) => void;
+  [ENGINE]?: PayingLink;
+}
+
+export type Question = Omit<ModelRequest, 'signal'>;
+
+/** Stands for a request and for who answers it. No key or header is part of it. */
+export function requestHash({ endpoint, provider, model }: Model, question: Question): string {
+  const { parameters, messages, outputSchema, tools } = question;
+  // A model reads a schema's fields in their order, which a hash of the objects would pass over.
+  return hashJson([endpoint, provider, model, parameters ?? {}, JSON.stringify([messages, outputSchema, tools])]);
+}
+
+/**
+ * Asks a model on a row's account: it records the tokens and the cost, and goes through the run's cache.
+ *
+ * @param accept Reads the reply, or throws. Only a reply that it has read is kept for later runs.
+ */
+export async function callModel<Value>(
+  caller: Caller,
+  model: Model,
+  question: Question,
+  accept: (reply: ModelReply) => Value | Promise<Value>,
+): Promise<Value> {
+  const engine = caller[ENGINE];
+  if (engine === undefined) return accept(await ask(caller, model, question, await pricerOf(model)));
+
+  const costOf = await engine.offTheClock(async () => {
+    if (engine.hasCostBudget) await assertPriced(model);
+    return pricerOf(model);
+  });
+  const key = engine.isCaching && isCacheable(model) ? engine.keyOfRequest(requestHash(model, question)) : undefined;
+  return engine.payOnce({ key, pay: () => ask(caller, model, question, costOf), accept, costOf });
+}
+
+async function ask(caller: Caller, model: Model, question: Question, costOf: Pricer): Promise<ModelReply> {
+  const reply = await model.generate({ ...question, signal: caller.signal });
+  caller.record({ usage: reply.usage, cost: costOf(reply), model: reply.model ?? model.model });
+  return reply;
+}
+
+const warnedOf = new Set<string>();
+
+function isCacheable({ endpoint, model }: Model): boolean {
+  if (endpoint !== undefined) return true;
+  if (!warnedOf.has(model)) {
+    warnedOf.add(model);
+    warn(
+      `the model "${model}" has no endpoint, so its calls are not cached. ` +
+        "Give it one, as in fromAiSdk(model, { endpoint: 'https://api.openai.com/v1' }).",
+    );
+  }
+  return false;
+}

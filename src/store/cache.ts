@@ -1,0 +1,40 @@
+import { redactOutput } from '../common/secrets';
+import type { Recorded } from '../runs/result';
+import type { TraceMessage } from '../traces/trace';
+import type { Database } from './database';
+
+/** A model's reply or a value of `context.cached`, with what a row needs to look as if it had made the call. */
+export interface CacheEntry<Value> {
+  value: Value;
+  recorded: Recorded;
+  conversation: TraceMessage[];
+  latencyMs: number;
+}
+
+/** Paid results that outlive their run, by a hash of what was asked. All evaluations of a namespace share them. */
+export class CacheStore {
+  constructor(
+    private readonly db: Database,
+    private readonly namespace: string,
+  ) {}
+
+  async read<Value>(hash: string, maxAgeMs = Infinity): Promise<CacheEntry<Value> | undefined> {
+    const row = await this.db
+      .selectFrom('cached_replies')
+      .select(['data', 'created_ms'])
+      .where((row) => row.and({ namespace: this.namespace, hash }))
+      .executeTakeFirst();
+    if (row === undefined || Date.now() - row.created_ms >= maxAgeMs) return undefined;
+    return JSON.parse(row.data) as CacheEntry<Value>;
+  }
+
+  /** Replaces an entry that is there, since that was too old or was not accepted. */
+  async write<Value>(hash: string, evaluation: string, entry: CacheEntry<Value>): Promise<void> {
+    const fields = { key: evaluation, data: redactOutput(JSON.stringify(entry)), created_ms: Date.now() };
+    await this.db
+      .insertInto('cached_replies')
+      .values({ namespace: this.namespace, hash, ...fields })
+      .onConflict((conflict) => conflict.columns(['namespace', 'hash']).doUpdateSet(fields))
+      .execute();
+  }
+}
