@@ -58,7 +58,7 @@ export async function loadBundle(dir: string): Promise<Bundle> {
   // Every row has just been checked, and that is most of the cost of reading one.
   const checked = {
     config: config as RunConfig,
-    summary: { ...summary, params: config.params },
+    summary,
     startedAt: Date.parse(startedAt),
     outputsId,
     annotations: () => Promise.resolve(annotations),

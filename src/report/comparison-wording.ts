@@ -31,6 +31,7 @@ export function comparisonNotes(comparison: Comparison, most: number, quote: Quo
   const { scorers, notCompared, edited } = comparison;
   const notes = [
     ...rowNotes(comparison, most, quote),
+    ...trialNotes(comparison),
     ...scorers.flatMap((one) => scorerNotes(one, comparison, quote)),
   ];
   if (notCompared.length > 0)
@@ -58,6 +59,18 @@ function rowNotes({ base, candidate, unpaired, newRows }: Comparison, most: numb
     rows.total === unpaired.candidate ? rows.failed + rows.error : undefined,
   );
   return [...notes, `New rows: ${countsText(rows)}.${failing && ` Not passing: ${failing}`}`];
+}
+
+/** Under so many rows, the t test finds too many changes between runs with different numbers of trials. */
+const ROWS_FOR_UNEQUAL_TRIALS = 100;
+
+function trialNotes({ base, candidate, paired, unpaired }: Comparison): string[] {
+  const [was, is] = [base.rows / (paired + unpaired.base), candidate.rows / (paired + unpaired.candidate)];
+  if (was === is || paired >= ROWS_FOR_UNEQUAL_TRIALS) return [];
+  return [
+    `The baseline has ${plural(was, 'trial')} of each row, and the candidate ${is}. With under ${ROWS_FOR_UNEQUAL_TRIALS} rows, ` +
+      'chance alone then looks like a change too often. Give both runs the same number.',
+  ];
 }
 
 function scorerNotes(scorer: ScorerComparison, comparison: Comparison, quote: Quote): string[] {

@@ -31,6 +31,25 @@ describeWithBrowser('in a browser', () => {
   const textOf = async (selector) => (await page.locator(selector).first().innerText()).replace(/\s+/g, ' ');
   const shownIds = () => page.locator('#row-list:not([aria-busy]) summary code').allTextContents();
 
+  test('a report shows a row with its trials together, finds flaky rows, and has slices', async () => {
+    const rows = [1, 1, 1, 0, 0, 0, 1, 1].map((score, index) => ({
+      scores: [score],
+      output: `try ${index}`,
+      metadata: { topic: index < 4 ? SCRIPT : 'billing' },
+    }));
+    await open(await bundleOf(rows, { trials: 2 }));
+    expect(await shownIds()).toEqual(['r0', 'r1', 'r2', 'r3']);
+    expect(await textOf('[aria-label="Over several trials"] tbody')).toBe(
+      'right: any passes (pass@k) 0.625 0.75 right: all pass (pass^k) 0.625 0.5',
+    );
+    expect(await textOf('#slices tbody')).toMatch(/^<.* 2 0 0\.75 .* billing 2 0 0\.5 /);
+
+    await page.getByRole('radio', { name: 'Flaky rows' }).check();
+    expect(await shownIds()).toEqual(['r1']);
+    await page.locator('#row-list summary').click();
+    expect(await textOf('#row-list')).toMatch(/right 1\/2 .*Trial 0 passed Output try 2 .*Trial 1 failed Output try 3/);
+  });
+
   describe('the report', () => {
     let dir;
     beforeAll(async () => {

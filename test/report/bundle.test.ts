@@ -68,9 +68,41 @@ describe('a bundle of version 1', () => {
   });
 });
 
+describe('a bundle of version 2', () => {
+  const VERSION_2 = join(__dirname, 'fixtures/bundle-v2');
+
+  test('opens with its trials and the gates of its metrics', async () => {
+    const { summary, config, rows } = await loadBundle(VERSION_2);
+    expect(summary).toMatchObject({ trials: 2, flaky: 1, scorers: [{ passAt: [0.75, 1], passAll: [0.75, 0.5] }, {}] });
+    expect(config.scorers[1].maxP95).toBe(5);
+    expect((await collect(rows())).map(({ id, trial, output }) => `${id} ${trial} ${output}`)).toEqual([
+      'steady 0 heads',
+      'steady 1 heads',
+      'flaky 0 heads',
+      'flaky 1 tails',
+    ]);
+  });
+
+  test('is written only for a run with trials', async () => {
+    const versionOf = async (trials) =>
+      JSON.parse(readFileSync(join(await bundleOf([1, 0], { trials }), 'run.json'), 'utf8')).version;
+    expect([await versionOf(undefined), await versionOf(2)]).toEqual([1, 2]);
+  });
+
+  test.each([
+    ['"trial":1', '"trial":0'],
+    ['"id":"steady"', '"id":"other"'],
+  ])('with %s changed to %s is refused', async (before, after) => {
+    const dir = tempFolder();
+    cpSync(VERSION_2, dir, { recursive: true });
+    writeFileSync(join(dir, 'rows.jsonl'), readFileSync(join(dir, 'rows.jsonl'), 'utf8').replace(before, after));
+    await expect(loadBundle(dir)).rejects.toThrow('index 1 is not in its place among the trials');
+  });
+});
+
 describe('reading', () => {
   test.each([
-    ['run.json', '"version": 1', '"version": 2', /version 2.*Upgrade/],
+    ['run.json', '"version": 1', '"version": 3', /version 3.*Upgrade/],
     ['run.json', 'temporal-evals-bundle', 'other', /is not a bundle/],
     ['summary.json', '"notes-pr"', '"other"', /are of different runs/],
     ['rows.jsonl', /.{20}\n$/, '', /rows\.jsonl line 4 is not valid JSON/],

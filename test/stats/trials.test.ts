@@ -78,7 +78,7 @@ test.each([
   { rows: 200, chance: 0.9, trials: [1, 5] },
   { rows: 200, chance: 0.9, trials: [5, 1] },
   { rows: 30, chance: 0.5, trials: [3, 3] },
-  { rows: 8, chance: 0.9, trials: [1, 5] },
+  { rows: 8, chance: 0.9, trials: [5, 5] },
 ])('a model against itself regresses at most as often as alpha allows: %j', ({ rows, chance, trials }) => {
   const random = seededRandom(2);
   const run = (length) =>

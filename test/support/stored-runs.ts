@@ -42,18 +42,20 @@ async function resultsOf(store, ref, scorers, { output = 'an answer', error, cau
 
 /**
  * Writes a finished run into a store with no workflow, and opens it. A row is its score, `'pending'`, or
- * `{ id, input, expectedOutput, output, error, cause, scores, reason, files }`; a score may be `'error'` or `'skipped'`.
+ * `{ id, input, expectedOutput, output, error, cause, scores, reason, files, metadata }`; a score may be `'error'` or
+ * `'skipped'`. With the option `trials`, so many consecutive rows are the trials of one.
  */
 export async function storedRun(rows, options = {}) {
-  const { id = randomUUID(), key = 'qa', scorers = [{}], labels = {}, status = 'completed' } = options;
+  const { id = randomUUID(), key = 'qa', scorers = [{}], labels = {}, status = 'completed', trials } = options;
   const store = options.store ?? (await ownStore());
   const config = { key, params: {}, generation: {}, scorers: scorers.map((scorer) => ({ ...SCORER, ...scorer })) };
   const given = rows.map((row) => (typeof row === 'object' ? row : { scores: [row] }));
   const ref = await store.rows.newDraft(id);
   await store.rows.append(
     ref,
-    given.map(({ id, input, expectedOutput }, index) => {
-      return { id: id ?? `r${index}`, index, input: input ?? `q${index}`, expectedOutput, metadata: {} };
+    given.map(({ id, input, expectedOutput, metadata = {} }, index) => {
+      const [number, trial] = trials ? [Math.floor(index / trials), index % trials] : [index];
+      return { id: id ?? `r${number}`, index, trial, input: input ?? `q${number}`, expectedOutput, metadata };
     }),
   );
   for (let from = 0; from < rows.length; from += 500) {
@@ -69,6 +71,7 @@ export async function storedRun(rows, options = {}) {
     config,
     givenParams: {},
     labels,
+    trials,
     workflowId: id,
     taskQueue: 'none',
     ...options.spec,

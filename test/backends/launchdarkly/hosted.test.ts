@@ -33,12 +33,14 @@ describe('a hosted dataset', () => {
     expect(service.requestsTo(UPLOAD)).toEqual([]);
   });
 
-  test('that is missing, empty or short stops the run before anything is created', async () => {
+  test('that is missing, empty, short or asked for trials stops the run before anything is created', async () => {
     const { run } = await hosted();
     const refusal = (text) => ({ type: 'InvalidDataset', message: expect.stringContaining(text) });
     expect(await run()).toMatchObject(refusal('has no dataset "faq/en"'));
     service.datasets['faq/en'] = [];
     expect(await run()).toMatchObject(refusal('has no rows'));
+    service.datasets['faq/en'] = hostedRows(1);
+    expect(await run({ trials: 2 })).toMatchObject({ message: expect.stringContaining('cannot have trials') });
     service.intercept(ROWS, () => ({ items: hostedRows(2), totalCount: 3 }));
     service.intercept(ROWS, () => ({ items: [], totalCount: 3 }));
     expect(await run()).toMatchObject(refusal('gave 2 rows, but says that it has 3'));

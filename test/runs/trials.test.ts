@@ -1,0 +1,66 @@
+import { readFileSync } from 'node:fs';
+import { expect, test } from '@jest/globals';
+import { compare } from '../../src';
+import { comparisonNotes } from '../../src/report/comparison-wording';
+import { describeWithSamples, samplePath } from '../support/shared';
+import { storedRun } from '../support/stored-runs';
+
+const near = (...values) => values.map((value) => expect.closeTo(value, 6));
+
+describeWithSamples('τ-bench, 50 airline tasks in 4 trials', () => {
+  function runOf(...trials) {
+    const [, ...lines] = readFileSync(samplePath('judged/tau-airline-gpt-4o-rewards.csv'), 'utf8').trim().split('\n');
+    const kept = lines.map((line) => line.split(',').map(Number)).filter(([, trial]) => trials.includes(trial));
+    const rewards = kept.sort(([a], [b]) => a - b).map(([, , reward]) => reward);
+    return storedRun(rewards, { trials: trials.length });
+  }
+
+  test('has its published pass^k, and an interval over tasks', async () => {
+    expect((await runOf(0, 1, 2, 3)).summary).toMatchObject({
+      flaky: 26,
+      scorers: [
+        {
+          passAll: near(0.42, 0.273333, 0.22, 0.2),
+          passAt: near(0.42, 0.566667, 0.66, 0.72),
+          ci95: near(0.323033, 0.523562),
+        },
+      ],
+    });
+  });
+
+  test('does not differ from itself', async () => {
+    const [{ test, delta, ci95, p, verdict }] = (await compare(await runOf(0, 1), await runOf(2, 3))).scorers;
+    expect([test, verdict, delta, ...ci95, p]).toEqual([
+      'paired-t',
+      'unchanged',
+      ...near(-0.02, -0.110602, 0.070602, 0.659279),
+    ]);
+  });
+});
+
+test('an error and a pending trial do not pass, and a skipped one does not count', async () => {
+  const { summary } = await storedRun([1, 'error', 1, 'pending', 1, 'skipped'], { trials: 2 });
+  expect(summary.scorers[0]).toMatchObject({ passAt: near(2 / 3, 1), passAll: near(2 / 3, 0) });
+});
+
+test('runs with different numbers of trials pair by row, with a caution when rows are few', async () => {
+  const comparison = await compare(await storedRun([1, 0, 1]), await storedRun([0, 0, 1, 1, 1, 1], { trials: 2 }));
+  expect(comparison).toMatchObject({ paired: 3, flipped: { worse: 1, better: 1 }, scorers: [{ pairs: 3, delta: 0 }] });
+  expect(comparisonNotes(comparison, 5, String)).toContainEqual(
+    expect.stringContaining('1 trial of each row, and the candidate 2'),
+  );
+});
+
+test.each([
+  [{ maxMean: 25, maxP95: 38.5 }, [10, 20, 30, 40], true],
+  [{ maxMean: 24.9 }, [10, 20, 30, 40], false],
+  [{ maxP95: 38.4 }, [10, 20, 30, 40], false],
+  [{ maxP95: 99 }, ['skipped'], false],
+  [{ maxP95: 99 }, [10, 'skipped'], true],
+  [{ maxP95: 99 }, [10, 'error'], false],
+  [{}, ['skipped'], true],
+])('a metric with %j and the values %j passes: %j', async (gates, values, passed) => {
+  const rows = values.map((value) => ({ scores: [1, value] }));
+  const { summary } = await storedRun(rows, { scorers: [{}, { name: 'size', kind: 'metric', ...gates }] });
+  expect(summary.passed).toBe(passed);
+});
