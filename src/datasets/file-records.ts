@@ -35,11 +35,23 @@ async function requireColumns(file: TextFile, options: FileOptions, first: FileR
   throw unknownColumns(file.name, missing, first.names, ...nestingHints(first));
 }
 
-/** Streams the records as the file has them. */
-export function readFormat(file: TextFile, options: FileOptions): AsyncIterable<FileRecord> {
+function readFormat(file: TextFile, options: FileOptions): AsyncIterable<FileRecord> {
   const format = formatOf(file.path, options);
-  if (format === 'json' || format === 'jsonl') return readJsonRecords(file, options.rows);
+  return format === 'json' || format === 'jsonl'
+    ? readJsonRecords(file, options.rows)
+    : oneByOne(readTable(file, format, options));
+}
 
+async function* oneByOne(batches: AsyncIterable<Iterable<FileRecord>>): AsyncIterable<FileRecord> {
+  for await (const records of batches) for (const record of records) yield record;
+}
+
+/** Streams a table's records some at a time, since awaiting each one costs more than parsing it. */
+export function readTable(
+  file: TextFile,
+  format: 'csv' | 'tsv' | 'xlsx',
+  options: FileOptions,
+): AsyncIterable<Iterable<FileRecord>> {
   const { columns, delimiter } = options;
   const required = headerColumns(options);
   if (columns !== undefined) {
@@ -56,7 +68,11 @@ export function readFormat(file: TextFile, options: FileOptions): AsyncIterable<
   return readTableRecords(readTableRows(file, locate), required, columns);
 }
 
-async function* readWorkbook(file: TextFile, required: string[], options: FileOptions): AsyncIterable<TableRow> {
+async function* readWorkbook(
+  file: TextFile,
+  required: string[],
+  options: FileOptions,
+): AsyncIterable<Iterable<TableRow>> {
   const { readSheetRows } = await import('./sheet-rows');
-  yield* readSheetRows(file, required, options);
+  yield await readSheetRows(file, required, options);
 }

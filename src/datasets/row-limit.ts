@@ -1,7 +1,7 @@
 import { stat } from 'node:fs/promises';
 import { GZIP_EXTENSION } from './data-file';
 import { formatOf, type FileOptions } from './file-options';
-import { readFormat } from './file-records';
+import { readTable } from './file-records';
 import { splitJson } from './json-records';
 import { countLineEnds, countOf, readText, type TextFile } from './text-file';
 
@@ -21,7 +21,10 @@ export async function hasMoreRows(limit: number, file: TextFile, options: FileOp
     );
   }
   const headerLines = options.columns === undefined ? 1 : 0;
-  return (await hasMoreLines(limit + headerLines, file)) && sumExceeds(limit, readFormat(file, options), () => 1);
+  return (
+    (await hasMoreLines(limit + headerLines, file)) &&
+    sumExceeds(limit, readTable(file, format, options), (records) => [...records].length)
+  );
 }
 
 async function hasMoreLines(limit: number, file: TextFile): Promise<boolean> {

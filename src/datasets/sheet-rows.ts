@@ -14,14 +14,22 @@ interface SheetOptions {
 
 type Cells = (CellObject | undefined)[];
 
-/** Streams the rows of a workbook's sheet as text, from its header on. */
-export async function* readSheetRows(
+/** Gives the rows of a workbook's sheet as text, from its header on. */
+export async function readSheetRows(
   file: DataFile,
   required: readonly string[],
   { sheet: wanted, columns }: SheetOptions,
-): AsyncIterable<TableRow> {
+): Promise<Iterable<TableRow>> {
   const sheet = await openSheet(file, wanted);
-  const name = `${file.name} sheet ${quoteName(sheet.name)}`;
+  return rowsOf(sheet, `${file.name} sheet ${quoteName(sheet.name)}`, required, columns);
+}
+
+function* rowsOf(
+  sheet: Sheet,
+  name: string,
+  required: readonly string[],
+  columns: SheetOptions['columns'],
+): Iterable<TableRow> {
   const textsOf = (cells: Cells = []): string[] => Array.from(cells, (cell) => textOf(cell, sheet.date1904));
   const isUsed = (cell: CellObject | undefined): boolean =>
     faultOf(cell) !== undefined || !isBlank(textOf(cell, sheet.date1904));

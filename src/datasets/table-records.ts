@@ -9,39 +9,43 @@ const MAX_SKIPPED_ROWS = 2_000_000;
 export const isBlank = (cell: string): boolean => cell.trim() === '';
 
 /**
- * Streams the rows under a table's header, leaving out blank rows and repeats of the header.
+ * Streams the rows under a table's header, some at a time, leaving out blank rows and repeats of the header.
  *
  * @param givenHeader The names of the columns, if the first row does not hold them.
  */
 export async function* readTableRecords(
-  rows: AsyncIterable<TableRow>,
+  batches: AsyncIterable<Iterable<TableRow>>,
   required: readonly string[],
   givenHeader: readonly string[] | undefined,
-): AsyncIterable<FileRecord> {
+): AsyncIterable<Iterable<FileRecord>> {
   const headerName = givenHeader === undefined ? 'the header' : 'the columns option';
   let header = givenHeader;
   let names = givenHeader ?? [];
   let skipped = 0;
   let mayBeTitle = givenHeader !== undefined && required.length > 1;
-  for await (const row of rows) {
-    const isEmpty = row.cells.every(isBlank) && !row.faults?.size;
-    if (isEmpty || repeatsHeader(row.cells, header ?? [], givenHeader !== undefined)) {
-      if (++skipped > MAX_SKIPPED_ROWS)
-        throw problemAt(row.place, 'there are more blank rows than the limit of 2,000,000');
-    } else if (header === undefined) {
-      header = row.cells.map((cell) => cell.trim());
-      names = nameColumns(header, row.place);
-    } else {
-      if (mayBeTitle) refuseTitle(row);
-      mayBeTitle = false;
-      checkWidth(row, header, required, headerName);
-      // A column with no name counts only where it holds something.
-      const cells = header.map((name, at) =>
-        name === '' && isBlank(row.cells[at] ?? '') ? undefined : (row.cells[at] ?? ''),
-      );
-      yield { names, cells, place: row.place, faults: row.faults };
+
+  function* recordsOf(rows: Iterable<TableRow>): Iterable<FileRecord> {
+    for (const row of rows) {
+      const isEmpty = row.cells.every(isBlank) && !row.faults?.size;
+      if (isEmpty || repeatsHeader(row.cells, header ?? [], givenHeader !== undefined)) {
+        if (++skipped > MAX_SKIPPED_ROWS)
+          throw problemAt(row.place, 'there are more blank rows than the limit of 2,000,000');
+      } else if (header === undefined) {
+        header = row.cells.map((cell) => cell.trim());
+        names = nameColumns(header, row.place);
+      } else {
+        if (mayBeTitle) refuseTitle(row);
+        mayBeTitle = false;
+        checkWidth(row, header, required, headerName);
+        // A column with no name counts only where it holds something.
+        const cells = header.map((name, at) =>
+          name === '' && isBlank(row.cells[at] ?? '') ? undefined : (row.cells[at] ?? ''),
+        );
+        yield { names, cells, place: row.place, faults: row.faults };
+      }
     }
   }
+  for await (const rows of batches) yield recordsOf(rows);
 }
 
 function nameColumns(header: readonly string[], place: string): string[] {

@@ -13,8 +13,11 @@ export interface TableRow {
 
 const QUOTING_RULE = 'Put such a cell in double quotes and double each quote inside it';
 
-/** Streams the rows of delimited text, from the header that `locate` finds in the start of the file. */
-export async function* readTableRows(file: TextFile, locate: (head: string) => Header): AsyncIterable<TableRow> {
+/** Streams the rows of delimited text, some at a time, from the header that `locate` finds in the start of the file. */
+export async function* readTableRows(
+  file: TextFile,
+  locate: (head: string) => Header,
+): AsyncIterable<Iterable<TableRow>> {
   let table: TableParser | undefined;
   for await (let piece of readText(file)) {
     if (table === undefined) {
@@ -23,9 +26,9 @@ export async function* readTableRows(file: TextFile, locate: (head: string) => H
       table = new TableParser(file, header, 1 + countLineEnds(piece.slice(0, header.offset)));
       piece = piece.slice(header.offset);
     }
-    for (const row of await table.push(piece)) yield row;
+    yield await table.push(piece);
   }
-  for (const row of (await table?.push(undefined)) ?? []) yield row;
+  if (table !== undefined) yield await table.push(undefined);
 }
 
 interface ParsedRow {
