@@ -8,7 +8,7 @@ import type { RunReader } from '../runs/reader';
 import { choiceText } from '../runs/row-choice';
 import { fieldOf } from '../runs/row-head';
 import type { RowChoice } from '../steps/inputs';
-import { findCompletedRun } from '../store/find-run';
+import { findEndedRun } from '../store/find-run';
 import { openStoredRun } from '../store/stored-run';
 import type { StepScope } from './run-scope';
 
@@ -64,7 +64,7 @@ const quoted = (names: Iterable<string>): string => listIds([...names], MAX_IDS,
 
 async function openSource(reference: string, key: string, { store }: StepScope): Promise<RunReader> {
   if (hasManifest(reference) && (await store.runs.find(reference)) === undefined) return loadBundle(reference);
-  return openStoredRun(store, await findCompletedRun(store, reference, key));
+  return openStoredRun(store, await findEndedRun(store, reference, key));
 }
 
 async function readFailedIds(run: RunReader): Promise<Set<string>> {

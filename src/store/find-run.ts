@@ -1,18 +1,16 @@
 import { evalsError, isFailure } from '../common/errors';
-import type { RunRecord } from '../runs/run';
+import { isLoaded, type RunRecord } from '../runs/run';
 import type { Store } from './store';
 
 /** Finds a run by its id, as `KEY@latest`, or as `KEY@latest:label=value`. */
 export const findRun = (store: Store, reference: string): Promise<RunRecord> => find(store, reference, 'run');
 
-/** Like {@link findRun}, but the latest is a completed run, and a bare `@latest` is one of `key`. */
-export const findCompletedRun = (store: Store, reference: string, key: string): Promise<RunRecord> =>
-  find(store, withKey(reference, key), 'completed run', isCompleted);
+/** Like {@link findRun}, but the latest is a run that has rows and has ended, and a bare `@latest` is one of `key`. */
+export const findEndedRun = (store: Store, reference: string, key: string): Promise<RunRecord> =>
+  find(store, withKey(reference, key), 'ended run', (run) => run.status !== 'running' && isLoaded(run));
 
 export const withKey = (reference: string, key: string): string =>
   reference.startsWith('@latest') ? key + reference : reference;
-
-const isCompleted = ({ status }: RunRecord): boolean => status === 'completed';
 
 /**
  * Like {@link findRun}, but the latest is a completed run other than the candidate, which would only equal itself.
@@ -29,7 +27,10 @@ export async function findBaseline(
   const candidate = candidateId === undefined ? undefined : await store.runs.find(candidateId);
   const limit = candidate?.spec.limit ?? givenLimit;
   const fitsWith = (wantedLimit?: number) => (run: RunRecord) =>
-    isCompleted(run) && run.id !== candidateId && run.spec.choice === undefined && run.spec.limit === wantedLimit;
+    run.status === 'completed' &&
+    run.id !== candidateId &&
+    run.spec.choice === undefined &&
+    run.spec.limit === wantedLimit;
 
   const wanted = `${candidateId === undefined ? '' : 'other '}completed run`;
   const findWhole = () => find(store, reference, wanted, fitsWith(undefined), SKIPPED_RUNS);

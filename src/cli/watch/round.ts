@@ -7,7 +7,7 @@ import { LocalRunner, type LocalRunnerOptions } from '../../runtime/local-runner
 import type { RunHandle } from '../../runtime/run-handle';
 import { keyOf, type RunInput, type RunRequest } from '../../runtime/run-input';
 import type { Session } from '../../runtime/session';
-import { findCompletedRun } from '../../store/find-run';
+import { findEndedRun } from '../../store/find-run';
 import type { Store } from '../../store/store';
 import { openStoredRun } from '../../store/stored-run';
 import { onStopSignal } from '../signals';
@@ -71,7 +71,7 @@ export class Round {
     const name = `failed in, for ${input.evaluation}`;
     const known = recall(name);
     const failedIn =
-      typeof known === 'string' ? known : (await findCompletedRun(this.store, input.failedIn, input.evaluation)).id;
+      typeof known === 'string' ? known : (await findEndedRun(this.store, input.failedIn, input.evaluation)).id;
     keepForLaterRounds(name, failedIn);
     return { ...input, failedIn };
   }

@@ -1,0 +1,61 @@
+import { expect, test } from '@jest/globals';
+import { failingRowsText, rowText } from '../../src/cli/row-text';
+import { project } from '../support/project';
+import { storedRun } from '../support/stored-runs';
+import { collect } from '../support/wait';
+
+test('the first failing rows are those of the scorer that missed its gate', async () => {
+  const scorers = [{ name: 'lenient', minPassRate: 0.1 }, { name: 'strict' }];
+  const fails = { scores: [1, 0.9996], reason: 'Nearly.\n\u001b[2JBut no.' };
+  const text = await failingRowsText(await storedRun([{ scores: [0, 1] }, fails, fails, fails, fails], { scorers }));
+  expect(text.match(/^ {0,2}\S.*/gm)).toEqual(['The first 3 failing rows', '  r1', '  r2', '  r3']);
+  expect(text).toMatch(/score ✗ +strict: 0\.9996 \(Nearly\..*But no\.\)/);
+  expect(text).not.toContain('\u001b');
+  expect(text).not.toContain('lenient');
+  expect(await failingRowsText(await storedRun([0, 1], { scorers: [scorers[0]] }))).toBe('');
+});
+
+test('a row marks its failing score and shows its tool calls, and is cut unless it is wanted whole', async () => {
+  const output = `${'word '.repeat(100)}\nThe end.`;
+  const run = await storedRun([{ output, scores: [1, 0.5] }], { scorers: [{}, { name: 'kind', threshold: 0.7 }] });
+  const [stored] = await collect(run.rows());
+  const toolCalls = [{ name: 'search', arguments: { for: 'x' }, result: 'none' }];
+  const row = { ...stored, trace: { ...stored.trace, toolCalls } };
+  const text = rowText(row, run.config);
+  expect(text).toMatch(
+    /tool +search\({"for":"x"}\) → none\n.*\n +score ✓ +right: 1\n +score ✗ +kind: 0\.5, needs 0\.7/,
+  );
+  expect(text).not.toContain('The end.');
+  expect(rowText(row, run.config, { isWhole: true })).toMatch(/^ +The end\.$/m);
+});
+
+const DEFINITION = `
+import { defineEvaluation, exactMatch } from 'temporal-evals';
+
+export default defineEvaluation({
+  key: 'qa',
+  dataset: ['a', 'b', 'c'].map((id) => ({ id, input: id, expectedOutput: 'shell', metadata: { isLate: id !== 'a' } })),
+  task({ input }) {
+    if (process.env.QA_KEY === undefined) throw new Error('No API key was given.');
+    return process.env[input === 'b' ? 'QA_KEY' : 'QA_WORD'];
+  },
+  scorers: [exactMatch()],
+});
+`;
+
+test('from a missing key, by way of --dotenv and --failed-in, to the one row that fails', async () => {
+  const files = { 'qa.eval.ts': DEFINITION, '.env': '\uFEFFQA_KEY="abc"\r\nQA_WORD=file\r\n' };
+  const { cli } = project(files, { QA_WORD: 'shell' });
+  const first = await cli(['run', 'qa.eval.ts', '--where', 'isLate=true']);
+  expect(first.stderr).toContain('pass --dotenv .env');
+
+  const { code, stdout } = await cli(['run', 'qa.eval.ts', '--dotenv', '.env', '--failed-in', '@latest']);
+  expect(stdout).toMatch(/Chosen +--failed-in @latest\nRows +2: 1 passed, 1 failed/);
+  expect(stdout).toMatch(/Failing rows\n {2}b\n[^]*exact-match: 0 \(Expected "shell", got "abc"\.\)/);
+  expect(code).toBe(1);
+
+  const none = await cli(['show', 'qa@latest', '--status', 'error']);
+  expect(none.stdout).toBe('No row has the status error. The run has 1 passed, 1 failed.\n');
+  const one = await cli(['show', 'qa@latest', '--only', 'c', '--json']);
+  expect(one.json).toMatchObject([{ id: 'c', output: 'shell' }]);
+});
