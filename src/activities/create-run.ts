@@ -8,6 +8,7 @@ const STORE_TARGET = 'store';
 export async function createRun(_input: unknown, step: StepScope): Promise<OutputOf<typeof contracts.createRun>> {
   const { store, definition, execution, signal } = await enterRun(step);
   const run = await store.runs.openPass(step.runId, execution);
+  if (definition.costBudget !== undefined) await store.spending.recount(run);
 
   const target = await definition.backend?.createRun({
     ...backendContext({ store, run, execution, signal }),

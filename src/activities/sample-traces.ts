@@ -6,7 +6,7 @@ import type * as contracts from '../steps/contracts';
 import type { InputOf, OutputOf } from '../steps/define-step';
 import type { StepScope } from '../engine/run-scope';
 import { sampleInto } from '../engine/sampling';
-import { placeOf, prepareBackend, refuseOtherKey, snapshot } from '../engine/snapshot';
+import { placeOf, preparePass, refuseOtherKey, snapshot } from '../engine/snapshot';
 
 type Input = InputOf<typeof contracts.sampleTraces>;
 type Bounds = NonNullable<Input['window']>;
@@ -30,7 +30,7 @@ export async function sampleTraces(input: Input, scope: StepScope): Promise<Outp
     scheduledAt: existing?.spec.scheduledAt ?? input.scheduledAt,
   };
   async function fill(ref: string): Promise<Pick<RunRecord, 'total' | 'spec'>> {
-    await prepareBackend(monitor, spec, scope);
+    await preparePass(monitor, spec, scope);
     return { spec, total: await sampleInto(ref, window, monitor, scope) };
   }
 

@@ -7,6 +7,7 @@ import type { ExportOptions, Exports } from '../runtime/exports';
 import type { Session } from '../runtime/session';
 import type { RunSummary } from '../steps/summary';
 import type { Store } from '../store/store';
+import { estimateText } from './cost-text';
 import { exitBy } from './exit-codes';
 import { locationText, summaryText } from './summary-text';
 import { note, oneLine, plain, print, printJson } from './terminal';
@@ -29,15 +30,21 @@ export async function conclude(
     report = await exports.writeBundle(judged);
   } finally {
     // A full disk must not hide how the run went.
-    await (options.json ? printAsJson(judged, report) : printAsText(judged, report, await session.store()));
+    await (options.json ? printAsJson : printAsText)(judged, report, await session.store());
   }
   return judged;
 }
 
-async function printAsJson({ run: { summary } }: JudgedRun, report?: BundleLocation): Promise<void> {
+async function printAsJson(
+  { run: { summary } }: JudgedRun,
+  report: BundleLocation | undefined,
+  store: Store,
+): Promise<void> {
   const { failure, notComparable } = summary;
   if (failure !== undefined) note(`${failure.type}: ${plain(failure.message)}`);
   if (notComparable !== undefined) note(`error: ${plain(notComparable)}`);
+  const estimate = await estimateText(summary, store);
+  if (estimate !== undefined) note(estimate);
   await printJson({ ...summary, report });
 }
 

@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type * as CliProgress from 'cli-progress';
+import { formatUsd } from '../report/cost-wording';
 import type { RunHandle } from '../runtime/run-handle';
 import { temporalSettings } from '../server/temporal-target';
 import type { RunProgress } from '../steps/summary';
@@ -13,11 +14,12 @@ const LINE_EVERY_MS = 10_000;
 const localTime = (time: string): string => new Date(time).toTimeString().slice(0, 8);
 
 /** The wait comes before the outcomes, since a terminal cuts the bar's line at its width. */
-function countsOf({ total, pending, passed, failed, error, waiting }: RunProgress): string {
+function countsOf({ total, pending, passed, failed, error, usd, waiting }: RunProgress): string {
   const wait =
     waiting === undefined ? '' : `waiting until ${localTime(waiting.until)} for ${oneLine(waiting.reason, 200)}, `;
   const errors = error === 1 ? '1 error' : `${error} errors`;
-  return `${formatCount(total - pending)}/${formatCount(total)} rows, ${wait}${passed} passed, ${failed} failed, ${errors}`;
+  const cost = usd === undefined ? '' : `${formatUsd(usd)}, `;
+  return `${formatCount(total - pending)}/${formatCount(total)} rows, ${cost}${wait}${passed} passed, ${failed} failed, ${errors}`;
 }
 
 /** Shows a run's progress on stderr until it ends: a bar on a terminal, else a line now and then. */

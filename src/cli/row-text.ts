@@ -1,4 +1,5 @@
 import { asText } from '../common/json';
+import { rowCostText } from '../report/cost-wording';
 import { formatScore, toolCallText } from '../report/wording';
 import type { RunConfig } from '../runs/config';
 import { missedPassRate } from '../runs/gates';
@@ -25,6 +26,8 @@ export function rowText(row: RowResult, config: RunConfig, { isWhole = false } =
   if (!isWhole && calls.length > MAX_TOOL_CALLS)
     calls.splice(MAX_TOOL_CALLS, Infinity, ['tool', `and ${formatCount(calls.length - MAX_TOOL_CALLS)} more`]);
   const fields: Field[] = [['input', asText(row.input)], ...calls, ...answerFields(row), ...resultFields(row, config)];
+  const cost = rowCostText(row);
+  if (cost !== undefined) fields.push(['cost', cost]);
   return [
     `${paint(COLOURS[status], status)}  ${oneLine(rowName(row), 530)}  ${paint('dim', `index ${index}`)}`,
     ...fields.map((field) => fieldText(field, '  ', isWhole ? undefined : ROW_WIDTH)),

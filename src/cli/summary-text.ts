@@ -10,6 +10,7 @@ import type { RunSummary, ScorerSummary } from '../steps/summary';
 import type { Store } from '../store/store';
 import { classificationSections } from './classification-text';
 import { comparisonText } from './comparison-text';
+import { costLines, estimateText } from './cost-text';
 import { failingRowsText } from './row-text';
 import { publishingText } from './publishing-text';
 import { formatCount, oneLine, paint, plain, table } from './terminal';
@@ -30,8 +31,9 @@ export async function summaryText({ run, changes }: JudgedRun, store?: Store): P
     provenance?.edited === undefined ? [] : [`Edited  ${oneLine(provenance.edited.join(', '), 200)}, after it began`];
   const choice = (await store?.runs.find(runId).catch(() => undefined))?.spec.choice;
   const chosen = choice === undefined ? [] : [`Chosen  ${oneLine(choiceText(choice), 200)}`];
+  const estimate = store && (await estimateText(summary, store));
   const sections = [
-    [heading, ...chosen, ...countLines(summary), ...edits].join('\n'),
+    [heading, ...chosen, ...countLines(summary, estimate), ...edits].join('\n'),
     scorers.length > 0 && summary.rows.total > 0
       ? table(
           ['Scorer', 'Mean', '95% interval', 'Passed', 'Gate', 'Errors', 'Skipped'],
@@ -52,7 +54,7 @@ export async function summaryText({ run, changes }: JudgedRun, store?: Store): P
 export const locationText = ({ outputDir, dashboardPath }: BundleLocation): string =>
   plain(`Bundle  ${outputDir}${dashboardPath === undefined ? '' : `\nReport  ${dashboardPath}`}`);
 
-function countLines(summary: RunSummary): string[] {
+function countLines(summary: RunSummary, estimate?: string): string[] {
   const { rows, usage, window, remote, labels } = summary;
   const lines = [`Rows    ${formatCount(rows.total)}${rows.total > 0 ? `: ${countsText(rows)}` : ''}`];
   const trials = trialsText(summary);
@@ -66,6 +68,8 @@ function countLines(summary: RunSummary): string[] {
   if (usage.inputTokens + usage.outputTokens > 0) {
     lines.push(`Tokens  ${formatCount(usage.inputTokens)} in, ${formatCount(usage.outputTokens)} out`);
   }
+  lines.push(...costLines(summary));
+  if (estimate !== undefined) lines.push(`        ${estimate}`);
   const labelled = Object.entries(labels).map(([name, value]) => oneLine(`${name}=${value}`));
   if (labelled.length > 0) lines.push(`Labels  ${labelled.join(', ')}`);
   if (remote !== undefined) {

@@ -2,6 +2,7 @@ import { dirname } from 'node:path';
 import type { Loading } from '../backends/backend';
 import { invalidDataset, invalidInput } from '../common/errors';
 import type { JsonObject } from '../common/json';
+import { countRowsQuickly } from '../datasets/count-rows';
 import { fileSourceOf, type Dataset } from '../datasets/dataset';
 import { currentRead } from '../datasets/read-context';
 import { readRows } from '../datasets/read-rows';
@@ -19,7 +20,7 @@ import { chooseRows } from './choose-rows';
 import { datasetFingerprint } from './dataset-file';
 import { copyOutputs, openRescoreSource } from './rescore';
 import { configFor, type StepScope } from './run-scope';
-import { placeOf, prepareBackend, snapshot } from './snapshot';
+import { placeOf, preparePass, snapshot } from './snapshot';
 
 /** Records a new run of an evaluation, with the rows of its dataset or of the run that it rescores. */
 export function beginRun(definition: Evaluation, input: EvaluationInput, scope: StepScope): Promise<RunRecord> {
@@ -62,7 +63,7 @@ async function loadDataset(definition: Evaluation, input: EvaluationInput, scope
     const loading = (limit ?? choice) === undefined ? { dataset } : {};
     const total = await scope.store.rows.append(ref, checked(withTrials(rows, trials), definition, loading));
     await definition.checkRowIds?.(scope.store.rowIds.stream(ref, total));
-    await prepareBackend(definition, spec, scope, loading);
+    await preparePass(definition, spec, scope, loading);
 
     const datasetFile = fileSourceOf(dataset)?.pathFrom(baseDir);
     const fingerprints = {
@@ -70,7 +71,10 @@ async function loadDataset(definition: Evaluation, input: EvaluationInput, scope
       ...taskFingerprints(definition, config.params),
       ...(await datasetFingerprint(datasetFile)),
     };
-    return { total, spec: { ...spec, datasetFile, provenance: { fingerprints } } };
+    const isCut = choice === undefined && limit === total / (trials ?? 1);
+    const size = isCut ? await countRowsQuickly(dataset, { baseDir, signal: scope.signal }) : undefined;
+    const wholeDatasetRows = size === limit ? undefined : size;
+    return { total, spec: { ...spec, wholeDatasetRows, datasetFile, provenance: { fingerprints } } };
   });
 }
 
@@ -101,7 +105,7 @@ async function loadRescored(
     const total = await copyOutputs(source, ref, spec, definition, scope);
     if ('bundle' in rescore) await scope.store.annotations.adopt(definition.key, await source.annotations());
     await definition.checkRowIds?.(scope.store.rowIds.stream(ref, total));
-    await prepareBackend(definition, spec, scope);
+    await preparePass(definition, spec, scope);
     return { total, spec };
   });
 }

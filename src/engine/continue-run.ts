@@ -13,7 +13,7 @@ import { datasetRowsOf, type RunRecord } from '../runs/run';
 import type { EvaluationInput } from '../steps/inputs';
 import { datasetFingerprint } from './dataset-file';
 import { configFor, configurationChanged, type StepScope } from './run-scope';
-import { placeOf, prepareBackend, refuseOtherKey } from './snapshot';
+import { placeOf, preparePass, refuseOtherKey } from './snapshot';
 
 /** Reopens an evaluation's run for another pass, unless the input or the definition contradicts it. */
 export async function continueRun(
@@ -44,7 +44,7 @@ export async function continueRun(
   if (spec.backend !== run.spec.backend) {
     for await (const row of store.rows.stream(run.ref, run.total)) definition.backend?.checkRow?.(row);
   }
-  await prepareBackend(definition, spec, scope, { continued: { allowChanged: input.allowChanged === true } });
+  await preparePass(definition, spec, scope, { continued: { allowChanged: input.allowChanged === true } });
   await store.runs.reopen(run.id, { spec, total: run.total });
 }
 

@@ -2,6 +2,7 @@ import type { Loading } from '../backends/backend';
 import { evalsError } from '../common/errors';
 import type { Definition } from '../definitions/definition';
 import { NO_ROWS, type RunRecord, type RunSpec } from '../runs/run';
+import { checkCostBudget } from './cost-budget';
 import type { StepScope } from './run-scope';
 
 /**
@@ -33,12 +34,15 @@ export function placeOf(definition: Definition, { workflowId, taskQueue, executi
   return { kind, workflowId, taskQueue, execution, file, backend: backend?.name, rubrics };
 }
 
-export async function prepareBackend(
+/** The last step of loading, at which a budget or a backend may still refuse the pass. */
+export async function preparePass(
   definition: Definition,
-  { config }: RunSpec,
+  spec: RunSpec,
   { store, runId, execution, signal }: StepScope,
   loading: Loading = {},
 ): Promise<void> {
+  await checkCostBudget(definition, spec);
+  const { config } = spec;
   const state = store.backendState(runId);
   await definition.backend?.prepare?.({ runId, execution, config, signal, state, ...loading }, definition);
 }

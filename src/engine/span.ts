@@ -35,17 +35,20 @@ export async function runSpan(
     !gaveAway &&
     !scope.signal.aborted &&
     span.tokens < tokenAllowance &&
-    span.sharedCause === undefined;
+    span.sharedCause === undefined &&
+    span.halt === undefined;
 
   try {
     do {
-      const { status, tokens, worked, sharedCause, retryInMs, wait } = await runner.evaluate(span.next);
+      const { status, tokens, usd, halt, worked, sharedCause, retryInMs, wait } = await runner.evaluate(span.next);
       span.next++;
       span.elapsedMs = Date.now() - startedAt;
       // The row's own evaluateRow will report it, tokens included. It reports a wait at once, from the store.
       if (retryInMs !== undefined || wait !== undefined) return { ...span, retryInMs: retryInMs ?? 0 };
       if (status !== 'pending') counts[status]++;
       span.tokens += tokens;
+      if (usd !== undefined) span.usd = (span.usd ?? 0) + usd;
+      span.halt = halt;
       span.sharedCause = worked ? sharedCause : undefined;
       span.recovered ||= worked && sharedCause === undefined;
     } while (mayGoOn());

@@ -14,6 +14,8 @@ export interface RunSpec {
   labels: Record<string, string>;
   /** Set when it took the dataset's first rows only. */
   limit?: number;
+  /** With a limit that left rows out, how many the dataset has, if that was quick to tell. */
+  wholeDatasetRows?: number;
   /** Set when it took chosen rows only. */
   choice?: RowChoice;
   /** Set when it was told to use the cache or not to, whatever its definition says. */

@@ -70,9 +70,15 @@ export const createRun = defineStep({
 /** Of 429s that slow the run down, one task or scorer takes this many before they count as faults. */
 export const PACED_ATTEMPTS = 20;
 
+const spending = z.object({
+  usd: z.number().optional().describe('Dollars paid in all passes. Absent when no call had a price.'),
+  halt: z.string().optional().describe('Why it left a row pending, and no more should start: `costBudget` is spent.'),
+});
+
 export const rowOutcome = z.object({
   status: rowStatus,
   tokens: count.describe('Spent on the row in this pass.'),
+  ...spending.shape,
   worked: z.boolean().describe('False when an earlier pass left nothing to do.'),
   sharedCause: z.string().optional().describe('Set when it failed for a cause that all rows share.'),
 });
@@ -125,6 +131,7 @@ export const evaluateSpan = defineStep({
     next: count.describe('The first row that it did not start.'),
     counts: rowCounts.omit({ total: true, pending: true }),
     tokens: count,
+    ...spending.shape,
     elapsedMs: count,
     recovered: z.boolean().describe('Whether it worked on a row that no shared cause failed.'),
     sharedCause: z.string().optional().describe('What failed its last row, if all rows share that.'),

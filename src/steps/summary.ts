@@ -103,6 +103,8 @@ export interface RunProgress extends RowCounts {
   phase: 'loading' | 'evaluating' | 'finishing' | 'ended';
   /** Spent in this pass. */
   tokens: number;
+  /** Dollars paid for those rows, in any pass. Absent while no call has had a price. */
+  usd?: number;
   /** Whether the run existed before this pass. */
   continued: boolean;
   /** Set while rows wait, as for an outage to end. `until` is an ISO time. */

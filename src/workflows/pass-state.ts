@@ -16,6 +16,8 @@ export interface PassState {
   singles: { index: number; at: number }[];
   counts: { passed: number; failed: number; error: number; skipped: number };
   tokens: number;
+  /** What the rows that it has gone through cost, in this pass and earlier ones. */
+  usd?: number;
   /** Consecutive rows that failed for a cause that all share. */
   streak: number;
   /** Why no more rows start. */

@@ -20,21 +20,22 @@ export class Progress {
   }
 
   show(): void {
-    const { phase, total, passed, failed, error, skipped, pending, tokens, waiting } = this.read();
+    const { phase, total, passed, failed, error, skipped, pending, tokens, usd, waiting } = this.read();
     const wait = waiting === undefined ? '' : ` **Waiting** for ${waiting.reason} until ${waiting.until}.`;
+    const cost = usd === undefined ? '' : ` $${usd.toFixed(4)} so far.`;
     setCurrentDetails(
       phase === 'loading'
         ? 'Loading rows'
         : `**${total - pending} of ${total} rows**: ${passed} passed, ${failed} failed, ${error} ${error === 1 ? 'error' : 'errors'}, ` +
-            `${skipped} skipped, ${pending} pending. ${tokens} tokens in this pass.${wait}`,
+            `${skipped} skipped, ${pending} pending. ${tokens} tokens in this pass.${cost}${wait}`,
     );
   }
 
   private read(): RunProgress {
-    const { total = 0, tokens = 0, continued = false } = this.pass ?? {};
+    const { total = 0, tokens = 0, usd, continued = false } = this.pass ?? {};
     const { passed = 0, failed = 0, error = 0, skipped = 0 } = this.pass?.counts ?? {};
     const pending = total - passed - failed - error - skipped;
     const waiting = this.phase === 'evaluating' && this.pass !== undefined ? describeWaits(this.pass) : undefined;
-    return { phase: this.phase, total, passed, failed, error, skipped, pending, tokens, continued, waiting };
+    return { phase: this.phase, total, passed, failed, error, skipped, pending, tokens, usd, continued, waiting };
   }
 }

@@ -111,7 +111,7 @@ export class RowScheduler {
       ...(this.isCurrentPass && { nonRetryableErrorTypes: ['RowWaiting'] }),
     };
     try {
-      const { status, tokens, worked, sharedCause } = await steps.evaluateRow(
+      const { status, tokens, usd, halt, worked, sharedCause } = await steps.evaluateRow(
         { execution, index, afterDeath },
         { retry },
       );
@@ -119,6 +119,8 @@ export class RowScheduler {
       noteFinish(pass, startedAt, worked, Date.now());
       noteWork(pass, {
         tokens: tokens - countedTokens,
+        usd,
+        halt,
         recovered: worked && sharedCause === undefined,
         sharedCause: worked ? sharedCause : undefined,
       });

@@ -25,6 +25,8 @@ export default defineEvaluation({
   // llm({ model: openaiCompatible({ baseUrl, model, apiKey }), instructions: 'Name the capital.' })
   task: ({ input }) => \`The capital of \${input} is \${capitals.get(input) ?? 'unknown to me'}.\`,
   scorers: [contains({ minPassRate: 0.75 }), scorer('short', ({ output }) => output.length < 80)],
+  // A later run pays only for the model calls that have changed. --no-cache makes them all again.
+  cache: true,
 });
 `;
 

@@ -1,4 +1,5 @@
 import { figuresOf, formatFigure } from '../../common/figures';
+import { costText } from '../../report/cost-wording';
 import { pairsText } from '../../report/wording';
 import { type GatedSummary, verdictOf } from '../../runs/verdict';
 import { settleIfAbandoned } from '../../runtime/abandoned-runs';
@@ -31,7 +32,7 @@ export function list({ key, status, json, limit = json ? Infinity : 50 }: ListOp
       else lines.push(cellsOf(summary, startedAt));
     }
     if (lines.length > 0)
-      await print(table(['Run', 'Key', 'Started (UTC)', 'Status', 'Rows passed', 'Means', 'Params'], lines));
+      await print(table(['Run', 'Key', 'Started (UTC)', 'Status', 'Rows passed', 'Cost', 'Means', 'Params'], lines));
     else if (!json)
       note(
         `No ${key === undefined && status === undefined ? '' : 'such '}runs in namespace "${store.namespace}" of this store.`,
@@ -48,6 +49,7 @@ function cellsOf(summary: GatedSummary, startedAt: string): string[] {
     startedAt.slice(0, 19).replace('T', ' '),
     status === 'completed' ? `completed, ${verdictOf(summary).title.toLowerCase()}` : status,
     `${formatCount(rows.passed)} of ${formatCount(rows.total)}`,
+    costText(summary) ?? '–',
     oneLine(scorers.map((scorer) => `${scorer.name} ${formatFigure(scorer.mean, figuresOf(scorer))}`).join(', '), 60),
     oneLine(pairsText(params), 80),
   ];

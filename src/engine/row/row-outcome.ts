@@ -1,4 +1,5 @@
 import { type Result, scoreSlot, type Wait } from '../../runs/result';
+import { addCharges, NO_CHARGES } from '../../runs/spending';
 import type { RowOutcome, RowWait } from '../../steps/contracts';
 import type { RowStatus } from '../../steps/summary';
 import { describeFault } from '../allow-list';
@@ -34,13 +35,23 @@ export function longestWait({ slots, scope }: RowState): Wait | undefined {
   return longest;
 }
 
+export function spentOn({ slots, scope }: RowState): Pick<RowOutcome, 'tokens' | 'usd'> {
+  let tokens = 0;
+  let charges = NO_CHARGES;
+  for (const result of slots.values()) {
+    if (result.pass === scope.run.pass) tokens += result.passTokens;
+    charges = addCharges(charges, result.charges);
+  }
+  return { tokens, usd: charges.usd ?? undefined };
+}
+
 /** Tells how a row stands after an attempt, in words and numbers that history may hold. */
 export function outcomeOf(state: RowState, status: RowStatus, retries: Retry[]): RowAttempt {
   const { run, definition } = state.scope;
   const results = [...state.slots.values()];
   const ofThisPass = results.filter(({ pass }) => pass === run.pass);
-  const tokens = ofThisPass.reduce((sum, { passTokens }) => sum + passTokens, 0);
-  const outcome: RowAttempt = { status, tokens, worked: ofThisPass.length > 0 };
+  const outcome: RowAttempt = { status, ...spentOn(state), worked: ofThisPass.length > 0 };
+  const { tokens } = outcome;
 
   const describe = (troubled: Result[], verb: string): string =>
     troubled.map((result) => `${nameOf(state, result.slot)} ${verb} ${causeOf(result)}`).join('; ');

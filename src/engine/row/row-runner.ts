@@ -2,12 +2,13 @@ import { configHash } from '../../runs/config';
 import { scoreSlot, TASK_SLOT } from '../../runs/result';
 import { rowJudge } from '../../runs/row-status';
 import type { Range } from '../../steps/contracts';
+import { budgetHalt } from '../cost-budget';
 import { countRow } from '../metrics';
 import { type RunScope, targetOf } from '../run-scope';
 import { attempt, type Retry } from './attempt';
 import { watchForDeath } from './deaths';
 import { fetchTrace } from './fetch-trace';
-import { longestWait, outcomeOf, type RowAttempt } from './row-outcome';
+import { longestWait, outcomeOf, type RowAttempt, spentOn } from './row-outcome';
 import { RowReader } from './row-reader';
 import type { RowScope, RowState } from './row-state';
 import { runScorer } from './run-scorer';
@@ -42,6 +43,9 @@ export class RowRunner {
     return worker.rowLocks.hold(`${run.ref} ${index}`, async (waited) => {
       const state = await this.reader.read(index, waited);
       const isDue = state.dueSlots().length > 0 && (longestWait(state)?.retryAt ?? 0) <= Date.now();
+      const halt = isDue ? await this.haltBefore(state) : undefined;
+      if (halt !== undefined) return { status: 'pending', ...spentOn(state), worked: false, halt };
+
       const retries: Retry[] = [];
       if (isDue) await watchForDeath(state, this.suspectedDeaths(state), () => this.work(state, retries));
 
@@ -49,6 +53,13 @@ export class RowRunner {
       if (isDue && retries.length === 0) countRow(run.key, outcome.status);
       return outcome;
     });
+  }
+
+  /** A row that lacks only metrics is let finish, since it would not show as pending. */
+  private async haltBefore(state: RowState): Promise<string | undefined> {
+    if (this.scope.definition.costBudget === undefined) return undefined;
+    const { status } = this.judge(state.slots);
+    return status === 'pending' || status === 'error' ? state.patiently(() => budgetHalt(this.scope)) : undefined;
   }
 
   /** No row is watched before a first death, so that death is put down to the rows that may have been in progress. */

@@ -4,6 +4,7 @@ import type { RunConfig } from '../../runs/config';
 import type { EvidenceFile } from '../../runs/result';
 import type { RowResult } from '../../runs/row-result';
 import type { TrialsOf } from '../../runs/trials';
+import { rowCostText } from '../cost-wording';
 import { formatFigure, formatScore, plural } from '../wording';
 import { Badge, Facts, Field } from './page';
 import type { RowPart, RowQuery } from './row-query';
@@ -122,6 +123,7 @@ function Outcome({ row, budget, links, config, query, expected, children }: Outc
             ['Model', trace?.model && glimpse(trace.model)],
             ['Time', latencyMs === undefined ? undefined : formatFigure(latencyMs, { unit: 'ms' })],
             ['Tokens', usage && `${formatCount(usage.inputTokens)} in, ${formatCount(usage.outputTokens)} out`],
+            ['Cost', rowCostText(row)],
           ]}
         />
         {links.whole && <a href={links.whole(row)}>Open in full</a>}

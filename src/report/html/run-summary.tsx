@@ -8,6 +8,7 @@ import type { RunReader } from '../../runs/reader';
 import { hasLimits } from '../../runs/gates';
 import { nextStep } from '../../runs/next-step';
 import { type GatedSummary, scorersAtFault, type Verdict, verdictOf } from '../../runs/verdict';
+import { callsText, costPartsText, costText } from '../cost-wording';
 import { gateText, passChanceTable, percentilesText } from '../scorer-wording';
 import * as words from '../wording';
 import { Histogram, StatusBar } from './charts';
@@ -41,6 +42,7 @@ interface HeadingProps extends HeadingOptions {
 export function RunHeading({ run, facts = [], rescoredHref, failureText, viewHref }: HeadingProps) {
   const { summary, config, startedAt, rescoreOf } = run;
   const { key, runId, rows, usage, labels, window, remote, trials, flaky = 0 } = summary;
+  const cost = costText(summary);
   // An empty window misses no gate, but nothing in it has passed either.
   const isEmpty = window !== undefined && resultOf(summary).outcome === 'empty';
   const verdict: Verdict = { ...verdictOf(summary), ...(isEmpty && { tone: 'open', title: 'No traces' }) };
@@ -92,12 +94,23 @@ export function RunHeading({ run, facts = [], rescoredHref, failureText, viewHre
             {formatCount(usage.inputTokens)}
           </Stat>
           <Stat name="Tokens out">{formatCount(usage.outputTokens)}</Stat>
+          {cost && <Stat name="Cost">{cost}</Stat>}
         </dl>
         <StatusBar rows={rows} />
+        <Spending summary={summary} />
         {failureText && <pre class="failure">{words.clip(failureText, 20_000)}</pre>}
         <NextStep run={run} />
       </VerdictCard>
     </>
+  );
+}
+
+function Spending({ summary }: { summary: RunSummary }) {
+  const [calls, parts] = [callsText(summary), costPartsText(summary)];
+  return calls === undefined ? null : (
+    <p class="muted small">
+      Calls: {calls}.{parts && ` Cost: ${oneLine(parts, 600)}.`}
+    </p>
   );
 }
 

@@ -1,4 +1,5 @@
 import { oneLine } from '../../common/text';
+import { formatUsd, wholeCost } from '../../report/cost-wording';
 import { figuresOf, formatFigure, plural } from '../../report/wording';
 import type { ScorerConfig } from '../../runs/config';
 import { scorersAtFault } from '../../runs/verdict';
@@ -30,6 +31,17 @@ const seriesOf = ({ name, kind, version }: ScorerConfig): Series => ({
   },
 });
 
+const COST: Series = {
+  name: 'Cost',
+  note: 'paid in each run',
+  format: formatUsd,
+  isShare: false,
+  read({ summary }) {
+    const value = wholeCost(summary);
+    return value === undefined ? undefined : { value };
+  },
+};
+
 /** Runs stand evenly apart, since people make them in bursts. */
 function pointsOf({ read }: Series, runs: ListedRun[]): TrendPoint[] {
   const readings = runs.map(read);
@@ -48,7 +60,7 @@ function pointsOf({ read }: Series, runs: ListedRun[]): TrendPoint[] {
 }
 
 /**
- * A chart for each scorer of the latest run, over the runs that completed.
+ * A chart for each scorer of the latest run and one for the cost, over the runs that completed.
  *
  * @param runs Newest first.
  */
@@ -57,7 +69,7 @@ export function History({ runs }: { runs: ListedRun[] }) {
   const [first, latest] = [completed[0], completed.at(-1)];
   if (first === undefined || latest === undefined || first === latest) return null;
 
-  const charts = latest.record.spec.config.scorers.map(seriesOf).flatMap((series) => {
+  const charts = [...latest.record.spec.config.scorers.map(seriesOf), COST].flatMap((series) => {
     const points = pointsOf(series, completed);
     const headline = (
       <>

@@ -1,5 +1,6 @@
 import { resultOf } from '../../analysis/window-result';
 import { formatCount, oneLine } from '../../common/text';
+import { costText } from '../../report/cost-wording';
 import { StatusBar } from '../../report/html/charts';
 import { Badge, Table } from '../../report/html/page';
 import { figuresOf, formatFigure, formatTime, plural } from '../../report/wording';
@@ -34,15 +35,16 @@ export function RunTable({ runs, shown, baselines }: RunTableProps) {
   const leftOut = others.slice(Math.max(0, USUAL_SCORERS - atFault.size));
   const names = allNames.filter((name) => !leftOut.includes(name));
   const isMonitor = runs[0]?.record.spec.kind === 'monitor';
+  const hasCost = listed.some(({ summary }) => costText(summary) !== undefined);
   const columns = [isMonitor ? 'Window ends (UTC)' : 'Run', 'Result', '#Passed', '#Errors'];
   return (
     <div class="runs stacked">
       <Table
         label={`Runs of ${runs[0]?.record.key ?? ''}`}
-        columns={[...columns, ...names.map((name) => `#${name}`), 'Links']}
+        columns={[...columns, ...names.map((name) => `#${name}`), ...(hasCost ? ['#Cost'] : []), 'Links']}
       >
         {listed.map((run) => (
-          <RunLine run={run} scorers={names} baseline={baselineOf(run.record, baselines)} />
+          <RunLine run={run} scorers={names} hasCost={hasCost} baseline={baselineOf(run.record, baselines)} />
         ))}
       </Table>
       {leftOut.length > 0 && (
@@ -54,7 +56,14 @@ export function RunTable({ runs, shown, baselines }: RunTableProps) {
   );
 }
 
-function RunLine({ run, scorers, baseline }: { run: ListedRun; scorers: string[]; baseline?: RunRecord }) {
+interface RunLineProps {
+  run: ListedRun;
+  scorers: string[];
+  hasCost: boolean;
+  baseline?: RunRecord;
+}
+
+function RunLine({ run, scorers, hasCost, baseline }: RunLineProps) {
   const { record, summary, workflowUrl } = run;
   const { rows, window } = summary;
   const atFault = scorersAtFault(summary);
@@ -107,6 +116,11 @@ function RunLine({ run, scorers, baseline }: { run: ListedRun; scorers: string[]
           </td>
         );
       })}
+      {hasCost && (
+        <td class="number" data-name="Cost">
+          {costText(summary) ?? '–'}
+        </td>
+      )}
       <td class="links">
         {baseline && (
           <a href={links.compare(baseline.id, record.id)} title={`Compare with ${baseline.id}`}>

@@ -1,0 +1,49 @@
+import { formatFigure } from '../common/figures';
+import { formatCount } from '../common/text';
+import type { RowResult, ScoreResult } from '../runs/row-result';
+import type { RunSummary } from '../steps/summary';
+
+export type Costed = Pick<RunSummary, 'calls' | 'cost'>;
+
+export const formatUsd = (usd: number | null | undefined): string => formatFigure(usd, { unit: 'usd' });
+
+const partText = (name: string, usd: number | null): string => `${name} ${usd === null ? 'unknown' : formatUsd(usd)}`;
+
+/** All that a run paid, if that is known. A run that reused every call paid nothing, whatever the prices. */
+export function wholeCost({ calls, cost }: Costed): number | undefined {
+  if (calls === undefined || cost === undefined || calls.made + calls.reused === 0) return undefined;
+  return cost.unpricedCalls === 0 ? (cost.usd ?? 0) : undefined;
+}
+
+/** As in `$0.42`, `at least $0.42` or `unknown`. Gives nothing for a run with no calls. */
+export function costText(summary: Costed): string | undefined {
+  const { usd, unpricedCalls = 0 } = summary.cost ?? {};
+  if (unpricedCalls > 0) return usd ? `at least ${formatUsd(usd)}` : 'unknown';
+  const whole = wholeCost(summary);
+  return whole === undefined ? undefined : formatUsd(whole);
+}
+
+/** As in `task $0.30, helpful $0.12, tone unknown`. Gives nothing when no scorer made a call, or nothing was paid. */
+export function costPartsText({ cost }: Costed, showName = (name: string) => name): string | undefined {
+  if (!cost?.usd || Object.keys(cost.scorers).length === 0) return undefined;
+  const parts = Object.entries(cost.scorers);
+  if (cost.task !== null) parts.unshift(['task', cost.task]);
+  return parts.map(([name, usd]) => partText(showName(name), usd)).join(', ');
+}
+
+/** As in `30 made, 60 reused`. */
+export function callsText({ calls, cost }: Costed): string | undefined {
+  if (calls === undefined || calls.made + calls.reused === 0) return undefined;
+  const unpriced = cost?.unpricedCalls ? ` (${formatCount(cost.unpricedCalls)} with no price)` : '';
+  return `${formatCount(calls.made)} made${unpriced}, ${formatCount(calls.reused)} reused`;
+}
+
+/** What a row's task and scorers paid in its run, and which of them were reused. */
+export function rowCostText(row: RowResult): string | undefined {
+  const spenders: Pick<ScoreResult, 'name' | 'cost' | 'reused'>[] = [{ ...row, name: 'task' }, ...row.scores];
+  const parts = spenders.flatMap(({ name, cost, reused }) => {
+    if (reused) return `${name} reused`;
+    return cost === undefined ? [] : partText(name, cost);
+  });
+  return parts.length === 0 ? undefined : parts.join(', ');
+}
