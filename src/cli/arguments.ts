@@ -1,5 +1,6 @@
 import { InvalidArgumentError } from 'commander';
 import ms from 'ms';
+import { MAX_TRIALS } from '../steps/limits';
 import { warn } from '../common/warn';
 
 function splitPair(text: string): [name: string, value: string] {
@@ -26,6 +27,11 @@ export function pair(text: string, earlier: Record<string, string> = {}): Record
 
 export function positiveInteger(text: string): number {
   if (!/^[1-9]\d{0,14}$/.test(text)) throw new InvalidArgumentError('It must be a whole number of at least 1.');
+  return Number(text);
+}
+
+export function trialCount(text: string): number {
+  if (positiveInteger(text) > MAX_TRIALS) throw new InvalidArgumentError(`It must be at most ${MAX_TRIALS}.`);
   return Number(text);
 }
 

@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { Command, CommanderError, Option } from 'commander';
-import { condition, duration, kappa, pair, port, positiveInteger, repeated, time } from './arguments';
+import { condition, duration, kappa, pair, port, positiveInteger, repeated, time, trialCount } from './arguments';
 import { addCiOptions } from './ci-options';
 import { EXIT, raiseExitCode } from './exit-codes';
 
@@ -42,7 +42,7 @@ function withRunOptions(command: Command): Command {
     .option('--where <name=value>', 'take the rows with this metadata field or variable; repeatable', condition)
     .option('--failed-in <run>', "take the rows that failed or were errors in this run or bundle's folder")
     .option('--limit <rows>', 'take the first rows only', positiveInteger)
-    .option('--trials <count>', 'run each row this often', positiveInteger)
+    .option('--trials <count>', 'run each row this often', trialCount)
     .addOption(allowChanged())
     .addOption(waitForSummary())
     .addOption(json('runs'));

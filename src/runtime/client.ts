@@ -37,6 +37,8 @@ export interface StartOptions<Data extends RowInput = RowInput, GivenParams = un
   failedIn?: string;
   /** Takes the first rows only, of those that are chosen. */
   limit?: number;
+  /** Runs each row this often. Default: as the definition says. */
+  trials?: number;
   /** Turns the cache on or off. Default: as the definition says. */
   cache?: boolean;
   /** Continues the run with this id although its configuration has changed. */

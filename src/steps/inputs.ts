@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { MAX_TRIALS } from './limits';
 import { count } from './summary';
 
 export const KEY_RULE =
@@ -24,7 +25,7 @@ const rowChoice = z.object({
 });
 export type RowChoice = z.infer<typeof rowChoice>;
 
-export const trials = count.min(1).max(200);
+export const trials = count.min(1).max(MAX_TRIALS);
 
 export const evaluationInput = z.strictObject({
   evaluation: key.describe("The evaluation's key."),

@@ -27,8 +27,8 @@ const eachChange = (render) =>
     render({ ...comparison, flipped: { worse: 1, better: 0, worseIds: [change.id], betterIds: [] } }, [change]),
   );
 
-const csvOf = async ({ config, rows }) =>
-  parse([csvHeader(config), ...(await collect(rows())).map(csvRow)].join('\n'), { columns: true });
+const csvOf = async (run) =>
+  parse([csvHeader(run), ...(await collect(run.rows())).map(csvRow)].join('\n'), { columns: true });
 
 describe('CSV', () => {
   test('has a column for each field and three for each scorer, and numbers stay numbers', async () => {
@@ -81,10 +81,10 @@ describe('Markdown', () => {
   });
 });
 
-test('the terminal gets no control character, and one line for each row that flipped', () => {
+test('the terminal gets no control character, and one line for each row that flipped and its reason', () => {
   const printed = eachChange(comparisonText);
   expect(printed.filter((text) => /(?!\n)[\p{Cc}\u202e]/u.test(text))).toEqual([]);
-  expect(printed.filter((text) => /\n1 row flipped to failing\n {2}.* right 1 → 0 .*$/.test(text))).toHaveLength(
-    texts.length,
-  );
+  expect(
+    printed.filter((text) => /\n1 row flipped to failing\n {2}.* right 1 → 0 .*(\n {4}.*)?$/.test(text)),
+  ).toHaveLength(texts.length);
 });

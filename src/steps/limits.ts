@@ -1,0 +1,1 @@
+export const MAX_TRIALS = 200;
