@@ -3,7 +3,7 @@ import { formatFigure } from '../common/figures';
 import * as wording from '../report/calibration-wording';
 import { formatCount, oneLine, paint, plain, table } from './terminal';
 
-const MAX_LISTED = 10;
+const MAX_LISTED = 20;
 const WIDTH = 300;
 const COLOURS = { good: 'green', bad: 'red', open: 'yellow' } as const;
 
