@@ -153,6 +153,25 @@ function contract(newLocation) {
     expect(bytes.equals(await store.blobs.get(ref, await store.blobs.put(ref, bytes)))).toBe(true);
   });
 
+  test('annotations are replaced by author, kept apart by namespace and key, and not overwritten by adopted ones', async () => {
+    const first = { scorer: AWKWARD, id: 'a', contentHash: 'h', value: 'pass', note: AWKWARD };
+    const many = Array.from({ length: 600 }, (_, trial) => ({ ...first, id: 'b', trial }));
+    const revisions = [await store.annotations.revision('qa')];
+    await store.annotations.put('qa', [first, { ...first, author: AWKWARD }, ...many]);
+    revisions.push(await store.annotations.revision('qa'));
+    expect(await store.annotations.list('qa', 'a')).toContainEqual(first);
+
+    const second = { ...first, value: 'fail', note: undefined };
+    await store.annotations.put('qa', [first, second]);
+    await store.annotations.adopt('qa', [first]);
+    await store.annotations.delete('qa', { ...first, author: AWKWARD });
+    revisions.push(await store.annotations.revision('qa'));
+    expect(await store.annotations.list('qa', 'a')).toEqual([second]);
+    expect(await store.annotations.list('qa')).toHaveLength(601);
+    expect([await other.annotations.list('qa'), await store.annotations.list('faq')]).toEqual([[], []]);
+    expect(new Set(revisions).size).toBe(3);
+  });
+
   test('processes that start together migrate safely, and a newer store is refused', async () => {
     const location = await newLocation();
     const script = `require(process.argv[1]).openDatabase(process.argv[2]).then((db) => db.destroy())`;
