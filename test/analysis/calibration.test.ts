@@ -23,7 +23,10 @@ const agreeing = (indexes) => indexes.map((index) => [`r${index}`, index % 2]);
 /** A run whose rows are all annotated, with this confusion matrix. */
 async function runWith([tp, fn, fp, tn], options) {
   const run = await judgedRun(repeated([tp, 1], [fn, 0], [fp, 1], [tn, 0]), options);
-  await annotate(run, repeated([tp + fn, 1], [fp + tn, 0]).map((value, index) => [`r${index}`, value]));
+  await annotate(
+    run,
+    repeated([tp + fn, 1], [fp + tn, 0]).map((value, index) => [`r${index}`, value]),
+  );
   return run;
 }
 
@@ -76,7 +79,10 @@ test('the random sample is the unbroken start of the order, from 20 rows, and ot
 
   await annotate(run, agreeing(order.slice(0, 19)));
   expect(await calibrate(run, 'right')).toMatchObject({ corrected: null, whyNot: expect.stringMatching(/too few/) });
-  await annotate(run, order.slice(21, 51).map((index) => [`r${index}`, 'fail']));
+  await annotate(
+    run,
+    order.slice(21, 51).map((index) => [`r${index}`, 'fail']),
+  );
   expect((await calibrate(run, 'right')).whyNot).toMatch(/picked by hand.* row 20 has no annotation/);
   expect((await orderOf(run)).slice(0, 3)).toEqual([order[19], order[20], order[51]]);
 
@@ -150,7 +156,10 @@ test.each([
 test('a graded judge is told its best threshold, and another run is read at this threshold', async () => {
   const scores = repeated([10, 1 / 3], [10, 2 / 3], [10, 1]);
   const run = await judgedRun(scores, { judge: { threshold: 0.3 } });
-  await annotate(run, scores.map((score, index) => [`r${index}`, score > 0.5]));
+  await annotate(
+    run,
+    scores.map((score, index) => [`r${index}`, score > 0.5]),
+  );
   expect(remarksOf(await calibrate(run, 'right'))).toEqual([
     'A threshold of 0.66 in place of 0.3 would agree best, with a kappa of 1.',
   ]);
@@ -185,7 +194,10 @@ test("a bundle carries its own rows' annotations, and its report shows the calib
   const earlier = await judgedRun([{ output: 'an older answer', scores: [1] }], { key: 'bundled' });
   await importFile(earlier, 'id,value,note\nr0,fail,About the older answer');
   const run = await judgedRun([{ scores: [1], reason: 'It reads well.' }, 0, 1], { key: 'bundled' });
-  const lines = [{ id: 'r0', value: false, note: SCRIPT }, { id: 'r1', value: false }];
+  const lines = [
+    { id: 'r0', value: false, note: SCRIPT },
+    { id: 'r1', value: false },
+  ];
   await importFile(run, JSON.stringify(lines), { name: 'a.json', random: true });
 
   const { outputDir, dashboardPath } = await persist({ run, changes: [] }, join(tempFolder(), 'first'));

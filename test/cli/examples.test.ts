@@ -1,3 +1,4 @@
+import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from '@jest/globals';
 import { project, ROOT } from '../support/project';
@@ -13,4 +14,52 @@ test('the examples of an agent, retrieval, classes and an image pass with no key
   expect(stdout).toMatch(/^recall .* 4 of 4 .*\nmrr +0\.875 .*\ncontains .* 3 of 4 /m);
   expect(stdout).toContain('classification: macro F1 0.806 over 3 classes and 10 rows');
   expect(stdout).toMatch(/^choice .* 2 of 2 /m);
+});
+
+const example = (name) => readFileSync(join(ROOT, 'examples/judge', name), 'utf8');
+
+test('the example of a judge is found too lenient, and is improved from its bundle with no other judge paid again', async () => {
+  // A second judge, which is not edited, tells of every call that it gets.
+  const source = example('quotes.eval.ts').replace(
+    'scorers: [',
+    `scorers: [judge('other', { rubric: 'Any.', minPassRate: 0, model: { ...model, generate: (request) => (console.error('paid'), model.generate(request)) } }), `,
+  );
+  const scorer = ['--scorer', 'good-quote'];
+  const first = project({ 'quotes.eval.ts': source, 'a.csv': example('made-up-annotations.csv') });
+  expect((await first.cli(['run', 'quotes.eval.ts', '--id', 'first'])).stderr).toContain('paid');
+  const sheet = await first.cli(['annotate', 'first', ...scorer, '--sample', '2']);
+  expect(sheet.stdout).toMatch(/^"id",.*\n"order-77",.*\n"order-102",.*\n$/);
+  await first.cli(['annotate', 'first', 'a.csv', ...scorer, '--random']);
+  const { code, stdout } = await first.cli(['calibrate', 'first', ...scorer]);
+  expect(code).toBe(0);
+  expect(stdout).toMatch(/^Judge's pass rate +81\.3% .*\nCorrected pass rate +63\.6% +53\.1% to 75% /m);
+  expect(stdout).toContain('The judge is too lenient');
+  const bundle = (await first.cli(['report', 'first', 'out', '--json'])).json[0].outputDir;
+
+  const second = project({ 'quotes.eval.ts': source.replace('the customer a total', 'the expected total') });
+  const before = await second.cli(['calibrate', bundle, ...scorer, '--min-kappa', '0.8', '--json']);
+  expect(before.code).toBe(1);
+  expect(before.json).toEqual([
+    {
+      scorer: 'good-quote',
+      annotated: 60,
+      confusion: { tp: 38, fn: 1, fp: 12, tn: 9 },
+      tpr: 38 / 39,
+      tnr: 9 / 21,
+      kappa: expect.closeTo(0.458, 3),
+      judgeRate: 122 / 150,
+      corrected: {
+        method: 'stratified',
+        rate: expect.closeTo(0.637, 3),
+        ci95: [0.531, 0.751].map((end) => expect.closeTo(end, 3)),
+      },
+    },
+  ]);
+
+  const rescore = await second.cli(['rescore', bundle, '--file', 'quotes.eval.ts', '--report', 'out']);
+  expect(rescore.stderr).not.toContain('paid');
+  const after = await second.cli(['calibrate', 'quotes@latest', ...scorer, '--min-kappa', '0.8']);
+  expect(after).toMatchObject({ code: 0, stdout: expect.stringContaining('The judge agrees well with people') });
+  const outputsIdOf = (dir) => JSON.parse(readFileSync(join(dir, 'run.json'), 'utf8')).outputsId;
+  expect(outputsIdOf(join(second.folder, 'out'))).toBe(outputsIdOf(bundle));
 });

@@ -5,6 +5,7 @@ import { surveyRows } from '../../src/analysis/annotated-rows';
 import { sheetLines } from '../../src/report/annotation-sheet';
 import { annotatedRuns } from '../support/annotations';
 import { hostileTexts, rowWith } from '../support/hostile-text';
+import { repeated } from '../support/stored-runs';
 
 const { judgedRun, importFile } = annotatedRuns();
 
@@ -39,11 +40,17 @@ test("a sheet has no live formula and nothing of the judge's, and its ids come b
 test('ids that a spreadsheet turned into numbers, or that an escape makes alike, find their own rows', async () => {
   const saved = { '007': '7', 7: '7', '123456789e12': '1.23E+20', 123456789012: '1,23457E+11', "'=a": "'=a" };
   const run = await judgedRun([...Object.keys(saved), '=a'].map((id) => ({ id, scores: [1] })));
-  await importFile(run, filled(await sheetOf(run), ({ id }) => ({ id: saved[id] })));
-  expect((await surveyRows(run, 'right')).upcoming).toEqual([]);
-  await expect(importFile(run, filled(await sheetOf(await judgedRun([1])), () => ({ id: '8' })))).rejects.toThrow(
-    'no row with the id "8"',
+  await importFile(
+    run,
+    filled(await sheetOf(run), ({ id }) => ({ id: saved[id] })),
   );
+  expect((await surveyRows(run, 'right')).upcoming).toEqual([]);
+  await expect(
+    importFile(
+      run,
+      filled(await sheetOf(await judgedRun([1])), () => ({ id: '8' })),
+    ),
+  ).rejects.toThrow('no row with the id "8"');
 });
 
 test('blank values wait, every spelling of a value is read, and a second import replaces the first', async () => {
@@ -79,9 +86,12 @@ test("a file without the columns, another run's sheet, an unknown scorer and a m
 });
 
 test('each trial is annotated by itself', async () => {
-  const run = await judgedRun([0, 1].map((trial) => ({ id: 'a', trial, scores: [1] })), { spec: { trials: 2 } });
+  const run = await judgedRun(repeated([2, { id: 'a', scores: [1] }]), { trials: 2 });
   await expect(importFile(run, 'id,value\na,pass')).rejects.toThrow('"trial"');
   await expect(importFile(run, 'id,trial,value\na,2,pass')).rejects.toThrow('the id "a" and trial 2');
-  await importFile(run, filled(await sheetOf(run), ({ trial }) => ({ value: trial })));
+  await importFile(
+    run,
+    filled(await sheetOf(run), ({ trial }) => ({ value: trial })),
+  );
   expect(await stored(run)).toEqual(['a 0 fail', 'a 1 pass']);
 });

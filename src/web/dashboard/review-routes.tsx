@@ -18,7 +18,6 @@ import { findRow } from './whole-row';
 
 /** Finding the next rows takes a pass over the whole run, so a page is given this many at once. */
 const QUEUE = 200;
-const MAX_BODY_BYTES = 128 * 1024;
 
 const optionalText = (max: number) =>
   z
@@ -51,6 +50,12 @@ const ownPagesOnly: MiddlewareHandler = async (context, next) => {
   return context.json({ message: "Only the dashboard's own pages may post here, as JSON." }, 403);
 };
 
+const smallBodyOnly = bodyLimit({
+  maxSize: 128 * 1024,
+  // The rest of the body is never read, so the connection can carry no other request.
+  onError: (context) => context.json({ message: 'The body is larger than 128 KiB.' }, 413, { connection: 'close' }),
+});
+
 /** Annotating rows, and what the annotations say of a judge. */
 export function addReviewRoutes(app: Hono, site: Site): void {
   const { store } = site;
@@ -74,7 +79,7 @@ export function addReviewRoutes(app: Hono, site: Site): void {
     return context.json({ html: toHtml(<BlindRow {...{ run, row, scorer }} />), isAnnotated });
   });
 
-  app.post('/review/annotation', ownPagesOnly, bodyLimit({ maxSize: MAX_BODY_BYTES }), async (context) => {
+  app.post('/review/annotation', ownPagesOnly, smallBodyOnly, async (context) => {
     const parsed = posted.safeParse(parseJson(await context.req.text()));
     if (!parsed.success) throw invalidInput(`That is no annotation: ${describeIssues(parsed.error)}`);
     const { scorer, value, note, author, ...seen } = parsed.data;
