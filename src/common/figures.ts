@@ -49,10 +49,12 @@ export function figuresOf({
   name,
   kind,
   threshold,
+  maxMean,
 }: {
   name: string;
   kind?: string;
   threshold?: number;
+  maxMean?: number;
 }): FigureOptions {
-  return kind === 'metric' ? { unit: UNITS.get(name) } : { threshold };
+  return kind === 'metric' ? { unit: UNITS.get(name), threshold: maxMean } : { threshold };
 }

@@ -1,7 +1,7 @@
 import { expect, test } from '@jest/globals';
 import fc from 'fast-check';
 import { type FigureOptions, formatChange, formatFigure } from '../../src/common/figures';
-import { formatShare } from '../../src/common/text';
+import { figuresOf, formatShare } from '../../src/common/text';
 
 test.each<[number | null, FigureOptions, string]>([
   [null, {}, '–'],
@@ -29,6 +29,10 @@ test('a change has its sign before its unit', () => {
     '$0.00',
     '-$0.25',
   ]);
+});
+
+test("a metric's mean that is over its limit never reads as the limit", () => {
+  expect(formatFigure(2001, figuresOf({ name: 'latency', kind: 'metric', maxMean: 2000 }))).toBe('2.001 s');
 });
 
 test('a share reads as none or all only when it is', () => {
