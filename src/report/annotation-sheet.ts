@@ -14,7 +14,14 @@ export function indexInCheck(cell: string): number | undefined {
 
 const ifAny = <Item>(items: Item[] | undefined): Item[] | undefined => (items?.length ? items : undefined);
 
-/** All that a judge may have seen, and none of what it said. A column that no row has a value for is left out. */
+/** A single exchange is all in the input and the output. */
+function conversationOf({ trace }: RowResult): string | undefined {
+  const messages = trace?.messages ?? [];
+  if (messages.filter(({ role }) => role === 'user').length < 2) return undefined;
+  return messages.map(({ role, content }) => `${role}: ${content}`).join('\n\n');
+}
+
+/** What a person needs to judge a row, and nothing that a scorer said. A column that no row has a value for is left out. */
 const COLUMNS: Record<string, (row: RowResult) => unknown> = {
   id: ({ id }) => id,
   trial: ({ trial }) => trial,
@@ -22,6 +29,7 @@ const COLUMNS: Record<string, (row: RowResult) => unknown> = {
   output: ({ output }) => output,
   expectedOutput: ({ expectedOutput }) => expectedOutput,
   variables: ({ variables }) => variables,
+  conversation: conversationOf,
   documents: ({ trace }) => ifAny(trace?.documents)?.join('\n\n'),
   toolCalls: ({ trace }) => ifAny(trace?.toolCalls),
   value: () => '',

@@ -68,7 +68,7 @@ export function figuresOfCalibration({ judgeRate, scored, corrected, tpr, tnr, k
     rateFigure('Corrected pass rate', corrected, 'What people would pass of those rows'),
     rateFigure('TPR', tpr, "People's passes that the judge passes"),
     rateFigure('TNR', tnr, "People's fails that the judge fails"),
-    { name: 'Kappa', value: formatFigure(kappa), interval: '', meaning: 'Agreement: 0 is chance, and 1 is perfect' },
+    { name: 'Kappa', value: formatFigure(kappa), interval: '', meaning: '0 is chance, 1 is perfect' },
   ];
 }
 

@@ -7,6 +7,8 @@ import { Badge, Field, Table } from './page';
 import { RowColumns } from './row';
 import { glimpse } from './row-detail';
 
+const SMALL_PRINT = 'font-size:12.5px;font-weight:400';
+
 /** How far one scorer agrees with people. */
 export function CalibrationSection({ calibration }: { calibration: Calibration }) {
   const { tone, text } = wording.findingOf(calibration);
@@ -23,12 +25,9 @@ export function CalibrationSection({ calibration }: { calibration: Calibration }
           {wording.figuresOfCalibration(calibration).map(({ name, value, interval, meaning }) => (
             <div>
               <dt>{name}</dt>
-              <dd>
-                {value} <span class="muted small">{interval}</span>
-                <p class="muted small" style="font-weight:400">
-                  {meaning}
-                </p>
-              </dd>
+              <dd>{value}</dd>
+<dd class="muted" style={SMALL_PRINT}>{meaning}</dd>
+<dd class="muted" style={SMALL_PRINT}>{interval && `95%: ${interval}`}</dd>
             </div>
           ))}
         </dl>
