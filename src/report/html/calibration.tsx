@@ -26,8 +26,12 @@ export function CalibrationSection({ calibration }: { calibration: Calibration }
             <div>
               <dt>{name}</dt>
               <dd>{value}</dd>
-<dd class="muted" style={SMALL_PRINT}>{meaning}</dd>
-<dd class="muted" style={SMALL_PRINT}>{interval && `95%: ${interval}`}</dd>
+              <dd class="muted" style={SMALL_PRINT}>
+                {meaning}
+              </dd>
+              <dd class="muted" style={SMALL_PRINT}>
+                {interval && `95%: ${interval}`}
+              </dd>
             </div>
           ))}
         </dl>

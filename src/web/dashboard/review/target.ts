@@ -22,7 +22,7 @@ export interface Target {
   record: RunRecord;
   scorer: ScorerConfig;
   rows: Annotatable;
-  addressOf(index: number): RowAddress;
+  addressOf: (index: number) => RowAddress;
   /** Names the rows again, without the scorer. */
   query: Record<string, string>;
   origin: { text: string; href: string };
