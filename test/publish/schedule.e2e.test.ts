@@ -138,7 +138,7 @@ test("each score is sent once, a failure to send changes no run, and a user's pu
       .records()
       .filter((record) => record.traceId === traceId && record.spanId === spanId)
       .map((record) => ['name', 'score.value', 'score.label'].map((name) => record[`gen_ai.evaluation.${name}`]));
-  const ofGood = [['good', 1, 'pass'], ['picky', 0.5, 'pass'], ['latency', 250, undefined]];
+  const ofGood = [['good', 1, 'pass'], ['picky', 0.5, 'fail'], ['latency', 250, undefined]];
   expect(spans.map(about)).toEqual([
     ofGood,
     ofGood,
