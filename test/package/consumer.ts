@@ -2,6 +2,7 @@
 import assert from 'node:assert/strict';
 import { compare, defineEvaluation, evaluate, exactMatch, loadBundle } from 'temporal-evals';
 import { launchDarkly } from 'temporal-evals/launchdarkly';
+import { slack } from 'temporal-evals/publish';
 import { evaluateRow } from 'temporal-evals/steps';
 import { runEvaluation } from 'temporal-evals/workflows';
 
@@ -26,8 +27,8 @@ async function main() {
   const { outputDir } = await result.persist(`bundle-${result.runId}`);
   assert.equal((await compare(await loadBundle(outputDir), result)).paired, 2);
   assert.deepEqual(
-    [launchDarkly().name, evaluateRow.id, runEvaluation.name],
-    ['LaunchDarkly', 'evaluateRow', 'runEvaluation'],
+    [launchDarkly().name, slack('https://example.com').kind, evaluateRow.id, runEvaluation.name],
+    ['LaunchDarkly', 'slack', 'evaluateRow', 'runEvaluation'],
   );
   console.log(`Run ${result.runId} passed.`);
 }
