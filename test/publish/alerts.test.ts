@@ -33,8 +33,8 @@ async function watched({ alert, before = [] } = {}) {
     publish: [...before, webhook(receiver.url)],
     alert: { minTraces: 10, ...alert },
   });
-  const publish = async (id) =>
-    publishRun(monitor, await store.runs.get(id), { store, signal: new AbortController().signal });
+  const publish = async (id, definition = monitor) =>
+    publishRun(definition, await store.runs.get(id), { store, signal: new AbortController().signal });
   let minute = 0;
   const write = (rows, { end = ++minute, length = 1, ...options } = {}) =>
     storedWindow(store, monitor.key, [at(end - length), at(end)], rows, options);
@@ -45,7 +45,7 @@ async function watched({ alert, before = [] } = {}) {
     await publish(await write(rows, options));
     return receiver.types().slice(earlier).join();
   }
-  return { key: monitor.key, receiver, publish, write, window, present: () => presentAlerts(store, monitor.key) };
+  return { monitor, key: monitor.key, receiver, publish, write, window, present: () => presentAlerts(store, monitor.key) };
 }
 
 test('a breach needs the whole interval under the floor, and ends at the floor itself', async () => {
@@ -141,7 +141,8 @@ test('what a destination missed comes later, in order and under its first id, an
   const { window, receiver, present } = await watched({ before: [webhook(other.url)] });
   receiver.reply = () => RESET;
   await expect(window(scored(0, 10))).rejects.toMatchObject({ fault: { retryable: true } });
-  receiver.reply = () => ({ status: 429, headers: { 'retry-after': '600' } });
+  // The next window does not wait for it.
+  receiver.reply = () => 429;
   await expect(window(scored(10))).rejects.toMatchObject({ fault: { retryable: false } });
   expect((await present()).failures).toMatchObject([
     { text: expect.stringMatching(/^Publishing to webhook 2 failed: HTTP 429\..* 2 alerts/) },
@@ -169,6 +170,25 @@ test('a refusal is not retried, holds up nothing, and shows until the destinatio
   expect((await present()).failures).toMatchObject([{ runId: id }]);
   expect(await window(scored(10))).toBe('recovered');
   expect((await present()).failures).toEqual([]);
+});
+
+test('a long Retry-After holds up no window', async () => {
+  const { window, receiver } = await watched();
+  receiver.reply = () => ({ status: 429, headers: { 'retry-after': '600' } });
+  await expect(window(scored(0, 10))).rejects.toMatchObject({ fault: { retryable: false } });
+  receiver.reply = () => undefined;
+  expect(await window([])).toBe('breached');
+});
+
+test('a worker with an older definition loses no change, and a new destination hears of what is open', async () => {
+  const { monitor, window, write, publish, receiver } = await watched();
+  await window(scored(10));
+  await publish(await write(scored(0, 10)), { ...monitor, publish: [], publishes: false });
+  expect(await window(scored(0, 10))).toBe('breached');
+
+  const added = await startReceiver();
+  await publish(await write([]), { ...monitor, publish: [...monitor.publish, webhook(added.url)] });
+  expect([receiver.types(), added.types()]).toEqual([['breached'], ['breached']]);
 });
 
 test("a dead worker's turn lapses", async () => {

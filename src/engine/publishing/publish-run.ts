@@ -2,7 +2,7 @@ import type { Monitor } from '../../definitions/monitor';
 import { failureText } from '../../publish/alert-wording';
 import { byName, type Destination, takesAlerts } from '../../publish/destination';
 import { isScheduled, type WindowRun } from '../../runs/window';
-import type { RunPublishing } from '../../store/publishing';
+import type { MonitorPublishing, RunPublishing } from '../../store/publishing';
 import { ExplainedFault, type Fault } from '../allow-list';
 import type { StepScope } from '../run-scope';
 import { Channel } from './channel';
@@ -12,6 +12,8 @@ import { sendScores } from './send-scores';
 
 /** The monitor's next window waits for this step, so a destination that asks for a longer wait is left for later. */
 const LONGEST_WAIT_MS = 60_000;
+/** For this long after a destination was away for one window, others try it only once, so that they do not queue up. */
+const KNOWN_OUTAGE_MS = 5 * 60_000;
 
 /** Updates the monitor's alerts and sends each destination what is due. If any fails, it throws once all have had their go. */
 export async function publishRun(
@@ -19,7 +21,10 @@ export async function publishRun(
   run: WindowRun,
   { store, signal }: Pick<StepScope, 'store' | 'signal'>,
 ): Promise<Record<string, number>> {
+  // During a deploy this worker may have the monitor from before it published, and a reset may have begun another pass.
+  if (!monitor.publishes || run.status === 'running') return {};
   await raiseAlerts(store, monitor, run);
+  const { failures } = await store.publishing.ofMonitor(run.key);
 
   const records = await store.publishing.ofRun(run.id);
   const sent: Record<string, number> = {};
@@ -33,12 +38,20 @@ export async function publishRun(
     if (channel.fault !== undefined) faults.set(name, channel.fault);
   }
 
-  const isWorthWaiting = ({ retryable, retryAfterMs = 0 }: Fault) => retryable && retryAfterMs <= LONGEST_WAIT_MS;
-  const toRetry = [...faults.values()].filter(isWorthWaiting);
+  const toRetry = [...faults].flatMap(([name, fault]) => (isWorthWaiting(fault, failures[name], run) ? fault : []));
   const [deciding] = toRetry.length > 0 ? toRetry.sort(byLongestWait) : faults.values();
   if (deciding === undefined) return sent;
   const message = [...faults].map(([name, fault]) => failureText(name, fault)).join(' ');
   throw new ExplainedFault(message, { ...deciding, retryable: toRetry.length > 0 });
+}
+
+function isWorthWaiting(
+  { retryable, retryAfterMs = 0 }: Fault,
+  last: MonitorPublishing['failures'][string] | undefined,
+  run: WindowRun,
+): boolean {
+  const isKnownOutage = last?.retryable === true && last.runId !== run.id && Date.now() - last.at < KNOWN_OUTAGE_MS;
+  return retryable && retryAfterMs <= LONGEST_WAIT_MS && !isKnownOutage;
 }
 
 const byLongestWait = (a: Fault, b: Fault): number => (b.retryAfterMs ?? 0) - (a.retryAfterMs ?? 0);

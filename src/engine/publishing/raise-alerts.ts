@@ -1,4 +1,4 @@
-import { applyWindow, type Floor, isBreach } from '../../analysis/alert-rules';
+import { type AlertChange, applyWindow, type Floor, isBreach } from '../../analysis/alert-rules';
 import { pooledRates } from '../../analysis/pooled-rates';
 import type { MonitorWindow } from '../../analysis/window-result';
 import { hashJson } from '../../common/json';
@@ -15,28 +15,33 @@ const MAX_WAITING = 100;
 
 /** Takes a window into its monitor's state, and puts each change in the outbox of each destination, in one write. */
 export async function raiseAlerts(store: Store, monitor: Monitor, run: WindowRun): Promise<void> {
-  const hasEnded = run.status === 'completed' || run.status === 'failed';
-  if (!hasEnded || !(await isLatestScheduledWindow(store, run))) return;
+  if (run.status === 'cancelled' || !(await isLatestScheduledWindow(store, run))) return;
 
   const window = { record: run, summary: await summarizeQuickly(store, run) };
   const { minTraces, silentAfter } = monitor.alert;
   const findings = { window, floors: await readFloors(store, window, minTraces), silentAfter };
-  const names = [...byName(monitor.publish)].flatMap(([name, destination]) => (takesAlerts(destination) ? [name] : []));
+  const destinations = byName(monitor.publish);
+  const names = [...destinations].flatMap(([name, destination]) => (takesAlerts(destination) ? [name] : []));
+  const timestamp = new Date().toISOString();
+  const eventOf = (change: AlertChange): AlertEvent => {
+    const id = `msg_${hashJson([store.namespace, run.id, change]).slice(0, 32)}`;
+    return { id, ...change, key: run.key, runId: run.id, timestamp };
+  };
 
-  await store.publishing.updateMonitor(run.key, ({ alerts, outbox, failures }) => {
-    const { state, changes } = applyWindow(alerts, findings);
-    const events = changes.map((change): AlertEvent => ({
-      id: `msg_${hashJson([store.namespace, run.id, change]).slice(0, 32)}`,
-      ...change,
-      key: run.key,
-      runId: run.id,
-      timestamp: new Date().toISOString(),
-    }));
-    // What waited for a destination that the monitor no longer has goes with it.
+  await store.publishing.updateMonitor(run.key, (present) => {
+    const { state, changes } = applyWindow(present.alerts, findings);
+    if (state === present.alerts) return present;
+    const dueTo = (name: string): AlertEvent[] => {
+      const waiting = present.outbox[name];
+      // A new destination hears of what is open already, or its first news would be a recovery.
+      if (waiting === undefined) return state.active.map((alert) => eventOf({ change: 'raised', alert }));
+      return [...waiting, ...changes.map(eventOf)].slice(-MAX_WAITING);
+    };
+    // What was kept for a destination that the monitor no longer has goes with it.
     return {
       alerts: state,
-      outbox: Object.fromEntries(names.map((name) => [name, [...(outbox[name] ?? []), ...events].slice(-MAX_WAITING)])),
-      failures: Object.fromEntries(Object.entries(failures).filter(([name]) => byName(monitor.publish).has(name))),
+      outbox: Object.fromEntries(names.map((name) => [name, dueTo(name)])),
+      failures: Object.fromEntries(Object.entries(present.failures).filter(([name]) => destinations.has(name))),
     };
   });
 }
