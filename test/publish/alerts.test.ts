@@ -45,7 +45,15 @@ async function watched({ alert, before = [] } = {}) {
     await publish(await write(rows, options));
     return receiver.types().slice(earlier).join();
   }
-  return { monitor, key: monitor.key, receiver, publish, write, window, present: () => presentAlerts(store, monitor.key) };
+  return {
+    monitor,
+    key: monitor.key,
+    receiver,
+    publish,
+    write,
+    window,
+    present: () => presentAlerts(store, monitor.key),
+  };
 }
 
 test('a breach needs the whole interval under the floor, and ends at the floor itself', async () => {

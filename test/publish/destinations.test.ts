@@ -12,7 +12,14 @@ import { SECRET, SECRET_PATH, startReceiver } from './support';
 
 const figures = { scorer: 'polite', passRate: 0.6, ci95: [0.446, 0.7365], minPassRate: 0.85, traces: 40 };
 const breach = { type: 'evals.breached', ...figures, before: { passRate: 0.95, ci95: [0.835, 0.986], traces: 40 } };
-const event = { id: 'msg_1', change: 'raised', alert: breach, key: 'live', runId: 'r1', timestamp: '2026-01-01T00:00:00Z' };
+const event = {
+  id: 'msg_1',
+  change: 'raised',
+  alert: breach,
+  key: 'live',
+  runId: 'r1',
+  timestamp: '2026-01-01T00:00:00Z',
+};
 const span = chatSpan('hello', 0);
 const score = { traceId: span.traceId, spanId: span.spanId, scorer: 'polite', timeMs: 1500, score: 0, passed: false };
 
@@ -138,5 +145,7 @@ test('only a monitor that publishes alerts and has no floor is warned', () => {
   monitorOf({ publish: [slack(URL_OF_HOOK)] }, 0.9);
   monitorOf({ publish: [otlp({ endpoint: URL_OF_HOOK })] });
   monitorOf({ publish: [slack(URL_OF_HOOK)] });
-  expect(stderr.mock.calls).toEqual([[expect.stringContaining('"live" publishes alerts, but no scorer sets minPassRate')]]);
+  expect(stderr.mock.calls).toEqual([
+    [expect.stringContaining('"live" publishes alerts, but no scorer sets minPassRate')],
+  ]);
 });

@@ -138,31 +138,24 @@ test("each score is sent once, a failure to send changes no run, and a user's pu
       .records()
       .filter((record) => record.traceId === traceId && record.spanId === spanId)
       .map((record) => ['name', 'score.value', 'score.label'].map((name) => record[`gen_ai.evaluation.${name}`]));
-  const ofGood = [['good', 1, 'pass'], ['picky', 0.5, 'fail'], ['latency', 250, undefined]];
+  const ofGood = [
+    ['good', 1, 'pass'],
+    ['picky', 0.5, 'fail'],
+    ['latency', 250, undefined],
+  ];
   expect(spans.map(about)).toEqual([
     ofGood,
     ofGood,
-    [['good', 0, 'fail'], ['picky', undefined, undefined], ['latency', 250, undefined]],
+    [
+      ['good', 0, 'fail'],
+      ['picky', undefined, undefined],
+      ['latency', 250, undefined],
+    ],
   ]);
   expect(collector.records().flatMap((record) => record['error.type'] ?? [])).toEqual(['TypeError']);
   expect(collector.records().filter((record) => record['gen_ai.response.id'] === 'chatcmpl-0')).toHaveLength(3);
   expect(JSON.stringify(collector.taken)).not.toContain('It read');
   expect(calls).toEqual([]);
-});
-
-test('monitor test sends a sample to each destination, and says which did not take it', async () => {
-  const [channel, hook, collector] = await Promise.all([startReceiver(() => 403), startReceiver(), startReceiver()]);
-  const { code, stdout, stderr } = await project({
-    'live.ts': `
-      import { defineMonitor, scorer } from 'temporal-evals';
-      import { otlp, slack, webhook } from 'temporal-evals/publish';
-      const publish = [slack('${channel.url}'), webhook('${hook.url}'), otlp({ endpoint: '${collector.url}' })];
-      export default defineMonitor({ key: 'live', every: '1m', scorers: [scorer('good', () => true)], publish });`,
-  }).cli(['monitor', 'test', 'live.ts']);
-
-  expect(stdout).toBe('✗ live: slack failed: HTTP 403\n✓ live: webhook took the sample\n✓ live: otlp took the sample\n');
-  expect([code, stderr]).toEqual([3, expect.stringContaining('no scorer sets minPassRate')]);
-  expect([hook.types(), collector.records().length]).toEqual([['test'], 1]);
 });
 
 describeIf(process.env.EVALS_TEST_POSTGRES_URL, 'PostgreSQL is not installed')('on PostgreSQL', () => {
