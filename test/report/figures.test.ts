@@ -1,7 +1,7 @@
 import { expect, test } from '@jest/globals';
 import fc from 'fast-check';
-import { type FigureOptions, formatChange, formatFigure } from '../../src/common/figures';
-import { figuresOf, formatShare } from '../../src/common/text';
+import { figuresOf, type FigureOptions, formatChange, formatFigure } from '../../src/common/figures';
+import { formatShare } from '../../src/common/text';
 
 test.each<[number | null, FigureOptions, string]>([
   [null, {}, '–'],
