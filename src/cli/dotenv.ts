@@ -15,7 +15,11 @@ function dotenvFiles(): string[] {
 /** Sets the variables of each `--dotenv FILE`. The environment wins over a file, and a later file over an earlier. */
 export function loadDotenv(): void {
   for (const file of dotenvFiles().reverse()) {
-    for (const [name, value] of Object.entries(parseEnv(readText(file)))) process.env[name] ??= value;
+    // Node's parser takes a line of spaces for a part of the next name, and a lone CR for no line's end.
+    const text = readText(file)
+      .replace(/\r\n?/g, '\n')
+      .replace(/^[ \t]+$/gm, '');
+    for (const [name, value] of Object.entries(parseEnv(text))) process.env[name] ??= value;
   }
 }
 

@@ -31,11 +31,11 @@ function explainLostOutput(): void {
 
 async function runCommand(): Promise<void> {
   const args = process.argv.slice(2);
-  // A child inherits the variables.
-  if (!isSupervised) loadDotenv();
+  // A child inherits the variables of --dotenv.
   if (isSupervised) startBeating();
-  else if (needsSupervisor(args)) return raiseExitCode(await supervise(args));
-  await (await import('./program')).runProgram();
+  else loadDotenv();
+  if (!isSupervised && needsSupervisor(args)) raiseExitCode(await supervise(args));
+  else await (await import('./program')).runProgram();
 }
 
 async function main(): Promise<void> {

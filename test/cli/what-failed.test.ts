@@ -44,7 +44,7 @@ export default defineEvaluation({
 `;
 
 test('from a missing key, by way of --dotenv and --failed-in, to the one row that fails', async () => {
-  const files = { 'qa.eval.ts': DEFINITION, '.env': '\uFEFFQA_KEY="abc"\r\nQA_WORD=file\r\n' };
+  const files = { 'qa.eval.ts': DEFINITION, '.env': '\uFEFFQA_WORD=file\r\n  \r\nQA_KEY="abc"\r\n' };
   const { cli } = project(files, { QA_WORD: 'shell' });
   const first = await cli(['run', 'qa.eval.ts', '--where', 'isLate=true']);
   expect(first.stderr).toContain('pass --dotenv .env');
