@@ -22,10 +22,15 @@ type Scored = TrialsOf<Pick<RowHead, 'scores'>>;
 /** How a row did on one scorer, over its trials. */
 interface Standing {
   mark: Mark;
+  /** Of each trial that counts, and their mean. */
+  values: number[];
   value: number;
   /** Whether most of its trials pass. */
   passes: boolean;
 }
+
+/** A scorer's test before Holm's correction. `gain` is positive when the evidence favours the candidate. */
+export type ScorerTest = Omit<ScorerComparison, 'adjustedP' | 'verdict'> & { gain: number };
 
 /** One scorer that both runs have, with its paired values. */
 export class Column {
@@ -42,21 +47,6 @@ export class Column {
       const base = baseScorers.findIndex((other) => isSameScorer(scorer, other));
       return base === -1 ? [] : new Column(scorer, { base, candidate });
     });
-  }
-
-  /** Tests every column, and gives each its verdict. */
-  static testAll(columns: Column[], alpha: number, hasTrials: boolean): ScorerComparison[] {
-    const tests = columns.map((column) => column.test(hasTrials));
-    // Metrics are corrected among themselves, so that adding one never weakens the gate.
-    for (const isMetric of [false, true]) {
-      const family = tests.filter(({ kind, pairs }) => pairs > 0 && (kind === 'metric') === isMetric);
-      const adjusted = holm(family.map(({ p }) => p));
-      family.forEach((test, position) => (test.adjustedP = adjusted[position] ?? 1));
-    }
-    return tests.map(({ gain, ...test }) => ({
-      ...test,
-      verdict: test.adjustedP > alpha || gain === 0 ? 'unchanged' : gain > 0 ? 'improved' : 'regressed',
-    }));
   }
 
   add(baseRow: Scored, candidateRow: Scored): void {
@@ -78,37 +68,62 @@ export class Column {
     return { name, base: was.mark, candidate: is.mark, delta: is.value - was.value, flipped };
   }
 
+  test(hasTrials: boolean): ScorerTest {
+    return testScorer(this.scorer, this.base, this.candidate, hasTrials);
+  }
+
+  /** The candidate's threshold serves both runs, so that a new threshold alone flips nothing. */
   private standingsOf(baseRow: Scored, candidateRow: Scored): (Standing | undefined)[] {
-    return [this.standingOf(baseRow, this.positions.base), this.standingOf(candidateRow, this.positions.candidate)];
+    const { scorer, positions } = this;
+    return [standingOf(baseRow, scorer, positions.base), standingOf(candidateRow, scorer, positions.candidate)];
   }
+}
 
-  private standingOf({ trials }: Scored, position: number): Standing | undefined {
-    const marks = trials.map(({ scores }) => markOf(scores[position]));
-    const values = marks.map((mark) => this.valueOf(mark)).filter((value) => value !== undefined);
-    if (values.length === 0) return undefined;
-    const value = meanOf(values);
-    // The candidate's threshold serves both runs, so that a new threshold alone flips nothing.
-    const passed = marks.filter((mark) => typeof mark === 'number' && mark >= this.scorer.threshold);
-    const [only = value] = marks.length === 1 ? marks : [];
-    return { mark: only, value, passes: passed.length > values.length / 2 };
-  }
+/** @param position The scorer's place among those of the row's run. */
+export function standingOf({ trials }: Scored, scorer: ScorerConfig, position: number): Standing | undefined {
+  const marks = trials.map(({ scores }) => markOf(scores[position]));
+  const values = marks.map((mark) => valueOf(mark, scorer)).filter((value) => value !== undefined);
+  if (values.length === 0) return undefined;
+  const value = meanOf(values);
+  const passed = marks.filter((mark) => typeof mark === 'number' && mark >= scorer.threshold);
+  const [only = value] = marks.length === 1 ? marks : [];
+  return { mark: only, values, value, passes: passed.length > values.length / 2 };
+}
 
-  /**
-   * A missing score is 0, so that failing more cannot look better. A metric's is left out, as a latency of 0 would look
-   * better too. A skip says nothing either way.
-   */
-  private valueOf(mark: Mark): number | undefined {
-    if (typeof mark === 'number') return mark;
-    return mark === 'skipped' || this.scorer.kind === 'metric' ? undefined : 0;
-  }
+/**
+ * A missing score is 0, so that failing more cannot look better. A metric's is left out, as a latency of 0 would look
+ * better too. A skip says nothing either way.
+ */
+function valueOf(mark: Mark, { kind }: ScorerConfig): number | undefined {
+  if (typeof mark === 'number') return mark;
+  return mark === 'skipped' || kind === 'metric' ? undefined : 0;
+}
 
-  private test(hasTrials: boolean) {
-    const { name, kind, direction } = this.scorer;
-    const { pairs, delta, ci95, higher, lower, test, p, shift } = comparePaired(this.base, this.candidate, hasTrials);
-    const mean = (values: number[]) => (pairs === 0 ? null : meanOf(values));
-    const [better, worse] = direction === 'lower' ? [lower, higher] : [higher, lower];
-    const gain = shift * { higher: 1, lower: -1, neutral: 0 }[direction];
-    const means = { baseMean: mean(this.base), candidateMean: mean(this.candidate) };
-    return { name, kind, direction, pairs, ...means, delta, ci95, better, worse, test, p, adjustedP: p, gain };
+/** Tests two runs' values of the same rows, given in the same order. */
+export function testScorer(scorer: ScorerConfig, base: number[], candidate: number[], hasTrials: boolean): ScorerTest {
+  const { name, kind, direction } = scorer;
+  const { pairs, delta, ci95, higher, lower, test, p, shift } = comparePaired(base, candidate, hasTrials);
+  const mean = (values: number[]) => (pairs === 0 ? null : meanOf(values));
+  const [better, worse] = direction === 'lower' ? [lower, higher] : [higher, lower];
+  const gain = shift * SIGNS[direction];
+  const means = { baseMean: mean(base), candidateMean: mean(candidate) };
+  return { name, kind, direction, pairs, ...means, delta, ci95, better, worse, test, p, gain };
+}
+
+/** What turns a rise of a value into a gain. */
+export const SIGNS = { higher: 1, lower: -1, neutral: 0 };
+
+/** Corrects these tests together by Holm's method, and gives each its verdict. */
+export function withVerdicts(uncorrected: ScorerTest[], alpha: number): ScorerComparison[] {
+  const tests = uncorrected.map((test) => ({ ...test, adjustedP: test.p }));
+  // Metrics are corrected among themselves, so that adding one never weakens the gate.
+  for (const isMetric of [false, true]) {
+    const family = tests.filter(({ kind, pairs }) => pairs > 0 && (kind === 'metric') === isMetric);
+    const adjusted = holm(family.map(({ p }) => p));
+    family.forEach((test, position) => (test.adjustedP = adjusted[position] ?? 1));
   }
+  return tests.map(({ gain, ...test }) => ({
+    ...test,
+    verdict: test.adjustedP > alpha || gain === 0 ? 'unchanged' : gain > 0 ? 'improved' : 'regressed',
+  }));
 }

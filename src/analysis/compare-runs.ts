@@ -1,6 +1,6 @@
 import { invalidInput } from '../common/errors';
 import { warn } from '../common/warn';
-import { editWarning, missedAgainstBaseline } from '../runs/comparison-gates';
+import { countGatingTests, editWarning, missedAgainstBaseline } from '../runs/comparison-gates';
 import { editedParts, scorerPart } from '../runs/provenance';
 import type { RunReader } from '../runs/reader';
 import type { NamedHead } from '../runs/row-head';
@@ -9,7 +9,7 @@ import { byRow, type TrialsOf } from '../runs/trials';
 import { type Comparison, comparisonOptions } from '../steps/comparison';
 import { describeIssues } from '../steps/inputs';
 import { type ChangedRow, type ChangeRange, Changes } from './changed-rows';
-import { Column } from './column';
+import { Column, withVerdicts } from './column';
 import { checkBaseline, checkStillScoring } from './comparable';
 import { pairRows } from './pairing';
 
@@ -42,7 +42,30 @@ export async function compareRuns(
   candidate: RunReader,
   options: CompareOptions = {},
 ): Promise<ComparedRuns> {
-  const { alpha, minPaired } = checkCompareOptions(options);
+  const settings = checkCompareOptions(options);
+  const { tests, conclude } = await testRuns(base, candidate, settings);
+  return conclude({ scorers: withVerdicts(tests, settings.alpha) });
+}
+
+/** Like {@link compareRuns} for each candidate, with Holm's correction across the tests of them all. */
+export async function compareEach(
+  base: RunReader,
+  candidates: RunReader[],
+  options: CompareOptions = {},
+): Promise<ComparedRuns[]> {
+  const settings = checkCompareOptions(options);
+  const tested = [];
+  for (const candidate of candidates) tested.push(await testRuns(base, candidate, settings));
+  const all = withVerdicts(
+    tested.flatMap(({ tests }) => tests),
+    settings.alpha,
+  );
+  const correctedTests = countGatingTests(all);
+  return tested.map(({ tests, conclude }) => conclude({ scorers: all.splice(0, tests.length), correctedTests }));
+}
+
+/** Pairs the rows and tests each scorer. `conclude` takes those tests once they are corrected. */
+async function testRuns(base: RunReader, candidate: RunReader, { alpha, minPaired }: Required<CompareOptions>) {
   checkBaseline(base, candidate.config.scorers, minPaired);
 
   const columns = Column.allOf(base.config.scorers, candidate.config.scorers);
@@ -54,34 +77,38 @@ export async function compareRuns(
   });
   checkStillScoring(base, candidate);
 
-  const hasTrials = [base, candidate].some(({ summary }) => summary.trials !== undefined);
-  const scorers = Column.testAll(columns, alpha, hasTrials);
-  const compared = scorers.map(({ name }) => name);
+  const tests = columns.map((column) => column.test(haveTrials(base, candidate)));
+  const compared = tests.map(({ name }) => name);
   const names = new Set([...candidate.config.scorers, ...base.config.scorers].map(({ name }) => name));
   const edited = editsBetween(base, candidate, compared);
   if (edited.length > 0) warn(editWarning(edited));
   // So many rows have no partner that the comparison says little of the run as a whole.
   const gatesNewRows = paired / (paired + onlyCandidate.length) < minPaired;
 
-  const runs = { base: describe(base), candidate: describe(candidate) };
-  const findings = {
-    alpha,
-    paired,
-    scorers,
-    notCompared: [...names].filter((name) => !compared.includes(name)),
-    unpaired: {
-      base: onlyBase.length,
-      candidate: onlyCandidate.length,
-      baseIds: idsOf(onlyBase),
-      candidateIds: idsOf(onlyCandidate),
-    },
-    flipped: changes.flipped(),
-    ...(onlyCandidate.length > 0 && { newRows: countNewRows(candidate, onlyCandidate, gatesNewRows) }),
-    ...(edited.length > 0 && { edited }),
-  };
-  const passed = missedAgainstBaseline({ ...runs, ...findings }).length === 0;
-  return { comparison: { ...runs, passed, ...findings }, readChanges: (range) => changes.read(base, candidate, range) };
+  function conclude(corrected: Pick<Comparison, 'scorers' | 'correctedTests'>): ComparedRuns {
+    const runs = { base: describe(base), candidate: describe(candidate) };
+    const findings = {
+      alpha,
+      paired,
+      ...corrected,
+      notCompared: [...names].filter((name) => !compared.includes(name)),
+      unpaired: {
+        base: onlyBase.length,
+        candidate: onlyCandidate.length,
+        baseIds: idsOf(onlyBase),
+        candidateIds: idsOf(onlyCandidate),
+      },
+      flipped: changes.flipped(),
+      ...(onlyCandidate.length > 0 && { newRows: countNewRows(candidate, onlyCandidate, gatesNewRows) }),
+      ...(edited.length > 0 && { edited }),
+    };
+    const passed = missedAgainstBaseline({ ...runs, ...findings }).length === 0;
+    return { comparison: { ...runs, passed, ...findings }, readChanges: (range) => changes.read(base, candidate, range) };
+  }
+  return { tests, conclude };
 }
+
+export const haveTrials = (...runs: RunReader[]): boolean => runs.some(({ summary }) => summary.trials !== undefined);
 
 const idsOf = (rows: { id: string }[]): string[] => rows.map(({ id }) => id);
 

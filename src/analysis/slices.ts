@@ -65,7 +65,7 @@ export async function sliceComparison(
 
   return slicingsOf(fields, by, ({ paired, columns }) => ({
     paired,
-    scorers: Column.testAll(columns, 0, false).map(({ test, p, adjustedP, verdict, ...figures }) => figures),
+    scorers: columns.map((column) => column.test(false)).map(({ test, p, gain, ...figures }) => figures),
   }));
 }
 

@@ -13,14 +13,17 @@ export interface Limit {
   fails: boolean;
 }
 
+export const countGatingTests = (scorers: ScorerComparison[]): number =>
+  scorers.filter(({ kind, pairs }) => kind !== 'metric' && pairs > 0).length;
+
 /**
  * Tells when a scorer's test could not find a regression however bad the candidate were. With n rows that can move,
- * the exact tests give at best p = 2 / 2ⁿ, which Holm's correction multiplies by up to the number of scorers.
+ * the exact tests give at best p = 2 / 2ⁿ, which Holm's correction multiplies by up to the number of tests.
  */
-export function limitOf(scorer: ScorerComparison, { scorers, alpha }: Findings): Limit | undefined {
+export function limitOf(scorer: ScorerComparison, { scorers, correctedTests, alpha }: Findings): Limit | undefined {
   const { kind, verdict, pairs, test, worse, baseMean, candidateMean } = scorer;
   if (kind === 'metric' || verdict !== 'unchanged') return undefined;
-  const tests = scorers.filter((other) => other.kind !== 'metric' && other.pairs > 0).length;
+  const tests = correctedTests ?? countGatingTests(scorers);
   const areTooFew = (rows: number): boolean => (tests * 2) / 2 ** rows > alpha;
 
   if (areTooFew(pairs)) return { lacks: 'pairs', fails: worse > 0 };

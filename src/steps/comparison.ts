@@ -38,6 +38,9 @@ export const comparison = z.object({
   alpha: z.number(),
   paired: count,
   scorers: z.array(scorerComparison),
+  correctedTests: count
+    .optional()
+    .describe("With several candidates: how many tests of scorers Holm's correction covers, those of the others too."),
   notCompared: z.array(z.string()).describe('Scorers that are new, and metrics that are new, gone or changed.'),
   unpaired: z
     .object({ base: count, candidate: count, baseIds: ids, candidateIds: ids })

@@ -1,0 +1,94 @@
+import type { ScorerConfig } from '../../runs/config';
+import type { RunReader } from '../../runs/reader';
+import { headOfRow } from '../../runs/row-head';
+import type { RowResult } from '../../runs/row-result';
+import { byRow, type TrialsOf } from '../../runs/trials';
+import { ScoreDistribution } from '../../stats/interval';
+import { TrialDistribution } from '../../stats/trials';
+import { totalTokens } from '../../steps/usage';
+import { standingOf } from '../column';
+import { isSameScorer } from '../comparable';
+
+/** Gives each row id a place, so that the sheets of several runs line up. */
+export class RowPlaces {
+  private readonly byId = new Map<string, number>();
+
+  get size(): number {
+    return this.byId.size;
+  }
+
+  of(id: string): number {
+    const place = this.byId.get(id) ?? this.byId.size;
+    this.byId.set(id, place);
+    return place;
+  }
+}
+
+/** One scorer's results in one run. The lists go by the rows' places, and have gaps. */
+export interface SheetColumn {
+  distribution: TrialDistribution;
+  values: (number | undefined)[];
+  passes: (boolean | undefined)[];
+}
+
+/** A run's scores without its text. With it, a run is read once however many others it is tested against. */
+export class ScoreSheet {
+  /** The index of each row's first trial, by the row's place. */
+  readonly indexes: (number | undefined)[] = [];
+  /** Whether most of a row's trials passed. A row that is pending or skipped has no entry. */
+  readonly passes: (boolean | undefined)[] = [];
+  /** Of each output, as its first call took and cost, so that a reused reply looks neither faster nor cheaper. */
+  readonly latencies: number[] = [];
+  readonly costs = new ScoreDistribution();
+  readonly tokens = new ScoreDistribution();
+  private readonly columns: SheetColumn[];
+  private rows = 0;
+
+  private constructor(readonly run: RunReader) {
+    this.columns = run.config.scorers.map(() => ({ distribution: new TrialDistribution(), values: [], passes: [] }));
+  }
+
+  static async read(run: RunReader, places: RowPlaces): Promise<ScoreSheet> {
+    const sheet = new ScoreSheet(run);
+    for await (const row of byRow(run.rows())) sheet.add(row, places.of(row.id));
+    return sheet;
+  }
+
+  get rowCount(): number {
+    return this.rows;
+  }
+
+  columnOf(scorer: ScorerConfig): SheetColumn | undefined {
+    return this.columns[this.run.config.scorers.findIndex((own) => isSameScorer(own, scorer))];
+  }
+
+  countSharedRows(other: ScoreSheet): number {
+    return this.indexes.filter((_, place) => other.indexes[place] !== undefined).length;
+  }
+
+  private add({ id, trials }: TrialsOf<RowResult>, place: number): void {
+    const { scorers } = this.run.config;
+    const [first, ...others] = trials;
+    const heads: TrialsOf<ReturnType<typeof headOfRow>> = {
+      id,
+      trials: [headOfRow(first, scorers), ...others.map((trial) => headOfRow(trial, scorers))],
+    };
+    this.rows++;
+    this.indexes[place] = first.index;
+    const ended = trials.filter(({ status }) => status !== 'pending' && status !== 'skipped');
+    if (ended.length > 0) this.passes[place] = ended.filter(({ status }) => status === 'passed').length > ended.length / 2;
+
+    for (const [position, scorer] of scorers.entries()) {
+      const [column, standing] = [this.columns[position], standingOf(heads, scorer, position)];
+      if (column === undefined || standing === undefined) continue;
+      column.distribution.addRow(standing.values);
+      column.values[place] = standing.value;
+      if (ended.length > 0) column.passes[place] = standing.passes;
+    }
+    for (const { trace } of trials) {
+      if (trace === undefined) continue;
+      this.latencies.push(trace.latencyMs);
+      if (trace.usage !== null) this.tokens.add(totalTokens(trace.usage));
+    }
+  }
+}
