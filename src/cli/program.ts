@@ -167,7 +167,7 @@ function addReadCommands(program: Command): void {
     .command('compare')
     .description('test whether a run is better or worse than another; exits with 1 on a regression')
     .argument('<base>', RUN_OR_BUNDLE)
-    .argument('<candidate>', 'the same; two folders of bundles are matched by key')
+    .argument('<candidates...>', 'the same; several make one table, and two folders of bundles are matched by key')
     .option('--html <file>', 'write the comparison as a page')
     .addOption(by())
     .addOption(json('comparisons'))

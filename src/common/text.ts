@@ -1,4 +1,5 @@
 import { formatFigure } from './figures';
+import { asText } from './json';
 
 export const escapeCharacter = (character: string): string =>
   `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`;
@@ -34,6 +35,12 @@ export function listIds(ids: string[], most: number, quote: (id: string) => stri
   const shown = ids.slice(0, most).map((id) => quote(id));
   return shown.join(', ') + (total > shown.length ? ` and ${formatCount(total - shown.length)} more` : '');
 }
+
+/** As in `model=small, prompt=terse`. */
+export const pairsText = (pairs: Record<string, unknown> = {}): string =>
+  Object.entries(pairs)
+    .map(([name, value]) => `${name}=${asText(value)}`)
+    .join(', ');
 
 /** Cuts text to a length, and says how much is left out. The copy lets go of the text that it came from. */
 export function clip(text: string, length: number): string {

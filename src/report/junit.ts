@@ -26,24 +26,33 @@ const escape = (text: string): string =>
     .replace(/[\p{Cs}\ufffe\uffff]/gu, escapeCharacter)
     .replace(/[&<>"]/g, (character) => `&#${character.charCodeAt(0)};`);
 
-/** A suite for each run, with a case for each row, and one for each comparison, with a case for each scorer. */
-export async function* junit(runs: RunReader[], comparisons: Comparison[] = []): AsyncIterable<string> {
+/**
+ * A suite for each run, with a case for each row, and one for each comparison, with a case for each scorer.
+ *
+ * @param nameOf Tells apart runs of one key, whose cases a CI service would otherwise merge.
+ */
+export async function* junit(
+  runs: RunReader[],
+  comparisons: Comparison[] = [],
+  nameOf = ({ key }: { runId: string; key: string }): string => key,
+): AsyncIterable<string> {
   yield '<?xml version="1.0" encoding="UTF-8"?>\n<testsuites name="temporal-evals">\n';
   for (const run of runs) {
-    const { key, comparison } = run.summary;
-    yield* await rowSuite(run, ROW_BYTES / runs.length);
-    yield suite(`${key}: run`, casesOfEnding(run));
-    if (comparison !== undefined) yield comparisonSuite(comparison);
+    const { comparison } = run.summary;
+    const name = nameOf(run.summary);
+    yield* await rowSuite(run, name, ROW_BYTES / runs.length);
+    yield suite(`${name}: run`, casesOfEnding(run));
+    if (comparison !== undefined) yield comparisonSuite(comparison, name);
   }
-  yield* comparisons.map(comparisonSuite);
+  yield* comparisons.map((comparison) => comparisonSuite(comparison, nameOf(comparison.candidate)));
   yield '</testsuites>\n';
 }
 
 /** Past `budget` bytes, rows that did not pass lose their detail and then rows are left out, passed ones first. */
-async function rowSuite(run: RunReader, budget: number): Promise<string[]> {
-  const { key, runId, rows } = run.summary;
+async function rowSuite(run: RunReader, name: string, budget: number): Promise<string[]> {
+  const { runId, rows } = run.summary;
   const problems = rows.total - rows.passed;
-  const forProblems = problems === 0 ? 0 : budget - Math.min(budget / 2, rows.passed * (key.length + PASSED_BYTES));
+  const forProblems = problems === 0 ? 0 : budget - Math.min(budget / 2, rows.passed * (name.length + PASSED_BYTES));
   const bytesEach = forProblems / problems;
   const left = { passed: budget - forProblems, others: forProblems };
   const cases: string[] = [];
@@ -51,8 +60,8 @@ async function rowSuite(run: RunReader, budget: number): Promise<string[]> {
   for await (const row of run.rows()) {
     const one = caseOfRow(row);
     seconds += one.seconds ?? 0;
-    const whole = testCase(key, one);
-    const text = one.problem && Buffer.byteLength(whole) > bytesEach ? testCase(key, withoutDetail(one)) : whole;
+    const whole = testCase(name, one);
+    const text = one.problem && Buffer.byteLength(whole) > bytesEach ? testCase(name, withoutDetail(one)) : whole;
     const side = row.status === 'passed' ? 'passed' : 'others';
     left[side] -= Buffer.byteLength(text);
     if (left[side] >= 0) cases.push(text);
@@ -62,7 +71,7 @@ async function rowSuite(run: RunReader, budget: number): Promise<string[]> {
   const timestamp = new Date(run.startedAt).toISOString().slice(0, 19);
   const leftOut = rows.total - cases.length;
   return [
-    `  <testsuite${attributes({ name: key, ...counts, time: seconds.toFixed(3), timestamp })}>\n`,
+    `  <testsuite${attributes({ name, ...counts, time: seconds.toFixed(3), timestamp })}>\n`,
     `    <properties><property${attributes({ name: 'runId', value: runId })}/></properties>\n`,
     ...cases,
     leftOut > 0
@@ -142,9 +151,9 @@ function casesOfEnding({ summary }: RunReader): TestCase[] {
   return isUnseen ? [problemCase('meets its gates', 'failure', missed.join('; '))] : [];
 }
 
-function comparisonSuite(comparison: Comparison): string {
-  const { base, candidate, scorers, flipped } = comparison;
-  const name = `${candidate.key}: baseline`;
+function comparisonSuite(comparison: Comparison, candidateName: string): string {
+  const { base, scorers, flipped } = comparison;
+  const name = `${candidateName}: baseline`;
   const unfinished = whyUnfinished(comparison);
   if (unfinished !== undefined) return suite(name, [problemCase('is finished', 'error', unfinished)]);
 

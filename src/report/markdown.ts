@@ -5,8 +5,10 @@ import type { RowResult } from '../runs/row-result';
 import { rowName } from '../runs/trials';
 import type { Comparison } from '../steps/comparison';
 import { type ChangedRow, changeGroups } from '../analysis/changed-rows';
+import type { Leaderboard } from '../analysis/leaderboard';
 import { type GatedSummary, type Verdict, verdictOf, verdictOfComparison } from '../runs/verdict';
 import { comparisonNotes, scorerVerdict } from './comparison-wording';
+import * as ranking from './leaderboard-wording';
 import { gateText, passChanceTable, percentilesText, trialsText } from './scorer-wording';
 import * as words from './wording';
 
@@ -52,15 +54,15 @@ export function markdown(sections: MarkdownSection[]): string {
   return `${cut}\n\nDetails are left out, to fit in a comment.\n`;
 }
 
-export async function runSection(run: RunReader, changes: ChangedRow[] = []): Promise<MarkdownSection> {
+export async function runSection(run: RunReader, changes: ChangedRow[] = [], name = run.summary.key): Promise<MarkdownSection> {
   const { summary } = run;
-  const { key, runId, rows, usage, comparison } = summary;
+  const { runId, rows, usage, comparison } = summary;
   const tokens =
     usage.inputTokens + usage.outputTokens > 0
       ? ` Tokens: ${formatCount(usage.inputTokens)} in, ${formatCount(usage.outputTokens)} out.`
       : '';
   return {
-    heading: heading(key, verdictOf(summary)),
+    heading: heading(name, verdictOf(summary)),
     figures: paragraphs([
       `${words.plural(rows.total, 'row')}${rows.total > 0 ? `: ${words.countsText(rows)}` : ''}.${tokens} Run ${text(runId, 200)}.`,
       scorerTable(summary),
@@ -79,17 +81,34 @@ export async function runSection(run: RunReader, changes: ChangedRow[] = []): Pr
   };
 }
 
-export function comparisonSection(comparison: Comparison, changes: ChangedRow[]): MarkdownSection {
+export function comparisonSection(comparison: Comparison, changes: ChangedRow[], name = comparison.candidate.key): MarkdownSection {
   return {
-    heading: heading(comparison.candidate.key, verdictOfComparison(comparison)),
+    heading: heading(name, verdictOfComparison(comparison)),
     figures: comparisonFigures(comparison),
     rows: changedRows(comparison, changes),
   };
 }
 
-function heading(key: string, { tone, title, reasons }: Verdict): string {
+/** The table is part of the heading, so that it is the last thing to be left out. */
+export function leaderboardSection(board: Leaderboard): MarkdownSection {
+  const quote = (value: string): string => text(value, 120);
+  const { header, lines } = ranking.leaderboardTable(board, quote);
+  return {
+    heading: paragraphs([
+      `### ${quote(ranking.boardTitle(board))}: ${ranking.boardSize(board)}`,
+      ranking.findingsOf(board).map((finding) => `- ${ranking.findingText(finding, board, quote)}`).join('\n'),
+      table(header, lines),
+      ranking.marksText(board),
+      ...ranking.leaderboardNotes(board, quote),
+    ]),
+    figures: '',
+    rows: '',
+  };
+}
+
+function heading(name: string, { tone, title, reasons }: Verdict): string {
   const list = reasons.map((reason) => `- ${text(reason, 600)}`).join('\n');
-  return paragraphs([`### ${ICONS[tone]} ${text(key, 128)}: ${title.toLowerCase()}`, list]);
+  return paragraphs([`### ${ICONS[tone]} ${text(name, 200)}: ${title.toLowerCase()}`, list]);
 }
 
 function scorerTable(summary: GatedSummary): string {

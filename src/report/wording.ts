@@ -8,7 +8,7 @@ import type { RowCounts, RowStatus, RunSummary, ScorerSummary } from '../steps/s
 import type { ToolCall } from '../traces/trace';
 
 export { figuresOf, formatChange, formatFigure } from '../common/figures';
-export { clip, formatP, formatShare, listIds, pEquals, plural } from '../common/text';
+export { clip, formatP, formatShare, listIds, pairsText, pEquals, plural } from '../common/text';
 
 export const STATUSES: readonly RowStatus[] = ['passed', 'failed', 'error', 'skipped', 'pending'];
 
@@ -33,12 +33,6 @@ export const formatMove = ({ base, candidate }: { base: Mark; candidate: Mark })
 
 export const toolCallText = ({ name, arguments: args, result }: ToolCall): string =>
   `${name}(${asText(args)})${result === undefined ? '' : ` → ${asText(result)}`}`;
-
-/** As in `model=small, prompt=terse`. */
-export const pairsText = (pairs: Record<string, unknown> = {}): string =>
-  Object.entries(pairs)
-    .map(([name, value]) => `${name}=${asText(value)}`)
-    .join(', ');
 
 export const formatTime = (time: number | string): string =>
   new Date(time).toISOString().slice(0, 19).replace('T', ' ');

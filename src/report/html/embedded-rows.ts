@@ -1,3 +1,8 @@
+/** A row as an item of the JSON list in the element `row-data`. */
+export const embeddedRow = (row: { id: string; tags: string[]; html: string }): string =>
+  // `</script` or `<!--` would end or upset that element. The HTML has escaped them already.
+  JSON.stringify(row).replace(/<(?=\/script|!--)/gi, '\\u003c');
+
 /**
  * The report's source of rows, for `rowScripts`: they are all in the file. The view goes in the address's fragment,
  * since a host of CI artifacts may have its own use for the query.

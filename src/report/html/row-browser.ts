@@ -157,7 +157,7 @@ start();
 `;
 
 /**
- * The scripts of a page with a `RowSection`.
+ * The scripts of a page with a `RowList`.
  *
  * @param rowSource Script that defines `source`, with these members:
  * - `addressPart`: where the view is kept, `search` or `hash`.

@@ -12,7 +12,7 @@ import type { RowCounts } from '../../steps/summary';
 import { plural } from '../wording';
 import { Changes } from './changes';
 import { EmbeddedFiles } from './embedded-files';
-import { EMBEDDED_ROWS } from './embedded-rows';
+import { EMBEDDED_ROWS, embeddedRow } from './embedded-rows';
 import { pageParts, toHtml } from './page';
 import { Row } from './row';
 import { rowScripts } from './row-browser';
@@ -96,11 +96,7 @@ export class RunPage {
     if (row.trials.some((trial) => isCut(trial, this.budget))) this.cutRows++;
     const html = toHtml(<Row row={row} config={config} budget={this.budget} links={this.links} query={ALL_ROWS} />);
     if (this.firstRows.length < ALL_ROWS.pageSize) this.firstRows.push(html);
-    // `</script` or `<!--` would end or upset the element that holds the entries. The HTML has escaped them already.
-    const entry = JSON.stringify({ id: row.id, tags: tagsOf(heads, summary), html }).replace(
-      /<(?=\/script|!--)/gi,
-      '\\u003c',
-    );
+    const entry = embeddedRow({ id: row.id, tags: tagsOf(heads, summary), html });
     this.entries.push(Buffer.from(`${this.entries.length > 0 ? ',\n' : ''}${entry}`));
   }
 

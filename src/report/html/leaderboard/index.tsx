@@ -1,0 +1,71 @@
+import type { Child } from 'hono/jsx';
+import { plural } from '../../../common/text';
+import { verdictOfComparison } from '../../../runs/verdict';
+import { boardSize, boardTitle } from '../../leaderboard-wording';
+import { ComparedScorers, type ComparisonProps } from '../comparison';
+import { EMBEDDED_ROWS } from '../embedded-rows';
+import { Badge, pageHtml, type PageProps } from '../page';
+import { rowScripts } from '../row-browser';
+import { ComparedSlices } from '../slices';
+import { TradeOffs } from './chart';
+import { Findings } from './findings';
+import { type RowsProps, sideBySide } from './rows';
+import { RunName } from './run-name';
+import { LEADERBOARD_STYLES } from './styles';
+import { LeaderboardTable, type TableProps } from './table';
+
+export interface LeaderboardProps extends TableProps, RowsProps {
+  /** Of each later run with the first. */
+  comparisons?: ComparisonProps[];
+  /** Goes under the title. */
+  picker?: Child;
+}
+
+/** The page that helps to choose among runs, for a file or for the dashboard to frame. */
+export async function leaderboardView(props: LeaderboardProps): Promise<Required<Omit<PageProps, 'banner' | 'isServed'>>> {
+  const { board, picker } = props;
+  const { section, disagreements } = await sideBySide(props);
+  const children = (
+    <>
+      <h1>{boardTitle(board)}</h1>
+      <p class="note">
+        {boardSize(board)}. They disagree on{' '}
+        {disagreements === 0 ? 'none' : <a href="#status=split" data-view>{plural(disagreements, 'row')}</a>}.
+      </p>
+      {picker}
+      <Findings board={board} />
+      <h2>Runs</h2>
+      <LeaderboardTable {...props} />
+      <TradeOffs board={board} />
+      <AgainstFirst {...props} />
+      {section}
+    </>
+  );
+  const title = `${boardTitle(board)}: ${plural(board.lines.length, 'run')}`;
+  return { title, children, styles: [LEADERBOARD_STYLES], scripts: rowScripts(EMBEDDED_ROWS) };
+}
+
+export const leaderboardPage = async (props: LeaderboardProps): Promise<string> => pageHtml(await leaderboardView(props));
+
+function AgainstFirst({ board, comparisons = [] }: LeaderboardProps) {
+  const [first, ...others] = board.lines;
+  return first === undefined || comparisons.length === 0 ? null : (
+    <section>
+      <h2>
+        Against <RunName line={first} board={board} />
+      </h2>
+      {comparisons.map(({ comparison, slicings }, position) => {
+        const { tone, title } = verdictOfComparison(comparison);
+        return (
+          <details class="group" open={!comparison.passed}>
+            <summary>
+              <RunName line={others[position] ?? first} board={board} /> <Badge tone={tone}>{title.toLowerCase()}</Badge>
+            </summary>
+            <ComparedScorers comparison={comparison} />
+            <ComparedSlices slicings={slicings} />
+          </details>
+        );
+      })}
+    </section>
+  );
+}
