@@ -1,6 +1,5 @@
 import type { ScorerConfig } from '../runs/config';
 import { type Mark, markOf, type RowHead } from '../runs/row-head';
-import type { TrialsOf } from '../runs/trials';
 import { holm } from '../stats/holm';
 import { comparePaired } from '../stats/paired';
 import { meanOf } from '../stats/trials';
@@ -17,7 +16,10 @@ export interface Move {
   flipped?: 'worse' | 'better';
 }
 
-type Scored = TrialsOf<Pick<RowHead, 'scores'>>;
+/** A row with its trials. */
+interface Scored {
+  trials: Pick<RowHead, 'scores'>[];
+}
 
 /** How a row did on one scorer, over its trials. */
 interface Standing {

@@ -52,7 +52,7 @@ export async function compareEach(
   base: RunReader,
   candidates: RunReader[],
   options: CompareOptions = {},
-): Promise<ComparedRuns[]> {
+): Promise<Comparison[]> {
   const settings = checkCompareOptions(options);
   const tested = [];
   for (const candidate of candidates) tested.push(await testRuns(base, candidate, settings));
@@ -61,7 +61,7 @@ export async function compareEach(
     settings.alpha,
   );
   const correctedTests = countGatingTests(all);
-  return tested.map(({ tests, conclude }) => conclude({ scorers: all.splice(0, tests.length), correctedTests }));
+  return tested.map(({ tests, conclude }) => conclude({ scorers: all.splice(0, tests.length), correctedTests }).comparison);
 }
 
 /** Pairs the rows and tests each scorer. `conclude` takes those tests once they are corrected. */

@@ -16,12 +16,17 @@ export interface OutputOptions extends ExportOptions {
   json?: boolean;
 }
 
-/** Judges, exports and prints a run that has ended, and sets the exit code by its verdict. */
+/**
+ * Judges, exports and prints a run that has ended, and sets the exit code by its verdict.
+ *
+ * @param printText Prints it for people.
+ */
 export async function conclude(
   session: Session,
   exports: Exports,
   summary: RunSummary,
   options: OutputOptions,
+  printText = printAsText,
 ): Promise<JudgedRun> {
   const judged = await exports.add(summary);
   exitBy(verdictOf(judged.run.summary));
@@ -30,12 +35,12 @@ export async function conclude(
     report = await exports.writeBundle(judged);
   } finally {
     // A full disk must not hide how the run went.
-    await (options.json ? printAsJson : printAsText)(judged, report, await session.store());
+    await (options.json ? printAsJson : printText)(judged, report, await session.store());
   }
   return judged;
 }
 
-async function printAsJson(
+export async function printAsJson(
   { run: { summary } }: JudgedRun,
   report: BundleLocation | undefined,
   store: Store,

@@ -1,5 +1,4 @@
 import type { RunHandle } from '../runtime/run-handle';
-import type { RunSummary } from '../steps/summary';
 import { endCommand } from './ending';
 import { EXIT } from './exit-codes';
 import { withProgress } from './progress';
@@ -7,7 +6,7 @@ import { onStopSignal } from './signals';
 import { note, oneLine } from './terminal';
 
 /** Waits for a run that this command owns. Ctrl-C cancels it. */
-export async function followOwnRun(handle: RunHandle, key: string, ending: Promise<RunSummary>): Promise<RunSummary> {
+export async function followOwnRun<Ending>(handle: Pick<RunHandle, 'progress' | 'cancel'>, key: string, ending: Promise<Ending>): Promise<Ending> {
   const stopListening = onStopSignal(() => {
     note('\nCancelling. Finished rows are kept. Press Ctrl-C again to quit at once.');
     handle.cancel().catch(() => undefined);
@@ -16,13 +15,15 @@ export async function followOwnRun(handle: RunHandle, key: string, ending: Promi
 }
 
 /** Waits for a run on deployed workers. Ctrl-C only stops the waiting. */
-export async function followDeployedRun(
-  handle: RunHandle,
+export async function followDeployedRun<Ending>(
+  handle: Pick<RunHandle, 'progress'>,
   key: string,
-  ending: Promise<RunSummary>,
-): Promise<RunSummary> {
+  ending: Promise<Ending>,
+  runIds: string[],
+): Promise<Ending> {
   const stopListening = onStopSignal(() => {
-    note(`\nThe run goes on. To stop it: temporal-evals cancel ${oneLine(handle.runId, 200)}`);
+    const commands = runIds.map((id) => `temporal-evals cancel ${oneLine(id, 200)}`).join('\n');
+    note(runIds.length === 1 ? `\nThe run goes on. To stop it: ${commands}` : `\nThe runs go on. To stop them:\n${commands}`);
     endCommand(EXIT.failed);
   });
   return withProgress(handle, key, ending).finally(stopListening);

@@ -1,13 +1,19 @@
+import type { JsonObject } from '../common/json';
 import { Catalog } from '../definitions/definition';
 import { loadDefinitions } from '../definitions/load-files';
 import type { RunReader } from '../runs/reader';
+import type { Matrix } from '../runs/variants';
 import { Exports } from '../runtime/exports';
 import { LocalRunner, newCommandQueue } from '../runtime/local-runner';
+import { RunGroup, type VariantRequest, variantRequests } from '../runtime/matrix';
+import type { RunName } from '../runtime/open-run';
+import type { RunHandle } from '../runtime/run-handle';
 import { keyOf, type RunInput, type RunRequest } from '../runtime/run-input';
 import type { Session } from '../runtime/session';
 import { newRunId } from '../runtime/start-run';
 import type { RunSummary } from '../steps/summary';
 import { conclude, noteIfContinued, type OutputOptions } from './conclude';
+import { concludeVariants } from './conclude-variants';
 import { adviseDotenv } from './dotenv';
 import { EXIT, exitCode, raiseExitCode } from './exit-codes';
 import { followOwnRun } from './follow-run';
@@ -17,7 +23,7 @@ import { reserveStdout } from './terminal';
 import type { Round } from './watch/round';
 
 export interface LocalOptions extends OutputOptions {
-  /** Of the only run. Default: a new one for each. */
+  /** Of the only run, or the start of those of its variants. Default: a new one for each. */
   id?: string;
   /** Makes this process one round of a watch. */
   watch?: boolean;
@@ -31,7 +37,7 @@ export async function runLocally(
   session: Session,
   files: string[],
   options: LocalOptions,
-  plan: (catalog: Catalog) => RunInput[],
+  plan: (catalog: Catalog) => (RunInput & { matrix?: Matrix })[],
 ): Promise<void> {
   if (options.json) reserveStdout();
   const target = await temporalForCommand();
@@ -44,50 +50,89 @@ export async function runLocally(
 
   const loaded = await (round?.load(files) ?? loadDefinitions(files));
   const catalog = new Catalog(loaded, files.length === 1 ? String(files[0]) : 'What these files export');
-  const inputs = await Promise.all(plan(catalog).map(async (input) => round?.pin(input) ?? input));
-  const requests = inputs.map((input) => {
-    const key = keyOf(input);
-    return { key, input, id: lastingName(`id of ${key}`, () => options.id ?? newRunId(key)) };
-  });
+  const jobs: Job[] = [];
+  for (const { matrix, ...given } of plan(catalog)) {
+    const [input, key] = [(await round?.pin(given)) ?? given, keyOf(given)];
+    const id = lastingName(`id of ${key}`, () => options.id ?? newRunId(key));
+    jobs.push({ key, id, input, variants: matrix && 'evaluation' in input ? variantRequests(id, input, matrix) : undefined });
+  }
 
-  const exports = await Exports.prepare(session, options, requests);
+  const exports = await Exports.prepare(session, options, jobs.flatMap<RunName>((job) => job.variants ?? job));
   const definitions = loaded.map((definition) => exports.baselines.guard(definition));
   const runner = round?.readyRunner(definitions) ?? (await LocalRunner.open(session, { ...worker, definitions }));
+  const command = { session, exports, runner, round, options };
   try {
-    for (const request of requests) {
-      const earlierCode = recall(`exit code after ${request.id}`);
-      if (earlierCode !== undefined) {
-        raiseExitCode(Number(earlierCode));
-        await exports.addConcluded(request.id);
+    for (const job of jobs) {
+      const earlier = recall(`concluded ${job.id}`) as Concluded | undefined;
+      if (earlier !== undefined) {
+        raiseExitCode(earlier.exitCode);
+        for (const id of earlier.ids) await exports.addConcluded(id);
+        if (job.variants !== undefined) await exports.rankVariants(job.key);
         continue;
       }
-      const summary = await runToEnd(session, runner, request, round);
-      if (summary.status === 'cancelled' && round?.isOvertaken()) return raiseExitCode(EXIT.failed);
-      const { run } = await conclude(session, exports, summary, options);
-      adviseDotenv(await errorTextOf(run));
-      if (summary.status === 'completed') await round?.printFlips(request, options);
-      remember(`exit code after ${request.id}`, exitCode());
-      if (summary.status === 'cancelled') break;
+      const runs = await (job.variants === undefined ? runOne(command, job) : runVariants(command, job, job.variants));
+      if (runs === undefined) return raiseExitCode(EXIT.failed);
+      adviseDotenv((await Promise.all(runs.map(errorTextOf))).join('\n'));
+      remember(`concluded ${job.id}`, { exitCode: exitCode(), ids: runs.map(({ summary }) => summary.runId) });
+      if (runs.some(isCancelled)) break;
     }
   } finally {
     await exports.finish();
   }
 }
 
-async function runToEnd(
-  session: Session,
-  runner: LocalRunner,
-  request: RunRequest,
-  round?: Round,
-): Promise<RunSummary> {
-  const isUnderWay = recall('under way') === request.id;
-  if (!isUnderWay) {
-    await noteIfContinued(await session.store(), request.id);
-    remember('under way', request.id);
-  }
-  const handle = await (isUnderWay ? runner.rejoin(request) : runner.start(request));
-  const ending = runner.ending(handle, request);
-  return followOwnRun(handle, keyOf(request.input), round?.follow(handle, ending) ?? ending);
+/** An evaluation's or a monitor's one run, or the runs of its variants. */
+interface Job extends RunRequest {
+  key: string;
+  variants?: VariantRequest[];
+}
+
+/** What a process leaves its successor of a job that it has printed and exported. */
+interface Concluded extends JsonObject {
+  exitCode: number;
+  ids: string[];
+}
+
+interface Command {
+  session: Session;
+  exports: Exports;
+  runner: LocalRunner;
+  round?: Round;
+  options: LocalOptions;
+}
+
+const isCancelled = ({ summary }: { summary: RunSummary }): boolean => summary.status === 'cancelled';
+
+/** Gives nothing if a change of the files has overtaken the run. */
+async function runOne(command: Command, job: Job): Promise<RunReader[] | undefined> {
+  const { session, exports, runner, round, options } = command;
+  const handle = await begin(command, job);
+  const ending = runner.ending(handle, job);
+  const summary = await followOwnRun(handle, job.key, round?.follow(handle, ending) ?? ending);
+  if (isCancelled({ summary }) && round?.isOvertaken()) return undefined;
+  const { run } = await conclude(session, exports, summary, options);
+  if (summary.status === 'completed') await round?.printFlips(job, options);
+  return [run];
+}
+
+/** Like {@link runOne}. */
+async function runVariants(command: Command, job: Job, variants: VariantRequest[]): Promise<RunReader[] | undefined> {
+  const { session, exports, runner, round, options } = command;
+  const group = new RunGroup(
+    variants,
+    (request) => begin(command, request),
+    (handle, request) => runner.ending(handle, request),
+  );
+  const endings = await followOwnRun(group, job.key, round?.follow(group, group.ending) ?? group.ending);
+  if (endings.some(isCancelled) && round?.isOvertaken()) return undefined;
+  return concludeVariants(session, exports, job, endings, options);
+}
+
+async function begin({ session, runner }: Command, request: RunRequest): Promise<RunHandle> {
+  if (recall(`under way ${request.id}`) === true) return runner.rejoin(request);
+  await noteIfContinued(await session.store(), request.id);
+  remember(`under way ${request.id}`, true);
+  return runner.start(request);
 }
 
 /** The run's own failure, and one message for each cause of its errors. */

@@ -47,7 +47,7 @@ export interface Evaluation<Data extends RowInput = RowInput, GivenParams = unkn
   readonly tools: Record<string, Tool>;
   readonly cache?: boolean | { maxAge: number };
   /** @internal Refuses a run by the ids of its rows, before any is paid for. */
-  readonly checkRowIds?: (rows: AsyncIterable<{ id: string }>) => Promise<unknown>;
+  readonly checkRowIds?: (rows: AsyncIterable<{ id: string }>, runId: string) => Promise<unknown>;
 }
 
 const evaluationOptions = runOptions.extend({

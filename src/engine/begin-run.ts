@@ -62,7 +62,7 @@ async function loadDataset(definition: Evaluation, input: EvaluationInput, scope
           );
     const loading = (limit ?? choice) === undefined ? { dataset } : {};
     const total = await scope.store.rows.append(ref, checked(withTrials(rows, trials), definition, loading));
-    await definition.checkRowIds?.(scope.store.rowIds.stream(ref, total));
+    await definition.checkRowIds?.(scope.store.rowIds.stream(ref, total), scope.runId);
     await preparePass(definition, spec, scope, loading);
 
     const datasetFile = fileSourceOf(dataset)?.pathFrom(baseDir);
@@ -104,7 +104,7 @@ async function loadRescored(
   return snapshot(spec, scope, async (ref) => {
     const total = await copyOutputs(source, ref, spec, definition, scope);
     if ('bundle' in rescore) await scope.store.annotations.adopt(definition.key, await source.annotations());
-    await definition.checkRowIds?.(scope.store.rowIds.stream(ref, total));
+    await definition.checkRowIds?.(scope.store.rowIds.stream(ref, total), scope.runId);
     await preparePass(definition, spec, scope);
     return { total, spec };
   });

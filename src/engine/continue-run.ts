@@ -35,7 +35,7 @@ export async function continueRun(
       : configFor(definition, run);
   const changes = configChanges(run.spec.config, config);
   if (changes.length > 0 && input.allowChanged !== true) throw configurationChanged(run.id, changes);
-  await definition.checkRowIds?.(store.rowIds.stream(run.ref, run.total));
+  await definition.checkRowIds?.(store.rowIds.stream(run.ref, run.total), run.id);
 
   const labels = { ...run.spec.labels, ...input.labels };
   const provenance = await noteEdits(run, definition, config);

@@ -1,7 +1,5 @@
 import { formatFigure } from '../common/figures';
-import type { JsonObject } from '../common/json';
 import type { Definition } from '../definitions/definition';
-import type { Model } from '../models/model';
 import { assertPriced } from '../models/price';
 import type { RunSpec } from '../runs/run';
 import type { RunScope } from './run-scope';
@@ -9,8 +7,8 @@ import type { RunScope } from './run-scope';
 /** Refuses a budget that could not hold, before anything is paid. A model inside a user's own code is refused when called. */
 export async function checkCostBudget(definition: Definition, { config, rescore }: RunSpec): Promise<void> {
   if (definition.costBudget === undefined) return;
-  const task = definition.kind === 'evaluation' && rescore === undefined ? definition.task : {};
-  const taskModel = (task as { model?: (params: JsonObject) => Model }).model?.(config.params);
+  const task = definition.kind === 'evaluation' && rescore === undefined ? definition.task : undefined;
+  const taskModel = task?.model?.(config.params);
   for (const model of [taskModel, ...definition.scorers.map((scorer) => scorer.model)]) {
     if (model !== undefined) await assertPriced(model);
   }

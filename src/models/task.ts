@@ -2,6 +2,7 @@ import type { Json, JsonObject } from '../common/json';
 import type { JsonRow, Row, RowInput } from '../datasets/row';
 import type { Usage } from '../steps/usage';
 import type { ToolCall } from '../traces/trace';
+import type { Model } from './model';
 
 /** What a task tells of its work. Calls add up: tokens and dollars are summed, and lists are joined. */
 export interface Recording {
@@ -57,4 +58,6 @@ export interface Task<Data extends RowInput = JsonRow, Output = unknown, Params 
   (row: Row<Data>, context: TaskContext<Params>): Output | Promise<Output>;
   /** Set by `llm`. A plain function is opaque: only the definition's `version` shows that it changed. */
   describe?: (params: Params) => Generation;
+  /** @internal Set by `llm`. */
+  model?: (params: Params) => Model;
 }

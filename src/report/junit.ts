@@ -29,13 +29,14 @@ const escape = (text: string): string =>
 /**
  * A suite for each run, with a case for each row, and one for each comparison, with a case for each scorer.
  *
- * @param nameOf Tells apart runs of one key, whose cases a CI service would otherwise merge.
+ * @param names By run id, for runs of one key, whose cases a CI service would otherwise merge. Default: the key.
  */
 export async function* junit(
   runs: RunReader[],
   comparisons: Comparison[] = [],
-  nameOf = ({ key }: { runId: string; key: string }): string => key,
+  names = new Map<string, string>(),
 ): AsyncIterable<string> {
+  const nameOf = ({ runId, key }: { runId: string; key: string }): string => names.get(runId) ?? key;
   yield '<?xml version="1.0" encoding="UTF-8"?>\n<testsuites name="temporal-evals">\n';
   for (const run of runs) {
     const { comparison } = run.summary;

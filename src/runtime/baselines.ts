@@ -3,12 +3,15 @@ import { checkBaseline } from '../analysis/comparable';
 import { checkCompareOptions, type CompareOptions, compareRuns } from '../analysis/compare-runs';
 import { pairRows } from '../analysis/pairing';
 import { invalidInput, isFailure } from '../common/errors';
+import { oneLine } from '../common/text';
 import { warn } from '../common/warn';
 import type { Definition } from '../definitions/definition';
+import type { Evaluation } from '../definitions/evaluation';
 import { type ComparableRun, readerOf, type RunReader } from '../runs/reader';
 import { byRow } from '../runs/trials';
 import { type BaselineOutcome, gateOnBaseline } from '../runs/verdict';
-import { openBaselines, type RunName } from './open-run';
+import { openBaselines } from './open-baselines';
+import { type RunName, titleOf } from './open-run';
 import type { Session } from './session';
 
 export interface BaselineOptions extends CompareOptions {
@@ -25,10 +28,10 @@ export interface JudgedRun {
   changes: ChangedRow[];
 }
 
-/** The baselines of a command's runs, by key. */
+/** The baselines of a command's runs. */
 export class Baselines {
   private constructor(
-    private readonly byKey: Map<string, RunReader>,
+    private readonly byRunId: Map<string, { key: string; base: RunReader }>,
     private readonly settings: Required<CompareOptions>,
   ) {}
 
@@ -39,35 +42,40 @@ export class Baselines {
   ): Promise<Baselines> {
     const settings = checkCompareOptions({ alpha, minPaired });
     if (baseline === undefined) {
-      if ((alpha ?? minPaired) !== undefined) throw invalidInput('--alpha and --min-paired need --baseline.');
+      if ((alpha ?? minPaired) !== undefined && runs.every(({ variant }) => variant === undefined))
+        throw invalidInput('--alpha and --min-paired need --baseline or --matrix.');
       return new Baselines(new Map(), settings);
     }
 
-    const byKey =
+    const found =
       typeof baseline === 'string'
         ? await openBaselines(session, baseline, runs)
-        : new Map(runs.map(({ key }) => [key, readerOf(baseline)]));
-    for (const { key, id } of runs) {
-      const base = byKey.get(key);
-      if (base === undefined) warn(`the baseline has no run of "${key}", so its own gates apply.`);
-      else if (base.name === id) throw invalidInput(`Run "${id}" cannot be its own baseline.`);
+        : new Map(runs.map((run) => [run, readerOf(baseline)]));
+    for (const run of runs) {
+      const base = found.get(run);
+      if (base === undefined) warn(`the baseline has no run of "${oneLine(titleOf(run), 200)}", so its own gates apply.`);
+      else if (base.name === run.id) throw invalidInput(`Run "${run.id}" cannot be its own baseline.`);
       else checkBaseline(base, undefined, settings.minPaired);
     }
-    return new Baselines(byKey, settings);
+    return new Baselines(new Map([...found].map(([{ id, key }, base]) => [id, { key, base }])), settings);
   }
 
   /** Refuses a baseline that this definition does not fit: by its scorers at once, and by its rows when they are loaded. */
   guard(definition: Definition): Definition {
-    const base = this.byKey.get(definition.key);
-    if (base === undefined || definition.kind === 'monitor') return definition;
+    const own = [...this.byRunId.values()].filter(({ key }) => key === definition.key);
+    if (own.length === 0 || definition.kind === 'monitor') return definition;
     const { minPaired } = this.settings;
-    checkBaseline(base, definition.scorers, minPaired);
-    return { ...definition, checkRowIds: (rows) => pairRows(byRow(base.heads()), byRow(rows), minPaired) };
+    for (const { base } of own) checkBaseline(base, definition.scorers, minPaired);
+    const checkRowIds: Evaluation['checkRowIds'] = async (rows, runId) => {
+      const base = this.byRunId.get(runId)?.base;
+      if (base !== undefined) await pairRows(byRow(base.heads()), byRow(rows), minPaired);
+    };
+    return { ...definition, checkRowIds };
   }
 
   /** Gives the run with the verdict that its baseline leads to, and the outcome, if it was compared. */
   async judge(run: RunReader): Promise<JudgedRun & { outcome?: BaselineOutcome }> {
-    const base = this.byKey.get(run.summary.key);
+    const base = this.byRunId.get(run.summary.runId)?.base;
     // A run that broke off is no pass whatever its baseline.
     if (base === undefined || run.summary.status !== 'completed') return { run, changes: [] };
 

@@ -4,6 +4,7 @@ import { findJsonProblem } from '../common/json';
 import type { RowInput } from '../datasets/row';
 import { isDefinition } from '../definitions/definition';
 import type { Evaluation } from '../definitions/evaluation';
+import { checkParams } from '../definitions/params';
 import { assertMayEvaluate } from '../definitions/script-guard';
 import type { RunConfig } from '../runs/config';
 import type { RunReader } from '../runs/reader';
@@ -16,11 +17,12 @@ import type { RunSummary } from '../steps/summary';
 import { Store } from '../store/store';
 import { openStoredRun } from '../store/stored-run';
 import type { JudgedRun } from './baselines';
-import type { StartOptions } from './client';
+import type { MatrixOption, StartOptions } from './client';
 import { guardExitCode } from './exit-guard';
-import { type ExportOptions, Exports, persist, type PersistOptions } from './exports';
+import { type ExportOptions, Exports, persist, type PersistOptions, wantsExports } from './exports';
 import { LocalRunner } from './local-runner';
-import type { RunRequest } from './run-input';
+import { RunGroup, type VariantEnding, variantRequests } from './matrix';
+import type { RunHandle } from './run-handle';
 import { Session } from './session';
 import { newRunId } from './start-run';
 
@@ -46,38 +48,70 @@ export interface EvaluationResult extends GatedSummary {
 }
 
 /**
+ * Runs a variant for each combination of the matrix's values, side by side, and gives their results in that order.
+ * One that fails or is refused has a result with `status: 'failed'`, and does not stop the others.
+ */
+export function evaluate<Data extends RowInput, GivenParams>(
+  evaluation: Evaluation<Data, GivenParams>,
+  options: EvaluateOptions<NoInfer<Data>, Partial<NoInfer<GivenParams>>> & MatrixOption<NoInfer<GivenParams>>,
+): Promise<EvaluationResult[]>;
+/**
  * Runs an evaluation to its end, as the `run` command does: on Temporal's configured server, else on an embedded one.
  * A run that misses a gate, fails or is cancelled gives a result too, with `passed: false`.
  *
  * @throws EvalsError when the request is refused, as for a bad dataset, bad params or a baseline that does not fit.
  */
-export async function evaluate<Data extends RowInput, GivenParams>(
+export function evaluate<Data extends RowInput, GivenParams>(
   evaluation: Evaluation<Data, GivenParams>,
-  options: EvaluateOptions<NoInfer<Data>, NoInfer<GivenParams>> = {},
-): Promise<EvaluationResult> {
+  options?: EvaluateOptions<NoInfer<Data>, NoInfer<GivenParams>>,
+): Promise<EvaluationResult>;
+export async function evaluate(
+  evaluation: Evaluation,
+  options: EvaluateOptions<RowInput, unknown> & { matrix?: unknown } = {},
+): Promise<EvaluationResult | EvaluationResult[]> {
   assertMayEvaluate();
   if (!isDefinition(evaluation) || !('task' in evaluation))
     throw invalidDefinition('evaluate takes the result of defineEvaluation.');
   const { key } = evaluation;
-  const { id = newRunId(key), rows, store, signal, ...rest } = options;
+  const { id = newRunId(key), rows, store, signal, matrix, ...rest } = options;
   const { baseline, alpha, minPaired, report, dashboard, junit, markdown, ...start } = rest;
-  const request = { id, input: checkInput(key, start) };
+  const request = { key, id, input: checkInput(key, start) };
+  const variants = matrix === undefined ? undefined : variantRequests(id, request.input, matrix);
+  for (const { input } of variants ?? []) checkParams(evaluation, input.params ?? {});
+  const requests = variants ?? [request];
 
   return Session.use(async (session) => {
     session.cleanup.add(guardExitCode());
     const target = await findOrStartTemporal();
     session.cleanup.add(() => target.embedded?.stop());
-    const exports = await Exports.prepare(session, options, [{ key, ...request }]);
+    const exports = await Exports.prepare(session, options, requests);
     // The worker is in this process, so passed rows need not go through history.
     const definition = exports.baselines.guard(rows === undefined ? evaluation : { ...evaluation, dataset: rows });
     const runner = await LocalRunner.open(session, { target, definitions: [definition] });
 
-    const existing = await (await session.store()).runs.find(id);
-    const judged = await exports.add(await runUntilAborted(runner, request, signal));
-    await exports.writeBundle(judged);
-    await exports.finish();
+    const { runs } = await session.store();
+    const existing = await Promise.all(requests.map((one) => runs.find(one.id)));
     const openStore = () => Store.open(target.namespace, session.storeLocation);
-    return toResult(judged, existing !== undefined && isLoaded(existing), openStore);
+    async function conclude({ summary, refusal }: VariantEnding): Promise<EvaluationResult> {
+      const judged = refusal === undefined ? await exports.add(summary) : exports.addRefused(summary);
+      await exports.writeBundle(judged);
+      const continued = existing.some((run) => run?.id === summary.runId && isLoaded(run));
+      return toResult(judged, continued, openStore);
+    }
+
+    signal?.throwIfAborted();
+    if (variants === undefined) {
+      const handle = await runner.start(request);
+      const result = await conclude({ summary: await cancelOnAbort(handle, runner.ending(handle, request), signal) });
+      await exports.finish();
+      return result;
+    }
+    const group = new RunGroup(variants, runner.start.bind(runner), runner.ending.bind(runner));
+    const results = [];
+    for (const ending of await cancelOnAbort(group, group.ending, signal)) results.push(await conclude(ending));
+    if (wantsExports(options)) await exports.rankVariants(key);
+    await exports.finish();
+    return results;
   }, store);
 }
 
@@ -89,13 +123,11 @@ function checkInput(key: string, options: Omit<StartOptions, 'id' | 'rows'>): Ev
   return input.data;
 }
 
-async function runUntilAborted(runner: LocalRunner, request: RunRequest, signal?: AbortSignal): Promise<RunSummary> {
-  signal?.throwIfAborted();
-  const handle = await runner.start(request);
+function cancelOnAbort<Ending>(handle: Pick<RunHandle, 'cancel'>, ending: Promise<Ending>, signal?: AbortSignal): Promise<Ending> {
   const cancel = (): void => void handle.cancel().catch(() => undefined);
   if (signal?.aborted) cancel();
   signal?.addEventListener('abort', cancel);
-  return runner.ending(handle, request).finally(() => signal?.removeEventListener('abort', cancel));
+  return ending.finally(() => signal?.removeEventListener('abort', cancel));
 }
 
 /** Each method opens the store for itself, so a result holds nothing that needs closing. */

@@ -6,6 +6,7 @@ import { EvalsError, evalsError, invalidInput, messageOf } from '../common/error
 import { checkBundleFolder, checkWritableFolder } from '../bundle/bundle-folder';
 import { EVIDENCE, MANIFEST, REPORT, ROWS, SUMMARY } from '../bundle/format';
 import { hasManifest, isFolder } from '../bundle/load-bundle';
+import { type RunName, variantsIn } from './open-run';
 
 /** Refuses, before any work is paid for, a file that could not be written afterwards. */
 export async function checkOutputFiles(
@@ -25,23 +26,38 @@ export async function checkOutputFiles(
   }
 }
 
-/** Checks and gives each key's bundle folder: `dir` itself for a single evaluation, and else `dir/<key>`. */
-export async function bundleFolders(dir: string, keys: string[]): Promise<Map<string, string>> {
+/** The page that compares an evaluation's variants, beside their bundles. */
+export const INDEX = 'index.html';
+
+/**
+ * Checks and gives each run's bundle folder, by its id: `dir` itself for a single evaluation, `dir/<key>` for one of
+ * several, and `dir/<key>/<variant>` for a variant.
+ */
+export async function bundleFolders(dir: string, runs: RunName[]): Promise<Map<string, string>> {
   if (dir === '') throw invalidInput('A bundle needs the path of a folder.');
-  if (keys.length > 1 && hasManifest(dir)) {
-    throw invalidInput(
-      `${resolve(dir)} is one run's bundle, and several evaluations need a folder each. Name another folder, or delete it.`,
-    );
+  const needFolders = runs.length > 1 || runs.some(({ variant }) => variant !== undefined);
+  if (needFolders) refuseBundle(dir);
+  const folders = new Map<string, string>();
+  for (const { id, key, variant } of runs) {
+    // One evaluation of several that is run alone goes back to its own folder.
+    const isOwn = needFolders || (!hasManifest(dir) && hasManifest(join(dir, key)));
+    const folder = resolve(dir, isOwn ? key : '', variant?.slug ?? '');
+    if (variant !== undefined) checkVariantsFolder(dirname(folder));
+    await checkBundleFolder(folder);
+    folders.set(id, folder);
   }
-  const folders = new Map(
-    keys.map((key) => {
-      // One evaluation of several that is run alone goes back to its own folder.
-      const isOwn = keys.length > 1 || (!hasManifest(dir) && hasManifest(join(dir, key)));
-      return [key, resolve(dir, isOwn ? key : '')];
-    }),
-  );
-  for (const folder of folders.values()) await checkBundleFolder(folder);
   return folders;
+}
+
+function refuseBundle(dir: string): void {
+  if (!hasManifest(dir)) return;
+  throw invalidInput(`${resolve(dir)} is one run's bundle, and several runs need a folder each. Name another folder, or delete it.`);
+}
+
+function checkVariantsFolder(dir: string): void {
+  refuseBundle(dir);
+  if (existsSync(join(dir, INDEX)) && variantsIn(dir).length === 0)
+    throw invalidInput(`${dir} has an ${INDEX} and no variants, so it is left as it is. Name a new or empty folder.`);
 }
 
 export async function writeOutputFile(file: string, content: AsyncIterable<string> | string[]): Promise<void> {

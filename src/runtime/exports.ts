@@ -1,15 +1,18 @@
+import { dirname, join } from 'node:path';
+import { type Leaderboard, type Line, rankRuns } from '../analysis/leaderboard';
+import { REPORT } from '../bundle/format';
 import { type BundleLocation, writeBundle } from '../bundle/write-bundle';
 import { evalsError } from '../common/errors';
 import { hashJson } from '../common/json';
 import { junit } from '../report/junit';
-import { markdown, runSection } from '../report/markdown';
+import { leaderboardSection, markdown, runSection } from '../report/markdown';
 import { readerOf, type RunReader } from '../runs/reader';
 import type { RunRecord } from '../runs/run';
 import type { RunSummary } from '../steps/summary';
 import { openStoredRun } from '../store/stored-run';
 import { type BaselineOptions, Baselines, type JudgedRun } from './baselines';
-import { bundleFolders, checkOutputFiles, writeOutputFile } from './export-files';
-import type { RunName } from './open-run';
+import { bundleFolders, checkOutputFiles, INDEX, writeOutputFile } from './export-files';
+import { nameOfRun, type RunName, titleOf } from './open-run';
 import type { Session } from './session';
 
 export interface PersistOptions {
@@ -39,13 +42,22 @@ export async function persist(
   return writeBundle(run, dir, page);
 }
 
+export interface RankedVariants {
+  board: Leaderboard;
+  /** The page about them, if one was written. */
+  indexPath?: string;
+}
+
 /** Does what `baseline`, `report`, `junit` and `markdown` ask: prepare, add and write each run, then finish. */
 export class Exports {
   private readonly runs: JudgedRun[] = [];
+  private readonly boards: Leaderboard[] = [];
 
   private constructor(
     private readonly session: Session,
     private readonly options: ExportOptions,
+    private readonly planned: RunName[],
+    /** By run id. */
     private readonly folders: Map<string, string>,
     readonly baselines: Baselines,
   ) {}
@@ -53,10 +65,9 @@ export class Exports {
   /** Refuses all that can be refused before the runs start. */
   static async prepare(session: Session, options: ExportOptions, runs: RunName[]): Promise<Exports> {
     const { report, junit, markdown } = options;
-    const keys = runs.map(({ key }) => key);
-    const folders = report === undefined ? new Map<string, string>() : await bundleFolders(report, keys);
+    const folders = report === undefined ? new Map<string, string>() : await bundleFolders(report, runs);
     await checkOutputFiles({ junit, markdown }, [...folders.values()]);
-    return new Exports(session, options, folders, await Baselines.open(session, options, runs));
+    return new Exports(session, options, runs, folders, await Baselines.open(session, options, runs));
   }
 
   /** All of it for a run that is there already. It stores nothing, and refuses a baseline that does not fit. */
@@ -65,7 +76,7 @@ export class Exports {
     options: ExportOptions,
     run: RunReader,
   ): Promise<JudgedRun & { location?: BundleLocation }> {
-    const exports = await Exports.prepare(session, options, [{ key: run.summary.key, id: run.summary.runId }]);
+    const exports = await Exports.prepare(session, options, [nameOfRun(run)]);
     const { outcome, ...judged } = await exports.baselines.judge(run);
     if (outcome?.notComparable !== undefined) throw evalsError('NotComparable', outcome.notComparable);
     exports.runs.push(judged);
@@ -88,6 +99,14 @@ export class Exports {
     return judged;
   }
 
+  /** Takes a variant that was refused. It has no bundle, and is listed so that its absence is not missed. */
+  addRefused(summary: RunSummary): JudgedRun {
+    const judged = { run: withoutRows(summary), changes: [] };
+    this.runs.push(judged);
+    this.folders.delete(summary.runId);
+    return judged;
+  }
+
   /** Takes a run that has its verdict and its bundle already. */
   async addConcluded(id: string): Promise<void> {
     const store = await this.session.store();
@@ -95,18 +114,40 @@ export class Exports {
   }
 
   async writeBundle(judged: JudgedRun): Promise<BundleLocation | undefined> {
-    const folder = this.folders.get(judged.run.summary.key);
+    const folder = this.folders.get(judged.run.summary.runId);
     return folder === undefined ? undefined : persist(judged, folder, this.options);
+  }
+
+  /** Ranks the variants of a key once they have all been added, and writes their page beside their bundles. */
+  async rankVariants(key: string): Promise<RankedVariants> {
+    const { alpha, minPaired, dashboard = true } = this.options;
+    const runs = this.runs.map(({ run }) => run).filter(({ summary }) => summary.key === key);
+    const variantOf = ({ summary }: RunReader) => this.planned.find(({ id }) => id === summary.runId)?.variant;
+    const names = runs.map((run) => variantOf(run)?.name ?? run.name);
+    const board = await rankRuns(runs, { alpha, minPaired }, names);
+
+    const [folder] = runs.flatMap(({ summary }) => this.folders.get(summary.runId) ?? []);
+    const indexPath = folder === undefined || !dashboard ? undefined : join(dirname(folder), INDEX);
+    this.boards.push(board);
+    if (indexPath !== undefined) {
+      const { leaderboardPage } = await import('../report/html/leaderboard');
+      const runHref = ({ run }: Line) =>
+        this.folders.has(run.summary.runId) ? `./${variantOf(run)?.slug ?? ''}/${REPORT}` : undefined;
+      await writeOutputFile(indexPath, [await leaderboardPage({ board, runHref })]);
+    }
+    return { board, indexPath };
   }
 
   /** Writes the files that cover all runs. */
   async finish(): Promise<void> {
     const { runs, options } = this;
     if (runs.length === 0) return;
-    if (options.junit !== undefined) await writeOutputFile(options.junit, junit(runs.map(({ run }) => run)));
+    const names = new Map(this.planned.map((run) => [run.id, titleOf(run)]));
+    if (options.junit !== undefined) await writeOutputFile(options.junit, junit(runs.map(({ run }) => run), [], names));
     if (options.markdown !== undefined) {
-      const sections = await Promise.all(runs.map(({ run, changes }) => runSection(run, changes)));
-      await writeOutputFile(options.markdown, [markdown(sections)]);
+      const tables = this.boards.map(leaderboardSection);
+      const sections = await Promise.all(runs.map(({ run, changes }) => runSection(run, changes, names.get(run.summary.runId))));
+      await writeOutputFile(options.markdown, [markdown([...tables, ...sections])]);
     }
   }
 }

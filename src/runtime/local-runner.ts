@@ -15,6 +15,7 @@ import type { Session } from './session';
 import { checkRunId, startRun } from './start-run';
 import { takeOver } from './take-over';
 import { createWorker, installRuntime } from './worker';
+import { describeWorkflow } from './workflow-status';
 
 export interface LocalRunnerOptions {
   target: TemporalTarget;
@@ -79,9 +80,11 @@ export class LocalRunner {
     return startRun(client, request, { taskQueue, ifOpen: 'refuse' });
   }
 
-  /** Takes up a run that a process which has died began on this task queue. */
-  async rejoin({ id }: RunRequest): Promise<RunHandle> {
+  /** Takes up a run that a process which has died began on this task queue, or was about to begin. */
+  async rejoin(request: RunRequest): Promise<RunHandle> {
     const { store, client, taskQueue } = this;
+    const { id } = request;
+    if ((await describeWorkflow(client, id))?.taskQueue !== taskQueue) return this.start(request);
     this.cleanup.add(await takeOver(store, client, id, taskQueue));
     // If this fails, Temporal notices the death by itself, some seconds later.
     await reportDeadWorker(client, id).catch(() => undefined);

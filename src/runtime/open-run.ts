@@ -1,12 +1,13 @@
-import { existsSync } from 'node:fs';
+import { existsSync, readdirSync } from 'node:fs';
 import { join, resolve } from 'node:path';
-import { bundlesIn, hasManifest, loadBundle } from '../bundle/load-bundle';
-import { evalsError, isFailure } from '../common/errors';
-import { oneLine } from '../common/text';
+import { bundlesIn, hasManifest, isFolder, loadBundle } from '../bundle/load-bundle';
+import { evalsError } from '../common/errors';
+import { oneLine, pairsText } from '../common/text';
 import { warn } from '../common/warn';
 import type { RunReader } from '../runs/reader';
 import type { RunRecord } from '../runs/run';
-import { findBaseline, findRun, withKey } from '../store/find-run';
+import { differingParams, isSlug, type Variant } from '../runs/variants';
+import { findRun } from '../store/find-run';
 import { openStoredRun } from '../store/stored-run';
 import { settleIfAbandoned } from './abandoned-runs';
 import type { RunInput } from './run-input';
@@ -34,7 +35,7 @@ export async function namesFolder(session: Session, reference: string): Promise<
   return !run;
 }
 
-async function openRecord(session: Session, record: RunRecord): Promise<RunReader> {
+export async function openRecord(session: Session, record: RunRecord): Promise<RunReader> {
   const store = await session.store();
   return openStoredRun(store, await settleIfAbandoned(store, record, session.findClient));
 }
@@ -44,52 +45,46 @@ export async function openRun(session: Session, reference: string): Promise<RunR
   return openRecord(session, await findRun(await session.store(), reference));
 }
 
-/** Like {@link openRun}, but a folder of bundles gives them all. */
-export async function openRuns(session: Session, reference: string): Promise<RunReader[]> {
-  const keys = hasManifest(reference) ? [] : bundlesIn(reference);
-  if (keys.length === 0 || !(await namesFolder(session, reference))) return [await openRun(session, reference)];
-  const runs = [];
-  for (const key of keys) runs.push(await loadBundle(join(reference, key)));
-  return runs;
-}
-
 /** A run that may not have begun. */
 export interface RunName extends Pick<RunRecord, 'id' | 'key'> {
   input?: RunInput;
+  variant?: Variant;
+  /** Set if it exists. */
+  run?: RunReader;
 }
 
-/**
- * Finds each candidate's baseline, by key. One run serves a single candidate whatever their keys. Of several
- * candidates some may have none, as a new evaluation does; with none at all, the reference is wrong.
- */
-export async function openBaselines(
-  session: Session,
-  reference: string,
-  candidates: RunName[],
-): Promise<Map<string, RunReader>> {
-  const baselines = new Map<string, RunReader>();
-  let missing: Error | undefined;
-  for (const candidate of candidates) {
-    try {
-      const base = await openBaseline(session, reference, candidate);
-      if (candidates.length === 1 || base.summary.key === candidate.key) baselines.set(candidate.key, base);
-    } catch (error) {
-      if (!isFailure(error, 'RunNotFound')) throw error;
-      missing ??= error;
-    }
-  }
-  if (baselines.size > 0) return baselines;
-  const keys = candidates.map(({ key }) => key).join(', ');
-  throw missing ?? evalsError('RunNotFound', `The baseline ${reference} is a run of none of ${keys}.`);
+export const nameOfRun = (run: RunReader) => ({ key: run.summary.key, id: run.summary.runId, run });
+
+/** As in `support-qa`, or `support-qa (model=small)`. */
+export const titleOf = ({ key, variant }: RunName): string => (variant === undefined ? key : `${key} (${variant.name})`);
+
+/** Like {@link openRun}, but a folder of bundles gives them all, be they of evaluations or of their variants. */
+export async function openRuns(session: Session, reference: string): Promise<(RunName & { run: RunReader })[]> {
+  const keys = keysIn(reference);
+  const isFolderOfBundles = keys.length + variantsIn(reference).length > 0 && (await namesFolder(session, reference));
+  if (!isFolderOfBundles) return [nameOfRun(await openRun(session, reference))];
+  const runs = [];
+  for (const dir of [reference, ...keys.map((key) => join(reference, key))])
+    runs.push(...(hasManifest(dir) ? [nameOfRun(await loadBundle(dir))] : await loadVariants(dir)));
+  return runs;
 }
 
-async function openBaseline(session: Session, reference: string, { key, id, input }: RunName): Promise<RunReader> {
-  if (!(await namesFolder(session, reference))) {
-    const limit = input !== undefined && 'limit' in input ? input.limit : undefined;
-    return openRecord(session, await findBaseline(await session.store(), withKey(reference, key), id, limit));
-  }
-  const keys = hasManifest(reference) ? [] : bundlesIn(reference);
-  if (keys.length === 0) return loadBundle(reference);
-  if (keys.includes(key)) return loadBundle(join(reference, key));
-  throw evalsError('RunNotFound', `${resolve(reference)} has no baseline for "${key}". It has: ${keys.join(', ')}.`);
+/** The folders in `dir` that are one variant's bundle each. */
+export const variantsIn = (dir: string): string[] => (hasManifest(dir) ? [] : bundlesIn(dir).filter(isSlug));
+
+/** The folders in `dir` that are an evaluation's bundle, or that hold those of its variants. */
+export function keysIn(dir: string): string[] {
+  const holdsRuns = (name: string): boolean => hasManifest(join(dir, name)) || variantsIn(join(dir, name)).length > 0;
+  if (hasManifest(dir) || !isFolder(dir)) return [];
+  return readdirSync(dir).filter((name) => !isSlug(name) && holdsRuns(name)).sort();
+}
+
+export async function loadVariants(dir: string): Promise<(RunName & { run: RunReader })[]> {
+  const bundles = [];
+  for (const slug of variantsIn(dir)) bundles.push({ slug, run: await loadBundle(join(dir, slug)) });
+  const differing = differingParams(bundles.map(({ run }) => run.config.params));
+  return bundles.map(({ slug, run }, position) => {
+    const params = bundles.length === 1 ? run.config.params : (differing[position] ?? {});
+    return { ...nameOfRun(run), variant: { params, name: pairsText(params), slug } };
+  });
 }

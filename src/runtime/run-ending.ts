@@ -2,7 +2,7 @@ import { EvalsError } from '../common/errors';
 import { Tally } from '../runs/tally';
 import { judged } from '../runs/verdict';
 import { meaningOf } from '../steps/failures';
-import type { RunSummary } from '../steps/summary';
+import type { RunFailure, RunStatus, RunSummary } from '../steps/summary';
 import type { Store } from '../store/store';
 import { summarize } from '../store/stored-run';
 import { withRetryAdvice } from './abandoned-runs';
@@ -22,8 +22,7 @@ export async function awaitEnding(handle: RunHandle, key: string, store: Store):
     const status = type === 'Cancelled' ? 'cancelled' : 'failed';
     const failure = type === 'Cancelled' ? undefined : { type, message };
     const run = await store.runs.find(runId).catch(() => undefined);
-    if (run === undefined)
-      return judged({ runId, key, status, ...new Tally([]).totals(), labels: {}, ...(failure && { failure }) });
+    if (run === undefined) return emptySummary(runId, key, status, failure);
     if (run.status === 'running')
       await store.runs.close(runId, { status, failure: failure && withRetryAdvice(runId, failure) }, run.updatedAt);
     const closed = await store.runs.get(runId);
@@ -31,6 +30,10 @@ export async function awaitEnding(handle: RunHandle, key: string, store: Store):
     return summarize(store, { ...closed, status, failure: recorded, baseline: undefined });
   }
 }
+
+/** Of a run that ended before it had rows. */
+export const emptySummary = (runId: string, key: string, status: RunStatus, failure?: RunFailure): RunSummary =>
+  judged({ runId, key, status, ...new Tally([]).totals(), labels: {}, ...(failure && { failure }) });
 
 /** The text of a step's failure that was kept out of history, if the failure is of that kind. */
 export async function fullTextOf(store: Store, workflowId: string, type: string): Promise<string | undefined> {

@@ -11,6 +11,8 @@ export function newRunId(key: string): string {
   return `${key}-${time}-${randomBytes(2).toString('hex')}`;
 }
 
+export const MAX_ID_LENGTH = 200;
+
 export function checkRunId(id: string): string {
   if (typeof id === 'string' && /^[^\p{Cc}\p{Cs}]{1,200}$/u.test(id) && id.trim() === id) return id;
   throw invalidInput(

@@ -66,15 +66,11 @@ export class ScoreSheet {
     return this.indexes.filter((_, place) => other.indexes[place] !== undefined).length;
   }
 
-  private add({ id, trials }: TrialsOf<RowResult>, place: number): void {
+  private add({ trials }: TrialsOf<RowResult>, place: number): void {
     const { scorers } = this.run.config;
-    const [first, ...others] = trials;
-    const heads: TrialsOf<ReturnType<typeof headOfRow>> = {
-      id,
-      trials: [headOfRow(first, scorers), ...others.map((trial) => headOfRow(trial, scorers))],
-    };
+    const heads = { trials: trials.map((trial) => headOfRow(trial, scorers)) };
     this.rows++;
-    this.indexes[place] = first.index;
+    this.indexes[place] = trials[0].index;
     const ended = trials.filter(({ status }) => status !== 'pending' && status !== 'skipped');
     if (ended.length > 0) this.passes[place] = ended.filter(({ status }) => status === 'passed').length > ended.length / 2;
 
@@ -88,6 +84,7 @@ export class ScoreSheet {
     for (const { trace } of trials) {
       if (trace === undefined) continue;
       this.latencies.push(trace.latencyMs);
+      if (trace.cost !== undefined) this.costs.add(trace.cost);
       if (trace.usage !== null) this.tokens.add(totalTokens(trace.usage));
     }
   }

@@ -1,15 +1,21 @@
-import { type CompareOptions, compareRuns } from '../../analysis/compare-runs';
+import { compareEach, type CompareOptions, compareRuns } from '../../analysis/compare-runs';
+import { rankRuns } from '../../analysis/leaderboard';
 import { sliceComparison } from '../../analysis/slices';
+import { invalidInput } from '../../common/errors';
 import { warn } from '../../common/warn';
-import type * as Html from '../../report/html/comparison';
+import type { ComparisonProps } from '../../report/html/comparison';
 import { junit } from '../../report/junit';
-import { comparisonSection, markdown } from '../../report/markdown';
+import { comparisonSection, leaderboardSection, markdown, type MarkdownSection } from '../../report/markdown';
+import type { RunReader } from '../../runs/reader';
+import { MAX_VARIANTS } from '../../runs/variants';
 import { verdictOfComparison } from '../../runs/verdict';
 import { checkOutputFiles, writeOutputFile } from '../../runtime/export-files';
-import { openBaselines, openRuns } from '../../runtime/open-run';
+import { openBaselines } from '../../runtime/open-baselines';
+import { openRun, openRuns, titleOf } from '../../runtime/open-run';
 import { Session } from '../../runtime/session';
 import { comparisonText } from '../comparison-text';
 import { exitBy } from '../exit-codes';
+import { leaderboardText } from '../leaderboard-text';
 import { comparedSlicesText } from '../slice-text';
 import { oneLine, paint, print, printJson } from '../terminal';
 
@@ -21,41 +27,89 @@ interface Options extends CompareOptions {
   json?: boolean;
 }
 
-export function compare(baseReference: string, candidateReference: string, options: Options): Promise<void> {
-  const { alpha, minPaired, by } = options;
-  return Session.use(async (session) => {
-    const candidates = await openRuns(session, candidateReference);
-    const wanted = candidates.map(({ summary: { key, runId } }) => ({ key, id: runId }));
-    const baselines = await openBaselines(session, baseReference, wanted);
-    await checkOutputFiles({ html: options.html, junit: options.junit, markdown: options.markdown });
+interface NamedComparison extends ComparisonProps {
+  /** The candidate's. */
+  name: string;
+}
 
-    const all: Html.ComparisonProps[] = [];
-    for (const candidate of candidates) {
-      const { key } = candidate.summary;
-      const base = baselines.get(key);
-      if (base === undefined) {
-        warn(`the baseline has no run of "${key}".`);
-        continue;
-      }
-      const { comparison, readChanges } = await compareRuns(base, candidate, { alpha, minPaired });
-      const changes = await readChanges();
-      // A page finds its own fields when none is named.
-      const slicings = (by ?? options.html) === undefined ? [] : await sliceComparison(base, candidate, by);
-      const asked = by === undefined ? [] : slicings;
-      if (options.json) await printJson({ ...comparison, slices: asked[0]?.slices });
-      else await print(text({ comparison, changes, slicings: asked }, all.length > 0));
-      all.push({ comparison, changes, slicings });
-      exitBy(verdictOfComparison(comparison));
-    }
-    await writeFiles(all, options);
+export function compare(base: string, candidates: [string, ...string[]], options: Options): Promise<void> {
+  return Session.use(async (session) => {
+    await checkOutputFiles({ html: options.html, junit: options.junit, markdown: options.markdown });
+    await (candidates.length === 1
+      ? compareWithBaselines(session, base, candidates[0], options)
+      : compareSeveral(session, base, candidates, options));
   });
 }
 
-function text({ comparison, changes, slicings }: Html.ComparisonProps, followsAnother: boolean): string {
-  const { key, runId } = comparison.candidate;
+/** Compares a run, or each in a folder of bundles, with its own baseline. */
+async function compareWithBaselines(session: Session, baseReference: string, reference: string, options: Options): Promise<void> {
+  const { alpha, minPaired } = options;
+  const candidates = await openRuns(session, reference);
+  const baselines = await openBaselines(session, baseReference, candidates);
+
+  const all: NamedComparison[] = [];
+  for (const candidate of candidates) {
+    const [name, base] = [titleOf(candidate), baselines.get(candidate)];
+    if (base === undefined) {
+      warn(`the baseline has no run of "${oneLine(name, 200)}".`);
+      continue;
+    }
+    const { comparison, readChanges } = await compareRuns(base, candidate.run, { alpha, minPaired });
+    const slicings = await slicingsOf(base, candidate.run, options);
+    const one = { name, comparison, changes: await readChanges(), slicings };
+    await conclude(one, options, all.length > 0);
+    all.push(one);
+  }
+  if (options.html !== undefined) {
+    const { comparisonPage } = await import('../../report/html/comparison');
+    await writeOutputFile(options.html, [comparisonPage(all)]);
+  }
+  await writeFiles(all, options);
+}
+
+/** Sets all runs in one table, and tests each later one against the first. */
+async function compareSeveral(session: Session, baseReference: string, references: string[], options: Options): Promise<void> {
+  if (references.length >= MAX_VARIANTS)
+    throw invalidInput(`At most ${MAX_VARIANTS} runs can be compared at once (got ${references.length + 1}).`);
+  const settings = { alpha: options.alpha, minPaired: options.minPaired };
+  const base = await openRun(session, baseReference);
+  const candidates: RunReader[] = [];
+  for (const reference of references) candidates.push(await openRun(session, reference));
+
+  const comparisons = await compareEach(base, candidates, settings);
+  const board = await rankRuns([base, ...candidates], settings);
+  if (!options.json) await print(leaderboardText(board));
+  const all: NamedComparison[] = [];
+  for (const [position, { name, run }] of board.lines.slice(1).entries()) {
+    const comparison = comparisons[position];
+    if (comparison === undefined) continue;
+    // With the text of their changed rows, several comparisons would bury the table.
+    const one = { name, comparison, changes: [], slicings: await slicingsOf(base, run, options) };
+    await conclude(one, options, true);
+    all.push(one);
+  }
+  if (options.html !== undefined) {
+    const { leaderboardPage } = await import('../../report/html/leaderboard');
+    await writeOutputFile(options.html, [await leaderboardPage({ board, comparisons: all })]);
+  }
+  await writeFiles(all, options, [leaderboardSection(board)]);
+}
+
+/** A page finds its own fields when none is named. */
+const slicingsOf = async (base: RunReader, candidate: RunReader, { by, html }: Options) =>
+  (by ?? html) === undefined ? [] : sliceComparison(base, candidate, by);
+
+async function conclude(one: NamedComparison, { by, json }: Options, followsAnother: boolean): Promise<void> {
+  const slicings = by === undefined ? [] : one.slicings;
+  if (json) await printJson({ ...one.comparison, slices: slicings[0]?.slices });
+  else await print(`${followsAnother ? '\n' : ''}${text({ ...one, slicings })}`);
+  exitBy(verdictOfComparison(one.comparison));
+}
+
+function text({ name, comparison, changes, slicings }: NamedComparison): string {
   const { title, reasons } = verdictOfComparison(comparison);
   return [
-    `${followsAnother ? '\n' : ''}${paint('bold', oneLine(key, 128))}  ${paint('dim', `run ${oneLine(runId, 200)}`)}`,
+    `${paint('bold', oneLine(name, 200))}  ${paint('dim', `run ${oneLine(comparison.candidate.runId, 200)}`)}`,
     comparisonText(comparison, changes),
     ...slicings.map(comparedSlicesText),
     comparison.passed
@@ -64,15 +118,14 @@ function text({ comparison, changes, slicings }: Html.ComparisonProps, followsAn
   ].join('\n\n');
 }
 
-async function writeFiles(all: Html.ComparisonProps[], options: Options): Promise<void> {
-  if (options.html !== undefined) {
-    const { comparisonPage } = await import('../../report/html/comparison');
-    await writeOutputFile(options.html, [comparisonPage(all)]);
+async function writeFiles(all: NamedComparison[], options: Options, opening: MarkdownSection[] = []): Promise<void> {
+  if (options.junit !== undefined) {
+    const names = new Map(all.map(({ comparison, name }) => [comparison.candidate.runId, name]));
+    const comparisons = all.map(({ comparison }) => comparison);
+    await writeOutputFile(options.junit, junit([], comparisons, names));
   }
-  const comparisons = all.map(({ comparison }) => comparison);
-  if (options.junit !== undefined) await writeOutputFile(options.junit, junit([], comparisons));
   if (options.markdown !== undefined) {
-    const sections = all.map(({ comparison, changes }) => comparisonSection(comparison, changes));
-    await writeOutputFile(options.markdown, [markdown(sections)]);
+    const sections = all.map(({ comparison, changes, name }) => comparisonSection(comparison, changes, name));
+    await writeOutputFile(options.markdown, [markdown([...opening, ...sections])]);
   }
 }

@@ -1,6 +1,7 @@
 import { invalidInput } from '../../common/errors';
 import type { Catalog, Definition } from '../../definitions/definition';
 import { shareParams } from '../../definitions/params';
+import { type Matrix, variantsOf } from '../../runs/variants';
 import { Session } from '../../runtime/session';
 import type { EvaluationInput, RowChoice } from '../../steps/inputs';
 import type { OutputOptions } from '../conclude';
@@ -14,6 +15,7 @@ interface Selection {
 
 export interface RunOptions extends Selection, RowChoice, OutputOptions {
   param?: Record<string, string>;
+  matrix?: Matrix;
   limit?: number;
   trials?: number;
   cache?: boolean;
@@ -38,19 +40,29 @@ export function inputFromFlags(options: RunOptions): Omit<EvaluationInput, 'eval
 }
 
 export function run(files: string[], options: RunOptions & { watch?: boolean }): Promise<void> {
-  const { id, param, watch } = options;
-  function plan(catalog: Catalog): EvaluationInput[] {
+  const { id, param, matrix, watch } = options;
+  const variants = matrix && variantsOf(matrix, param);
+  function plan(catalog: Catalog) {
     const evaluations = select(catalog, 'evaluation', options);
     // With no --param, a run that is continued keeps its own.
-    const shares = param === undefined && id !== undefined ? [] : shareParams(evaluations, param ?? {});
+    const keepsParams = param === undefined && matrix === undefined && id !== undefined;
+    // Every variant's params are checked. The first tells which names each evaluation takes.
+    const [shares = []] = keepsParams ? [] : (variants ?? [{ params: {} }]).map(({ params }) => shareParams(evaluations, { ...param, ...params }));
     const common = inputFromFlags(options);
     return evaluations.map((definition, position) => {
       const cache = common.cache ?? (watch && definition.cache === undefined ? true : undefined);
-      return { evaluation: definition.key, params: shares[position], ...common, cache };
+      const share = shares[position];
+      const axes = share && matrix && withNamesOf(matrix, share);
+      const params = share && withNamesOf(param ?? {}, share);
+      const isVaried = axes !== undefined && Object.keys(axes).length > 0;
+      return { evaluation: definition.key, params, ...common, cache, ...(isVaried && { matrix: axes }) };
     });
   }
   return Session.use((session) => runLocally(session, files, options, plan));
 }
+
+const withNamesOf = <Value>(values: Record<string, Value>, named: object): Record<string, Value> =>
+  Object.fromEntries(Object.entries(values).filter(([name]) => Object.hasOwn(named, name)));
 
 export function runMonitors(
   file: string,

@@ -83,7 +83,7 @@ export class Round {
   }
 
   /** Cancels the run if a change overtakes it, so that no more is paid for code that is gone. */
-  follow<Value>(handle: RunHandle, ending: Promise<Value>): Promise<Value> {
+  follow<Value>(handle: Pick<RunHandle, 'cancel'>, ending: Promise<Value>): Promise<Value> {
     const asking = setInterval(() => {
       if (!this.isOvertaken()) return;
       clearInterval(asking);

@@ -42,7 +42,7 @@ export async function attempt(
   salvage?: () => Promise<ResultPayload['evidence']>,
 ): Promise<Retry | undefined> {
   const { run, definition, worker, signal } = state.scope;
-  const lane = worker.lanes.get(`${run.ref} ${run.pass} ${slot}`);
+  const lane = worker.lanes.get(state.scope, slot);
   let stretch: Stretch | undefined;
   let turn: Promise<boolean> | undefined;
   const awaitTurn = (): Promise<boolean> =>

@@ -1,3 +1,5 @@
+import { TASK_SLOT } from '../../runs/result';
+import type { RunScope } from '../run-scope';
 import { OutageWatch } from './outage-watch';
 import { Pacer } from './pacer';
 
@@ -5,29 +7,46 @@ const FORGET_MS = 10 * 60_000;
 
 /** What a worker has learnt about the service behind one task or scorer, in one pass of a run. */
 export class Lane {
-  readonly pacer = new Pacer();
   readonly outage = new OutageWatch();
   /** Whether the store has shown that the service answered another worker. */
   answeredElsewhere = false;
   /** Whether a 429 has come from a call that went past the cache, so that each attempt must be paced from its start. */
   makesOwnCalls = false;
   usedAt = 0;
+
+  constructor(
+    /** Lanes with the same provider have the same pacer. */
+    readonly provider: string,
+    readonly pacer = new Pacer(),
+  ) {}
 }
 
 /** A worker's lanes. Each worker finds its own share of a provider's limit. */
 export class Lanes {
   private readonly byKey = new Map<string, Lane>();
 
-  get(key: string): Lane {
-    const lane = this.byKey.get(key) ?? this.add(key);
+  get(scope: RunScope, slot: string): Lane {
+    const key = `${scope.run.ref} ${scope.run.pass} ${slot}`;
+    const lane = this.byKey.get(key) ?? this.add(key, providerOf(scope, slot));
     lane.usedAt = Date.now();
     return lane;
   }
 
-  private add(key: string): Lane {
+  private add(key: string, provider: string): Lane {
     for (const [other, { usedAt }] of this.byKey) if (Date.now() - usedAt > FORGET_MS) this.byKey.delete(other);
-    const lane = new Lane();
+    const lane = new Lane(provider, [...this.byKey.values()].find((other) => other.provider === provider)?.pacer);
     this.byKey.set(key, lane);
     return lane;
   }
+}
+
+/**
+ * Stands for whatever a slot calls, so that the runs of one definition, such as the variants of a matrix, slow down
+ * together. Only `llm` tells where it calls, so any other task is taken to have one provider. A later pass starts
+ * afresh, as the cause of its 429s has usually been mended.
+ */
+function providerOf({ store, run, definition }: RunScope, slot: string): string {
+  const isTask = slot === TASK_SLOT && definition.kind === 'evaluation';
+  const model = isTask ? definition.task.model?.(run.spec.config.params) : undefined;
+  return JSON.stringify([store.namespace, run.key, run.pass, slot, model?.endpoint ?? model?.provider]);
 }

@@ -13,6 +13,8 @@ import { ComparedSlices } from './slices';
 
 export interface ComparisonProps extends Pick<ChangesProps, 'comparison' | 'changes'> {
   slicings: Slicing<ComparedSlice>[];
+  /** The candidate's. Default: its key. */
+  name?: string;
 }
 
 /** A page with one comparison, or with one for each of several evaluations. */
@@ -26,12 +28,12 @@ interface ArticleProps extends ChangesProps, ComparisonProps {
   picker?: Child;
 }
 
-export function ComparisonArticle({ picker, slicings, ...props }: ArticleProps) {
+export function ComparisonArticle({ picker, slicings, name, ...props }: ArticleProps) {
   const { comparison } = props;
   const { base, candidate, paired, flipped, unpaired } = comparison;
   return (
     <article>
-      <h1>{base.key === candidate.key ? base.key : `${base.key} → ${candidate.key}`}</h1>
+      <h1>{base.key === candidate.key ? (name ?? base.key) : `${base.key} → ${candidate.key}`}</h1>
       {picker ?? (
         <Facts
           facts={[

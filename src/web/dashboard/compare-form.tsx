@@ -34,6 +34,14 @@ export function traitsOf({ spec }: RunRecord): string[] {
   ];
 }
 
+/** What tells a run from others in a list to pick from. */
+export const factsOf = (run: RunRecord): string[] => [
+  run.status,
+  ...traitsOf(run),
+  plural(run.total, 'row'),
+  formatTime(run.createdAt).slice(0, 16),
+];
+
 /** Whether a comparison would take this baseline, as far as the records tell. */
 function suits(base: RunRecord, candidate: RunRecord): boolean {
   const keepsScorers = base.spec.config.scorers.every(
@@ -72,14 +80,7 @@ interface CompareFormProps {
 }
 
 export function CompareForm({ runs, base, candidate, minPaired, isLinked = false }: CompareFormProps) {
-  const describe = (run: RunRecord): string =>
-    [
-      oneLine(run.id, 60),
-      run.status,
-      ...traitsOf(run),
-      plural(run.total, 'row'),
-      formatTime(run.createdAt).slice(0, 16),
-    ].join(' · ');
+  const describe = (run: RunRecord): string => [oneLine(run.id, 60), ...factsOf(run)].join(' · ');
   const choice = (name: string, label: string, chosen?: string) => (
     <div>
       <label for={name}>{label}</label>

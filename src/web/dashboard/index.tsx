@@ -3,6 +3,7 @@ import { HTTPException } from 'hono/http-exception';
 import { EvalsError } from '../../common/errors';
 import type { Store } from '../../store/store';
 import { addComparisonRoutes } from './comparison-routes';
+import { addLeaderboardRoutes } from './leaderboard-routes';
 import { addListRoutes } from './list-routes';
 import { addMonitorRoutes } from './monitor-routes';
 import { addReviewRoutes } from './review-routes';
@@ -35,6 +36,7 @@ export function dashboard(store: Store, options: DashboardOptions = {}): Hono {
   addListRoutes(app, site);
   addRunRoutes(app, site);
   addComparisonRoutes(app, site);
+  addLeaderboardRoutes(app, site);
   addMonitorRoutes(app, site);
   addReviewRoutes(app, site);
 

@@ -5,6 +5,7 @@ import type { RunRecord } from '../../runs/run';
 import { COMPARE_FORM_STYLES, CompareForm, defaultPair } from './compare-form';
 import { History } from './history';
 import { links, wholeNumber } from './links';
+import { RUN_PICKER_STYLES, RunPicker } from './run-picker';
 import { type ListedRun, RunTable } from './run-table';
 import { homeOf, type Site } from './site';
 
@@ -43,7 +44,7 @@ export function addListRoutes(app: Hono, site: Site): void {
   app.get('/evaluations/:key', async (context) => {
     const page = wholeNumber(context.req.query('page')) || 1;
     const found = await readRuns(context.req.param('key'), { shown: PAGE_RUNS + 1, skip: (page - 1) * PAGE_RUNS });
-    const frame = { title: found.key, within: found, live: true, styles: [COMPARE_FORM_STYLES] };
+    const frame = { title: found.key, within: found, live: true, styles: [COMPARE_FORM_STYLES, RUN_PICKER_STYLES] };
     return context.html(site.page(frame, <RunList found={found} page={page} />));
   });
 }
@@ -71,6 +72,7 @@ const RunList = ({ found: { key, kind, runs, records }, page }: { found: RunsOfK
   <>
     <h1>{key}</h1>
     {records.length > 1 && <CompareForm runs={records} {...defaultPair(records)} />}
+    {records.length > 1 && <RunPicker runs={records} />}
     {kind === 'evaluation' && <History runs={runs.slice(0, PAGE_RUNS)} />}
     <h2>Runs</h2>
     <RunTable runs={runs} shown={PAGE_RUNS} baselines={records} />

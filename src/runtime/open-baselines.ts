@@ -1,0 +1,67 @@
+import { join, resolve } from 'node:path';
+import { hasManifest, loadBundle } from '../bundle/load-bundle';
+import { evalsError, isFailure } from '../common/errors';
+import { listIds, oneLine } from '../common/text';
+import type { RunReader } from '../runs/reader';
+import { hasParams } from '../runs/variants';
+import { findBaseline, withKey } from '../store/find-run';
+import { keysIn, loadVariants, namesFolder, openRecord, type RunName, titleOf, variantsIn } from './open-run';
+import type { Session } from './session';
+
+/**
+ * Finds each candidate's baseline, by key and by variant. One run serves the candidates of a single key, whatever its
+ * own key. Of several candidates some may have none, as a new one does; with none at all, the reference is wrong.
+ */
+export async function openBaselines(
+  session: Session,
+  reference: string,
+  candidates: RunName[],
+): Promise<Map<RunName, RunReader>> {
+  const keys = new Set(candidates.map(({ key }) => key));
+  const isFolder = await namesFolder(session, reference);
+  const baselines = new Map<RunName, RunReader>();
+  let missing: Error | undefined;
+  for (const candidate of candidates) {
+    try {
+      const base = await (isFolder ? openInFolder(session, reference, candidate) : openInStore(session, reference, candidate));
+      if (keys.size === 1 || base.summary.key === candidate.key) baselines.set(candidate, base);
+    } catch (error) {
+      if (!isFailure(error, 'RunNotFound')) throw error;
+      missing ??= error;
+    }
+  }
+  if (baselines.size > 0) return baselines;
+  throw missing ?? evalsError('RunNotFound', `The baseline ${reference} is a run of none of ${[...keys].join(', ')}.`);
+}
+
+async function openInStore(session: Session, reference: string, { key, id, input, variant }: RunName): Promise<RunReader> {
+  const limit = input !== undefined && 'limit' in input ? input.limit : undefined;
+  const record = await findBaseline(await session.store(), withKey(reference, key), id, limit, variant?.params);
+  return openRecord(session, record);
+}
+
+async function openInFolder(session: Session, dir: string, candidate: RunName): Promise<RunReader> {
+  const keys = keysIn(dir);
+  if (keys.length > 0 && !keys.includes(candidate.key)) throw noBaseline(dir, candidate.key, keys);
+  const own = keys.length > 0 ? join(dir, candidate.key) : dir;
+  const slugs = variantsIn(own);
+  if (slugs.length === 0) return loadBundle(own);
+
+  const slug = candidate.variant?.slug ?? (await findByParams(session, own, candidate));
+  if (slug === undefined || !hasManifest(join(own, slug))) throw noBaseline(own, titleOf(candidate), slugs);
+  return loadBundle(join(own, slug));
+}
+
+/** A variant that is run or retried alone does not know its folder, which is the only one with its params. */
+async function findByParams(session: Session, dir: string, { id, run, input }: RunName): Promise<string | undefined> {
+  const record = run === undefined && session.hasStore() ? await (await session.store()).runs.find(id) : undefined;
+  const wanted = (run ?? record?.spec)?.config.params ?? (input !== undefined && 'params' in input ? input.params : {});
+  const fitting = (await loadVariants(dir)).filter((other) => hasParams(other.run.config.params, wanted ?? {}));
+  return fitting.length === 1 ? fitting[0]?.variant?.slug : undefined;
+}
+
+const noBaseline = (dir: string, title: string, folders: string[]): Error =>
+  evalsError(
+    'RunNotFound',
+    `${resolve(dir)} has no baseline for "${oneLine(title, 200)}". It has: ${listIds(folders, 20, String)}.`,
+  );
