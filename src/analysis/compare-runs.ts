@@ -61,7 +61,9 @@ export async function compareEach(
     settings.alpha,
   );
   const correctedTests = countGatingTests(all);
-  return tested.map(({ tests, conclude }) => conclude({ scorers: all.splice(0, tests.length), correctedTests }).comparison);
+  return tested.map(
+    ({ tests, conclude }) => conclude({ scorers: all.splice(0, tests.length), correctedTests }).comparison,
+  );
 }
 
 /** Pairs the rows and tests each scorer. `conclude` takes those tests once they are corrected. */
@@ -103,7 +105,10 @@ async function testRuns(base: RunReader, candidate: RunReader, { alpha, minPaire
       ...(edited.length > 0 && { edited }),
     };
     const passed = missedAgainstBaseline({ ...runs, ...findings }).length === 0;
-    return { comparison: { ...runs, passed, ...findings }, readChanges: (range) => changes.read(base, candidate, range) };
+    return {
+      comparison: { ...runs, passed, ...findings },
+      readChanges: (range) => changes.read(base, candidate, range),
+    };
   }
   return { tests, conclude };
 }

@@ -1,6 +1,7 @@
 import { InvalidArgumentError } from 'commander';
 import ms from 'ms';
 import { MAX_TRIALS } from '../steps/limits';
+import { parseJson } from '../common/json';
 import { warn } from '../common/warn';
 
 function splitPair(text: string): [name: string, value: string] {
@@ -16,6 +17,16 @@ export const repeated = (text: string, earlier: string[] = []): string[] => [...
 export function condition(text: string, earlier: Record<string, string[]> = {}): Record<string, string[]> {
   const [name, value] = splitPair(text);
   return { ...earlier, [name]: repeated(value, Object.hasOwn(earlier, name) ? earlier[name] : []) };
+}
+
+/** Collects a repeated `name=a,b` option. Values that have commas go in a JSON list, as in `name=["a, b","c"]`. */
+export function axis(text: string, earlier: Record<string, unknown[]> = {}): Record<string, unknown[]> {
+  const [name, list] = splitPair(text);
+  const isJson = list.trimStart().startsWith('[');
+  const values = isJson ? parseJson(list) : list.split(',').map((value) => value.trim());
+  if (!Array.isArray(values) || (!isJson && values.includes('')))
+    throw new InvalidArgumentError(`It must look like name=a,b or, for any other text, 'name=["a, b",""]'.`);
+  return { ...earlier, [name]: [...(Object.hasOwn(earlier, name) ? (earlier[name] ?? []) : []), ...values] };
 }
 
 /** Collects a repeated `name=value` option. */

@@ -49,7 +49,9 @@ function verdictLine({ run: { summary } }: Line): string {
   const { tone, title, reasons } = verdictOf(summary);
   const { comparison, runId } = summary;
   const [colour, sign] = SIGNS[tone];
-  const againstBaseline = comparison?.passed ? `. Against its baseline: ${verdictOfComparison(comparison).title.toLowerCase()}` : '';
+  const againstBaseline = comparison?.passed
+    ? `. Against its baseline: ${verdictOfComparison(comparison).title.toLowerCase()}`
+    : '';
   const line = `${paint(colour, sign)} ${oneLine(runId, 200)}  ${title}${againstBaseline}`;
   return [line, ...reasons.map((reason) => paint('dim', `    ${oneLine(reason, 1000)}`))].join('\n');
 }

@@ -6,7 +6,11 @@ import { onStopSignal } from './signals';
 import { note, oneLine } from './terminal';
 
 /** Waits for a run that this command owns. Ctrl-C cancels it. */
-export async function followOwnRun<Ending>(handle: Pick<RunHandle, 'progress' | 'cancel'>, key: string, ending: Promise<Ending>): Promise<Ending> {
+export async function followOwnRun<Ending>(
+  handle: Pick<RunHandle, 'progress' | 'cancel'>,
+  key: string,
+  ending: Promise<Ending>,
+): Promise<Ending> {
   const stopListening = onStopSignal(() => {
     note('\nCancelling. Finished rows are kept. Press Ctrl-C again to quit at once.');
     handle.cancel().catch(() => undefined);
@@ -23,7 +27,11 @@ export async function followDeployedRun<Ending>(
 ): Promise<Ending> {
   const stopListening = onStopSignal(() => {
     const commands = runIds.map((id) => `temporal-evals cancel ${oneLine(id, 200)}`).join('\n');
-    note(runIds.length === 1 ? `\nThe run goes on. To stop it: ${commands}` : `\nThe runs go on. To stop them:\n${commands}`);
+    note(
+      runIds.length === 1
+        ? `\nThe run goes on. To stop it: ${commands}`
+        : `\nThe runs go on. To stop them:\n${commands}`,
+    );
     endCommand(EXIT.failed);
   });
   return withProgress(handle, key, ending).finally(stopListening);

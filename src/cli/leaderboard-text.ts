@@ -11,7 +11,10 @@ export function leaderboardText(board: Leaderboard): string {
   return [
     `${paint('bold', oneLine(words.boardTitle(board), 128))}  ${paint('dim', words.boardSize(board))}`,
     [table(header, lines), ...notes.map((note) => paint('dim', note))].join('\n'),
-    words.findingsOf(board).map((finding) => words.findingText(finding, board, quote)).join('\n'),
+    words
+      .findingsOf(board)
+      .map((finding) => words.findingText(finding, board, (name) => `"${quote(name)}"`))
+      .join('\n'),
   ]
     .filter((part) => part !== '')
     .join('\n\n');

@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { Command, CommanderError, Option } from 'commander';
-import { condition, duration, kappa, pair, port, positiveInteger, repeated, time, trialCount } from './arguments';
+import { axis, condition, duration, kappa, pair, port, positiveInteger, repeated, time, trialCount } from './arguments';
 import { addCiOptions } from './ci-options';
 import { EXIT, raiseExitCode } from './exit-codes';
 
@@ -37,6 +37,7 @@ function withRunOptions(command: Command): Command {
   return withCacheOptions(command)
     .option('--id <id>', "the run's id; an existing run is continued")
     .option('--param <name=value>', "set one of the definition's params; repeatable", pair)
+    .option('--matrix <name=a,b>', 'run each value of a param side by side; repeat it for every combination', axis)
     .addOption(label())
     .option('--only <id>', 'take the row with this id; repeatable', repeated)
     .option('--where <name=value>', 'take the rows with this metadata field or variable; repeatable', condition)

@@ -23,7 +23,11 @@ function countsOf({ total, pending, passed, failed, error, usd, waiting }: RunPr
 }
 
 /** Shows a run's progress on stderr until it ends: a bar on a terminal, else a line now and then. */
-export async function withProgress<Value>(handle: Pick<RunHandle, 'progress'>, key: string, ending: Promise<Value>): Promise<Value> {
+export async function withProgress<Value>(
+  handle: Pick<RunHandle, 'progress'>,
+  key: string,
+  ending: Promise<Value>,
+): Promise<Value> {
   const ended = new AbortController();
   const bar = process.stderr.isTTY ? await createBar(key) : undefined;
   const barEveryMs = temporalSettings().connectionOptions.address ? BILLED_BAR_EVERY_MS : BAR_EVERY_MS;

@@ -35,14 +35,19 @@ export async function runDeployed(session: Session, request: RunRequest, options
   if (!options.wait) {
     for (const one of requests) {
       await start(one);
-      await (options.json ? printJson({ runId: one.id, key, status: 'running' }) : print(`Started run ${oneLine(one.id, 200)}.`));
+      await (options.json
+        ? printJson({ runId: one.id, key, status: 'running' })
+        : print(`Started run ${oneLine(one.id, 200)}.`));
     }
     return warnIfNoWorker(session, options.taskQueue);
   }
 
   const store = await session.store();
   async function follow<Ending>(runs: Pick<RunHandle, 'progress'>, ending: Promise<Ending>): Promise<Ending> {
-    const [ended] = await Promise.all([followDeployedRun(runs, key, ending, ids), warnIfNoWorker(session, options.taskQueue)]);
+    const [ended] = await Promise.all([
+      followDeployedRun(runs, key, ending, ids),
+      warnIfNoWorker(session, options.taskQueue),
+    ]);
     for (const runId of ids) {
       // The worker has warned too, but in its own log.
       const edited = (await store.runs.find(runId))?.spec.provenance?.edited;

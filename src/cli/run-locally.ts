@@ -54,10 +54,19 @@ export async function runLocally(
   for (const { matrix, ...given } of plan(catalog)) {
     const [input, key] = [(await round?.pin(given)) ?? given, keyOf(given)];
     const id = lastingName(`id of ${key}`, () => options.id ?? newRunId(key));
-    jobs.push({ key, id, input, variants: matrix && 'evaluation' in input ? variantRequests(id, input, matrix) : undefined });
+    jobs.push({
+      key,
+      id,
+      input,
+      variants: matrix && 'evaluation' in input ? variantRequests(id, input, matrix) : undefined,
+    });
   }
 
-  const exports = await Exports.prepare(session, options, jobs.flatMap<RunName>((job) => job.variants ?? job));
+  const exports = await Exports.prepare(
+    session,
+    options,
+    jobs.flatMap<RunName>((job) => job.variants ?? job),
+  );
   const definitions = loaded.map((definition) => exports.baselines.guard(definition));
   const runner = round?.readyRunner(definitions) ?? (await LocalRunner.open(session, { ...worker, definitions }));
   const command = { session, exports, runner, round, options };

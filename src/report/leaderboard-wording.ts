@@ -44,9 +44,18 @@ export function leaderboardTable(board: Leaderboard, quote: Quote): { header: st
   };
 }
 
-function figureText({ mean = null, ci95 = null, place = 'behind' }: Partial<Figure> = {}, scorer: ScorerConfig): string {
+function figureText(
+  { mean = null, ci95 = null, place = 'behind' }: Partial<Figure> = {},
+  scorer: ScorerConfig,
+): string {
   const interval = ci95 === null ? '' : ` (${formatInterval(ci95, figuresOf(scorer))})`;
   return `${PLACE_MARKS[place] || ' '} ${formatFigure(mean, figuresOf(scorer))}${interval}`;
+}
+
+interface Bargain extends Pick<Figure, 'mostBehind'> {
+  line: Line;
+  /** Its cost over that of the best. */
+  share: number;
 }
 
 /** Who leads on one scorer. */
@@ -55,36 +64,44 @@ export interface Finding {
   mean: number | null;
   best: Line[];
   tied: Line[];
-  /** The cheapest of those two groups, if it costs less than the first of the best, and its share of that cost. */
-  bargain?: { line: Line; share: number };
+  /** The cheapest of the tied, if it costs less than the cheapest of the best. */
+  bargain?: Bargain;
 }
 
 /** Metrics have their marks in the table, and no finding. */
 export function findingsOf({ scorers, lines }: Leaderboard): Finding[] {
   return scorers.flatMap((scorer, position) => {
-    const placed = (place: Figure['place']): Line[] => lines.filter(({ figures }) => figures[position]?.place === place);
+    const placed = (place: Figure['place']): Line[] =>
+      lines.filter(({ figures }) => figures[position]?.place === place);
     const [best, tied] = [placed('best'), placed('tied')];
     const [leader] = best;
     if (leader === undefined || scorer.kind === 'metric') return [];
-    const shares = [...best, ...tied].map((line) => ({ line, share: (line.cost ?? Infinity) / (leader.cost ?? 0) }));
-    const [bargain] = shares.filter(({ share }) => share < 0.99).sort((a, b) => a.share - b.share);
+    const bestCost = Math.min(...best.map(({ cost }) => cost ?? NaN));
+    const offers = tied.map((line) => ({
+      line,
+      share: (line.cost ?? NaN) / bestCost,
+      mostBehind: line.figures[position]?.mostBehind,
+    }));
+    const [bargain] = offers.filter(({ share }) => share <= 0.99).sort((a, b) => a.share - b.share);
     return { scorer, mean: leader.figures[position]?.mean ?? null, best, tied, bargain };
   });
 }
 
-export const savingText = (share: number): string => `${Math.floor((1 - share) * 100 + 1e-9)}% less`;
+/** A test that finds no difference does not show that there is none, so the saving comes with what it may cost. */
+export function bargainText({ share, mostBehind = 0 }: Bargain): string {
+  const risk = mostBehind > 0 ? `, and may score up to ${formatFigure(Math.min(mostBehind, 1))} lower` : '';
+  return `costs ${Math.floor((1 - share) * 100 + 1e-9)}% less than the best${risk}`;
+}
 
 export function findingText({ scorer, best, tied, bargain }: Finding, board: Leaderboard, quote: Quote): string {
-  // A name may have commas of its own.
-  const names = (lines: Line[]): string =>
-    listIds(lines.map(({ name }) => `[${name}]`), MAX_NAMES, quote);
-  return [
-    `Best on ${quote(scorerTitle(scorer, board))}: ${names(best)}.`,
-    tied.length > 0 && `${plural(tied.length, 'other')} cannot be told from it.`,
-    bargain && `Of these, ${names([bargain.line])} is the cheapest, at ${savingText(bargain.share)}.`,
-  ]
-    .filter(Boolean)
-    .join(' ');
+  const names = listIds(
+    best.map(({ name }) => name),
+    MAX_NAMES,
+    quote,
+  );
+  const others = tied.length === 0 ? '' : ` ${plural(tied.length, 'other')} cannot be told from the best.`;
+  const cheapest = bargain === undefined ? '' : ` Of those, ${quote(bargain.line.name)} ${bargainText(bargain)}.`;
+  return `Best on ${quote(scorerTitle(scorer, board))}: ${names}.${others}${cheapest}`;
 }
 
 export const marksText = ({ alpha }: Leaderboard): string =>
@@ -95,10 +112,14 @@ export const marksText = ({ alpha }: Leaderboard): string =>
 export function leaderboardNotes({ lines }: Leaderboard, quote: Quote): string[] {
   const summaries = lines.map(({ run }) => run.summary);
   const paid = summaries.flatMap(({ cost }) => cost?.usd ?? []);
-  const total = formatFigure(paid.reduce((sum, usd) => sum + usd, 0), { unit: 'usd' });
+  const total = formatFigure(
+    paid.reduce((sum, usd) => sum + usd, 0),
+    { unit: 'usd' },
+  );
   const unpriced = summaries.reduce((sum, { cost }) => sum + (cost?.unpricedCalls ?? 0), 0);
   return [
-    summaries.some(({ rows }) => rows.error > 0) && 'A row with an error scores 0 here, so that failing cannot look good.',
+    summaries.some(({ rows }) => rows.error > 0) &&
+      'A row with an error scores 0 here, so that failing cannot look good.',
     paid.length > 0 &&
       `Cost is that of the task for 1,000 outputs, with no cache. These runs paid ${total} in all, scorers included` +
         (unpriced > 0 ? `, and made ${plural(unpriced, 'call')} with no known price.` : '.'),

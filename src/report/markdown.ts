@@ -54,7 +54,11 @@ export function markdown(sections: MarkdownSection[]): string {
   return `${cut}\n\nDetails are left out, to fit in a comment.\n`;
 }
 
-export async function runSection(run: RunReader, changes: ChangedRow[] = [], name = run.summary.key): Promise<MarkdownSection> {
+export async function runSection(
+  run: RunReader,
+  changes: ChangedRow[] = [],
+  name = run.summary.key,
+): Promise<MarkdownSection> {
   const { summary } = run;
   const { runId, rows, usage, comparison } = summary;
   const tokens =
@@ -81,7 +85,11 @@ export async function runSection(run: RunReader, changes: ChangedRow[] = [], nam
   };
 }
 
-export function comparisonSection(comparison: Comparison, changes: ChangedRow[], name = comparison.candidate.key): MarkdownSection {
+export function comparisonSection(
+  comparison: Comparison,
+  changes: ChangedRow[],
+  name = comparison.candidate.key,
+): MarkdownSection {
   return {
     heading: heading(name, verdictOfComparison(comparison)),
     figures: comparisonFigures(comparison),
@@ -96,7 +104,10 @@ export function leaderboardSection(board: Leaderboard): MarkdownSection {
   return {
     heading: paragraphs([
       `### ${quote(ranking.boardTitle(board))}: ${ranking.boardSize(board)}`,
-      ranking.findingsOf(board).map((finding) => `- ${ranking.findingText(finding, board, quote)}`).join('\n'),
+      ranking
+        .findingsOf(board)
+        .map((finding) => `- ${ranking.findingText(finding, board, quote)}`)
+        .join('\n'),
       table(header, lines),
       ranking.marksText(board),
       ...ranking.leaderboardNotes(board, quote),

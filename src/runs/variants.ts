@@ -35,7 +35,8 @@ export function variantsOf(matrix: unknown, fixed: object = {}): Variant[] {
 
 function checkMatrix(matrix: unknown, fixed: object): [name: string, values: JsonObject[string][]][] {
   const axes = isRecord(matrix) ? Object.entries(matrix).filter(([, values]) => values !== undefined) : [];
-  if (axes.length === 0) throw invalidInput("A matrix needs a list of values for some param, as in { model: ['a', 'b'] }.");
+  if (axes.length === 0)
+    throw invalidInput("A matrix needs a list of values for some param, as in { model: ['a', 'b'] }.");
   const checked = axes.map(([name, values]): [string, JsonObject[string][]] => {
     const refuse = (problem: string): Error => invalidInput(`In the matrix, "${oneLine(name)}" ${problem}.`);
     if (!Array.isArray(values) || values.length === 0) throw refuse('needs a list of at least one value');
@@ -53,7 +54,9 @@ function checkMatrix(matrix: unknown, fixed: object): [name: string, values: Jso
   const count = sizes.reduce((product, size) => product * size, 1);
   if (count <= MAX_VARIANTS) return checked;
   const factors = sizes.length > 1 ? ` (${sizes.join(' × ')})` : '';
-  throw invalidInput(`The matrix has ${formatCount(count)} variants${factors}, and at most ${MAX_VARIANTS} can run at once.`);
+  throw invalidInput(
+    `The matrix has ${formatCount(count)} variants${factors}, and at most ${MAX_VARIANTS} can run at once.`,
+  );
 }
 
 /**
@@ -77,7 +80,9 @@ export const isSlug = (folder: string): boolean => /[=~]/.test(folder);
 
 /** Whether each wanted param has that value. The command line can only give text, so values are compared as text. */
 export const hasParams = (params: JsonObject, wanted: Record<string, unknown>): boolean =>
-  Object.entries(wanted).every(([name, value]) => Object.hasOwn(params, name) && asText(params[name]) === asText(value));
+  Object.entries(wanted).every(
+    ([name, value]) => Object.hasOwn(params, name) && asText(params[name]) === asText(value),
+  );
 
 /** Of each set of params, those in which the sets differ. */
 export function differingParams(all: JsonObject[]): JsonObject[] {

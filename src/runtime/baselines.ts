@@ -53,7 +53,8 @@ export class Baselines {
         : new Map(runs.map((run) => [run, readerOf(baseline)]));
     for (const run of runs) {
       const base = found.get(run);
-      if (base === undefined) warn(`the baseline has no run of "${oneLine(titleOf(run), 200)}", so its own gates apply.`);
+      if (base === undefined)
+        warn(`the baseline has no run of "${oneLine(titleOf(run), 200)}", so its own gates apply.`);
       else if (base.name === run.id) throw invalidInput(`Run "${run.id}" cannot be its own baseline.`);
       else checkBaseline(base, undefined, settings.minPaired);
     }

@@ -4,10 +4,12 @@ import { findJsonProblem } from '../common/json';
 import { readRows } from '../datasets/read-rows';
 import type { RowInput } from '../datasets/row';
 import type { Evaluation } from '../definitions/evaluation';
+import type { Matrix } from '../runs/variants';
 import { DEFAULT_TASK_QUEUE, describeIssues, evaluationInput, isCommandQueue } from '../steps/inputs';
+import { variantRequests } from './matrix';
 import { Monitors } from './monitors';
 import { RunHandle } from './run-handle';
-import { readInput } from './run-input';
+import { readInput, type RunRequest } from './run-input';
 import { newRunId, startRun } from './start-run';
 import { describeWorkflow } from './workflow-status';
 
@@ -45,6 +47,11 @@ export interface StartOptions<Data extends RowInput = RowInput, GivenParams = un
   allowChanged?: boolean;
 }
 
+export interface MatrixOption<GivenParams = unknown> {
+  /** Lists of values by param, for at most 100 combinations. Each is a run whose id is `id` and then its values. */
+  matrix: Matrix<GivenParams>;
+}
+
 /**
  * Starts and follows runs on deployed workers. It talks to Temporal only, and needs no access to the store.
  *
@@ -65,20 +72,30 @@ export class EvalsClient {
     this.monitors = new Monitors(client, taskQueue);
   }
 
-  /** Starts a run. A definition in place of its key types `params` and `rows`. Passed rows enter the workflow's history. */
-  async start<Data extends RowInput, GivenParams>(
+  /** Starts a run for each combination of the matrix's values, and gives their handles in that order. */
+  start<Data extends RowInput, GivenParams>(
     evaluation: string | Evaluation<Data, GivenParams>,
-    { id, ...options }: StartOptions<NoInfer<Data>, NoInfer<GivenParams>> = {},
-  ): Promise<RunHandle> {
+    options: StartOptions<NoInfer<Data>, Partial<NoInfer<GivenParams>>> & MatrixOption<NoInfer<GivenParams>>,
+  ): Promise<RunHandle[]>;
+  /** Starts a run. A definition in place of its key types `params` and `rows`. Passed rows enter the workflow's history. */
+  start<Data extends RowInput, GivenParams>(
+    evaluation: string | Evaluation<Data, GivenParams>,
+    options?: StartOptions<NoInfer<Data>, NoInfer<GivenParams>>,
+  ): Promise<RunHandle>;
+  async start(
+    evaluation: string | { key: string },
+    { id, matrix, ...options }: StartOptions & { matrix?: unknown } = {},
+  ): Promise<RunHandle | RunHandle[]> {
     const key = typeof evaluation === 'string' ? evaluation : evaluation.key;
     const input = evaluationInput.safeParse({ ...options, evaluation: key });
     if (!input.success) throw invalidInput(`Cannot start "${key}": ${describeIssues(input.error)}`);
     await checkPayload(options);
-    return startRun(
-      this.client,
-      { id: id ?? newRunId(key), input: input.data },
-      { taskQueue: this.taskQueue, ifOpen: 'follow' },
-    );
+    const request = { id: id ?? newRunId(key), input: input.data };
+    const start = (one: RunRequest) => startRun(this.client, one, { taskQueue: this.taskQueue, ifOpen: 'follow' });
+    if (matrix === undefined) return start(request);
+    const handles = [];
+    for (const variant of variantRequests(request.id, request.input, matrix)) handles.push(await start(variant));
+    return handles;
   }
 
   getHandle(runId: string): RunHandle {

@@ -123,7 +123,11 @@ function checkInput(key: string, options: Omit<StartOptions, 'id' | 'rows'>): Ev
   return input.data;
 }
 
-function cancelOnAbort<Ending>(handle: Pick<RunHandle, 'cancel'>, ending: Promise<Ending>, signal?: AbortSignal): Promise<Ending> {
+function cancelOnAbort<Ending>(
+  handle: Pick<RunHandle, 'cancel'>,
+  ending: Promise<Ending>,
+  signal?: AbortSignal,
+): Promise<Ending> {
   const cancel = (): void => void handle.cancel().catch(() => undefined);
   if (signal?.aborted) cancel();
   signal?.addEventListener('abort', cancel);

@@ -51,7 +51,9 @@ export async function bundleFolders(dir: string, runs: RunName[]): Promise<Map<s
 
 function refuseBundle(dir: string): void {
   if (!hasManifest(dir)) return;
-  throw invalidInput(`${resolve(dir)} is one run's bundle, and several runs need a folder each. Name another folder, or delete it.`);
+  throw invalidInput(
+    `${resolve(dir)} is one run's bundle, and several runs need a folder each. Name another folder, or delete it.`,
+  );
 }
 
 function checkVariantsFolder(dir: string): void {

@@ -143,10 +143,20 @@ export class Exports {
     const { runs, options } = this;
     if (runs.length === 0) return;
     const names = new Map(this.planned.map((run) => [run.id, titleOf(run)]));
-    if (options.junit !== undefined) await writeOutputFile(options.junit, junit(runs.map(({ run }) => run), [], names));
+    if (options.junit !== undefined)
+      await writeOutputFile(
+        options.junit,
+        junit(
+          runs.map(({ run }) => run),
+          [],
+          names,
+        ),
+      );
     if (options.markdown !== undefined) {
       const tables = this.boards.map(leaderboardSection);
-      const sections = await Promise.all(runs.map(({ run, changes }) => runSection(run, changes, names.get(run.summary.runId))));
+      const sections = await Promise.all(
+        runs.map(({ run, changes }) => runSection(run, changes, names.get(run.summary.runId))),
+      );
       await writeOutputFile(options.markdown, [markdown([...tables, ...sections])]);
     }
   }

@@ -17,7 +17,9 @@ export interface VariantRequest {
 /** One ordinary run for each variant. Their ids follow from `id`, so the same id continues them all. */
 export function variantRequests(id: string, input: EvaluationInput, matrix: unknown): VariantRequest[] {
   if (input.failedIn?.includes('@latest'))
-    throw invalidInput("With a matrix, --failed-in takes a run's id or a folder, since the latest run changes as variants end.");
+    throw invalidInput(
+      "With a matrix, --failed-in takes a run's id or a folder, since the latest run changes as variants end.",
+    );
   return variantsOf(matrix, input.params).map((variant) => {
     const fits = checkRunId(id).length + variant.slug.length < MAX_ID_LENGTH;
     return {
@@ -70,10 +72,21 @@ export class RunGroup {
 
   /** The counts of all variants together. */
   async progress(): Promise<RunProgress> {
-    const sum: RunProgress = { phase: 'loading', tokens: 0, continued: false, total: 0, passed: 0, failed: 0, error: 0, skipped: 0, pending: 0 };
+    const sum: RunProgress = {
+      phase: 'loading',
+      tokens: 0,
+      continued: false,
+      total: 0,
+      passed: 0,
+      failed: 0,
+      error: 0,
+      skipped: 0,
+      pending: 0,
+    };
     for (const handle of await this.handles()) {
       const counts: Partial<RunProgress> = this.ended.get(handle.runId) ?? (await handle.progress().catch(() => ({})));
-      for (const name of ['total', 'passed', 'failed', 'error', 'skipped', 'pending'] as const) sum[name] += counts[name] ?? 0;
+      for (const name of ['total', 'passed', 'failed', 'error', 'skipped', 'pending'] as const)
+        sum[name] += counts[name] ?? 0;
       if (counts.usd !== undefined) sum.usd = (sum.usd ?? 0) + counts.usd;
       sum.waiting ??= counts.waiting;
     }
@@ -85,6 +98,8 @@ export class RunGroup {
   }
 
   private async handles(): Promise<RunHandle[]> {
-    return (await Promise.allSettled(this.starts)).flatMap((start) => (start.status === 'fulfilled' ? start.value : []));
+    return (await Promise.allSettled(this.starts)).flatMap((start) =>
+      start.status === 'fulfilled' ? start.value : [],
+    );
   }
 }

@@ -23,7 +23,9 @@ export async function openBaselines(
   let missing: Error | undefined;
   for (const candidate of candidates) {
     try {
-      const base = await (isFolder ? openInFolder(session, reference, candidate) : openInStore(session, reference, candidate));
+      const base = await (isFolder
+        ? openInFolder(session, reference, candidate)
+        : openInStore(session, reference, candidate));
       if (keys.size === 1 || base.summary.key === candidate.key) baselines.set(candidate, base);
     } catch (error) {
       if (!isFailure(error, 'RunNotFound')) throw error;
@@ -34,7 +36,11 @@ export async function openBaselines(
   throw missing ?? evalsError('RunNotFound', `The baseline ${reference} is a run of none of ${[...keys].join(', ')}.`);
 }
 
-async function openInStore(session: Session, reference: string, { key, id, input, variant }: RunName): Promise<RunReader> {
+async function openInStore(
+  session: Session,
+  reference: string,
+  { key, id, input, variant }: RunName,
+): Promise<RunReader> {
   const limit = input !== undefined && 'limit' in input ? input.limit : undefined;
   const record = await findBaseline(await session.store(), withKey(reference, key), id, limit, variant?.params);
   return openRecord(session, record);

@@ -56,7 +56,8 @@ export interface RunName extends Pick<RunRecord, 'id' | 'key'> {
 export const nameOfRun = (run: RunReader) => ({ key: run.summary.key, id: run.summary.runId, run });
 
 /** As in `support-qa`, or `support-qa (model=small)`. */
-export const titleOf = ({ key, variant }: RunName): string => (variant === undefined ? key : `${key} (${variant.name})`);
+export const titleOf = ({ key, variant }: RunName): string =>
+  variant === undefined ? key : `${key} (${variant.name})`;
 
 /** Like {@link openRun}, but a folder of bundles gives them all, be they of evaluations or of their variants. */
 export async function openRuns(session: Session, reference: string): Promise<(RunName & { run: RunReader })[]> {
@@ -76,7 +77,9 @@ export const variantsIn = (dir: string): string[] => (hasManifest(dir) ? [] : bu
 export function keysIn(dir: string): string[] {
   const holdsRuns = (name: string): boolean => hasManifest(join(dir, name)) || variantsIn(join(dir, name)).length > 0;
   if (hasManifest(dir) || !isFolder(dir)) return [];
-  return readdirSync(dir).filter((name) => !isSlug(name) && holdsRuns(name)).sort();
+  return readdirSync(dir)
+    .filter((name) => !isSlug(name) && holdsRuns(name))
+    .sort();
 }
 
 export async function loadVariants(dir: string): Promise<(RunName & { run: RunReader })[]> {

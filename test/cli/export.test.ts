@@ -40,7 +40,7 @@ test('so is a file that could not be written, and several runs in the place of o
   await expect(check(join(folder, 'qa.ts/junit.xml'))).rejects.toThrow('qa.ts is a file');
   await expect(check(join(folder, 'out/run.json'))).rejects.toThrow('another output takes');
   await expect(check(join(folder, 'a'), join(folder, 'a'))).rejects.toThrow('--markdown names');
-  await expect(bundleFolders(await bundleOf([1]), ['a', 'b'])).rejects.toThrow("is one run's bundle");
+  await expect(bundleFolders(await bundleOf([1]), [{ key: 'a' }, { key: 'b' }])).rejects.toThrow("is one run's bundle");
 });
 
 test('a run that misses its gate writes every export with no key in it, and report writes the bundle again', async () => {

@@ -11,6 +11,8 @@ export interface Placing {
   place: 'best' | 'tied' | 'behind';
   /** Of its test against the best. */
   adjustedP?: number;
+  /** How far its mean may be behind the best: the far end of the 95% interval of their difference. */
+  mostBehind?: number;
 }
 
 /**
@@ -35,9 +37,10 @@ export function placeRuns(sheets: ScoreSheet[], scorer: ScorerConfig, alpha: num
   // The first pairs are those of the best with each other run.
   const againstBest = withVerdicts(tests, alpha);
   const placings = others.map(({ sheet, merit }, position): [ScoreSheet, Placing] => {
-    const { verdict, adjustedP } = againstBest[position] ?? {};
+    const { verdict, adjustedP, ci95 } = againstBest[position] ?? {};
     if (best.merit - merit <= ROUNDING * Math.abs(merit)) return [sheet, { place: 'best' }];
-    return [sheet, { place: verdict === 'regressed' ? 'behind' : 'tied', adjustedP }];
+    const mostBehind = ci95 ? Math.max(...ci95.map((bound) => -bound * SIGNS[scorer.direction])) : undefined;
+    return [sheet, { place: verdict === 'regressed' ? 'behind' : 'tied', adjustedP, mostBehind }];
   });
   return new Map([[best.sheet, { place: 'best' }], ...placings]);
 }

@@ -72,7 +72,8 @@ export class ScoreSheet {
     this.rows++;
     this.indexes[place] = trials[0].index;
     const ended = trials.filter(({ status }) => status !== 'pending' && status !== 'skipped');
-    if (ended.length > 0) this.passes[place] = ended.filter(({ status }) => status === 'passed').length > ended.length / 2;
+    if (ended.length > 0)
+      this.passes[place] = ended.filter(({ status }) => status === 'passed').length > ended.length / 2;
 
     for (const [position, scorer] of scorers.entries()) {
       const [column, standing] = [this.columns[position], standingOf(heads, scorer, position)];

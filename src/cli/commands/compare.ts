@@ -42,7 +42,12 @@ export function compare(base: string, candidates: [string, ...string[]], options
 }
 
 /** Compares a run, or each in a folder of bundles, with its own baseline. */
-async function compareWithBaselines(session: Session, baseReference: string, reference: string, options: Options): Promise<void> {
+async function compareWithBaselines(
+  session: Session,
+  baseReference: string,
+  reference: string,
+  options: Options,
+): Promise<void> {
   const { alpha, minPaired } = options;
   const candidates = await openRuns(session, reference);
   const baselines = await openBaselines(session, baseReference, candidates);
@@ -68,7 +73,12 @@ async function compareWithBaselines(session: Session, baseReference: string, ref
 }
 
 /** Sets all runs in one table, and tests each later one against the first. */
-async function compareSeveral(session: Session, baseReference: string, references: string[], options: Options): Promise<void> {
+async function compareSeveral(
+  session: Session,
+  baseReference: string,
+  references: string[],
+  options: Options,
+): Promise<void> {
   if (references.length >= MAX_VARIANTS)
     throw invalidInput(`At most ${MAX_VARIANTS} runs can be compared at once (got ${references.length + 1}).`);
   const settings = { alpha: options.alpha, minPaired: options.minPaired };

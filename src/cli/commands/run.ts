@@ -47,7 +47,9 @@ export function run(files: string[], options: RunOptions & { watch?: boolean }):
     // With no --param, a run that is continued keeps its own.
     const keepsParams = param === undefined && matrix === undefined && id !== undefined;
     // Every variant's params are checked. The first tells which names each evaluation takes.
-    const [shares = []] = keepsParams ? [] : (variants ?? [{ params: {} }]).map(({ params }) => shareParams(evaluations, { ...param, ...params }));
+    const [shares = []] = keepsParams
+      ? []
+      : (variants ?? [{ params: {} }]).map(({ params }) => shareParams(evaluations, { ...param, ...params }));
     const common = inputFromFlags(options);
     return evaluations.map((definition, position) => {
       const cache = common.cache ?? (watch && definition.cache === undefined ? true : undefined);

@@ -18,7 +18,12 @@ interface RowSectionProps extends Pick<RowListProps, 'query' | 'matches' | 'note
 }
 
 /** A run's rows, with filters by status, scorer and cause. */
-export function RowSection({ summary: { scorers, errors, trials, flaky = 0 }, figures, counts, ...list }: RowSectionProps) {
+export function RowSection({
+  summary: { scorers, errors, trials, flaky = 0 },
+  figures,
+  counts,
+  ...list
+}: RowSectionProps) {
   const { query } = list;
   const statuses: RowListProps['statuses'] = STATUSES.map((status) => [status, STATUS_NAMES[status], counts[status]]);
   statuses.unshift(['', trials === undefined ? 'All' : 'All trials', counts.total]);
@@ -30,8 +35,20 @@ export function RowSection({ summary: { scorers, errors, trials, flaky = 0 }, fi
   const causes: Choices = causeNames.map((name) => [name, name]);
   const selects = (
     <>
-      <Select name="scorer" label="Scorer" choices={[['', 'Any scorer'], ...missed]} query={query} isUseful={judging.length > 1} />
-      <Select name="cause" label="Cause of error" choices={[['', 'Any cause'], ...causes]} query={query} isUseful={errors.length > 0} />
+      <Select
+        name="scorer"
+        label="Scorer"
+        choices={[['', 'Any scorer'], ...missed]}
+        query={query}
+        isUseful={judging.length > 1}
+      />
+      <Select
+        name="cause"
+        label="Cause of error"
+        choices={[['', 'Any cause'], ...causes]}
+        query={query}
+        isUseful={errors.length > 0}
+      />
     </>
   );
   return <RowList title="Rows" columns={COLUMNS} statuses={statuses} selects={selects} {...list} />;

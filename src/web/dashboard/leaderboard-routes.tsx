@@ -31,6 +31,8 @@ export function addLeaderboardRoutes(app: Hono, site: Site): void {
       runHref,
       rowHref: ({ run }, { index }) => links.row(run.summary.runId, index),
     });
-    return context.html(site.page({ ...frame, within: ownerOf(first), styles: [...styles, RUN_PICKER_STYLES] }, children));
+    return context.html(
+      site.page({ ...frame, within: ownerOf(first), styles: [...styles, RUN_PICKER_STYLES] }, children),
+    );
   });
 }

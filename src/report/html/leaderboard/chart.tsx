@@ -32,7 +32,9 @@ export function TradeOffs({ board }: { board: Leaderboard }) {
   const charts = board.scorers.flatMap((scorer, position) => {
     const points = ranked.flatMap((line): Point[] => {
       const [figure, value] = [line.figures[position], line[price.field]];
-      return typeof figure?.mean !== 'number' || value === null ? [] : [{ ...figure, line, mean: figure.mean, price: value }];
+      return typeof figure?.mean !== 'number' || value === null
+        ? []
+        : [{ ...figure, line, mean: figure.mean, price: value }];
     });
     return scorer.kind === 'metric' || points.length < 2 ? [] : <TradeOff {...{ board, scorer, price, points }} />;
   });
@@ -49,8 +51,8 @@ export function TradeOffs({ board }: { board: Leaderboard }) {
         </div>
       </div>
       <p class="note small">
-        Higher and further left is better. Each bar is a 95% interval. The dashed line joins the runs that no other beats
-        on both.
+        Higher and further left is better. Each bar is a 95% interval. The dashed line joins the runs that no other
+        beats on both.
         {price.name !== 'cost' && ' Give the models a price to see cost here.'}
         {unpriced.length > 0 && ` Left out, with unknown ${price.name}: ${unpriced.join(', ')}.`}
       </p>
@@ -85,7 +87,12 @@ function TradeOff({ board, scorer, price, points }: TradeOffProps) {
   return (
     <figure>
       <h3>{title}</h3>
-      <svg width="100%" height={HEIGHT + 26} role="img" aria-label={`${title} against ${price.name}. ${points.map(describe).join('; ')}`}>
+      <svg
+        width="100%"
+        height={HEIGHT + 26}
+        role="img"
+        aria-label={`${title} against ${price.name}. ${points.map(describe).join('; ')}`}
+      >
         {up.ticks.map((tick) => (
           <>
             <line class="axis" x1="0" x2="100%" y1={y(tick)} y2={y(tick)} />
@@ -111,15 +118,17 @@ function TradeOff({ board, scorer, price, points }: TradeOffProps) {
             ci95 && <line class={`stroke ${place}`} x1={x(at)} x2={x(at)} y1={y(ci95[0])} y2={y(ci95[1])} />,
         )}
         {/* The better points come last, and so lie on top. */}
-        {points.toSorted((a, b) => a.mean - b.mean).map((point) => (
-          <g class={`point ${point.place ?? 'behind'}`}>
-            <title>{describe(point)}</title>
-            <circle class="fill" cx={x(point.price)} cy={y(point.mean)} r="10" />
-            <text x={x(point.price)} y={y(point.mean)} dy="4" text-anchor="middle">
-              {numberOf(point.line, board)}
-            </text>
-          </g>
-        ))}
+        {points
+          .toSorted((a, b) => a.mean - b.mean)
+          .map((point) => (
+            <g class={`point ${point.place ?? 'behind'}`}>
+              <title>{describe(point)}</title>
+              <circle class="fill" cx={x(point.price)} cy={y(point.mean)} r="10" />
+              <text x={x(point.price)} y={y(point.mean)} dy="4" text-anchor="middle">
+                {numberOf(point.line, board)}
+              </text>
+            </g>
+          ))}
       </svg>
       <figcaption class="muted small">
         {price.unit}

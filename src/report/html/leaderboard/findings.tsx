@@ -1,10 +1,10 @@
 import type { Leaderboard, Line } from '../../../analysis/leaderboard';
 import { formatCount } from '../../../common/text';
-import { costText, type Finding, findingsOf, PLACE_MARKS, savingText, scorerTitle } from '../../leaderboard-wording';
+import { bargainText, type Finding, findingsOf, PLACE_MARKS, scorerTitle } from '../../leaderboard-wording';
 import { figuresOf, formatFigure } from '../../wording';
 import { RunName } from './run-name';
 
-const MAX_NAMES = 4;
+const MAX_NAMES = 5;
 
 /** For each scorer, the runs that are worth choosing from. */
 export const Findings = ({ board }: { board: Leaderboard }) => (
@@ -15,7 +15,13 @@ export const Findings = ({ board }: { board: Leaderboard }) => (
   </div>
 );
 
-function FindingCard({ finding: { scorer, mean, best, tied, bargain }, board }: { finding: Finding; board: Leaderboard }) {
+function FindingCard({
+  finding: { scorer, mean, best, tied, bargain },
+  board,
+}: {
+  finding: Finding;
+  board: Leaderboard;
+}) {
   const names = (lines: Line[]) => (
     <>
       {lines.slice(0, MAX_NAMES).map((line) => (
@@ -40,12 +46,10 @@ function FindingCard({ finding: { scorer, mean, best, tied, bargain }, board }: 
         </div>
         {bargain && (
           <div>
-            <dt>Cheapest of these</dt>
+            <dt>The cheapest of those</dt>
             <dd>
               {names([bargain.line])}
-              <span class="muted">
-                {costText(bargain.line)} per 1,000, <b>{savingText(bargain.share)}</b> than the best
-              </span>
+              <span class="muted">It {bargainText(bargain)}.</span>
             </dd>
           </div>
         )}

@@ -22,7 +22,9 @@ export interface LeaderboardProps extends TableProps, RowsProps {
 }
 
 /** The page that helps to choose among runs, for a file or for the dashboard to frame. */
-export async function leaderboardView(props: LeaderboardProps): Promise<Required<Omit<PageProps, 'banner' | 'isServed'>>> {
+export async function leaderboardView(
+  props: LeaderboardProps,
+): Promise<Required<Omit<PageProps, 'banner' | 'isServed'>>> {
   const { board, picker } = props;
   const { section, disagreements } = await sideBySide(props);
   const children = (
@@ -30,7 +32,14 @@ export async function leaderboardView(props: LeaderboardProps): Promise<Required
       <h1>{boardTitle(board)}</h1>
       <p class="note">
         {boardSize(board)}. They disagree on{' '}
-        {disagreements === 0 ? 'none' : <a href="#status=split" data-view>{plural(disagreements, 'row')}</a>}.
+        {disagreements === 0 ? (
+          'none'
+        ) : (
+          <a href="#status=split" data-view>
+            {plural(disagreements, 'row')}
+          </a>
+        )}
+        .
       </p>
       {picker}
       <Findings board={board} />
@@ -45,7 +54,8 @@ export async function leaderboardView(props: LeaderboardProps): Promise<Required
   return { title, children, styles: [LEADERBOARD_STYLES], scripts: rowScripts(EMBEDDED_ROWS) };
 }
 
-export const leaderboardPage = async (props: LeaderboardProps): Promise<string> => pageHtml(await leaderboardView(props));
+export const leaderboardPage = async (props: LeaderboardProps): Promise<string> =>
+  pageHtml(await leaderboardView(props));
 
 function AgainstFirst({ board, comparisons = [] }: LeaderboardProps) {
   const [first, ...others] = board.lines;
@@ -59,7 +69,8 @@ function AgainstFirst({ board, comparisons = [] }: LeaderboardProps) {
         return (
           <details class="group" open={!comparison.passed}>
             <summary>
-              <RunName line={others[position] ?? first} board={board} /> <Badge tone={tone}>{title.toLowerCase()}</Badge>
+              <RunName line={others[position] ?? first} board={board} />{' '}
+              <Badge tone={tone}>{title.toLowerCase()}</Badge>
             </summary>
             <ComparedScorers comparison={comparison} />
             <ComparedSlices slicings={slicings} />

@@ -53,7 +53,15 @@ export async function sideBySide(props: RowsProps): Promise<{ section: Child; di
         matches={{ count: entries.length, isWhole: true }}
         notes={notes}
         statuses={[['', 'All', rows.length], ...statuses]}
-        selects={<Select name="scorer" label="Scorer" choices={[['', 'Any scorer'], ...disputed]} query={ALL_ROWS} isUseful={judging.size > 1} />}
+        selects={
+          <Select
+            name="scorer"
+            label="Scorer"
+            choices={[['', 'Any scorer'], ...disputed]}
+            query={ALL_ROWS}
+            isUseful={judging.size > 1}
+          />
+        }
       >
         {entries.slice(0, ALL_ROWS.pageSize).map(({ html }) => raw(html))}
       </RowList>

@@ -19,7 +19,9 @@ export function linearScale(values: number[]): Scale {
   const first = Math.min(Math.floor(least / step + 1e-9), last - 1);
   return {
     shareOf: (value) => (value / step - first) / (last - first),
-    ticks: Array.from({ length: last - first + 1 }, (_, position) => Number(((first + position) * step).toPrecision(12))),
+    ticks: Array.from({ length: last - first + 1 }, (_, position) =>
+      Number(((first + position) * step).toPrecision(12)),
+    ),
   };
 }
 
@@ -32,7 +34,9 @@ export function priceScale(values: number[]): Scale {
   const shareOf = (value: number): number => (Math.log10(value) - low) / (high - low);
   const powers = Array.from({ length: Math.ceil(high - low) + 1 }, (_, position) => 10 ** (Math.floor(low) + position));
   const ticksAt = (factors: number[]): number[] =>
-    powers.flatMap((power) => factors.map((factor) => factor * power)).filter((tick) => shareOf(tick) >= 0 && shareOf(tick) <= 1);
+    powers
+      .flatMap((power) => factors.map((factor) => factor * power))
+      .filter((tick) => shareOf(tick) >= 0 && shareOf(tick) <= 1);
   const ticks = [ticksAt([1, 2, 5]), ticksAt([1, 3])].find(({ length }) => length <= MAX_TICKS) ?? ticksAt([1]);
   return { shareOf, ticks, isLogarithmic: true };
 }

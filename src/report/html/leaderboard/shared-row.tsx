@@ -57,7 +57,9 @@ export function SharedRowView({ row: { place, agreement, passes }, question, chi
           {passes.length > MAX_DISCS
             ? passing
             : passes.map((passed, position) => (
-                <span class={`disc ${passed === undefined ? 'absent' : passed ? 'passed' : 'failed'}`}>{position + 1}</span>
+                <span class={`disc ${passed === undefined ? 'absent' : passed ? 'passed' : 'failed'}`}>
+                  {position + 1}
+                </span>
               ))}
         </span>
       </summary>
@@ -99,7 +101,11 @@ export function Answer({ board, line, row, passes, length, rowHref }: AnswerProp
       <h3>
         <RunName line={line} board={board} /> <Badge tone={status}>{status}</Badge>
       </h3>
-      <Field name={shown.trial === undefined ? name : `${name}, trial ${shown.trial}`} part="output" text={output && clip(output, length)} />
+      <Field
+        name={shown.trial === undefined ? name : `${name}, trial ${shown.trial}`}
+        part="output"
+        text={output && clip(output, length)}
+      />
       <Marks row={row} config={line.run.config} />
       {why.map(({ name, reason }) => (
         <p class="muted small">

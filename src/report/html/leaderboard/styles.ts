@@ -20,7 +20,6 @@ export const LEADERBOARD_STYLES = `
 .findings dt { font-size: 12.5px; font-weight: 600; color: var(--tone, var(--muted)); margin-bottom: 3px; }
 .findings dd { display: grid; gap: 3px; }
 .findings .best bdi { font-weight: 600; }
-.findings dd b { color: var(--text); }
 .board td { padding-block: 7px; }
 .board .note { margin-block: 6px 0; }
 .score > div { display: grid; grid-template-columns: 64px auto; gap: 0 8px; align-items: center; }

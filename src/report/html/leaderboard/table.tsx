@@ -47,9 +47,11 @@ export function LeaderboardTable({ board, runHref }: TableProps) {
         })}
       </Table>
       <p class="note small">{words.marksText(board)}</p>
-      {words.leaderboardNotes(board, (name) => oneLine(name, 160)).map((note) => (
-        <p class="note small">{note}</p>
-      ))}
+      {words
+        .leaderboardNotes(board, (name) => oneLine(name, 160))
+        .map((note) => (
+          <p class="note small">{note}</p>
+        ))}
     </div>
   );
 }
