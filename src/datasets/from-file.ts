@@ -1,12 +1,12 @@
 import { basename, dirname, resolve } from 'node:path';
 import { z } from 'zod';
+import { callerFile } from '../common/caller-file';
+import type { ChatMessage } from '../common/chat-message';
 import { invalidDataset } from '../common/errors';
 import type { JsonObject } from '../common/json';
 import { parseOptions } from '../common/options';
 import { noteSourceFile } from '../common/source-files';
 import { plain } from '../common/text';
-import { callerFile } from '../definitions/caller-file';
-import type { ChatMessage } from '../models/model';
 import { checkRow } from './check-row';
 import { rowMapper } from './columns';
 import { endsWithReply } from './conversation';

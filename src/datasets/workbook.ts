@@ -59,7 +59,7 @@ function parseSheet(file: DataFile, bytes: Buffer, wanted: string | undefined): 
   return {
     name,
     others: names.filter((other) => other !== name),
-    rows: (sheet['!data'] ?? []) as Sheet['rows'],
+    rows: sheet['!data'] ?? [],
     merges: sheet['!merges'] ?? [],
     date1904: book?.WBProps?.date1904 === true,
   };

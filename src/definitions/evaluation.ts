@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { callerFile } from '../common/caller-file';
 import { isRecord, type JsonObject } from '../common/json';
 import { aFunction, type Duration, duration, parseOptions } from '../common/options';
 import type { Dataset } from '../datasets/dataset';
@@ -7,7 +8,6 @@ import type { Task, Tool } from '../models/task';
 import { type ToolOption, withJsonSchema } from '../models/tool';
 import type { Scorer } from '../scorers/types';
 import { trials } from '../steps/inputs';
-import { callerFile } from './caller-file';
 import { checkBackend } from './check-backend';
 import { type CheckedRunOptions, defaultMaxOutage, ownerOf, type RunOptions, runOptions } from './run-options';
 

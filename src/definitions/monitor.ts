@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { callerFile } from '../common/caller-file';
 import { invalidDefinition } from '../common/errors';
 import { isRecord } from '../common/json';
 import { aFunction, type Duration, duration, parseOptions } from '../common/options';
@@ -8,7 +9,6 @@ import { type Destination, takesAlerts } from '../publish/destination';
 import type { Scorer } from '../scorers/types';
 import type { TraceSource } from '../traces/source';
 import type { Trace } from '../traces/trace';
-import { callerFile } from './caller-file';
 import { checkBackend } from './check-backend';
 import { type CheckedRunOptions, defaultMaxOutage, ownerOf, type RunOptions, runOptions } from './run-options';
 

@@ -1,18 +1,9 @@
 import { z } from 'zod';
+import type { ChatMessage } from '../common/chat-message';
 import { isRecord, type Json, type JsonObject } from '../common/json';
 import type { Usage } from '../steps/usage';
 
-/** A message in the form of the Chat Completions API, which is also how datasets hold conversations. */
-export interface ChatMessage {
-  role: string;
-  /** Text, or a list of parts such as `{ type: 'text', text }`. */
-  content: Json;
-  name?: string;
-  tool_calls?: { id: string; type: 'function'; function: { name: string; arguments: string } }[];
-  tool_call_id?: string;
-  /** On a turn that this model gave earlier: the {@link ModelReply.native} of that reply. */
-  native?: Json;
-}
+export type { ChatMessage };
 
 export interface ModelRequest {
   messages: ChatMessage[];
