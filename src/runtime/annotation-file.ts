@@ -37,12 +37,13 @@ function entryOf(record: FileRecord, hasTrials: boolean): Entry | undefined {
   const id = cellOf(record, 'id');
   if (id === '') throw problemAt(place, 'the id is missing');
   const trial = cellOf(record, 'trial');
-  if (hasTrials && !/^\d+(\.0)?$/.test(trial))
+  const namesTrial = hasTrials || trial !== '';
+  if (namesTrial && !/^\d+(\.0)?$/.test(trial))
     throw problemAt(place, `the trial must be a whole number from 0 (got ${quoteName(trial)})`);
   return {
     place,
     id,
-    trial: hasTrials ? Number(trial) : undefined,
+    trial: namesTrial ? Number(trial) : undefined,
     value,
     note: cellOf(record, 'note', MAX_NOTE_LENGTH) || undefined,
     author: cellOf(record, 'author', MAX_AUTHOR_LENGTH) || undefined,

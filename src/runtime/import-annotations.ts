@@ -77,7 +77,7 @@ async function findRows(run: RunReader, entries: Entry[]): Promise<Map<number, E
   const byIndex = new Map<number, Entry[]>();
   for (const entry of entries) {
     const own = marked.get(indexInCheck(entry.check));
-    const isOwn = own !== undefined && own.trial === entry.trial && maySpell(entry.id, own.id);
+    const isOwn = own !== undefined && (own.trial ?? 0) === (entry.trial ?? 0) && maySpell(entry.id, own.id);
     const index = isOwn ? own.index : indexOfKey.get(rowKey(entry));
     if (index === undefined) {
       const trial = entry.trial === undefined ? '' : ` and trial ${entry.trial}`;

@@ -1,6 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from '@jest/globals';
+import { Store } from '../../src/store/store';
 import { project, ROOT } from '../support/project';
 
 test('the examples of an agent, retrieval, classes and an image pass with no key', async () => {
@@ -27,6 +28,10 @@ test('the example of a judge is found too lenient, and is improved from its bund
   const scorer = ['--scorer', 'good-quote'];
   const first = project({ 'quotes.eval.ts': source, 'a.csv': example('made-up-annotations.csv') });
   expect((await first.cli(['run', 'quotes.eval.ts', '--id', 'first'])).stderr).toContain('paid');
+  const store = await Store.open('default', join(first.folder, '.evals/evals.db'));
+  const { spec } = await store.runs.get('first').finally(() => store.close());
+  expect(spec.rubrics['good-quote']).toBe('The answer gives the customer a total.');
+  expect(JSON.stringify(spec.config)).not.toContain('gives the customer');
   const sheet = await first.cli(['annotate', 'first', ...scorer, '--sample', '2']);
   expect(sheet.stdout).toMatch(/^"id",.*\n"order-77",.*\n"order-102",.*\n$/);
   await first.cli(['annotate', 'first', 'a.csv', ...scorer, '--random']);

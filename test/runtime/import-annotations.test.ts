@@ -78,6 +78,7 @@ test.each([
 test("a file without the columns, another run's sheet, an unknown scorer and a metric are refused", async () => {
   const run = await judgedRun([1]);
   await expect(importFile(run, 'id,label\nr0,pass')).rejects.toThrow('"value"');
+  await expect(importFile(run, 'id,trial,value\nr0,0,pass\nr0,1,pass')).rejects.toThrow('the id "r0" and trial 1');
   await expect(importFile(run, 'id,value\n')).rejects.toThrow('has no rows');
   const other = await sheetOf(await judgedRun([{ output: 'another answer', scores: [1] }]));
   await expect(importFile(run, filled(other))).rejects.toThrow('line 2: row "r0" has another output in this run');
