@@ -4,3 +4,11 @@ import { plain } from './text';
 export function warn(message: string): void {
   process.stderr.write(`warning: ${plain(message)}\n`);
 }
+
+const given = new Set<string>();
+
+/** For what every row of a run would repeat. */
+export function warnOnce(message: string): void {
+  if (!given.has(message)) warn(message);
+  given.add(message);
+}

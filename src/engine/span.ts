@@ -40,7 +40,9 @@ export async function runSpan(
 
   try {
     do {
-      const { status, tokens, usd, halt, worked, sharedCause, retryInMs, wait } = await runner.evaluate(span.next);
+      const { status, tokens, usd, unpriced, halt, worked, sharedCause, retryInMs, wait } = await runner.evaluate(
+        span.next,
+      );
       span.next++;
       span.elapsedMs = Date.now() - startedAt;
       // The row's own evaluateRow will report it, tokens included. It reports a wait at once, from the store.
@@ -48,6 +50,7 @@ export async function runSpan(
       if (status !== 'pending') counts[status]++;
       span.tokens += tokens;
       if (usd !== undefined) span.usd = (span.usd ?? 0) + usd;
+      span.unpriced ??= unpriced;
       span.halt = halt;
       span.sharedCause = worked ? sharedCause : undefined;
       span.recovered ||= worked && sharedCause === undefined;

@@ -1,5 +1,5 @@
 import { hashJson } from '../common/json';
-import { warn } from '../common/warn';
+import { warnOnce } from '../common/warn';
 import { ENGINE, type PayingLink } from './engine-link';
 import type { Model, ModelReply, ModelRequest } from './model';
 import { assertPriced, type Pricer, pricerOf } from './price';
@@ -49,16 +49,11 @@ async function ask(caller: Caller, model: Model, question: Question, costOf: Pri
   return reply;
 }
 
-const warnedOf = new Set<string>();
-
 function isCacheable({ endpoint, model }: Model): boolean {
   if (endpoint !== undefined) return true;
-  if (!warnedOf.has(model)) {
-    warnedOf.add(model);
-    warn(
-      `the model "${model}" has no endpoint, so its calls are not cached. ` +
-        "Give it one, as in fromAiSdk(model, { endpoint: 'https://api.openai.com/v1' }).",
-    );
-  }
+  warnOnce(
+    `the model "${model}" has no endpoint, so its calls are not cached. ` +
+      "Give it one, as in fromAiSdk(model, { endpoint: 'https://api.openai.com/v1' }).",
+  );
   return false;
 }

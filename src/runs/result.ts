@@ -61,6 +61,7 @@ export type StoredMessage = TraceMessage | { role: string; sameAs: string };
 
 /** The sum of a task's recordings. */
 export interface Recorded extends Recording {
+  cost?: number;
   /** The calls behind `usage` and `cost`, and those of them that `cost` leaves out. */
   calls?: number;
   unpricedCalls?: number;

@@ -72,6 +72,7 @@ export const PACED_ATTEMPTS = 20;
 
 const spending = z.object({
   usd: z.number().optional().describe('Dollars paid in all passes. Absent when no call had a price.'),
+  unpriced: z.boolean().optional().describe('Set when a call was made whose price is unknown.'),
   halt: z.string().optional().describe('Why it left a row pending, and no more should start: `costBudget` is spent.'),
 });
 

@@ -105,6 +105,8 @@ export interface RunProgress extends RowCounts {
   tokens: number;
   /** Dollars paid for those rows, in any pass. Absent while no call has had a price. */
   usd?: number;
+  /** Set once a call has been made whose price is unknown. */
+  unpriced?: boolean;
   /** Whether the run existed before this pass. */
   continued: boolean;
   /** Set while rows wait, as for an outage to end. `until` is an ISO time. */

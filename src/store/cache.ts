@@ -8,6 +8,8 @@ export interface CacheEntry<Value> {
   value: Value;
   recorded: Recorded;
   conversation: TraceMessage[];
+  /** The hashes of the model requests that were made inside it. */
+  requests: string[];
   latencyMs: number;
 }
 

@@ -18,6 +18,8 @@ export interface PassState {
   tokens: number;
   /** What the rows that it has gone through cost, in this pass and earlier ones. */
   usd?: number;
+  /** Whether a call of theirs had no price. */
+  unpriced?: boolean;
   /** Consecutive rows that failed for a cause that all share. */
   streak: number;
   /** Why no more rows start. */

@@ -20,9 +20,9 @@ export class Progress {
   }
 
   show(): void {
-    const { phase, total, passed, failed, error, skipped, pending, tokens, usd, waiting } = this.read();
+    const { phase, total, passed, failed, error, skipped, pending, tokens, usd, unpriced, waiting } = this.read();
     const wait = waiting === undefined ? '' : ` **Waiting** for ${waiting.reason} until ${waiting.until}.`;
-    const cost = usd === undefined ? '' : ` $${usd.toFixed(4)} so far.`;
+    const cost = usd === undefined ? '' : ` It has cost ${unpriced ? 'at least ' : ''}$${usd.toFixed(4)}.`;
     setCurrentDetails(
       phase === 'loading'
         ? 'Loading rows'
@@ -32,10 +32,23 @@ export class Progress {
   }
 
   private read(): RunProgress {
-    const { total = 0, tokens = 0, usd, continued = false } = this.pass ?? {};
+    const { total = 0, tokens = 0, usd, unpriced, continued = false } = this.pass ?? {};
     const { passed = 0, failed = 0, error = 0, skipped = 0 } = this.pass?.counts ?? {};
     const pending = total - passed - failed - error - skipped;
     const waiting = this.phase === 'evaluating' && this.pass !== undefined ? describeWaits(this.pass) : undefined;
-    return { phase: this.phase, total, passed, failed, error, skipped, pending, tokens, usd, continued, waiting };
+    return {
+      phase: this.phase,
+      total,
+      passed,
+      failed,
+      error,
+      skipped,
+      pending,
+      tokens,
+      usd,
+      unpriced,
+      continued,
+      waiting,
+    };
   }
 }

@@ -111,16 +111,15 @@ export class RowScheduler {
       ...(this.isCurrentPass && { nonRetryableErrorTypes: ['RowWaiting'] }),
     };
     try {
-      const { status, tokens, usd, halt, worked, sharedCause } = await steps.evaluateRow(
+      const { status, tokens, worked, sharedCause, ...spending } = await steps.evaluateRow(
         { execution, index, afterDeath },
         { retry },
       );
       if (status !== 'pending') pass.counts[status]++;
       noteFinish(pass, startedAt, worked, Date.now());
       noteWork(pass, {
+        ...spending,
         tokens: tokens - countedTokens,
-        usd,
-        halt,
         recovered: worked && sharedCause === undefined,
         sharedCause: worked ? sharedCause : undefined,
       });

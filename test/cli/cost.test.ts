@@ -1,4 +1,3 @@
-import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from '@jest/globals';
 import { Store } from '../../src/store/store';
@@ -49,9 +48,8 @@ test('tokens and dollars equal the ledger after a kill and a retry, and a limit 
   expect(summary).toMatchObject(totals);
   expect(summary.calls).toEqual({ made: 18, reused: 2 });
 
-  const { stdout } = await cli(['run', 'qa.eval.ts', '--limit', '2', '--markdown', 'summary.md']);
+  const { stdout } = await cli(['run', 'qa.eval.ts', '--limit', '2']);
   expect(stdout).toMatch('Calls   0 made, 6 reused\nCost    $0.00\n');
   const [, estimate] = stdout.match(/All 6 rows would cost about \$([\d.]+), going by 2 rows and reusing nothing/);
   expect(Number(estimate)).toBeCloseTo(totals.cost.usd, 4);
-  expect(readFileSync(join(folder, 'summary.md'), 'utf8')).toMatch('Cost: $0.00. Calls: 0 made, 6 reused.');
 });

@@ -51,6 +51,7 @@ test('start warns with no worker; a worker then serves the run, a retry and metr
   expect(value('evals_rows', 'outcome="error"')).toEqual([1]);
   expect(value('evals_retries', 'cause="HTTP 503"')).toEqual([1]);
   expect(value('evals_tokens', 'direction="input"')).toEqual([40]);
+  expect(value('evals_calls', 'kind="unpriced"')).toEqual([4]);
   expect(value('evals_scorer_mean', 'scorer="exact-match"')).toEqual([1]);
   expect(value('evals_scorer_pass_rate', 'scorer="exact-match"')).toEqual([1]);
   expect(await worker.kill('SIGTERM')).toMatchObject({ code: 0, stderr: expect.not.stringContaining('Temporal warn') });

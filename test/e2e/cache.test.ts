@@ -141,7 +141,7 @@ test("a reused agent runs its tools again, keeps its samples apart, and has its 
   });
 });
 
-test("context.cached pays once for a key in its scope, and replays what the work recorded", async () => {
+test('context.cached pays once for a key in its scope, and replays what the work recorded', async () => {
   const paid = [];
   const buy = ({ cached, record }, key, cost) =>
     cached(key, async () => {
@@ -150,7 +150,8 @@ test("context.cached pays once for a key in its scope, and replays what the work
       if (cost !== undefined) record({ cost });
       return { key };
     });
-  const own = (version) => scorer('own', async (args) => (await buy(args, 'shared', 0.5)).key === 'shared', { version });
+  const own = (version) =>
+    scorer('own', async (args) => (await buy(args, 'shared', 0.5)).key === 'shared', { version });
   const options = {
     key: 'own',
     cache: true,

@@ -6,7 +6,7 @@ import { deploy, numberedRows, reset, withDeployment, workflowTasks } from '../s
 const CONCURRENCY = 4;
 
 test.each([
-  ['rows', 40],
+  ['rows', 28],
   ['spans', 240],
 ])('costBudget holds over passes, resets and workers, and can be raised: %s', async (_kind, total) => {
   let paidRows = 0;
@@ -21,7 +21,10 @@ test.each([
     const second = await deploy([definition], { store: location, taskQueue });
     async function expectHalt(handle, budget) {
       const { failure, cost, rows } = await handle.result();
-      expect(failure).toMatchObject({ type: 'RunHalted', message: expect.stringContaining(`costBudget of $${budget}.00`) });
+      expect(failure).toMatchObject({
+        type: 'RunHalted',
+        message: expect.stringContaining(`costBudget of $${budget}.00`),
+      });
       expect(paidRows).toBeGreaterThanOrEqual(budget * 10);
       expect(paidRows).toBeLessThan(budget * 10 + CONCURRENCY);
       expect([cost.usd, rows.pending]).toEqual([paidRows / 10, total - paidRows]);

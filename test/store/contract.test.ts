@@ -5,6 +5,7 @@ import { promisify } from 'node:util';
 import { afterAll, beforeAll, describe, expect, test } from '@jest/globals';
 import { sql } from 'kysely';
 import { failedResult, plainResult } from '../../src/runs/result';
+import { paidCall, reusedCalls } from '../../src/runs/spending';
 import { openDatabase } from '../../src/store/database';
 import { Store } from '../../src/store/store';
 import { tempFolder } from '../support/folders';
@@ -48,6 +49,27 @@ function contract(newLocation) {
     expect(await listed()).toEqual(ends.toSorted((a, b) => b - a).map((end) => `window ${end}`));
     expect(await listed({ from: 60_000, to: 180_000 })).toEqual(['window 3', 'window 2']);
     expect(await listed({}, other)).toEqual([]);
+  });
+
+  test('a cached reply keeps any text, stays in its namespace, and can be replaced or too old', async () => {
+    for (const value of ['first', AWKWARD]) await store.cache.write('hash', 'qa', { value });
+    expect(await store.cache.read('hash')).toEqual({ value: AWKWARD });
+    expect([await other.cache.read('hash'), await store.cache.read('hash', 0)]).toEqual([undefined, undefined]);
+  });
+
+  test('charges add up over attempts, and dollars are null until a call has a price', async () => {
+    const run = await store.runs.create({ id: 'charged', ref: 'charged', total: 1, spec: spec('charged') });
+    const chargesAfter = async (charges) => {
+      await commit(run.ref, { ...done('x'), charges });
+      return (await store.results.readHeads(run.ref, ALL)).get(0).get('task').charges;
+    };
+    expect(await chargesAfter(paidCall())).toMatchObject({ usd: null, made: 1, unpriced: 1 });
+    for (const charges of [paidCall(0.25), reusedCalls(2, 4)]) await chargesAfter(charges);
+    expect(await chargesAfter(paidCall())).toEqual({ usd: 0.25, savedUsd: 4, made: 3, reused: 2, unpriced: 2 });
+
+    await store.spending.recount(run);
+    await Promise.all(Array.from({ length: 10 }, () => store.spending.add(run.id, 0.1)));
+    expect([await store.spending.runningTotal(run.id), await other.spending.runningTotal(run.id)]).toEqual([1.25, 0]);
   });
 
   test('racing reconciles keep one evaluation, whose version rises only on a change', async () => {

@@ -29,7 +29,11 @@ export function ledger() {
       const billed = entries;
       entries = [];
       const sum = (field, some = billed) => some.reduce((total, entry) => total + entry[field], 0);
-      const usdOf = (name) => sum('due', billed.filter(({ model }) => model === name)) / 1e7;
+      const usdOf = (name) =>
+        sum(
+          'due',
+          billed.filter(({ model }) => model === name),
+        ) / 1e7;
       const totals = {
         usage: { inputTokens: sum('input'), outputTokens: sum('written') },
         calls: { made: billed.length },

@@ -42,8 +42,13 @@ export class Purchases implements PayingLink {
     return hashJson([requestHash, this.state.row.trial ?? 0, this.countRequest(requestHash)]);
   }
 
+  /** Counts the requests of work that was not done again, so that later repeats get the keys that they had. */
+  countSkipped(requestHashes: string[] = []): void {
+    for (const requestHash of requestHashes) this.countRequest(requestHash);
+  }
+
   /** Gives how often the row has now sent this request. */
-  countRequest(requestHash: string): number {
+  private countRequest(requestHash: string): number {
     const count = (this.requestCounts.get(requestHash) ?? 0) + 1;
     this.requestCounts.set(requestHash, count);
     return count;
@@ -82,8 +87,8 @@ export class Purchases implements PayingLink {
     const { recorder, stopwatch, expenses } = this.call;
     const lateCost = entry.recorded.cost === undefined ? costOf?.(entry.value) : undefined;
     const recorded = lateCost === undefined ? entry.recorded : { ...entry.recorded, cost: lateCost, unpricedCalls: 0 };
-    recorder.replay(recorded);
-    recorder.addConversation(entry.conversation);
+    this.countSkipped(entry.requests);
+    recorder.replay({ ...entry, recorded });
     recorder.reusedMs += entry.latencyMs;
     stopwatch.advanceTo(askedAtMs + entry.latencyMs);
     expenses.add({ ...NOTHING_SPENT, charges: reusedCalls(recorded.calls ?? 1, recorded.cost) });
@@ -103,13 +108,13 @@ export class Purchases implements PayingLink {
       if (part.recorded.calls === undefined) part.countCall();
       const value = await accept(bought);
       if (key !== undefined) {
-        const entry = { value: bought, recorded: part.recorded, conversation: part.conversation, latencyMs };
+        const { recorded, conversation, requests } = part;
+        const entry = { value: bought, recorded, conversation, requests, latencyMs };
         await this.inStore(() => state.scope.store.cache.write(key, state.scope.run.key, entry));
       }
       return value;
     } finally {
-      recorder.replay(part.recorded);
-      recorder.addConversation(part.conversation);
+      recorder.replay(part);
       recorder.reusedMs += part.reusedMs;
     }
   }

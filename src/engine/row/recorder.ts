@@ -20,11 +20,17 @@ const recording = z.strictObject({
     .looseObject({ inputTokens: tokens, outputTokens: tokens })
     .refine((usage) => 'inputTokens' in usage || 'outputTokens' in usage, 'must have inputTokens or outputTokens')
     .optional(),
-  cost: z.number().nonnegative().optional(),
+  cost: z.number().nonnegative().nullish(),
   toolCalls: z.array(z.looseObject({ name: z.string() })).optional(),
   documents: z.array(document).optional(),
   model: z.string().optional(),
 });
+
+interface Replayed {
+  recorded?: Recorded;
+  conversation: TraceMessage[];
+  requests?: string[];
+}
 
 /** Adds up what one attempt, or one checkpoint or cached piece of work inside it, tells of its work. */
 export class Recorder {
@@ -53,19 +59,26 @@ export class Recorder {
       ? findJsonProblem(given.toolCalls ?? null, 'toolCalls')
       : describeIssues(checked.error);
     if (problem !== undefined) throw evalsError('InvalidRecording', `record: ${problem}`);
+    const cost = given.cost ?? undefined;
     // The checked documents lack a search engine's other fields, such as vectors.
-    this.replay({ ...given, documents: checked.data?.documents });
-    if (given.usage !== undefined || given.cost !== undefined) this.countCall(given);
+    this.add({ ...given, cost, documents: checked.data?.documents });
+    if (given.usage !== undefined || given.cost !== undefined) this.countCall(given.usage, cost);
   }
 
-  countCall({ usage, cost }: Pick<Recording, 'usage' | 'cost'> = {}): void {
+  countCall(usage?: Recording['usage'], cost?: number): void {
     const charges = paidCall(cost);
-    this.replay({ calls: 1, unpricedCalls: charges.unpriced });
+    this.add({ calls: 1, unpricedCalls: charges.unpriced });
     this.expenses.add({ usage: sumUsage([usage]), charges });
   }
 
-  /** Adds to the trace what has already been paid for. */
-  replay({ usage, toolCalls, documents, model, ...figures }: Recorded = {}): void {
+  /** Adds what a checkpoint or cached work told when it was paid for. */
+  replay({ recorded, conversation, requests = [] }: Replayed): void {
+    this.add(recorded);
+    this.addConversation(conversation);
+    this.requests.push(...requests);
+  }
+
+  private add({ usage, toolCalls, documents, model, ...figures }: Recorded = {}): void {
     const { recorded } = this;
     if (usage !== undefined) recorded.usage = sumUsage([recorded.usage, usage]);
     if (toolCalls !== undefined) recorded.toolCalls = (recorded.toolCalls ?? []).concat(toolCalls);

@@ -35,14 +35,14 @@ export function longestWait({ slots, scope }: RowState): Wait | undefined {
   return longest;
 }
 
-export function spentOn({ slots, scope }: RowState): Pick<RowOutcome, 'tokens' | 'usd'> {
+export function spentOn({ slots, scope }: RowState): Pick<RowOutcome, 'tokens' | 'usd' | 'unpriced'> {
   let tokens = 0;
   let charges = NO_CHARGES;
   for (const result of slots.values()) {
     if (result.pass === scope.run.pass) tokens += result.passTokens;
     charges = addCharges(charges, result.charges);
   }
-  return { tokens, usd: charges.usd ?? undefined };
+  return { tokens, usd: charges.usd ?? undefined, unpriced: charges.unpriced > 0 || undefined };
 }
 
 /** Tells how a row stands after an attempt, in words and numbers that history may hold. */

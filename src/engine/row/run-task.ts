@@ -97,11 +97,9 @@ function contextOf(
       call.signal.throwIfAborted();
       const stored = state.slots.get(slot);
       if (stored?.payload.evidence !== undefined) await workDir.restore(stored.payload.evidence);
-      for (const request of stored?.payload.requests ?? []) purchases.countRequest(request);
+      purchases.countSkipped(stored?.payload.requests);
       const { payload } = stored ?? (await makeCheckpoint(slot, name, work));
-      call.recorder.requests.push(...(payload.requests ?? []));
-      call.recorder.replay(payload.recorded);
-      call.recorder.addConversation(conversationOf({ config, row: state.row, payload }));
+      call.recorder.replay({ ...payload, conversation: conversationOf({ config, row: state.row, payload }) });
       return copyJson(payload.value) as Value;
     },
     [ENGINE]: Object.assign(purchases, {
