@@ -12,6 +12,7 @@ export interface Move {
   base: Mark;
   candidate: Mark;
   delta: number;
+  threshold: number;
   /** Set when it crossed the scorer's threshold. */
   flipped?: 'worse' | 'better';
 }
@@ -60,14 +61,14 @@ export class Column {
 
   /** A metric makes no row better or worse, so it has no moves. */
   moveOf(baseRow: Scored, candidateRow: Scored): Move | undefined {
-    const { name, kind } = this.scorer;
+    const { name, kind, threshold } = this.scorer;
     if (kind === 'metric') return undefined;
     const [was, is] = this.standingsOf(baseRow, candidateRow);
     if (was === undefined || is === undefined) return undefined;
 
     const flipped = was.passes === is.passes ? undefined : was.passes ? 'worse' : 'better';
     if (was.value === is.value && flipped === undefined) return undefined;
-    return { name, base: was.mark, candidate: is.mark, delta: is.value - was.value, flipped };
+    return { name, base: was.mark, candidate: is.mark, delta: is.value - was.value, threshold, flipped };
   }
 
   test(hasTrials: boolean): ScorerTest {

@@ -80,7 +80,10 @@ export async function runLocally(
         continue;
       }
       const runs = await (job.variants === undefined ? runOne(command, job) : runVariants(command, job, job.variants));
-      if (runs === undefined) return raiseExitCode(EXIT.failed);
+      if (runs === undefined) {
+        raiseExitCode(EXIT.failed);
+        return;
+      }
       adviseDotenv((await Promise.all(runs.map(errorTextOf))).join('\n'));
       remember(`concluded ${job.id}`, { exitCode: exitCode(), ids: runs.map(({ summary }) => summary.runId) });
       if (runs.some(isCancelled)) break;

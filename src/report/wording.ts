@@ -1,8 +1,8 @@
+import type { Move } from '../analysis/column';
 import { type FigureOptions, figuresOf, formatChange, formatFigure } from '../common/figures';
 import { asText } from '../common/json';
 import { formatCount, plural } from '../common/text';
 import type { RunConfig } from '../runs/config';
-import type { Mark } from '../runs/row-head';
 import type { ScoreResult } from '../runs/row-result';
 import type { RowCounts, RowStatus, RunSummary, ScorerSummary } from '../steps/summary';
 import type { ToolCall } from '../traces/trace';
@@ -28,8 +28,8 @@ export function formatScore({ name, score, status }: ScoreResult, { scorers }: R
   return score === undefined ? status : formatFigure(score, scorer && figuresOf(scorer));
 }
 
-export const formatMove = ({ base, candidate }: { base: Mark; candidate: Mark }): string =>
-  [base, candidate].map((mark) => (typeof mark === 'number' ? formatFigure(mark) : mark)).join(' → ');
+export const formatMove = ({ base, candidate, threshold }: Move): string =>
+  [base, candidate].map((mark) => (typeof mark === 'number' ? formatFigure(mark, { threshold }) : mark)).join(' → ');
 
 export const toolCallText = ({ name, arguments: args, result }: ToolCall): string =>
   `${name}(${asText(args)})${result === undefined ? '' : ` → ${asText(result)}`}`;

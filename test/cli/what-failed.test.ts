@@ -1,4 +1,6 @@
 import { expect, test } from '@jest/globals';
+import { compareRuns } from '../../src/analysis/compare-runs';
+import { comparisonText } from '../../src/cli/comparison-text';
 import { failingRowsText, rowText } from '../../src/cli/row-text';
 import { project } from '../support/project';
 import { storedRun } from '../support/stored-runs';
@@ -58,4 +60,14 @@ test('from a missing key, by way of --dotenv and --failed-in, to the one row tha
   expect(none.stdout).toBe('No row has the status error. The run has 1 passed, 1 failed.\n');
   const one = await cli(['show', 'qa@latest', '--only', 'c', '--json']);
   expect(one.json).toMatchObject([{ id: 'c', output: 'shell' }]);
+});
+
+test('a row that flipped by a hair shows the hair, and why', async () => {
+  const scorers = [{ threshold: 0.7 }];
+  const base = await storedRun([0.7], { scorers });
+  const { comparison, readChanges } = await compareRuns(
+    base,
+    await storedRun([{ scores: [0.6999], reason: 'Curt.' }], { scorers }),
+  );
+  expect(comparisonText(comparison, await readChanges())).toMatch(/right 0\.7 → 0\.6999 .*\n +Curt\./);
 });
