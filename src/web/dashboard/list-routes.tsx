@@ -5,6 +5,9 @@ import type { RunRecord } from '../../runs/run';
 import { COMPARE_FORM_STYLES, CompareForm, defaultPair } from './compare-form';
 import { History } from './history';
 import { links, wholeNumber } from './links';
+import { MonitorOverview, readMonitors } from './monitor/overview';
+import type { MonitorStatus } from './monitor/status';
+import { MONITOR_STYLES } from './monitor/styles';
 import { RUN_PICKER_STYLES, RunPicker } from './run-picker';
 import { type ListedRun, RunTable } from './run-table';
 import { homeOf, type Site } from './site';
@@ -38,7 +41,11 @@ export function addListRoutes(app: Hono, site: Site): void {
     const keys = [];
     for (const { key, runs: count } of await site.store.runs.keys())
       keys.push({ count, ...(await readRuns(key, { shown: OVERVIEW_RUNS, baselines: PAGE_RUNS })) });
-    return context.html(site.page({ title: 'temporal-evals', live: true }, <Overview keys={keys} />));
+    const monitorKeys = keys.filter(({ kind }) => kind === 'monitor').map(({ key }) => key);
+    const monitors = await readMonitors(site, monitorKeys);
+    const evaluations = keys.filter(({ kind }) => kind === 'evaluation');
+    const frame = { title: 'temporal-evals', live: true, styles: [MONITOR_STYLES] };
+    return context.html(site.page(frame, <Overview site={site} monitors={monitors} evaluations={evaluations} />));
   });
 
   app.get('/evaluations/:key', async (context) => {
@@ -49,15 +56,24 @@ export function addListRoutes(app: Hono, site: Site): void {
   });
 }
 
-const Overview = ({ keys }: { keys: (RunsOfKey & { count: number })[] }) => (
+interface OverviewProps {
+  site: Site;
+  monitors: MonitorStatus[];
+  evaluations: (RunsOfKey & { count: number })[];
+}
+
+const Overview = ({ site, monitors, evaluations }: OverviewProps) => (
   <>
     <h1>Evaluations and monitors</h1>
-    {keys.length === 0 && (
+    {monitors.length + evaluations.length === 0 && (
       <p class="card empty verdict">
         This namespace has no runs yet. Start one with <code>temporal-evals run FILE</code>.
       </p>
     )}
-    {keys.map(({ key, kind, count, runs, records }) => (
+    {monitors.map((status) => (
+      <MonitorOverview site={site} status={status} />
+    ))}
+    {evaluations.map(({ key, kind, count, runs, records }) => (
       <section id={`key-${key}`}>
         <h2>
           <a href={homeOf({ key, kind })}>{key}</a> <Badge tone="neutral">{`${kind}, ${plural(count, 'run')}`}</Badge>
