@@ -13,13 +13,14 @@ const LINE_EVERY_MS = 10_000;
 
 const localTime = (time: string): string => new Date(time).toTimeString().slice(0, 8);
 
-/** The wait comes before the outcomes, since a terminal cuts the bar's line at its width. */
-function countsOf({ total, pending, passed, failed, error, usd, waiting }: RunProgress): string {
+/** The cost and the wait come before the outcomes, since a terminal cuts the bar's line at its width. */
+function countsOf({ total, pending, passed, failed, error, usd, unpriced, waiting }: RunProgress): string {
   const wait =
     waiting === undefined ? '' : `waiting until ${localTime(waiting.until)} for ${oneLine(waiting.reason, 200)}, `;
   const errors = error === 1 ? '1 error' : `${error} errors`;
-  const cost = usd === undefined ? '' : `${formatUsd(usd)}, `;
-  return `${formatCount(total - pending)}/${formatCount(total)} rows, ${cost}${wait}${passed} passed, ${failed} failed, ${errors}`;
+  const isUnknown = unpriced && !usd;
+  const cost = usd === undefined || isUnknown ? '' : `${unpriced ? 'at least ' : ''}${formatUsd(usd)}, `;
+  return `${formatCount(total - pending)}/${formatCount(total)} rows, ${cost}${wait}${passed} passed, ${failed} failed, ${errors}${isUnknown ? ', cost unknown' : ''}`;
 }
 
 /** Shows a run's progress on stderr until it ends: a bar on a terminal, else a line now and then. */

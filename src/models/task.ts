@@ -8,7 +8,7 @@ import type { Model } from './model';
 export interface Recording {
   usage?: Partial<Usage>;
   /** Dollars. A recording with `usage`, `cost` or both counts as one call, and without `cost` its price is unknown. */
-  cost?: number;
+  cost?: number | null;
   toolCalls?: ToolCall[];
   /** What was retrieved, best first. `retrieval` needs the ids. An empty list says that nothing was found. */
   documents?: (string | { id: string | number; text: string })[];

@@ -6,6 +6,7 @@ import type { RunReader } from '../runs/reader';
 import type { RowResult } from '../runs/row-result';
 import { rowName } from '../runs/trials';
 import type { Comparison } from '../steps/comparison';
+import { costText } from './cost-wording';
 import { clip, formatChange, formatChangeInterval, formatFigure, listIds } from './wording';
 
 const MAX_TEXT = 2000;
@@ -73,7 +74,7 @@ async function rowSuite(run: RunReader, name: string, budget: number): Promise<s
   const leftOut = rows.total - cases.length;
   return [
     `  <testsuite${attributes({ name, ...counts, time: seconds.toFixed(3), timestamp })}>\n`,
-    `    <properties><property${attributes({ name: 'runId', value: runId })}/></properties>\n`,
+    `    <properties>${property('runId', runId)}${property('cost', costText(run.summary))}</properties>\n`,
     ...cases,
     leftOut > 0
       ? `    <system-out>${plural(leftOut, 'row')} left out, to keep this file under 30 MB. The counts cover all.</system-out>\n`
@@ -172,3 +173,6 @@ function comparisonSuite(comparison: Comparison, candidateName: string): string 
   const newRows = missedOnNewRows(comparison).map((message) => problemCase('new rows', 'failure', message));
   return suite(name, [...cases, ...newRows]);
 }
+
+const property = (name: string, value: string | undefined): string =>
+  value === undefined ? '' : `<property${attributes({ name, value })}/>`;

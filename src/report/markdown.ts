@@ -9,6 +9,7 @@ import type { Leaderboard } from '../analysis/leaderboard';
 import { type GatedSummary, type Verdict, verdictOf, verdictOfComparison } from '../runs/verdict';
 import { comparisonNotes, scorerVerdict } from './comparison-wording';
 import * as ranking from './leaderboard-wording';
+import { callsText, costPartsText, costText } from './cost-wording';
 import { gateText, passChanceTable, percentilesText, trialsText } from './scorer-wording';
 import * as words from './wording';
 
@@ -54,6 +55,12 @@ export function markdown(sections: MarkdownSection[]): string {
   return `${cut}\n\nDetails are left out, to fit in a comment.\n`;
 }
 
+function costSentences(summary: GatedSummary): string {
+  const [cost, parts, calls] = [costText(summary), costPartsText(summary, text), callsText(summary)];
+  if (cost === undefined || calls === undefined) return '';
+  return `Cost: ${cost}${parts === undefined ? '' : ` (${parts})`}. Calls: ${calls}.`;
+}
+
 export async function runSection(
   run: RunReader,
   changes: ChangedRow[] = [],
@@ -69,6 +76,7 @@ export async function runSection(
     heading: heading(name, verdictOf(summary)),
     figures: paragraphs([
       `${words.plural(rows.total, 'row')}${rows.total > 0 ? `: ${words.countsText(rows)}` : ''}.${tokens} Run ${text(runId, 200)}.`,
+      costSentences(summary),
       scorerTable(summary),
       trialFigures(summary),
       comparison === undefined ? '' : comparisonFigures(comparison),

@@ -1,7 +1,6 @@
+import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from '@jest/globals';
-import { Store } from '../../src/store/store';
-import { summarize } from '../../src/store/stored-run';
 import { serve } from '../models/helpers';
 import { ledger, PRICE } from '../support/ledger';
 import { project } from '../support/project';
@@ -37,9 +36,6 @@ test('tokens and dollars equal the ledger after a kill and a retry, and a limit 
 
   const killed = start(['run', 'qa.eval.ts', '--id', 'one']);
   await waitFor(() => stuck === 2);
-  const store = await Store.open('default', join(folder, '.evals/evals.db'));
-  await waitFor(async () => (await summarize(store, await store.runs.get('one'))).calls.made === books.count());
-  await store.close();
   await killed.kill('SIGKILL');
 
   isStuck = false;
@@ -48,8 +44,9 @@ test('tokens and dollars equal the ledger after a kill and a retry, and a limit 
   expect(summary).toMatchObject(totals);
   expect(summary.calls).toEqual({ made: 18, reused: 2 });
 
-  const { stdout } = await cli(['run', 'qa.eval.ts', '--limit', '2']);
+  const { stdout } = await cli(['run', 'qa.eval.ts', '--limit', '2', '--markdown', 'summary.md']);
   expect(stdout).toMatch('Calls   0 made, 6 reused\nCost    $0.00\n');
   const [, estimate] = stdout.match(/All 6 rows would cost about \$([\d.]+), going by 2 rows and reusing nothing/);
   expect(Number(estimate)).toBeCloseTo(totals.cost.usd, 4);
+  expect(readFileSync(join(folder, 'summary.md'), 'utf8')).toMatch('Cost: $0.00. Calls: 0 made, 6 reused.');
 });

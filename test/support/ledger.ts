@@ -23,7 +23,6 @@ export function ledger() {
       };
       return { ...answer, body: { ...answer.body, usage } };
     },
-    count: () => entries.length,
     /** What was billed since the last time, in the form of a summary. */
     close() {
       const billed = entries;

@@ -35,7 +35,7 @@ export class Expenses {
     return this.commitNow(result);
   }
 
-  /** For an attempt that ends with no result. */
+  /** Stores now what has been paid for, with no result. */
   async settle(): Promise<void> {
     await this.receipts;
     if (this.unstored.charges.made > 0) await this.commitReceipt();

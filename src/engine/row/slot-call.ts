@@ -29,9 +29,10 @@ export class SlotCall extends Call {
     return openPart.run({ call: this, recorder }, work);
   }
 
-  /** Comes before a call that the cache could not spare. */
+  /** Comes before a call that the cache could not spare. The calls before it are stored first. */
   async beforePaying(): Promise<void> {
-    if (!(await this.stopwatch.pausing(this.mayPay))) this.supersede();
+    const isOwn = await this.stopwatch.pausing(() => this.expenses.settle().then(this.mayPay));
+    if (!isOwn) this.supersede();
     this.signal.throwIfAborted();
   }
 }
