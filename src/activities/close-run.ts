@@ -1,3 +1,4 @@
+import { eraseDueText } from '../engine/erase-due-text';
 import { countRun, setGauges } from '../engine/metrics';
 import { backendContext, type StepScope } from '../engine/run-scope';
 import { isLoaded } from '../runs/run';
@@ -32,6 +33,7 @@ export async function closeRun(
   await store.runs.close(runId, { status, failure, summary });
 
   const definition = worker.catalog.find(run.key);
+  if (run.spec.kind === 'monitor') await eraseDueText(store, run, definition, signal);
   const backend = definition?.backend;
   if (isLoaded(run) && backend?.name === run.spec.backend)
     await backend?.closeRun(backendContext({ store, run, execution, signal }), status);

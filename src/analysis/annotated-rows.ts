@@ -88,7 +88,7 @@ export async function surveyRows(run: Annotatable, scorerName: string, mostUpcom
 
   for await (const head of run.heads()) {
     const { status = 'pending', score } = head.scores[position] ?? {};
-    if (status === 'skipped') continue;
+    if (status === 'skipped' || head.forgotten) continue;
     if (status === 'pending') counts.pending++;
     if (status === 'passed') counts.passed++;
     if (score !== undefined) counts.scored++;

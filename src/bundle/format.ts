@@ -105,6 +105,7 @@ export const bundledRow = z.object({
   index: count,
   trial: count.optional(),
   status: rowStatus,
+  forgotten: z.literal(true).optional(),
   input: present,
   output: present,
   variables: object.optional(),

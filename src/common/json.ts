@@ -108,3 +108,9 @@ function foreignKind(value: unknown): string | undefined {
       return `a ${typeof value}`;
   }
 }
+
+/** Tests a field for `--where`. Values are compared as text, since a flag has no other type. A list matches by any of its items. */
+export function hasValue(field: Json | undefined, wanted: Json): boolean {
+  const textsOf = (value: Json): string[] => (Array.isArray(value) ? value : [value]).map((item) => asText(item));
+  return field !== undefined && textsOf(field).some((text) => textsOf(wanted).includes(text));
+}

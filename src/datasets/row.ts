@@ -29,4 +29,6 @@ export interface Row<Data extends RowInput = JsonRow> {
   expectedOutput: Data['expectedOutput'];
   variables?: JsonObject;
   metadata: NonNullable<Data['metadata']>;
+  /** @internal Set once its text has been erased. No task or scorer gets such a row. */
+  forgotten?: true;
 }

@@ -1,6 +1,6 @@
 import { hasManifest, loadBundle } from '../bundle/load-bundle';
 import { invalidInput } from '../common/errors';
-import { asText, type Json } from '../common/json';
+import { hasValue } from '../common/json';
 import { listIds, plural } from '../common/text';
 import { warn } from '../common/warn';
 import type { Row } from '../datasets/row';
@@ -37,7 +37,7 @@ export async function* chooseRows(
     const isNamed = unseenIds.delete(row.id) || only === undefined;
     const hasFailed = unseenFailures?.delete(row.id) ?? true;
     for (const name of unseenFields) if (fieldOf(row, name) !== undefined) unseenFields.delete(name);
-    const isMatch = conditions.every(([name, wanted]) => matches(fieldOf(row, name), wanted));
+    const isMatch = conditions.every(([name, wanted]) => hasValue(fieldOf(row, name), wanted));
     if (isNamed && isMatch && hasFailed && chosen !== limit) yield { ...row, index: chosen++ };
     // The rest is read only for as long as it may hold a row to take, or an id to check.
     if (chosen > 0 && unseenIds.size === 0 && (only !== undefined || chosen === limit)) return;
@@ -52,12 +52,6 @@ export async function* chooseRows(
   // A row that has no id of its own gets a new one when it is edited.
   if (unseenFailures !== undefined && unseenFailures.size > 0)
     warn(`of the rows that failed in ${failedIn}, the dataset no longer has ${quoted(unseenFailures)}.`);
-}
-
-/** Values are compared as text, since a flag has no other type. A list matches by any of its items. */
-function matches(field: Json | undefined, wanted: Json): boolean {
-  const textsOf = (value: Json): string[] => (Array.isArray(value) ? value : [value]).map((item) => asText(item));
-  return field !== undefined && textsOf(field).some((text) => textsOf(wanted).includes(text));
 }
 
 const quoted = (names: Iterable<string>): string => listIds([...names], MAX_IDS, JSON.stringify);

@@ -36,8 +36,8 @@ export async function copyOutputs(
   async function* rows(): AsyncIterable<Row> {
     for await (const result of source.rows()) {
       signal.throwIfAborted();
-      const { id, index, trial, input, expectedOutput, variables, metadata } = result;
-      const row = { id, index, trial, input, expectedOutput, variables, metadata };
+      const { id, forgotten, index, trial, input, expectedOutput, variables, metadata } = result;
+      const row = { id, forgotten, index, trial, input, expectedOutput, variables, metadata };
       backend?.checkRow?.(row);
       for (const file of result.evidence ?? []) await store.blobs.put(ref, await source.readEvidence(result, file));
       await store.results.checkpoint({ ref, index, configHash: hash }, taskResultOf(result, config))();

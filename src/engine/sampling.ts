@@ -2,6 +2,7 @@ import { hash } from 'node:crypto';
 import { configOf } from '../definitions/definition';
 import type { Monitor } from '../definitions/monitor';
 import { configHash } from '../runs/config';
+import { FORGOTTEN } from '../runs/forgotten';
 import { plainResult, type ResultPayload, scoreSlot, TASK_SLOT } from '../runs/result';
 import type { Range } from '../steps/contracts';
 import type { WindowSummary } from '../steps/summary';
@@ -52,6 +53,10 @@ export async function sampleInto(
     }
   }
 
+  for (const id of await store.forgottenTraces.among(candidates.keys(), monitor.key)) {
+    candidates.delete(id);
+    window.filtered++;
+  }
   const queue = [...candidates].sort(([, a], [, b]) => b - a).map(([traceId]) => traceId);
   const hashOfConfig = configHash(configOf(monitor, {}));
   while (queue.length > 0 && taken.size < monitor.maxTraces) {
@@ -128,14 +133,18 @@ async function refreshRows(
   monitor: Monitor,
   scope: StepScope,
 ): Promise<Map<string, Partial<ResultPayload> | undefined>> {
-  const { rows, results } = scope.store;
+  const { rows, results, forgottenTraces } = scope.store;
   const stored = await results.read(ref, page);
-  const earlier = (await rows.read(ref, page)).map(({ id, index }) => ({
+  const earlier = (await rows.read(ref, page)).map(({ id, index, forgotten }) => ({
     id,
     index,
+    forgotten,
     payload: stored.get(index)?.get(TASK_SLOT)?.payload,
   }));
-  const due = earlier.filter(({ id, payload }) => inWindow.has(id) || lacksContent(payload));
+  const barred = await forgottenTraces.among(earlier.map(({ id }) => id), monitor.key);
+  const due = earlier
+    .filter(({ id, forgotten }) => !forgotten && !barred.has(id))
+    .filter(({ id, payload }) => inWindow.has(id) || lacksContent(payload));
   const reads = await readTraces(
     due.map(({ id }) => id),
     monitor,
@@ -157,6 +166,6 @@ const lacksContent = (payload?: Partial<ResultPayload>): boolean =>
 
 /** A trace that has lost its text, as when some of its spans have expired, does not undo a score. */
 function supersedes(fresh: Partial<ResultPayload>, stored: ResultPayload | undefined): boolean {
-  if (!hasTrace(stored) || lacksContent(fresh)) return false;
+  if (!hasTrace(stored) || lacksContent(fresh) || fresh.reason === FORGOTTEN) return false;
   return lacksContent(stored) || (hasTrace(fresh) && hasChanged(stored, fresh));
 }

@@ -29,6 +29,7 @@ export interface RowHead {
 export interface NamedHead extends RowHead {
   id: string;
   trial?: number;
+  forgotten?: true;
   /** The values of the fields that the reader was asked for. */
   fields: (Json | undefined)[];
 }
@@ -65,13 +66,13 @@ export function headsOfSlots(scorers: ScorerConfig[]): (index: number, slots: Sl
 
 /** The head of a row that has been read whole. */
 export function headOfRow(row: RowResult, scorers: ScorerConfig[], fields: readonly string[] = []): NamedHead {
-  const { id, index, trial, status, cause } = row;
+  const { id, index, trial, forgotten, status, cause } = row;
   const scores = scorers.map(({ name }): ScoreHead => {
     const { status = 'pending', score, cause } = row.scores.find((result) => result.name === name) ?? {};
     return { status, score, cause };
   });
   const usage = usageOf([row, ...row.scores]);
-  return { id, index, trial, status, cause, scores, usage, fields: fields.map((name) => fieldOf(row, name)) };
+  return { id, index, trial, forgotten, status, cause, scores, usage, fields: fields.map((name) => fieldOf(row, name)) };
 }
 
 const causeOf = (result: ResultHead | undefined): string | undefined =>

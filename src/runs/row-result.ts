@@ -7,6 +7,7 @@ import { sumUsage, totalTokens, type Usage } from '../steps/usage';
 import type { Trace } from '../traces/trace';
 import type { RunConfig } from './config';
 import { conversationOf } from './conversation';
+import { FORGOTTEN } from './forgotten';
 import {
   type EvidenceFile,
   ownerOf,
@@ -53,6 +54,8 @@ export interface RowResult extends Attempted {
   /** From 0, in a run with several trials of each row. */
   trial?: number;
   status: RowStatus;
+  /** Set when `forget` or a monitor's `retention` has erased its text. */
+  forgotten?: true;
   input: Json;
   /** `null` too when the task has given none; `trace` is there only when it has. */
   output: Json;
@@ -114,8 +117,9 @@ export function rowPresenter(config: RunConfig): (row: Row, slots: Slots) => Row
       index: row.index,
       trial: row.trial,
       status: judge(slots).status,
-      input: task?.payload.trace?.input ?? row.input,
-      output: task?.payload.value ?? null,
+      forgotten: row.forgotten,
+      input: row.forgotten ? FORGOTTEN : (task?.payload.trace?.input ?? row.input),
+      output: row.forgotten && task?.state === 'done' ? FORGOTTEN : (task?.payload.value ?? null),
       expectedOutput: row.expectedOutput,
       variables: row.variables,
       metadata: row.metadata,

@@ -1,4 +1,5 @@
 import type { WindowSummary } from '../steps/summary';
+import type { Result } from './result';
 import type { RunRecord, RunSpec } from './run';
 
 /** In epoch milliseconds. */
@@ -19,6 +20,11 @@ export const boundsOf = ({ spec: { window } }: WindowRun): TimeRange => ({
   from: Date.parse(window.from),
   to: Date.parse(window.to),
 });
+
+/** When a row's last span starts. If it was never read, or an older version read it, the last moment of its window. */
+export function timeOfTrace(run: WindowRun, task: Result | undefined): number {
+  return Math.min(task?.payload.lastStartMs ?? Infinity, boundsOf(run).to - 1);
+}
 
 /** Temporal ends the id of each workflow that a schedule starts with the time that it was due. */
 const SCHEDULED_ID = /-\d{4}-\d\d-\d\dT\d\d:\d\d:\d\dZ$/;

@@ -1,13 +1,10 @@
-import type { Insertable } from 'kysely';
+import type { ExpressionBuilder, Insertable } from 'kysely';
 import { hashJson } from '../common/json';
 import { redactOutput } from '../common/secrets';
 import { type Annotation, type AnnotationKey, rowKey } from '../runs/annotation';
 import type { Database } from './database';
-import { pages } from './pages';
+import { chunks } from './pages';
 import type { Tables } from './tables';
-
-/** Keeps a statement within both databases' limits on parameters. */
-const WRITE_PAGE = 500;
 
 const idOf = (key: AnnotationKey): string => hashJson([key.scorer, rowKey(key), key.contentHash, key.author]);
 
@@ -49,6 +46,32 @@ export class AnnotationStore {
       .execute();
   }
 
+  async keys(): Promise<string[]> {
+    const rows = await this.db.selectFrom('annotations').select('key').distinct().where('namespace', '=', this.namespace).execute();
+    return rows.map(({ key }) => key);
+  }
+
+  async countNotes(key: string, rowIds: string[]): Promise<number> {
+    let count = 0;
+    for (const ids of chunks(rowIds)) {
+      const notes = this.db.selectFrom('annotations').select('id').where(this.hasNote(key));
+      count += (await notes.where('row_id', 'in', ids).execute()).length;
+    }
+    return count;
+  }
+
+  /** The verdicts stay. Gives the number of notes. */
+  async eraseNotes(key: string, rowIds: string[]): Promise<number> {
+    let count = 0;
+    for (const ids of chunks(rowIds))
+      count += Number((await this.eraser(key).where('row_id', 'in', ids).executeTakeFirstOrThrow()).numUpdatedRows);
+    return count;
+  }
+
+  async eraseNotesBefore(key: string, time: number): Promise<void> {
+    await this.eraser(key).where('updated_ms', '<', time).execute();
+  }
+
   /** Changes whenever the key's annotations do. */
   async revision(key: string): Promise<string> {
     const { count, latest } = await this.db
@@ -59,15 +82,24 @@ export class AnnotationStore {
     return `${count}-${latest ?? 0}`;
   }
 
+  private eraser(key: string) {
+    return this.db.updateTable('annotations').set({ note: null, updated_ms: Date.now() }).where(this.hasNote(key));
+  }
+
+  private hasNote(key: string) {
+    return (row: ExpressionBuilder<Tables, 'annotations'>) =>
+      row.and({ namespace: this.namespace, key }).and('note', 'is not', null);
+  }
+
   private async write(key: string, annotations: Annotation[], winner: 'excluded' | 'annotations'): Promise<void> {
     // PostgreSQL refuses a statement that writes one row twice.
     const distinct = [...new Map(annotations.map((annotation) => [idOf(annotation), annotation]))];
     if (distinct.length === 0) return;
     await this.db.transaction().execute(async (transaction) => {
-      for (const { from, to } of pages({ from: 0, to: distinct.length }, WRITE_PAGE)) {
+      for (const page of chunks(distinct)) {
         await transaction
           .insertInto('annotations')
-          .values(distinct.slice(from, to).map(([id, annotation]) => this.toRow(key, id, annotation)))
+          .values(page.map(([id, annotation]) => this.toRow(key, id, annotation)))
           .onConflict((conflict) =>
             conflict.columns(['namespace', 'key', 'id']).doUpdateSet((row) => ({
               note: row.ref(`${winner}.note`),

@@ -69,6 +69,13 @@ export function migrations(engine: Engine): Record<string, Migration> {
         namespace text not null, key text not null, id text not null, row_id text not null, note text,
         data text not null, updated_ms bigint not null, primary key (namespace, key, id))`,
       `create index annotations_by_row on annotations (namespace, row_id)`,
+      `create table forgotten_traces (
+        namespace text not null, hash text not null, monitor text not null, unerased_id text,
+        created_ms bigint not null, primary key (namespace, hash, monitor))`,
+      `alter table runs add column oldest_text_ms bigint not null default 0`,
+      `create index runs_by_oldest_text on runs (namespace, key, oldest_text_ms)`,
+      `create index runs_by_status on runs (namespace, status)`,
+      `create index trace_scores_by_time on trace_scores (namespace, created_ms)`,
     ),
   };
 }

@@ -1,8 +1,9 @@
 import { TASK_SLOT } from '../runs/result';
 import { headsOfSlots } from '../runs/row-head';
 import type { RowResult } from '../runs/row-result';
-import { boundsOf, type TimeRange, type WindowRun } from '../runs/window';
+import { boundsOf, timeOfTrace, type TimeRange, type WindowRun } from '../runs/window';
 import type { RowStatus } from '../steps/summary';
+import { type Conditions, meetsConditions } from '../traces/conditions';
 import type { Store } from './store';
 import { readRowResults } from './stored-run';
 
@@ -10,13 +11,15 @@ export interface MonitorTrace {
   /** The latest window that holds the trace. */
   run: WindowRun;
   row: RowResult;
-  /** When its last span starts. If it was never read, or an older version read it, the last moment of its window. */
+  /** See {@link timeOfTrace}. */
   time: number;
 }
 
 export interface TraceQuery extends Partial<TimeRange> {
   /** Default: every status. */
   statuses?: readonly RowStatus[];
+  /** Tested on the attributes that the monitor read. */
+  where?: Conditions;
   /** Passes over this many of the latest that match. */
   skip?: number;
 }
@@ -40,7 +43,7 @@ export async function* readMonitorTraces(
 }
 
 async function* placesByTime(store: Store, key: string, query: TraceQuery): AsyncIterable<Place> {
-  const { from = -Infinity, to = Infinity, statuses } = query;
+  const { from = -Infinity, to = Infinity } = query;
   const seen = new Set<string>();
   let waiting: Place[] = [];
   for await (const run of store.runs.windows(key, { from: query.from })) {
@@ -48,7 +51,7 @@ async function* placesByTime(store: Store, key: string, query: TraceQuery): Asyn
     if (bounds.from >= to) continue;
     // Windows may overlap, so a trace must wait until no window that is still to come can hold a later one.
     yield* waiting.filter(({ time }) => time >= bounds.to);
-    const found = await findPlaces(store, run, seen, statuses);
+    const found = await findPlaces(store, run, seen, query);
     waiting = [...waiting.filter(({ time }) => time < bounds.to), ...found]
       .filter(({ time }) => time >= from && time < to)
       .sort((a, b) => b.time - a.time);
@@ -56,12 +59,12 @@ async function* placesByTime(store: Store, key: string, query: TraceQuery): Asyn
   yield* waiting;
 }
 
-/** The run's rows of those statuses whose traces are not in `seen`. It adds all its traces to that. */
+/** The run's rows that fit the query and whose traces are not in `seen`. It adds all its traces to that. */
 async function findPlaces(
   store: Store,
   run: WindowRun,
   seen: Set<string>,
-  statuses: readonly RowStatus[] | undefined,
+  { statuses, where = {} }: TraceQuery,
 ): Promise<Place[]> {
   const fresh = new Set<number>();
   let index = 0;
@@ -74,12 +77,13 @@ async function findPlaces(
   if (fresh.size === 0 || statuses?.every((status) => counts?.[status] === 0)) return [];
 
   const headOf = headsOfSlots(run.spec.config.scorers);
-  const lastMoment = boundsOf(run).to - 1;
   const places: Place[] = [];
   for await (const page of store.rows.pages(run.ref, { from: 0, to: run.total })) {
     for (const [index, slots] of await store.results.read(run.ref, page)) {
       if (!fresh.has(index) || statuses?.includes(headOf(index, slots).status) === false) continue;
-      places.push({ run, index, time: Math.min(slots.get(TASK_SLOT)?.payload.lastStartMs ?? lastMoment, lastMoment) });
+      const task = slots.get(TASK_SLOT);
+      if (meetsConditions([task?.payload.trace?.attributes ?? {}], where))
+        places.push({ run, index, time: timeOfTrace(run, task) });
     }
   }
   return places;

@@ -1,6 +1,13 @@
 import type { Json } from '../common/json';
 import type { Database } from './database';
 
+/** The owners of the notes that are deleted with a run. */
+export const NOTE_OWNERS = {
+  owners: 'owners',
+  stepErrors: 'step-errors',
+  backend: (runId: string) => `backend:${runId}`,
+};
+
 /** Small named values that belong to one owner, such as a run or a command. */
 export class Notes<Value = Json> {
   constructor(
@@ -16,6 +23,16 @@ export class Notes<Value = Json> {
       .where((row) => row.and(this.key(name)))
       .executeTakeFirst();
     return note && (JSON.parse(note.value) as Value);
+  }
+
+  /** By name. */
+  async all(): Promise<Map<string, Value>> {
+    const notes = await this.db
+      .selectFrom('notes')
+      .select(['name', 'value'])
+      .where((row) => row.and({ namespace: this.namespace, owner: this.owner }))
+      .execute();
+    return new Map(notes.map(({ name, value }) => [name, JSON.parse(value) as Value]));
   }
 
   async set(name: string, value: Value): Promise<void> {

@@ -1,4 +1,5 @@
-import { sql } from 'kysely';
+import { setImmediate, setTimeout as sleep } from 'node:timers/promises';
+import { type DeleteResult, sql } from 'kysely';
 import type { Range } from '../steps/contracts';
 import type { Database } from './database';
 
@@ -14,6 +15,38 @@ export const HEAD_PAGE = 1000;
 
 export function* pages({ from, to }: Range, size: number): Iterable<Range> {
   for (let start = from; start < to; start += size) yield { from: start, to: Math.min(start + size, to) };
+}
+
+/** Records that one statement names or deletes. */
+const STATEMENT_PAGE = 500;
+
+export function* chunks<Item>(items: Iterable<Item>): Iterable<Item[]> {
+  const all = [...items];
+  for (const { from, to } of pages({ from: 0, to: all.length }, STATEMENT_PAGE)) yield all.slice(from, to);
+}
+
+/**
+ * Makes one of a long series of writes, and then pauses for as long as it took. SQLite has no queue for its lock, so
+ * another process gets it only by trying at a moment when it is free.
+ */
+export async function givingWay<Value>(write: () => Promise<Value>): Promise<Value> {
+  const start = performance.now();
+  const value = await write();
+  const tookMs = performance.now() - start;
+  await (tookMs < 1 ? setImmediate() : sleep(tookMs));
+  return value;
+}
+
+/** Repeats a statement that deletes up to `size` records, until none is left. Gives their number. */
+export async function deleteInPages(
+  statement: (size: number) => { executeTakeFirstOrThrow(): Promise<DeleteResult> },
+  size = STATEMENT_PAGE,
+): Promise<number> {
+  for (let deleted = 0; ; ) {
+    const { numDeletedRows } = await givingWay(() => statement(size).executeTakeFirstOrThrow());
+    deleted += Number(numDeletedRows);
+    if (numDeletedRows < size) return deleted;
+  }
 }
 
 /** Splits a range into pages whose rows and results are small enough to read at once. A large row is a page by itself. */

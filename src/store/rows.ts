@@ -3,11 +3,13 @@ import { setImmediate as yieldToEventLoop } from 'node:timers/promises';
 import type { Row } from '../datasets/row';
 import type { Range } from '../steps/contracts';
 import type { Database } from './database';
-import { dataPages } from './pages';
+import { dataPages, deleteInPages } from './pages';
 import type { Tables } from './tables';
 
 const MAX_BATCH_ROWS = 500;
 const MAX_BATCH_CHARS = 4 * 1024 * 1024;
+/** One file may take 50 MiB. */
+const BLOBS_AT_ONCE = 10;
 
 /** Snapshots of datasets. Rows are written under a draft ref, which nothing can reach until a run takes it. */
 export class RowStore {
@@ -48,6 +50,10 @@ export class RowStore {
     return count;
   }
 
+  drafts(): Promise<{ runId: string; ref: string }[]> {
+    return this.db.selectFrom('drafts').select(['run_id as runId', 'ref']).where('namespace', '=', this.namespace).execute();
+  }
+
   /** Deletes one draft, or all that attempts to load this run have left. The run's own snapshot is safe from it. */
   async discardDrafts(runId: string, only?: string): Promise<void> {
     const drafts = this.db
@@ -63,10 +69,7 @@ export class RowStore {
       .where('id', '=', runId)
       .executeTakeFirst();
     for (const ref of refs) {
-      if (ref !== run?.ref) {
-        for (const table of ['run_rows', 'results', 'blobs'] as const)
-          await this.db.deleteFrom(table).where('ref', '=', ref).execute();
-      }
+      if (ref !== run?.ref) await this.deleteAll(ref);
       await this.db
         .deleteFrom('drafts')
         .where('namespace', '=', this.namespace)
@@ -105,5 +108,17 @@ export class RowStore {
 
   async *stream(ref: string, total: number): AsyncIterable<Row> {
     for await (const page of this.pages(ref, { from: 0, to: total })) yield* await this.read(ref, page);
+  }
+
+  private async deleteAll(ref: string): Promise<void> {
+    for (const table of ['results', 'deliveries', 'run_rows'] as const) {
+      const rows = this.db.selectFrom(table).select('idx').where('ref', '=', ref).orderBy('idx');
+      await deleteInPages((size) => this.db.deleteFrom(table).where('ref', '=', ref).where('idx', 'in', rows.limit(size)));
+    }
+    const files = this.db.selectFrom('blobs').select('sha256').where('ref', '=', ref);
+    await deleteInPages(
+      (size) => this.db.deleteFrom('blobs').where('ref', '=', ref).where('sha256', 'in', files.limit(size)),
+      BLOBS_AT_ONCE,
+    );
   }
 }

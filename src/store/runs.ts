@@ -1,11 +1,12 @@
 import { type Selectable, sql, type UpdateObject } from 'kysely';
 import { evalsError } from '../common/errors';
-import { NO_ROWS, type RunRecord, type RunSpec } from '../runs/run';
+import { isLoaded, NO_ROWS, type RunRecord, type RunSpec } from '../runs/run';
 import { isWindowRun, type TimeRange, type WindowRun } from '../runs/window';
 import type { BaselineOutcome } from '../runs/verdict';
 import { withFirstIds } from '../steps/comparison';
 import type { RunFailure, RunStatus, RunSummary } from '../steps/summary';
 import type { Database } from './database';
+import { NOTE_OWNERS } from './notes';
 import type { Tables } from './tables';
 
 const PAGE = 200;
@@ -32,6 +33,7 @@ export class RunStore {
       spec: JSON.stringify(spec),
       failure: null,
       summary: null,
+      oldest_text_ms: 0,
       updated_ms: now,
     };
     await this.db
@@ -83,6 +85,25 @@ export class RunStore {
     }
   }
 
+  async running(): Promise<RunRecord[]> {
+    return (await this.select().where('status', '=', 'running').execute()).map(toRecord);
+  }
+
+  /** The ids of a key's runs that may hold text from before that trace time. */
+  async withTextBefore(key: string, time: number): Promise<string[]> {
+    const rows = await this.select().clearSelect().select('id').where('key', '=', key).where('oldest_text_ms', '<', time).execute();
+    return rows.map(({ id }) => id);
+  }
+
+  /** Does nothing if another pass has begun since `run` was read. The run does not count as changed by it. */
+  async setOldestText({ id, updatedAt }: RunRecord, time: number): Promise<void> {
+    await this.db
+      .updateTable('runs')
+      .set({ oldest_text_ms: time })
+      .where((row) => row.and({ namespace: this.namespace, id, updated_ms: updatedAt }))
+      .execute();
+  }
+
   /** Each key that has runs, the most recently run first. */
   async keys(): Promise<{ key: string; runs: number }[]> {
     return this.db
@@ -104,6 +125,7 @@ export class RunStore {
       spec: JSON.stringify({ ...spec, dyingSincePass }),
       failure: null,
       summary: null,
+      oldest_text_ms: 0,
     }).execute();
   }
 
@@ -160,6 +182,33 @@ export class RunStore {
   ): Promise<void> {
     const update = this.update(id, { status, failure: jsonOrNull(failure), summary: jsonOrNull(summary) });
     await (ifUnchangedSince === undefined ? update : update.where('updated_ms', '=', ifUnchangedSince)).execute();
+  }
+
+  /** Deletes the record with its notes, and leaves its rows as a draft. Gives false if it has changed since it was read. */
+  delete(run: RunRecord): Promise<boolean> {
+    const { namespace } = this;
+    const { id, ref, spec, updatedAt } = run;
+    return this.db.transaction().execute(async (transaction) => {
+      const { numDeletedRows } = await transaction
+        .deleteFrom('runs')
+        .where((row) => row.and({ namespace, id, status: run.status, updated_ms: updatedAt }))
+        .executeTakeFirstOrThrow();
+      if (numDeletedRows === 0n) return false;
+
+      const draft = transaction.insertInto('drafts').values({ namespace, run_id: id, ref });
+      if (isLoaded(run)) await draft.onConflict((conflict) => conflict.doNothing()).execute();
+      for (const notes of [
+        { owner: NOTE_OWNERS.backend(id) },
+        { owner: NOTE_OWNERS.owners, name: id },
+        { owner: NOTE_OWNERS.stepErrors, name: spec.workflowId },
+      ]) {
+        await transaction
+          .deleteFrom('notes')
+          .where((row) => row.and({ namespace, ...notes }))
+          .execute();
+      }
+      return true;
+    });
   }
 
   private select() {

@@ -1,13 +1,16 @@
-import { setImmediate } from 'node:timers/promises';
-import type { Kysely } from 'kysely';
-import { hashJson } from '../common/json';
+import { type Kysely, sql } from 'kysely';
+import { hashJson, type JsonObject } from '../common/json';
 import { redactOutput } from '../common/secrets';
-import { attachLogs, type LogRecord, type TraceBatch } from '../traces/batch';
-import { readTraceId } from '../traces/ids';
+import { attachLogs, type LogRecord, type SavedCounts, type TraceBatch } from '../traces/batch';
+import { type Conditions, meetsConditions } from '../traces/conditions';
+import { canonicalTraceId } from '../traces/ids';
 import type { Span, TraceSource } from '../traces/source';
+import { ForgottenTraceStore } from './forgotten-traces';
+import { chunks, deleteInPages } from './pages';
 import type { Tables } from './tables';
 
 const PAGE_SIZE = 1000;
+const ID_PAGE = 500;
 const PAGE_CHARS = 4 * 1024 * 1024;
 
 /** A log record with its place in the request, which orders the messages that share a time. */
@@ -18,16 +21,30 @@ interface StoredLog {
 
 /** The spans that the intake and `traces import` received for one namespace. It is a monitor's default source. */
 export class SpanStore implements TraceSource {
+  private readonly forgotten;
+
   constructor(
     private readonly db: Kysely<Tables>,
     private readonly namespace: string,
-  ) {}
+  ) {
+    this.forgotten = new ForgottenTraceStore(db, namespace);
+  }
 
-  /** Stores all of the batch or none of it, and counts what was new. The first copy of a span wins. */
-  async save(
-    { spans = [], logs = [] }: Partial<TraceBatch>,
-    receivedAt = new Date(),
-  ): Promise<{ spans: number; logs: number }> {
+  /** Stores all of the batch or none of it, less forgotten traces, and counts what was new. The first copy of a span wins. */
+  async save({ spans = [], logs = [] }: Partial<TraceBatch>, receivedAt = new Date()): Promise<SavedCounts> {
+    const traceIds = new Set([...spans, ...logs].map(({ traceId }) => traceId));
+    const forgotten = await this.forgotten.among(traceIds);
+    const isWanted = ({ traceId }: { traceId: string }): boolean => !forgotten.has(traceId);
+    const wanted = { spans: spans.filter(isWanted), logs: logs.filter(isWanted) };
+    const created = await this.insert(wanted, receivedAt);
+    // A `forget` may have come and gone between the check and the write.
+    await this.delete([...(await this.forgotten.among(traceIds))].filter((id) => !forgotten.has(id)));
+
+    const refused = spans.length + logs.length - wanted.spans.length - wanted.logs.length;
+    return refused === 0 ? created : { ...created, forgotten: refused };
+  }
+
+  private async insert({ spans, logs }: TraceBatch, receivedAt: Date): Promise<SavedCounts> {
     const record = (traceId: string, id: string, startMs: number | null, data: Span | StoredLog) => ({
       namespace: this.namespace,
       trace_id: traceId,
@@ -90,7 +107,7 @@ export class SpanStore implements TraceSource {
     context?.signal.throwIfAborted();
     const rows = await this.records()
       .select(['start_ms', 'received_ms', 'data'])
-      .where('trace_id', 'in', [traceId, readTraceId(traceId) ?? traceId])
+      .where('trace_id', 'in', [traceId, canonicalTraceId(traceId)])
       .execute();
     const spans = rows.filter((row) => row.start_ms !== null).map((row) => JSON.parse(row.data) as Span);
     const logs = rows
@@ -103,23 +120,71 @@ export class SpanStore implements TraceSource {
   }
 
   /** Deletes what was received before that time, whenever it happened, and gives the number of records. */
-  async prune(olderThan: Date): Promise<number> {
-    const page = this.records()
-      .select(['trace_id', 'id'])
-      .where('received_ms', '<', olderThan.getTime())
-      .limit(PAGE_SIZE)
-      .$asTuple('trace_id', 'id');
-    // By pages, because SQLite keeps other writers, and this process, waiting for as long as a statement runs.
-    for (let deleted = 0; ;) {
-      const { numDeletedRows } = await this.db
+  prune(olderThan: Date): Promise<number> {
+    return this.deleteAll(this.records().where('received_ms', '<', olderThan.getTime()));
+  }
+
+  /** The number of these traces' spans and log records. */
+  async count(traceIds: Iterable<string>): Promise<number> {
+    let count = 0;
+    for (const ids of chunks(traceIds)) {
+      const records = this.records().where('trace_id', 'in', ids);
+      count += (await records.select((row) => row.fn.countAll<number>().as('count')).executeTakeFirstOrThrow()).count;
+    }
+    return count;
+  }
+
+  async delete(traceIds: Iterable<string>): Promise<number> {
+    let count = 0;
+    for (const ids of chunks(traceIds)) count += await this.deleteAll(this.records().where('trace_id', 'in', ids));
+    return count;
+  }
+
+  /** The ids of all traces that meet the conditions. */
+  async *where(conditions: Conditions): AsyncIterable<string> {
+    for (let after = ''; ; ) {
+      const page = await this.records()
+        .select('trace_id')
+        .distinct()
+        .where('trace_id', '>', after)
+        .orderBy('trace_id')
+        .limit(ID_PAGE)
+        .execute();
+      const traceIds = page.map((row) => row.trace_id);
+      yield* await this.meeting(conditions, traceIds);
+      if (traceIds.length < ID_PAGE) return;
+      after = traceIds[ID_PAGE - 1] ?? '';
+    }
+  }
+
+  /** Those of the traces that meet the conditions in any of their spans, resources, events or log records. */
+  async meeting(conditions: Conditions, traceIds: string[]): Promise<string[]> {
+    const [values] = Object.values(conditions);
+    if (values === undefined || traceIds.length === 0) return traceIds;
+    // The database passes over the records that lack a value's text, so that few are parsed.
+    const candidates = await this.records()
+      .select('trace_id')
+      .distinct()
+      .where('trace_id', 'in', traceIds)
+      .where((row) => row.or(values.map((value) => sql<boolean>`data like ${patternOf(value)}`)))
+      .execute();
+    const met = new Set<string>();
+    for (const { trace_id } of candidates) {
+      const records = await this.records().select('data').where('trace_id', '=', trace_id).execute();
+      const parts = records.flatMap(({ data }) => attributesIn(JSON.parse(data) as Span | StoredLog));
+      if (meetsConditions(parts, conditions)) met.add(trace_id);
+    }
+    return traceIds.filter((id) => met.has(id));
+  }
+
+  private deleteAll(records: ReturnType<SpanStore['records']>): Promise<number> {
+    const keys = records.select(['trace_id', 'id']);
+    return deleteInPages((size) =>
+      this.db
         .deleteFrom('trace_records')
         .where('namespace', '=', this.namespace)
-        .where((row) => row(row.refTuple('trace_id', 'id'), 'in', page))
-        .executeTakeFirstOrThrow();
-      deleted += Number(numDeletedRows);
-      if (numDeletedRows < PAGE_SIZE) return deleted;
-      await setImmediate();
-    }
+        .where((row) => row(row.refTuple('trace_id', 'id'), 'in', keys.limit(size).$asTuple('trace_id', 'id'))),
+    );
   }
 
   private records() {
@@ -136,6 +201,15 @@ export class SpanStore implements TraceSource {
       .execute();
     return rows.map((row) => row.trace_id);
   }
+}
+
+/** Fits any JSON that holds the value. It is the first stretch of characters that JSON does not escape. */
+const patternOf = (value: string): string => `%${/[\w.@:-]{1,100}/.exec(value)?.[0] ?? ''}%`;
+
+function attributesIn(record: Span | StoredLog): JsonObject[] {
+  if ('log' in record) return [record.log.attributes ?? {}];
+  const { attributes, resource = {}, events = [] } = record;
+  return [attributes, resource, ...events.map((event) => event.attributes ?? {})];
 }
 
 /** Writes the records' JSON a page at a time, so that a large batch is never all in memory twice. */

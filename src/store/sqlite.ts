@@ -47,6 +47,8 @@ async function openToWrite(file: string): Promise<DatabaseSyncInstance> {
   explained(file, () => database.exec('pragma synchronous = normal'));
   // Each fold of the log into the file syncs the disk, and by default a fast run would make one every 30 commits.
   database.exec('pragma wal_autocheckpoint = 8000');
+  // Deleted text would otherwise stay in the file until its space is used again.
+  database.exec('pragma secure_delete = on');
   return database;
 }
 

@@ -4,10 +4,12 @@ import { CacheStore } from './cache';
 import type { Database } from './database';
 import { DeliveryStore } from './deliveries';
 import { EvaluationStore } from './evaluations';
+import { ForgottenTraceStore } from './forgotten-traces';
 import { defaultStoreLocation } from './location';
-import { Notes } from './notes';
+import { NOTE_OWNERS, Notes } from './notes';
 import { PublishingStore } from './publishing';
 import { ResultStore } from './results';
+import { RowEraser } from './row-eraser';
 import { RowIdStore } from './row-ids';
 import { RowStore } from './rows';
 import { RunStore } from './runs';
@@ -15,6 +17,7 @@ import { holdDatabase } from './shared-database';
 import { SpanStore } from './spans';
 import { SpendingStore } from './spending';
 import { TraceScoreStore } from './trace-scores';
+import { isSqlite, vacuum } from './vacuum';
 
 /** The sign of life of a command that runs a worker of its own. */
 export interface CommandLease {
@@ -29,6 +32,7 @@ export class Store {
   readonly runs;
   readonly rows;
   readonly rowIds;
+  readonly rowEraser;
   readonly results;
   readonly cache;
   readonly spending;
@@ -36,6 +40,7 @@ export class Store {
   readonly blobs;
   readonly spans;
   readonly traceScores;
+  readonly forgottenTraces;
   readonly publishing;
   readonly annotations;
   /** By the Temporal run id that a segment continued from: the first one that did. */
@@ -56,6 +61,7 @@ export class Store {
     this.runs = new RunStore(db, namespace);
     this.rows = new RowStore(db, namespace);
     this.rowIds = new RowIdStore(db);
+    this.rowEraser = new RowEraser(db, namespace);
     this.results = new ResultStore(db);
     this.cache = new CacheStore(db, namespace);
     this.spending = new SpendingStore(db, namespace);
@@ -63,12 +69,13 @@ export class Store {
     this.blobs = new BlobStore(db);
     this.spans = new SpanStore(db, namespace);
     this.traceScores = new TraceScoreStore(db, namespace);
+    this.forgottenTraces = new ForgottenTraceStore(db, namespace);
     this.annotations = new AnnotationStore(db, namespace);
     this.publishing = new PublishingStore(db, namespace);
     this.segments = new Notes<string>(db, namespace, 'segments');
     this.commands = new Notes<CommandLease>(db, namespace, 'commands');
-    this.owners = new Notes<string>(db, namespace, 'owners');
-    this.stepErrors = new Notes<{ type: string; message: string }>(db, namespace, 'step-errors');
+    this.owners = new Notes<string>(db, namespace, NOTE_OWNERS.owners);
+    this.stepErrors = new Notes<{ type: string; message: string }>(db, namespace, NOTE_OWNERS.stepErrors);
   }
 
   static async open(namespace: string, location = defaultStoreLocation()): Promise<Store> {
@@ -77,6 +84,12 @@ export class Store {
   }
 
   backendState(runId: string): Notes {
-    return new Notes(this.db, this.namespace, `backend:${runId}`);
+    return new Notes(this.db, this.namespace, NOTE_OWNERS.backend(runId));
+  }
+
+  /** Clears what was deleted out of a SQLite store's files. Gives false for PostgreSQL, where that is left to its owner. */
+  async vacuum(): Promise<boolean> {
+    if (isSqlite(this.db)) await vacuum(this.db);
+    return isSqlite(this.db);
   }
 }

@@ -77,9 +77,10 @@ async function* readHeads(store: Store, run: RunRecord, names: readonly string[]
     const results = await store.results.readHeads(run.ref, page);
     const rows =
       names.length === 0
-        ? (await store.rowIds.read(run.ref, page)).map((id) => ({ id, fields: [] }))
+        ? (await store.rowIds.readMarked(run.ref, page)).map((row) => ({ ...row, fields: [] }))
         : (await store.rows.read(run.ref, page)).map((row) => ({
             id: row.id,
+            forgotten: row.forgotten,
             fields: names.map((name) => fieldOf(row, name)),
           }));
     for (const [offset, row] of rows.entries()) {

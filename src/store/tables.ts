@@ -3,6 +3,8 @@ import type { Generated, GeneratedAlways } from 'kysely';
 /**
  * The store's tables. Times are epoch milliseconds. Free text is kept inside JSON columns, whose escapes
  * let NUL characters and lone surrogates survive in both databases.
+ *
+ * Whatever is added here needs its place in `deleting/`, and in the table of `docs/retention.md`.
  */
 export interface Tables {
   evaluations: {
@@ -34,12 +36,14 @@ export interface Tables {
     publishing: string | null;
     /** Kept up only while the run has a `costBudget`. */
     spent_usd: Generated<number>;
+    /** A monitor's `retention` finds nothing to erase in the run that is older than this trace time. */
+    oldest_text_ms: Generated<number>;
     failure: string | null;
     summary: string | null;
     created_ms: number;
     updated_ms: number;
   };
-  /** Refs whose rows are still being written, so that an interrupted load can be swept away. */
+  /** Refs whose rows are still being written or deleted, so that what an interruption leaves can be swept away. */
   drafts: { namespace: string; run_id: string; ref: string };
   run_rows: { ref: string; idx: number; data: string };
   results: {
@@ -94,6 +98,16 @@ export interface Tables {
     payload: string;
     /** The destinations that have taken it, each in brackets. */
     sent_to: Generated<string>;
+    created_ms: number;
+  };
+  forgotten_traces: {
+    namespace: string;
+    /** Of the trace's id. */
+    hash: string;
+    /** The monitor whose `retention` erased it. Empty after `forget`, which holds for all. */
+    monitor: string;
+    /** The id itself, until `forget` has erased every copy. */
+    unerased_id: string | null;
     created_ms: number;
   };
   trace_records: {

@@ -1,7 +1,9 @@
 import { sql } from 'kysely';
 import { redactOutput } from '../common/secrets';
+import { FORGOTTEN, payloadWithoutText } from '../runs/forgotten';
 import type { ResultPayload } from '../runs/result';
 import type { Database } from './database';
+import { chunks, deleteInPages, givingWay } from './pages';
 
 export interface TraceScore {
   score: number;
@@ -82,6 +84,69 @@ export class TraceScoreStore {
         .where('trace_id', 'in', traceIds)
         .execute();
     }
+  }
+
+  async monitors(): Promise<string[]> {
+    return (await this.select().select('monitor').distinct().execute()).map(({ monitor }) => monitor);
+  }
+
+  async countReasons(monitor: string, traceIds: Iterable<string>): Promise<number> {
+    let count = 0;
+    for await (const _score of this.withText(monitor, traceIds)) count++;
+    return count;
+  }
+
+  /**
+   * The scores stay. Gives the number that had a reason.
+   *
+   * @param madeBy Takes only the scores that this run made.
+   */
+  async eraseReasons(monitor: string, traceIds: Iterable<string>, madeBy?: string): Promise<number> {
+    let count = 0;
+    for await (const { trace_id, slot, payload } of this.withText(monitor, traceIds, madeBy)) {
+      const update = this.db
+        .updateTable('trace_scores')
+        .set({ payload: JSON.stringify(payloadWithoutText(payload)) })
+        .where((row) => row.and({ namespace: this.namespace, monitor, trace_id, slot }));
+      await givingWay(() => update.execute());
+      count++;
+    }
+    return count;
+  }
+
+  async countOld(before: number, monitor?: string): Promise<number> {
+    const old = this.old(before, monitor).select((row) => row.fn.countAll<number>().as('count'));
+    return (await old.executeTakeFirstOrThrow()).count;
+  }
+
+  deleteOld(before: number, monitor?: string): Promise<number> {
+    const key = ['namespace', 'monitor', 'trace_id', 'slot'] as const;
+    const old = this.old(before, monitor).select(key);
+    return deleteInPages((size) =>
+      this.db.deleteFrom('trace_scores').where((row) => row(row.refTuple(...key), 'in', old.limit(size).$asTuple(...key))),
+    );
+  }
+
+  private async *withText(monitor: string, traceIds: Iterable<string>, madeBy?: string) {
+    for (const ids of chunks(traceIds)) {
+      const rows = await this.select()
+        .select(['trace_id', 'slot', 'score', 'payload', 'run_id'])
+        .where((row) => row.and({ monitor, run_id: madeBy }))
+        .where('trace_id', 'in', ids)
+        .execute();
+      for (const row of rows) {
+        const { payload } = toScore(row);
+        if ((payload.reason ?? FORGOTTEN) !== FORGOTTEN || payload.classes !== undefined) yield { ...row, payload };
+      }
+    }
+  }
+
+  private old(before: number, monitor: string | undefined) {
+    return this.select().where((row) => row.and({ monitor })).where('created_ms', '<', before);
+  }
+
+  private select() {
+    return this.db.selectFrom('trace_scores').where('namespace', '=', this.namespace);
   }
 
   private async insert(key: ScoreKey, { score, payload, runId }: TraceScore): Promise<TraceScore> {

@@ -15,9 +15,17 @@ export interface TraceBatch {
   logs: LogRecord[];
 }
 
-/** Where batches are kept. `save` resolves once they are stored, with the counts of what was new. */
+export interface SavedCounts {
+  /** Those that were new. */
+  spans: number;
+  logs: number;
+  /** Spans and log records that were left out, since their traces have been forgotten. Absent with none. */
+  forgotten?: number;
+}
+
+/** Where batches are kept. `save` resolves once they are stored. */
 export interface SpanSink {
-  save(batch: TraceBatch): Promise<{ spans: number; logs: number }>;
+  save(batch: TraceBatch): Promise<SavedCounts>;
 }
 
 /** Adds each log record to the events of its span, by time and else in the order given. */

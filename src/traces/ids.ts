@@ -15,3 +15,6 @@ function readId(value: unknown, bytes: number): string | undefined {
 
 export const readTraceId = (value: unknown): string | undefined => readId(value, 16);
 export const readSpanId = (value: unknown): string | undefined => readId(value, 8);
+
+/** The form in which ids are compared. A source of one's own may have ids of any other kind, which stay as they are. */
+export const canonicalTraceId = (id: string): string => readTraceId(id) ?? id;

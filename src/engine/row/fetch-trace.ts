@@ -2,6 +2,7 @@ import { hash } from 'node:crypto';
 import { UpstreamError } from '../../common/errors';
 import { copyJson, hashJson } from '../../common/json';
 import type { Monitor } from '../../definitions/monitor';
+import { FORGOTTEN } from '../../runs/forgotten';
 import type { Store } from '../../store/store';
 import { nameOf } from '../../traces/conventions/values';
 import { isJudgeTrace, readTrace } from '../../traces/read-trace';
@@ -19,6 +20,8 @@ export async function fetchTrace(
   signal: AbortSignal,
 ): Promise<Finished> {
   const spans = await sourceOf(monitor, store).read(traceId, { signal });
+  // Callers have asked already, but a read can be slow.
+  if (await store.forgottenTraces.has(traceId, monitor.key)) return { state: 'skipped', payload: { reason: FORGOTTEN } };
   if (spans.length === 0) throw new UpstreamError(`Trace ${traceId} cannot be read yet.`, { status: 404 });
   if (isJudgeTrace(spans)) return { state: 'skipped', payload: { reason: "It is the trace of a judge's call." } };
 

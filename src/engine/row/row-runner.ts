@@ -1,5 +1,6 @@
 import { configHash } from '../../runs/config';
-import { scoreSlot, TASK_SLOT } from '../../runs/result';
+import { FORGOTTEN } from '../../runs/forgotten';
+import { failedResult, scoreSlot, TASK_SLOT } from '../../runs/result';
 import { rowJudge } from '../../runs/row-status';
 import type { Range } from '../../steps/contracts';
 import { budgetHalt } from '../cost-budget';
@@ -78,7 +79,13 @@ export class RowRunner {
 
   /** Makes one attempt at each slot that is due, and adds to `retries` those that need another. */
   private async work(state: RowState, retries: Retry[]): Promise<void> {
-    const { store, definition } = this.scope;
+    const { store, definition, run } = this.scope;
+    if (await state.isForgotten()) {
+      // An error and not a skip, or forgetting a trace could make a run pass.
+      for (const slot of state.dueSlots())
+        await state.commit(failedResult(slot, run.pass, 'forgotten', FORGOTTEN));
+      return;
+    }
     if (state.dueSlots().includes(TASK_SLOT)) {
       const retry = await (definition.kind === 'evaluation'
         ? runTask(state, definition)

@@ -29,7 +29,7 @@ export async function scoreTraceOnce(
   };
   const claim = async (finished: Finished): Promise<Finished> => {
     if (finished.score === undefined) return finished;
-    const payload = { ...finished.payload, contentHash, spansHash: reading.spansHash };
+    const payload = { ...(await state.storable(finished.payload)), contentHash, spansHash: reading.spansHash };
     const own = { score: finished.score, payload, runId: run.id };
     return presented(await state.patiently(() => store.traceScores.claim(key, own)), contentHash);
   };

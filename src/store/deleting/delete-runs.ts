@@ -1,0 +1,39 @@
+import { evalsError } from '../../common/errors';
+import { shellWord } from '../../common/text';
+import { isLoaded, type RunRecord } from '../../runs/run';
+import { HEAD_PAGE, pages } from '../pages';
+import type { Store } from '../store';
+
+/** Says why a run cannot be deleted now. */
+export async function findObstacle(store: Store, { id, status }: RunRecord): Promise<string | undefined> {
+  if (status === 'running')
+    return `Run "${id}" is running. Wait for it, or stop it with "temporal-evals cancel ${shellWord(id)}".`;
+  for (const other of await store.runs.running()) {
+    const { rescore } = other.spec;
+    if (!isLoaded(other) && rescore !== undefined && 'runId' in rescore && rescore.runId === id)
+      return `Run "${other.id}" is copying the rows of "${id}" to rescore them. Wait for it.`;
+  }
+  return undefined;
+}
+
+/**
+ * The run disappears at once, and its rows follow in pages. If that is interrupted, {@link discardDeadDrafts} ends it.
+ *
+ * @throws EvalsError `RunInProgress` when another pass has begun since `run` was read.
+ */
+export async function deleteRun(store: Store, run: RunRecord): Promise<void> {
+  // Its kept scores stay, so that nothing is judged twice. But with the run gone, nothing would lead to their reasons.
+  for (const page of run.spec.kind === 'monitor' ? pages({ from: 0, to: run.total }, HEAD_PAGE) : [])
+    await store.traceScores.eraseReasons(run.key, await store.rowIds.read(run.ref, page), run.id);
+
+  if (!(await store.runs.delete(run)))
+    throw evalsError('RunInProgress', `Run "${run.id}" has just changed, so it was not deleted. Try again.`);
+  await store.rows.discardDrafts(run.id, run.ref);
+}
+
+/** Deletes the rows that no run has and none is loading: those of an interrupted load or deletion. */
+export async function discardDeadDrafts(store: Store): Promise<void> {
+  for (const { runId, ref } of await store.rows.drafts()) {
+    if ((await store.runs.find(runId))?.status !== 'running') await store.rows.discardDrafts(runId, ref);
+  }
+}

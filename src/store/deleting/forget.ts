@@ -1,0 +1,115 @@
+import { TASK_SLOT } from '../../runs/result';
+import { type Conditions, meetsConditions } from '../../traces/conditions';
+import { canonicalTraceId } from '../../traces/ids';
+import type { Store } from '../store';
+import { allSnapshots, findCopies, holdsTrace } from './copies';
+import { discardDeadDrafts } from './delete-runs';
+
+/** What was erased or, in a dry run, what would be. */
+export interface Forgotten {
+  /** With those that an interrupted `forget` had left. */
+  traceIds: string[];
+  /** Spans and log records. */
+  records: number;
+  rows: number;
+  runs: number;
+  reasons: number;
+  notes: number;
+  cachedReplies: number;
+  stepErrors: number;
+  /** Running evaluations that hold a copy. They may write its text again, so the next `forget` goes back to it. */
+  unfinishedRuns: string[];
+}
+
+/** The traces whose spans meet the conditions, or whose copy in a monitor's run does. */
+export async function findTraces(store: Store, conditions: Conditions): Promise<Set<string>> {
+  const traceIds = new Set<string>();
+  for await (const traceId of store.spans.where(conditions)) traceIds.add(traceId);
+  for await (const { run, ref, total } of allSnapshots(store)) {
+    if (run.spec.kind !== 'monitor') continue;
+    for await (const page of store.rows.pages(ref, { from: 0, to: total })) {
+      const results = await store.results.read(ref, page);
+      for (const [offset, id] of (await store.rowIds.read(ref, page)).entries()) {
+        const trace = results.get(page.from + offset)?.get(TASK_SLOT)?.payload.trace;
+        if (trace !== undefined && meetsConditions([trace.attributes], conditions)) traceIds.add(id);
+      }
+    }
+  }
+  return traceIds;
+}
+
+/** Erases the traces' spans and every copy of their text. Scores, counts and ids stay. */
+export async function forget(store: Store, named: Iterable<string>, { dryRun = false } = {}): Promise<Forgotten> {
+  const given = [...(await store.forgottenTraces.unerased()), ...named];
+  const traceIds = [...new Map(given.map((id) => [canonicalTraceId(id), id])).values()];
+  // From here on no intake, import or monitor takes them in, so what is erased below stays so.
+  if (!dryRun) await store.forgottenTraces.add(traceIds);
+  if (!dryRun) await discardDeadDrafts(store);
+
+  const spellings = new Set(given.flatMap((id) => [id, canonicalTraceId(id)]));
+  const { holders, ...rows } = await eraseRows(store, spellings, dryRun);
+  const forgotten = { traceIds, ...rows, records: 0, reasons: 0, notes: 0, cachedReplies: 0, stepErrors: 0 };
+  if (traceIds.length === 0) return forgotten;
+
+  forgotten.records = await (dryRun ? store.spans.count(spellings) : store.spans.delete(spellings));
+  for (const monitor of await store.traceScores.monitors()) {
+    forgotten.reasons += await (dryRun
+      ? store.traceScores.countReasons(monitor, spellings)
+      : store.traceScores.eraseReasons(monitor, spellings));
+  }
+  for (const key of await store.annotations.keys()) {
+    const rowIds = [...spellings].filter((id) => isTraceIn(key, id, holders));
+    forgotten.notes += await (dryRun ? store.annotations.countNotes(key, rowIds) : store.annotations.eraseNotes(key, rowIds));
+  }
+  // A cached reply does not tell which row it was for.
+  for (const key of holders.evaluations)
+    forgotten.cachedReplies += await (dryRun ? store.cache.count({ key }) : store.cache.delete({ key }));
+  for (const [workflowId, { message }] of await store.stepErrors.all()) {
+    if (!holders.workflows.has(workflowId) && !traceIds.some((id) => message.includes(id))) continue;
+    if (!dryRun) await store.stepErrors.delete(workflowId);
+    forgotten.stepErrors++;
+  }
+
+  if (!dryRun && forgotten.unfinishedRuns.length === 0) await store.forgottenTraces.markErased(traceIds);
+  return forgotten;
+}
+
+/** Where the traces' text may have gone from their rows. */
+interface Holders {
+  /** The keys of the evaluations that have a copy. */
+  evaluations: Set<string>;
+  /** By key, the ids of rows that only share a trace's id. */
+  namesakes: Map<string, Set<string>>;
+  /** Of the runs that have a copy, and of all windows: one that failed may have read a trace and kept no row of it. */
+  workflows: Set<string>;
+}
+
+const isTraceIn = (key: string, id: string, { namesakes }: Holders): boolean => namesakes.get(key)?.has(id) !== true;
+
+/** @param spellings The traces' ids. It adds the forms in which rows have them. */
+async function eraseRows(store: Store, spellings: Set<string>, dryRun: boolean) {
+  const holders: Holders = { evaluations: new Set(), namesakes: new Map(), workflows: new Set() };
+  const [runs, unfinishedRuns] = [new Set<string>(), new Set<string>()];
+  const pick = (ids: string[]) => new Set(ids.filter((id) => spellings.has(canonicalTraceId(id))));
+  let rows = 0;
+  for await (const snapshot of spellings.size === 0 ? [] : allSnapshots(store)) {
+    const { id, key, status, spec } = snapshot.run;
+    if (spec.kind === 'monitor') holders.workflows.add(spec.workflowId);
+    for await (const copy of findCopies(store, snapshot, pick)) {
+      if (!(await holdsTrace(store, snapshot, copy))) {
+        holders.namesakes.set(key, (holders.namesakes.get(key) ?? new Set<string>()).add(copy.id));
+        continue;
+      }
+      spellings.add(copy.id);
+      holders.workflows.add(spec.workflowId);
+      if (spec.kind === 'evaluation') holders.evaluations.add(key);
+      if (spec.kind === 'evaluation' && status === 'running') unfinishedRuns.add(id);
+      // Also one that is marked as erased, since a running step may have added to it.
+      if (!dryRun) await store.rowEraser.erase(snapshot.ref, copy.index);
+      if (copy.isErased) continue;
+      rows++;
+      runs.add(id);
+    }
+  }
+  return { holders, rows, runs: runs.size, unfinishedRuns: [...unfinishedRuns] };
+}
