@@ -1,5 +1,6 @@
 import { InvalidArgumentError } from 'commander';
-import ms from 'ms';
+import { parseDuration } from '../common/duration';
+import { A_TIME, parseTime } from '../common/time';
 import { MAX_TRIALS } from '../steps/limits';
 import { parseJson } from '../common/json';
 import { warn } from '../common/warn';
@@ -71,22 +72,15 @@ export function port(text: string): number {
   return Number(text);
 }
 
-/** In milliseconds. A bare number is refused, as it could mean seconds. */
+/** In milliseconds. */
 export function duration(text: string): number {
-  const millis =
-    text === '0' ? 0 : /^[\d.]+ *[a-z]+$/i.test(text) ? (ms(text as ms.StringValue) as number | undefined) : undefined;
+  const millis = parseDuration(text);
   if (millis === undefined) throw new InvalidArgumentError('It must be a duration with its unit, such as 30s or 5m.');
-  return Math.round(millis);
+  return millis;
 }
 
-/** An ISO 8601 date or time. With no offset it is UTC, so that a command means the same on every machine. */
 export function time(text: string): Date {
-  const [, day = '', clock = '00:00', zone = 'Z'] =
-    /^(\d{4}-\d\d-\d\d)(?:[T ](\d\d:\d\d(?::\d\d(?:\.\d+)?)?)(Z|[+-]\d\d:?\d\d)?)?$/i.exec(text) ?? [];
-  const date = new Date(`${day}T${clock}${zone}`);
-  // `Date` would read February 30 as a day in March.
-  if (Number.isNaN(date.getTime()) || !new Date(day).toISOString().startsWith(day)) {
-    throw new InvalidArgumentError('It must be a time such as 2026-01-31T14:00:00Z.');
-  }
+  const date = parseTime(text);
+  if (date === undefined) throw new InvalidArgumentError(`It must be ${A_TIME}.`);
   return date;
 }

@@ -20,6 +20,12 @@ const RUN_OR_BUNDLE = "an id, KEY@latest, KEY@latest:label=value or a bundle's f
 const FILES = 'files whose default export is a definition or an array of them';
 
 const json = (what: string) => new Option('--json', `print ${what} as JSON, one line each`);
+const dataset = (what: string) =>
+  new Option('--dataset', `print ${what} as JSON Lines that fromFile reads`).conflicts('json');
+const rowStatus = (description: string) =>
+  new Option('--status <status>', description).choices(['passed', 'failed', 'error', 'skipped', 'pending']);
+const attribute = () =>
+  new Option('--where <attribute=value>', 'take the traces with this attribute; repeatable').argParser(condition);
 const by = () => new Option('--by <name>', 'give figures for each value of this metadata field or variable');
 const taskQueue = () => new Option('--task-queue <name>', "the workers' task queue").default('temporal-evals');
 const allowChanged = () => new Option('--allow-changed', 'continue a run although its configuration has changed');
@@ -59,8 +65,8 @@ function withWebOptions(command: Command): Command {
 
 function withWindow(command: Command): Command {
   return command
-    .requiredOption('--from <time>', 'the first trace time, included; UTC unless it has an offset', time)
-    .requiredOption('--to <time>', 'the last trace time, excluded', time);
+    .requiredOption('--from <time>', 'the first trace time, included: in UTC unless it has an offset, or a duration ago', time)
+    .requiredOption('--to <time>', 'the last trace time, excluded: the same, or "now"', time);
 }
 
 export async function runProgram(): Promise<void> {
@@ -87,6 +93,7 @@ function createProgram(): Command {
   addJudgeCommands(program.commandsGroup('Check a judge:'));
   addDeployCommands(program.commandsGroup('Deploy:'));
   addMonitorCommands(program.commandsGroup('Monitor:'));
+  addDeleteCommands(program.commandsGroup('Delete:'));
   addDotenvOption(program);
   addCiOptions(program);
   return program.commandsGroup('Help:').helpCommand(true);
@@ -143,11 +150,7 @@ function addReadCommands(program: Command): void {
     .description("print a run's summary or its rows")
     .argument('<run>', RUN_OR_BUNDLE)
     .option('--rows', 'print each row with its output and scores')
-    .addOption(
-      new Option('--status <status>', 'only those rows')
-        .choices(['passed', 'failed', 'error', 'skipped', 'pending'])
-        .implies({ rows: true }),
-    )
+    .addOption(rowStatus('only those rows').implies({ rows: true }))
     .addOption(
       new Option('--only <id>', 'print all of the row with this id; repeatable')
         .argParser(repeated)
@@ -156,6 +159,7 @@ function addReadCommands(program: Command): void {
     .addOption(by().conflicts(['rows', 'status', 'only', 'csv']))
     .addOption(json('the summary, the rows or the slices'))
     .addOption(new Option('--csv', 'print the rows as CSV').implies({ rows: true }).conflicts('json'))
+    .addOption(dataset('the rows').implies({ rows: true }).conflicts(['csv', 'by']))
     .action(from(() => import('./commands/show'), 'show'));
   program
     .command('report')
@@ -264,7 +268,7 @@ function addMonitorCommands(program: Command): void {
     .addOption(json('runs'))
     .action(from(() => import('./commands/run'), 'runMonitors'));
 
-  const traces = program.command('traces').description('import and inspect traces');
+  const traces = program.command('traces').description('import, find and inspect traces');
   traces
     .command('import')
     .description('store the spans of OTLP JSON, Tempo or Jaeger exports')
@@ -272,10 +276,46 @@ function addMonitorCommands(program: Command): void {
     .addOption(json('what each file added'))
     .action(from(() => import('./commands/traces'), 'importFiles'));
   traces
+    .command('list')
+    .description("list the store's traces or a monitor's, the latest first")
+    .option('--since <time>', 'only those from this time on, or from a duration ago such as 2h', time)
+    .addOption(attribute())
+    .option('--monitor <key>', 'list the traces that this monitor took, with their scores')
+    .addOption(rowStatus("with --monitor, only those"))
+    .option('--limit <traces>', 'how many (default: 50, or all with --json and --dataset)', positiveInteger)
+    .addOption(json('traces'))
+    .addOption(dataset('them'))
+    .action(from(() => import('./commands/list-traces'), 'listTraces'));
+  traces
     .command('show')
     .description('print a trace as filters and scorers get it')
     .argument('<id>', "the trace's id")
     .option('--file <file>', "read it from the source of this file's monitor, in place of the store")
     .addOption(json('the trace'))
+    .addOption(dataset('it'))
     .action(from(() => import('./commands/traces'), 'show'));
+}
+
+function addDeleteCommands(program: Command): void {
+  const dryRun = () => new Option('--dry-run', 'say what would go, and delete nothing');
+  program
+    .command('delete')
+    .description('delete runs that are not running')
+    .argument('<runs...>', `each ${RUN}`)
+    .addOption(dryRun())
+    .action(from(() => import('./commands/delete'), 'deleteRuns'));
+  program
+    .command('prune')
+    .description("delete old runs, cached replies and kept trace scores, but no evaluation's latest completed run")
+    .requiredOption('--older-than <duration>', 'such as 90d', duration)
+    .option('--key <key>', 'only those of this evaluation or monitor')
+    .addOption(dryRun())
+    .action(from(() => import('./commands/delete'), 'prune'));
+  program
+    .command('forget')
+    .description("erase traces' spans and every copy of their text; scores and counts stay")
+    .addOption(new Option('--trace <id>', 'take the trace with this id; repeatable').argParser(repeated).conflicts('where'))
+    .addOption(attribute())
+    .addOption(dryRun())
+    .action(from(() => import('./commands/delete'), 'forget'));
 }

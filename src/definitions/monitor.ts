@@ -38,6 +38,11 @@ export interface MonitorOptions extends RunOptions {
     /** Raises an alert when no trace has come for this long. Default: never. */
     silentAfter?: Duration;
   };
+  /**
+   * How long a trace's text is kept, from the time of the trace. As each window ends, older traces lose their spans in
+   * the store and the text of this monitor's copies. Scores and counts stay. Default: for ever.
+   */
+  retention?: Duration;
 }
 
 /** Made by {@link defineMonitor}. Durations are milliseconds. */
@@ -54,6 +59,7 @@ export interface Monitor extends CheckedRunOptions {
   readonly maxTraces: number;
   readonly publish: readonly Destination[];
   readonly alert: { minTraces: number; silentAfter?: number };
+  readonly retention?: number;
   /** Whether its windows end with `publishEvents`. With `alert` alone, alerts are shown and sent nowhere. */
   readonly publishes: boolean;
 }
@@ -85,6 +91,7 @@ const monitorOptions = runOptions.extend({
         .optional(),
     })
     .prefault({}),
+  retention: duration.refine((ms) => ms >= 1000, `must be at least a second, with its unit, as in '30d'`).optional(),
 });
 
 /** Defines a monitor: scorers that a Temporal Schedule runs over a sample of production traces. */

@@ -2,6 +2,7 @@ import { redactOutput } from '../common/secrets';
 import type { Recorded } from '../runs/result';
 import type { TraceMessage } from '../traces/trace';
 import type { Database } from './database';
+import { deleteInPages } from './pages';
 
 /** A model's reply or a value of `context.cached`, with what a row needs to look as if it had made the call. */
 export interface CacheEntry<Value> {
@@ -11,6 +12,12 @@ export interface CacheEntry<Value> {
   /** The hashes of the model requests that were made inside it. */
   requests: string[];
   latencyMs: number;
+}
+
+/** Entries by the evaluation that paid for them, by a time before which they were made, or by both. */
+interface CacheFilter {
+  key?: string;
+  before?: number;
 }
 
 /** Paid results that outlive their run, by a hash of what was asked. All evaluations of a namespace share them. */
@@ -38,5 +45,24 @@ export class CacheStore {
       .values({ namespace: this.namespace, hash, ...fields })
       .onConflict((conflict) => conflict.columns(['namespace', 'hash']).doUpdateSet(fields))
       .execute();
+  }
+
+  async count(filter: CacheFilter): Promise<number> {
+    const entries = this.matching(filter).select((row) => row.fn.countAll<number>().as('count'));
+    return (await entries.executeTakeFirstOrThrow()).count;
+  }
+
+  delete(filter: CacheFilter): Promise<number> {
+    const hashes = this.matching(filter).select('hash');
+    return deleteInPages((size) =>
+      this.db.deleteFrom('cached_replies').where('namespace', '=', this.namespace).where('hash', 'in', hashes.limit(size)),
+    );
+  }
+
+  private matching({ key, before = Number.MAX_SAFE_INTEGER }: CacheFilter) {
+    return this.db
+      .selectFrom('cached_replies')
+      .where((row) => row.and({ namespace: this.namespace, key }))
+      .where('created_ms', '<', before);
   }
 }

@@ -85,6 +85,11 @@ export class RunStore {
     }
   }
 
+  /** Whether the key is, or was, a monitor's. */
+  async hasWindows(key: string): Promise<boolean> {
+    return (await this.select().where('key', '=', key).where('window_end', 'is not', null).limit(1).execute()).length > 0;
+  }
+
   async running(): Promise<RunRecord[]> {
     return (await this.select().where('status', '=', 'running').execute()).map(toRecord);
   }

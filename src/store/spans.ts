@@ -102,6 +102,33 @@ export class SpanStore implements TraceSource {
     }
   }
 
+  /** The traces whose last span starts at `from` or later and that meet the conditions, the latest first. */
+  async *latest({ from, where = {} }: { from?: number; where?: Conditions }): AsyncIterable<{ traceId: string; time: number }> {
+    const seen = new Set<string>();
+    const ordered = this.records()
+      .select(['start_ms', 'trace_id'])
+      .where('start_ms', '>=', from ?? Number.MIN_SAFE_INTEGER)
+      .orderBy('start_ms', 'desc')
+      .orderBy('trace_id', 'desc')
+      .limit(ID_PAGE);
+    for (let query = ordered; ; ) {
+      const page = await query.execute();
+      const times = new Map<string, number>();
+      for (const { trace_id, start_ms } of page) {
+        if (!seen.has(trace_id)) times.set(trace_id, Number(start_ms));
+        seen.add(trace_id);
+      }
+      const met = new Set(await this.meeting(where, [...times.keys()]));
+      for (const [traceId, time] of times) if (met.has(traceId)) yield { traceId, time };
+
+      const last = page[ID_PAGE - 1];
+      if (last === undefined) return;
+      query = ordered
+        .where('start_ms', '<=', last.start_ms)
+        .where((row) => row.or([row('start_ms', '<', last.start_ms), row('trace_id', '<', last.trace_id)]));
+    }
+  }
+
   /** Also takes the id as other tools show it: in upper case, without leading zeros, or in base64. */
   async read(traceId: string, context?: { signal: AbortSignal }): Promise<Span[]> {
     context?.signal.throwIfAborted();
@@ -158,7 +185,7 @@ export class SpanStore implements TraceSource {
   }
 
   /** Those of the traces that meet the conditions in any of their spans, resources, events or log records. */
-  async meeting(conditions: Conditions, traceIds: string[]): Promise<string[]> {
+  private async meeting(conditions: Conditions, traceIds: string[]): Promise<string[]> {
     const [values] = Object.values(conditions);
     if (values === undefined || traceIds.length === 0) return traceIds;
     // The database passes over the records that lack a value's text, so that few are parsed.

@@ -92,7 +92,7 @@ export class TraceScoreStore {
 
   async countReasons(monitor: string, traceIds: Iterable<string>): Promise<number> {
     let count = 0;
-    for await (const _score of this.withText(monitor, traceIds)) count++;
+    for (const ids of chunks(traceIds)) count += (await this.withText(monitor, ids)).length;
     return count;
   }
 
@@ -103,7 +103,8 @@ export class TraceScoreStore {
    */
   async eraseReasons(monitor: string, traceIds: Iterable<string>, madeBy?: string): Promise<number> {
     let count = 0;
-    for await (const { trace_id, slot, payload } of this.withText(monitor, traceIds, madeBy)) {
+    for (const ids of chunks(traceIds)) {
+for (const { trace_id, slot, payload } of await this.withText(monitor, ids, madeBy)) {
       const update = this.db
         .updateTable('trace_scores')
         .set({ payload: JSON.stringify(payloadWithoutText(payload)) })
@@ -111,6 +112,7 @@ export class TraceScoreStore {
       await givingWay(() => update.execute());
       count++;
     }
+}
     return count;
   }
 
@@ -127,18 +129,15 @@ export class TraceScoreStore {
     );
   }
 
-  private async *withText(monitor: string, traceIds: Iterable<string>, madeBy?: string) {
-    for (const ids of chunks(traceIds)) {
-      const rows = await this.select()
-        .select(['trace_id', 'slot', 'score', 'payload', 'run_id'])
-        .where((row) => row.and({ monitor, run_id: madeBy }))
-        .where('trace_id', 'in', ids)
-        .execute();
-      for (const row of rows) {
-        const { payload } = toScore(row);
-        if ((payload.reason ?? FORGOTTEN) !== FORGOTTEN || payload.classes !== undefined) yield { ...row, payload };
-      }
-    }
+  private async withText(monitor: string, traceIds: string[], madeBy?: string) {
+    const rows = await this.select()
+      .select(['trace_id', 'slot', 'score', 'payload', 'run_id'])
+      .where((row) => row.and({ monitor, run_id: madeBy }))
+      .where('trace_id', 'in', traceIds)
+      .execute();
+    return rows
+      .map((row) => ({ ...row, ...toScore(row) }))
+      .filter(({ payload }) => (payload.reason ?? FORGOTTEN) !== FORGOTTEN || payload.classes !== undefined);
   }
 
   private old(before: number, monitor: string | undefined) {

@@ -13,8 +13,11 @@ export interface ImportSummary {
   logs: number;
   /** Spans and log records that it already had. */
   duplicates: number;
+  /** Those that were left out, since their traces have been forgotten. Absent with none. */
+  forgotten?: number;
   /** The traces in the file, new or not. */
   traces: number;
+  traceIds: string[];
   /** When the first and the last span start, as ISO text. Absent for a file of log records alone. */
   firstStart?: string;
   lastStart?: string;
@@ -29,19 +32,21 @@ const OTLP_KEYS = ['resourceSpans', 'batches', 'resourceLogs', 'resourceMetrics'
  */
 export async function importTraceFile(path: string, sink: SpanSink): Promise<ImportSummary> {
   const counts = { spans: 0, logs: 0, duplicates: 0 };
+  let forgotten = 0;
   const traceIds = new Set<string>();
   let [first, last] = [Infinity, -Infinity];
   for await (const batch of readBatches(path)) {
     const created = await sink.save(batch);
     counts.spans += created.spans;
     counts.logs += created.logs;
-    counts.duplicates += batch.spans.length + batch.logs.length - created.spans - created.logs;
+    counts.duplicates += batch.spans.length + batch.logs.length - created.spans - created.logs - (created.forgotten ?? 0);
+    forgotten += created.forgotten ?? 0;
     for (const { traceId } of [...batch.spans, ...batch.logs]) traceIds.add(traceId);
     for (const { startMs } of batch.spans) [first, last] = [Math.min(first, startMs), Math.max(last, startMs)];
   }
   if (traceIds.size === 0) throw invalidInput(`${path} holds no spans`);
   const times = first <= last && { firstStart: new Date(first).toISOString(), lastStart: new Date(last).toISOString() };
-  return { ...counts, traces: traceIds.size, ...times };
+  return { ...counts, ...(forgotten > 0 && { forgotten }), traces: traceIds.size, ...times, traceIds: [...traceIds] };
 }
 
 async function* readBatches(path: string): AsyncIterable<TraceBatch> {

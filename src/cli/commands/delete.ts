@@ -18,17 +18,16 @@ interface DryRun {
 }
 
 /** In the wrong folder, a new and empty store would let the command report success. */
-function withStore(use: (store: Store) => Promise<void>): Promise<void> {
+function withStore(use: (store: Store, settle: (run: RunRecord) => Promise<RunRecord>) => Promise<void>): Promise<void> {
   return Session.use(async (session) => {
     if (!session.hasStore()) throw invalidInput(`There is no store at ${session.storeLocation}.`);
     const store = await session.store();
-    for (const run of await store.runs.running()) await settleIfAbandoned(store, run, session.findClient);
-    await use(store);
+    await use(store, (run) => settleIfAbandoned(store, run, session.findClient));
   });
 }
 
 export function deleteRuns(references: string[], { dryRun = false }: DryRun): Promise<void> {
-  return withStore(async (store) => {
+  return withStore(async (store, settle) => {
     const halfDeleted = new Set((await store.rows.drafts()).map(({ runId }) => runId));
     // All are found and checked first, so that a mistake deletes nothing.
     const runs = new Map<string, RunRecord>();
@@ -37,7 +36,7 @@ export function deleteRuns(references: string[], { dryRun = false }: DryRun): Pr
         note(`An earlier deletion of "${oneLine(reference, 200)}" was interrupted, and has rows left to delete.`);
         continue;
       }
-      const run = await findRun(store, reference);
+      const run = await settle(await findRun(store, reference));
       const obstacle = await findObstacle(store, run);
       if (obstacle !== undefined) throw evalsError('RunInProgress', `${obstacle} Nothing was deleted.`);
       runs.set(run.id, run);
@@ -51,18 +50,19 @@ export function deleteRuns(references: string[], { dryRun = false }: DryRun): Pr
 }
 
 export function prune({ olderThan, key, dryRun = false }: DryRun & { olderThan: number; key?: string }): Promise<void> {
-  return withStore(async (store) => {
+  return withStore(async (store, settle) => {
     if (key !== undefined && !(await store.runs.keys()).some((known) => known.key === key))
       note(`No run in namespace "${store.namespace}" of this store has the key "${oneLine(key)}".`);
     const onRun = (run: RunRecord) => print(runLine(run, dryRun));
-    await print(prunedText(await pruneStore(store, { before: Date.now() - olderThan, key, dryRun, onRun }), dryRun));
+    await print(prunedText(await pruneStore(store, { before: Date.now() - olderThan, key, dryRun, settle, onRun }), dryRun));
   });
 }
 
 export function forget({ trace, where, dryRun = false }: DryRun & { trace?: string[]; where?: Conditions }): Promise<void> {
   if (trace === undefined && where === undefined) throw invalidInput('Give --trace ID or --where attribute=value.');
   if (trace?.some((id) => id.trim() === '')) throw invalidInput('--trace needs an id, and was given an empty one.');
-  return withStore(async (store) => {
+  return withStore(async (store, settle) => {
+    for (const run of await store.runs.running()) await settle(run);
     const named = where === undefined ? (trace ?? []).map((id) => id.trim()) : await findTraces(store, where);
     const forgotten = await forgetTraces(store, named, { dryRun });
     await print(forgottenText(forgotten, store.namespace, dryRun));

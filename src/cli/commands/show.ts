@@ -2,12 +2,15 @@ import { sliceRun } from '../../analysis/slices';
 import { isBundle } from '../../bundle/load-bundle';
 import { invalidInput } from '../../common/errors';
 import { listIds } from '../../common/text';
+import { asDataset } from '../../report/dataset-rows';
 import { countsText } from '../../report/wording';
 import type { RunReader } from '../../runs/reader';
+import type { RowResult } from '../../runs/row-result';
 import { type ExportOptions, Exports } from '../../runtime/exports';
 import { openRun } from '../../runtime/open-run';
 import { Session } from '../../runtime/session';
 import type { RowStatus } from '../../steps/summary';
+import { printDataset } from '../print-dataset';
 import { rowText } from '../row-text';
 import { slicesText } from '../slice-text';
 import { summaryText } from '../summary-text';
@@ -16,6 +19,7 @@ import { note, print, printJson, whyStdoutFailed } from '../terminal';
 interface ShowOptions extends ExportOptions {
   by?: string;
   csv?: boolean;
+  dataset?: boolean;
   rows?: boolean;
   status?: RowStatus;
   only?: string[];
@@ -40,25 +44,34 @@ async function printSlices(run: RunReader, { by, json }: ShowOptions): Promise<v
   }
 }
 
-async function printRows(run: RunReader, { status, only, json, csv }: ShowOptions): Promise<void> {
-  const rows = only === undefined ? run.rows() : run.rowsAt(await indexesOf(run, only));
-  const table = csv ? await import('../../report/csv') : undefined;
-  if (table !== undefined) await print(table.csvHeader(run));
-  let printed = 0;
-  for await (const row of rows) {
-    if (whyStdoutFailed() !== undefined) return;
-    if (status !== undefined && row.status !== status) continue;
-    printed++;
-    if (json) await printJson(row);
-    else await print(table?.csvRow(row) ?? rowText(row, run.config, { isWhole: only !== undefined }));
-  }
-  if (printed > 0) return;
+async function printRows(run: RunReader, options: ShowOptions): Promise<void> {
+  const { status, only, json, csv, dataset } = options;
+  const rows = withStatus(only === undefined ? run.rows() : run.rowsAt(await indexesOf(run, only)), status);
+  if ((await (dataset ? printDataset(asDataset(run, rows)) : printEach(run, rows, options))) > 0) return;
 
   const counts = countsText(run.summary.rows);
   const none = `No ${only === undefined ? '' : 'such '}row has the status ${status ?? ''}. The run has ${counts}.`;
   const message = counts === '' ? 'The run has no rows.' : none;
-  if (json || csv) note(message);
+  if (json || csv || dataset) note(message);
   else await print(message);
+}
+
+async function* withStatus(rows: AsyncIterable<RowResult>, status?: RowStatus): AsyncIterable<RowResult> {
+  for await (const row of rows) if (status === undefined || row.status === status) yield row;
+}
+
+/** Gives the number of rows that it came to. */
+async function printEach(run: RunReader, rows: AsyncIterable<RowResult>, { only, json, csv }: ShowOptions): Promise<number> {
+  const table = csv ? await import('../../report/csv') : undefined;
+  if (table !== undefined) await print(table.csvHeader(run));
+  let count = 0;
+  for await (const row of rows) {
+    count++;
+    if (whyStdoutFailed() !== undefined) break;
+    if (json) await printJson(row);
+    else await print(table?.csvRow(row) ?? rowText(row, run.config, { isWhole: only !== undefined }));
+  }
+  return count;
 }
 
 async function indexesOf(run: RunReader, ids: string[]): Promise<number[]> {

@@ -1,13 +1,17 @@
 import { invalidInput } from '../../common/errors';
 import { expandGlobs } from '../../common/expand-globs';
 import { asText } from '../../common/json';
+import { formatCount, plural } from '../../common/text';
 import { loadDefinitions } from '../../definitions/load-files';
+import { datasetRowOfSpans } from '../../report/dataset-rows';
 import { importTraceFile } from '../../traces/import-file';
 import { missingContent, readTrace } from '../../traces/read-trace';
 import type { TraceSource } from '../../traces/source';
 import type { Trace } from '../../traces/trace';
 import { Session } from '../../runtime/session';
 import { note, oneLine, paint, print, printJson } from '../terminal';
+
+const MAX_IDS = 20;
 
 export function importFiles(files: string[], { json }: { json?: boolean }): Promise<void> {
   return Session.use(async (session) => {
@@ -18,24 +22,32 @@ export function importFiles(files: string[], { json }: { json?: boolean }): Prom
         await printJson({ file, ...imported });
         continue;
       }
-      const { traces, spans, duplicates, firstStart, lastStart } = imported;
+      const { traces, traceIds, spans, duplicates, forgotten, firstStart, lastStart } = imported;
       const times = firstStart === undefined ? '' : `, from ${firstStart} to ${lastStart ?? firstStart}`;
       await print(
         `${oneLine(file, 200)}: ${traces} traces${times}. ${spans} spans are new, ${duplicates} were there already.`,
       );
+      for (const id of traceIds.slice(0, MAX_IDS)) await print(`  ${id}`);
+      if (traces > MAX_IDS) await print(`  and ${formatCount(traces - MAX_IDS)} more, which --json lists`);
+      if (forgotten !== undefined) note(`Left out ${plural(forgotten, 'record')} of forgotten traces.`);
     }
   });
 }
 
-export function show(id: string, { file, json }: { file?: string; json?: boolean }): Promise<void> {
+export function show(id: string, { file, json, dataset }: { file?: string; json?: boolean; dataset?: boolean }): Promise<void> {
   return Session.use(async (session) => {
     const source = (file === undefined ? undefined : await sourceIn(file)) ?? (await session.store()).spans;
     const spans = await source.read(id, { signal: new AbortController().signal });
     if (spans.length === 0)
       throw invalidInput(`There is no trace "${id}" in ${file === undefined ? 'the store' : `the source of ${file}`}.`);
     const trace = readTrace(spans);
-    await (json ? printJson(trace) : print(traceText(trace)));
     const missing = missingContent(trace);
+    if (dataset) {
+      const row = datasetRowOfSpans(trace);
+      if (row === undefined) throw invalidInput(`${missing ?? 'The trace has no input'}. A dataset's row needs one.`);
+      return printJson(row);
+    }
+    await (json ? printJson(trace) : print(traceText(trace)));
     if (missing !== undefined) note(`${missing}. Scorers will skip it.`);
   });
 }

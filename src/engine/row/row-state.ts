@@ -1,6 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Row } from '../../datasets/row';
-import { needsWork, type Result, type ResultHead, scoreSlot, type Slots, TASK_SLOT } from '../../runs/result';
+import { payloadWithoutText } from '../../runs/forgotten';
+import { needsWork, type Result, type ResultHead, type ResultPayload, scoreSlot, type Slots, TASK_SLOT } from '../../runs/result';
 import { isStoreError } from '../../store/database';
 import { classify } from '../allow-list';
 import { countSpending } from '../metrics';
@@ -55,7 +56,8 @@ export class RowState {
   async commit(result: Result): Promise<Result> {
     const { store, run, definition, configHash } = this.scope;
     const address = { ref: run.ref, index: this.row.index, configHash };
-    const standing = await this.patiently(store.results.checkpoint(address, result));
+    const payload = await this.storable(result.payload);
+    const standing = await this.patiently(store.results.checkpoint(address, { ...result, payload }));
     this.slots.set(standing.slot, standing);
     countSpending(run.key, result);
     const { usd } = result.charges;
@@ -66,6 +68,18 @@ export class RowState {
       this.readAt = 0;
     }
     return standing;
+  }
+
+  /** A monitor's trace may be forgotten at any moment, also while a judge reads it. */
+  async isForgotten(): Promise<boolean> {
+    const { store, run } = this.scope;
+    if (this.row.forgotten) return true;
+    return run.spec.kind === 'monitor' && this.patiently(() => store.forgottenTraces.has(this.row.id, run.key));
+  }
+
+  /** The payload as the store may have it. */
+  async storable<Payload extends Partial<ResultPayload>>(payload: Payload) {
+    return (await this.isForgotten()) ? payloadWithoutText(payload) : payload;
   }
 
   /** Repeats a query while the store is away. Failing the activity instead would throw away what was paid for. */

@@ -21,6 +21,8 @@ export interface RowListProps {
   /** How many rows match. If the counting stopped early, there may be more. */
   matches: { count: number; isWhole: boolean };
   notes?: Child;
+  /** Where a server gives the rows that the filters match, as a dataset. */
+  datasetPath?: string;
   /** Each status to filter by, with its number of rows. */
   statuses: [value: string, text: string, count: number][];
   /** More filters. */
@@ -33,7 +35,7 @@ export interface RowListProps {
  * Rows under their filters. `row-browser.ts` brings it to life. Every control is always there, hidden if it has no use,
  * so that a live page keeps its shape as rows come in.
  */
-export function RowList({ title, columns, query, matches, notes, statuses, selects, children }: RowListProps) {
+export function RowList({ title, columns, query, matches, notes, datasetPath, statuses, selects, children }: RowListProps) {
   const { count, isWhole } = matches;
   const { params } = query;
   const chip = ([value, text, rows]: RowListProps['statuses'][number]) => {
@@ -97,6 +99,11 @@ export function RowList({ title, columns, query, matches, notes, statuses, selec
         </p>
         {turn('previous', 'Previous', query.page - 1, query.page > 1)}
         {turn('next', 'Next', query.page + 1, query.start + query.pageSize < count)}
+        {datasetPath && (
+          <button form="filters" formaction={datasetPath}>
+            Download as a dataset
+          </button>
+        )}
       </div>
     </section>
   );

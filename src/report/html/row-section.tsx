@@ -10,7 +10,7 @@ export type ViewHref = (view: Record<string, string>) => string;
 
 const COLUMNS = ['Status', 'Id', 'Input', 'Output', 'Scores'];
 
-interface RowSectionProps extends Pick<RowListProps, 'query' | 'matches' | 'notes' | 'children'> {
+interface RowSectionProps extends Pick<RowListProps, 'query' | 'matches' | 'notes' | 'datasetPath' | 'children'> {
   summary: RunSummary;
   figures: RunFigures;
   /** Of the rows that the page can show. */

@@ -50,8 +50,7 @@ export async function holdsTrace(store: Store, { run, ref }: Snapshot, { id, ind
   const [row] = await store.rows.read(ref, { from: index, to: index + 1 });
   if (row?.forgotten === true || row?.metadata.traceId === id) return true;
   // A rescore of a monitor's run has the monitor's key.
-  for await (const _window of run.spec.rescore === undefined ? [] : store.runs.windows(run.key)) return true;
-  return false;
+  return run.spec.rescore !== undefined && store.runs.hasWindows(run.key);
 }
 
 /** Erases the rows of a run that took their text after, or while, their traces were forgotten. Gives how many had no mark yet. */

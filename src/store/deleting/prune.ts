@@ -8,6 +8,8 @@ export interface PruneOptions {
   before: number;
   key?: string;
   dryRun?: boolean;
+  /** Closes a run that only counts as running, as after a kill. */
+  settle?: (run: RunRecord) => Promise<RunRecord>;
   /** Hears of each run that goes. */
   onRun?: (run: RunRecord) => Promise<void>;
 }
@@ -23,7 +25,7 @@ export interface Pruned {
 }
 
 /** Deletes the runs that last changed before a time, and the cached replies and kept scores that were made before it. */
-export async function prune(store: Store, { before, key, dryRun = false, onRun }: PruneOptions): Promise<Pruned> {
+export async function prune(store: Store, { before, key, dryRun = false, settle, onRun }: PruneOptions): Promise<Pruned> {
   const pruned: Pruned = { runs: 0, rows: 0, cachedReplies: 0, traceScores: 0, baselines: [], inUse: [] };
   const mayBeBaseline = baselineFinder();
   if (dryRun) {
@@ -36,9 +38,10 @@ export async function prune(store: Store, { before, key, dryRun = false, onRun }
     await discardDeadDrafts(store);
   }
 
-  for await (const run of store.runs.list({ key })) {
-    const isSpared = mayBeBaseline(run);
-    if (run.updatedAt >= before) continue;
+  for await (const listed of store.runs.list({ key })) {
+    const isSpared = mayBeBaseline(listed);
+    if (listed.updatedAt >= before) continue;
+    const run = (await settle?.(listed)) ?? listed;
     if (isSpared) {
       pruned.baselines.push(run.id);
     } else if ((await findObstacle(store, run)) === undefined && (dryRun || (await tryToDelete(store, run)))) {

@@ -40,6 +40,13 @@ export async function findRows(run: RunReader, query: RowQuery, signal: AbortSig
   return matches;
 }
 
+/** The index of the first trial of every row that matches, on whatever page. */
+export async function findAllRows(run: RunReader, query: RowQuery): Promise<number[]> {
+  const indexes: number[] = [];
+  for await (const { index, fits } of testRows(run, query)) if (fits) indexes.push(index);
+  return indexes;
+}
+
 /** Only a search needs the rows' text. */
 async function* testRows(run: RunReader, query: RowQuery): AsyncIterable<{ index: number; fits: boolean }> {
   const { summary, config } = run;

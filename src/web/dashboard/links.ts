@@ -5,6 +5,8 @@ const link = (path: string, query: Record<string, string | number>): string =>
 export const links = {
   runs: (key: string, page = 1) => (page === 1 ? `/evaluations/${key}` : link(`/evaluations/${key}`, { page })),
   monitor: (key: string) => `/monitors/${key}`,
+  monitorDataset: (key: string) => `/monitors/${key}/dataset`,
+  runDataset: '/run/dataset',
   run: (id: string) => link('/run', { id }),
   rows: (id: string, view: Record<string, string>) => link('/run', { id, ...view }),
   row: (run: string, index: number) => link('/row', { run, index }),

@@ -1,11 +1,15 @@
 import contentDisposition from 'content-disposition';
 import type { Context, Hono } from 'hono';
 import { hashJson } from '../../common/json';
+import { asDataset } from '../../report/dataset-rows';
 import { rowScripts } from '../../report/html/row-browser';
 import { RowQuery } from '../../report/html/row-query';
 import type { RunRecord } from '../../runs/run';
 import { findRun } from '../../store/find-run';
 import { openStoredRun, summarizeQuickly } from '../../store/stored-run';
+import { datasetDownload } from './dataset-download';
+import { findAllRows } from './find-rows';
+import { links } from './links';
 import { readPageOfRows, runView } from './run';
 import { SERVED_ROWS } from './served-rows';
 import { notFound, ownerOf, type Site } from './site';
@@ -13,9 +17,9 @@ import { findRow, WholeRow } from './whole-row';
 
 const queryOf = ({ req }: Context): RowQuery => new RowQuery(new URL(req.url).searchParams);
 
-/** A run that has ended changes only with its record and its annotations, so its page need not be made again until then. */
-const versionOf = ({ id, status, pass, updatedAt }: RunRecord, annotations: string): string | undefined =>
-  status === 'running' ? undefined : `"${hashJson([id, status, pass, updatedAt, annotations])}"`;
+/** A run that has ended changes only with its record, its annotations and an erasure, so its page need not be made again until then. */
+const versionOf = ({ id, status, pass, updatedAt }: RunRecord, revisions: unknown[]): string | undefined =>
+  status === 'running' ? undefined : `"${hashJson([id, status, pass, updatedAt, revisions])}"`;
 
 /** A run, its rows and their evidence. */
 export function addRunRoutes(app: Hono, site: Site): void {
@@ -23,7 +27,7 @@ export function addRunRoutes(app: Hono, site: Site): void {
 
   app.get('/run', async (context) => {
     const record = await site.settle(await findRun(store, context.req.query('id') ?? ''));
-    const version = versionOf(record, await store.annotations.revision(record.key));
+    const version = versionOf(record, [await store.annotations.revision(record.key), await store.rowEraser.revision()]);
     context.header('etag', version);
     if (version !== undefined && version === context.req.header('if-none-match')) return context.body(null, 304);
 
@@ -37,6 +41,12 @@ export function addRunRoutes(app: Hono, site: Site): void {
     const run = await openStoredRun(store, record, await summarizeQuickly(store, record));
     const { rows, matches } = await readPageOfRows(record, run, queryOf(context), context.req.raw.signal);
     return context.json({ html: rows.join(''), count: matches.count, isWhole: matches.isWhole });
+  });
+
+  app.get(links.runDataset, async (context) => {
+    const record = await findRun(store, context.req.query('id') ?? '');
+    const run = await openStoredRun(store, record, await summarizeQuickly(store, record));
+    return datasetDownload(record.key, asDataset(run, run.rowsAt(await findAllRows(run, queryOf(context)))));
   });
 
   app.get('/row', async (context) => {

@@ -1,6 +1,6 @@
 import { Row, RowColumns } from '../../../report/html/row';
 import { formatTime } from '../../../report/wording';
-import { type MonitorTrace, readMonitorTraces } from '../../../store/monitor-traces';
+import { type MonitorTrace, readMonitorTraces, type TraceQuery } from '../../../store/monitor-traces';
 import { links } from '../links';
 import type { Site } from '../site';
 import { type View, viewLink } from './view';
@@ -8,11 +8,17 @@ import { type View, viewLink } from './view';
 const PAGE_TRACES = 25;
 const TRACE_BUDGET = 20_000;
 
+export const traceQueryOf = ({ from, to, onlyFailures }: View): TraceQuery => ({
+  from,
+  to,
+  statuses: onlyFailures ? ['failed', 'error'] : undefined,
+});
+
 /** One page of the traces in the view's range, the latest first. */
-export async function recentTraces({ store }: Site, key: string, { from, to, onlyFailures, page, query }: View) {
-  const statuses = onlyFailures ? (['failed', 'error'] as const) : undefined;
+export async function recentTraces({ store }: Site, key: string, view: View) {
+  const { onlyFailures, page, query } = view;
   const found: MonitorTrace[] = [];
-  for await (const trace of readMonitorTraces(store, key, { from, to, statuses, skip: (page - 1) * PAGE_TRACES })) {
+  for await (const trace of readMonitorTraces(store, key, { ...traceQueryOf(view), skip: (page - 1) * PAGE_TRACES })) {
     found.push(trace);
     if (found.length > PAGE_TRACES) break;
   }
@@ -42,6 +48,11 @@ export async function recentTraces({ store }: Site, key: string, { from, to, onl
       <div class="controls pager">
         {page > 1 && <a href={pageLink(page - 1)}>Later traces</a>}
         {found.length > PAGE_TRACES && <a href={pageLink(page + 1)}>Earlier traces</a>}
+        {found.length > 0 && (
+          <a href={viewLink(key, query, links.monitorDataset(key))} download>
+            Download as a dataset
+          </a>
+        )}
       </div>
     </>
   );

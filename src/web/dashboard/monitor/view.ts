@@ -1,5 +1,5 @@
 import { invalidInput } from '../../../common/errors';
-import { parseTime } from '../../../common/time';
+import { A_TIME, parseTime } from '../../../common/time';
 import { boundsOf, type TimeRange } from '../../../runs/window';
 import { links, wholeNumber } from '../links';
 import type { MonitorStatus } from './status';
@@ -66,14 +66,14 @@ function defaultRange({ schedule, windows: [latest], now }: MonitorStatus): stri
 export function timeOf(name: string, text: string | undefined): number | undefined {
   if (!text) return undefined;
   const time = parseTime(text);
-  if (time === undefined) throw invalidInput(`"${name}" must be a time such as 2026-01-31T14:00:00Z.`);
+  if (time === undefined) throw invalidInput(`"${name}" must be ${A_TIME}.`);
   return time.getTime();
 }
 
 /** Without milliseconds, unless it has some. */
 export const isoTime = (time: number): string => new Date(time).toISOString().replace('.000Z', 'Z');
 
-export function viewLink(key: string, query: ViewQuery): string {
+export function viewLink(key: string, query: ViewQuery, path = links.monitor(key)): string {
   const given = Object.entries(query).filter((entry): entry is [string, string] => Boolean(entry[1]));
-  return given.length === 0 ? links.monitor(key) : `${links.monitor(key)}?${String(new URLSearchParams(given))}`;
+  return given.length === 0 ? path : `${path}?${String(new URLSearchParams(given))}`;
 }
