@@ -12,7 +12,10 @@ const replies = (count: number): string => plural(count, 'cached reply').replace
 export const runLine = ({ id, total }: RunRecord, dryRun: boolean): string =>
   `${deleted(dryRun)} run ${oneLine(id, 200)}, with ${plural(total, 'row')}.`;
 
-export function prunedText({ runs, rows, cachedReplies, traceScores, baselines, inUse }: Pruned, dryRun: boolean): string {
+export function prunedText(
+  { runs, rows, cachedReplies, traceScores, baselines, inUse }: Pruned,
+  dryRun: boolean,
+): string {
   return [
     `${deleted(dryRun)} ${plural(runs, 'run')} with ${plural(rows, 'row')}, ${replies(cachedReplies)} ` +
       `and ${plural(traceScores, 'kept trace score')}.`,
@@ -37,6 +40,8 @@ export function forgottenText(forgotten: Forgotten, namespace: string, dryRun: b
     `${dryRun ? 'Would forget' : 'Forgot'} ${plural(traceIds.length, 'trace')}: ${ids(traceIds)}`,
     ...(found.length > 0
       ? [dryRun ? 'Would erase:' : 'Erased:', ...found]
-      : [`There is no such text in namespace "${namespace}" of this store. A forgotten trace is not read from now on.`]),
+      : [
+          `There is no such text in namespace "${namespace}" of this store. A forgotten trace is not read from now on.`,
+        ]),
   ].join('\n');
 }

@@ -65,7 +65,11 @@ function withWebOptions(command: Command): Command {
 
 function withWindow(command: Command): Command {
   return command
-    .requiredOption('--from <time>', 'the first trace time, included: in UTC unless it has an offset, or a duration ago', time)
+    .requiredOption(
+      '--from <time>',
+      'the first trace time, included: in UTC unless it has an offset, or a duration ago',
+      time,
+    )
     .requiredOption('--to <time>', 'the last trace time, excluded: the same, or "now"', time);
 }
 
@@ -281,7 +285,7 @@ function addMonitorCommands(program: Command): void {
     .option('--since <time>', 'only those from this time on, or from a duration ago such as 2h', time)
     .addOption(attribute())
     .option('--monitor <key>', 'list the traces that this monitor took, with their scores')
-    .addOption(rowStatus("with --monitor, only those"))
+    .addOption(rowStatus('with --monitor, only those'))
     .option('--limit <traces>', 'how many (default: 50, or all with --json and --dataset)', positiveInteger)
     .addOption(json('traces'))
     .addOption(dataset('them'))
@@ -314,7 +318,9 @@ function addDeleteCommands(program: Command): void {
   program
     .command('forget')
     .description("erase traces' spans and every copy of their text; scores and counts stay")
-    .addOption(new Option('--trace <id>', 'take the trace with this id; repeatable').argParser(repeated).conflicts('where'))
+    .addOption(
+      new Option('--trace <id>', 'take the trace with this id; repeatable').argParser(repeated).conflicts('where'),
+    )
     .addOption(attribute())
     .addOption(dryRun())
     .action(from(() => import('./commands/delete'), 'forget'));

@@ -3,7 +3,9 @@ import ms from 'ms';
 /** In milliseconds. A bare number is refused, as it could mean seconds. */
 export function parseDuration(text: string): number | undefined {
   if (text === '0') return 0;
-  const millis = /^[\d.]{1,20} *[a-z]{1,20}$/i.test(text) ? (ms(text as ms.StringValue) as number | undefined) : undefined;
+  const millis = /^[\d.]{1,20} *[a-z]{1,20}$/i.test(text)
+    ? (ms(text as ms.StringValue) as number | undefined)
+    : undefined;
   return millis === undefined ? undefined : Math.round(millis);
 }
 

@@ -141,7 +141,10 @@ async function refreshRows(
     forgotten,
     payload: stored.get(index)?.get(TASK_SLOT)?.payload,
   }));
-  const barred = await forgottenTraces.among(earlier.map(({ id }) => id), monitor.key);
+  const barred = await forgottenTraces.among(
+    earlier.map(({ id }) => id),
+    monitor.key,
+  );
   const due = earlier
     .filter(({ id, forgotten }) => !forgotten && !barred.has(id))
     .filter(({ id, payload }) => inWindow.has(id) || lacksContent(payload));

@@ -10,7 +10,14 @@ type Exchange = Pick<RowResult, 'id' | 'forgotten' | 'input' | 'output'> &
  * A production trace as a test, or `undefined` if it has no input. Its answer is no expected output, since the traces
  * worth testing are those that went wrong.
  */
-export function datasetRowOfTrace({ id, forgotten, input, output, trace, scores = [] }: Exchange): RowInput | undefined {
+export function datasetRowOfTrace({
+  id,
+  forgotten,
+  input,
+  output,
+  trace,
+  scores = [],
+}: Exchange): RowInput | undefined {
   const messages = withoutReply(trace?.messages ?? []);
   if (messages.every(({ role }) => role === 'system') && typeof input === 'string')
     messages.push({ role: 'user', content: input });

@@ -72,7 +72,17 @@ export function headOfRow(row: RowResult, scorers: ScorerConfig[], fields: reado
     return { status, score, cause };
   });
   const usage = usageOf([row, ...row.scores]);
-  return { id, index, trial, forgotten, status, cause, scores, usage, fields: fields.map((name) => fieldOf(row, name)) };
+  return {
+    id,
+    index,
+    trial,
+    forgotten,
+    status,
+    cause,
+    scores,
+    usage,
+    fields: fields.map((name) => fieldOf(row, name)),
+  };
 }
 
 const causeOf = (result: ResultHead | undefined): string | undefined =>

@@ -47,7 +47,12 @@ export class AnnotationStore {
   }
 
   async keys(): Promise<string[]> {
-    const rows = await this.db.selectFrom('annotations').select('key').distinct().where('namespace', '=', this.namespace).execute();
+    const rows = await this.db
+      .selectFrom('annotations')
+      .select('key')
+      .distinct()
+      .where('namespace', '=', this.namespace)
+      .execute();
     return rows.map(({ key }) => key);
   }
 

@@ -55,7 +55,10 @@ export class CacheStore {
   delete(filter: CacheFilter): Promise<number> {
     const hashes = this.matching(filter).select('hash');
     return deleteInPages((size) =>
-      this.db.deleteFrom('cached_replies').where('namespace', '=', this.namespace).where('hash', 'in', hashes.limit(size)),
+      this.db
+        .deleteFrom('cached_replies')
+        .where('namespace', '=', this.namespace)
+        .where('hash', 'in', hashes.limit(size)),
     );
   }
 

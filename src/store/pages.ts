@@ -42,7 +42,7 @@ export async function deleteInPages(
   statement: (size: number) => { executeTakeFirstOrThrow(): Promise<DeleteResult> },
   size = STATEMENT_PAGE,
 ): Promise<number> {
-  for (let deleted = 0; ; ) {
+  for (let deleted = 0; ;) {
     const { numDeletedRows } = await givingWay(() => statement(size).executeTakeFirstOrThrow());
     deleted += Number(numDeletedRows);
     if (numDeletedRows < size) return deleted;

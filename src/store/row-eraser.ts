@@ -66,7 +66,11 @@ async function eraseResults(db: Database, ref: string, idx: number): Promise<voi
   }
   for (const sha256 of files) {
     // A file is kept once for all the rows that left it.
-    const otherRows = db.selectFrom('results').select('idx').where('ref', '=', ref).where('payload', 'like', `%${sha256}%`);
+    const otherRows = db
+      .selectFrom('results')
+      .select('idx')
+      .where('ref', '=', ref)
+      .where('payload', 'like', `%${sha256}%`);
     await db
       .deleteFrom('blobs')
       .where((row) => row.and({ ref, sha256 }))

@@ -51,7 +51,11 @@ export class RowStore {
   }
 
   drafts(): Promise<{ runId: string; ref: string }[]> {
-    return this.db.selectFrom('drafts').select(['run_id as runId', 'ref']).where('namespace', '=', this.namespace).execute();
+    return this.db
+      .selectFrom('drafts')
+      .select(['run_id as runId', 'ref'])
+      .where('namespace', '=', this.namespace)
+      .execute();
   }
 
   /** Deletes one draft, or all that attempts to load this run have left. The run's own snapshot is safe from it. */
@@ -113,7 +117,9 @@ export class RowStore {
   private async deleteAll(ref: string): Promise<void> {
     for (const table of ['results', 'deliveries', 'run_rows'] as const) {
       const rows = this.db.selectFrom(table).select('idx').where('ref', '=', ref).orderBy('idx');
-      await deleteInPages((size) => this.db.deleteFrom(table).where('ref', '=', ref).where('idx', 'in', rows.limit(size)));
+      await deleteInPages((size) =>
+        this.db.deleteFrom(table).where('ref', '=', ref).where('idx', 'in', rows.limit(size)),
+      );
     }
     const files = this.db.selectFrom('blobs').select('sha256').where('ref', '=', ref);
     await deleteInPages(

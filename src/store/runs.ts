@@ -87,7 +87,9 @@ export class RunStore {
 
   /** Whether the key is, or was, a monitor's. */
   async hasWindows(key: string): Promise<boolean> {
-    return (await this.select().where('key', '=', key).where('window_end', 'is not', null).limit(1).execute()).length > 0;
+    return (
+      (await this.select().where('key', '=', key).where('window_end', 'is not', null).limit(1).execute()).length > 0
+    );
   }
 
   async running(): Promise<RunRecord[]> {
@@ -96,7 +98,12 @@ export class RunStore {
 
   /** The ids of a key's runs that may hold text from before that trace time. */
   async withTextBefore(key: string, time: number): Promise<string[]> {
-    const rows = await this.select().clearSelect().select('id').where('key', '=', key).where('oldest_text_ms', '<', time).execute();
+    const rows = await this.select()
+      .clearSelect()
+      .select('id')
+      .where('key', '=', key)
+      .where('oldest_text_ms', '<', time)
+      .execute();
     return rows.map(({ id }) => id);
   }
 

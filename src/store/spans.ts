@@ -103,7 +103,13 @@ export class SpanStore implements TraceSource {
   }
 
   /** The traces whose last span starts at `from` or later and that meet the conditions, the latest first. */
-  async *latest({ from, where = {} }: { from?: number; where?: Conditions }): AsyncIterable<{ traceId: string; time: number }> {
+  async *latest({
+    from,
+    where = {},
+  }: {
+    from?: number;
+    where?: Conditions;
+  }): AsyncIterable<{ traceId: string; time: number }> {
     const seen = new Set<string>();
     const ordered = this.records()
       .select(['start_ms', 'trace_id'])
@@ -111,7 +117,7 @@ export class SpanStore implements TraceSource {
       .orderBy('start_ms', 'desc')
       .orderBy('trace_id', 'desc')
       .limit(ID_PAGE);
-    for (let query = ordered; ; ) {
+    for (let query = ordered; ;) {
       const page = await query.execute();
       const times = new Map<string, number>();
       for (const { trace_id, start_ms } of page) {
@@ -169,7 +175,7 @@ export class SpanStore implements TraceSource {
 
   /** The ids of all traces that meet the conditions. */
   async *where(conditions: Conditions): AsyncIterable<string> {
-    for (let after = ''; ; ) {
+    for (let after = ''; ;) {
       const page = await this.records()
         .select('trace_id')
         .distinct()

@@ -104,15 +104,15 @@ export class TraceScoreStore {
   async eraseReasons(monitor: string, traceIds: Iterable<string>, madeBy?: string): Promise<number> {
     let count = 0;
     for (const ids of chunks(traceIds)) {
-for (const { trace_id, slot, payload } of await this.withText(monitor, ids, madeBy)) {
-      const update = this.db
-        .updateTable('trace_scores')
-        .set({ payload: JSON.stringify(payloadWithoutText(payload)) })
-        .where((row) => row.and({ namespace: this.namespace, monitor, trace_id, slot }));
-      await givingWay(() => update.execute());
-      count++;
+      for (const { trace_id, slot, payload } of await this.withText(monitor, ids, madeBy)) {
+        const update = this.db
+          .updateTable('trace_scores')
+          .set({ payload: JSON.stringify(payloadWithoutText(payload)) })
+          .where((row) => row.and({ namespace: this.namespace, monitor, trace_id, slot }));
+        await givingWay(() => update.execute());
+        count++;
+      }
     }
-}
     return count;
   }
 
@@ -125,7 +125,9 @@ for (const { trace_id, slot, payload } of await this.withText(monitor, ids, made
     const key = ['namespace', 'monitor', 'trace_id', 'slot'] as const;
     const old = this.old(before, monitor).select(key);
     return deleteInPages((size) =>
-      this.db.deleteFrom('trace_scores').where((row) => row(row.refTuple(...key), 'in', old.limit(size).$asTuple(...key))),
+      this.db
+        .deleteFrom('trace_scores')
+        .where((row) => row(row.refTuple(...key), 'in', old.limit(size).$asTuple(...key))),
     );
   }
 
@@ -141,7 +143,9 @@ for (const { trace_id, slot, payload } of await this.withText(monitor, ids, made
   }
 
   private old(before: number, monitor: string | undefined) {
-    return this.select().where((row) => row.and({ monitor })).where('created_ms', '<', before);
+    return this.select()
+      .where((row) => row.and({ monitor }))
+      .where('created_ms', '<', before);
   }
 
   private select() {

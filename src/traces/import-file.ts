@@ -39,7 +39,8 @@ export async function importTraceFile(path: string, sink: SpanSink): Promise<Imp
     const created = await sink.save(batch);
     counts.spans += created.spans;
     counts.logs += created.logs;
-    counts.duplicates += batch.spans.length + batch.logs.length - created.spans - created.logs - (created.forgotten ?? 0);
+    counts.duplicates +=
+      batch.spans.length + batch.logs.length - created.spans - created.logs - (created.forgotten ?? 0);
     forgotten += created.forgotten ?? 0;
     for (const { traceId } of [...batch.spans, ...batch.logs]) traceIds.add(traceId);
     for (const { startMs } of batch.spans) [first, last] = [Math.min(first, startMs), Math.max(last, startMs)];

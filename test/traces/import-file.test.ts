@@ -112,6 +112,7 @@ test('the summary counts what is new, and a second import adds nothing', async (
     spans: 3,
     logs: 1,
     duplicates: 1,
+    traceIds: ['2', '1'].map((id) => id.padStart(32, '0')),
     traces: 2,
     firstStart: '2026-01-01T00:00:00.001Z',
     lastStart: '2026-01-01T00:00:00.005Z',

@@ -18,7 +18,9 @@ interface DryRun {
 }
 
 /** In the wrong folder, a new and empty store would let the command report success. */
-function withStore(use: (store: Store, settle: (run: RunRecord) => Promise<RunRecord>) => Promise<void>): Promise<void> {
+function withStore(
+  use: (store: Store, settle: (run: RunRecord) => Promise<RunRecord>) => Promise<void>,
+): Promise<void> {
   return Session.use(async (session) => {
     if (!session.hasStore()) throw invalidInput(`There is no store at ${session.storeLocation}.`);
     const store = await session.store();
@@ -54,11 +56,17 @@ export function prune({ olderThan, key, dryRun = false }: DryRun & { olderThan: 
     if (key !== undefined && !(await store.runs.keys()).some((known) => known.key === key))
       note(`No run in namespace "${store.namespace}" of this store has the key "${oneLine(key)}".`);
     const onRun = (run: RunRecord) => print(runLine(run, dryRun));
-    await print(prunedText(await pruneStore(store, { before: Date.now() - olderThan, key, dryRun, settle, onRun }), dryRun));
+    await print(
+      prunedText(await pruneStore(store, { before: Date.now() - olderThan, key, dryRun, settle, onRun }), dryRun),
+    );
   });
 }
 
-export function forget({ trace, where, dryRun = false }: DryRun & { trace?: string[]; where?: Conditions }): Promise<void> {
+export function forget({
+  trace,
+  where,
+  dryRun = false,
+}: DryRun & { trace?: string[]; where?: Conditions }): Promise<void> {
   if (trace === undefined && where === undefined) throw invalidInput('Give --trace ID or --where attribute=value.');
   if (trace?.some((id) => id.trim() === '')) throw invalidInput('--trace needs an id, and was given an empty one.');
   return withStore(async (store, settle) => {

@@ -54,7 +54,9 @@ export function listTraces(options: ListOptions): Promise<void> {
     else await printTable(monitor === undefined ? STORE_COLUMNS : MONITOR_COLUMNS, taken('cells'));
     if (count > limit) note(`These are the latest ${limit}. For more, pass --limit.`);
     if (count === 0)
-      note(`No ${(since ?? where ?? monitor) === undefined ? '' : 'such '}traces in namespace "${store.namespace}" of this store.`);
+      note(
+        `No ${(since ?? where ?? monitor) === undefined ? '' : 'such '}traces in namespace "${store.namespace}" of this store.`,
+      );
   });
 }
 
@@ -88,7 +90,13 @@ async function* monitorTraces(store: Store, key: string, query: TraceQuery): Asy
     yield {
       json: { traceId: row.id, time: new Date(time).toISOString(), runId: run.id, ...row },
       datasetRow: datasetRowOfTrace(row),
-      cells: [oneLine(row.id, 200), formatTime(time), row.status, ...textCells(row.input, row.error ?? row.output), oneLine(scores)],
+      cells: [
+        oneLine(row.id, 200),
+        formatTime(time),
+        row.status,
+        ...textCells(row.input, row.error ?? row.output),
+        oneLine(scores),
+      ],
     };
   }
 }

@@ -61,7 +61,11 @@ async function* withStatus(rows: AsyncIterable<RowResult>, status?: RowStatus): 
 }
 
 /** Gives the number of rows that it came to. */
-async function printEach(run: RunReader, rows: AsyncIterable<RowResult>, { only, json, csv }: ShowOptions): Promise<number> {
+async function printEach(
+  run: RunReader,
+  rows: AsyncIterable<RowResult>,
+  { only, json, csv }: ShowOptions,
+): Promise<number> {
   const table = csv ? await import('../../report/csv') : undefined;
   if (table !== undefined) await print(table.csvHeader(run));
   let count = 0;

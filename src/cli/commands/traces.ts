@@ -34,7 +34,10 @@ export function importFiles(files: string[], { json }: { json?: boolean }): Prom
   });
 }
 
-export function show(id: string, { file, json, dataset }: { file?: string; json?: boolean; dataset?: boolean }): Promise<void> {
+export function show(
+  id: string,
+  { file, json, dataset }: { file?: string; json?: boolean; dataset?: boolean },
+): Promise<void> {
   return Session.use(async (session) => {
     const source = (file === undefined ? undefined : await sourceIn(file)) ?? (await session.store()).spans;
     const spans = await source.read(id, { signal: new AbortController().signal });

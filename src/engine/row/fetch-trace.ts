@@ -21,7 +21,8 @@ export async function fetchTrace(
 ): Promise<Finished> {
   const spans = await sourceOf(monitor, store).read(traceId, { signal });
   // Callers have asked already, but a read can be slow.
-  if (await store.forgottenTraces.has(traceId, monitor.key)) return { state: 'skipped', payload: { reason: FORGOTTEN } };
+  if (await store.forgottenTraces.has(traceId, monitor.key))
+    return { state: 'skipped', payload: { reason: FORGOTTEN } };
   if (spans.length === 0) throw new UpstreamError(`Trace ${traceId} cannot be read yet.`, { status: 404 });
   if (isJudgeTrace(spans)) return { state: 'skipped', payload: { reason: "It is the trace of a judge's call." } };
 

@@ -82,8 +82,7 @@ export class RowRunner {
     const { store, definition, run } = this.scope;
     if (await state.isForgotten()) {
       // An error and not a skip, or forgetting a trace could make a run pass.
-      for (const slot of state.dueSlots())
-        await state.commit(failedResult(slot, run.pass, 'forgotten', FORGOTTEN));
+      for (const slot of state.dueSlots()) await state.commit(failedResult(slot, run.pass, 'forgotten', FORGOTTEN));
       return;
     }
     if (state.dueSlots().includes(TASK_SLOT)) {

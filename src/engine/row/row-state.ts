@@ -1,7 +1,15 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Row } from '../../datasets/row';
 import { payloadWithoutText } from '../../runs/forgotten';
-import { needsWork, type Result, type ResultHead, type ResultPayload, scoreSlot, type Slots, TASK_SLOT } from '../../runs/result';
+import {
+  needsWork,
+  type Result,
+  type ResultHead,
+  type ResultPayload,
+  scoreSlot,
+  type Slots,
+  TASK_SLOT,
+} from '../../runs/result';
 import { isStoreError } from '../../store/database';
 import { classify } from '../allow-list';
 import { countSpending } from '../metrics';

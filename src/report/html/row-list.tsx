@@ -35,7 +35,17 @@ export interface RowListProps {
  * Rows under their filters. `row-browser.ts` brings it to life. Every control is always there, hidden if it has no use,
  * so that a live page keeps its shape as rows come in.
  */
-export function RowList({ title, columns, query, matches, notes, datasetPath, statuses, selects, children }: RowListProps) {
+export function RowList({
+  title,
+  columns,
+  query,
+  matches,
+  notes,
+  datasetPath,
+  statuses,
+  selects,
+  children,
+}: RowListProps) {
   const { count, isWhole } = matches;
   const { params } = query;
   const chip = ([value, text, rows]: RowListProps['statuses'][number]) => {

@@ -59,7 +59,9 @@ export async function forget(store: Store, named: Iterable<string>, { dryRun = f
   }
   for (const key of await store.annotations.keys()) {
     const rowIds = [...spellings].filter((id) => isTraceIn(key, id, holders));
-    forgotten.notes += await (dryRun ? store.annotations.countNotes(key, rowIds) : store.annotations.eraseNotes(key, rowIds));
+    forgotten.notes += await (dryRun
+      ? store.annotations.countNotes(key, rowIds)
+      : store.annotations.eraseNotes(key, rowIds));
   }
   // A cached reply does not tell which row it was for.
   for (const key of holders.evaluations)

@@ -25,7 +25,10 @@ export interface Pruned {
 }
 
 /** Deletes the runs that last changed before a time, and the cached replies and kept scores that were made before it. */
-export async function prune(store: Store, { before, key, dryRun = false, settle, onRun }: PruneOptions): Promise<Pruned> {
+export async function prune(
+  store: Store,
+  { before, key, dryRun = false, settle, onRun }: PruneOptions,
+): Promise<Pruned> {
   const pruned: Pruned = { runs: 0, rows: 0, cachedReplies: 0, traceScores: 0, baselines: [], inUse: [] };
   const mayBeBaseline = baselineFinder();
   if (dryRun) {

@@ -13,7 +13,12 @@ const NO_TEXT = Number.MAX_SAFE_INTEGER;
  * Erases the text of a monitor's traces that are from before a time: their spans, and its own copies. Each run notes
  * the time of the oldest text that it still holds, so the work is that of the traces which have aged since the last call.
  */
-export async function eraseAgedTraces(store: Store, monitor: string, before: number, signal?: AbortSignal): Promise<void> {
+export async function eraseAgedTraces(
+  store: Store,
+  monitor: string,
+  before: number,
+  signal?: AbortSignal,
+): Promise<void> {
   await discardDeadDrafts(store);
   const rescores: RunRecord[] = [];
   for (const id of await store.runs.withTextBefore(monitor, before)) {
@@ -52,7 +57,8 @@ async function eraseInWindow(store: Store, run: WindowRun, before: number): Prom
     await store.spans.delete(traceIds);
     await store.traceScores.eraseReasons(run.key, traceIds);
     await store.annotations.eraseNotes(run.key, traceIds);
-    for (const index of aged.keys()) if (rows[index - page.from]?.forgotten !== true) await store.rowEraser.erase(run.ref, index);
+    for (const index of aged.keys())
+      if (rows[index - page.from]?.forgotten !== true) await store.rowEraser.erase(run.ref, index);
   }
   return oldest;
 }

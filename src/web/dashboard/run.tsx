@@ -57,7 +57,14 @@ export async function runView(site: Site, record: RunRecord, query: RowQuery, si
       heading={await headingOf(site, record)}
       changes={summary.comparison && (await changesOf(site, summary.comparison))}
     >
-      <RowSection summary={summary} figures={figures} counts={summary.rows} query={query} matches={matches} datasetPath={links.runDataset}>
+      <RowSection
+        summary={summary}
+        figures={figures}
+        counts={summary.rows}
+        query={query}
+        matches={matches}
+        datasetPath={links.runDataset}
+      >
         {raw(rows.join(''))}
       </RowSection>
     </RunView>
