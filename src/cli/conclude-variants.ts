@@ -9,8 +9,9 @@ import type { Session } from '../runtime/session';
 import { conclude, type OutputOptions, printAsJson } from './conclude';
 import { EXIT, raiseExitCode } from './exit-codes';
 import { leaderboardText } from './leaderboard-text';
-import { oneLine, paint, plain, print } from './terminal';
+import { formatCount, oneLine, paint, plain, print } from './terminal';
 
+const MAX_CAUSES = 3;
 const SIGNS = { good: ['green', '✓'], bad: ['red', '✗'], open: ['yellow', '…'] } as const;
 
 /** Concludes each variant as any run, but prints one table in place of their summaries. */
@@ -47,11 +48,15 @@ export async function concludeVariants(
 
 function verdictLine({ run: { summary } }: Line): string {
   const { tone, title, reasons } = verdictOf(summary);
-  const { comparison, runId } = summary;
+  const { comparison, runId, errors, status } = summary;
   const [colour, sign] = SIGNS[tone];
   const againstBaseline = comparison?.passed
     ? `. Against its baseline: ${verdictOfComparison(comparison).title.toLowerCase()}`
     : '';
   const line = `${paint(colour, sign)} ${oneLine(runId, 200)}  ${title}${againstBaseline}`;
-  return [line, ...reasons.map((reason) => paint('dim', `    ${oneLine(reason, 1000)}`))].join('\n');
+  // A failure names its causes itself.
+  const causes = errors
+    .slice(0, status === 'failed' ? 0 : MAX_CAUSES)
+    .map(({ count, cause, scorer }) => `${formatCount(count)} × ${cause} in ${scorer ?? 'the task'}`);
+  return [line, ...[...reasons, ...causes].map((reason) => paint('dim', `    ${oneLine(reason, 1000)}`))].join('\n');
 }

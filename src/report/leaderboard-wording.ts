@@ -109,7 +109,7 @@ export const marksText = ({ alpha }: Leaderboard): string =>
   'with Holm’s correction over all pairs of runs. Intervals are 95%.';
 
 /** What the figures count, and what they leave out. */
-export function leaderboardNotes({ lines }: Leaderboard, quote: Quote): string[] {
+export function leaderboardNotes({ lines, hasTooFewRows }: Leaderboard, quote: Quote): string[] {
   const summaries = lines.map(({ run }) => run.summary);
   const paid = summaries.flatMap(({ cost }) => cost?.usd ?? []);
   const total = formatFigure(
@@ -118,6 +118,7 @@ export function leaderboardNotes({ lines }: Leaderboard, quote: Quote): string[]
   );
   const unpriced = summaries.reduce((sum, { cost }) => sum + (cost?.unpricedCalls ?? 0), 0);
   return [
+    hasTooFewRows && 'There are too few rows to tell so many runs apart, however much they differ.',
     summaries.some(({ rows }) => rows.error > 0) &&
       'A row with an error scores 0 here, so that failing cannot look good.',
     paid.length > 0 &&

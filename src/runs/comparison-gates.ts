@@ -16,15 +16,15 @@ export interface Limit {
 export const countGatingTests = (scorers: ScorerComparison[]): number =>
   scorers.filter(({ kind, pairs }) => kind !== 'metric' && pairs > 0).length;
 
-/**
- * Tells when a scorer's test could not find a regression however bad the candidate were. With n rows that can move,
- * the exact tests give at best p = 2 / 2ⁿ, which Holm's correction multiplies by up to the number of tests.
- */
+/** With n rows that can move, the exact tests give at best p = 2 / 2ⁿ, which Holm's correction multiplies by up to `tests`. */
+export const areTooFewRows = (rows: number, tests: number, alpha: number): boolean => (tests * 2) / 2 ** rows > alpha;
+
+/** Tells when a scorer's test could not find a regression however bad the candidate were. */
 export function limitOf(scorer: ScorerComparison, { scorers, correctedTests, alpha }: Findings): Limit | undefined {
   const { kind, verdict, pairs, test, worse, baseMean, candidateMean } = scorer;
   if (kind === 'metric' || verdict !== 'unchanged') return undefined;
   const tests = correctedTests ?? countGatingTests(scorers);
-  const areTooFew = (rows: number): boolean => (tests * 2) / 2 ** rows > alpha;
+  const areTooFew = (rows: number): boolean => areTooFewRows(rows, tests, alpha);
 
   if (areTooFew(pairs)) return { lacks: 'pairs', fails: worse > 0 };
   const passes = Math.round((baseMean ?? 0) * pairs);

@@ -17,6 +17,13 @@ test('the examples of an agent, retrieval, classes and an image pass with no key
   expect(stdout).toMatch(/^choice .* 2 of 2 /m);
 });
 
+test('the example of stand-in models finds the best one, and what it costs', async () => {
+  const file = join(ROOT, 'examples/models/orders.eval.ts');
+  const { code, stdout } = await project().cli(['run', file, '--matrix', 'model=small,large']);
+  expect(code).toBe(0);
+  expect(stdout).toMatch(/^model=small +0\.817 .* \$0\.0184 .* 0\nmodel=large +★ 0\.954 .* \$0\.56 /m);
+});
+
 const example = (name) => readFileSync(join(ROOT, 'examples/judge', name), 'utf8');
 
 test('the example of a judge is found too lenient, and is improved from its bundle with no other judge paid again', async () => {

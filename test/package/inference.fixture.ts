@@ -108,6 +108,9 @@ const typed = defineEvaluation({ key, params, dataset: rows, task });
 void evaluate(typed, { params: { tone: 'dry' }, rows });
 // @ts-expect-error The param is text.
 void evaluate(typed, { params: { tone: 1 } });
+void evaluate(typed, { matrix: { tone: ['dry', 'warm'] } }).then((results) => results.map(({ passed }) => passed));
+// @ts-expect-error The param is text.
+void evaluate(typed, { matrix: { tone: [1, 2] } });
 // @ts-expect-error The rows have another shape.
 void evaluate(typed, { rows: [{ input: 'Why?' }] });
 

@@ -26,14 +26,25 @@ function scoreResult(scorer, score, reason) {
   return { ...plainResult(slot, 'done', 1, { reason, ...TIMING }), score };
 }
 
-async function resultsOf(store, ref, scorers, { output = 'an answer', error, cause, scores = [], reason, files }) {
+async function resultsOf(
+  store,
+  ref,
+  scorers,
+  { output = 'an answer', error, cause, scores = [], reason, files, cost, latencyMs = TIMING.latencyMs },
+) {
   if (error !== undefined) return [failedResult(TASK_SLOT, 1, cause ?? 'HTTP 400', error)];
   const stored = Object.entries(files ?? {}).map(async ([path, text]) => {
     const content = Buffer.from(text);
     return { path, bytes: content.length, sha256: await store.blobs.put(ref, content) };
   });
   const evidence = files && (await Promise.all(stored));
-  const task = plainResult(TASK_SLOT, 'done', 1, { value: output, evidence, ...TIMING });
+  const task = plainResult(TASK_SLOT, 'done', 1, {
+    value: output,
+    evidence,
+    ...TIMING,
+    latencyMs,
+    ...(cost && { recorded: { cost } }),
+  });
   return [
     { ...task, usage: { inputTokens: 10, outputTokens: 5 } },
     ...scores.map((score, position) => scoreResult(scorers[position], score, reason)),
@@ -42,13 +53,21 @@ async function resultsOf(store, ref, scorers, { output = 'an answer', error, cau
 
 /**
  * Writes a finished run into a store with no workflow, and opens it. A row is its score, `'pending'`, or
- * `{ id, input, expectedOutput, output, error, cause, scores, reason, files, metadata }`; a score may be `'error'` or
- * `'skipped'`. With the option `trials`, so many consecutive rows are the trials of one.
+ * `{ id, input, expectedOutput, output, error, cause, scores, reason, files, metadata, cost, latencyMs }`; a score may
+ * be `'error'` or `'skipped'`. With the option `trials`, so many consecutive rows are the trials of one.
  */
 export async function storedRun(rows, options = {}) {
-  const { id = randomUUID(), key = 'qa', scorers = [{}], labels = {}, status = 'completed', trials } = options;
+  const {
+    id = randomUUID(),
+    key = 'qa',
+    scorers = [{}],
+    labels = {},
+    status = 'completed',
+    trials,
+    params = {},
+  } = options;
   const store = options.store ?? (await ownStore());
-  const config = { key, params: {}, generation: {}, scorers: scorers.map((scorer) => ({ ...SCORER, ...scorer })) };
+  const config = { key, params, generation: {}, scorers: scorers.map((scorer) => ({ ...SCORER, ...scorer })) };
   const given = rows.map((row) => (typeof row === 'object' ? row : { scores: [row] }));
   const ref = await store.rows.newDraft(id);
   await store.rows.append(

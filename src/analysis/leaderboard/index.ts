@@ -1,4 +1,5 @@
 import { formatCount, plural } from '../../common/text';
+import { areTooFewRows } from '../../runs/comparison-gates';
 import type { ScorerConfig } from '../../runs/config';
 import type { RunReader } from '../../runs/reader';
 import type { Interval } from '../../stats/interval';
@@ -35,6 +36,8 @@ export interface Leaderboard {
   /** Those of any of the runs, with the metrics last. */
   scorers: ScorerConfig[];
   lines: Line[];
+  /** Whether there are so few rows that no test could tell two runs apart. */
+  hasTooFewRows: boolean;
   rows: SideBySide;
 }
 
@@ -74,14 +77,17 @@ export async function rankRuns(
       unranked: reasons[position],
     };
   });
-  return { alpha, scorers, lines, rows: new SideBySide(sheets, scorers, places.size) };
+  const pairs = (ranked.length * (ranked.length - 1)) / 2;
+  const hasTooFewRows = areTooFewRows(fullest?.rowCount ?? 0, pairs, alpha);
+  return { alpha, scorers, lines, hasTooFewRows, rows: new SideBySide(sheets, scorers, places.size) };
 }
 
 const isFinished = ({ summary: { rows } }: RunReader): boolean => rows.total > 0 && rows.pending === 0;
 
 function whyUnranked(sheet: ScoreSheet, fullest: ScoreSheet, minPaired: number): string | undefined {
-  const { total, pending } = sheet.run.summary.rows;
+  const { total, pending, error } = sheet.run.summary.rows;
   if (total === 0) return 'it has no rows';
+  if (error === total) return 'every row is an error';
   if (pending > 0) return `it is unfinished, with ${formatCount(pending)} of ${plural(total, 'row')} pending`;
   const shared = sheet.countSharedRows(fullest);
   if (shared > 0 && shared / fullest.rowCount >= minPaired) return undefined;

@@ -21,6 +21,7 @@ const isSplit = (passes: (boolean | undefined)[]): boolean => passes.includes(tr
 
 /** The rows of several runs, lined up by id. */
 export class SideBySide {
+  private readonly voters;
   private readonly judging;
 
   constructor(
@@ -28,9 +29,11 @@ export class SideBySide {
     scorers: ScorerConfig[],
     readonly total: number,
   ) {
+    // A run with nothing but errors, as from a wrong key, would make every row a disagreement.
+    this.voters = sheets.filter(({ run: { summary } }) => summary.rows.error < summary.rows.total);
     this.judging = scorers
       .filter(({ kind }) => kind !== 'metric')
-      .map((scorer) => ({ name: scorer.name, columns: sheets.map((sheet) => sheet.columnOf(scorer)) }));
+      .map((scorer) => ({ name: scorer.name, columns: this.voters.map((sheet) => sheet.columnOf(scorer)) }));
   }
 
   /** Counts every row, and chooses at most so many. Those on which the runs disagree are chosen first. */
@@ -60,10 +63,11 @@ export class SideBySide {
 
   private rowAt(place: number): SharedRow {
     const passes = this.sheets.map((sheet) => sheet.passes[place]);
+    const votes = this.voters.map((sheet) => sheet.passes[place]);
     const disputed = this.judging
       .filter(({ columns }) => isSplit(columns.map((column) => column?.passes[place])))
       .map(({ name }) => name);
-    const unanimous = passes.includes(false) ? 'failed' : passes.includes(true) ? 'passed' : 'open';
-    return { place, passes, disputed, agreement: isSplit(passes) || disputed.length > 0 ? 'split' : unanimous };
+    const unanimous = votes.includes(false) ? 'failed' : votes.includes(true) ? 'passed' : 'open';
+    return { place, passes, disputed, agreement: isSplit(votes) || disputed.length > 0 ? 'split' : unanimous };
   }
 }
