@@ -271,6 +271,12 @@ function addMonitorCommands(program: Command): void {
     .addOption(label())
     .addOption(json('runs'))
     .action(from(() => import('./commands/run'), 'runMonitors'));
+  monitor
+    .command('test')
+    .description("send a sample to each of the monitors' destinations")
+    .argument('<file>', 'a file with monitors')
+    .option('--key <key>', 'test only this monitor')
+    .action(from(() => import('./commands/monitor-test'), 'test'));
 
   const traces = program.command('traces').description('import, find and inspect traces');
   traces
