@@ -1,5 +1,4 @@
 import { Hono } from 'hono';
-import { HTTPException } from 'hono/http-exception';
 import { EvalsError } from '../../common/errors';
 import type { Store } from '../../store/store';
 import { addComparisonRoutes } from './comparison-routes';
@@ -45,7 +44,6 @@ export function dashboard(store: Store, options: DashboardOptions = {}): Hono {
   });
 
   app.onError((error, context) => {
-    if (error instanceof HTTPException) return error.getResponse();
     const refusal = EvalsError.is(error) ? REFUSALS.get(error.type) : undefined;
     if (refusal === undefined) options.onError?.(error);
     const { status, title } = refusal ?? { status: 500 as const, title: 'This page failed' };
