@@ -108,7 +108,7 @@ export function RunHeading({ run, facts = [], rescoredHref, failureText, viewHre
 function Spending({ summary }: { summary: RunSummary }) {
   const [calls, parts] = [callsText(summary), costPartsText(summary)];
   return calls === undefined ? null : (
-    <p class="muted small">
+    <p class="note small">
       Calls: {calls}.{parts && ` Cost: ${oneLine(parts, 600)}.`}
     </p>
   );

@@ -32,8 +32,8 @@ const seriesOf = ({ name, kind, version }: ScorerConfig): Series => ({
 });
 
 const COST: Series = {
-  name: 'Cost',
-  note: 'paid in each run',
+  name: 'Run cost',
+  note: 'paid for all its calls',
   format: formatUsd,
   isShare: false,
   read({ summary }) {

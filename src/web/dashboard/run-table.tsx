@@ -41,7 +41,7 @@ export function RunTable({ runs, shown, baselines }: RunTableProps) {
     <div class="runs stacked">
       <Table
         label={`Runs of ${runs[0]?.record.key ?? ''}`}
-        columns={[...columns, ...names.map((name) => `#${name}`), ...(hasCost ? ['#Cost'] : []), 'Links']}
+        columns={[...columns, ...names.map((name) => `#${name}`), ...(hasCost ? ['#Run cost'] : []), 'Links']}
       >
         {listed.map((run) => (
           <RunLine run={run} scorers={names} hasCost={hasCost} baseline={baselineOf(run.record, baselines)} />
@@ -117,7 +117,7 @@ function RunLine({ run, scorers, hasCost, baseline }: RunLineProps) {
         );
       })}
       {hasCost && (
-        <td class="number" data-name="Cost">
+        <td class="number" data-name="Run cost">
           {costText(summary) ?? '–'}
         </td>
       )}
