@@ -1,9 +1,11 @@
 import { invalidInput } from '../common/errors';
 import { configOf } from '../definitions/definition';
 import type { Monitor } from '../definitions/monitor';
+import { scoreSlot } from '../runs/result';
 import { isLoaded, type RunRecord } from '../runs/run';
 import type * as contracts from '../steps/contracts';
 import type { InputOf, OutputOf } from '../steps/define-step';
+import type { Store } from '../store/store';
 import type { StepScope } from '../engine/run-scope';
 import { sampleInto } from '../engine/sampling';
 import { placeOf, preparePass, refuseOtherKey, snapshot } from '../engine/snapshot';
@@ -17,6 +19,7 @@ export async function sampleTraces(input: Input, scope: StepScope): Promise<Outp
   const existing = await store.runs.find(runId);
   const loaded = existing !== undefined && isLoaded(existing) ? existing : undefined;
   if (loaded !== undefined) refuseOtherKey(loaded, monitor);
+  if (loaded !== undefined) await refuseToLoseScores(loaded, monitor, store);
 
   const { from, to } = boundsOfPass(monitor, input, existing);
   const window = { from, to, seen: 0, filtered: 0, sampled: 0, alreadyScored: 0 };
@@ -37,6 +40,16 @@ export async function sampleTraces(input: Input, scope: StepScope): Promise<Outp
   const run = await (loaded === undefined ? snapshot(spec, scope, fill) : fill(loaded.ref));
   if (loaded !== undefined) await store.runs.reopen(runId, run);
   return { total: run.total, continued: (existing?.pass ?? 0) > 0, window: run.spec.window ?? window };
+}
+
+/** A run shows the scorers of its last pass, so this one would put errors in the place of all that is left of it. */
+async function refuseToLoseScores({ id, ref, total, spec }: RunRecord, monitor: Monitor, store: Store): Promise<void> {
+  const slots = spec.config.scorers.map(scoreSlot);
+  if (total === 0 || monitor.scorers.every((scorer) => slots.includes(scoreSlot(scorer)))) return;
+  for await (const { forgotten } of store.rowIds.stream(ref, total)) if (!forgotten) return;
+  throw invalidInput(
+    `The text of every trace in run "${id}" has been erased, so today's scorers cannot score it. It keeps its scores.`,
+  );
 }
 
 function boundsOfPass(monitor: Monitor, input: Input, existing: RunRecord | undefined): Bounds {

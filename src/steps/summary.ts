@@ -47,7 +47,7 @@ export const windowSummary = z.object({
   from: z.iso.datetime(),
   to: z.iso.datetime(),
   seen: count.describe('Traces in the window.'),
-  filtered: count.describe('Traces read and left out: by the filter, or as judge calls.'),
+  filtered: count.describe('Traces left out: by the filter, as judge calls, or as forgotten.'),
   sampled: count,
   alreadyScored: count.describe('Sampled traces that had every score before this pass.'),
 });

@@ -43,8 +43,7 @@ export class RowIdStore {
     return ids;
   }
 
-  async *stream(ref: string, total: number): AsyncIterable<{ id: string }> {
-    for (const page of pages({ from: 0, to: total }, HEAD_PAGE))
-      yield* (await this.read(ref, page)).map((id) => ({ id }));
+  async *stream(ref: string, total: number): AsyncIterable<MarkedId> {
+    for (const page of pages({ from: 0, to: total }, HEAD_PAGE)) yield* await this.readMarked(ref, page);
   }
 }

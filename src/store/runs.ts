@@ -96,13 +96,14 @@ export class RunStore {
     return (await this.select().where('status', '=', 'running').execute()).map(toRecord);
   }
 
-  /** The ids of a key's runs that may hold text from before that trace time. */
+  /** The ids of a key's runs that may hold text from before that trace time, the earliest window first. */
   async withTextBefore(key: string, time: number): Promise<string[]> {
     const rows = await this.select()
       .clearSelect()
       .select('id')
       .where('key', '=', key)
       .where('oldest_text_ms', '<', time)
+      .orderBy('window_end')
       .execute();
     return rows.map(({ id }) => id);
   }

@@ -1,4 +1,5 @@
 import { TASK_SLOT } from '../../runs/result';
+import { isLoaded } from '../../runs/run';
 import { type Conditions, meetsConditions } from '../../traces/conditions';
 import { canonicalTraceId } from '../../traces/ids';
 import type { Store } from '../store';
@@ -91,7 +92,7 @@ const isTraceIn = (key: string, id: string, { namesakes }: Holders): boolean => 
 /** @param spellings The traces' ids. It adds the forms in which rows have them. */
 async function eraseRows(store: Store, spellings: Set<string>, dryRun: boolean) {
   const holders: Holders = { evaluations: new Set(), namesakes: new Map(), workflows: new Set() };
-  const [runs, unfinishedRuns] = [new Set<string>(), new Set<string>()];
+  const [keys, runs, unfinishedRuns] = [new Set<string>(), new Set<string>(), new Set<string>()];
   const pick = (ids: string[]) => new Set(ids.filter((id) => spellings.has(canonicalTraceId(id))));
   let rows = 0;
   for await (const snapshot of spellings.size === 0 ? [] : allSnapshots(store)) {
@@ -103,6 +104,7 @@ async function eraseRows(store: Store, spellings: Set<string>, dryRun: boolean) 
         continue;
       }
       spellings.add(copy.id);
+      keys.add(key);
       holders.workflows.add(spec.workflowId);
       if (spec.kind === 'evaluation') holders.evaluations.add(key);
       if (spec.kind === 'evaluation' && status === 'running') unfinishedRuns.add(id);
@@ -113,5 +115,8 @@ async function eraseRows(store: Store, spellings: Set<string>, dryRun: boolean) 
       runs.add(id);
     }
   }
+  // A rescore stores outputs ahead of their rows, where they cannot be found yet.
+  for (const run of await store.runs.running())
+    if (!isLoaded(run) && run.spec.rescore !== undefined && keys.has(run.key)) unfinishedRuns.add(run.id);
   return { holders, rows, runs: runs.size, unfinishedRuns: [...unfinishedRuns] };
 }

@@ -12,6 +12,8 @@ const NO_TEXT = Number.MAX_SAFE_INTEGER;
 /**
  * Erases the text of a monitor's traces that are from before a time: their spans, and its own copies. Each run notes
  * the time of the oldest text that it still holds, so the work is that of the traces which have aged since the last call.
+ *
+ * @param signal Stops it between two runs. A later call goes on from there.
  */
 export async function eraseAgedTraces(
   store: Store,
@@ -22,7 +24,7 @@ export async function eraseAgedTraces(
   await discardDeadDrafts(store);
   const rescores: RunRecord[] = [];
   for (const id of await store.runs.withTextBefore(monitor, before)) {
-    signal?.throwIfAborted();
+    if (signal?.aborted) break;
     const run = await store.runs.find(id);
     if (run === undefined || (run.status === 'running' && run.updatedAt > Date.now() - ABANDONED_MS)) continue;
     if (isWindowRun(run)) await store.runs.setOldestText(run, await eraseInWindow(store, run, before));
