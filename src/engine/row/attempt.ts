@@ -44,12 +44,12 @@ export async function attempt(
   const { run, definition, worker, signal } = state.scope;
   const lane = worker.lanes.get(state.scope, slot);
   let stretch: Stretch | undefined;
-  let turn: Promise<boolean> | undefined;
-  const awaitTurn = (): Promise<boolean> =>
-    (turn ??= lane.pacer.admit(signal).then((admitted) => {
-      stretch = admitted;
-      return state.mustPay(slot);
-    }));
+  let turn: Promise<Stretch> | undefined;
+  // An attempt waits for the pacer once, but may be overtaken before any of its calls.
+  async function awaitTurn(): Promise<boolean> {
+    stretch = await (turn ??= lane.pacer.admit(signal));
+    return state.mustPay(slot);
+  }
   // Work that may be reused waits for the pacer only when it comes to a call that it has to pay for.
   const mayReuse = cacheMaxAge(state.scope) !== undefined || keepsScores(state.scope);
   if (!(await (mayReuse && !lane.makesOwnCalls ? state.mustPay(slot) : awaitTurn()))) return undefined;

@@ -19,6 +19,7 @@ import type { RunScope } from '../run-scope';
 const STORE_PATIENCE_MS = 60_000;
 /** Results that were read longer ago than this are read again, in case another worker has added to them. */
 export const FRESH_MS = 500;
+const MAX_READS = 3;
 
 export interface RowScope extends RunScope {
   configHash: string;
@@ -53,7 +54,8 @@ export class RowState {
    * to do. A worker may have stalled since it read the row, so it goes by the clock and not by word from Temporal.
    */
   async mustPay(slot: string): Promise<boolean> {
-    if (Date.now() - this.readAt > FRESH_MS) {
+    // The stall may come during the read. A store that is always this slow must not hold the row up for good.
+    for (let reads = 0; reads < MAX_READS && Date.now() - this.readAt > FRESH_MS; reads++) {
       await (this.refreshing ??= this.patiently(() => this.refresh()).finally(() => (this.refreshing = undefined)));
     }
     if (this.hasRival && this.scope.isReplaced()) return false;
