@@ -30,14 +30,14 @@ export async function worker(
   }
   const definitions = await loadDefinitions(files);
   const target = await requireTemporal();
-  // Opened first, so that a worker with a bad store takes no work.
-  await (await Store.open(target.namespace)).close();
   await installRuntime({ logLevel: 'WARN', metricsAddress });
+  // Opened first and kept open, so that a worker with a bad store takes no work, and one that serves has its store.
+  const store = await Store.open(target.namespace);
 
   await serveUntilStopped(target, { taskQueue, definitions, graceMs: grace }, () => {
     note(`Serving ${definitions.map(({ key }) => key).join(', ')} on the task queue "${oneLine(taskQueue)}".`);
     if (metricsAddress !== undefined) note(`Metrics: http://${metricsAddress}/metrics`);
-  });
+  }).finally(() => store.close());
 }
 
 /** Runs a worker until SIGINT or SIGTERM, and then gives the rows in progress their grace time. */
