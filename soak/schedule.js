@@ -1,0 +1,28 @@
+// A round's faults, made from its seed alone. They come due by the number of calls billed, so that a slow machine meets
+// as many as a fast one, and always with work in progress.
+const STORMS = ['5xx', 'drop', '429', '5xx', 'drop'];
+const UPSETS = ['kill', 'freeze', 'sigterm', 'database', 'temporal', 'reset'];
+
+/** Deals all kinds in a random order before it repeats any, so that a short round meets each. */
+function* deal(kinds, random) {
+  for (;;) {
+    const deck = [...kinds];
+    while (deck.length > 0) yield deck.splice(Math.floor(random() * deck.length), 1)[0];
+  }
+}
+
+/** Each fault has `which` and `size`, from 0 to 1, which choose its target and how long it lasts. */
+function scheduleFaults({ calls, storms, upsets }, random) {
+  function spread(kinds, count) {
+    const deck = deal(kinds, random);
+    return Array.from({ length: count }, (_, position) => ({
+      kind: deck.next().value,
+      dueAt: Math.ceil(((position + random()) / count) * calls * 0.95),
+      which: random(),
+      size: random(),
+    }));
+  }
+  return [...spread(STORMS, storms), ...spread(UPSETS, upsets)].sort((a, b) => a.dueAt - b.dueAt);
+}
+
+module.exports = { scheduleFaults, STORMS };
