@@ -12,6 +12,7 @@ import {
 } from '../../runs/result';
 import { isStoreError } from '../../store/database';
 import { classify } from '../allow-list';
+import { chargeBudget } from '../cost-budget';
 import { countSpending } from '../metrics';
 import type { RunScope } from '../run-scope';
 
@@ -64,14 +65,13 @@ export class RowState {
 
   /** Checkpoints a result, and gives the one that stands: an earlier success wins. */
   async commit(result: Result): Promise<Result> {
-    const { store, run, definition, configHash } = this.scope;
+    const { store, run, configHash } = this.scope;
     const address = { ref: run.ref, index: this.row.index, configHash };
     const payload = await this.storable(result.payload);
     const standing = await this.patiently(store.results.checkpoint(address, { ...result, payload }));
     this.slots.set(standing.slot, standing);
     countSpending(run.key, result);
-    const { usd } = result.charges;
-    if (usd && definition.costBudget !== undefined) await this.patiently(() => store.spending.add(run.id, usd));
+    await this.patiently(() => chargeBudget(this.scope, result.charges));
     const isLost = standing.state !== result.state || standing.payload.startedAt !== result.payload.startedAt;
     if (isLost) {
       this.hasRival = true;
