@@ -2,7 +2,7 @@
 //
 //   temporal-evals run examples/models/orders.eval.ts \
 //     --matrix model=small,medium,large --matrix prompt=terse,steps --report reports
-import { defineEvaluation, llm, numericMatch, regex } from 'temporal-evals';
+import { defineEvaluation, llm, numericMatch, scorer } from 'temporal-evals';
 import { z } from 'zod';
 import { models } from './stand-ins';
 
@@ -39,6 +39,7 @@ export default defineEvaluation({
   task: llm(({ model, prompt }: z.infer<typeof params>) => ({ model: models[model], instructions: PROMPTS[prompt] })),
   scorers: [
     numericMatch({ name: 'total', minPassRate: 0.4 }),
-    regex(/Total: \$\d+\.\d\d$/, { name: 'format', minPassRate: 0.8 }),
+    scorer('format', ({ output }) => /Total: \$\d+\.\d\d$/.test(output), { minPassRate: 0.8 }),
   ],
+  concurrency: 24,
 });

@@ -34,7 +34,7 @@ function standIn(model: string, { slips, delayMs, dollars }: Record<'slips' | 'd
 }
 
 export const models = {
-  small: standIn('small', { slips: 0.15, delayMs: 8, dollars: 0.1 }),
-  medium: standIn('medium', { slips: 0.05, delayMs: 15, dollars: 0.6 }),
-  large: standIn('large', { slips: 0.025, delayMs: 35, dollars: 3 }),
+  small: standIn('small', { slips: 0.15, delayMs: 30, dollars: 0.1 }),
+  medium: standIn('medium', { slips: 0.05, delayMs: 80, dollars: 0.6 }),
+  large: standIn('large', { slips: 0.025, delayMs: 180, dollars: 3 }),
 };

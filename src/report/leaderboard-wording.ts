@@ -100,7 +100,10 @@ export function findingText({ scorer, best, tied, bargain }: Finding, board: Lea
     quote,
   );
   const others = tied.length === 0 ? '' : ` ${plural(tied.length, 'other')} cannot be told from the best.`;
-  const cheapest = bargain === undefined ? '' : ` Of those, ${quote(bargain.line.name)} ${bargainText(bargain)}.`;
+  const cheapest =
+    bargain === undefined
+      ? ''
+      : ` ${tied.length > 1 ? 'Of those, ' : ''}${quote(bargain.line.name)} ${bargainText(bargain)}.`;
   return `Best on ${quote(scorerTitle(scorer, board))}: ${names}.${others}${cheapest}`;
 }
 

@@ -51,7 +51,7 @@ export class RunGroup {
   ) {
     const endings = requests.map(async (request): Promise<VariantEnding> => {
       const { id, key, input } = request;
-      // They start one by one, so that they are listed in their order.
+      // They start one by one, since a hundred starts at once could meet the server's rate limit.
       const started = Promise.allSettled(this.starts).then(() => start(request));
       this.starts.push(started);
       try {

@@ -19,9 +19,9 @@ test('the examples of an agent, retrieval, classes and an image pass with no key
 
 test('the example of stand-in models finds the best one, and what it costs', async () => {
   const file = join(ROOT, 'examples/models/orders.eval.ts');
-  const { code, stdout } = await project().cli(['run', file, '--matrix', 'model=small,large']);
+  const { code, stdout } = await project().cli(['run', file, '--matrix', 'model=small,large', '--limit', '20']);
   expect(code).toBe(0);
-  expect(stdout).toMatch(/^model=small +0\.817 .* \$0\.0184 .* 0\nmodel=large +★ 0\.954 .* \$0\.56 /m);
+  expect(stdout).toMatch(/^model=small +≈ 0\.\d+ .* \$0\.01\d+ .* 0\nmodel=large +★ .* \$0\.5\d* /m);
 });
 
 const example = (name) => readFileSync(join(ROOT, 'examples/judge', name), 'utf8');

@@ -9,6 +9,7 @@ const USUAL_PICKS = 12;
 export const RUN_PICKER_STYLES = `
 .run-picker fieldset { display: block; min-width: 0; max-height: 300px; overflow: auto; padding: 6px 0; }
 .run-picker label { display: flex; gap: 10px; align-items: baseline; padding: 4px 14px; overflow-wrap: anywhere; cursor: pointer; }
+.run-picker .small { display: block; }
 .run-picker label:hover { background: var(--well); }
 .run-picker button { margin: 6px 14px 12px; }
 `;

@@ -30,6 +30,7 @@ function FindingCard({
       {lines.length > MAX_NAMES && <span class="muted">and {formatCount(lines.length - MAX_NAMES)} more</span>}
     </>
   );
+  const saving = bargain && <span class="muted">It {bargainText(bargain)}.</span>;
   return (
     <section class="card padded">
       <h3>{scorerTitle(scorer, board)}</h3>
@@ -42,14 +43,17 @@ function FindingCard({
         </div>
         <div class="tied">
           <dt>{PLACE_MARKS.tied} Cannot be told from it</dt>
-          <dd>{tied.length === 0 ? <span class="muted">No other run</span> : names(tied)}</dd>
+          <dd>
+            {tied.length === 0 ? <span class="muted">No other run</span> : names(tied)}
+            {tied.length === 1 && saving}
+          </dd>
         </div>
-        {bargain && (
+        {bargain && tied.length > 1 && (
           <div>
             <dt>The cheapest of those</dt>
             <dd>
               {names([bargain.line])}
-              <span class="muted">It {bargainText(bargain)}.</span>
+              {saving}
             </dd>
           </div>
         )}

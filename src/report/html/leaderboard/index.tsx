@@ -67,7 +67,7 @@ function AgainstFirst({ board, comparisons = [] }: LeaderboardProps) {
       {comparisons.map(({ comparison, slicings }, position) => {
         const { tone, title } = verdictOfComparison(comparison);
         return (
-          <details class="group" open={!comparison.passed}>
+          <details class="group against" open={!comparison.passed}>
             <summary>
               <RunName line={others[position] ?? first} board={board} />{' '}
               <Badge tone={tone}>{title.toLowerCase()}</Badge>

@@ -40,6 +40,8 @@ export const LEADERBOARD_STYLES = `
   display: grid; gap: 4px 20px; grid-template-columns: repeat(auto-fill, minmax(min(280px, 100%), 1fr));
   margin-top: 14px; padding-top: 14px; border-top: 1px solid var(--line);
 }
+.against > div, .against > section { margin: 6px 0 0 16px; }
+.against h2 { font-size: 14px; margin: 16px 0 0; }
 .trials > .answer { gap: 6px; border-left: 3px solid var(--tone); overflow-wrap: anywhere; }
 .answer h3 { display: flex; gap: 8px; justify-content: space-between; align-items: baseline; }
 @media (max-width: 720px) {
