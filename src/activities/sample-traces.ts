@@ -31,6 +31,7 @@ export async function sampleTraces(input: Input, scope: StepScope): Promise<Outp
     labels: { ...existing?.spec.labels, ...input.labels },
     window,
     scheduledAt: existing?.spec.scheduledAt ?? input.scheduledAt,
+    isBackfill: input.isBackfill ?? existing?.spec.isBackfill,
   };
   async function fill(ref: string): Promise<Pick<RunRecord, 'total' | 'spec'>> {
     await preparePass(monitor, spec, scope);

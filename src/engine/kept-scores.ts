@@ -59,6 +59,7 @@ export class KeptScores {
       return payload.spansHash === reading.spansHash;
 
     // With no hash, the run that made the score tells what the trace was. When nothing does, nothing is paid again.
+    if (payload.contentHash === undefined) return true;
     const run = await this.store.runs.find(runId);
     const index = run && (await this.rowIndexesOf(run)).get(traceId);
     if (run?.spec.window === undefined || index === undefined) return true;

@@ -38,6 +38,8 @@ export interface RunSpec {
   window?: WindowSummary;
   /** The time that placed a monitor's first window. */
   scheduledAt?: string;
+  /** Whether `monitor backfill` has run the window. */
+  isBackfill?: boolean;
   /** Set when the process of the previous pass died: the first of the consecutive passes that ended so. */
   dyingSincePass?: number;
   provenance?: Provenance;

@@ -35,6 +35,7 @@ export const sampleTraces = defineStep({
   input: ofRun.extend({
     ...monitorInput.shape,
     scheduledAt: z.iso.datetime().describe('Places the window when none is given.'),
+    isBackfill: z.boolean().optional().describe('Then the run moves no gauge, and raises and ends no alert.'),
   }),
   output: loaded.extend({ window: windowSummary }),
   timeouts: { startToClose: HOUR },

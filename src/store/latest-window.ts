@@ -4,10 +4,10 @@ import type { Store } from './store';
 
 /**
  * Whether the run speaks for its monitor's present: it is a scheduled window, and no other scheduled one ends later.
- * A backfill of older windows does not, and nor does `monitor run`. Another pass over the latest window does.
+ * A backfill does not, and nor does `monitor run`. Another pass over the latest window does.
  */
 export async function isLatestScheduledWindow(store: Store, run: RunRecord): Promise<boolean> {
-  if (!isWindowRun(run) || !isScheduled(run)) return false;
+  if (!isWindowRun(run) || !isScheduled(run) || run.spec.isBackfill === true) return false;
   for await (const later of store.runs.windows(run.key, { from: boundsOf(run).to })) {
     if (isScheduled(later)) return false;
   }

@@ -1,6 +1,6 @@
 import { defineSearchAttributeKey } from '@temporalio/common';
 import { workflowInfo } from '@temporalio/workflow';
-import { type MonitorInput, monitorInput } from '../steps/inputs';
+import { backfillMemo, type MonitorInput, monitorInput } from '../steps/inputs';
 import type { RunSummary } from '../steps/summary';
 import { parseInput, runSegment } from './segment';
 import { steps } from './steps';
@@ -11,9 +11,11 @@ const SCHEDULED_TIME = defineSearchAttributeKey('TemporalScheduledStartTime', 'D
 export function runMonitor(input: MonitorInput): Promise<RunSummary>;
 export async function runMonitor(given: unknown, carried?: unknown): Promise<RunSummary> {
   const input = parseInput(monitorInput, given, '{"monitor":"my-key"}');
-  const { typedSearchAttributes, startTime } = workflowInfo();
+  const { typedSearchAttributes, startTime, memo = {} } = workflowInfo();
   const scheduledAt = (typedSearchAttributes.get(SCHEDULED_TIME) ?? startTime).toISOString();
+  const isBackfill = Date.parse(scheduledAt) <= backfillMemo.parse(memo).backfilledThrough || undefined;
   const key = input.monitor;
-  const load = (execution: string) => steps.sampleTraces({ ...input, scheduledAt, execution }, { summary: key });
+  const load = (execution: string) =>
+    steps.sampleTraces({ ...input, scheduledAt, isBackfill, execution }, { summary: key });
   return runSegment({ key, load }, { again: input, next: input }, carried);
 }

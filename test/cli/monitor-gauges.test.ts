@@ -2,6 +2,8 @@ import { join } from 'node:path';
 import { expect, test } from '@jest/globals';
 import { Client, Connection } from '@temporalio/client';
 import { EvalsClient } from '../../src';
+import { isScheduled } from '../../src/runs/window';
+import { SCHEDULE_PREFIX } from '../../src/runtime/monitor-schedule';
 import { freePort } from '../../src/server/ports';
 import { Store } from '../../src/store/store';
 import { at, newKey, runWindow } from '../support/monitors';
@@ -22,7 +24,7 @@ test('only the latest scheduled window moves the gauges', async () => {
   });
   const location = join(folder, 'evals.db');
   const store = await Store.open('default', location);
-  const hours = [['good 0'], ['good 1', 'bad 1', 'bad 2', 'bad 3', 'bad 4'], ['good 2']];
+  const hours = [['good 0'], ['good 1', 'bad 1', 'bad 2', 'bad 3', 'bad 4'], ['good 2'], ['good 3']];
   await store.spans.save({
     spans: hours.flatMap((inputs, hour) => inputs.map((text) => chatSpan(text, at(hour * 60)))),
   });
@@ -43,10 +45,14 @@ test('only the latest scheduled window moves the gauges', async () => {
       Number(lines.find((line) => line.startsWith(`${name}{`)).split(' ')[1]),
     );
   }
-  async function runScheduled(hour) {
+  // Temporal's own backfill starts a workflow just as the schedule would have at that time.
+  const asIfDue = (_from, to) =>
+    client.schedule.getHandle(SCHEDULE_PREFIX + key).backfill({ start: new Date(to - 500), end: new Date(to) });
+  const asBackfill = (from, to) => evals.monitors.backfill(key, { from: new Date(from), to: new Date(to) });
+  async function runScheduled(hour, start = asIfDue) {
     const [from, to] = [at(hour * 60), at(hour * 60 + 60)];
-    await evals.monitors.backfill(key, { from: new Date(from), to: new Date(to) });
-    const findRun = async () => (await collect(store.runs.windows(key, { from, to })))[0];
+    await start(from, to);
+    const findRun = async () => (await collect(store.runs.windows(key, { from, to }))).find(isScheduled);
     await evals.getHandle((await waitFor(findRun)).id).result();
   }
 
@@ -54,9 +60,10 @@ test('only the latest scheduled window moves the gauges', async () => {
   const duringIncident = await gauges();
   expect(duringIncident.slice(0, 2)).toEqual([0.2, 0.2]);
   await runScheduled(0);
+  await runScheduled(2, asBackfill);
   await runWindow({ client, taskQueue: key, evals }, monitor, 120, 240);
   expect(await gauges()).toEqual(duringIncident);
-  await runScheduled(2);
+  await runScheduled(3);
   expect((await gauges()).slice(0, 2)).toEqual([1, 1]);
 
   await evals.monitors.delete(key);
