@@ -15,8 +15,8 @@ function packageVersion(): string {
   return (JSON.parse(readFileSync(resolve(__dirname, '../../package.json'), 'utf8')) as { version: string }).version;
 }
 
-const RUN = 'an id, KEY@latest or KEY@latest:label=value';
-const RUN_OR_BUNDLE = "an id, KEY@latest, KEY@latest:label=value or a bundle's folder";
+const RUN = 'an id, KEY@latest or KEY@latest:name=value';
+const RUN_OR_BUNDLE = "an id, KEY@latest, KEY@latest:name=value or a bundle's folder";
 const FILES = 'files whose default export is a definition or an array of them';
 
 const json = (what: string) => new Option('--json', `print ${what} as JSON, one line each`);
