@@ -23,7 +23,7 @@ export function datasetRowOfTrace({
     messages.push({ role: 'user', content: input });
   if (forgotten || messages.every(({ role }) => role === 'system')) return undefined;
   const byName = Object.fromEntries(scores.map(({ name, score }) => [name, score ?? null]));
-  return { id, input: messages, metadata: { traceId: id, output, scores: byName } };
+  return { id, input: messages, metadata: { traceId: id, input, output, scores: byName } };
 }
 
 export const datasetRowOfSpans = (trace: Trace): RowInput | undefined =>

@@ -48,7 +48,7 @@ test('a trace is found, becomes a dataset, and is forgotten', async () => {
         { role: 'system', content: 'Be kind.' },
         { role: 'user', content: 'zebrafinch {{x}} 1' },
       ],
-      metadata: { traceId: recent, output: 'About zebrafinch {{x}} 1', scores: {} },
+      metadata: { traceId: recent, input: 'zebrafinch {{x}} 1', output: 'About zebrafinch {{x}} 1', scores: {} },
     },
   ]);
 
@@ -72,7 +72,7 @@ test("a trace's test has its earlier turns and its scores, and needs an input", 
   expect(datasetRowOfTrace({ id: 't', input: '2', output: '4', trace: { messages }, scores })).toEqual({
     id: 't',
     input: messages.slice(0, 3),
-    metadata: { traceId: 't', output: '4', scores: { polite: 0, broken: null } },
+    metadata: { traceId: 't', input: '2', output: '4', scores: { polite: 0, broken: null } },
   });
   expect(datasetRowOfTrace({ id: 't', input: 'hi', output: null }).input).toEqual([{ role: 'user', content: 'hi' }]);
   expect(
