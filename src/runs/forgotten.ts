@@ -3,7 +3,7 @@ import type { Trace } from '../traces/trace';
 import type { ResultPayload } from './result';
 
 /** Stands where a forgotten trace's text was. */
-export const FORGOTTEN = '(forgotten)';
+export const FORGOTTEN = '[forgotten]';
 
 // Each function here lists what stays, so that a field which is added later is erased unless someone decides otherwise.
 

@@ -158,8 +158,8 @@ test('retention erases each trace as it ages, also within one window', async () 
     await expectOnlyKept(deployment);
     expect((await deployment.rows(runId)).find(({ forgotten }) => forgotten)).toMatchObject({
       id: spans[0].traceId,
-      input: '(forgotten)',
-      scores: [{ score: 0, reason: '(forgotten)' }, { score: 250 }],
+      input: '[forgotten]',
+      scores: [{ score: 0, reason: '[forgotten]' }, { score: 250 }],
     });
 
     await deployment.store.spans.save({ spans });

@@ -106,7 +106,7 @@ function deleting(newLocation) {
     await deleteRun(store, await store.runs.get(window));
     expect(await keptScore('live', 'own')).toMatchObject({
       score: 1,
-      payload: { contentHash: 'h', reason: '(forgotten)' },
+      payload: { contentHash: 'h', reason: '[forgotten]' },
     });
     expect((await keptScore('live', 'reused')).payload.reason).toBe('why');
   });

@@ -6,7 +6,7 @@ import { request as send } from 'undici';
 import { defineMonitor, elasticsearch, scorer } from '../../src';
 import { dashboard } from '../../src/web/dashboard';
 import { listen } from '../../src/web/server';
-import { describeWithBrowser, launchBrowser } from '../support/browser';
+import { describeWithBrowser, downloadDataset, launchBrowser } from '../support/browser';
 import { deploy, QUICK_RETRY } from '../support/deployment';
 import { SCRIPT } from '../support/hostile-text';
 import { at, newKey, runWindow } from '../support/monitors';
@@ -166,6 +166,10 @@ describeWithBrowser("a monitor's page", () => {
     await follow('Failures and errors');
     expect(await texts('.trace[id] time')).toEqual(['2025-03-01 12:02:00', '2025-03-01 12:01:00']);
     expect(await texts('.row bdi')).toEqual(expect.arrayContaining(['No verdict.', `It read ${SCRIPT}`]));
+    expect(await downloadDataset(page)).toMatchObject([
+      { input: [{ content: 'broken' }], metadata: { scores: { polite: null } } },
+      { input: [{ content: SCRIPT }], metadata: { output: `About ${SCRIPT}`, scores: { polite: 0 } } },
+    ]);
 
     for (const query of ['range=soon', 'from=2025-02-30', 'from=2025-03-02&to=2025-03-01'])
       expect((await fetch(`${server.url}/monitors/${imported.key}?${query}`)).status).toBe(400);

@@ -1,8 +1,9 @@
 import { afterAll, afterEach, beforeAll, expect, test } from '@jest/globals';
 import { defineEvaluation, exactMatch } from '../../src';
+import { forget } from '../../src/store/deleting/forget';
 import { dashboard } from '../../src/web/dashboard';
 import { listen } from '../../src/web/server';
-import { describeWithBrowser, launchBrowser } from '../support/browser';
+import { describeWithBrowser, downloadDataset, launchBrowser } from '../support/browser';
 import { answerTo, deploy, numberedRows } from '../support/deployment';
 import { repeated, storedRun } from '../support/stored-runs';
 
@@ -64,6 +65,15 @@ describeWithBrowser("an evaluation's pages", () => {
     await home.close();
   });
 
+  test('an open page drops the text of a trace that is forgotten', async () => {
+    const id = 'f'.repeat(32);
+    await storedRun([{ id, input: 'zebrafinch', scores: [1] }], { id: 'private', key: 'private', store });
+    await open('/run?id=private');
+    await forget(store, [id]);
+    await see('[forgotten]');
+    expect(await page.content()).not.toContain('zebrafinch');
+  });
+
   test('every row is searched in full and reached, and the address keeps the view', async () => {
     const long = {
       output: `${'Much text. '.repeat(9000)}Janet’s last word`,
@@ -81,6 +91,7 @@ describeWithBrowser("an evaluation's pages", () => {
     await page.getByRole('searchbox').pressSequentially('"janet\'s last"');
     await see('1 row matches');
     expect(await textOf('.found')).toMatch(/^Output ?….* Janet’s last word$/);
+    expect(await downloadDataset(page)).toEqual([{ id: 'r120', input: 'q120', metadata: {} }]);
 
     await page.locator('#row-120 summary').click();
     await page.waitForURL(/open=120/);
