@@ -23,8 +23,9 @@ export async function awaitEnding(handle: RunHandle, key: string, store: Store):
     const failure = type === 'Cancelled' ? undefined : { type, message };
     const run = await store.runs.find(runId).catch(() => undefined);
     if (run === undefined) return emptySummary(runId, key, status, failure);
-    if (run.status === 'running')
-      await store.runs.close(runId, { status, failure: failure && withRetryAdvice(runId, failure) }, run.updatedAt);
+    // The full text may quote a row, so it stays in its own note, where `forget` looks.
+    const stored = failure && withRetryAdvice(runId, { type, message: error.message });
+    if (run.status === 'running') await store.runs.close(runId, { status, failure: stored }, run.updatedAt);
     const closed = await store.runs.get(runId);
     const recorded = closed.failure?.type === type ? closed.failure : failure;
     return summarize(store, { ...closed, status, failure: recorded, baseline: undefined });
