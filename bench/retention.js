@@ -70,7 +70,12 @@ async function main() {
   const server = await startDevServer({ namespace: 'default' });
   await Promise.all([server.ready(), installRuntime({ logLevel: 'ERROR' })]);
   const target = { namespace: 'default', connectionOptions: { address: server.address } };
-  const { worker, connection } = await createWorker(target, { taskQueue: 'bench', definitions: [monitor], store, graceMs: 0 });
+  const { worker, connection } = await createWorker(target, {
+    taskQueue: 'bench',
+    definitions: [monitor],
+    store,
+    graceMs: 0,
+  });
   const { db, release } = await holdDatabase(store);
   await worker.runUntil(liveThroughDays(new Client({ connection }), db));
   await Promise.all([release(), connection.close()]);

@@ -1,4 +1,4 @@
-import { existsSync , readFileSync } from 'node:fs';
+import { existsSync, readFileSync } from 'node:fs';
 import { delimiter, join } from 'node:path';
 import { chromium } from 'playwright-core';
 import { describeIf } from './shared';
@@ -25,7 +25,12 @@ export const launchBrowser = () =>
 
 /** The rows of the file that a page gives for "Download as a dataset". */
 export async function downloadDataset(page) {
-  const [download] = await Promise.all([page.waitForEvent('download'), page.getByText('Download as a dataset').click()]);
-  const lines = readFileSync(await download.path(), 'utf8').trimEnd().split('\n');
+  const [download] = await Promise.all([
+    page.waitForEvent('download'),
+    page.getByText('Download as a dataset').click(),
+  ]);
+  const lines = readFileSync(await download.path(), 'utf8')
+    .trimEnd()
+    .split('\n');
   return lines.map((line) => JSON.parse(line));
 }
