@@ -21,7 +21,7 @@ test('the example of stand-in models finds the best one, and what it costs', asy
   const file = join(ROOT, 'examples/models/orders.eval.ts');
   const { code, stdout } = await project().cli(['run', file, '--matrix', 'model=small,large', '--limit', '20']);
   expect(code).toBe(0);
-  expect(stdout).toMatch(/^model=small +≈ 0\.\d+ .* \$0\.01\d+ .* 0\nmodel=large +★ .* \$0\.5\d* /m);
+  expect(stdout).toMatch(/^model=small +0\.55 .* \$0\.0167 .* 0\nmodel=large +★ 0\.9 .* \$0\.54 /m);
 });
 
 const example = (name) => readFileSync(join(ROOT, 'examples/judge', name), 'utf8');
