@@ -1,7 +1,7 @@
 import type { ScorerConfig } from '../runs/config';
 import { type Mark, markOf, type RowHead } from '../runs/row-head';
 import { holm } from '../stats/holm';
-import { comparePaired } from '../stats/paired';
+import { PairedSample } from '../stats/paired';
 import { meanOf } from '../stats/trials';
 import type { ScorerComparison } from '../steps/comparison';
 import { isSameScorer } from './comparable';
@@ -37,8 +37,7 @@ export type ScorerTest = Omit<ScorerComparison, 'adjustedP' | 'verdict'> & { gai
 
 /** One scorer that both runs have, with its paired values. */
 export class Column {
-  private readonly base: number[] = [];
-  private readonly candidate: number[] = [];
+  private readonly sample = new PairedSample();
 
   private constructor(
     private readonly scorer: ScorerConfig,
@@ -54,9 +53,7 @@ export class Column {
 
   add(baseRow: Scored, candidateRow: Scored): void {
     const [was, is] = this.standingsOf(baseRow, candidateRow);
-    if (was === undefined || is === undefined) return;
-    this.base.push(was.value);
-    this.candidate.push(is.value);
+    if (was !== undefined && is !== undefined) this.sample.add(was.value, is.value);
   }
 
   /** A metric makes no row better or worse, so it has no moves. */
@@ -72,7 +69,7 @@ export class Column {
   }
 
   test(hasTrials: boolean): ScorerTest {
-    return testScorer(this.scorer, this.base, this.candidate, hasTrials);
+    return testScorer(this.scorer, this.sample, hasTrials);
   }
 
   /** The candidate's threshold serves both runs, so that a new threshold alone flips nothing. */
@@ -102,14 +99,12 @@ function valueOf(mark: Mark, { kind }: ScorerConfig): number | undefined {
   return mark === 'skipped' || kind === 'metric' ? undefined : 0;
 }
 
-/** Tests two runs' values of the same rows, given in the same order. */
-export function testScorer(scorer: ScorerConfig, base: number[], candidate: number[], hasTrials: boolean): ScorerTest {
+export function testScorer(scorer: ScorerConfig, sample: PairedSample, hasTrials: boolean): ScorerTest {
   const { name, kind, direction } = scorer;
-  const { pairs, delta, ci95, higher, lower, test, p, shift } = comparePaired(base, candidate, hasTrials);
-  const mean = (values: number[]) => (pairs === 0 ? null : meanOf(values));
+  const { pairs, delta, ci95, higher, lower, test, p, shift } = sample.compare(hasTrials);
   const [better, worse] = direction === 'lower' ? [lower, higher] : [higher, lower];
   const gain = shift * SIGNS[direction];
-  const means = { baseMean: mean(base), candidateMean: mean(candidate) };
+  const means = { baseMean: sample.meanOf('base'), candidateMean: sample.meanOf('candidate') };
   return { name, kind, direction, pairs, ...means, delta, ci95, better, worse, test, p, gain };
 }
 

@@ -1,3 +1,4 @@
+import { setImmediate as yieldToEventLoop } from 'node:timers/promises';
 import { invalidInput } from '../common/errors';
 import { warn } from '../common/warn';
 import { countGatingTests, editWarning, missedAgainstBaseline } from '../runs/comparison-gates';
@@ -9,7 +10,7 @@ import { byRow, type TrialsOf } from '../runs/trials';
 import { type Comparison, comparisonOptions } from '../steps/comparison';
 import { describeIssues } from '../steps/inputs';
 import { type ChangedRow, type ChangeRange, Changes } from './changed-rows';
-import { Column, withVerdicts } from './column';
+import { Column, type ScorerTest, withVerdicts } from './column';
 import { checkBaseline, checkStillScoring } from './comparable';
 import { pairRows } from './pairing';
 
@@ -79,7 +80,12 @@ async function testRuns(base: RunReader, candidate: RunReader, { alpha, minPaire
   });
   checkStillScoring(base, candidate);
 
-  const tests = columns.map((column) => column.test(haveTrials(base, candidate)));
+  const tests: ScorerTest[] = [];
+  for (const column of columns) {
+    tests.push(column.test(haveTrials(base, candidate)));
+    // A test of a million rows takes some tenths of a second, so many together would hold up a heartbeat.
+    await yieldToEventLoop();
+  }
   const compared = tests.map(({ name }) => name);
   const names = new Set([...candidate.config.scorers, ...base.config.scorers].map(({ name }) => name));
   const edited = editsBetween(base, candidate, compared);

@@ -11,6 +11,7 @@ import type { RunSummary } from '../steps/summary';
 import * as format from './format';
 import { invalidBundle, MANIFEST, ROWS, SUMMARY } from './format';
 import { check, readBytes, readJson, readJsonLines, sizeInside } from './read-files';
+import { RepeatedIds } from './repeated-ids';
 
 /** A row whose evidence has its `ref`: the file's place in the bundle, relative to its folder. */
 export interface BundledRow extends RowResult {
@@ -54,7 +55,7 @@ export async function loadBundle(dir: string): Promise<Bundle> {
     throw invalidBundle(`In ${outputDir}, ${SUMMARY} and ${MANIFEST} are of different runs.`);
 
   const rows = () => readRows(outputDir, summary.rows.total, format.bundledRow);
-  const annotations = await checkRows(rows(), summary, config.scorers, outputDir);
+  const annotations = await checkRows(rows, summary, config.scorers, outputDir);
   // Every row has just been checked, and that is most of the cost of reading one.
   const checked = {
     config: config as RunConfig,
@@ -79,7 +80,7 @@ export async function loadBundle(dir: string): Promise<Bundle> {
 
 /** Gives the rows' annotations, which spares reading them all again. */
 async function checkRows(
-  rows: AsyncIterable<BundledRow>,
+  rows: () => AsyncIterable<BundledRow>,
   summary: RunSummary,
   scorers: { name: string }[],
   dir: string,
@@ -87,23 +88,28 @@ async function checkRows(
   const { trials = 1 } = summary;
   if (summary.rows.total % trials !== 0)
     throw invalidBundle(`${join(dir, SUMMARY)} counts ${summary.rows.total} rows, which is no multiple of its trials.`);
-  const ids = new Set<string>();
+  const rowAt = (index: number): string => `${join(dir, ROWS)}: the row at index ${index}`;
+  const ids = new RepeatedIds();
   const found: Annotation[] = [];
   let previousId: string | undefined;
-  for await (const { id, index, trial = 0, scores, evidence = [], annotations = [] } of rows) {
-    const row = `${join(dir, ROWS)}: the row at index ${index}`;
+  for await (const { id, index, trial = 0, scores, evidence = [], annotations = [] } of rows()) {
     if (trial !== index % trials || (trial > 0 && id !== previousId))
-      throw invalidBundle(`${row} is not in its place among the trials of its row.`);
-    if (trial === 0 && ids.has(id)) throw invalidBundle(`${row} repeats an earlier id.`);
+      throw invalidBundle(`${rowAt(index)} is not in its place among the trials of its row.`);
     // A comparison would count a score that it cannot find as 0.
     if (scorers.some(({ name }, position) => scores[position]?.name !== name))
-      throw invalidBundle(`${row} does not have the scorers that ${MANIFEST} lists.`);
-    ids.add(id);
+      throw invalidBundle(`${rowAt(index)} does not have the scorers that ${MANIFEST} lists.`);
+    if (trial === 0) ids.add(id);
     previousId = id;
     for (const { ref } of evidence) await sizeInside(dir, ref);
     for (const annotation of annotations) found.push({ ...annotation, id, trial });
   }
+  const repeat = await ids.findIn(firstTrials(rows()));
+  if (repeat !== undefined) throw invalidBundle(`${rowAt(repeat.index)} repeats an earlier id.`);
   return found;
+}
+
+async function* firstTrials(rows: AsyncIterable<BundledRow>): AsyncIterable<BundledRow> {
+  for await (const row of rows) if ((row.trial ?? 0) === 0) yield row;
 }
 
 async function readManifest(dir: string) {

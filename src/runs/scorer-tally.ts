@@ -1,3 +1,4 @@
+import { NumberList } from '../stats/number-list';
 import { percentiles } from '../stats/percentiles';
 import { PassChances, TrialDistribution } from '../stats/trials';
 import type { ScorerSummary } from '../steps/summary';
@@ -10,7 +11,7 @@ export class ScorerTally {
   private readonly scores = new TrialDistribution();
   private readonly chances = new PassChances();
   /** A metric's percentiles need every value. */
-  private readonly measured: number[] = [];
+  private readonly measured = new NumberList();
 
   constructor(
     private readonly config: ScorerConfig,
@@ -28,7 +29,7 @@ export class ScorerTally {
     }
     this.scores.addRow(scores);
     this.chances.add(this.trials - (counts.skipped - skipped), counts.passed - passed);
-    if (this.config.kind === 'metric') this.measured.push(...scores);
+    if (this.config.kind === 'metric') for (const score of scores) this.measured.push(score);
   }
 
   /**
@@ -47,7 +48,7 @@ export class ScorerTally {
       mean: scores.mean,
     };
     if (kind === 'metric') {
-      const [p50 = null, p95 = null] = percentiles(this.measured, [0.5, 0.95]);
+      const [p50 = null, p95 = null] = percentiles(this.measured.values, [0.5, 0.95]);
       const gates = { ...(maxMean !== undefined && { maxMean }), ...(maxP95 !== undefined && { maxP95 }) };
       return { ...common, ci95: scores.ci95('metric'), passRate: null, minPassRate: null, p50, p95, ...gates };
     }

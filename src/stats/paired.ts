@@ -1,6 +1,7 @@
 import { tTails } from './distributions';
 import { tInterval, ScoreDistribution, type Interval } from './interval';
 import { mcnemar } from './mcnemar';
+import { NumberList } from './number-list';
 import { wilcoxon } from './wilcoxon';
 
 export interface PairedComparison {
@@ -25,48 +26,62 @@ export interface PairedComparison {
 /** Values this close, relative to the largest one, differ by rounding alone, as 0.1 + 0.2 and 0.3 do. */
 const ROUNDING = 1e-13;
 
-/**
- * Compares two runs' values for the same rows, given in the same order. Values that are all 0 or 1 get the exact
- * McNemar test and any others Wilcoxon's signed-rank test.
- *
- * @param areMeans Whether either run's values are means of trials. They get the paired t test, because their
- * differences are skewed when the numbers of trials differ, which Wilcoxon's test takes for a change.
- */
-export function comparePaired(
-  base: readonly number[],
-  candidate: readonly number[],
-  areMeans = false,
-): PairedComparison {
-  const pairs = base.length;
-  if (candidate.length !== pairs) throw new RangeError(`Cannot pair ${pairs} values with ${candidate.length}`);
-  const values = base.concat(candidate);
-  const largest = values.reduce((most, value) => Math.max(most, Math.abs(value)), 0);
-  if (!Number.isFinite(largest)) throw new RangeError('Paired values must be finite numbers');
+/** Two runs' values for the same rows. Of each pair it keeps only the difference, and only if there is one. */
+export class PairedSample {
+  private pairs = 0;
+  private readonly sums = { base: 0, candidate: 0 };
+  private largest = 0;
+  private isBinary = true;
+  private readonly differences = new NumberList();
 
-  const tolerance = ROUNDING * largest;
-  const denoise = (value: number): number => (Math.abs(value) <= tolerance ? 0 : value);
-  const differences = candidate.map((value, position) => denoise(value - (base[position] ?? 0)));
-  const spread = new ScoreDistribution();
-  let total = 0;
-  let higher = 0;
-  let lower = 0;
-  for (const difference of differences) {
-    spread.add(difference);
-    total += difference;
-    if (difference > 0) higher++;
-    if (difference < 0) lower++;
+  add(base: number, candidate: number): void {
+    this.largest = Math.max(this.largest, Math.abs(base), Math.abs(candidate));
+    if (!Number.isFinite(this.largest)) throw new RangeError('Paired values must be finite numbers');
+    this.pairs++;
+    this.sums.base += base;
+    this.sums.candidate += candidate;
+    this.isBinary &&= (base === 0 || base === 1) && (candidate === 0 || candidate === 1);
+    if (candidate !== base) this.differences.push(candidate - base);
   }
 
-  const delta = pairs === 0 ? 0 : denoise(total) / pairs;
-  const binary = values.every((value) => value === 0 || value === 1);
-  const test = areMeans ? 'paired-t' : binary ? 'mcnemar' : 'wilcoxon';
-  const { statistic, p } = {
-    mcnemar: () => ({ statistic: higher - lower, p: mcnemar(higher, lower) }),
-    wilcoxon: () => wilcoxon(differences, tolerance),
-    'paired-t': () => ({ statistic: delta, p: pairedT(delta, denoise(spread.standardError ?? 0), pairs) }),
-  }[test]();
-  const ci95 = tInterval(delta, spread.standardError, pairs);
-  return { pairs, delta, ci95, higher, lower, test, p, shift: Math.sign(statistic) as -1 | 0 | 1 };
+  /** Null with no pairs. */
+  meanOf(side: 'base' | 'candidate'): number | null {
+    return this.pairs === 0 ? null : this.sums[side] / this.pairs;
+  }
+
+  /**
+   * Values that are all 0 or 1 get the exact McNemar test, and any others Wilcoxon's signed-rank test.
+   *
+   * @param areMeans Whether either run's values are means of trials. They get the paired t test, because their
+   * differences are skewed when the numbers of trials differ, which Wilcoxon's test takes for a change.
+   */
+  compare(areMeans = false): PairedComparison {
+    const { pairs } = this;
+    const { values: differences } = this.differences;
+    const tolerance = ROUNDING * this.largest;
+    const denoise = (value: number): number => (Math.abs(value) <= tolerance ? 0 : value);
+    const spread = new ScoreDistribution();
+    let total = 0;
+    let higher = 0;
+    let lower = 0;
+    for (let position = 0; position < pairs; position++) {
+      const difference = denoise(differences[position] ?? 0);
+      spread.add(difference);
+      total += difference;
+      if (difference > 0) higher++;
+      if (difference < 0) lower++;
+    }
+
+    const delta = pairs === 0 ? 0 : denoise(total) / pairs;
+    const test = areMeans ? 'paired-t' : this.isBinary ? 'mcnemar' : 'wilcoxon';
+    const { statistic, p } = {
+      mcnemar: () => ({ statistic: higher - lower, p: mcnemar(higher, lower) }),
+      wilcoxon: () => wilcoxon(differences, tolerance),
+      'paired-t': () => ({ statistic: delta, p: pairedT(delta, denoise(spread.standardError ?? 0), pairs) }),
+    }[test]();
+    const ci95 = tInterval(delta, spread.standardError, pairs);
+    return { pairs, delta, ci95, higher, lower, test, p, shift: Math.sign(statistic) as -1 | 0 | 1 };
+  }
 }
 
 function pairedT(delta: number, standardError: number, pairs: number): number {

@@ -4,35 +4,46 @@ import { normalTails } from './distributions';
 const MAX_EXACT = 200;
 
 /**
- * Wilcoxon's signed-rank test, for paired values that are not all 0 or 1. Zero differences are dropped, the other
- * n are ranked by size, and sizes within `tolerance` of each other share their mean rank. The statistic is
+ * Wilcoxon's signed-rank test, for paired values that are not all 0 or 1. Differences within `tolerance` of 0 are
+ * dropped, the other n are ranked by size, and sizes that close to each other share their mean rank. The statistic is
  * T = Σ sign × rank, which is 0 on average if a difference is as likely to be positive as negative.
  *
  * Up to n = 200, the two-sided p is exact, also with ties: the share of the 2ⁿ choices of signs that give at least
  * |T|. Above that it is from z = T / √(Σ rank²), which allows for ties and has no continuity correction.
  */
-export function wilcoxon(differences: readonly number[], tolerance = 0): { statistic: number; p: number } {
-  const ranks = signedRanks(differences, tolerance);
-  const statistic = sum(ranks);
+export function wilcoxon(differences: Float64Array, tolerance = 0): { statistic: number; p: number } {
+  let statistic = 0;
+  let sumOfSquares = 0;
+  const firstRanks: number[] = [];
+  for (const rank of signedRanks(differences, tolerance)) {
+    statistic += rank;
+    sumOfSquares += rank * rank;
+    if (firstRanks.length <= MAX_EXACT) firstRanks.push(Math.abs(rank));
+  }
   if (statistic === 0) return { statistic, p: 1 };
-  if (ranks.length <= MAX_EXACT) return { statistic, p: exactP(ranks.map(Math.abs), statistic) };
-  return { statistic, p: normalTails(statistic / Math.sqrt(sum(ranks.map((rank) => rank * rank)))) };
+  if (firstRanks.length <= MAX_EXACT) return { statistic, p: exactP(firstRanks, statistic) };
+  return { statistic, p: normalTails(statistic / Math.sqrt(sumOfSquares)) };
 }
 
 const sum = (values: readonly number[]): number => values.reduce((total, value) => total + value, 0);
 
-function signedRanks(differences: readonly number[], tolerance: number): number[] {
-  const sorted = differences.filter((difference) => difference !== 0).sort((a, b) => Math.abs(a) - Math.abs(b));
+/** From the smallest size up. Once sorted, the falls lie left of zero and the rises right, so it walks outwards. */
+function* signedRanks(differences: Float64Array, tolerance: number): Iterable<number> {
+  const sorted = differences.toSorted();
   const sizeAt = (position: number): number => Math.abs(sorted[position] ?? Infinity);
-  let meanRank = 0;
-  let tieEnd = 0;
-  return sorted.map((difference, position) => {
-    if (position === tieEnd) {
-      while (sizeAt(tieEnd) - sizeAt(position) <= tolerance) tieEnd++;
-      meanRank = (position + 1 + tieEnd) / 2;
-    }
-    return Math.sign(difference) * meanRank;
-  });
+  let fall = sorted.findLastIndex((difference) => difference < -tolerance);
+  let rise = sorted.findLastIndex((difference) => difference <= tolerance) + 1;
+  let ranked = 0;
+  while (fall >= 0 || rise < sorted.length) {
+    const size = Math.min(sizeAt(fall), sizeAt(rise));
+    let [falls, rises] = [0, 0];
+    for (; sizeAt(fall) - size <= tolerance; fall--) falls++;
+    for (; sizeAt(rise) - size <= tolerance; rise++) rises++;
+    const ties = falls + rises;
+    const meanRank = ranked + (ties + 1) / 2;
+    for (let tie = 0; tie < ties; tie++) yield tie < falls ? -meanRank : meanRank;
+    ranked += ties;
+  }
 }
 
 function exactP(ranks: readonly number[], statistic: number): number {

@@ -2,8 +2,8 @@ import { expect, test } from '@jest/globals';
 import { fromFile } from '../../src/datasets/from-file';
 import { readRows } from '../../src/datasets/read-rows';
 import { ScoreDistribution } from '../../src/stats/interval';
-import { comparePaired } from '../../src/stats/paired';
 import { describeWithSamples, samplePath } from '../support/shared';
+import { comparePaired } from './compare-paired';
 
 async function score(file, columns, isCorrect) {
   const context = { baseDir: samplePath('datasets'), signal: new AbortController().signal };

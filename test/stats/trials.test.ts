@@ -1,9 +1,9 @@
 import { describe, expect, test } from '@jest/globals';
 import fc from 'fast-check';
-import { comparePaired } from '../../src/stats/paired';
 import { percentiles } from '../../src/stats/percentiles';
 import { meanOf, PassChances, TrialDistribution } from '../../src/stats/trials';
 import { seededRandom } from '../support/random';
+import { comparePaired } from './compare-paired';
 
 function distributionOf(rows) {
   const distribution = new TrialDistribution();

@@ -1,4 +1,5 @@
 import type { ScorerConfig } from '../../runs/config';
+import { PairedSample } from '../../stats/paired';
 import { SIGNS, testScorer, withVerdicts } from '../column';
 import { haveTrials } from '../compare-runs';
 import type { ScoreSheet } from './score-sheet';
@@ -30,8 +31,8 @@ export function placeRuns(sheets: ScoreSheet[], scorer: ScorerConfig, alpha: num
 
   const tests = entrants.flatMap((base, position) =>
     entrants.slice(position + 1).map((candidate) => {
-      const [was, is] = sharedValues(base.values, candidate.values);
-      return testScorer(scorer, was, is, haveTrials(base.sheet.run, candidate.sheet.run));
+      const shared = sharedValues(base.values, candidate.values);
+      return testScorer(scorer, shared, haveTrials(base.sheet.run, candidate.sheet.run));
     }),
   );
   // The first pairs are those of the best with each other run.
@@ -45,13 +46,11 @@ export function placeRuns(sheets: ScoreSheet[], scorer: ScorerConfig, alpha: num
   return new Map([[best.sheet, { place: 'best' }], ...placings]);
 }
 
-function sharedValues(one: (number | undefined)[], other: (number | undefined)[]): [number[], number[]] {
-  const shared: [number[], number[]] = [[], []];
+function sharedValues(one: (number | undefined)[], other: (number | undefined)[]): PairedSample {
+  const shared = new PairedSample();
   for (const [place, value] of one.entries()) {
     const partner = other[place];
-    if (value === undefined || partner === undefined) continue;
-    shared[0].push(value);
-    shared[1].push(partner);
+    if (value !== undefined && partner !== undefined) shared.add(value, partner);
   }
   return shared;
 }

@@ -22,7 +22,7 @@ interface Bin {
 const MAX_BINS = 20;
 const BAR_HEIGHT = 52;
 
-function binsOf(values: number[], [low, high]: [number, number], threshold: number): Bin[] {
+function binsOf(values: Float64Array, [low, high]: [number, number], threshold: number): Bin[] {
   const span = high - low;
   // Whole numbers, and the tenths that judges favour, get a bar each, where ranges would leave false gaps.
   const isMultiple = (value: number, of: number): boolean => Math.abs(value / of - Math.round(value / of)) < 1e-9;
@@ -47,7 +47,7 @@ function binsOf(values: number[], [low, high]: [number, number], threshold: numb
 }
 
 /** @param threshold Colours a scorer's bars by whether their rows pass. A metric has none, and spans its own range. */
-export function Histogram({ values, threshold }: { values: number[]; threshold?: number }) {
+export function Histogram({ values, threshold }: { values: Float64Array; threshold?: number }) {
   if (values.length === 0) return <p class="empty">No scores</p>;
   const range: [number, number] =
     threshold === undefined

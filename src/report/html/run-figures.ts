@@ -1,14 +1,15 @@
 import type { RowHead } from '../../runs/row-head';
+import { NumberList } from '../../stats/number-list';
 import type { RunSummary } from '../../steps/summary';
 import { causeName, causesOf } from './row-tags';
 
 /** What a run's page shows beyond its summary. It is gathered from the head of every row. */
 export class RunFigures {
-  private readonly scores: number[][];
+  private readonly scores: NumberList[];
   private readonly errorCounts = new Map<string, number>();
 
   constructor(private readonly summary: RunSummary) {
-    this.scores = summary.scorers.map(() => []);
+    this.scores = summary.scorers.map(() => new NumberList());
   }
 
   add(head: RowHead): void {
@@ -17,8 +18,8 @@ export class RunFigures {
     for (const name of causesOf(head, this.summary)) this.errorCounts.set(name, (this.errorCounts.get(name) ?? 0) + 1);
   }
 
-  scoresOf(scorer: string): number[] {
-    return this.scores[this.summary.scorers.findIndex(({ name }) => name === scorer)] ?? [];
+  scoresOf(scorer: string): Float64Array {
+    return this.scores[this.summary.scorers.findIndex(({ name }) => name === scorer)]?.values ?? new Float64Array();
   }
 
   /** The causes that are too rare for the summary, and the errors that they account for. */
