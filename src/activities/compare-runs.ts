@@ -4,7 +4,7 @@ import { withFirstIds } from '../steps/comparison';
 import * as contracts from '../steps/contracts';
 import type { InputOf, OutputOf } from '../steps/define-step';
 import { findBaseline, findRun } from '../store/find-run';
-import { openStoredRun } from '../store/stored-run';
+import { openToCompare } from '../store/stored-run';
 
 export async function compareRuns(
   { base: baseName, candidate: candidateName, ...options }: InputOf<typeof contracts.compareRuns>,
@@ -13,8 +13,8 @@ export async function compareRuns(
   const candidate = await findRun(store, candidateName);
   const base = await findBaseline(store, baseName, candidate.id);
   const { comparison } = await compare(
-    await openStoredRun(store, base),
-    await openStoredRun(store, candidate),
+    await openToCompare(store, base),
+    await openToCompare(store, candidate),
     options,
   );
   return withFirstIds(comparison, contracts.MAX_LISTED_IDS);

@@ -29,6 +29,7 @@ export async function createRun(_input: unknown, step: StepScope): Promise<Outpu
       tokenBudget,
       minPersistedRatio,
       maxOutageMs: definition.maxOutage ?? 0,
+      hasBackend: backend !== undefined,
       waitForSummaryMs: backend?.waitForSummaryMs ?? 0,
     },
   };

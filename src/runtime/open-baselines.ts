@@ -5,6 +5,7 @@ import { listIds, oneLine } from '../common/text';
 import type { RunReader } from '../runs/reader';
 import { hasParams } from '../runs/variants';
 import { findBaseline, withKey } from '../store/find-run';
+import { openToCompare } from '../store/stored-run';
 import { keysIn, loadVariants, namesFolder, openRecord, type RunName, titleOf, variantsIn } from './open-run';
 import type { Session } from './session';
 
@@ -43,7 +44,7 @@ async function openInStore(
 ): Promise<RunReader> {
   const limit = input !== undefined && 'limit' in input ? input.limit : undefined;
   const record = await findBaseline(await session.store(), withKey(reference, key), id, limit, variant?.params);
-  return openRecord(session, record);
+  return openRecord(session, record, openToCompare);
 }
 
 async function openInFolder(session: Session, dir: string, candidate: RunName): Promise<RunReader> {

@@ -8,7 +8,7 @@ import type { RunReader } from '../runs/reader';
 import type { RunRecord } from '../runs/run';
 import { differingParams, isSlug, type Variant } from '../runs/variants';
 import { findRun } from '../store/find-run';
-import { openStoredRun } from '../store/stored-run';
+import { openStoredRun, openToCompare } from '../store/stored-run';
 import { settleIfAbandoned } from './abandoned-runs';
 import type { RunInput } from './run-input';
 import type { Session } from './session';
@@ -35,14 +35,14 @@ export async function namesFolder(session: Session, reference: string): Promise<
   return !run;
 }
 
-export async function openRecord(session: Session, record: RunRecord): Promise<RunReader> {
+export async function openRecord(session: Session, record: RunRecord, open = openStoredRun): Promise<RunReader> {
   const store = await session.store();
-  return openStoredRun(store, await settleIfAbandoned(store, record, session.findClient));
+  return open(store, await settleIfAbandoned(store, record, session.findClient));
 }
 
-export async function openRun(session: Session, reference: string): Promise<RunReader> {
+export async function openRun(session: Session, reference: string, open = openStoredRun): Promise<RunReader> {
   if (await namesFolder(session, reference)) return loadBundle(reference);
-  return openRecord(session, await findRun(await session.store(), reference));
+  return openRecord(session, await findRun(await session.store(), reference), open);
 }
 
 /** A run that may not have begun. */
@@ -59,11 +59,11 @@ export const nameOfRun = (run: RunReader) => ({ key: run.summary.key, id: run.su
 export const titleOf = ({ key, variant }: RunName): string =>
   variant === undefined ? key : `${key} (${variant.name})`;
 
-/** Like {@link openRun}, but a folder of bundles gives them all, be they of evaluations or of their variants. */
+/** Opens a run to compare. A folder of bundles gives them all, be they of evaluations or of their variants. */
 export async function openRuns(session: Session, reference: string): Promise<(RunName & { run: RunReader })[]> {
   const keys = keysIn(reference);
   const isFolderOfBundles = keys.length + variantsIn(reference).length > 0 && (await namesFolder(session, reference));
-  if (!isFolderOfBundles) return [nameOfRun(await openRun(session, reference))];
+  if (!isFolderOfBundles) return [nameOfRun(await openRun(session, reference, openToCompare))];
   const runs = [];
   for (const dir of [reference, ...keys.map((key) => join(reference, key))])
     runs.push(...(hasManifest(dir) ? [nameOfRun(await loadBundle(dir))] : await loadVariants(dir)));

@@ -57,6 +57,7 @@ export const runSettings = z.object({
   minPersistedRatio: z.number(),
   waitForSummaryMs: count,
   maxOutageMs: count.optional().describe('How long it waits for a model that has stopped answering.'),
+  hasBackend: z.boolean().optional().describe('Whether its rows go anywhere but the store.'),
 });
 export type RunSettings = z.infer<typeof runSettings>;
 

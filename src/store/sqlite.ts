@@ -74,11 +74,21 @@ function forKysely(database: DatabaseSyncInstance, file: string): SqliteDatabase
 
   function prepare(text: string): SqliteStatement {
     const statement = execute(() => database.prepare(text));
+    // The driver takes twice as long to make a row an object as to make it a list.
+    statement.setReturnArrays(true);
+    const columns = statement.columns().map(({ name }) => name);
+    function toRecord(row: unknown[]): Record<string, unknown> {
+      const record: Record<string, unknown> = {};
+      columns.forEach((name, position) => (record[name] = row[position]));
+      return record;
+    }
     return {
-      reader: statement.columns().length > 0,
-      all: (values) => execute((): unknown[] => statement.all(...values)),
+      reader: columns.length > 0,
+      all: (values) => execute(() => (statement.all(...values) as unknown[][]).map(toRecord)),
       run: (values) => execute(() => statement.run(...values)),
-      iterate: (values) => statement.iterate(...values),
+      *iterate(values) {
+        for (const row of statement.iterate(...values)) yield toRecord(row as unknown[]);
+      },
     };
   }
 

@@ -77,7 +77,7 @@ async function* readHeads(store: Store, run: RunRecord, names: readonly string[]
     const results = await store.results.readHeads(run.ref, page);
     const rows =
       names.length === 0
-        ? (await store.rowIds.readMarked(run.ref, page)).map((row) => ({ ...row, fields: [] }))
+        ? (await store.rowIds.readMarked(run.ref, page)).map(({ id, forgotten }) => ({ id, forgotten, fields: [] }))
         : (await store.rows.read(run.ref, page)).map((row) => ({
             id: row.id,
             forgotten: row.forgotten,
@@ -101,6 +101,11 @@ function rangesOf(indexes: number[]): Range[] {
     else ranges.push({ from: index, to: index + 1 });
   }
   return ranges;
+}
+
+/** A comparison reads every score itself, so a run that has completed need not be counted first. */
+export async function openToCompare(store: Store, run: RunRecord): Promise<RunReader> {
+  return openStoredRun(store, run, run.status === 'completed' ? await summarizeQuickly(store, run) : undefined);
 }
 
 /** @param summary Spares counting the rows, if the caller has it already. */

@@ -53,7 +53,9 @@ export class Deliveries {
     pass.undelivered = [];
     this.lastSentAt = Date.now();
     const summary = ranges === undefined ? 'All finished rows' : `${countRows(ranges)} rows`;
-    await steps.persistScores({ execution, ranges, died }, { summary });
+    // With no backend, a checkpoint is already where it has to go, and only the rows that died need recording.
+    const toDeliver = pass.settings.hasBackend === false ? [] : ranges;
+    await steps.persistScores({ execution, ranges: toDeliver, died }, { summary });
     pass.died.splice(0, died.length);
   }
 }

@@ -9,7 +9,7 @@ import { keyOf, type RunInput, type RunRequest } from '../../runtime/run-input';
 import type { Session } from '../../runtime/session';
 import { findEndedRun } from '../../store/find-run';
 import type { Store } from '../../store/store';
-import { openStoredRun } from '../../store/stored-run';
+import { openToCompare } from '../../store/stored-run';
 import { onStopSignal } from '../signals';
 import { isSupervised, keepForLaterRounds, recall, remember, report } from '../supervisor/child';
 import { note, print } from '../terminal';
@@ -105,8 +105,8 @@ export class Round {
     const earlier = typeof earlierId === 'string' ? await store.runs.find(earlierId) : undefined;
     if (earlier === undefined) return;
     const text = await flipsText(
-      await openStoredRun(store, earlier),
-      await openStoredRun(store, await store.runs.get(id)),
+      await openToCompare(store, earlier),
+      await openToCompare(store, await store.runs.get(id)),
     );
     if (json) note(text);
     else await print(`\n${text}`);

@@ -11,7 +11,7 @@ import { REVEAL_MARKS } from '../../report/html/reveal-marks';
 import { outputText } from '../../runs/reader';
 import type { RunRecord } from '../../runs/run';
 import { findBaseline, findRun } from '../../store/find-run';
-import { openStoredRun } from '../../store/stored-run';
+import { openToCompare } from '../../store/stored-run';
 import { COMPARE_FORM_STYLES, CompareForm } from './compare-form';
 import { links, wholeNumber } from './links';
 import { findRow, WholeRow } from './whole-row';
@@ -35,7 +35,7 @@ export function addComparisonRoutes(app: Hono, site: Site): void {
     const base = await findBaseline(store, query.base ?? '', candidate.id);
     const picker = await pickerOf(base, candidate, query.minPaired);
     const frame = { title: `Comparison: ${candidate.key}`, within: ownerOf(candidate), ...ASSETS };
-    const runs = [await openStoredRun(store, base), await openStoredRun(store, candidate)] as const;
+    const runs = [await openToCompare(store, base), await openToCompare(store, candidate)] as const;
     try {
       const minPaired = query.minPaired === undefined ? undefined : Number(query.minPaired);
       const { comparison, readChanges } = await compareRuns(...runs, { minPaired });
