@@ -5,7 +5,6 @@ import { isCommandQueue } from '../steps/inputs';
 import type { RunFailure } from '../steps/summary';
 import type { Store } from '../store/store';
 import { findLiveCommand } from './command-lease';
-import { describeWorkflow } from './workflow-status';
 
 /** Gives a client if a server is known. It is asked only when one is needed. */
 export type ClientSource = () => Promise<Client | undefined>;
@@ -39,6 +38,8 @@ async function whyAbandoned(store: Store, run: RunRecord, findClient: ClientSour
   }
   const client = await findClient();
   if (client === undefined) return undefined;
+  // Most commands that read a run need no client, whose library is slow to load.
+  const { describeWorkflow } = await import('./workflow-status');
   const execution = spec.execution ?? run.execution;
   // Another server may not know the id, or know it for another workflow. Only the run's own knows its execution.
   if (execution === undefined || (await describeWorkflow(client, spec.workflowId, execution)) === undefined)

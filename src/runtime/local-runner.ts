@@ -67,10 +67,11 @@ export class LocalRunner {
     return new LocalRunner(catalog, client, store, taskQueue, cleanup, broken);
   }
 
-  /** Loads the workflows' code, on which a first run would spend 0.1 s or more, by a workflow that refuses its input. */
+  /** Runs the code of workflows and steps once, which is slow the first time, by asking for an evaluation that it lacks. */
   async warmUp(): Promise<void> {
     const { client, taskQueue } = this;
-    const refusal = client.workflow.execute('runEvaluation', { taskQueue, workflowId: taskQueue, args: [{}] });
+    const args = [{ evaluation: 'warm-up' }];
+    const refusal = client.workflow.execute('runEvaluation', { taskQueue, workflowId: taskQueue, args });
     await Promise.race([refusal.catch(() => undefined), this.broken]);
   }
 

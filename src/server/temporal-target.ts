@@ -61,12 +61,20 @@ export async function requireTemporal(): Promise<TemporalTarget> {
   );
 }
 
+/** An embedded server has no schedules and nothing old to clear, and starting these would compete with the first rows. */
+const NO_BACKGROUND_WORK = {
+  'worker.perNamespaceWorkerCount': 0,
+  'worker.historyScannerEnabled': false,
+  'worker.taskQueueScannerEnabled': false,
+  'system.enableParentClosePolicyWorker': false,
+};
+
 /** Like {@link findTemporal}, but falls back on an embedded server, which the caller must stop. */
 export async function findOrStartTemporal(): Promise<TemporalTarget> {
   const target = await findTemporal();
   if (target !== undefined) return target;
   const { namespace } = temporalSettings();
-  const embedded = await startDevServer({ namespace });
+  const embedded = await startDevServer({ namespace, dynamicConfig: NO_BACKGROUND_WORK });
   return { namespace, connectionOptions: { address: embedded.address }, embedded };
 }
 

@@ -1,43 +1,11 @@
 import { invalidInput } from '../../common/errors';
 import type { Catalog, Definition } from '../../definitions/definition';
 import { shareParams } from '../../definitions/params';
-import { type Matrix, variantsOf } from '../../runs/variants';
+import { variantsOf } from '../../runs/variants';
 import { Session } from '../../runtime/session';
-import type { EvaluationInput, RowChoice } from '../../steps/inputs';
 import type { OutputOptions } from '../conclude';
+import { inputFromFlags, type RunOptions, type Selection } from '../run-flags';
 import { runLocally } from '../run-locally';
-
-interface Selection {
-  key?: string;
-  id?: string;
-  label?: Record<string, string>;
-}
-
-export interface RunOptions extends Selection, RowChoice, OutputOptions {
-  param?: Record<string, string>;
-  matrix?: Matrix;
-  limit?: number;
-  trials?: number;
-  cache?: boolean;
-  allowChanged?: boolean;
-  waitForSummary?: number;
-}
-
-/** What the flags that `run` and `start` share put into a run's input. */
-export function inputFromFlags(options: RunOptions): Omit<EvaluationInput, 'evaluation'> {
-  const {
-    label: labels,
-    only,
-    where,
-    failedIn,
-    limit,
-    trials,
-    cache,
-    allowChanged,
-    waitForSummary: waitForSummaryMs,
-  } = options;
-  return { labels, only, where, failedIn, limit, trials, cache, allowChanged, waitForSummaryMs };
-}
 
 export function run(files: string[], options: RunOptions & { watch?: boolean }): Promise<void> {
   const { id, param, matrix, watch } = options;

@@ -4,9 +4,9 @@ import { invalidInput } from '../../common/errors';
 import { KEY_RULE, key as keySchema } from '../../steps/inputs';
 import { findRun } from '../../store/find-run';
 import { runDeployed } from '../run-deployed';
+import { inputFromFlags, type RunOptions } from '../run-flags';
 import { Session } from '../../runtime/session';
 import { oneLine, print } from '../terminal';
-import { inputFromFlags, type RunOptions } from './run';
 
 export function start(key: string, options: RunOptions & { taskQueue: string; wait?: boolean }): Promise<void> {
   if (!keySchema.safeParse(key).success) throw invalidInput(`"${key}" is no key: a key ${KEY_RULE}.`);

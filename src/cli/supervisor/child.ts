@@ -1,6 +1,6 @@
 import { readSync, writeSync } from 'node:fs';
 import type { Json } from '../../common/json';
-import { learnOfDeaths } from '../../engine/row/deaths';
+import { learnOfDeaths } from '../../engine/row/known-deaths';
 import { beforeEachCall, openCallLimitMs } from '../../engine/row/open-calls';
 import { type Answer, type Briefing, BRIEFING_VARIABLE, CHANNEL_FD, type Report } from './protocol';
 

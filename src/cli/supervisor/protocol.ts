@@ -1,5 +1,5 @@
 import type { Json } from '../../common/json';
-import type { Death } from '../../engine/row/deaths';
+import type { Death } from '../../engine/row/known-deaths';
 
 /** Holds the child's {@link Briefing}. */
 export const BRIEFING_VARIABLE = 'EVALS_SUPERVISOR';

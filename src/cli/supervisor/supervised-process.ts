@@ -1,6 +1,7 @@
 import { type ChildProcess, spawn } from 'node:child_process';
 import { createInterface } from 'node:readline';
 import type { Duplex } from 'node:stream';
+import { cachePath } from '../../server/cache-folder';
 import { type Answer, type Briefing, BRIEFING_VARIABLE, CHANNEL_FD, type Report } from './protocol';
 
 const TICK_MS = 250;
@@ -37,7 +38,8 @@ export class SupervisedProcess {
   constructor(briefing: Briefing, answer: (report: Report) => Promise<Answer>) {
     this.child = spawn(process.execPath, [...process.execArgv, ...process.argv.slice(1)], {
       stdio: ['inherit', 'inherit', 'inherit', 'pipe'],
-      env: { ...process.env, [BRIEFING_VARIABLE]: JSON.stringify(briefing) },
+      // From version 22 on, Node keeps the modules that it has compiled there, which shortens the next start.
+      env: { NODE_COMPILE_CACHE: cachePath('compiled'), ...process.env, [BRIEFING_VARIABLE]: JSON.stringify(briefing) },
     });
     const channel = this.child.stdio[CHANNEL_FD] as Duplex;
     // The channel fails when the child dies, which its exit tells.

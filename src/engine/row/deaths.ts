@@ -1,5 +1,6 @@
 import { hostname } from 'node:os';
 import { failedResult, plainResult } from '../../runs/result';
+import { knownDeaths } from './known-deaths';
 import type { RowState } from './row-state';
 import { SoloGate } from './solo-gate';
 
@@ -10,20 +11,6 @@ import { SoloGate } from './solo-gate';
 const DEATHS_SLOT = 'deaths';
 const MAX_DEATHS = 3;
 const CAUSE = 'process died';
-
-/** How a process on this machine ended, as its supervisor saw it. */
-export interface Death {
-  pid: number;
-  /** Completes "the process…". */
-  how: string;
-}
-
-let knownDeaths: Death[] = [];
-
-/** Lets a row's error say how it ended its process. */
-export function learnOfDeaths(deaths: Death[]): void {
-  knownDeaths = deaths;
-}
 
 /** One for the whole process, since a death takes the rows of all its runs and workers. */
 const gate = new SoloGate();
@@ -77,7 +64,7 @@ function isGuilty({ slots, scope }: RowState): boolean {
 function explainDeath({ slots }: RowState): string {
   const lastProcess = slots.get(DEATHS_SLOT)?.payload.value;
   const { how = 'died. A task or a scorer may run out of memory, call process.exit or block for good' } =
-    knownDeaths.find(({ pid }) => processName(pid) === lastProcess) ?? {};
+    knownDeaths().find(({ pid }) => processName(pid) === lastProcess) ?? {};
   return (
     `With only this row in progress, the process ${how}. ` +
     `That makes ${MAX_DEATHS} deaths with this row. Fix the cause, and a retry tries it again.`
