@@ -8,7 +8,7 @@ import type { VariantEnding } from '../runtime/matrix';
 import type { Session } from '../runtime/session';
 import { conclude, type OutputOptions, printAsJson } from './conclude';
 import { EXIT, raiseExitCode } from './exit-codes';
-import { leaderboardText } from './leaderboard-text';
+import { leaderboardText } from './text/leaderboard';
 import { formatCount, oneLine, paint, plain, print } from './terminal';
 
 const MAX_CAUSES = 3;

@@ -7,9 +7,9 @@ import type { ExportOptions, Exports } from '../runtime/exports';
 import type { Session } from '../runtime/session';
 import type { RunSummary } from '../steps/summary';
 import type { Store } from '../store/store';
-import { estimateText } from './cost-text';
+import { estimateText } from './text/cost';
 import { exitBy } from './exit-codes';
-import { locationText, summaryText } from './summary-text';
+import { locationText, summaryText } from './text/summary';
 import { note, oneLine, plain, print, printJson } from './terminal';
 
 export interface OutputOptions extends ExportOptions {

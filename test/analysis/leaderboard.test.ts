@@ -1,7 +1,7 @@
 import { expect, test } from '@jest/globals';
 import { compareEach, compareRuns } from '../../src/analysis/compare-runs';
 import { rankRuns } from '../../src/analysis/leaderboard';
-import { leaderboardText } from '../../src/cli/leaderboard-text';
+import { leaderboardText } from '../../src/cli/text/leaderboard';
 import { linearScale, priceScale } from '../../src/report/html/leaderboard/scales';
 import { leaderboardSection, markdown } from '../../src/report/markdown';
 import { SCRIPT } from '../support/hostile-text';

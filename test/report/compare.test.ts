@@ -2,7 +2,7 @@ import { describe, expect, test } from '@jest/globals';
 import fc from 'fast-check';
 import { compare } from '../../src';
 import { pairRows } from '../../src/analysis/pairing';
-import { comparisonText } from '../../src/cli/comparison-text';
+import { comparisonText } from '../../src/cli/text/comparison';
 import { gateOnBaseline, verdictOf, verdictOfComparison } from '../../src/runs/verdict';
 import { repeated, storedRun } from '../support/stored-runs';
 

@@ -1,6 +1,6 @@
 import { beforeAll, describe, expect, test } from '@jest/globals';
 import { parse } from 'csv-parse/sync';
-import { comparisonText } from '../../src/cli/comparison-text';
+import { comparisonText } from '../../src/cli/text/comparison';
 import { plain } from '../../src/common/text';
 import { compareRuns } from '../../src/analysis/compare-runs';
 import { csvHeader, csvRow } from '../../src/report/csv';

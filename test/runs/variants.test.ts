@@ -1,6 +1,6 @@
 import { expect, test } from '@jest/globals';
 import fc from 'fast-check';
-import { axis } from '../../src/cli/arguments';
+import { axis } from '../../src/cli/program/arguments';
 import { isSlug, variantsOf } from '../../src/runs/variants';
 import { variantRequests } from '../../src/runtime/matrix';
 import { Store } from '../../src/store/store';

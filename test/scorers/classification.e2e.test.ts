@@ -2,7 +2,7 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from '@jest/globals';
 import { classification, defineEvaluation, loadBundle } from '../../src';
-import { classificationSections } from '../../src/cli/classification-text';
+import { classificationSections } from '../../src/cli/text/classification';
 import { persist } from '../../src/runtime/exports';
 import { openStoredRun } from '../../src/store/stored-run';
 import { historyText, withDeployment } from '../support/deployment';

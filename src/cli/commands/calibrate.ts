@@ -3,7 +3,7 @@ import { shellWord } from '../../common/text';
 import { whyKappaMisses } from '../../report/calibration-wording';
 import { openRun } from '../../runtime/open-run';
 import { Session } from '../../runtime/session';
-import { calibrationText } from '../calibration-text';
+import { calibrationText } from '../text/calibration';
 import { exitBy } from '../exit-codes';
 import { note, paint, print, printJson } from '../terminal';
 

@@ -13,10 +13,10 @@ import { checkOutputFiles, writeOutputFile } from '../../runtime/export-files';
 import { openBaselines } from '../../runtime/open-baselines';
 import { openRun, openRuns, titleOf } from '../../runtime/open-run';
 import { Session } from '../../runtime/session';
-import { comparisonText } from '../comparison-text';
+import { comparisonText } from '../text/comparison';
 import { exitBy } from '../exit-codes';
-import { leaderboardText } from '../leaderboard-text';
-import { comparedSlicesText } from '../slice-text';
+import { leaderboardText } from '../text/leaderboard';
+import { comparedSlicesText } from '../text/slice';
 import { oneLine, paint, print, printJson } from '../terminal';
 
 interface Options extends CompareOptions {

@@ -9,7 +9,7 @@ import { prune as pruneStore } from '../../store/deleting/prune';
 import { findRun } from '../../store/find-run';
 import type { Store } from '../../store/store';
 import type { Conditions } from '../../traces/conditions';
-import { forgottenText, prunedText, runLine } from '../deletion-text';
+import { forgottenText, prunedText, runLine } from '../text/deletion';
 import { EXIT, raiseExitCode } from '../exit-codes';
 import { note, oneLine, print } from '../terminal';
 

@@ -2,7 +2,7 @@ import { warn } from '../../common/warn';
 import { type ExportOptions, Exports } from '../../runtime/exports';
 import { openRun } from '../../runtime/open-run';
 import { Session } from '../../runtime/session';
-import { locationText } from '../summary-text';
+import { locationText } from '../text/summary';
 import { print, printJson } from '../terminal';
 
 export function report(reference: string, dir: string, options: ExportOptions & { json?: boolean }): Promise<void> {

@@ -11,9 +11,9 @@ import { openRun } from '../../runtime/open-run';
 import { Session } from '../../runtime/session';
 import type { RowStatus } from '../../steps/summary';
 import { printDataset } from '../print-dataset';
-import { rowText } from '../row-text';
-import { slicesText } from '../slice-text';
-import { summaryText } from '../summary-text';
+import { rowText } from '../text/row';
+import { slicesText } from '../text/slice';
+import { summaryText } from '../text/summary';
 import { note, print, printJson, whyStdoutFailed } from '../terminal';
 
 interface ShowOptions extends ExportOptions {

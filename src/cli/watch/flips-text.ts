@@ -2,7 +2,7 @@ import { findFlips } from '../../analysis/flipped-rows';
 import { listIds, plural } from '../../common/text';
 import type { RunReader } from '../../runs/reader';
 import type { NamedHead } from '../../runs/row-head';
-import { faultText } from '../row-text';
+import { faultText } from '../text/row';
 import { oneLine, paint } from '../terminal';
 
 const MAX_IDS = 30;

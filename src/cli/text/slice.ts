@@ -1,8 +1,8 @@
-import type { ComparedSlice, Slicing } from '../analysis/slices';
-import { percentilesText } from '../report/scorer-wording';
-import { sliceName } from '../report/slice-wording';
-import * as words from '../report/wording';
-import { formatCount, oneLine, table } from './terminal';
+import type { ComparedSlice, Slicing } from '../../analysis/slices';
+import { percentilesText } from '../../report/scorer-wording';
+import { sliceName } from '../../report/slice-wording';
+import * as words from '../../report/wording';
+import { formatCount, oneLine, table } from '../terminal';
 
 const WIDTH = 40;
 

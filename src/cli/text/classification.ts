@@ -1,8 +1,8 @@
-import { type Classification, Classifications } from '../analysis/classifications';
-import { formatFigure } from '../common/figures';
-import { macroF1Text, omissionText } from '../report/classification-wording';
-import type { RunReader } from '../runs/reader';
-import { formatCount, oneLine, paint, table } from './terminal';
+import { type Classification, Classifications } from '../../analysis/classifications';
+import { formatFigure } from '../../common/figures';
+import { macroF1Text, omissionText } from '../../report/classification-wording';
+import type { RunReader } from '../../runs/reader';
+import { formatCount, oneLine, paint, table } from '../terminal';
 
 const LIMITS = { classes: 30, columns: 10 };
 

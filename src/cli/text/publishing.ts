@@ -1,8 +1,8 @@
-import { presentAlerts } from '../analysis/present-alerts';
-import { alertName, alertText, failureText } from '../publish/alert-wording';
-import type { RunSummary } from '../steps/summary';
-import type { Store } from '../store/store';
-import { oneLine, paint } from './terminal';
+import { presentAlerts } from '../../analysis/present-alerts';
+import { alertName, alertText, failureText } from '../../publish/alert-wording';
+import type { RunSummary } from '../../steps/summary';
+import type { Store } from '../../store/store';
+import { oneLine, paint } from '../terminal';
 
 /** For a monitor's run: the monitor's present alerts, and the destinations that failed in this run. */
 export async function publishingText({ key, runId, window }: RunSummary, store?: Store): Promise<string> {

@@ -1,6 +1,6 @@
-import type { Leaderboard } from '../analysis/leaderboard';
-import * as words from '../report/leaderboard-wording';
-import { oneLine, paint, table } from './terminal';
+import type { Leaderboard } from '../../analysis/leaderboard';
+import * as words from '../../report/leaderboard-wording';
+import { oneLine, paint, table } from '../terminal';
 
 const quote = (text: string): string => oneLine(text, 80);
 

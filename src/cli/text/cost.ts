@@ -1,9 +1,9 @@
-import { formatCount, plural } from '../common/text';
-import { callsText, type Costed, costPartsText, costText, formatUsd } from '../report/cost-wording';
-import { datasetRowsOf } from '../runs/run';
-import type { RunSummary } from '../steps/summary';
-import type { Store } from '../store/store';
-import { oneLine } from './terminal';
+import { formatCount, plural } from '../../common/text';
+import { callsText, type Costed, costPartsText, costText, formatUsd } from '../../report/cost-wording';
+import { datasetRowsOf } from '../../runs/run';
+import type { RunSummary } from '../../steps/summary';
+import type { Store } from '../../store/store';
+import { oneLine } from '../terminal';
 
 export function costLines(summary: Costed): string[] {
   const [calls, cost, parts] = [callsText(summary), costText(summary), costPartsText(summary)];

@@ -1,20 +1,20 @@
-import type { BundleLocation } from '../bundle/write-bundle';
-import { plural } from '../common/text';
-import { gateText, passChanceTable, percentilesText, trialsText } from '../report/scorer-wording';
-import { countsText, figuresOf, formatFigure, formatInterval, passedText } from '../report/wording';
-import type { RunReader } from '../runs/reader';
-import { choiceText } from '../runs/row-choice';
-import type { RowResult } from '../runs/row-result';
-import type { JudgedRun } from '../runtime/baselines';
-import type { RunSummary, ScorerSummary } from '../steps/summary';
-import type { Store } from '../store/store';
-import { classificationSections } from './classification-text';
-import { comparisonText } from './comparison-text';
-import { costLines, estimateText } from './cost-text';
-import { failingRowsText } from './row-text';
-import { publishingText } from './publishing-text';
-import { formatCount, oneLine, paint, plain, table } from './terminal';
-import { verdictText } from './verdict-text';
+import type { BundleLocation } from '../../bundle/write-bundle';
+import { plural } from '../../common/text';
+import { gateText, passChanceTable, percentilesText, trialsText } from '../../report/scorer-wording';
+import { countsText, figuresOf, formatFigure, formatInterval, passedText } from '../../report/wording';
+import type { RunReader } from '../../runs/reader';
+import { choiceText } from '../../runs/row-choice';
+import type { RowResult } from '../../runs/row-result';
+import type { JudgedRun } from '../../runtime/baselines';
+import type { RunSummary, ScorerSummary } from '../../steps/summary';
+import type { Store } from '../../store/store';
+import { classificationSections } from './classification';
+import { comparisonText } from './comparison';
+import { costLines, estimateText } from './cost';
+import { failingRowsText } from './row';
+import { publishingText } from './publishing';
+import { formatCount, oneLine, paint, plain, table } from '../terminal';
+import { verdictText } from './verdict';
 
 const MAX_CAUSES = 8;
 

@@ -1,12 +1,12 @@
-import { shellWord } from '../common/text';
-import { nextStep } from '../runs/next-step';
-import type { RunReader } from '../runs/reader';
-import { isLoaded } from '../runs/run';
-import { verdictOf } from '../runs/verdict';
-import { fullTextOf } from '../runtime/run-ending';
-import type { RunFailure } from '../steps/summary';
-import type { Store } from '../store/store';
-import { oneLine, paint, plain } from './terminal';
+import { shellWord } from '../../common/text';
+import { nextStep } from '../../runs/next-step';
+import type { RunReader } from '../../runs/reader';
+import { isLoaded } from '../../runs/run';
+import { verdictOf } from '../../runs/verdict';
+import { fullTextOf } from '../../runtime/run-ending';
+import type { RunFailure } from '../../steps/summary';
+import type { Store } from '../../store/store';
+import { oneLine, paint, plain } from '../terminal';
 
 /**
  * A run's verdict for people, and what they can do next.

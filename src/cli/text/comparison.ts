@@ -1,8 +1,8 @@
-import { type ChangedRow, changeGroups } from '../analysis/changed-rows';
-import { comparisonNotes, scorerVerdict, TEST_NAMES } from '../report/comparison-wording';
-import * as words from '../report/wording';
-import type { Comparison } from '../steps/comparison';
-import { formatCount, oneLine, paint, table } from './terminal';
+import { type ChangedRow, changeGroups } from '../../analysis/changed-rows';
+import { comparisonNotes, scorerVerdict, TEST_NAMES } from '../../report/comparison-wording';
+import * as words from '../../report/wording';
+import type { Comparison } from '../../steps/comparison';
+import { formatCount, oneLine, paint, table } from '../terminal';
 
 const MAX_ROWS = 15;
 const MAX_IDS = 30;
