@@ -1,9 +1,24 @@
-import { listIds, plural } from '../common/text';
+import { formatCount, listIds, plural } from '../common/text';
 import { editWarning, limitOf } from '../runs/comparison-gates';
 import type { Comparison, ScorerComparison } from '../steps/comparison';
-import { countsText } from './wording';
+import { countsText, figuresOf, formatChange, formatChangeInterval, formatFigure } from './wording';
 
 export const TEST_NAMES = { mcnemar: 'McNemar', wilcoxon: 'Wilcoxon', 'paired-t': 'paired t' };
+
+export const CHANGE_COLUMNS = ['Baseline', 'Candidate', 'Change', '95% interval', 'Better', 'Worse'];
+
+/** A scorer's cells under {@link CHANGE_COLUMNS}. */
+export function changeCells(scorer: ScorerComparison): string[] {
+  const figures = figuresOf(scorer);
+  return [
+    formatFigure(scorer.baseMean, figures),
+    formatFigure(scorer.candidateMean, figures),
+    formatChange(scorer.delta, figures),
+    formatChangeInterval(scorer.ci95, figures),
+    formatCount(scorer.better),
+    formatCount(scorer.worse),
+  ];
+}
 
 /** What a comparison says of one scorer, and the tone in which to show it. */
 export function scorerVerdict(

@@ -7,7 +7,7 @@ import type { Comparison } from '../steps/comparison';
 import { type ChangedRow, changeGroups } from '../analysis/changed-rows';
 import type { Leaderboard } from '../analysis/leaderboard';
 import { type GatedSummary, type Verdict, verdictOf, verdictOfComparison } from '../runs/verdict';
-import { comparisonNotes, scorerVerdict } from './comparison-wording';
+import { CHANGE_COLUMNS, changeCells, comparisonNotes, scorerVerdict } from './comparison-wording';
 import * as ranking from './leaderboard-wording';
 import { callsText, costPartsText, costText } from './cost-wording';
 import { gateText, passChanceTable, percentilesText, trialsText } from './scorer-wording';
@@ -158,15 +158,10 @@ function comparisonFigures(comparison: Comparison): string {
   return paragraphs([
     `Against the baseline ${text(base.runId, 200)}, over ${words.plural(paired, 'paired row')}:`,
     table(
-      ['Scorer', 'Baseline', 'Candidate', 'Change', '95% interval', 'Better', 'Worse', 'Adjusted p', 'Verdict'],
+      ['Scorer', ...CHANGE_COLUMNS, 'Adjusted p', 'Verdict'],
       scorers.map((scorer) => [
         text(scorer.name),
-        words.formatFigure(scorer.baseMean, words.figuresOf(scorer)),
-        words.formatFigure(scorer.candidateMean, words.figuresOf(scorer)),
-        words.formatChange(scorer.delta, words.figuresOf(scorer)),
-        words.formatChangeInterval(scorer.ci95, words.figuresOf(scorer)),
-        formatCount(scorer.better),
-        formatCount(scorer.worse),
+        ...changeCells(scorer),
         words.formatP(scorer.adjustedP),
         verdictCell(scorerVerdict(scorer, comparison)),
       ]),

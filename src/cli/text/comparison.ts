@@ -1,8 +1,14 @@
 import { type ChangedRow, changeGroups } from '../../analysis/changed-rows';
-import { comparisonNotes, scorerVerdict, TEST_NAMES } from '../../report/comparison-wording';
+import {
+  CHANGE_COLUMNS,
+  changeCells,
+  comparisonNotes,
+  scorerVerdict,
+  TEST_NAMES,
+} from '../../report/comparison-wording';
 import * as words from '../../report/wording';
 import type { Comparison } from '../../steps/comparison';
-import { formatCount, oneLine, paint, table } from '../terminal';
+import { oneLine, paint, table } from '../terminal';
 
 const MAX_ROWS = 15;
 const MAX_IDS = 30;
@@ -12,15 +18,10 @@ export function comparisonText(comparison: Comparison, changes: ChangedRow[] = [
   const { base, paired, scorers } = comparison;
   const quote = (text: string): string => oneLine(text, 60);
   const figures = table(
-    ['Scorer', 'Baseline', 'Candidate', 'Change', '95% interval', 'Better', 'Worse', 'Test', 'Adjusted p', 'Verdict'],
+    ['Scorer', ...CHANGE_COLUMNS, 'Test', 'Adjusted p', 'Verdict'],
     scorers.map((scorer) => [
       oneLine(scorer.name, 40),
-      words.formatFigure(scorer.baseMean, words.figuresOf(scorer)),
-      words.formatFigure(scorer.candidateMean, words.figuresOf(scorer)),
-      words.formatChange(scorer.delta, words.figuresOf(scorer)),
-      words.formatChangeInterval(scorer.ci95, words.figuresOf(scorer)),
-      formatCount(scorer.better),
-      formatCount(scorer.worse),
+      ...changeCells(scorer),
       TEST_NAMES[scorer.test],
       words.formatP(scorer.adjustedP, 6),
       scorerVerdict(scorer, comparison).text,
