@@ -7,7 +7,7 @@ const { join } = require('node:path');
 const { setTimeout: sleep } = require('node:timers/promises');
 const { freePort, isListening } = require('../dist/server/ports');
 const { temporalBinary } = require('../dist/server/temporal-binary');
-const { measure } = require('./measure');
+const { command, measure } = require('./measure');
 
 const [rows = 300, rowMs = 8000, concurrency = 100] = process.argv.slice(2).map(Number);
 
@@ -47,7 +47,7 @@ async function main() {
     writeFileSync(join(cwd, 'actions.eval.ts'), DEFINITION);
     // With an address, the command takes the server for one that bills.
     const env = { TEMPORAL_ADDRESS: `127.0.0.1:${port}`, TEMPORAL_CONFIG_FILE: join(cwd, 'none') };
-    await measure([process.execPath, join(__dirname, '../dist/cli/main.js'), 'run', 'actions.eval.ts'], { cwd, env });
+    await measure(command('run', 'actions.eval.ts'), { cwd, env });
     // The server publishes its counters each second.
     await sleep(2000);
 

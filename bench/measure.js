@@ -1,6 +1,10 @@
 const { spawn } = require('node:child_process');
 const { once } = require('node:events');
 const { readFileSync } = require('node:fs');
+const { join } = require('node:path');
+
+/** The command line of temporal-evals with these arguments. */
+exports.command = (...args) => [process.execPath, join(__dirname, '../dist/cli/main.js'), ...args];
 
 function readProc(path) {
   try {

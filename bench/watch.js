@@ -4,16 +4,18 @@ const { appendFileSync, copyFileSync } = require('node:fs');
 const { join } = require('node:path');
 const { createInterface } = require('node:readline');
 const { setTimeout: sleep } = require('node:timers/promises');
+const { command } = require('./measure');
 
 const SAVES = 5;
 /** A user takes at least this long to read a result and make an edit. */
 const EDIT_MS = 3000;
 
 /** Edits a definition under `run --watch`, and gives the median time from a save to the summary of its run. */
-exports.measureWatch = async function measureWatch([program, ...args], { cwd, env }) {
+exports.measureWatch = async function measureWatch({ cwd, env }) {
   const file = join(cwd, 'bench.eval.ts');
-  copyFileSync(args.pop(), file);
-  const child = spawn(program, [...args, file, '--watch', '--json'], { cwd, env });
+  copyFileSync(join(__dirname, 'bench.eval.ts'), file);
+  const [program, ...args] = command('run', file, '--watch', '--json');
+  const child = spawn(program, args, { cwd, env });
   const exit = once(child, 'exit');
   let log = '';
   child.stderr.on('data', (chunk) => {
