@@ -35,7 +35,9 @@ function digitsOf(size: number, threshold: number | undefined, minDecimals = 0):
 
   const rounded = Number(size.toPrecision(digits));
   if (rounded > 0 && rounded < SMALLEST_PLAIN) return rounded.toExponential();
-  const [whole = '', decimals = ''] = rounded.toLocaleString('en-US', { maximumSignificantDigits: digits }).split('.');
+  // Given options, `toLocaleString` makes a new formatter each time, which would be a third of a report's time.
+  const whole = Math.trunc(rounded).toLocaleString('en-US');
+  const [, decimals = ''] = Number.isInteger(rounded) ? [] : String(rounded).split('.');
   return [whole, decimals.padEnd(minDecimals, '0')].filter((part) => part !== '').join('.');
 }
 

@@ -1,7 +1,12 @@
 /** A list of numbers outside the JavaScript heap. Unlike an array, it takes 8 bytes a value also while it is sorted. */
 export class NumberList {
-  private room = new Float64Array(8);
+  private room;
   private size = 0;
+
+  /** @param expected How many values it will probably get, which spares it from growing. */
+  constructor(expected = 0) {
+    this.room = new Float64Array(Math.max(expected, 8));
+  }
 
   push(value: number): void {
     if (this.size === this.room.length) {

@@ -9,7 +9,7 @@ export class RunFigures {
   private readonly errorCounts = new Map<string, number>();
 
   constructor(private readonly summary: RunSummary) {
-    this.scores = summary.scorers.map(() => new NumberList());
+    this.scores = summary.scorers.map(() => new NumberList(summary.rows.total));
   }
 
   add(head: RowHead): void {
