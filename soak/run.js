@@ -19,4 +19,61 @@ const command = new Command('npm run soak --')
   .option('--concurrency <count>', 'of each run', Number, 64)
   .option('--latency-ms <ms>', "the model's mean time to answer", Number, 50)
   .option('--storms <count>', "the provider's faults in a round", Number, 120)
-  .option('--upsets <count>', 'all other faults in a round', Number, 18);
+  .option('--upsets <count>', 'all other faults in a round', Number, 18)
+  .option('--minutes <count>', 'after which a round fails as stuck', Number, 20)
+  .option('--keep', 'keep the evidence also when all checks hold')
+  .parse();
+const options = command.opts();
+
+const interrupted = new Promise((_, reject) => {
+  for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP']) process.on(signal, () => reject(new Error(`Stopped by ${signal}.`)));
+});
+
+async function failAfter(minutes) {
+  await sleep(minutes * 60_000, undefined, { ref: false });
+  throw new Error(`The round did not end within ${minutes} minutes.`);
+}
+
+function print(title, figures) {
+  console.log(title);
+  for (const [name, figure] of Object.entries(figures)) console.log(`  ${name.padEnd(36)}${Number(figure.toFixed(2))}`);
+}
+
+/** Gives whether every check held. */
+async function soak(home) {
+  const totals = {};
+  let held = true;
+  for (let seed = options.seed; seed < options.seed + options.rounds; seed++) {
+    const folder = join(home, `seed-${seed}`);
+    mkdirSync(folder);
+    const evidence = await Cleanup.after((cleanup) =>
+      Promise.race([playRound({ ...options, seed, folder }, cleanup), failAfter(options.minutes), interrupted]),
+    );
+    writeFileSync(join(folder, 'evidence.json'), JSON.stringify(evidence));
+
+    const figures = figuresOf(evidence);
+    for (const [name, figure] of Object.entries(figures)) totals[name] = (totals[name] ?? 0) + figure;
+    print(`Seed ${seed}`, figures);
+    for (const [name, breaches] of Object.entries(check(evidence))) {
+      console.log(breaches.length === 0 ? `  held: ${name}` : `  BROKEN (${breaches.length}): ${name}`);
+      for (const breach of breaches.slice(0, BREACHES_SHOWN)) console.log(`    ${breach}`);
+      held &&= breaches.length === 0;
+    }
+  }
+  if (options.rounds > 1) print('All rounds', totals);
+  return held;
+}
+
+async function main() {
+  const wrong = Object.keys(options).find((name) => !(options[name] > 0));
+  if (wrong !== undefined) command.error(`error: ${wrong} must be a number above 0.`);
+  if (!hasPostgres) command.error('error: the soak needs PostgreSQL, and initdb was not found.');
+  makeFolder();
+  const home = process.env.EVALS_TEST_FOLDER;
+  const held = await soak(home).catch((error) => console.error(error));
+  if (held && !options.keep) rmSync(home, { recursive: true });
+  else console.log(`The evidence and the workers' logs are in ${home}`);
+  process.exit(held ? 0 : 1);
+}
+
+void main();
