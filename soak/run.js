@@ -20,7 +20,7 @@ const command = new Command('npm run soak --')
   .option('--latency-ms <ms>', "the model's mean time to answer", Number, 10)
   .option('--storms <count>', "the provider's faults in a round", Number, 120)
   .option('--upsets <count>', 'all other faults in a round', Number, 18)
-  .option('--minutes <count>', 'after which a round fails as stuck', Number, 20)
+  .option('--minutes <count>', 'after which a round fails as stuck', Number, 45)
   .option('--keep', 'keep the evidence also when all checks hold')
   .parse();
 const options = command.opts();

@@ -16,7 +16,7 @@ import { CONCURRENCY, describeWithRelease, never, setUp } from './versions';
 
 // As docs/operating.md gives them.
 const HIDE_MIGRATION = "delete from evals_migrations where name = '0002-cache-annotations-alerts'";
-const SHOW_MIGRATION = "insert into evals_migrations values ('0002-cache-annotations-alerts', now())";
+const SHOW_MIGRATION = "insert into evals_migrations values ('0002-cache-annotations-alerts', current_timestamp)";
 
 /** Over 200, so that they travel in spans. */
 const ROWS = 210;
