@@ -26,7 +26,8 @@ const command = new Command('npm run soak --')
 const options = command.opts();
 
 const interrupted = new Promise((_, reject) => {
-  for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP']) process.on(signal, () => reject(new Error(`Stopped by ${signal}.`)));
+  for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP'])
+    process.on(signal, () => reject(new Error(`Stopped by ${signal}.`)));
 });
 
 async function failAfter(minutes) {

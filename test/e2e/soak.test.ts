@@ -41,7 +41,8 @@ const SPOILERS = {
   ],
   'no call begins for finished work': [(evidence) => payAgain(evidence, firstCall(evidence))],
   'a rerun pays for nothing that the cache holds': [
-    (evidence) => evidence.runs[2].rows.forEach(({ name }) => payAgain(evidence, evidence.ledger[0], { run: 'rerun', row: name })),
+    (evidence) =>
+      evidence.runs[2].rows.forEach(({ name }) => payAgain(evidence, evidence.ledger[0], { run: 'rerun', row: name })),
   ],
   'tokens and dollars add up': [
     ({ runs }) => (runs[0].summary.cost.usd += 0.001),
@@ -60,7 +61,11 @@ describeIf(hasPostgres, 'PostgreSQL is not installed')('a short soak', () => {
   let ended;
   let readEvidence;
   beforeAll(async () => {
-    ended = await project().start(SHORT.split(' '), { TMPDIR: process.env.EVALS_TEST_FOLDER }, join(ROOT, 'soak/run.js')).ended;
+    ended = await project().start(
+      SHORT.split(' '),
+      { TMPDIR: process.env.EVALS_TEST_FOLDER },
+      join(ROOT, 'soak/run.js'),
+    ).ended;
     const home = /logs are in (.*)/.exec(ended.stdout)?.[1];
     readEvidence = () => JSON.parse(readFileSync(join(home, 'seed-1/evidence.json'), 'utf8'));
   });

@@ -149,34 +149,37 @@ function rollingDeploys() {
     await oursAgain.kill('SIGKILL');
   });
 
-  test.concurrent("a monitor's windows go from one version to the other and back, and no trace is judged twice", async () => {
-    const held = [];
-    const { folder, ledger, old, today, sql, window, release } = await setUpQueue(1, (call, caller) => {
-      // Each version answers for 4 traces of the window that it begins, and then hangs.
-      const hangsAt = { old: 4, today: 16 }[caller];
-      return ledger.length === hangsAt ? (held.push(call), never()) : undefined;
-    });
-    release();
-    const spans = Array.from({ length: 24 }, (_, minute) => chatSpan(`q${minute}`, at(minute)));
-    folder.write('traces.json', JSON.stringify(otlpRequest(spans)));
-    await old.succeed('traces', 'import', 'traces.json');
+  test.concurrent(
+    "a monitor's windows go from one version to the other and back, and no trace is judged twice",
+    async () => {
+      const held = [];
+      const { folder, ledger, old, today, sql, window, release } = await setUpQueue(1, (call, caller) => {
+        // Each version answers for 4 traces of the window that it begins, and then hangs.
+        const hangsAt = { old: 4, today: 16 }[caller];
+        return ledger.length === hangsAt ? (held.push(call), never()) : undefined;
+      });
+      release();
+      const spans = Array.from({ length: 24 }, (_, minute) => chatSpan(`q${minute}`, at(minute)));
+      folder.write('traces.json', JSON.stringify(otlpRequest(spans)));
+      await old.succeed('traces', 'import', 'traces.json');
 
-    const first = await old.worker();
-    const upgraded = window(0, 12);
-    await waitFor(() => held.length === CONCURRENCY);
-    await first.kill('SIGKILL');
-    const second = await today.worker();
-    expect(await upgraded).toMatchObject(whole(12));
+      const first = await old.worker();
+      const upgraded = window(0, 12);
+      await waitFor(() => held.length === CONCURRENCY);
+      await first.kill('SIGKILL');
+      const second = await today.worker();
+      expect(await upgraded).toMatchObject(whole(12));
 
-    const rolledBack = window(0, 24);
-    await waitFor(() => held.length === 2 * CONCURRENCY);
-    await second.kill('SIGKILL');
-    await sql(HIDE_MIGRATION);
-    const third = await old.worker();
-    expect(await rolledBack).toMatchObject({ ...whole(24), window: { alreadyScored: 12 } });
-    expect(ledger.map(({ call }) => call).sort()).toEqual(spans.map((_, minute) => `judge q${minute}`).sort());
-    await third.kill('SIGKILL');
-  });
+      const rolledBack = window(0, 24);
+      await waitFor(() => held.length === 2 * CONCURRENCY);
+      await second.kill('SIGKILL');
+      await sql(HIDE_MIGRATION);
+      const third = await old.worker();
+      expect(await rolledBack).toMatchObject({ ...whole(24), window: { alreadyScored: 12 } });
+      expect(ledger.map(({ call }) => call).sort()).toEqual(spans.map((_, minute) => `judge q${minute}`).sort());
+      await third.kill('SIGKILL');
+    },
+  );
 }
 
 describeWithRelease('sharing a queue with', () =>
