@@ -17,7 +17,7 @@ const MAX_IDS = 5;
 /**
  * Streams the rows that meet every part of a choice, up to `limit`. They keep their ids, and are numbered afresh.
  *
- * @throws EvalsError `InvalidInput` when the dataset lacks a row or a field that was named, or no row is chosen.
+ * @throws EvalsError `InvalidInput` when the dataset lacks a row, a field or a value that was named, or no row is chosen.
  */
 export async function* chooseRows(
   rows: AsyncIterable<Row>,
@@ -29,6 +29,7 @@ export async function* chooseRows(
   const conditions = Object.entries(where);
   const unseenIds = new Set(only);
   const unseenFields = new Set(Object.keys(where));
+  let unseenValues = conditions.flatMap(([name, values]) => [values].flat().map((value) => ({ name, value })));
   let seen = 0;
   let chosen = 0;
 
@@ -37,10 +38,11 @@ export async function* chooseRows(
     const isNamed = unseenIds.delete(row.id) || only === undefined;
     const hasFailed = unseenFailures?.delete(row.id) ?? true;
     for (const name of unseenFields) if (fieldOf(row, name) !== undefined) unseenFields.delete(name);
+    unseenValues = unseenValues.filter(({ name, value }) => !hasValue(fieldOf(row, name), value));
     const isMatch = conditions.every(([name, wanted]) => hasValue(fieldOf(row, name), wanted));
     if (isNamed && isMatch && hasFailed && chosen !== limit) yield { ...row, index: chosen++ };
-    // The rest is read only for as long as it may hold a row to take, or an id to check.
-    if (chosen > 0 && unseenIds.size === 0 && (only !== undefined || chosen === limit)) return;
+    // The rest is read only for as long as it may hold a row to take, or an id or a value to check.
+    if (chosen > 0 && unseenIds.size + unseenValues.length === 0 && (only !== undefined || chosen === limit)) return;
   }
 
   if (unseenIds.size > 0) throw invalidInput(`The dataset has no row with the id ${quoted(unseenIds)}.`);
@@ -49,6 +51,9 @@ export async function* chooseRows(
     const choice = choiceText({ only, where, failedIn });
     throw invalidInput(`No row is chosen by ${choice}. The dataset has ${plural(seen, 'row')}.`);
   }
+  // One mistyped value among several would leave its rows out of a run that passes.
+  const missing = unseenValues.map(({ name, value }) => `${name}=${value}`);
+  if (missing.length > 0) throw invalidInput(`No row has ${quoted(missing)}.`);
   // A row that has no id of its own gets a new one when it is edited.
   if (unseenFailures !== undefined && unseenFailures.size > 0)
     warn(`of the rows that failed in ${failedIn}, the dataset no longer has ${quoted(unseenFailures)}.`);

@@ -47,6 +47,7 @@ test.each([
   [{ only: ['r0', 'r9'], limit: 1 }, 'The dataset has no row with the id "r9".'],
   [{ where: { toString: 'x' } }, 'No row has a metadata field or a variable "toString".'],
   [{ only: ['r1'], where: { topic: 'billing' } }, 'No row is chosen by --only r1 --where topic=billing.'],
+  [{ where: { topic: ['billing', 'logni'] }, limit: 1 }, 'No row has "topic=logni".'],
   [{ failedIn: 'green' }, 'No row failed or was an error in run "green"'],
   [{ failedIn: 'blue' }, 'There is no run "blue"'],
 ])('%j is refused', async (choice, message) => {
