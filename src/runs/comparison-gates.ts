@@ -27,9 +27,10 @@ export function limitOf(scorer: ScorerComparison, { scorers, correctedTests, alp
   const areTooFew = (rows: number): boolean => areTooFewRows(rows, tests, alpha);
 
   if (areTooFew(pairs)) return { lacks: 'pairs', fails: worse > 0 };
-  const passes = Math.round((baseMean ?? 0) * pairs);
-  if (test !== 'wilcoxon' && areTooFew(passes)) return { lacks: 'passes', fails: worse > 0 && candidateMean === 0 };
-  return undefined;
+  const fails = worse > 0 && candidateMean === 0;
+  // The mean of graded scores does not tell how many rows could fall, but a fall to none does.
+  const lacksPasses = test === 'wilcoxon' ? fails && areTooFew(worse) : areTooFew(Math.round((baseMean ?? 0) * pairs));
+  return lacksPasses ? { lacks: 'passes', fails } : undefined;
 }
 
 /** Says how a scorer got worse, if it did. */

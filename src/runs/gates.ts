@@ -15,6 +15,8 @@ export function missedGates({ rows, scorers, errors, window, remote }: Gated): s
   if (rows.error > 0 && scorers.every(({ kind }) => kind === 'metric'))
     missed.push(`${ofAll(rows.error)} ${rows.error === 1 ? 'an error' : 'errors'}`);
 
+  const taskErrors = errors.reduce((sum, { scorer, count }) => sum + (scorer === undefined ? count : 0), 0);
+  const outputs = rows.total - rows.pending - taskErrors;
   for (const scorer of scorers) {
     // A window may well hold nothing for a scorer, but a dataset that does is a mistake.
     if (scorer.minPassRate !== null && scorer.passRate === null && window === undefined)
@@ -22,7 +24,8 @@ export function missedGates({ rows, scorers, errors, window, remote }: Gated): s
     missed.push(...missedPassRate(scorer));
     if (!hasLimits(scorer) || rows.total === 0) continue;
     missed.push(...missedLimits(scorer));
-    if (errors.some((error) => error.scorer === scorer.name))
+    // A metric has no say in a row's status, so a row can be finished without it.
+    if (scorer.scored + scorer.skipped < outputs)
       missed.push(`${scorer.name} could not measure every output, so its gate is not checked in full`);
   }
   if (remote?.passed === false) missed.push(remote.reason ?? 'the remote run has not passed');

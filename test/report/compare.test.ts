@@ -151,6 +151,13 @@ describe('a check that could not fail', () => {
     expect(comparisonText(some)).toContain('in too few rows for a fall to be significant');
   });
 
+  test('so does one with few graded scores above 0', async () => {
+    const scoring = (...scores) => [...scores, ...repeated([40 - scores.length, 0])];
+    const base = scoring(1, 0.9, 0.8);
+    const [some, none] = [await compareRows(base, scoring(1)), await compareRows(base, scoring())];
+    expect([some.passed, none.passed]).toEqual([true, false]);
+  });
+
   test('a scorer that the comparison does not cover keeps its own gate', async () => {
     const run = await storedRun(repeated([8, { scores: [1, 0] }]), { scorers: [{}, { name: 'new' }] });
     const comparison = await compare(await storedRun(repeated([8, 1])), run);

@@ -64,3 +64,17 @@ test.each([
   const { summary } = await storedRun(rows, { scorers: [{}, { name: 'size', kind: 'metric', ...gates }] });
   expect(summary.passed).toBe(passed);
 });
+
+test.each([
+  ['is still to come', [{ scores: [1] }], false],
+  ['threw, with a cause too rare to be listed', [{ scores: [1, 'error'] }, ...commonErrors(20)], false],
+  ['has no output to measure', commonErrors(1), true],
+])('a gated metric must measure every output: one that %s', async (_, others, passed) => {
+  const scorers = [{ minPassRate: 0 }, { name: 'size', kind: 'metric', maxMean: 99 }];
+  const { summary } = await storedRun([{ scores: [1, 10] }, ...others], { scorers });
+  expect([summary.rows.pending, summary.passed]).toEqual([0, passed]);
+});
+
+function commonErrors(causes) {
+  return Array.from({ length: causes * 2 }, (_, row) => ({ error: 'No.', cause: `E${row % causes}` }));
+}
