@@ -75,7 +75,8 @@ export async function runLocally(
       const earlier = recall(`concluded ${job.id}`) as Concluded | undefined;
       if (earlier !== undefined) {
         raiseExitCode(earlier.exitCode);
-        for (const id of earlier.ids) await exports.addConcluded(id);
+        for (const name of job.variants ?? [job])
+          await (earlier.ids.includes(name.id) ? exports.addConcluded(name) : exports.addMissing(name));
         if (job.variants !== undefined) await exports.rankVariants(job.key);
         continue;
       }
@@ -102,6 +103,7 @@ interface Job extends RunRequest {
 /** What a process leaves its successor of a job that it has printed and exported. */
 interface Concluded extends JsonObject {
   exitCode: number;
+  /** Of its runs, but for variants that were refused. */
   ids: string[];
 }
 

@@ -13,6 +13,7 @@ import { openStoredRun } from '../store/stored-run';
 import { type BaselineOptions, Baselines, type JudgedRun } from './baselines';
 import { bundleFolders, checkOutputFiles, INDEX, writeOutputFile } from './export-files';
 import { nameOfRun, type RunName, titleOf } from './open-run';
+import { emptySummary } from './run-ending';
 import type { Session } from './session';
 
 export interface PersistOptions {
@@ -47,6 +48,8 @@ export interface RankedVariants {
   /** The page about them, if one was written. */
   indexPath?: string;
 }
+
+const NO_RESULT = { type: 'Interrupted', message: 'It has no result. The output of the command says why.' };
 
 /** Does what `baseline`, `report`, `junit` and `markdown` ask: prepare, add and write each run, then finish. */
 export class Exports {
@@ -108,9 +111,20 @@ export class Exports {
   }
 
   /** Takes a run that has its verdict and its bundle already. */
-  async addConcluded(id: string): Promise<void> {
+  async addConcluded(name: RunName): Promise<void> {
     const store = await this.session.store();
-    this.runs.push({ run: await openStoredRun(store, await store.runs.get(id)), changes: [] });
+    const record = await store.runs.find(name.id);
+    if (record === undefined) return this.addMissing(name);
+    this.runs.push({ run: await openStoredRun(store, record), changes: [] });
+  }
+
+  /** Takes a planned run that has no result, with the cause if the store knows one. */
+  async addMissing({ id, key }: RunName): Promise<void> {
+    const cause = await this.session
+      .store()
+      .then((store) => store.stepErrors.get(id))
+      .catch(() => undefined);
+    this.addRefused(emptySummary(id, key, 'failed', cause ?? NO_RESULT));
   }
 
   async writeBundle(judged: JudgedRun): Promise<BundleLocation | undefined> {
@@ -138,10 +152,12 @@ export class Exports {
     return { board, indexPath };
   }
 
-  /** Writes the files that cover all runs. */
+  /** Writes the files that cover all runs. One that the command never finished is in them too, as failed. */
   async finish(): Promise<void> {
     const { runs, options } = this;
     if (runs.length === 0) return;
+    const added = new Set(runs.map(({ run }) => run.summary.runId));
+    for (const name of this.planned) if (!added.has(name.id)) await this.addMissing(name);
     const names = new Map(this.planned.map((run) => [run.id, titleOf(run)]));
     if (options.junit !== undefined)
       await writeOutputFile(

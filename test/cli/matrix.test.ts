@@ -71,3 +71,26 @@ test('variants fail alone, continue under one id, and are exported and compared 
   expect(all.stdout).toMatch(/^model=good \(pick-.*★ 1 .*\nmodel=new +★ 1 .*\nmodel=good \(qa-.* 0 \(/m);
   expect(read('all.html')).toContain('Against');
 });
+
+test('JUnit lists every run that was asked for, through a refusal, a death and an early end', async () => {
+  const { cli, folder } = project({
+    'all.ts': `
+      import { existsSync, writeFileSync } from 'node:fs';
+      import { defineEvaluation } from 'temporal-evals';
+      import { z } from 'zod';
+      const define = (key, options) =>
+        defineEvaluation({ key, params: z.object({}), dataset: [{ input: 'q' }], task: () => 'a', ...options });
+      export default [
+        define('varied', { params: undefined, dataset: ({ rows }) => Array(Number(rows)).fill({ input: 'q' }) }),
+        define('dies', { task: () => (existsSync('died') ? 'a' : (writeFileSync('died', ''), process.exit(0))) }),
+        define('refused', { dataset: () => [] }),
+        define('unreached'),
+      ];`,
+  });
+  const { code, stderr } = await cli('run all.ts --matrix rows=0,1 --junit all.xml'.split(' '));
+  expect([code, stderr]).toEqual([2, expect.stringContaining('A new one takes over')]);
+  const xml = readFileSync(join(folder, 'all.xml'), 'utf8');
+  const failed = [...xml.matchAll(/<testsuite name="(.*): run" tests="1" failures="0" errors="1"/g)];
+  expect(failed.map(([, name]) => name)).toEqual(['varied (rows=0)', 'refused', 'unreached']);
+  expect(xml).toMatch(/InvalidDataset.*name="varied \(rows=1\)" tests="1".*name="dies" tests="1"/s);
+});
