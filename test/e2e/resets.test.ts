@@ -1,6 +1,6 @@
 import { afterAll, beforeAll, expect, test } from '@jest/globals';
 import { defineEvaluation, scorer } from '../../src';
-import { deploy, numberedRows, reset, startPagingServer, workflowTasks } from '../support/deployment';
+import { deploy, numberedRows, reset, startPagingServer, withDeployment, workflowTasks } from '../support/deployment';
 import { waitFor } from '../support/wait';
 
 // Each run is named by its `name` param. While it is broken, row 1's task and row 2's scorer fail.
@@ -21,7 +21,8 @@ const evaluation = (key, options) =>
     task({ index }, { params }) {
       const run = runs.get(params.name);
       run.tasks.push(index);
-      if (run.broken && index === 1) return params.hang ? new Promise(() => {}) : Promise.reject(new TypeError('bug'));
+      if (run.broken && index === params.hangAt) return new Promise(() => {});
+      if (run.broken && index === 1) return Promise.reject(new TypeError('bug'));
       return 'x';
     },
     scorers: [
@@ -34,17 +35,16 @@ const evaluation = (key, options) =>
     ...options,
   });
 
+const definitions = [
+  evaluation('small', { dataset: numberedRows(3), concurrency: 1 }),
+  evaluation('failing', { dataset: numberedRows(3), concurrency: 1, minPersistedRatio: 1 }),
+  evaluation('paged', { dataset: numberedRows(100), concurrency: 16 }),
+];
+
 let server, deployment;
 beforeAll(async () => {
   server = await startPagingServer();
-  deployment = await deploy(
-    [
-      evaluation('small', { dataset: numberedRows(3), concurrency: 1 }),
-      evaluation('failing', { dataset: numberedRows(3), concurrency: 1, minPersistedRatio: 1 }),
-      evaluation('paged', { dataset: numberedRows(100), concurrency: 16 }),
-    ],
-    { address: server.address },
-  );
+  deployment = await deploy(definitions, { address: server.address });
 });
 afterAll(() => deployment.stop().finally(server.stop));
 
@@ -90,7 +90,7 @@ test.each(['first', 'last'])('a reset to the %s segment of a paged run heals all
 });
 
 test('a terminated run is healed by a reset', async () => {
-  const { runId } = await begin('terminated', { hang: true });
+  const { runId } = await begin('terminated', { hangAt: 1 });
   await waitFor(() => runs.get('terminated').tasks.includes(1));
   await deployment.client.workflow.getHandle(runId).terminate();
   const run = heal('terminated');
@@ -99,7 +99,7 @@ test('a terminated run is healed by a reset', async () => {
 });
 
 test('a cancel keeps finished rows, shows live counts until then, and a retry goes on', async () => {
-  const handle = await begin('cancelled', { hang: true });
+  const handle = await begin('cancelled', { hangAt: 1 });
   await waitFor(() => runs.get('cancelled').tasks.includes(1));
   expect(await handle.progress()).toMatchObject({ phase: 'evaluating', total: 3, passed: 1, pending: 2 });
   const metadata = await deployment.client.workflow.getHandle(handle.runId).query('__temporal_workflow_metadata');
@@ -116,4 +116,37 @@ test('a cancel keeps finished rows, shows live counts until then, and a retry go
   const run = heal('cancelled');
   expect((await (await deployment.evals.retry(handle.runId)).result()).passed).toBe(true);
   expect(run.tasks).toEqual([1, 2]);
+});
+
+test('a run that is cancelled between two segments is closed', async () => {
+  const { client } = deployment;
+  const run = { broken: true, tasks: [], scores: [] };
+  runs.set('between', run);
+  const { taskQueue, location, handle } = await withDeployment(
+    definitions,
+    async (first) => {
+      const handle = await first.evals.start('paged', { params: { name: 'between', hangAt: 99 } });
+      await waitFor(() => run.tasks.includes(99));
+      return { ...first, handle };
+    },
+    { address: server.address },
+  );
+
+  // With no worker, this leaves its latest segment about to begin, so that the cancel is the first thing it sees.
+  const { runId } = handle;
+  const history = await deployment.history(runId);
+  expect(history.events[0].workflowExecutionStartedEventAttributes.continuedExecutionRunId).not.toBe('');
+  await reset(client, runId, undefined, workflowTasks(history)[0]);
+  await client.workflow.getHandle(runId).cancel();
+
+  const tasksBefore = run.tasks.length;
+  await withDeployment(
+    definitions,
+    async ({ evals, store }) => {
+      await expect(evals.getHandle(runId).result()).rejects.toMatchObject({ type: 'Cancelled' });
+      expect(await store.runs.get(runId)).toMatchObject({ status: 'cancelled', summary: { passed: false } });
+    },
+    { address: server.address, taskQueue, store: location },
+  );
+  expect(run.tasks).toHaveLength(tasksBefore);
 });
