@@ -14,10 +14,15 @@ export const Slices = ({ slicings, trials = 1 }: { slicings: Slicing[]; trials?:
   <Section slicings={slicings} counted={['#Rows', '#Errors']}>
     {({ rows, scorers }) => (
       <>
-        <td class="number">{formatCount(rows.total / trials)}</td>
-        <td class="number">{formatCount(rows.error)}</td>
+        <td class="number" data-name="Rows">
+          {formatCount(rows.total / trials)}
+        </td>
+        <td class="number" data-name="Errors">
+          {formatCount(rows.error)}
+        </td>
         {scorers.map((scorer) => (
           <Figure
+            name={scorer.name}
             figure={words.formatFigure(scorer.mean, words.figuresOf(scorer))}
             note={words.formatInterval(scorer.ci95, words.figuresOf(scorer))}
           >
@@ -33,14 +38,17 @@ export const ComparedSlices = ({ slicings }: { slicings: Slicing<ComparedSlice>[
   <Section slicings={slicings} counted={['#Pairs']}>
     {({ paired, scorers }) => (
       <>
-        <td class="number">{formatCount(paired)}</td>
+        <td class="number" data-name="Pairs">
+          {formatCount(paired)}
+        </td>
         {scorers.map(({ pairs, baseMean, candidateMean, delta, ci95, ...scorer }) => {
           const figures = words.figuresOf(scorer);
           const means = [baseMean, candidateMean].map((mean) => words.formatFigure(mean, figures)).join(' → ');
           return pairs === 0 ? (
-            <td>–</td>
+            <td data-name={scorer.name}>–</td>
           ) : (
             <Figure
+              name={scorer.name}
               figure={words.formatChange(delta, figures)}
               note={`${words.formatChangeInterval(ci95, figures)}; ${means}`}
             >
@@ -75,7 +83,7 @@ function Section<Part extends { value: Json; scorers: { name: string }[] }>(prop
       <h2>Slices</h2>
       <p class="note small">Each figure has its 95% interval. {SLICES_NOTE}</p>
       {slicings.map(({ by, slices }, position) => (
-        <details class="group" open={position === 0 && slices.length <= OPEN_UP_TO}>
+        <details class="group stacked" open={position === 0 && slices.length <= OPEN_UP_TO}>
           <summary>
             By {oneLine(by)} <span class="muted">{words.plural(slices.length, 'slice')}</span>
           </summary>
@@ -96,11 +104,12 @@ function Section<Part extends { value: Json; scorers: { name: string }[] }>(prop
   );
 }
 
-const Figure = ({ figure, note, children }: { figure: string; note: string; children: Child }) => (
-  <td>
+const Figure = ({ name, figure, note, children }: { name: string; figure: string; note: string; children: Child }) => (
+  <td class="own-line" data-name={name}>
     <div class="plotted">
       {children}
-      <b>{figure}</b> <span class="muted small">{note}</span>
+      <b>{figure}</b>
     </div>
+    <div class="muted small">{note}</div>
   </td>
 );

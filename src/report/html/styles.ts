@@ -173,7 +173,8 @@ article + article { margin-top: 56px; }
   .stacked tr { display: flex; flex-wrap: wrap; gap: 4px 14px; padding: 10px 14px; align-items: baseline; }
   .stacked tbody tr:first-child { border-top: 0; }
   .stacked td { padding: 0; white-space: normal; overflow-wrap: anywhere; text-align: left; }
-  .stacked tr > td:first-child { flex-basis: 100%; }
+  .stacked tr > td:first-child, .stacked .own-line { flex-basis: 100%; }
+  .stacked .own-line { display: flex; flex-wrap: wrap; gap: 0 10px; align-items: center; }
   .stacked td[data-name]::before { content: attr(data-name) ' '; color: var(--muted); font-size: 12.5px; }
   .runs .split { display: none; }
   .row > summary > .found { margin-top: 0; }

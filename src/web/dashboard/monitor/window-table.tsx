@@ -13,34 +13,40 @@ export function WindowTable({ site, windows }: { site: Site; windows: MonitorWin
   const names = [...new Set(scorers.map(({ name }) => name))];
   const columns = ['Window ends (UTC)', 'Result', '#Seen', '#Passed', '#Errors', ...names.map((name) => `#${name}`)];
   return (
-    <Table label={`Windows of ${windows[0]?.record.key ?? ''}`} columns={[...columns, 'Links']}>
-      {windows.map(({ record, summary }) => {
-        const { tone, title } = resultOf(summary);
-        const { rows } = summary;
-        const cause = causeOf(summary);
-        const workflowUrl = site.workflowUrl(record);
-        return (
-          <tr>
-            <td>
-              <a href={links.run(record.id)}>{formatTime(record.spec.window.to)}</a>
-            </td>
-            <td>
-              <Badge tone={tone}>{title.toLowerCase()}</Badge>
-              {cause && <div class="cause muted small">{oneLine(cause, 120)}</div>}
-            </td>
-            <td class="number">{isLoaded(record) ? formatCount(record.spec.window.seen) : '–'}</td>
-            <td class="number">
-              {rows.total === 0 ? '–' : `${formatCount(rows.passed)} of ${formatCount(rows.total)}`}
-            </td>
-            <td class="number">{rows.total === 0 ? '–' : formatCount(rows.error)}</td>
-            {names.map((name) => (
-              <PassRate name={name} summary={summary} />
-            ))}
-            <td>{workflowUrl && <a href={workflowUrl}>Workflow</a>}</td>
-          </tr>
-        );
-      })}
-    </Table>
+    <div class="stacked">
+      <Table label={`Windows of ${windows[0]?.record.key ?? ''}`} columns={[...columns, 'Links']}>
+        {windows.map(({ record, summary }) => {
+          const { tone, title } = resultOf(summary);
+          const { rows } = summary;
+          const cause = causeOf(summary);
+          const workflowUrl = site.workflowUrl(record);
+          return (
+            <tr>
+              <td>
+                <a href={links.run(record.id)}>{formatTime(record.spec.window.to)}</a>
+              </td>
+              <td>
+                <Badge tone={tone}>{title.toLowerCase()}</Badge>
+                {cause && <div class="cause muted small">{oneLine(cause, 120)}</div>}
+              </td>
+              <td class="number" data-name="Seen">
+                {isLoaded(record) ? formatCount(record.spec.window.seen) : '–'}
+              </td>
+              <td class="number" data-name="Passed">
+                {rows.total === 0 ? '–' : `${formatCount(rows.passed)} of ${formatCount(rows.total)}`}
+              </td>
+              <td class="number" data-name="Errors">
+                {rows.total === 0 ? '–' : formatCount(rows.error)}
+              </td>
+              {names.map((name) => (
+                <PassRate name={name} summary={summary} />
+              ))}
+              <td>{workflowUrl && <a href={workflowUrl}>Workflow</a>}</td>
+            </tr>
+          );
+        })}
+      </Table>
+    </div>
   );
 }
 
@@ -50,7 +56,16 @@ const causeOf = (summary: RunSummary): string | undefined =>
 
 function PassRate({ name, summary }: { name: string; summary: RunSummary }) {
   const { passRate = null, minPassRate = null, scored } = summary.scorers.find((scorer) => scorer.name === name) ?? {};
-  if (passRate === null || scored === 0 || summary.status === 'running') return <td class="number">–</td>;
+  if (passRate === null || scored === 0 || summary.status === 'running')
+    return (
+      <td class="number" data-name={name}>
+        –
+      </td>
+    );
   const isMiss = minPassRate !== null && passRate < minPassRate;
-  return <td class={isMiss ? 'number bad toned' : 'number'}>{formatShare(passRate)}</td>;
+  return (
+    <td class={isMiss ? 'number bad toned' : 'number'} data-name={name}>
+      {formatShare(passRate)}
+    </td>
+  );
 }
