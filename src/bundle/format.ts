@@ -2,7 +2,7 @@ import { z } from 'zod';
 import { type EvalsError, evalsError } from '../common/errors';
 import { MAX_EVIDENCE_BYTES } from '../runs/result';
 import { comparison } from '../steps/comparison';
-import { key } from '../steps/inputs';
+import { key, rowChoice } from '../steps/inputs';
 import { count, rowStatus, type RunSummary, runSummary } from '../steps/summary';
 import { usageTotals } from '../steps/usage';
 
@@ -53,6 +53,8 @@ export const manifest = manifestHead.extend({
     ),
   }),
   rescoreOf: z.string().optional(),
+  limit: count.min(1).optional(),
+  choice: rowChoice.optional(),
   outputsId: z.string().optional(),
   provenance: z
     .object({ fingerprints: z.record(z.string(), z.string()), edited: z.array(z.string()).optional() })

@@ -49,7 +49,8 @@ export const bundlesIn = (dir: string): string[] =>
  */
 export async function loadBundle(dir: string): Promise<Bundle> {
   const outputDir = resolve(dir);
-  const { runId, config, startedAt, file, provenance, rescoreOf, outputsId } = await readManifest(outputDir);
+  const { runId, config, startedAt, file, provenance, rescoreOf, limit, choice, outputsId } =
+    await readManifest(outputDir);
   const summary = check(format.bundledSummary, await readJson(outputDir, SUMMARY), join(outputDir, SUMMARY));
   if (summary.runId !== runId)
     throw invalidBundle(`In ${outputDir}, ${SUMMARY} and ${MANIFEST} are of different runs.`);
@@ -61,6 +62,8 @@ export async function loadBundle(dir: string): Promise<Bundle> {
     config: config as RunConfig,
     summary,
     startedAt: Date.parse(startedAt),
+    limit,
+    choice,
     outputsId,
     annotations: () => Promise.resolve(annotations),
     rows: () => readRows(outputDir, summary.rows.total, hasIndex),

@@ -52,7 +52,7 @@ async function writeParts(run: RunReader, draft: string, page?: ReportPage): Pro
 
   const writeJson = (name: string, value: unknown) =>
     writeFile(join(draft, name), `${JSON.stringify(value, null, 2)}\n`);
-  const { summary, config, startedAt, file, provenance, rescoreOf, outputsId } = run;
+  const { summary, config, startedAt, file, provenance, rescoreOf, limit, choice, outputsId } = run;
   await writeJson(SUMMARY, summary);
   await writeJson(MANIFEST, {
     format: FORMAT,
@@ -62,6 +62,8 @@ async function writeParts(run: RunReader, draft: string, page?: ReportPage): Pro
     config,
     provenance,
     rescoreOf,
+    limit,
+    choice,
     outputsId,
     file: file && { relative: relative('.', file).replaceAll(sep, '/'), absolute: file },
   });

@@ -36,10 +36,10 @@ export const inputOf = ({ key, spec }: RunRecord): EvaluationInput => ({
   evaluation: key,
   params: spec.givenParams,
   labels: spec.labels,
-  limit: spec.limit,
-  trials: spec.trials,
-  ...spec.choice,
-  rescore: spec.rescore,
+  // A rescore has its rows and trials from its source.
+  ...(spec.rescore === undefined
+    ? { limit: spec.limit, trials: spec.trials, ...spec.choice }
+    : { rescore: spec.rescore }),
 });
 
 async function loadDataset(definition: Evaluation, input: EvaluationInput, scope: StepScope): Promise<RunRecord> {
@@ -85,15 +85,14 @@ async function loadRescored(
   scope: StepScope,
 ): Promise<RunRecord> {
   const source = await openRescoreSource(rescore, definition, scope);
-  // A part of the dataset stays one, so that it is not taken for a baseline of the whole.
-  const original = 'runId' in rescore ? await scope.store.runs.get(rescore.runId) : undefined;
   const inherited = {
     ...placeOf(definition, scope),
     labels,
     config: source.config,
     givenParams: source.config.params,
-    limit: original?.spec.limit,
-    choice: original?.spec.choice,
+    // A part of the dataset stays one, so that it is not taken for a baseline of the whole.
+    limit: source.limit,
+    choice: source.choice,
     trials: source.summary.trials,
     cache,
     rescore,

@@ -1,6 +1,7 @@
 import { asText } from '../common/json';
 import { formatCount, oneLine } from '../common/text';
 import { outputText, readFailingRows, type RunReader } from '../runs/reader';
+import { partText } from '../runs/row-choice';
 import type { RowResult } from '../runs/row-result';
 import { rowName } from '../runs/trials';
 import type { Comparison } from '../steps/comparison';
@@ -72,10 +73,12 @@ export async function runSection(
     usage.inputTokens + usage.outputTokens > 0
       ? ` Tokens: ${formatCount(usage.inputTokens)} in, ${formatCount(usage.outputTokens)} out.`
       : '';
+  const part = partText(run);
   return {
     heading: heading(name, verdictOf(summary)),
     figures: paragraphs([
       `${words.plural(rows.total, 'row')}${rows.total > 0 ? `: ${words.countsText(rows)}` : ''}.${tokens} Run ${text(runId, 200)}.`,
+      part === undefined ? '' : `It has only the rows chosen by ${text(part, 200)}.`,
       costSentences(summary),
       scorerTable(summary),
       trialFigures(summary),

@@ -1,4 +1,5 @@
 import { asText, hashJson } from '../common/json';
+import type { RowChoice } from '../steps/inputs';
 import type { Annotation } from './annotation';
 import type { RunConfig } from './config';
 import type { Provenance } from './provenance';
@@ -24,6 +25,10 @@ export interface RunReader {
   readonly provenance?: Provenance;
   /** @internal For a rescore, the id of the run or the folder of the bundle that its outputs came from. */
   readonly rescoreOf?: string;
+  /** @internal Set when it took the dataset's first rows only. */
+  readonly limit?: number;
+  /** @internal Set when it took chosen rows only. */
+  readonly choice?: RowChoice;
   /** @internal Names its outputs as a whole. A rescore has the id of the run that made them. */
   readonly outputsId: string;
   /** @internal People's annotations. Some may be of other runs' outputs, which an `AnnotationIndex` tells apart. */
@@ -43,7 +48,7 @@ export type ComparableRun = Pick<RunReader, 'config' | 'summary' | 'rows'>;
 /** Makes a reader of a run that may have nothing but a stream of whole rows. */
 export function readerOf(run: ComparableRun & Partial<RunReader>): RunReader {
   const { config, summary, provenance, rescoreOf, file, name = summary.runId, startedAt = Date.now() } = run;
-  const { outputsId = outputsIdOf(summary.runId, startedAt) } = run;
+  const { limit, choice, outputsId = outputsIdOf(summary.runId, startedAt) } = run;
   const rows = () => run.rows();
   async function* heads(fields?: readonly string[]): AsyncIterable<NamedHead> {
     for await (const row of rows()) yield headOfRow(row, config.scorers, fields);
@@ -62,7 +67,7 @@ export function readerOf(run: ComparableRun & Partial<RunReader>): RunReader {
     readEvidence: run.readEvidence ?? noEvidence,
     annotations: run.annotations ?? (() => Promise.resolve([])),
   };
-  return { name, config, summary, provenance, rescoreOf, outputsId, file, startedAt, rows, ...methods };
+  return { name, config, summary, provenance, rescoreOf, limit, choice, outputsId, file, startedAt, rows, ...methods };
 }
 
 /** The first rows that failed or ended as errors. */

@@ -1,5 +1,6 @@
 import { listIds } from '../common/text';
 import type { RowChoice } from '../steps/inputs';
+import type { RunReader } from './reader';
 
 const MAX_IDS = 5;
 
@@ -16,4 +17,13 @@ export function choiceText({ only, where = {}, failedIn }: RowChoice): string {
     ...Object.entries(where).flatMap(([name, values]) => [values].flat().map((value) => `--where ${name}=${value}`)),
     ...(failedIn === undefined ? [] : [`--failed-in ${failedIn}`]),
   ].join(' ');
+}
+
+/** The flags by which a run took only a part of its dataset, if it did. */
+export function partText({ choice, limit, summary: { rows, trials = 1 } }: RunReader): string | undefined {
+  const flags = [
+    ...(choice === undefined ? [] : [choiceText(choice)]),
+    ...(limit === rows.total / trials ? [`--limit ${limit}`] : []),
+  ];
+  return flags.length === 0 ? undefined : flags.join(' ');
 }

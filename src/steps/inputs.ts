@@ -11,7 +11,7 @@ export const labels = z.record(z.string(), z.string());
 
 const fieldValue = z.union([z.string(), z.number(), z.boolean()]);
 
-const rowChoice = z.object({
+export const rowChoice = z.object({
   only: z.array(z.string()).min(1).optional().describe('Takes the rows with these ids.'),
   where: z
     .record(z.string(), z.union([fieldValue, z.array(fieldValue).min(1)]))

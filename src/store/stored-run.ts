@@ -110,7 +110,7 @@ export async function openToCompare(store: Store, run: RunRecord): Promise<RunRe
 
 /** @param summary Spares counting the rows, if the caller has it already. */
 export async function openStoredRun(store: Store, run: RunRecord, summary?: GatedSummary): Promise<RunReader> {
-  const { rescore } = run.spec;
+  const { rescore, limit, choice } = run.spec;
   return {
     name: run.id,
     config: run.spec.config,
@@ -119,6 +119,8 @@ export async function openStoredRun(store: Store, run: RunRecord, summary?: Gate
     file: run.spec.file,
     provenance: run.spec.provenance,
     rescoreOf: rescore && ('runId' in rescore ? rescore.runId : rescore.bundle),
+    limit,
+    choice,
     outputsId: run.spec.outputsId ?? outputsIdOf(run.id, run.createdAt),
     annotations: () => store.annotations.list(run.key),
     rows: () => readRowResults(store, run),

@@ -4,6 +4,7 @@ import { afterAll, beforeAll, expect, test } from '@jest/globals';
 import { Client } from '@temporalio/client';
 import { MockActivityEnvironment } from '@temporalio/testing';
 import { defineEvaluation, evalsPlugin, evaluate, exactMatch } from '../../src';
+import { NO_ROWS } from '../../src/runs/run';
 import { settleIfAbandoned } from '../../src/runtime/abandoned-runs';
 import { Store } from '../../src/store/store';
 import { summarizeQuickly } from '../../src/store/stored-run';
@@ -100,6 +101,18 @@ test('a run that is cancelled while it loads is closed, and retry loads it', asy
 
   state.isHeld = false;
   expect(await (await evals.retry(handle.runId)).result()).toMatchObject({ passed: true, rows: { total: 3 } });
+});
+
+test('a rescore of chosen rows and trials that could not load is retried', async () => {
+  const { evals, store } = deployment;
+  state.isDown = false;
+  const source = await deployment.run('flaky', { only: ['r1'], trials: 2 });
+  const { spec } = await store.runs.get(source.runId);
+  const id = randomUUID();
+  const rescore = { runId: source.runId };
+  await store.runs.create({ id, ref: NO_ROWS, total: 0, spec: { ...spec, workflowId: id, rescore } });
+  await store.runs.close(id, { status: 'cancelled' });
+  expect(await (await evals.retry(id)).result()).toMatchObject({ passed: true, trials: 2, rows: { total: 2 } });
 });
 
 test("closeRun counts again after a workflow's own fetchSummary, and closes only a running run from outside a pass", async () => {

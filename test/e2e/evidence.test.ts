@@ -133,14 +133,15 @@ test('a persisted bundle is moved, and rescored from its evidence with no store 
   const first = tempFolder();
   const agent = defineEvaluation({
     key: 'agent',
-    dataset: numberedRows(3),
+    dataset: numberedRows(5),
     task({ index }, { workDir }) {
       writeFileSync(join(workDir, 'answer.txt'), index === 0 ? 'a0' : 'wrong');
       if (index === 2) throw new Error('The agent crashed.');
       return 'done';
     },
   });
-  const result = await evaluate(agent, { store: join(first, 'evals.db') });
+  const choice = { only: ['r0', 'r1', 'r2', 'r3'] };
+  const result = await evaluate(agent, { store: join(first, 'evals.db'), ...choice, limit: 3 });
   const outputDir = join(first, 'bundle');
   expect(readdirSync(first).filter((name) => !name.startsWith('evals.db'))).toEqual([]);
   expect(await result.persist(outputDir)).toEqual({ outputDir, dashboardPath: join(outputDir, 'report.html') });
@@ -161,7 +162,9 @@ test('a persisted bundle is moved, and rescored from its evidence with no store 
   renameSync(outputDir, join(folder, 'moved'));
   const { json } = await cli('rescore moved --file agent.ts --report rescored --json'.split(' '));
   expect(json).toMatchObject([{ status: 'completed', scorers: [{ name: 'saved', scored: 2, mean: 0.5 }] }]);
-  const rows = await collect((await loadBundle(join(folder, 'rescored'))).rows());
+  const rescored = await loadBundle(join(folder, 'rescored'));
+  expect(rescored).toMatchObject({ choice, limit: 3 });
+  const rows = await collect(rescored.rows());
   expect(rows).toMatchObject([{ status: 'passed' }, { status: 'failed' }, { error: 'The agent crashed.' }]);
   expect(filesUnder(join(folder, 'rescored/evidence'))).toEqual({
     '0/answer.txt': 'a0',

@@ -73,6 +73,12 @@ describe('Markdown', () => {
     }
   });
 
+  test('says when a run has only a part of its dataset', async () => {
+    const figuresOf = async (spec) => (await runSection(await storedRun([1, 1], { spec }))).figures;
+    expect(await figuresOf({ limit: 2, choice: { failedIn: 'red' } })).toMatch(/chosen by .*failed-in red --limit 2/);
+    expect(await figuresOf({ limit: 3 })).not.toContain('chosen by');
+  });
+
   test('many runs still fit in a comment, each with its verdict', async () => {
     const text = markdown(Array(100).fill(await runSection(run)));
     expect(text.length).toBeLessThan(65_536);

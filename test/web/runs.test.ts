@@ -144,6 +144,17 @@ describeWithBrowser("an evaluation's pages", () => {
     expect(await page.getByRole('link', { name: 'long' }).getAttribute('href')).toBe('/run?id=long');
   });
 
+  test('a run with trials is offered a baseline without, and a choice of rows is named', async () => {
+    await storedRun([1, 1], { id: 'once', key: 'trials', store });
+    const spec = { choice: { where: { topic: 'billing' } } };
+    await storedRun(repeated([6, 0]), { id: 'thrice', key: 'trials', trials: 3, spec, store });
+    await open('/evaluations/trials');
+    expect(await page.locator('#candidate :checked').textContent()).toContain('chosen rows · 3 trials · 2 rows');
+    expect(await page.locator('#run-thrice').getByTitle('Compare with once').count()).toBe(1);
+    await open('/run?id=thrice');
+    expect(await textOf('main')).toContain('--where topic=billing');
+  });
+
   test('any run can be the baseline, one that suits is chosen, and every flipped row is shown', async () => {
     const endingIn = (word, score) =>
       repeated([101, { output: `${'The same. '.repeat(2500)}${word}`, scores: [score] }]);
@@ -151,10 +162,11 @@ describeWithBrowser("an evaluation's pages", () => {
     await add('good', endingIn('yes', 1), { labels: { branch: 'main' } });
     for (let number = 0; number < 52; number++) await add(`stopped-${number}`, [1], { status: 'cancelled' });
     await add('smoke', [1]);
+    await add('chosen', [0], { spec: { choice: { only: ['r0'] } } });
     await add('worse', endingIn('no', 0));
 
     await open('/evaluations/pick');
-    expect(await page.locator('#base option').count()).toBe(55);
+    expect(await page.locator('#base option').count()).toBe(56);
     expect(await page.locator('#base :checked').textContent()).toMatch(/^good · completed · branch=main · 101 rows/);
     expect(await page.locator('#history .point title').allTextContents()).toEqual([
       expect.stringMatching(/: 1, smoke$/),

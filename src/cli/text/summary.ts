@@ -24,12 +24,11 @@ const MAX_CAUSES = 8;
  * @param store Where the run lies, unless it is a bundle.
  */
 export async function summaryText({ run, changes }: JudgedRun, store?: Store): Promise<string> {
-  const { summary, provenance } = run;
+  const { summary, provenance, choice } = run;
   const { key, runId, scorers, comparison } = summary;
   const heading = `${paint('bold', oneLine(key, 128))}  ${paint('dim', `run ${oneLine(runId, 200)}`)}`;
   const edits =
     provenance?.edited === undefined ? [] : [`Edited  ${oneLine(provenance.edited.join(', '), 200)}, after it began`];
-  const choice = (await store?.runs.find(runId).catch(() => undefined))?.spec.choice;
   const chosen = choice === undefined ? [] : [`Chosen  ${oneLine(choiceText(choice), 200)}`];
   const estimate = store && (await estimateText(summary, store));
   const sections = [

@@ -5,6 +5,7 @@ import { formatCount, oneLine } from '../../common/text';
 import type { RunConfig } from '../../runs/config';
 import type { RunSummary, ScorerSummary } from '../../steps/summary';
 import type { RunReader } from '../../runs/reader';
+import { partText } from '../../runs/row-choice';
 import { hasLimits } from '../../runs/gates';
 import { nextStep } from '../../runs/next-step';
 import { type GatedSummary, scorersAtFault, type Verdict, verdictOf } from '../../runs/verdict';
@@ -43,6 +44,7 @@ export function RunHeading({ run, facts = [], rescoredHref, failureText, viewHre
   const { summary, config, startedAt, rescoreOf } = run;
   const { key, runId, rows, usage, labels, window, remote, trials, flaky = 0 } = summary;
   const cost = costText(summary);
+  const part = partText(run);
   // An empty window misses no gate, but nothing in it has passed either.
   const isEmpty = window !== undefined && resultOf(summary).outcome === 'empty';
   const verdict: Verdict = { ...verdictOf(summary), ...(isEmpty && { tone: 'open', title: 'No traces' }) };
@@ -56,6 +58,7 @@ export function RunHeading({ run, facts = [], rescoredHref, failureText, viewHre
         facts={[
           ['Run', runId],
           ['Outputs from', rescoredHref === undefined ? rescoreOf : <a href={rescoredHref}>{rescoreOf}</a>],
+          ['Rows chosen by', part && oneLine(part, 200)],
           ['Started', `${words.formatTime(startedAt)} UTC`],
           ['Window', window && `${words.formatTime(window.from)} to ${words.formatTime(window.to)} UTC`],
           ['Model', config.generation.model],
@@ -179,19 +182,21 @@ export function Scorers({ run: { summary, config }, figures, viewHref }: Scorers
 function PassChances({ summary }: { summary: RunSummary }) {
   const { header: [first = '', ...sizes] = [], lines } = passChanceTable(summary) ?? {};
   return lines === undefined ? null : (
-    <>
+    <section class="stacked">
       <h2>Over several trials</h2>
       <Table label="Over several trials" columns={[first, ...sizes.map((size) => `#${size}`)]}>
         {lines.map(([name, ...chances]) => (
           <tr>
             <td>{name}</td>
-            {chances.map((chance) => (
-              <td class="number">{chance}</td>
+            {chances.map((chance, position) => (
+              <td class="number" data-name={`${sizes[position] ?? ''}:`}>
+                {chance}
+              </td>
             ))}
           </tr>
         ))}
       </Table>
-    </>
+    </section>
   );
 }
 
@@ -210,9 +215,9 @@ function Gate({ scorer, summary }: { scorer: ScorerSummary; summary: GatedSummar
   const { name, kind, mean, passRate, minPassRate } = scorer;
   const limits = hasLimits(scorer) ? gateText(scorer) : undefined;
   const gate = minPassRate === null ? limits : `${words.formatShare(minPassRate)} gate`;
-  // The baseline's verdict has a table of its own.
   if (scorersAtFault({ ...summary, comparison: undefined }).includes(name))
     return <Badge tone="bad">{`misses ${gate ?? 'its gate'}`}</Badge>;
+  if (scorersAtFault(summary).includes(name)) return <Badge tone="bad">regressed</Badge>;
   if (gate === undefined || (passRate ?? mean) === null) return <Badge tone="neutral">{kind}</Badge>;
   return summary.status === 'completed' ? (
     <Badge tone="good">{`meets ${gate}`}</Badge>

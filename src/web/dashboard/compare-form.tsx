@@ -3,7 +3,7 @@ import { checkCompareOptions } from '../../analysis/compare-runs';
 import { asText } from '../../common/json';
 import { oneLine, plural } from '../../common/text';
 import { formatTime } from '../../report/wording';
-import type { RunRecord } from '../../runs/run';
+import { datasetRowsOf, type RunRecord } from '../../runs/run';
 import { links } from './links';
 
 const DEFAULTS = checkCompareOptions({});
@@ -27,7 +27,9 @@ h1 + .picker { margin-top: 14px; }
 export function traitsOf({ spec }: RunRecord): string[] {
   return [
     ...(spec.rescore === undefined ? [] : ['rescore']),
+    ...(spec.choice === undefined ? [] : ['chosen rows']),
     ...(spec.limit === undefined ? [] : [`limit ${spec.limit}`]),
+    ...((spec.trials ?? 1) > 1 ? [`${spec.trials} trials`] : []),
     ...[spec.config.params, spec.labels].flatMap((values) =>
       Object.entries(values).map(([name, value]) => oneLine(`${name}=${asText(value)}`, 40)),
     ),
@@ -38,7 +40,7 @@ export function traitsOf({ spec }: RunRecord): string[] {
 export const factsOf = (run: RunRecord): string[] => [
   run.status,
   ...traitsOf(run),
-  plural(run.total, 'row'),
+  plural(datasetRowsOf(run), 'row'),
   formatTime(run.createdAt).slice(0, 16),
 ];
 
@@ -47,8 +49,8 @@ function suits(base: RunRecord, candidate: RunRecord): boolean {
   const keepsScorers = base.spec.config.scorers.every(
     (scorer) => scorer.kind === 'metric' || candidate.spec.config.scorers.some((other) => isSameScorer(scorer, other)),
   );
-  const [fewer, more] = [Math.min(base.total, candidate.total), Math.max(base.total, candidate.total)];
-  return base.status === 'completed' && keepsScorers && fewer >= more * DEFAULTS.minPaired;
+  const sizes = [base, candidate].map(datasetRowsOf);
+  return base.status === 'completed' && keepsScorers && Math.min(...sizes) >= Math.max(...sizes) * DEFAULTS.minPaired;
 }
 
 /**

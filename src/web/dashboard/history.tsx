@@ -60,12 +60,15 @@ function pointsOf({ read }: Series, runs: ListedRun[]): TrendPoint[] {
 }
 
 /**
- * A chart for each scorer of the latest run and one for the cost, over the runs that completed.
+ * A chart for each scorer of the latest run and one for the cost, over the runs that completed. Those of chosen rows
+ * are left out, since a rerun of the failures alone would show as a fall.
  *
  * @param runs Newest first.
  */
 export function History({ runs }: { runs: ListedRun[] }) {
-  const completed = runs.filter(({ record }) => record.status === 'completed').toReversed();
+  const completed = runs
+    .filter(({ record }) => record.status === 'completed' && record.spec.choice === undefined)
+    .toReversed();
   const [first, latest] = [completed[0], completed.at(-1)];
   if (first === undefined || latest === undefined || first === latest) return null;
 
