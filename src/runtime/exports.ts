@@ -122,7 +122,7 @@ export class Exports {
   async addMissing({ id, key }: RunName): Promise<void> {
     const cause = await this.session
       .store()
-      .then((store) => store.stepErrors.get(id))
+      .then(async (store) => (await store.stepErrors.get(id)) ?? (await store.runs.find(id))?.failure)
       .catch(() => undefined);
     this.addRefused(emptySummary(id, key, 'failed', cause ?? NO_RESULT));
   }

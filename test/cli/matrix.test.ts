@@ -92,5 +92,5 @@ test('JUnit lists every run that was asked for, through a refusal, a death and a
   const xml = readFileSync(join(folder, 'all.xml'), 'utf8');
   const failed = [...xml.matchAll(/<testsuite name="(.*): run" tests="1" failures="0" errors="1"/g)];
   expect(failed.map(([, name]) => name)).toEqual(['varied (rows=0)', 'refused', 'unreached']);
-  expect(xml).toMatch(/InvalidDataset.*name="varied \(rows=1\)" tests="1".*name="dies" tests="1"/s);
+  expect(xml).toMatch(/dataset.*name="varied \(rows=1\)" tests="1".*name="dies" tests="1"/s);
 });

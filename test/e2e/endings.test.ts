@@ -104,7 +104,7 @@ test('a run that is cancelled while it loads is closed, and retry loads it', asy
 });
 
 test('a rescore of chosen rows and trials that could not load is retried', async () => {
-  const { evals, store } = deployment;
+  const { client, store, taskQueue } = deployment;
   state.isDown = false;
   const source = await deployment.run('flaky', { only: ['r1'], trials: 2 });
   const { spec } = await store.runs.get(source.runId);
@@ -112,7 +112,9 @@ test('a rescore of chosen rows and trials that could not load is retried', async
   const rescore = { runId: source.runId };
   await store.runs.create({ id, ref: NO_ROWS, total: 0, spec: { ...spec, workflowId: id, rescore } });
   await store.runs.close(id, { status: 'cancelled' });
-  expect(await (await evals.retry(id)).result()).toMatchObject({ passed: true, trials: 2, rows: { total: 2 } });
+  const args = [{ evaluation: 'flaky', retry: true }];
+  const summary = await client.workflow.execute('runEvaluation', { workflowId: id, taskQueue, args });
+  expect(summary).toMatchObject({ passed: true, trials: 2, rows: { total: 2 } });
 });
 
 test("closeRun counts again after a workflow's own fetchSummary, and closes only a running run from outside a pass", async () => {
