@@ -1,6 +1,10 @@
 const common = {
   roots: ['<rootDir>/test'],
   testMatch: ['**/*.test.ts'],
+  testEnvironment: '<rootDir>/test/support/environment.js',
+  setupFiles: ['<rootDir>/test/support/load-once.ts'],
+  // Each use of a global is slow in Jest's sandbox, unless it is named here.
+  sandboxInjectedGlobals: ['Array', 'JSON', 'Math', 'Number', 'Object', 'String'],
   transformIgnorePatterns: ['/node_modules/', '/dist/'],
   transform: {
     '\\.tsx?$': [
@@ -18,7 +22,8 @@ module.exports = {
   // Only a guard against hangs: the longest tests take two minutes on slow, busy cores.
   testTimeout: 300_000,
   // More than the cores, because the long tests mostly wait for timeouts.
-  maxWorkers: 3,
+  maxWorkers: 4,
+  testSequencer: '<rootDir>/test/support/sequencer.js',
   globalSetup: '<rootDir>/test/support/make-folder.ts',
   projects: [
     { ...common, displayName: 'unit', testPathIgnorePatterns: endToEnd },

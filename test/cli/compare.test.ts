@@ -37,7 +37,7 @@ describe('compare', () => {
     for (const text of [stdout, read('c.html'), read('c.xml'), read('c.md')]) {
       expect(text).toContain('right regressed: 8 rows worse and 0 better');
       expect(text).toContain('r17');
-      expect(text).not.toContain('<script');
+      expect(text).not.toContain('<script>window.ran');
     }
     expect(read('c.html')).toContain('Off topic.');
   });

@@ -3,13 +3,15 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from '@jest/globals';
 import { freePort, isListening } from '../../src/server/ports';
+import { Store } from '../../src/store/store';
+import { closedRuns } from '../support/monitors';
 import { EMBEDDED, project, ROOT } from '../support/project';
 import { waitFor } from '../support/wait';
 
 const EXAMPLE = readFileSync(join(ROOT, 'examples/monitor/support.monitor.ts'), 'utf8');
 
 test("dev scores the example's traces as they arrive, serves other commands, and keeps its state", async () => {
-  const { cli, start } = project({ 'live.ts': EXAMPLE.replace("'10s'", "'2s'") }, EMBEDDED);
+  const { cli, folder, start } = project({ 'live.ts': EXAMPLE.replace("'10s'", "'2s'") }, EMBEDDED);
   const [port, temporalPort, uiPort] = [await freePort(), await freePort(), await freePort()];
   const command = `dev live.ts --port ${port} --temporal-port ${temporalPort} --ui-port ${uiPort}`.split(' ');
   let dev = start(command);
@@ -17,9 +19,13 @@ test("dev scores the example's traces as they arrive, serves other commands, and
   expect(dev.output.stdout).toContain(`Temporal UI   http://127.0.0.1:${uiPort}`);
 
   const sender = spawn(process.execPath, [join(ROOT, 'examples/monitor/send-traces.mjs'), intake], { stdio: 'ignore' });
-  const scored = await waitFor(async () =>
-    (await cli(['list', '--status', 'completed', '--json'])).json.find(({ rows }) => rows.persisted > 0),
-  ).finally(() => sender.kill());
+  const store = await Store.open('default', join(folder, '.evals/evals.db'));
+  const hasScores = ({ rows }) => rows.persisted > 0;
+  await waitFor(async () => (await closedRuns(store)).some(({ summary }) => hasScores(summary))).finally(() => {
+    sender.kill();
+    return store.close();
+  });
+  const scored = (await cli(['list', '--status', 'completed', '--json'])).json.find(hasScores);
   expect(scored.scorers.map(({ name }) => name)).toEqual(['answered', 'brief', 'latency', 'output-tokens']);
   const [row] = (await cli(['show', scored.runId, '--rows', '--json'])).json;
   expect((await cli(['traces', 'show', row.id, '--json'])).json).toMatchObject([

@@ -1,12 +1,15 @@
 import { once } from 'node:events';
 import { createServer } from 'node:http';
 import { connect } from 'node:net';
-import { afterAll, beforeAll, beforeEach, expect, test } from '@jest/globals';
+import { afterAll, beforeAll, beforeEach, expect, jest, test } from '@jest/globals';
 import { send } from '../../src/backends/launchdarkly/rest';
 import { classify } from '../../src/engine/allow-list';
 import { openaiCompatible } from '../../src/models/openai-compatible';
 import { elasticsearch } from '../../src/traces/elasticsearch';
 import { rejection, serve } from './helpers';
+
+// It must see this file's `process.env`.
+jest.dontMock('undici');
 
 let tunnels, refusal;
 const sockets = [];

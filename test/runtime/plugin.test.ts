@@ -4,10 +4,11 @@ import { cpSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { afterAll, beforeAll, expect, test } from '@jest/globals';
 import { Client } from '@temporalio/client';
-import { DefaultLogger, NativeConnection, Runtime, Worker } from '@temporalio/worker';
+import { NativeConnection, Worker } from '@temporalio/worker';
 import { EvalsClient, evalsPlugin } from 'temporal-evals';
 import greeting from '../../examples/plugin/greeting.eval';
 import { requestApproval } from '../../examples/plugin/steps';
+import { installRuntime } from '../../src/runtime/worker';
 import { tempFolder } from '../support/folders';
 import { ROOT } from '../support/project';
 import { waitFor } from '../support/wait';
@@ -31,7 +32,7 @@ function bundle(workflowsPath) {
 
 let connection, worker, running, client, evals, baseline;
 beforeAll(async () => {
-  Runtime.install({ logger: new DefaultLogger('ERROR') });
+  await installRuntime({ logLevel: 'ERROR' });
   connection = await NativeConnection.connect({ address: process.env.EVALS_TEST_TEMPORAL_ADDRESS });
   const steps = [requestApproval.implement((input) => reply(requests.push(input)))];
   worker = await Worker.create({
