@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import { afterAll, beforeAll, expect, test } from '@jest/globals';
 import { Client } from '@temporalio/client';
 import { MockActivityEnvironment } from '@temporalio/testing';
+import { Worker } from '@temporalio/worker';
 import { defineEvaluation, evalsPlugin, evaluate, exactMatch } from '../../src';
 import { NO_ROWS } from '../../src/runs/run';
 import { settleIfAbandoned } from '../../src/runtime/abandoned-runs';
@@ -125,7 +126,7 @@ test("closeRun counts again after a workflow's own fetchSummary, and closes only
   const runId = randomUUID();
   const step = (id, input) => activity.run(activities[`evals.${id}`], { runId, ...input });
 
-  await plugin.runWorker({}, async () => {
+  await plugin.runWorker(Object.create(Worker.prototype), async () => {
     await step('loadRows', { evaluation: 'own' });
     await step('createRun');
     await step('evaluateRow', { index: 0 });

@@ -1,6 +1,6 @@
 import { expect, test } from '@jest/globals';
 import { defineEvaluation, exactMatch } from '../../src';
-import { describeWithBrowser, launchBrowser } from '../support/browser';
+import { describeWithBrowser, launchBrowser, newPage } from '../support/browser';
 import { answerTo, numberedRows, withDeployment } from '../support/deployment';
 import { waitFor } from '../support/wait';
 
@@ -25,7 +25,7 @@ describeWithBrowser('the Temporal UI', () => {
       evaluation,
       async ({ run, client }) => {
         const { runId } = await run('support-qa');
-        const page = await browser.newPage({ viewport: { width: 1280, height: 1000 } });
+        const page = await newPage(browser, { viewport: { width: 1280, height: 1000 } });
         await page.route(
           (url) => url.origin !== ui,
           (route) => route.abort(),

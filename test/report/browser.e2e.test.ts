@@ -6,7 +6,7 @@ import { compare } from '../../src';
 import { plain } from '../../src/common/text';
 import { junit } from '../../src/report/junit';
 import { gateOnBaseline } from '../../src/runs/verdict';
-import { describeWithBrowser, launchBrowser } from '../support/browser';
+import { describeWithBrowser, launchBrowser, newPage } from '../support/browser';
 import { hostileTexts, rowWith, SCRIPT } from '../support/hostile-text';
 import { bundleOf, repeated, storedRun } from '../support/stored-runs';
 import { collect } from '../support/wait';
@@ -18,8 +18,7 @@ describeWithBrowser('in a browser', () => {
   const problems = [];
   beforeAll(async () => {
     browser = await launchBrowser();
-    page = await browser.newPage({ offline: true });
-    page.setDefaultTimeout(60_000);
+    page = await newPage(browser, { offline: true });
     // A script or an image that the page's policy blocked shows up here too.
     page.on('console', (message) => problems.push(message.text()));
     page.on('pageerror', (error) => problems.push(error.message));

@@ -66,8 +66,11 @@ describe('a pattern that backtracks without end', () => {
 
   test("is that scorer's error, and other rows go on meanwhile", async () => {
     const stuck = run(scorer, { output });
-    expect(await Promise.race([stuck, setTimeout(1).then(() => scoreOf(scorer, 'two words'))])).toBe(1);
-    await expect(stuck).rejects.toMatchObject({ type: 'ScorerTooSlow', message: expect.stringContaining('after 1 s') });
+    const other = await Promise.race([stuck, setTimeout(1, 'two words')]);
+    expect(await Promise.allSettled([stuck, scoreOf(scorer, other)])).toMatchObject([
+      { reason: { type: 'ScorerTooSlow', message: expect.stringContaining('after 1 s') } },
+      { value: 1 },
+    ]);
   });
 
   test('stops with its row', async () => {

@@ -2,6 +2,7 @@ import { existsSync, readFileSync } from 'node:fs';
 import { delimiter, join } from 'node:path';
 import { chromium } from 'playwright-core';
 import { describeIf } from './shared';
+import { PATIENCE_MS } from './wait';
 
 const executablePath = process.env.PATH.split(delimiter)
   .flatMap((folder) => ['chromium', 'chromium-browser', 'google-chrome'].map((name) => join(folder, name)))
@@ -22,6 +23,13 @@ export const launchBrowser = () =>
       '--disable-sync',
     ],
   });
+
+/** A page that waits as long as a slow machine needs. */
+export async function newPage(browser, options) {
+  const page = await browser.newPage(options);
+  page.setDefaultTimeout(PATIENCE_MS);
+  return page;
+}
 
 /** The rows of the file that a page gives for "Download as a dataset". */
 export async function downloadDataset(page) {

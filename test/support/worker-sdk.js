@@ -6,6 +6,8 @@ const { createWorkflowCreator } = sdk.Worker;
 const idleThreads = new Map();
 
 sdk.Worker.createWorkflowCreator = async (bundle, options, logger) => {
+  // A replay runs its workflows with no thread.
+  if (options.debugMode) return createWorkflowCreator(bundle, options, logger);
   const kind = [bundle.code, ...options.activities.keys()].join();
   if (!idleThreads.has(kind)) idleThreads.set(kind, []);
   const idle = idleThreads.get(kind);

@@ -5,7 +5,7 @@ import { defineMonitor, scorer } from '../../src';
 import { Store } from '../../src/store/store';
 import { dashboard } from '../../src/web/dashboard';
 import { listen } from '../../src/web/server';
-import { describeWithBrowser, launchBrowser } from '../support/browser';
+import { describeWithBrowser, launchBrowser, newPage } from '../support/browser';
 import { deploy } from '../support/deployment';
 import { SCRIPT } from '../support/hostile-text';
 import { project } from '../support/project';
@@ -103,8 +103,7 @@ describeWithBrowser('in a browser', () => {
   const problems = [];
   beforeAll(async () => {
     browser = await launchBrowser();
-    page = await browser.newPage();
-    page.setDefaultTimeout(60_000);
+    page = await newPage(browser);
     page.on('console', (message) => problems.push(message.text()));
     page.on('pageerror', (error) => problems.push(error.message));
   });

@@ -4,7 +4,7 @@ import { serve } from '@hono/node-server';
 import { expect, test } from '@jest/globals';
 import { Store } from '../../src/store/store';
 import { dashboard } from '../../src/web/dashboard';
-import { describeWithBrowser, launchBrowser } from '../support/browser';
+import { describeWithBrowser, launchBrowser, newPage } from '../support/browser';
 import { tempFolder } from '../support/folders';
 import { SCRIPT } from '../support/hostile-text';
 import { repeated, storedRun } from '../support/stored-runs';
@@ -20,7 +20,7 @@ describeWithBrowser('the page of several runs', () => {
     const server = serve({ fetch: dashboard(store).fetch, hostname: '127.0.0.1', port: 0 });
     const [browser] = await Promise.all([launchBrowser(), once(server, 'listening')]);
     try {
-      const page = await browser.newPage({ viewport: { width: 390, height: 800 } });
+      const page = await newPage(browser, { viewport: { width: 390, height: 800 } });
       const problems = [];
       page.on('console', (message) => problems.push(message.text()));
       page.on('pageerror', (error) => problems.push(error.message));

@@ -6,7 +6,7 @@ import { request as send } from 'undici';
 import { defineMonitor, elasticsearch, scorer } from '../../src';
 import { dashboard } from '../../src/web/dashboard';
 import { listen } from '../../src/web/server';
-import { describeWithBrowser, downloadDataset, launchBrowser } from '../support/browser';
+import { describeWithBrowser, downloadDataset, launchBrowser, newPage } from '../support/browser';
 import { deploy, QUICK_RETRY } from '../support/deployment';
 import { SCRIPT } from '../support/hostile-text';
 import { at, newKey, runWindow } from '../support/monitors';
@@ -59,8 +59,7 @@ describeWithBrowser("a monitor's page", () => {
     const findClient = async () => deployment.client;
     server = await listen(dashboard(deployment.store, { uiUrl: UI, findClient }), { port: 0 });
     browser = await launchBrowser();
-    page = await browser.newPage({ viewport: { width: 390, height: 800 } });
-    page.setDefaultTimeout(30_000);
+    page = await newPage(browser, { viewport: { width: 390, height: 800 } });
     page.on('pageerror', (error) => problems.push(error.message));
     page.on('dialog', (dialog) => problems.push(dialog.message()));
   });

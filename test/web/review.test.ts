@@ -3,7 +3,7 @@ import { surveyRows } from '../../src/analysis/annotated-rows';
 import { dashboard } from '../../src/web/dashboard';
 import { listen } from '../../src/web/server';
 import { annotatedRuns } from '../support/annotations';
-import { describeWithBrowser, launchBrowser } from '../support/browser';
+import { describeWithBrowser, launchBrowser, newPage } from '../support/browser';
 import { SCRIPT } from '../support/hostile-text';
 import { storedWindow } from '../support/stored-windows';
 
@@ -59,8 +59,7 @@ describeWithBrowser('the review page', () => {
   let browser, page;
   beforeAll(async () => {
     browser = await launchBrowser();
-    page = await browser.newPage({ httpCredentials: { username: '', password: TOKEN } });
-    page.setDefaultTimeout(60_000);
+    page = await newPage(browser, { httpCredentials: { username: '', password: TOKEN } });
   });
   afterAll(() => browser.close());
 
