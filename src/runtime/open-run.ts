@@ -61,11 +61,10 @@ export const titleOf = ({ key, variant }: RunName): string =>
 
 /** Opens a run to compare. A folder of bundles gives them all, be they of evaluations or of their variants. */
 export async function openRuns(session: Session, reference: string): Promise<(RunName & { run: RunReader })[]> {
-  const keys = keysIn(reference);
-  const isFolderOfBundles = keys.length + variantsIn(reference).length > 0 && (await namesFolder(session, reference));
+  const isFolderOfBundles = bundlePathsIn(reference).length > 0 && (await namesFolder(session, reference));
   if (!isFolderOfBundles) return [nameOfRun(await openRun(session, reference, openToCompare))];
   const runs = [];
-  for (const dir of [reference, ...keys.map((key) => join(reference, key))])
+  for (const dir of [reference, ...keysIn(reference).map((key) => join(reference, key))])
     runs.push(...(hasManifest(dir) ? [nameOfRun(await loadBundle(dir))] : await loadVariants(dir)));
   return runs;
 }
@@ -80,6 +79,13 @@ export function keysIn(dir: string): string[] {
   return readdirSync(dir)
     .filter((name) => !isSlug(name) && holdsRuns(name))
     .sort();
+}
+
+/** The absolute paths of all bundles in a folder of bundles, be they of evaluations or of their variants. */
+export function bundlePathsIn(dir: string): string[] {
+  const variantPaths = (folder: string): string[] => variantsIn(folder).map((slug) => resolve(folder, slug));
+  const ofKeys = keysIn(dir).map((key) => resolve(dir, key));
+  return [...variantPaths(dir), ...ofKeys.flatMap((folder) => (hasManifest(folder) ? folder : variantPaths(folder)))];
 }
 
 export async function loadVariants(dir: string): Promise<(RunName & { run: RunReader })[]> {

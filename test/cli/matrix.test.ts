@@ -63,7 +63,9 @@ test('variants fail alone, continue under one id, and are exported and compared 
     [`${id}-${folders[1]}`, true],
   ];
   expect(outcomes(third.json.map(({ comparison }) => comparison))).toEqual([...expected, undefined]);
-  expect(outcomes((await cli(['compare', 'base', 'next', '--json'])).json)).toEqual(expected.toReversed());
+  const folderWise = await cli(['compare', 'base', 'next', '--json']);
+  expect(outcomes(folderWise.json)).toEqual(expected.toReversed());
+  expect(folderWise.stderr).toMatch(/no candidate for \S+model=locked\.\n/);
 
   const runs = ['base/qa/model=good', 'qa@latest:model=new', 'qa@latest:model=good'];
   const all = await cli(['compare', ...runs, '--html', 'all.html']);

@@ -1,8 +1,9 @@
 import { describe, expect, test } from '@jest/globals';
 import fc from 'fast-check';
-import { compare } from '../../src';
+import { compare, defineEvaluation, llm, openaiCompatible } from '../../src';
 import { pairRows } from '../../src/analysis/pairing';
 import { comparisonText } from '../../src/cli/text/comparison';
+import { taskFingerprints } from '../../src/definitions/fingerprints';
 import { gateOnBaseline, verdictOf, verdictOfComparison } from '../../src/runs/verdict';
 import { repeated, storedRun } from '../support/stored-runs';
 
@@ -188,6 +189,20 @@ test.each([
     newRows: { rows: { total: added, failed: 1 }, failedIds: [last] },
   });
   expect(comparisonText(comparison)).toContain(`New rows: ${added - 1} passed, 1 failed. Not passing: ${last}`);
+});
+
+test.each([
+  [{}, undefined],
+  [{ maxTurns: 3 }, ['maxTurns']],
+  [{ find: () => 'lost' }, ['tools']],
+])('a candidate that differs in %p is warned of for %j', async (change, edited) => {
+  const model = openaiCompatible({ baseUrl: 'http://127.0.0.1:1', model: 'm' });
+  function runWith({ maxTurns, find = () => 'found' }) {
+    const tools = { find: { description: 'Finds it.', schema: { type: 'object' }, execute: find } };
+    const definition = defineEvaluation({ key: 'qa', task: llm({ model, maxTurns }), tools });
+    return storedRun([1], { spec: { provenance: { fingerprints: taskFingerprints(definition, {}) } } });
+  }
+  expect((await compare(await runWith({}), await runWith(change))).edited).toEqual(edited);
 });
 
 test('rows pair by id in any order, and each of the others is left over once', async () => {

@@ -46,7 +46,7 @@ async function resultsOf(
     ...(cost && { recorded: { cost } }),
   });
   return [
-    { ...task, usage: { inputTokens: 10, outputTokens: 5 } },
+    { ...task, usage: { inputTokens: 10, outputTokens: 5 }, ...(cost && { cost, calls: 1 }) },
     ...scores.map((score, position) => scoreResult(scorers[position], score, reason)),
   ];
 }

@@ -1,6 +1,7 @@
 import { afterAll, afterEach, beforeAll, expect, test } from '@jest/globals';
-import { defineEvaluation, exactMatch } from '../../src';
+import { compare, defineEvaluation, exactMatch } from '../../src';
 import { forget } from '../../src/store/deleting/forget';
+import { summarize } from '../../src/store/stored-run';
 import { dashboard } from '../../src/web/dashboard';
 import { listen } from '../../src/web/server';
 import { describeWithBrowser, downloadDataset, launchBrowser } from '../support/browser';
@@ -153,6 +154,21 @@ describeWithBrowser("an evaluation's pages", () => {
     expect(await page.locator('#run-thrice').getByTitle('Compare with once').count()).toBe(1);
     await open('/run?id=thrice');
     expect(await textOf('main')).toContain('--where topic=billing');
+  });
+
+  test("an evaluation charts its cost, and a scorer's card says that it regressed", async () => {
+    const add = (id, score, cost) =>
+      storedRun(repeated([6, { scores: [score], cost }]), { id, key: 'dear', scorers: [{ minPassRate: 0 }], store });
+    const comparison = await compare(await add('cheap', 1, 0.5), await add('costly', 0, 2));
+    await store.runs.close('costly', {
+      status: 'completed',
+      summary: await summarize(store, await store.runs.get('costly')),
+    });
+    await store.runs.setBaseline(await store.runs.get('costly'), { comparison });
+    await open('/evaluations/dear');
+    expect(await textOf('#history section:has-text("Run cost") .figure')).toBe('$12.00');
+    await open('/run?id=costly');
+    expect(await textOf('.grid .badge')).toBe('regressed');
   });
 
   test('any run can be the baseline, one that suits is chosen, and every flipped row is shown', async () => {

@@ -2,6 +2,7 @@ import { compareEach, type CompareOptions, compareRuns } from '../../analysis/co
 import { rankRuns } from '../../analysis/leaderboard';
 import { sliceComparison } from '../../analysis/slices';
 import { invalidInput } from '../../common/errors';
+import { listIds } from '../../common/text';
 import { warn } from '../../common/warn';
 import type { ComparisonProps } from '../../report/html/comparison';
 import { junit } from '../../report/junit';
@@ -11,13 +12,15 @@ import { MAX_VARIANTS } from '../../runs/variants';
 import { verdictOfComparison } from '../../runs/verdict';
 import { checkOutputFiles, writeOutputFile } from '../../runtime/export-files';
 import { openBaselines } from '../../runtime/open-baselines';
-import { openRun, openRuns, titleOf } from '../../runtime/open-run';
+import { bundlePathsIn, openRun, openRuns, titleOf } from '../../runtime/open-run';
 import { Session } from '../../runtime/session';
 import { comparisonText } from '../text/comparison';
 import { exitBy } from '../exit-codes';
 import { leaderboardText } from '../text/leaderboard';
 import { comparedSlicesText } from '../text/slice';
 import { oneLine, paint, print, printJson } from '../terminal';
+
+const MAX_NAMED = 5;
 
 interface Options extends CompareOptions {
   by?: string;
@@ -51,6 +54,7 @@ async function compareWithBaselines(
   const { alpha, minPaired } = options;
   const candidates = await openRuns(session, reference);
   const baselines = await openBaselines(session, baseReference, candidates);
+  if (bundlePathsIn(reference).length > 0) warnOfUnusedBaselines(baseReference, [...baselines.values()]);
 
   const all: NamedComparison[] = [];
   for (const candidate of candidates) {
@@ -70,6 +74,12 @@ async function compareWithBaselines(
     await writeOutputFile(options.html, [comparisonPage(all)]);
   }
   await writeFiles(all, options);
+}
+
+/** A run that was refused has no bundle, and would otherwise drop out of the comparison unseen. */
+function warnOfUnusedBaselines(dir: string, used: RunReader[]): void {
+  const unused = bundlePathsIn(dir).filter((path) => !used.some(({ name }) => name === path));
+  if (unused.length > 0) warn(`there is no candidate for ${listIds(unused, MAX_NAMED, String)}.`);
 }
 
 /** Sets all runs in one table, and tests each later one against the first. */
