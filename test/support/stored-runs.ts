@@ -3,6 +3,7 @@ import { readdirSync, readFileSync } from 'node:fs';
 import { join, relative } from 'node:path';
 import { afterAll } from '@jest/globals';
 import { failedResult, plainResult, scoreSlot, TASK_SLOT } from '../../src/runs/result';
+import { paidCall } from '../../src/runs/spending';
 import { persist } from '../../src/runtime/exports';
 import { Store } from '../../src/store/store';
 import { openStoredRun } from '../../src/store/stored-run';
@@ -46,7 +47,7 @@ async function resultsOf(
     ...(cost && { recorded: { cost } }),
   });
   return [
-    { ...task, usage: { inputTokens: 10, outputTokens: 5 }, ...(cost && { cost, calls: 1 }) },
+    { ...task, usage: { inputTokens: 10, outputTokens: 5 }, ...(cost && { charges: paidCall(cost) }) },
     ...scores.map((score, position) => scoreResult(scorers[position], score, reason)),
   ];
 }
