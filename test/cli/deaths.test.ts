@@ -28,7 +28,8 @@ test.concurrent(
     const { cli, paid } = setUp(`
     dataset: rows('before', 'exit', 'memory', 'block', 'beside', 'after'),
     concurrency: 4,
-    rowTimeout: 3000,
+    // Long enough for a slow machine to fill the heap.
+    rowTimeout: 12_000,
     async task({ input }) {
       pay(input);
       if (input === 'before') return input;

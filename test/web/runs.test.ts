@@ -4,7 +4,7 @@ import { forget } from '../../src/store/deleting/forget';
 import { summarize } from '../../src/store/stored-run';
 import { dashboard } from '../../src/web/dashboard';
 import { listen } from '../../src/web/server';
-import { describeWithBrowser, downloadDataset, launchBrowser } from '../support/browser';
+import { describeWithBrowser, downloadDataset, launchBrowser, newPage } from '../support/browser';
 import { answerTo, deploy, numberedRows } from '../support/deployment';
 import { repeated, storedRun } from '../support/stored-runs';
 
@@ -29,8 +29,7 @@ describeWithBrowser("an evaluation's pages", () => {
     [deployment, browser] = await Promise.all([deploy([slow]), launchBrowser()]);
     ({ store } = deployment);
     server = await listen(dashboard(store, { onError: (error) => problems.push(error) }), { port: 0 });
-    page = await browser.newPage();
-    page.setDefaultTimeout(60_000);
+    page = await newPage(browser);
     page.on('pageerror', (error) => problems.push(error.message));
   });
   afterEach(() => expect(problems.splice(0)).toEqual([]));
@@ -47,7 +46,7 @@ describeWithBrowser("an evaluation's pages", () => {
 
   test('a running run goes on to its verdict, and keeps the filter, the open row and the focus', async () => {
     const handle = await deployment.evals.start('slow', { id: 'going' });
-    const home = await browser.newPage();
+    const home = await newPage(browser);
     await home.goto(server.url);
     await home.getByText('3 of 6').waitFor();
     await open('/run?id=going&status=passed');
