@@ -10,7 +10,7 @@ let stdoutError: NodeJS.ErrnoException | undefined;
 
 /** Lets the work go on when a stream fails, as when `head` has seen enough or the disk is full. */
 export function outliveStreams(): void {
-  process.stdout.on('error', (error) => (stdoutError ??= error));
+  process.stdout.on('error', (error: Error) => (stdoutError ??= error));
   process.stderr.on('error', () => undefined);
 }
 

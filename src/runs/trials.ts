@@ -8,8 +8,10 @@ import type { RowResult } from './row-result';
  * Repeats each row, so that every trial is a row of the run with checkpoints and retries of its own. The trials of a
  * row lie side by side: the one at `index` is trial `index % trials`.
  */
-export async function* withTrials(rows: AsyncIterable<Row>, trials = 1): AsyncIterable<Row> {
-  if (trials === 1) return yield* rows;
+export const withTrials = (rows: AsyncIterable<Row>, trials = 1): AsyncIterable<Row> =>
+  trials === 1 ? rows : repeat(rows, trials);
+
+async function* repeat(rows: AsyncIterable<Row>, trials: number): AsyncIterable<Row> {
   for await (const row of rows) {
     if ((row.index + 1) * trials > MAX_ROWS) throw tooManyRows(trials);
     for (let trial = 0; trial < trials; trial++) yield { ...row, index: row.index * trials + trial, trial };

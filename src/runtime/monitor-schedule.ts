@@ -6,7 +6,7 @@ import {
   ScheduleNotFoundError,
   ServiceError,
 } from '@temporalio/client';
-import { msToTs, tsToMs } from '@temporalio/common';
+import { msToTs, tsToMs } from '@temporalio/common/lib/time';
 import { formatDuration } from '../common/duration';
 import { evalsError } from '../common/errors';
 import type { Monitor } from '../definitions/monitor';

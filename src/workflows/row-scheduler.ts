@@ -127,9 +127,13 @@ export class RowScheduler {
       const wait = this.isCurrentPass ? (detailsOf(error, 'RowWaiting') as RowWait | undefined) : undefined;
       if (wait !== undefined) {
         noteWork(pass, { tokens: wait.tokens - countedTokens, recovered: false });
-        return noteWait(pass, index, wait, Date.now());
+        noteWait(pass, index, wait, Date.now());
+        return;
       }
-      if (this.wasRefused(afterDeath, error)) return this.queue.requeue({ from: index, to: index + 1 });
+      if (this.wasRefused(afterDeath, error)) {
+        this.queue.requeue({ from: index, to: index + 1 });
+        return;
+      }
       if (!isDeath(error)) throw error;
       const cause = failureOf(error).type;
       pass.died.push({ index, cause });
@@ -152,7 +156,8 @@ export class RowScheduler {
       if (!isDeath(error) && !this.wasRefused(afterDeath, error)) throw error;
       if (this.isCurrentPass && failureOf(error).type === 'WorkerLost')
         pass.suspectsBelow = Math.max(pass.suspectsBelow ?? 0, span.to);
-      return this.queue.requeue(span);
+      this.queue.requeue(span);
+      return;
     } finally {
       // It holds no rows any more, so a late signal finds nothing to release.
       job.span = { from, to: from };

@@ -6,7 +6,9 @@ let onStart: (() => void) | undefined;
 export function openCall(timeoutMs: number): () => void {
   longestTimeoutMs = open++ === 0 ? timeoutMs : Math.max(longestTimeoutMs, timeoutMs);
   onStart?.();
-  return () => void open--;
+  return () => {
+    open--;
+  };
 }
 
 /** The longest that a call in progress may take, or 0 if there is none. */

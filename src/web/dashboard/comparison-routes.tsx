@@ -51,7 +51,7 @@ export function addComparisonRoutes(app: Hono, site: Site): void {
         links.comparedRow(base.id, row.baseIndex, candidate.id, row.candidateIndex);
       const changes = await readChanges({ most: PAGE_FLIPS, skip });
       const slicings = await sliceComparison(...runs);
-      return await context.html(
+      return context.html(
         site.page(frame, <ComparisonArticle {...{ comparison, changes, slicings, picker, footer, wholeHref }} />),
       );
     } catch (error) {
