@@ -2,7 +2,7 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from '@jest/globals';
 import { Store } from '../../src/store/store';
-import { project, ROOT } from '../support/project';
+import { project, ROOT, withoutProgress } from '../support/project';
 
 test('the examples of an agent, retrieval, classes and an image pass with no key', async () => {
   const files = ['agent/refunds', 'rag/handbook', 'classification/tickets', 'image/orientation'];
@@ -10,7 +10,7 @@ test('the examples of an agent, retrieval, classes and an image pass with no key
     'run',
     ...files.map((file) => join(ROOT, 'examples', `${file}.eval.ts`)),
   ]);
-  expect({ code, stderr }).toEqual({ code: 0, stderr: '' });
+  expect([code, withoutProgress(stderr)]).toEqual([0, '']);
   expect(stdout).toMatch(/^tool-calls-match .* 2 of 2 .*\ntool-calls +1\.5 /m);
   expect(stdout).toMatch(/^recall .* 4 of 4 .*\nmrr +0\.875 .*\ncontains .* 3 of 4 /m);
   expect(stdout).toContain('classification: macro F1 0.806 over 3 classes and 10 rows');

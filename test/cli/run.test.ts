@@ -1,12 +1,13 @@
-import { execFileSync } from 'node:child_process';
+import { spawn } from 'node:child_process';
 import { randomUUID } from 'node:crypto';
+import { once } from 'node:events';
 import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterAll, beforeAll, describe, expect, test } from '@jest/globals';
 import { answerTo } from '../support/deployment';
 import { evalFile } from '../support/eval-file';
 import { startModelServer } from '../support/model-server';
-import { CLI, EMBEDDED, project, ROOT } from '../support/project';
+import { CLI, EMBEDDED, project, ROOT, withoutProgress } from '../support/project';
 import { describeWithSamples, samplePath } from '../support/shared';
 import { waitFor } from '../support/wait';
 
@@ -15,7 +16,7 @@ const KEY = 'key-0123456789-very-secret';
 
 test('the example passes on an embedded server, with nothing on stderr', async () => {
   const { code, stdout, stderr } = await project().cli(['run', EXAMPLE], EMBEDDED);
-  expect({ code, stderr }).toEqual({ code: 0, stderr: '' });
+  expect([code, withoutProgress(stderr)]).toEqual([0, '']);
   expect(stdout).toMatch(/numeric-match +0\.833 +0\.681 to 0\.921 +30 of 36/);
 });
 
@@ -46,7 +47,7 @@ describe('a run with a wrong row and an error, and what follows', () => {
   afterAll(() => model.close());
 
   test('--json prints one line and nothing else, and a missed gate exits with 1', () => {
-    expect(first).toMatchObject({ code: 1, stderr: 'loaded\n' });
+    expect([first.code, withoutProgress(first.stderr)]).toEqual([1, 'loaded\n']);
     expect(first.json).toMatchObject([
       {
         runId: id,
@@ -168,19 +169,22 @@ test('several evaluations each get their own params and line', async () => {
   ]);
 });
 
-test('a terminal gets a progress bar with counts and an ETA', () => {
-  const { folder } = project({
-    'a.ts': definition(`define({ concurrency: 1, task: () => new Promise((done) => setTimeout(done, 900, 'x')) })`),
-  });
+test('a terminal gets a progress bar with counts and an ETA', async () => {
+  const task = `() => new Promise((done) => setInterval(() => require('node:fs').existsSync('seen') && done('x'), 50))`;
+  const { folder, write } = project({ 'a.ts': definition(`define({ concurrency: 1, task: ${task} })`) });
   const command = [process.execPath, CLI, 'run', 'a.ts'];
   const script =
     process.platform === 'darwin'
       ? ['-q', '/dev/null', ...command]
       : ['-qec', `stty cols 100; ${command.map((word) => `'${word}'`).join(' ')}`, '/dev/null'];
   const env = { ...process.env, TEMPORAL_ADDRESS: process.env.EVALS_TEST_TEMPORAL_ADDRESS };
-  expect(execFileSync('script', script, { cwd: folder, env, encoding: 'utf8' })).toMatch(
-    /[█░]{24} [01]\/2 rows, [01] passed, 0 failed, 0 errors, ETA/,
-  );
+  const terminal = spawn('script', script, { cwd: folder, env, stdio: ['ignore', 'pipe', 'inherit'] });
+  const ended = once(terminal, 'close');
+  let shown = '';
+  terminal.stdout.setEncoding('utf8').on('data', (text) => (shown += text));
+  await waitFor(() => shown.includes('ETA')).finally(() => write('seen', ''));
+  await ended;
+  expect(shown).toMatch(/[█░]{24} [01]\/2 rows, [01] passed, 0 failed, 0 errors, ETA/);
 });
 
 describe('a mistake exits with 2, names its cause and shows no stack trace', () => {

@@ -12,6 +12,9 @@ export const CLI = join(ROOT, 'dist/cli/main.js');
 /** As `env`, it leaves a command to start a Temporal server of its own. */
 export const EMBEDDED = { TEMPORAL_ADDRESS: undefined };
 
+/** A run reports its progress on stderr only when it is slow, which depends on the machine. */
+export const withoutProgress = (stderr) => stderr.replace(/^\S+: [\d,]+\/[\d,]+ rows, .*\n/gm, '');
+
 const running = new Set();
 afterAll(() => running.forEach((child) => child.kill('SIGKILL')));
 
