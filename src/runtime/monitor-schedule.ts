@@ -6,7 +6,6 @@ import {
   ScheduleNotFoundError,
   ServiceError,
 } from '@temporalio/client';
-import { msToTs, tsToMs } from '@temporalio/common/lib/time';
 import { formatDuration } from '../common/duration';
 import { evalsError } from '../common/errors';
 import type { Monitor } from '../definitions/monitor';
@@ -80,14 +79,19 @@ export async function* firingTimes({ client, scheduleId }: ScheduleHandle, range
     const page = await client.workflowService.listScheduleMatchingTimes({
       namespace: client.options.namespace,
       scheduleId,
-      startTime: msToTs(after),
-      endTime: msToTs(range.to),
+      startTime: timestampOf(after),
+      endTime: timestampOf(range.to),
     });
-    const times: number[] = page.startTime.map(tsToMs);
+    const times: number[] = page.startTime.map(({ seconds }) => Number(seconds) * 1000);
     yield* times;
     after = times.at(-1);
   }
 }
+
+type Timestamp = Parameters<Client['workflowService']['listScheduleMatchingTimes']>[0]['startTime'];
+
+/** Schedules fire on whole seconds. Protobuf takes a plain number for them, though its types ask for a `Long`. */
+const timestampOf = (millis: number) => ({ seconds: Math.floor(millis / 1000) }) as unknown as Timestamp;
 
 /** A warning, if the schedule's windows do not meet. */
 export function gapWarning({ key, every, window }: Timing & { key: string }): string | undefined {

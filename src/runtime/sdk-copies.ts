@@ -3,7 +3,7 @@ import type { Worker } from '@temporalio/worker';
 import { evalsError } from '../common/errors';
 
 /** The packages whose classes pass between a worker and this package's steps and workflows. */
-const SHARED = ['activity', 'client', 'common', 'workflow'].map((name) => `@temporalio/${name}`);
+const SHARED = ['activity', 'client', 'workflow'].map((name) => `@temporalio/${name}`);
 
 /** Refuses a worker whose SDK is not the copy that this package loads. With two copies, its runs would hang. */
 export async function assertOneSdk(worker: Worker): Promise<void> {

@@ -1,11 +1,10 @@
-import { defineSearchAttributeKey } from '@temporalio/common';
 import { workflowInfo } from '@temporalio/workflow';
 import { backfillMemo, type MonitorInput, monitorInput } from '../steps/inputs';
 import type { RunSummary } from '../steps/summary';
 import { parseInput, runSegment } from './segment';
 import { steps } from './steps';
 
-const SCHEDULED_TIME = defineSearchAttributeKey('TemporalScheduledStartTime', 'DATETIME');
+const SCHEDULED_TIME = { name: 'TemporalScheduledStartTime', type: 'DATETIME' } as const;
 
 /** Scores one window of a monitor's traces. The scheduled time places it, so a backfill or a reset sees the same one. */
 export function runMonitor(input: MonitorInput): Promise<RunSummary>;
