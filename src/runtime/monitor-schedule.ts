@@ -82,7 +82,9 @@ export async function* firingTimes({ client, scheduleId }: ScheduleHandle, range
       startTime: timestampOf(after),
       endTime: timestampOf(range.to),
     });
-    const times: number[] = page.startTime.map(({ seconds }) => Number(seconds) * 1000);
+    const times: number[] = page.startTime.map(
+      ({ seconds, nanos }) => Number(seconds) * 1000 + Math.ceil((nanos ?? 0) / 1e6),
+    );
     yield* times;
     after = times.at(-1);
   }
@@ -90,8 +92,9 @@ export async function* firingTimes({ client, scheduleId }: ScheduleHandle, range
 
 type Timestamp = Parameters<Client['workflowService']['listScheduleMatchingTimes']>[0]['startTime'];
 
-/** Schedules fire on whole seconds. Protobuf takes a plain number for them, though its types ask for a `Long`. */
-const timestampOf = (millis: number) => ({ seconds: Math.floor(millis / 1000) }) as unknown as Timestamp;
+/** Protobuf takes a plain number of seconds, though its types ask for a `Long`. */
+const timestampOf = (millis: number) =>
+  ({ seconds: Math.floor(millis / 1000), nanos: (millis % 1000) * 1e6 }) as unknown as Timestamp;
 
 /** A warning, if the schedule's windows do not meet. */
 export function gapWarning({ key, every, window }: Timing & { key: string }): string | undefined {
