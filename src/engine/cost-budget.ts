@@ -16,9 +16,8 @@ export async function checkCostBudget(definition: Definition, { config, rescore 
   }
 }
 
-/** Adds what a checkpoint has just stored to the run's running total. */
-export async function chargeBudget({ definition, store, run }: RunScope, { usd, unpriced }: Charges): Promise<void> {
-  if (definition.costBudget === undefined) return;
+/** Adds what a checkpoint has just stored to the running total of a run that has a budget. */
+export async function chargeBudget({ store, run }: RunScope, { usd, unpriced }: Charges): Promise<void> {
   if (usd) await store.spending.add(run.id, usd);
   if (unpriced === 0) return;
   warnOnce(

@@ -20,9 +20,8 @@ export function countSpending(key: string, { usage: { inputTokens, outputTokens 
   const { usd, made, reused, unpriced } = charges;
   if (made + reused === 0) return;
   const calls = counter('evals_calls', 'Calls of tasks and judges: priced, unpriced or reused.');
-  calls.add(made - unpriced, { key, kind: 'priced' });
-  calls.add(unpriced, { key, kind: 'unpriced' });
-  calls.add(reused, { key, kind: 'reused' });
+  for (const [kind, count] of Object.entries({ priced: made - unpriced, unpriced, reused }))
+    if (count > 0) calls.add(count, { key, kind });
   // The SDK's counters take whole numbers, and a call may cost less than a millionth of a dollar.
   if (usd !== null) counter('evals_cost_nanodollars', 'Paid for priced calls.').add(Math.round(usd * 1e9), { key });
   const tokens = counter('evals_tokens', 'Tokens spent by tasks and judges.');

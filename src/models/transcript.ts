@@ -7,9 +7,9 @@ const DATA_URL = /data:(\w{1,20})\/[\w.+-]{1,100};base64,[\w+/=-]+/g;
 /** A conversation as text, for a trace. A tool call is a line of its turn, and media are placeholders. */
 export function toTranscript(messages: ChatMessage[]): TraceMessage[] {
   return messages.map(({ role, content, tool_calls }) => {
-    const parts = [content ?? ''].flat().map(partText);
-    const calls = Array.isArray(tool_calls) ? tool_calls.map(callText) : [];
-    return { role, content: withoutMedia([...parts, ...calls].filter((text) => text !== '').join('\n')) };
+    const parts = Array.isArray(content) ? content.map(partText) : [partText(content ?? '')];
+    if (Array.isArray(tool_calls)) parts.push(...tool_calls.map(callText));
+    return { role, content: withoutMedia(parts.filter((text) => text !== '').join('\n')) };
   });
 }
 

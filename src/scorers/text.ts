@@ -42,12 +42,15 @@ export function exactMatch<Output = unknown>(options: ExactMatchOptions<Output> 
     name: 'exact-match',
     rules: { ignoreCase: ignoreCase || undefined, trim: trim && undefined },
     against(output) {
-      const [asGiven, asJson, quoted] = [comparable(output, false), comparable(output, true), quote(output)];
-      return (answer) =>
-        matchOrMiss(
-          (typeof answer === 'object' ? asJson : asGiven) === comparable(answer, typeof output === 'object'),
+      const [asGiven, quoted] = [comparable(output, false), quote(output)];
+      let asJson: string | undefined;
+      return (answer) => {
+        const given = typeof answer === 'object' ? (asJson ??= comparable(output, true)) : asGiven;
+        return matchOrMiss(
+          given === comparable(answer, typeof output === 'object'),
           () => `Expected ${quote(answer)}, got ${quoted}.`,
         );
+      };
     },
   });
 }

@@ -59,10 +59,11 @@ export class Recorder {
       ? findJsonProblem(given.toolCalls ?? null, 'toolCalls')
       : describeIssues(checked.error);
     if (problem !== undefined) throw evalsError('InvalidRecording', `record: ${problem}`);
+    const { usage, toolCalls, model } = given;
     const cost = given.cost ?? undefined;
     // The checked documents lack a search engine's other fields, such as vectors.
-    this.add({ ...given, cost, documents: checked.data?.documents });
-    if (given.usage !== undefined || given.cost !== undefined) this.countCall(given.usage, cost);
+    this.add({ usage, toolCalls, model, cost, documents: checked.data?.documents });
+    if (usage !== undefined || given.cost !== undefined) this.countCall(usage, cost);
   }
 
   countCall(usage?: Recording['usage'], cost?: number): void {
@@ -78,14 +79,15 @@ export class Recorder {
     this.requests.push(...requests);
   }
 
-  private add({ usage, toolCalls, documents, model, ...figures }: Recorded = {}): void {
+  private add(more: Recorded = {}): void {
     const { recorded } = this;
+    const { usage, toolCalls, documents, model } = more;
     if (usage !== undefined) recorded.usage = sumUsage([recorded.usage, usage]);
     if (toolCalls !== undefined) recorded.toolCalls = (recorded.toolCalls ?? []).concat(toolCalls);
     if (documents !== undefined) recorded.documents = (recorded.documents ?? []).concat(documents);
     if (model !== undefined) recorded.model = model;
     for (const name of ['cost', 'calls', 'unpricedCalls'] as const) {
-      const figure = figures[name];
+      const figure = more[name];
       if (figure !== undefined) recorded[name] = (recorded[name] ?? 0) + figure;
     }
   }

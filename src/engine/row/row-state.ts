@@ -65,13 +65,13 @@ export class RowState {
 
   /** Checkpoints a result, and gives the one that stands: an earlier success wins. */
   async commit(result: Result): Promise<Result> {
-    const { store, run, configHash } = this.scope;
+    const { store, run, configHash, definition } = this.scope;
     const address = { ref: run.ref, index: this.row.index, configHash };
-    const payload = await this.storable(result.payload);
-    const standing = await this.patiently(store.results.checkpoint(address, { ...result, payload }));
+    const stored = this.mayBeForgotten ? { ...result, payload: await this.storable(result.payload) } : result;
+    const standing = await this.patiently(store.results.checkpoint(address, stored));
     this.slots.set(standing.slot, standing);
     countSpending(run.key, result);
-    await this.patiently(() => chargeBudget(this.scope, result.charges));
+    if (definition.costBudget !== undefined) await this.patiently(() => chargeBudget(this.scope, result.charges));
     const isLost = standing.state !== result.state || standing.payload.startedAt !== result.payload.startedAt;
     if (isLost) {
       this.hasRival = true;
@@ -81,10 +81,14 @@ export class RowState {
   }
 
   /** A monitor's trace may be forgotten at any moment, also while a judge reads it. */
+  private get mayBeForgotten(): boolean {
+    return this.row.forgotten === true || this.scope.run.spec.kind === 'monitor';
+  }
+
   async isForgotten(): Promise<boolean> {
     const { store, run } = this.scope;
-    if (this.row.forgotten) return true;
-    return run.spec.kind === 'monitor' && this.patiently(() => store.forgottenTraces.has(this.row.id, run.key));
+    if (!this.mayBeForgotten) return false;
+    return this.row.forgotten ?? this.patiently(() => store.forgottenTraces.has(this.row.id, run.key));
   }
 
   /** The payload as the store may have it. */
