@@ -35,7 +35,8 @@ export function withConversation(messages: TraceMessage[], stored: StoredTexts):
     const sameAs = names.get(content);
     return sameAs === undefined ? { role, content } : { role, sameAs };
   });
-  return { ...stored.payload, conversation };
+  const { value, recorded } = stored.payload;
+  return { value, recorded, conversation };
 }
 
 export function conversationOf(stored: StoredTexts): TraceMessage[] {

@@ -35,18 +35,20 @@ export const addSpending = (a: Spending, b: Spending): Spending => ({
 
 /** The charges of one call that was made. Without `cost`, its price is unknown. */
 export const paidCall = (cost: number | undefined): Charges => ({
-  ...NO_CHARGES,
   usd: cost ?? null,
+  savedUsd: 0,
   made: 1,
+  reused: 0,
   unpriced: cost === undefined ? 1 : 0,
 });
 
 /** @param cost What those calls cost when they were made, if that is known. */
 export const reusedCalls = (reused: number, cost: number | undefined): Charges => ({
-  ...NO_CHARGES,
   usd: cost === undefined ? null : 0,
   savedUsd: cost ?? 0,
+  made: 0,
   reused,
+  unpriced: 0,
 });
 
 export const isAllReused = ({ made, reused }: Charges): boolean => made === 0 && reused > 0;

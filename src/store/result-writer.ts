@@ -78,7 +78,8 @@ export class ResultWriter {
     while (this.queue.length > 0) {
       const batch = this.takeBatch();
       try {
-        const values = batch.flatMap(({ row }) => COLUMNS.map((column) => row[column]));
+        const values = [];
+        for (const { row } of batch) for (const column of COLUMNS) values.push(row[column]);
         const query = CompiledQuery.raw(this.statementFor(batch.length), values);
         const { rows } = await this.db.executeQuery<Pick<ResultRow, 'write_id'>>(query);
         const standing = new Set(rows.map(({ write_id }) => write_id));

@@ -65,11 +65,7 @@ export async function attempt(
   function resultOf(ending: Result['state'], payload: Partial<ResultPayload>): Result {
     const times = { startedAt: stopwatch.startedAt, latencyMs: latencyMs ?? stopwatch.latencyMs };
     const { faults = 0, throttles = 0, passTokens = 0 } = previous ?? {};
-    return Object.assign(plainResult(slot, ending, run.pass, { ...times, ...payload }), {
-      faults,
-      throttles,
-      passTokens,
-    });
+    return { ...plainResult(slot, ending, run.pass, Object.assign(times, payload)), faults, throttles, passTokens };
   }
 
   function tellLane(fault: Fault): void {

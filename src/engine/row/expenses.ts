@@ -52,7 +52,8 @@ export class Expenses {
     clearTimeout(this.timer);
     this.timer = undefined;
     try {
-      return await this.state.commit({ ...result, ...spent, passTokens: result.passTokens + totalTokens(spent.usage) });
+      const { usage, charges } = spent;
+      return await this.state.commit({ ...result, usage, charges, passTokens: result.passTokens + totalTokens(usage) });
     } catch (error) {
       this.unstored = addSpending(this.unstored, spent);
       throw error;
