@@ -3,7 +3,7 @@ import { setFlagsFromString } from 'node:v8';
 import { EvalsError, messageOf } from '../common/errors';
 import { redact } from '../common/secrets';
 import { warn } from '../common/warn';
-import { blameCurrentCall } from '../engine/row/stray-errors';
+import { blameCurrentCall } from '../engine/row/current-call';
 import { meaningOf } from '../steps/failures';
 import { adviseDotenv, loadDotenv } from './dotenv';
 import { endCommand, refuseOtherEndings } from './ending';

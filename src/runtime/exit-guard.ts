@@ -1,4 +1,4 @@
-import { blameCurrentCall } from '../engine/row/stray-errors';
+import { blameCurrentCall } from '../engine/row/current-call';
 
 /** Keeps a task or a scorer that calls `process.exit(0)` from looking like a pass. Gives the function that ends that. */
 export function guardExitCode(): () => void {

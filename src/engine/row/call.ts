@@ -1,7 +1,7 @@
 import { once } from 'node:events';
+import { currentCall } from './current-call';
 import { openCall } from './open-calls';
 import { Stopwatch } from './stopwatch';
-import { owningStrayErrors } from './stray-errors';
 
 /** A timeout that comes due during a pause looks again no sooner than this. */
 const PAUSED_CHECK_MS = 20;
@@ -20,9 +20,13 @@ export class Call {
     return this.controller.signal;
   }
 
+  fail(error: Error): void {
+    this.stop?.(error);
+  }
+
   supersede(): void {
     this.isSuperseded = true;
-    this.stop?.(new Error('Another attempt has taken over this row.'));
+    this.fail(new Error('Another attempt has taken over this row.'));
   }
 
   /** Waits for the work, but no longer than this call lasts. */
@@ -52,7 +56,7 @@ export class Call {
         onAbort = () => stop(stepSignal.reason as Error);
         stepSignal.addEventListener('abort', onAbort);
         timer = setTimeout(onTimer, timeoutMs);
-        owningStrayErrors(stop, work).then(resolve, reject);
+        currentCall.run({ call: this }, work).then(resolve, reject);
       });
     } finally {
       closeCall();

@@ -1,10 +1,7 @@
-import { AsyncLocalStorage } from 'node:async_hooks';
 import { Call } from './call';
+import { currentCall } from './current-call';
 import type { Expenses } from './expenses';
 import { Recorder } from './recorder';
-
-/** The checkpoint or cached work in progress, so that what it records is stored and replayed with it. */
-const openPart = new AsyncLocalStorage<{ call: SlotCall; recorder: Recorder }>();
 
 /** One attempt of a task or a scorer, with what it records and spends. */
 export class SlotCall extends Call {
@@ -21,12 +18,13 @@ export class SlotCall extends Call {
 
   /** That of the part in progress, or else the attempt's own. */
   get recorder(): Recorder {
-    const open = openPart.getStore();
-    return open?.call === this ? open.recorder : this.ownRecorder;
+    const { call, recorder = this.ownRecorder } = currentCall.getStore() ?? {};
+    return call === this ? recorder : this.ownRecorder;
   }
 
+  /** Runs a checkpoint or cached work, so that what it records can be stored and replayed with it. */
   recordingTo<Value>(recorder: Recorder, work: () => Value): Value {
-    return openPart.run({ call: this, recorder }, work);
+    return currentCall.run({ call: this, recorder }, work);
   }
 
   /** Comes before a call that the cache could not spare. The calls before it are stored first. */
