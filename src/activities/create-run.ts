@@ -1,6 +1,6 @@
+import { backendContext, enterRun, type StepScope } from '../engine/run-scope';
 import type * as contracts from '../steps/contracts';
 import type { OutputOf } from '../steps/define-step';
-import { backendContext, enterRun, type StepScope } from '../engine/run-scope';
 
 /** The target of a run that has no backend but the store. */
 const STORE_TARGET = 'store';

@@ -1,7 +1,7 @@
+import { backendContext, enterRun, type StepScope } from '../engine/run-scope';
 import { missedGates } from '../runs/gates';
 import type { RunSummary } from '../steps/summary';
 import { summarize } from '../store/stored-run';
-import { backendContext, enterRun, type StepScope } from '../engine/run-scope';
 
 export async function fetchSummary(_input: unknown, step: StepScope): Promise<RunSummary> {
   const scope = await enterRun(step);

@@ -1,6 +1,6 @@
+import type { StepScope } from '../engine/run-scope';
 import type * as contracts from '../steps/contracts';
 import type { InputOf, OutputOf } from '../steps/define-step';
-import type { StepScope } from '../engine/run-scope';
 
 export async function identifyExecution(
   { continuedFrom }: InputOf<typeof contracts.identifyExecution>,

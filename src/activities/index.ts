@@ -1,6 +1,8 @@
 import { Context } from '@temporalio/activity';
 import type { z } from 'zod';
 import { invalidDefinition } from '../common/errors';
+import type { StepScope } from '../engine/run-scope';
+import type { WorkerState } from '../engine/worker-state';
 import * as contracts from '../steps/contracts';
 import type { ImplementedStep, RetryPolicy, Step } from '../steps/define-step';
 import { closeRun } from './close-run';
@@ -15,10 +17,8 @@ import { loadRows } from './load-rows';
 import { persistScores } from './persist-scores';
 import { publishEvents } from './publish-events';
 import { reconcile } from './reconcile';
-import type { StepScope } from '../engine/run-scope';
 import { sampleTraces } from './sample-traces';
 import { type Host, toActivity } from './to-activity';
-import type { WorkerState } from '../engine/worker-state';
 
 /** The fields by which any built-in step's input may name its run. */
 interface Address {

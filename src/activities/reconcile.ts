@@ -1,6 +1,6 @@
+import { backendContext, enterRun, type StepScope } from '../engine/run-scope';
 import type * as contracts from '../steps/contracts';
 import type { OutputOf } from '../steps/define-step';
-import { backendContext, enterRun, type StepScope } from '../engine/run-scope';
 
 export async function reconcile(_input: unknown, step: StepScope): Promise<OutputOf<typeof contracts.reconcile>> {
   const scope = await enterRun(step);

@@ -1,74 +1,14 @@
-import { invalidInput } from '../common/errors';
-import { configOf } from '../definitions/definition';
-import type { Monitor } from '../definitions/monitor';
-import { scoreSlot } from '../runs/result';
-import { isLoaded, type RunRecord } from '../runs/run';
+import { beginWindow } from '../engine/begin-window';
+import type { StepScope } from '../engine/run-scope';
 import type * as contracts from '../steps/contracts';
 import type { InputOf, OutputOf } from '../steps/define-step';
-import type { Store } from '../store/store';
-import type { StepScope } from '../engine/run-scope';
-import { sampleInto } from '../engine/sampling';
-import { placeOf, preparePass, refuseOtherKey, snapshot } from '../engine/snapshot';
 
-type Input = InputOf<typeof contracts.sampleTraces>;
-type Bounds = NonNullable<Input['window']>;
-
-export async function sampleTraces(input: Input, scope: StepScope): Promise<OutputOf<typeof contracts.sampleTraces>> {
-  const { store, runId } = scope;
+export async function sampleTraces(
+  input: InputOf<typeof contracts.sampleTraces>,
+  scope: StepScope,
+): Promise<OutputOf<typeof contracts.sampleTraces>> {
   const monitor = scope.worker.catalog.get('monitor', input.monitor);
-  const existing = await store.runs.find(runId);
-  const loaded = existing !== undefined && isLoaded(existing) ? existing : undefined;
-  if (loaded !== undefined) refuseOtherKey(loaded, monitor);
-  if (loaded !== undefined) await refuseToLoseScores(loaded, monitor, store);
-
-  const { from, to } = boundsOfPass(monitor, input, existing);
-  const window = { from, to, seen: 0, filtered: 0, sampled: 0, alreadyScored: 0 };
-  const spec = {
-    ...placeOf(monitor, scope),
-    // A monitor's configuration may change between passes, since each score is kept under its scorer's version.
-    config: configOf(monitor, {}),
-    givenParams: {},
-    labels: { ...existing?.spec.labels, ...input.labels },
-    window,
-    scheduledAt: existing?.spec.scheduledAt ?? input.scheduledAt,
-    isBackfill: input.isBackfill ?? existing?.spec.isBackfill,
-  };
-  async function fill(ref: string): Promise<Pick<RunRecord, 'total' | 'spec'>> {
-    await preparePass(monitor, spec, scope);
-    return { spec, total: await sampleInto(ref, window, monitor, scope) };
-  }
-
-  const run = await (loaded === undefined ? snapshot(spec, scope, fill) : fill(loaded.ref));
-  if (loaded !== undefined) await store.runs.reopen(runId, run);
-  return { total: run.total, continued: (existing?.pass ?? 0) > 0, window: run.spec.window ?? window };
-}
-
-/** A run shows the scorers of its last pass, so this one would put errors in the place of all that is left of it. */
-async function refuseToLoseScores({ id, ref, total, spec }: RunRecord, monitor: Monitor, store: Store): Promise<void> {
-  const slots = spec.config.scorers.map(scoreSlot);
-  if (total === 0 || monitor.scorers.every((scorer) => slots.includes(scoreSlot(scorer)))) return;
-  for await (const { forgotten } of store.rowIds.stream(ref, total)) if (!forgotten) return;
-  throw invalidInput(
-    `The text of every trace in run "${id}" has been erased, so today's scorers cannot score it. It keeps its scores.`,
-  );
-}
-
-function boundsOfPass(monitor: Monitor, input: Input, existing: RunRecord | undefined): Bounds {
-  const asked = askedBounds(monitor, input);
-  if (existing?.spec.window === undefined) return asked;
-  const { from, to } = existing.spec.window;
-  if (input.window !== undefined) {
-    if (!isLoaded(existing) || (from === asked.from && to === asked.to)) return asked;
-    throw invalidInput(`Run "${existing.id}" covers ${from} to ${to}. Another window needs a new id.`);
-  }
-  if (input.scheduledAt !== existing.spec.scheduledAt) return { from, to };
-  // A backfill reuses the ids of old runs, and counts on each to cover today's window, which may have grown.
-  return { from: asked.from < from ? asked.from : from, to: asked.to > to ? asked.to : to };
-}
-
-function askedBounds({ lag, window }: Monitor, input: Input): Bounds {
-  const to = input.window === undefined ? Date.parse(input.scheduledAt) - lag : Date.parse(input.window.to);
-  const from = input.window === undefined ? to - window : Date.parse(input.window.from);
-  if (from >= to) throw invalidInput(`The window's "from" must be before its "to".`);
-  return { from: new Date(from).toISOString(), to: new Date(to).toISOString() };
+  const existing = await scope.store.runs.find(scope.runId);
+  const { total, window } = await beginWindow(existing, monitor, input, scope);
+  return { total, continued: (existing?.pass ?? 0) > 0, window };
 }

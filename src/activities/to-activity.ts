@@ -1,15 +1,15 @@
 import { ApplicationFailure, Context } from '@temporalio/activity';
 import { EvalsError, evalsError, messageOf } from '../common/errors';
 import { redact } from '../common/secrets';
+import { classify, describeFault, ExplainedFault, type Fault } from '../engine/allow-list';
+import { retryDelay } from '../engine/backoff';
+import { countRetry } from '../engine/metrics';
+import type { WorkerState } from '../engine/worker-state';
 import type { ImplementedStep, RetryPolicy, Step } from '../steps/define-step';
 import { meaningOf } from '../steps/failures';
 import { describeIssues } from '../steps/inputs';
 import { isStoreError } from '../store/database';
-import { classify, describeFault, ExplainedFault, type Fault } from '../engine/allow-list';
-import { retryDelay } from '../engine/backoff';
 import { plainFailure } from './failure';
-import { countRetry } from '../engine/metrics';
-import type { WorkerState } from '../engine/worker-state';
 
 /**
  * Temporal Cloud bills each heartbeat that reaches it. The SDK sends the first at once and then throttles them, by

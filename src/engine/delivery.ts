@@ -5,7 +5,7 @@ import type { RowResult } from '../runs/row-result';
 import { rowJudge } from '../runs/row-status';
 import type { Range } from '../steps/contracts';
 import type { Delivery } from '../store/deliveries';
-import { pages } from '../store/pages';
+import { pages, rangesOf } from '../store/pages';
 import { readRowResults } from '../store/stored-run';
 import { backendContext, type RunScope } from './run-scope';
 
@@ -58,7 +58,7 @@ async function deliver(scope: RunScope, target: string, due: Delivery[]): Promis
   let rows: RowResult[] = [];
   let chars = 0;
   let sent = 0;
-  for (const range of rangesOf(due)) {
+  for (const range of rangesOf(due.map(({ index }) => index))) {
     for await (const row of readRowResults(store, run, range)) {
       rows.push(row);
       chars += JSON.stringify(row).length;
@@ -68,17 +68,6 @@ async function deliver(scope: RunScope, target: string, due: Delivery[]): Promis
       [sent, rows, chars] = [sent + rows.length, [], 0];
     }
   }
-}
-
-/** Neighbours are read from the store together. */
-function rangesOf(due: Delivery[]): Range[] {
-  const ranges: Range[] = [];
-  for (const { index } of due) {
-    const last = ranges.at(-1);
-    if (last?.to === index) last.to++;
-    else ranges.push({ from: index, to: index + 1 });
-  }
-  return ranges;
 }
 
 /** No attempt lived to say how the row ended, so whatever it left unfinished becomes an error. */

@@ -1,7 +1,7 @@
+import { loadBundle } from '../bundle/load-bundle';
 import { invalidInput } from '../common/errors';
 import type { Row } from '../datasets/row';
 import type { Evaluation } from '../definitions/evaluation';
-import { loadBundle } from '../bundle/load-bundle';
 import { configHash, type RunConfig } from '../runs/config';
 import { withConversation } from '../runs/conversation';
 import type { RunReader } from '../runs/reader';

@@ -17,6 +17,17 @@ export function* pages({ from, to }: Range, size: number): Iterable<Range> {
   for (let start = from; start < to; start += size) yield { from: start, to: Math.min(start + size, to) };
 }
 
+/** Joins rising indexes that follow each other, so that their rows can be read together. */
+export function rangesOf(indexes: number[]): Range[] {
+  const ranges: Range[] = [];
+  for (const index of indexes) {
+    const last = ranges.at(-1);
+    if (last?.to === index) last.to++;
+    else ranges.push({ from: index, to: index + 1 });
+  }
+  return ranges;
+}
+
 /** Records that one statement names or deletes. */
 const STATEMENT_PAGE = 500;
 

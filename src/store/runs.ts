@@ -1,8 +1,8 @@
 import { type Selectable, sql, type UpdateObject } from 'kysely';
 import { evalsError } from '../common/errors';
 import { isLoaded, NO_ROWS, type RunRecord, type RunSpec } from '../runs/run';
-import { isWindowRun, type TimeRange, type WindowRun } from '../runs/window';
 import type { BaselineOutcome } from '../runs/verdict';
+import { isWindowRun, type TimeRange, type WindowRun } from '../runs/window';
 import { withFirstIds } from '../steps/comparison';
 import type { RunFailure, RunStatus, RunSummary } from '../steps/summary';
 import type { Database } from './database';

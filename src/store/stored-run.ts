@@ -9,7 +9,7 @@ import { Tally } from '../runs/tally';
 import { type GatedSummary, gateOnBaseline, judged } from '../runs/verdict';
 import type { Range } from '../steps/contracts';
 import type { RunSummary } from '../steps/summary';
-import { HEAD_PAGE, pages } from './pages';
+import { HEAD_PAGE, pages, rangesOf } from './pages';
 import type { Store } from './store';
 
 const NO_RESULTS = new Map<string, never>();
@@ -90,17 +90,6 @@ async function* readHeads(store: Store, run: RunRecord, names: readonly string[]
     }
     await yieldToEventLoop();
   }
-}
-
-/** Joins rising indexes that follow each other, so that their rows are read a page at a time. */
-function rangesOf(indexes: number[]): Range[] {
-  const ranges: Range[] = [];
-  for (const index of indexes) {
-    const last = ranges.at(-1);
-    if (last?.to === index) last.to++;
-    else ranges.push({ from: index, to: index + 1 });
-  }
-  return ranges;
 }
 
 /** A comparison reads every score itself, so a run that has completed need not be counted first. */

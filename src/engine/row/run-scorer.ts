@@ -10,8 +10,8 @@ import { keepsScores } from '../cache-setting';
 import { attempt, type Finished, type Retry } from './attempt';
 import { Purchases } from './purchases';
 import type { RowState } from './row-state';
-import type { SlotCall } from './slot-call';
 import { scoreTraceOnce } from './score-trace';
+import type { SlotCall } from './slot-call';
 import { WorkDir } from './work-dir';
 
 /** Scores the task's stored output. */
