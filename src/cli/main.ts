@@ -1,25 +1,16 @@
 #!/usr/bin/env node
 import { setFlagsFromString } from 'node:v8';
-import { EvalsError, messageOf } from '../common/errors';
+import { messageOf } from '../common/errors';
 import { redact } from '../common/secrets';
 import { warn } from '../common/warn';
 import { blameCurrentCall } from '../engine/row/current-call';
-import { meaningOf } from '../steps/failures';
-import { adviseDotenv, loadDotenv } from './dotenv';
+import { loadDotenv } from './dotenv';
 import { endCommand, refuseOtherEndings } from './ending';
 import { EXIT, hasVerdict, raiseExitCode } from './exit-codes';
+import { explain } from './explain';
 import { isSupervised, startBeating } from './supervisor/child';
 import { needsSupervisor, supervise } from './supervisor/supervise';
-import { flushOutput, note, outliveStreams, plain, whyStdoutFailed } from './terminal';
-
-function explain(error: unknown): void {
-  const isOurs = EvalsError.is(error);
-  const stack = process.env.EVALS_DEBUG && error instanceof Error ? error.stack : undefined;
-  const cause = !isOurs && error instanceof Error && error.cause !== undefined ? ` (${messageOf(error.cause)})` : '';
-  note(`error: ${plain(redact(stack ?? messageOf(error) + cause))}`);
-  adviseDotenv(messageOf(error));
-  raiseExitCode(isOurs && meaningOf(error.type).refusal ? EXIT.refused : EXIT.failed);
-}
+import { flushOutput, note, outliveStreams, whyStdoutFailed } from './terminal';
 
 /** A reader that went away has seen enough. Any other loss of output fails a command that had nothing else to give. */
 function explainLostOutput(): void {

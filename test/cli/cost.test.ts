@@ -32,19 +32,19 @@ test('tokens and dollars equal the ledger after a kill and a retry, and a limit 
     return books.bill(call, call.body.model === 'judge' ? '{"score": 1}' : call.prompt);
   });
   const rows = `input\n${Array.from({ length: 6 }, (_, index) => `q${index}\n`).join('')}`;
-  const { folder, start, cli } = project({ 'qa.eval.ts': definition, 'rows.csv': rows }, { MODEL_URL: server.url });
+  const { folder, start, call } = project({ 'qa.eval.ts': definition, 'rows.csv': rows }, { MODEL_URL: server.url });
 
   const killed = start(['run', 'qa.eval.ts', '--id', 'one']);
   await waitFor(() => stuck === 2);
   await killed.kill('SIGKILL');
 
   isStuck = false;
-  const [summary] = (await cli(['retry', 'one', '--json'])).json;
+  const [summary] = (await call(['retry', 'one', '--json'])).json;
   const { totals } = books.close();
   expect(summary).toMatchObject(totals);
   expect(summary.calls).toEqual({ made: 18, reused: 2 });
 
-  const { stdout } = await cli(['run', 'qa.eval.ts', '--limit', '2', '--markdown', 'summary.md']);
+  const { stdout } = await call(['run', 'qa.eval.ts', '--limit', '2', '--markdown', 'summary.md']);
   expect(stdout).toMatch('Calls   0 made, 6 reused\nCost    $0.00\n');
   const [, estimate] = stdout.match(/All 6 rows would cost about \$([\d.]+), going by 2 rows and reusing nothing/);
   expect(Number(estimate)).toBeCloseTo(totals.cost.usd, 4);

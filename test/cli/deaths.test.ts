@@ -25,7 +25,7 @@ function setUp(options) {
 test.concurrent(
   'rows that exit, run out of memory or block are errors that say so, and the others finish',
   async () => {
-    const { cli, paid } = setUp(`
+    const { call, cli, paid } = setUp(`
     dataset: rows('before', 'exit', 'memory', 'block', 'beside', 'after'),
     concurrency: 4,
     // Long enough for a slow machine to fill the heap.
@@ -43,7 +43,7 @@ test.concurrent(
     const { code, json } = await cli(['run', 'a.ts', '--json'], { NODE_OPTIONS: '--max-old-space-size=200' });
     expect([code, json]).toMatchObject([1, [{ rows: { passed: 3, error: 3 } }]]);
 
-    const errors = (await cli(['show', json[0].runId, '--status', 'error', '--json'])).json;
+    const errors = (await call(['show', json[0].runId, '--status', 'error', '--json'])).json;
     expect(errors).toMatchObject([
       { id: 'exit', cause: 'process died', error: expect.stringContaining('called process.exit(0)') },
       { id: 'memory', cause: 'process died', error: expect.stringContaining('SIGABRT, as happens when it runs out') },

@@ -11,7 +11,7 @@ import { waitFor } from '../support/wait';
 const EXAMPLE = readFileSync(join(ROOT, 'examples/monitor/support.monitor.ts'), 'utf8');
 
 test("dev scores the example's traces as they arrive, serves other commands, and keeps its state", async () => {
-  const { cli, folder, start } = project({ 'live.ts': EXAMPLE.replace("'10s'", "'2s'") }, EMBEDDED);
+  const { call, folder, start } = project({ 'live.ts': EXAMPLE.replace("'10s'", "'2s'") }, EMBEDDED);
   const [port, temporalPort, uiPort] = [await freePort(), await freePort(), await freePort()];
   const command = `dev live.ts --port ${port} --temporal-port ${temporalPort} --ui-port ${uiPort}`.split(' ');
   let dev = start(command);
@@ -25,21 +25,21 @@ test("dev scores the example's traces as they arrive, serves other commands, and
     sender.kill();
     return store.close();
   });
-  const scored = (await cli(['list', '--status', 'completed', '--json'])).json.find(hasScores);
+  const scored = (await call(['list', '--status', 'completed', '--json'])).json.find(hasScores);
   expect(scored.scorers.map(({ name }) => name)).toEqual(['answered', 'brief', 'latency', 'output-tokens']);
-  const [row] = (await cli(['show', scored.runId, '--rows', '--json'])).json;
-  expect((await cli(['traces', 'show', row.id, '--json'])).json).toMatchObject([
+  const [row] = (await call(['show', scored.runId, '--rows', '--json'])).json;
+  expect((await call(['traces', 'show', row.id, '--json'])).json).toMatchObject([
     { traceId: row.id, input: row.input, service: 'support-bot' },
   ]);
 
-  expect(await cli(command)).toMatchObject({ code: 2, stderr: expect.stringContaining('already running') });
-  expect((await cli(['monitor', 'pause', 'support-live'])).code).toBe(0);
+  expect(await call(command)).toMatchObject({ code: 2, stderr: expect.stringContaining('already running') });
+  expect((await call(['monitor', 'pause', 'support-live'])).code).toBe(0);
   expect((await dev.kill('SIGINT')).code).toBe(0);
   expect(await isListening(temporalPort)).toBe(false);
 
   dev = start(command);
   await dev.prints(/Trace intake/);
-  expect((await cli(['monitor', 'list', '--json'])).json).toMatchObject([
+  expect((await call(['monitor', 'list', '--json'])).json).toMatchObject([
     { key: 'support-live', every: 2000, paused: true },
   ]);
   await dev.kill('SIGINT');
@@ -62,8 +62,8 @@ test('monitor run scores imported traces with no schedule', async () => {
   const resourceSpans = [
     { resource: { attributes: [attribute('service.name', 'support-bot')] }, scopeSpans: [{ spans: [span] }] },
   ];
-  const { cli } = project({ 'live.ts': EXAMPLE, 'export.json': JSON.stringify({ resourceSpans }) });
-  expect((await cli(['traces', 'import', 'export.json'])).stdout).toContain('2025-03-01T12:30:00');
+  const { call, cli } = project({ 'live.ts': EXAMPLE, 'export.json': JSON.stringify({ resourceSpans }) });
+  expect((await call(['traces', 'import', 'export.json'])).stdout).toContain('2025-03-01T12:30:00');
   const { code, json } = await cli(
     'monitor run live.ts --from 2025-03-01 --to 2025-03-01T14:00+01:00 --id march --json'.split(' '),
   );
@@ -71,11 +71,11 @@ test('monitor run scores imported traces with no schedule', async () => {
     0,
     { rows: { passed: 1 }, window: { to: '2025-03-01T13:00:00.000Z', seen: 1 } },
   ]);
-  expect(await cli('monitor run live.ts --from 2025-03-02 --to 2025-03-03 --id march'.split(' '))).toMatchObject({
+  expect(await call('monitor run live.ts --from 2025-03-02 --to 2025-03-03 --id march'.split(' '))).toMatchObject({
     code: 2,
     stderr: expect.stringContaining('Another window needs a new id'),
   });
-  expect(await cli('monitor run live.ts --from 2025-02-30 --to 2025-04-01'.split(' '))).toMatchObject({
+  expect(await call('monitor run live.ts --from 2025-02-30 --to 2025-04-01'.split(' '))).toMatchObject({
     code: 2,
     stderr: expect.stringContaining('--from'),
   });

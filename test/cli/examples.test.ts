@@ -19,7 +19,7 @@ test('the examples of an agent, retrieval, classes and an image pass with no key
 
 test('the example of stand-in models finds the best one, and what it costs', async () => {
   const file = join(ROOT, 'examples/models/orders.eval.ts');
-  const { code, stdout } = await project().cli(['run', file, '--matrix', 'model=small,large', '--limit', '20']);
+  const { code, stdout } = await project().call(['run', file, '--matrix', 'model=small,large', '--limit', '20']);
   expect(code).toBe(0);
   expect(stdout).toMatch(/^model=small +0\.55 .* \$0\.0167 .* 0\nmodel=large +★ 0\.9 .* \$0\.54 /m);
 });
@@ -30,26 +30,26 @@ test('the example of a judge is found too lenient, and is improved from its bund
   // A second judge, which is not edited, tells of every call that it gets.
   const source = example('quotes.eval.ts').replace(
     'scorers: [',
-    `scorers: [judge('other', { rubric: 'Any.', minPassRate: 0, model: { ...model, generate: (request) => (console.error('paid'), model.generate(request)) } }), `,
+    `scorers: [judge('other', { rubric: 'Any.', minPassRate: 0, model: { ...model, generate: (request) => (process.stderr.write('paid'), model.generate(request)) } }), `,
   );
   const scorer = ['--scorer', 'good-quote'];
   const first = project({ 'quotes.eval.ts': source, 'a.csv': example('made-up-annotations.csv') });
-  expect((await first.cli(['run', 'quotes.eval.ts', '--id', 'first'])).stderr).toContain('paid');
+  expect((await first.call(['run', 'quotes.eval.ts', '--id', 'first'])).stderr).toContain('paid');
   const store = await Store.open('default', join(first.folder, '.evals/evals.db'));
   const { spec } = await store.runs.get('first').finally(() => store.close());
   expect(spec.rubrics['good-quote']).toBe('The answer gives the customer a total.');
   expect(JSON.stringify(spec.config)).not.toContain('gives the customer');
-  const sheet = await first.cli(['annotate', 'first', ...scorer, '--sample', '2']);
+  const sheet = await first.call(['annotate', 'first', ...scorer, '--sample', '2']);
   expect(sheet.stdout).toMatch(/^"id",.*\n"order-77",.*\n"order-102",.*\n$/);
-  await first.cli(['annotate', 'first', 'a.csv', ...scorer, '--random']);
-  const { code, stdout } = await first.cli(['calibrate', 'first', ...scorer]);
+  await first.call(['annotate', 'first', 'a.csv', ...scorer, '--random']);
+  const { code, stdout } = await first.call(['calibrate', 'first', ...scorer]);
   expect(code).toBe(0);
   expect(stdout).toMatch(/^Judge's pass rate +81\.3% .*\nCorrected pass rate +63\.6% +53\.1% to 75% /m);
   expect(stdout).toContain('The judge is too lenient');
-  const bundle = (await first.cli(['report', 'first', 'out', '--json'])).json[0].outputDir;
+  const bundle = (await first.call(['report', 'first', 'out', '--json'])).json[0].outputDir;
 
   const second = project({ 'quotes.eval.ts': source.replace('the customer a total', 'the expected total') });
-  const before = await second.cli(['calibrate', bundle, ...scorer, '--min-kappa', '0.8', '--json']);
+  const before = await second.call(['calibrate', bundle, ...scorer, '--min-kappa', '0.8', '--json']);
   expect(before.code).toBe(1);
   expect(before.json).toEqual([
     {
@@ -68,9 +68,9 @@ test('the example of a judge is found too lenient, and is improved from its bund
     },
   ]);
 
-  const rescore = await second.cli(['rescore', bundle, '--file', 'quotes.eval.ts', '--report', 'out']);
+  const rescore = await second.call(['rescore', bundle, '--file', 'quotes.eval.ts', '--report', 'out']);
   expect(rescore.stderr).not.toContain('paid');
-  const after = await second.cli(['calibrate', 'quotes@latest', ...scorer, '--min-kappa', '0.8']);
+  const after = await second.call(['calibrate', 'quotes@latest', ...scorer, '--min-kappa', '0.8']);
   expect(after).toMatchObject({ code: 0, stdout: expect.stringContaining('The judge agrees well with people') });
   const outputsIdOf = (dir) => JSON.parse(readFileSync(join(dir, 'run.json'), 'utf8')).outputsId;
   expect(outputsIdOf(join(second.folder, 'out'))).toBe(outputsIdOf(bundle));

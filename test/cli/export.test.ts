@@ -11,7 +11,7 @@ import { project } from '../support/project';
 import { bundleOf, filesUnder, storedRun } from '../support/stored-runs';
 
 const KEY = 'key-0123456789-very-secret';
-let model, folder, cli;
+let model, folder, call, cli;
 
 beforeAll(async () => {
   // A server that repeats the key, once in an answer and once in an error.
@@ -19,7 +19,7 @@ beforeAll(async () => {
     if (prompt === 'q2') return { status: 401, body: { error: { message: `Refused ${authorization}` } } };
     return prompt === 'q1' ? `=1+1 ${authorization}` : answerTo(prompt);
   });
-  ({ folder, cli } = project(
+  ({ folder, call, cli } = project(
     { 'qa.ts': evalFile(), 'mine/notes.txt': 'mine' },
     { MODEL_URL: model.url, MODEL_KEY: KEY },
   ));
@@ -27,7 +27,7 @@ beforeAll(async () => {
 afterAll(() => model.close());
 
 test('a folder that is no bundle is refused before any model call', async () => {
-  expect(await cli(['run', 'qa.ts', '--report', 'mine'])).toMatchObject({
+  expect(await call(['run', 'qa.ts', '--report', 'mine'])).toMatchObject({
     code: 2,
     stderr: expect.stringContaining(`${join(folder, 'mine')} has files and is not a bundle`),
   });
@@ -44,7 +44,7 @@ test('so is a file that could not be written, and several runs in the place of o
 });
 
 test('a run that misses its gate writes every export with no key in it, and report writes the bundle again', async () => {
-  const run = await cli('run qa.ts --report ci/bundle --junit ci/junit.xml --markdown ci/summary.md'.split(' '));
+  const run = await call('run qa.ts --report ci/bundle --junit ci/junit.xml --markdown ci/summary.md'.split(' '));
   expect(run).toMatchObject({
     code: 1,
     stdout: expect.stringContaining(`Report  ${join(folder, 'ci/bundle/report.html')}`),
@@ -57,7 +57,7 @@ test('a run that misses its gate writes every export with no key in it, and repo
   expect(holding(KEY)).toEqual([]);
   expect(holding('redacted')).toEqual(['bundle/report.html', 'bundle/rows.jsonl', 'junit.xml', 'summary.md']);
 
-  const { code, json } = await cli(['report', 'qa@latest', 'again', '--no-dashboard', '--json']);
+  const { code, json } = await call(['report', 'qa@latest', 'again', '--no-dashboard', '--json']);
   expect([code, json]).toEqual([0, [{ outputDir: join(folder, 'again') }]]);
   expect(readFileSync(join(folder, 'again/rows.jsonl'), 'utf8')).toBe(files['bundle/rows.jsonl']);
 });
@@ -65,10 +65,10 @@ test('a run that misses its gate writes every export with no key in it, and repo
 test('show reads a moved bundle with no store, and names where it is now', async () => {
   const elsewhere = project();
   renameSync(await bundleOf([1, { scores: [0], output: '=1+1' }, { error: 'No.' }]), join(elsewhere.folder, 'moved'));
-  const { stdout } = await elsewhere.cli(['show', 'moved']);
+  const { stdout } = await elsewhere.call(['show', 'moved']);
   expect(stdout).toMatch(/1 passed, 1 failed, 1 error.*row r2: No\./s);
   expect(stdout).toContain(`show ${join(elsewhere.folder, 'moved')} --status failed`);
-  const csv = await elsewhere.cli(['show', 'moved', '--rows', '--csv']);
+  const csv = await elsewhere.call(['show', 'moved', '--rows', '--csv']);
   expect(parse(csv.stdout, { columns: true }).map(({ output }) => output)).toEqual(['an answer', "'=1+1", '']);
   expect(readdirSync(elsewhere.folder).sort()).toEqual(['moved', 'node_modules']);
 });

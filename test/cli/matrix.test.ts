@@ -16,12 +16,12 @@ export default defineEvaluation({
 });
 `;
 
-const { folder, cli } = project({ 'qa.eval.ts': DEFINITION });
+const { folder, call } = project({ 'qa.eval.ts': DEFINITION });
 const read = (name) => readFileSync(join(folder, name), 'utf8');
 let server, answer;
 beforeAll(async () => (server = await startModelServer(({ body, prompt }) => answer(body.model, prompt))));
 afterAll(() => server.close());
-const run = (flags) => cli(['run', 'qa.eval.ts', ...flags.split(' ')], { MODEL_URL: server.url });
+const run = (flags) => call(['run', 'qa.eval.ts', ...flags.split(' ')], { MODEL_URL: server.url });
 
 test('variants fail alone, continue under one id, and are exported and compared one by one', async () => {
   const id = `pick-${process.pid}`;
@@ -63,12 +63,12 @@ test('variants fail alone, continue under one id, and are exported and compared 
     [`${id}-${folders[1]}`, true],
   ];
   expect(outcomes(third.json.map(({ comparison }) => comparison))).toEqual([...expected, undefined]);
-  const folderWise = await cli(['compare', 'base', 'next', '--json']);
+  const folderWise = await call(['compare', 'base', 'next', '--json']);
   expect(outcomes(folderWise.json)).toEqual(expected.toReversed());
   expect(folderWise.stderr).toMatch(/no candidate for \S+model=locked\.\n/);
 
   const runs = ['base/qa/model=good', 'qa@latest:model=new', 'qa@latest:model=good'];
-  const all = await cli(['compare', ...runs, '--html', 'all.html']);
+  const all = await call(['compare', ...runs, '--html', 'all.html']);
   expect(all.code).toBe(1);
   expect(all.stdout).toMatch(/^model=good \(pick-.*★ 1 .*\nmodel=new +★ 1 .*\nmodel=good \(qa-.* 0 \(/m);
   expect(read('all.html')).toContain('Against');

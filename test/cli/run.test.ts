@@ -23,7 +23,7 @@ test('the example passes on an embedded server, with nothing on stderr', async (
 describeWithSamples('the example on GSM8K', () => {
   test('gives 742 of 1,319', async () => {
     const file = samplePath('datasets/gsm8k-175b-verification.jsonl');
-    const { code, stdout } = await project().cli(['run', EXAMPLE, '--param', `file=${file}`]);
+    const { code, stdout } = await project().call(['run', EXAMPLE, '--param', `file=${file}`]);
     expect(code).toBe(0);
     expect(stdout).toMatch(/0\.563 +0\.536 to 0\.589 +742 of 1,319/);
   });
@@ -63,8 +63,8 @@ describe('a run with a wrong row and an error, and what follows', () => {
 
   test('show gives the missed gate and the errors by cause, with no escape sequence and no key', async () => {
     const [summary, rows] = await Promise.all([
-      folder.cli(['show', 'qa@latest:branch=main']),
-      folder.cli(['show', id, '--rows']),
+      folder.call(['show', 'qa@latest:branch=main']),
+      folder.call(['show', id, '--rows']),
     ]);
     expect(summary.stdout).toContain('pass rate 0.5 is under minPassRate 1');
     expect(summary.stdout).toMatch(/1 × HTTP 401 in the task\n +row r2: .*Bad key \[redacted\]/);
@@ -78,7 +78,7 @@ describe('a run with a wrong row and an error, and what follows', () => {
   });
 
   test('show --rows --json prints a line per row, and list filters', async () => {
-    const { json } = await folder.cli(['show', id, '--rows', '--json']);
+    const { json } = await folder.call(['show', id, '--rows', '--json']);
     expect(json.map(({ status }) => status)).toEqual(['passed', 'failed', 'error', 'passed']);
     expect(json[0]).toMatchObject({
       id: 'r0',
@@ -87,13 +87,13 @@ describe('a run with a wrong row and an error, and what follows', () => {
       output: 'a0',
       scores: [{ name: 'exact-match', score: 1 }],
     });
-    expect((await folder.cli(['list', '--key', 'qa', '--status', 'completed'])).stdout).toContain(id);
-    expect((await folder.cli(['list', '--status', 'failed', '--json'])).json).toEqual([]);
-    expect((await folder.cli(['list', '--json'], { TEMPORAL_NAMESPACE: 'other' })).json).toEqual([]);
+    expect((await folder.call(['list', '--key', 'qa', '--status', 'completed'])).stdout).toContain(id);
+    expect((await folder.call(['list', '--status', 'failed', '--json'])).json).toEqual([]);
+    expect((await folder.call(['list', '--json'], { TEMPORAL_NAMESPACE: 'other' })).json).toEqual([]);
   });
 
   test('a changed configuration is refused, with the three ways on', async () => {
-    const { code, stderr } = await folder.cli(['run', 'qa.eval.ts', '--id', id], { MODEL: 'newer' });
+    const { code, stderr } = await folder.call(['run', 'qa.eval.ts', '--id', id], { MODEL: 'newer' });
     expect(code).toBe(2);
     expect(stderr).toMatch(/Changed: model.*rescore.*new id.*--allow-changed/);
     expect(model.calls).toHaveLength(4);
@@ -115,12 +115,12 @@ describe('a run with a wrong row and an error, and what follows', () => {
         `scorer('some', ({ output, trace }) => output.length > 0 && trace.usage.inputTokens === 10)`,
       ),
     );
-    const { code, json } = await folder.cli(['rescore', id, '--json'], { MODEL: 'newer' });
+    const { code, json } = await folder.call(['rescore', id, '--json'], { MODEL: 'newer' });
     expect([code, model.calls.length]).toEqual([0, 5]);
     expect(json[0]).toMatchObject({ scorers: [{ name: 'some', scored: 4, mean: 1 }], usage: { inputTokens: 0 } });
     expect(json[0].runId).not.toBe(id);
 
-    const mixed = await folder.cli(['retry', id, '--allow-changed', '--json']);
+    const mixed = await folder.call(['retry', id, '--allow-changed', '--json']);
     expect([mixed.code, mixed.json[0].scorers[0].name, model.calls.length]).toEqual([0, 'some', 5]);
   });
 });
@@ -128,7 +128,7 @@ describe('a run with a wrong row and an error, and what follows', () => {
 test('a failed run exits with 3, still prints its line, and points to retry and not to the UI', async () => {
   const model = await startModelServer(() => ({ status: 403 }));
   const { code, json } = await project({ 'qa.eval.ts': evalFile() }, { MODEL_URL: model.url })
-    .cli(['run', 'qa.eval.ts', '--json'])
+    .call(['run', 'qa.eval.ts', '--json'])
     .finally(model.close);
   expect([code, json[0].status, json[0].failure.type]).toEqual([3, 'failed', 'NoRowsPersisted']);
   expect(json[0].failure.message).toContain(`temporal-evals retry ${json[0].runId}`);
@@ -151,7 +151,7 @@ test('several evaluations each get their own params and line', async () => {
   const file = definition(
     `[define({ key: 'one', params: z.object({ n: z.number() }) }), define({ key: 'two', params: z.object({}) })]`,
   );
-  const { code, json } = await project({ 'a.ts': file }).cli([
+  const { code, json } = await project({ 'a.ts': file }).call([
     'run',
     'a.ts',
     '--param',
@@ -188,7 +188,7 @@ test('a terminal gets a progress bar with counts and an ETA', async () => {
 });
 
 describe('a mistake exits with 2, names its cause and shows no stack trace', () => {
-  const { cli } = project({
+  const { call, cli } = project({
     'good.ts': definition('[define({}), define({ key: "j" })]'),
     'syntax.ts': 'export default {{',
     'throws.ts': '\nconst nothing: any = undefined;\nnothing.field;',
@@ -200,7 +200,6 @@ describe('a mistake exits with 2, names its cause and shows no stack trace', () 
     'dataset.ts': definition(`define({ dataset: () => JSON.parse('{oops') })`),
   });
   test.each([
-    ['run missing.ts', 'There is no file missing.ts'],
     ['run syntax.ts', /syntax\.ts:1/],
     ['run throws.ts', /reading 'field'.*throws\.ts:3/],
     ['run nothing.ts', 'default export'],
@@ -214,17 +213,22 @@ describe('a mistake exits with 2, names its cause and shows no stack trace', () 
     ['show nope', 'There is no run "nope"'],
     ['frobnicate', 'unknown command'],
   ])('%s', async (command, cause) => {
-    const { code, stdout, stderr } = await cli(command.split(' '));
+    const { code, stdout, stderr } = await call(command.split(' '));
     expect({ code, stdout, stderr }).toEqual({ code: 2, stdout: '', stderr: expect.stringMatching(cause) });
     expect(stderr).not.toMatch(/^\s+at /m);
+  });
+
+  test('run missing.ts, whose code comes by way of the supervisor', async () => {
+    const stderr = 'error: There is no file missing.ts.\n';
+    expect(await cli(['run', 'missing.ts'])).toEqual({ code: 2, stdout: '', stderr });
   });
 });
 
 test('init writes an evaluation that passes, and never overwrites it', async () => {
-  const { cli, folder } = project({ '.gitignore': 'dist' });
-  expect((await cli(['init'])).code).toBe(0);
-  expect((await cli(['run', 'hello.eval.ts'])).code).toBe(0);
-  expect((await cli(['init'])).code).toBe(2);
-  await cli(['init', 'evals/second.eval.ts']);
+  const { call, folder } = project({ '.gitignore': 'dist' });
+  expect((await call(['init'])).code).toBe(0);
+  expect((await call(['run', 'hello.eval.ts'])).code).toBe(0);
+  expect((await call(['init'])).code).toBe(2);
+  await call(['init', 'evals/second.eval.ts']);
   expect(readFileSync(join(folder, '.gitignore'), 'utf8')).toBe('dist\n.evals/\n');
 });

@@ -14,9 +14,12 @@ import { collect } from '../support/wait';
 const HOUR = 3_600_000;
 
 test('a trace is found, becomes a dataset, and is forgotten', async () => {
-  const { folder, cli, write } = project();
+  const { folder, call, write } = project();
   const location = join(folder, '.evals/evals.db');
-  expect(await cli(['forget', '--trace', 'a'])).toMatchObject({ code: 2, stderr: expect.stringContaining('no store') });
+  expect(await call(['forget', '--trace', 'a'])).toMatchObject({
+    code: 2,
+    stderr: expect.stringContaining('no store'),
+  });
 
   const now = Date.now();
   const spans = [1, 3].map((hours) =>
@@ -34,8 +37,8 @@ test('a trace is found, becomes a dataset, and is forgotten', async () => {
   await store.close();
 
   const [listed, failed] = await Promise.all([
-    cli(['traces', 'list', '--since', '2h', '--where', 'user.id=ann', '--dataset']),
-    cli(['traces', 'list', '--monitor', 'live', '--status', 'failed', '--json']),
+    call(['traces', 'list', '--since', '2h', '--where', 'user.id=ann', '--dataset']),
+    call(['traces', 'list', '--monitor', 'live', '--status', 'failed', '--json']),
   ]);
   expect(failed.json).toMatchObject([{ traceId: recent, runId: window, status: 'failed' }]);
   write('bad.jsonl', listed.stdout);
@@ -52,15 +55,15 @@ test('a trace is found, becomes a dataset, and is forgotten', async () => {
     },
   ]);
 
-  const forgotten = await cli(['forget', '--where', 'user.id=ann']);
+  const forgotten = await call(['forget', '--where', 'user.id=ann']);
   expect(forgotten).toMatchObject({ code: 0, stdout: expect.stringMatching(/Forgot 2 traces.*2 rows in 1 run/s) });
   expect(await storeText(location)).not.toContain('zebrafinch');
-  expect(await cli(['show', window, '--dataset'])).toMatchObject({
+  expect(await call(['show', window, '--dataset'])).toMatchObject({
     stdout: '',
     stderr: expect.stringContaining('Left out 2'),
   });
-  expect((await cli(['delete', window, 'mistyped'])).code).toBe(2);
-  expect((await cli(['prune', '--older-than', '0'])).stdout).toContain('Deleted 1 run with 2 rows');
+  expect((await call(['delete', window, 'mistyped'])).code).toBe(2);
+  expect((await call(['prune', '--older-than', '0'])).stdout).toContain('Deleted 1 run with 2 rows');
 });
 
 test("a trace's test has its earlier turns and its scores, and needs an input", () => {

@@ -18,12 +18,12 @@ test('each trial is checkpointed, retried and rescored by itself', async () => {
   const model = await startModelServer(({ prompt, attempt }) =>
     prompt === 'b' && attempt === 2 ? { status: 400 } : 'ok',
   );
-  const { cli } = project({ 'qa.eval.ts': FILE }, { MODEL_URL: model.url });
+  const { call } = project({ 'qa.eval.ts': FILE }, { MODEL_URL: model.url });
   try {
-    const [first] = (await cli(['run', 'qa.eval.ts', '--id', 'one', '--trials', '3', '--limit', '2', '--json'])).json;
+    const [first] = (await call(['run', 'qa.eval.ts', '--id', 'one', '--trials', '3', '--limit', '2', '--json'])).json;
     expect(first).toMatchObject({ trials: 3, rows: { total: 6, error: 1 } });
 
-    const refused = await cli(['run', 'qa.eval.ts', '--id', 'one', '--trials', '2']);
+    const refused = await call(['run', 'qa.eval.ts', '--id', 'one', '--trials', '2']);
     expect([refused.code, refused.stderr]).toEqual([2, expect.stringContaining('keeps its 3 trials')]);
 
     const figures = {
@@ -33,13 +33,13 @@ test('each trial is checkpointed, retried and rescored by itself', async () => {
       rows: { passed: 4, failed: 2 },
       scorers: [{ passAll: [2 / 3, 0.5, 0.5] }],
     };
-    expect((await cli(['retry', 'one', '--json'])).json).toMatchObject([figures]);
-    expect((await cli(['rescore', 'one', '--id', 'two', '--json'])).json).toMatchObject([figures]);
+    expect((await call(['retry', 'one', '--json'])).json).toMatchObject([figures]);
+    expect((await call(['rescore', 'one', '--id', 'two', '--json'])).json).toMatchObject([figures]);
     expect(model.calls).toHaveLength(7);
 
-    const rows = (await cli(['show', 'two', '--rows', '--json'])).json;
+    const rows = (await call(['show', 'two', '--rows', '--json'])).json;
     expect(rows.map(({ id, trial }) => id + trial)).toEqual(['a0', 'a1', 'a2', 'b0', 'b1', 'b2']);
-    expect((await cli(['show', 'two', '--by', 'isFirst', '--json'])).json).toMatchObject([
+    expect((await call(['show', 'two', '--by', 'isFirst', '--json'])).json).toMatchObject([
       { value: false, rows: { total: 3, passed: 1 } },
       { value: true, rows: { total: 3, passed: 3 } },
     ]);

@@ -37,18 +37,18 @@ test.concurrent("an exception that nothing catches is its own row's error", asyn
 });
 
 test.concurrent('loading a script that calls evaluate() starts no run', async () => {
-  const { cli, folder } = project({
+  const { call, folder } = project({
     paid: '',
     'script.mts': file('({ input }) => (pay(input), input)', { after: 'await evaluate(definition);' }),
   });
-  expect(await cli(['run', 'script.mts'])).toMatchObject({ code: 2, stderr: expect.stringContaining('{ id }') });
+  expect(await call(['run', 'script.mts'])).toMatchObject({ code: 2, stderr: expect.stringContaining('{ id }') });
   expect(paidIn(folder)).toEqual(['']);
 });
 
 test.concurrent(
   "tsconfig paths resolve, params are each row's own, and a key of the environment is masked",
   async () => {
-    const { cli } = project(
+    const { call } = project(
       {
         'tsconfig.json': JSON.stringify({ compilerOptions: { paths: { '@/*': ['./src/*'] } } }),
         'src/agent.ts': 'export const agent = (seen: string[]) => `${seen.push("x")} ${process.env.MY_API_KEY}`;',
@@ -59,14 +59,14 @@ test.concurrent(
       },
       { MY_API_KEY: 'key-0123456789-very-secret' },
     );
-    await cli(['run', 'a.ts']);
-    const { json } = await cli(['show', 'k@latest', '--rows', '--json']);
+    await call(['run', 'a.ts']);
+    const { json } = await call(['show', 'k@latest', '--rows', '--json']);
     expect(json.map(({ output }) => output)).toEqual(Array(300).fill('1 [redacted]'));
   },
 );
 
 test.concurrent('a quoted glob finds definitions, which import JSX and filter a file beside them', async () => {
-  const { cli } = project({
+  const { call } = project({
     'node_modules/react/jsx-runtime.js': 'exports.jsx = (tag, { children }) => `<${tag}>${children}</${tag}>`;',
     'node_modules/other/skipped.eval.ts': 'throw new Error("loaded")',
     'lib/bold.tsx': 'export const bold = <T,>(text: T) => <b>{text}</b>;',
@@ -87,14 +87,14 @@ test.concurrent('a quoted glob finds definitions, which import JSX and filter a 
       options: 'dataset: rows, scorers: [exactMatch()]',
     }),
   });
-  const { code, json } = await cli(['run', '**/*.eval.ts', 'evals/deep/a.eval.ts', '--json']);
+  const { code, json } = await call(['run', '**/*.eval.ts', 'evals/deep/a.eval.ts', '--json']);
   expect([code, json]).toMatchObject([0, [{ rows: { total: 1, passed: 1 } }]]);
 });
 
 test.concurrent('a run that began with --limit says so when it is continued, and refuses another limit', async () => {
-  const { cli } = project({ 'a.ts': file('({ input }) => input') });
+  const { call } = project({ 'a.ts': file('({ input }) => input') });
   const id = randomUUID();
-  const run = (...flags) => cli(['run', 'a.ts', '--id', id, ...flags]);
+  const run = (...flags) => call(['run', 'a.ts', '--id', id, ...flags]);
   await run('--limit', '1');
   expect((await run()).stderr).toContain('began with --limit 1');
   expect(await run('--limit', '2')).toMatchObject({ code: 2, stderr: expect.stringContaining('needs a new id') });

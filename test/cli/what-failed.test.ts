@@ -47,8 +47,8 @@ export default defineEvaluation({
 
 test('from a missing key, by way of --dotenv and --failed-in, to the one row that fails', async () => {
   const files = { 'qa.eval.ts': DEFINITION, '.env': '\uFEFFQA_WORD=file\r\n  \r\nQA_KEY="abc"\r\n' };
-  const { cli } = project(files, { QA_WORD: 'shell' });
-  const first = await cli(['run', 'qa.eval.ts', '--where', 'isLate=true']);
+  const { call, cli } = project(files, { QA_WORD: 'shell' });
+  const first = await call(['run', 'qa.eval.ts', '--where', 'isLate=true']);
   expect(first.stderr).toContain('pass --dotenv .env');
 
   const { code, stdout } = await cli(['run', 'qa.eval.ts', '--dotenv', '.env', '--failed-in', '@latest']);
@@ -56,9 +56,9 @@ test('from a missing key, by way of --dotenv and --failed-in, to the one row tha
   expect(stdout).toMatch(/Failing rows\n {2}b\n[^]*exact-match: 0 \(Expected "shell", got "abc"\.\)/);
   expect(code).toBe(1);
 
-  const none = await cli(['show', 'qa@latest', '--status', 'error']);
+  const none = await call(['show', 'qa@latest', '--status', 'error']);
   expect(none.stdout).toBe('No row has the status error. The run has 1 passed, 1 failed.\n');
-  const one = await cli(['show', 'qa@latest', '--only', 'c', '--json']);
+  const one = await call(['show', 'qa@latest', '--only', 'c', '--json']);
   expect(one.json).toMatchObject([{ id: 'c', output: 'shell' }]);
 });
 

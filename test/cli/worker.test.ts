@@ -25,7 +25,7 @@ async function setUp() {
 }
 
 test('start warns with no worker; a worker then serves the run, a retry and metrics', async () => {
-  const { name, queue, cli, start, write } = await setUp();
+  const { name, queue, call, start, write } = await setUp();
   let broken = true;
   reply = ({ prompt, attempt }) =>
     prompt === 'q0' && attempt === 1 ? { status: 503 } : prompt === 'q1' && broken ? { status: 400 } : answerTo(prompt);
@@ -38,7 +38,7 @@ test('start warns with no worker; a worker then serves the run, a retry and metr
 
   broken = false;
   write('qa.eval.ts', 'A deployed run needs no file.');
-  const retried = await cli(['retry', name]);
+  const retried = await call(['retry', name]);
   expect([retried.code, retried.stderr]).toEqual([0, expect.not.stringContaining('no worker')]);
 
   const metrics = await (await fetch(`http://127.0.0.1:${port}/metrics`)).text();
@@ -58,28 +58,28 @@ test('start warns with no worker; a worker then serves the run, a retry and metr
 });
 
 test('SIGTERM lets rows in progress finish, and a terminated run does not stay running', async () => {
-  const { model, name, queue, cli, start } = await setUp();
+  const { model, name, queue, call, start } = await setUp();
   const worker = start(['worker', 'qa.eval.ts', ...queue]);
   reply = ({ prompt }) => worker.prints(/Stopping/).then(() => answerTo(prompt));
-  await cli(['start', 'qa', '--id', name, ...queue]);
+  await call(['start', 'qa', '--id', name, ...queue]);
   await waitFor(() => model.calls.length === 4);
   expect((await worker.kill('SIGTERM')).code).toBe(0);
-  expect((await cli(['show', name, '--json'])).json).toMatchObject([{ status: 'running', rows: { passed: 4 } }]);
+  expect((await call(['show', name, '--json'])).json).toMatchObject([{ status: 'running', rows: { passed: 4 } }]);
 
   const connection = await Connection.connect({ address: process.env.EVALS_TEST_TEMPORAL_ADDRESS });
   await new Client({ connection }).workflow.getHandle(name).terminate();
   await connection.close();
-  expect((await cli(['list', '--json'])).json).toMatchObject([{ status: 'failed', failure: { type: 'Terminated' } }]);
+  expect((await call(['list', '--json'])).json).toMatchObject([{ status: 'failed', failure: { type: 'Terminated' } }]);
 });
 
 test('start says what it needs when no server is known, and when the server is not there', async () => {
-  const { cli } = project();
-  expect(await cli(['start', 'qa'], EMBEDDED)).toMatchObject({
+  const { call } = project();
+  expect(await call(['start', 'qa'], EMBEDDED)).toMatchObject({
     code: 2,
     stderr: expect.stringContaining('TEMPORAL_ADDRESS'),
   });
   const address = `127.0.0.1:${await freePort()}`;
-  expect(await cli(['start', 'qa'], { TEMPORAL_ADDRESS: address })).toMatchObject({
+  expect(await call(['start', 'qa'], { TEMPORAL_ADDRESS: address })).toMatchObject({
     code: 3,
     stderr: expect.stringContaining(`Cannot reach Temporal at ${address}`),
   });

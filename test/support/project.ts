@@ -15,6 +15,11 @@ export const EMBEDDED = { TEMPORAL_ADDRESS: undefined };
 /** A run reports its progress on stderr only when it is slow, which depends on the machine. */
 export const withoutProgress = (stderr) => stderr.replace(/^\S+: [\d,]+\/[\d,]+ rows, .*\n/gm, '');
 
+function withJson(result) {
+  const lines = result.stdout.split('\n').filter(Boolean);
+  return Object.defineProperty(result, 'json', { get: () => lines.map((line) => JSON.parse(line)) });
+}
+
 const running = new Set();
 afterAll(() => running.forEach((child) => child.kill('SIGKILL')));
 
@@ -30,11 +35,18 @@ export function project(files = {}, projectEnv = {}) {
   }
   for (const [name, content] of Object.entries(files)) write(name, content);
 
+  const envWith = (env) => ({
+    ...process.env,
+    TEMPORAL_ADDRESS: process.env.EVALS_TEST_TEMPORAL_ADDRESS,
+    ...projectEnv,
+    ...env,
+  });
+
   /** Starts a command. `ended` gives `{ code, stdout, stderr, json }`, where `json` parses stdout's lines. */
   function start(args, env = {}, program = CLI) {
     const child = spawn(process.execPath, [program, ...args], {
       cwd: folder,
-      env: { ...process.env, TEMPORAL_ADDRESS: process.env.EVALS_TEST_TEMPORAL_ADDRESS, ...projectEnv, ...env },
+      env: envWith(env),
       stdio: ['ignore', 'pipe', 'pipe'],
     });
     running.add(child);
@@ -43,8 +55,7 @@ export function project(files = {}, projectEnv = {}) {
       child[stream].setEncoding('utf8').on('data', (text) => (output[stream] += text));
     const ended = once(child, 'close').then(([code]) => {
       running.delete(child);
-      const lines = output.stdout.split('\n').filter(Boolean);
-      return Object.defineProperty({ code, ...output }, 'json', { get: () => lines.map((line) => JSON.parse(line)) });
+      return withJson({ code, ...output });
     });
     return {
       pid: child.pid,
@@ -62,5 +73,14 @@ export function project(files = {}, projectEnv = {}) {
     };
   }
 
-  return { folder, write, start, cli: (args, env) => start(args, env).ended };
+  /**
+   * Like `cli`, in this process and so at a fraction of the cost. It skips `cli/main.ts`, so there is no supervisor and
+   * no `--dotenv`, and it suits no test of signals, streams or stray errors.
+   */
+  async function call(args, env = {}) {
+    const { runInProcess } = globalThis.requireOutside('./in-process');
+    return withJson({ ...(await runInProcess(args, folder, envWith(env))) });
+  }
+
+  return { folder, write, start, call, cli: (args, env) => start(args, env).ended };
 }

@@ -1,0 +1,16 @@
+import { EvalsError, messageOf } from '../common/errors';
+import { redact } from '../common/secrets';
+import { meaningOf } from '../steps/failures';
+import { adviseDotenv } from './dotenv';
+import { EXIT, raiseExitCode } from './exit-codes';
+import { note, plain } from './terminal';
+
+/** Prints the error that ended a command, and sets the exit code by its type. */
+export function explain(error: unknown): void {
+  const isOurs = EvalsError.is(error);
+  const stack = process.env.EVALS_DEBUG && error instanceof Error ? error.stack : undefined;
+  const cause = !isOurs && error instanceof Error && error.cause !== undefined ? ` (${messageOf(error.cause)})` : '';
+  note(`error: ${plain(redact(stack ?? messageOf(error) + cause))}`);
+  adviseDotenv(messageOf(error));
+  raiseExitCode(isOurs && meaningOf(error.type).refusal ? EXIT.refused : EXIT.failed);
+}
