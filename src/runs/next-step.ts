@@ -1,5 +1,6 @@
 import { shellWord } from '../common/text';
 import type { RunReader } from './reader';
+import { refusalOf } from './verdict';
 
 export interface NextStep {
   /** It ends where the command begins, if there is one. */
@@ -11,7 +12,8 @@ export interface NextStep {
 export function nextStep({ summary, rescoreOf }: Pick<RunReader, 'summary' | 'rescoreOf'>): NextStep | undefined {
   const { runId, status, rows, errors } = summary;
   const command = `temporal-evals retry ${shellWord(runId)}`;
-  if (status === 'running') return undefined;
+  // What refused one pass would refuse the next too, and its message has the ways on.
+  if (status === 'running' || refusalOf(summary) !== undefined) return undefined;
   if (status === 'failed') return { text: 'Fix the cause, then:', command };
   if (status === 'cancelled' || rows.pending > 0) return { text: 'To go on:', command };
   if (rows.error === 0) return undefined;

@@ -1,5 +1,5 @@
 import type { Comparison } from '../steps/comparison';
-import type { RunSummary } from '../steps/summary';
+import type { RunFailure, RunSummary } from '../steps/summary';
 import { missedAgainstBaseline, regressionOf, regressions } from './comparison-gates';
 import type { RunConfig } from './config';
 import { missedGates } from './gates';
@@ -40,11 +40,24 @@ const verdict = (outcome: Verdict['outcome'], reasons: string[] = []): Verdict =
 
 /** The one place that decides how a run went. `passed`, the exit code and every page follow from it. */
 export function verdictOf(summary: Omit<GatedSummary, 'passed'>): Verdict {
+  const ofResults = verdictOfResults(summary);
+  const refusal = refusalOf(summary);
+  if (refusal === undefined) return ofResults;
+  const reasons = [...ofResults.reasons, `A later pass could not begin (${refusal.type}). ${refusal.message}`];
+  // The results stand, but a green mark would be taken for a verdict on the code that was refused.
+  return { ...ofResults, reasons, ...(ofResults.outcome === 'passed' && { tone: 'open', title: 'Passed earlier' }) };
+}
+
+/** Why a later pass could not begin. In a run that had failed, that has simply replaced the cause. */
+export const refusalOf = ({ status, failure }: Pick<RunSummary, 'status' | 'failure'>): RunFailure | undefined =>
+  status === 'failed' ? undefined : failure;
+
+/** Like {@link verdictOf}, as it was before any pass that was refused. */
+export function verdictOfResults(summary: Omit<GatedSummary, 'passed'>): Verdict {
   const { status, failure, comparison, notComparable } = summary;
-  const cause = failure === undefined ? [] : [`${failure.type}: ${failure.message}`];
   if (status === 'running') return verdict('running');
-  if (status === 'cancelled') return verdict('cancelled', [...cause, 'Finished rows are kept.']);
-  if (status === 'failed') return verdict('failed', cause);
+  if (status === 'cancelled') return verdict('cancelled', ['Finished rows are kept.']);
+  if (status === 'failed') return verdict('failed', failure && [`${failure.type}: ${failure.message}`]);
 
   const missed = missedGates(summary);
   if (notComparable !== undefined)

@@ -5,9 +5,10 @@ import { existsSync, readFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from '@jest/globals';
 import { defineEvaluation, exactMatch } from '../../src';
-import { answerTo, numberedRows, withDeployment } from '../support/deployment';
+import { answerTo, numberedRows, reset, withDeployment, workflowTasks } from '../support/deployment';
 import { CLI, EMBEDDED, project } from '../support/project';
 import { bundleOf, repeated } from '../support/stored-runs';
+import { waitFor } from '../support/wait';
 
 /** A definition over five rows. `note(text)` adds a line to the file `notes`. */
 const file = (options) => `
@@ -41,12 +42,12 @@ test.concurrent.each(
 test.concurrent("5 of 5 falling to 0 fails, and that verdict is every command's until a later pass", async () => {
   const options = (check) =>
     `dataset: () => (note('dataset'), rows), task: () => 'x', scorers: [scorer('right', () => ${check})]`;
-  const { cli, folder, write } = project({ 'a.ts': file(options('true')) });
-  await cli(['run', 'a.ts', '--report', 'main']);
+  const { call, folder, write } = project({ 'a.ts': file(options('true')) });
+  await call(['run', 'a.ts', '--report', 'main']);
   rmSync(join(folder, 'notes'));
 
   write('a.ts', file(options('false')));
-  const run = await cli('run a.ts --baseline main --param a=1 --param a=2 --markdown m.md --json'.split(' '));
+  const run = await call('run a.ts --baseline main --param a=1 --param a=2 --markdown m.md --json'.split(' '));
   const [{ runId, ...summary }] = run.json;
   expect([run.code, summary]).toMatchObject([
     1,
@@ -58,13 +59,13 @@ test.concurrent("5 of 5 falling to 0 fails, and that verdict is every command's 
 
   // Against a baseline that is no better, it passes, but only in that output.
   await bundleOf(repeated([5, 0]), { dir: join(folder, 'poor') });
-  expect((await cli(['show', runId, '--baseline', 'poor', '--json'])).json).toMatchObject([{ passed: true }]);
-  const [shown, listed] = await Promise.all([cli(['show', runId, '--json']), cli(['list'])]);
+  expect((await call(['show', runId, '--baseline', 'poor', '--json'])).json).toMatchObject([{ passed: true }]);
+  const [shown, listed] = await Promise.all([call(['show', runId, '--json']), call(['list'])]);
   expect(shown.json).toEqual(run.json);
   expect(listed.stdout).toMatch(new RegExp(`${runId} .* completed, regressed`));
 
-  await cli(['retry', runId]);
-  const [again] = (await cli(['list', '--json'])).json;
+  await call(['retry', runId]);
+  const [again] = (await call(['list', '--json'])).json;
   expect([again.comparison, again.scorers[0].minPassRate]).toEqual([undefined, 1]);
 });
 
@@ -72,10 +73,10 @@ test.concurrent('start --wait refuses to compare or export a run that lies in an
   const scorers = [exactMatch()];
   const qa = defineEvaluation({ key: 'qa', dataset: numberedRows(8), task: ({ input }) => answerTo(input), scorers });
   await withDeployment(qa, async ({ taskQueue }) => {
-    const { cli } = project();
+    const { call } = project();
     const baseline = await bundleOf(repeated([8, 1]), { scorers: [{ name: 'exact-match' }] });
     const flags = ['--task-queue', taskQueue, '--wait', '--baseline', baseline, '--junit', 'j.xml'];
-    expect(await cli(['start', 'qa', ...flags])).toEqual({
+    expect(await call(['start', 'qa', ...flags])).toEqual({
       code: 2,
       stdout: '',
       stderr: expect.stringContaining('EVALS_DATABASE_URL'),
@@ -83,30 +84,60 @@ test.concurrent('start --wait refuses to compare or export a run that lies in an
   });
 });
 
+test.concurrent('start --wait follows a run through a reset', async () => {
+  let [hasBegun, wasReset] = [false, false];
+  async function task({ input }) {
+    hasBegun = true;
+    await waitFor(() => wasReset);
+    return answerTo(input);
+  }
+  const qa = defineEvaluation({ key: 'qa', dataset: numberedRows(2), task, scorers: [exactMatch()] });
+  await withDeployment(qa, async ({ client, history, location, taskQueue }) => {
+    const id = randomUUID();
+    const flags = ['--id', id, '--task-queue', taskQueue, '--wait', '--json'];
+    const waiting = project({}, { EVALS_DATABASE_URL: location }).cli(['start', 'qa', ...flags]);
+    await waitFor(() => hasBegun);
+    const { runId } = await client.workflow.getHandle(id).describe();
+    await reset(client, id, runId, workflowTasks(await history(id))[0]);
+    wasReset = true;
+    const { code, json } = await waiting;
+    expect([code, json]).toMatchObject([0, [{ passed: true, rows: { passed: 2 } }]]);
+  });
+});
+
 test.concurrent('a refused dataset is recorded and retried, and a refused pass or an edit shows', async () => {
   const options = `dataset: fromFile('rows.csv', { input: 'q' }), scorers: [], task: ({ input }) => JSON.parse(input)`;
-  const { cli, write } = project({ 'a.ts': file(options), 'rows.csv': 'other\n1\n' });
-  expect((await cli(['run', 'a.ts', '--limit', '2', '--label', 'by=me'])).code).toBe(2);
-  expect((await cli(['show', 'qa@latest'])).stdout).toMatch(
+  const { call, folder, write } = project({ 'a.ts': file(options), 'rows.csv': 'other\n1\n' });
+  expect((await call(['run', 'a.ts', '--limit', '2', '--label', 'by=me'])).code).toBe(2);
+  expect((await call(['show', 'qa@latest'])).stdout).toMatch(
     /Failed \(InvalidDataset\).*"q".*temporal-evals retry qa-/s,
   );
 
   write('rows.csv', 'q\n1\noops\n3\n');
-  const retried = await cli(['retry', 'qa@latest', '--json']);
+  const retried = await call(['retry', 'qa@latest', '--json']);
   expect([retried.code, retried.json]).toMatchObject([1, [{ rows: { total: 2, error: 1 }, labels: { by: 'me' } }]]);
 
   write('a.ts', file(`${options}, version: 2`));
-  expect((await cli(['retry', 'qa@latest'])).code).toBe(2);
-  const { stdout } = await cli(['show', 'qa@latest']);
+  expect((await call(['retry', 'qa@latest'])).code).toBe(2);
+  const { stdout } = await call(['show', 'qa@latest']);
   expect(stdout).toMatch(/later pass could not begin \(ConfigurationChanged\).*Changed: version/);
-  expect(stdout).not.toContain('To redo the errors');
+  await call(['report', 'qa@latest', 'out']);
+  expect(read(folder, 'out/report.html')).toContain('A later pass could not begin');
+  expect(stdout + read(folder, 'out/report.html')).not.toContain('To redo the errors');
 
   write('a.ts', file(options.replace('JSON.parse', 'String')));
   write('rows.csv', 'q\n1\n2\n');
-  expect(await cli(['retry', 'qa@latest'])).toMatchObject({
+  expect(await call(['retry', 'qa@latest'])).toMatchObject({
     code: 0,
     stderr: expect.stringMatching(/warning: Changed since .* began: task, dataset file/),
   });
+
+  write('a.ts', file(`${options}, version: 2`));
+  await call(['retry', 'qa@latest']);
+  const shown = await call(['show', 'qa@latest', '--markdown', 'm.md']);
+  expect(shown.stdout).toMatch(/\n\nPassed earlier\.\n✗ A later pass could not begin/);
+  expect(read(folder, 'm.md')).toMatch(/^### ⏸️ .*: passed earlier\n\n- .*Changed: version/);
+  expect((await call(['list'])).stdout).toContain('completed, passed earlier');
 });
 
 test.concurrent('of two commands that start one id together, one is refused', async () => {

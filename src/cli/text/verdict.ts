@@ -2,11 +2,14 @@ import { shellWord } from '../../common/text';
 import { nextStep } from '../../runs/next-step';
 import type { RunReader } from '../../runs/reader';
 import { isLoaded } from '../../runs/run';
-import { verdictOf } from '../../runs/verdict';
+import { verdictOf, verdictOfComparison, verdictOfResults } from '../../runs/verdict';
 import { fullTextOf } from '../../runtime/run-ending';
 import type { RunFailure } from '../../steps/summary';
 import type { Store } from '../../store/store';
-import { oneLine, paint, plain } from '../terminal';
+import { formatCount, oneLine, paint, plain } from '../terminal';
+
+const MAX_CAUSES = 3;
+const SIGNS = { good: ['green', '✓'], bad: ['red', '✗'], open: ['yellow', '…'] } as const;
 
 /**
  * A run's verdict for people, and what they can do next.
@@ -19,19 +22,15 @@ export async function verdictText(run: RunReader, store?: Store): Promise<string
 
   const record = await store?.runs.find(runId).catch(() => undefined);
   const cause = failure && (await failureText(failure, runId, store));
-  const retry = `temporal-evals retry ${shellWord(runId)}`;
+  const advice = record && adviceText(run);
   if (status === 'failed') {
-    const advice =
-      record === undefined || isLoaded(record) ? '' : `\nIt has no rows yet. Fix the cause, then: ${retry}`;
-    return `${paint('red', `✗ Failed (${oneLine(failure?.type ?? 'no cause is recorded')}).`)} ${cause ?? ''}${advice}`;
+    const noRows = record === undefined || isLoaded(record) ? '' : `\nIt has no rows yet. ${advice ?? ''}`;
+    return `${paint('red', `✗ Failed (${oneLine(failure?.type ?? 'no cause is recorded')}).`)} ${cause ?? ''}${noRows}`;
   }
 
-  // Whatever kept a later pass from beginning would stop the next one too, so it takes the place of the usual advice.
   const refusal =
     failure && `${paint('red', `✗ A later pass could not begin (${oneLine(failure.type)}).`)} ${cause ?? ''}`;
-  if (status === 'cancelled')
-    return `${paint('yellow', 'Cancelled.')} Finished rows are kept.${refusal ? `\n${refusal}` : ` To go on: ${retry}`}`;
-  return [...gateLines(run), refusal ?? (record && errorAdvice(run))].filter(Boolean).join('\n');
+  return [...outcomeLines(run), refusal, advice].filter(Boolean).join('\n');
 }
 
 async function failureText({ type, message }: RunFailure, runId: string, store?: Store): Promise<string> {
@@ -39,15 +38,33 @@ async function failureText({ type, message }: RunFailure, runId: string, store?:
   return plain(fullText === undefined || fullText === message ? message : `${message}\n${fullText}`);
 }
 
-function gateLines({ summary, name }: RunReader): string[] {
-  const { outcome, reasons } = verdictOf(summary);
-  if (outcome === 'passed') return [paint('green', '✓ Passed.')];
+function outcomeLines({ summary, name }: RunReader): string[] {
+  const { outcome, tone, title } = verdictOf(summary);
+  const { reasons } = verdictOfResults(summary);
+  if (tone === 'good') return [paint('green', `✓ ${title}.`)];
+  if (outcome === 'passed' || outcome === 'cancelled') return [[paint('yellow', `${title}.`), ...reasons].join(' ')];
   const lines = reasons.map((reason) => `${paint('red', '✗ Missed:')} ${oneLine(reason, 1000)}`);
   if (summary.rows.failed > 0) lines.push(`To see what failed: temporal-evals show ${shellWord(name)} --status failed`);
   return lines;
 }
 
-function errorAdvice(run: RunReader): string | undefined {
+function adviceText(run: RunReader): string | undefined {
   const step = nextStep(run);
   return step && [step.text, step.command].filter(Boolean).join(' ');
+}
+
+/** A run's verdict in short, for a list of several. */
+export function verdictLine({ summary }: RunReader): string {
+  const { tone, title, reasons } = verdictOf(summary);
+  const { comparison, runId, errors, status } = summary;
+  const [colour, sign] = SIGNS[tone];
+  const againstBaseline = comparison?.passed
+    ? `. Against its baseline: ${verdictOfComparison(comparison).title.toLowerCase()}`
+    : '';
+  const line = `${paint(colour, sign)} ${oneLine(runId, 200)}  ${title}${againstBaseline}`;
+  // A failure names its causes itself.
+  const causes = errors
+    .slice(0, status === 'failed' ? 0 : MAX_CAUSES)
+    .map(({ count, cause, scorer }) => `${formatCount(count)} × ${cause} in ${scorer ?? 'the task'}`);
+  return [line, ...[...reasons, ...causes].map((reason) => paint('dim', `    ${oneLine(reason, 1000)}`))].join('\n');
 }
