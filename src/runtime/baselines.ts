@@ -3,15 +3,13 @@ import { checkBaseline } from '../analysis/comparable';
 import { checkCompareOptions, type CompareOptions, compareRuns } from '../analysis/compare-runs';
 import { pairRows } from '../analysis/pairing';
 import { invalidInput, isFailure } from '../common/errors';
-import { oneLine } from '../common/text';
-import { warn } from '../common/warn';
 import type { Definition } from '../definitions/definition';
 import type { Evaluation } from '../definitions/evaluation';
 import { type ComparableRun, readerOf, type RunReader } from '../runs/reader';
 import { byRow } from '../runs/trials';
 import { type BaselineOutcome, gateOnBaseline } from '../runs/verdict';
-import { openBaselines } from './open-baselines';
-import { type RunName, titleOf } from './open-run';
+import { openBaselines, warnOfNoBaseline } from './open-baselines';
+import type { RunName } from './open-run';
 import type { Session } from './session';
 
 export interface BaselineOptions extends CompareOptions {
@@ -53,8 +51,7 @@ export class Baselines {
         : new Map(runs.map((run) => [run, readerOf(baseline)]));
     for (const run of runs) {
       const base = found.get(run);
-      if (base === undefined)
-        warn(`the baseline has no run of "${oneLine(titleOf(run), 200)}", so its own gates apply.`);
+      if (base === undefined) warnOfNoBaseline(run);
       else if (base.name === run.id) throw invalidInput(`Run "${run.id}" cannot be its own baseline.`);
       else checkBaseline(base, undefined, settings.minPaired);
     }

@@ -2,6 +2,7 @@ import { join, resolve } from 'node:path';
 import { hasManifest, loadBundle } from '../bundle/load-bundle';
 import { evalsError, isFailure } from '../common/errors';
 import { listIds, oneLine } from '../common/text';
+import { warn } from '../common/warn';
 import type { RunReader } from '../runs/reader';
 import { hasParams } from '../runs/variants';
 import { findBaseline, withKey } from '../store/find-run';
@@ -36,6 +37,9 @@ export async function openBaselines(
   if (baselines.size > 0) return baselines;
   throw missing ?? evalsError('RunNotFound', `The baseline ${reference} is a run of none of ${[...keys].join(', ')}.`);
 }
+
+export const warnOfNoBaseline = (candidate: RunName): void =>
+  warn(`the baseline has no run of "${oneLine(titleOf(candidate), 200)}", so its own gates apply.`);
 
 async function openInStore(
   session: Session,

@@ -6,19 +6,26 @@ import { listIds } from '../../common/text';
 import { warn } from '../../common/warn';
 import type { ComparisonProps } from '../../report/html/comparison';
 import { junit } from '../../report/junit';
-import { comparisonSection, leaderboardSection, markdown, type MarkdownSection } from '../../report/markdown';
+import {
+  comparisonSection,
+  leaderboardSection,
+  markdown,
+  type MarkdownSection,
+  runSection,
+} from '../../report/markdown';
 import type { RunReader } from '../../runs/reader';
 import { MAX_VARIANTS } from '../../runs/variants';
-import { verdictOfComparison } from '../../runs/verdict';
+import { verdictOf, verdictOfComparison } from '../../runs/verdict';
 import { checkOutputFiles, writeOutputFile } from '../../runtime/export-files';
-import { openBaselines } from '../../runtime/open-baselines';
+import { openBaselines, warnOfNoBaseline } from '../../runtime/open-baselines';
 import { bundlePathsIn, openRun, openRuns, titleOf } from '../../runtime/open-run';
 import { Session } from '../../runtime/session';
 import { comparisonText } from '../text/comparison';
 import { exitBy } from '../exit-codes';
 import { leaderboardText } from '../text/leaderboard';
 import { comparedSlicesText } from '../text/slice';
-import { oneLine, paint, print, printJson } from '../terminal';
+import { verdictLine } from '../text/verdict';
+import { note, oneLine, paint, print, printJson } from '../terminal';
 
 const MAX_NAMED = 5;
 
@@ -33,6 +40,11 @@ interface Options extends CompareOptions {
 interface NamedComparison extends ComparisonProps {
   /** The candidate's. */
   name: string;
+}
+
+interface NamedRun {
+  name: string;
+  run: RunReader;
 }
 
 export function compare(base: string, candidates: [string, ...string[]], options: Options): Promise<void> {
@@ -57,10 +69,12 @@ async function compareWithBaselines(
   if (bundlePathsIn(reference).length > 0) warnOfUnusedBaselines(baseReference, [...baselines.values()]);
 
   const all: NamedComparison[] = [];
+  const newRuns: NamedRun[] = [];
   for (const candidate of candidates) {
     const [name, base] = [titleOf(candidate), baselines.get(candidate)];
     if (base === undefined) {
-      warn(`the baseline has no run of "${oneLine(name, 200)}".`);
+      warnOfNoBaseline(candidate);
+      newRuns.push({ name, run: candidate.run });
       continue;
     }
     const { comparison, readChanges } = await compareRuns(base, candidate.run, { alpha, minPaired });
@@ -69,14 +83,15 @@ async function compareWithBaselines(
     await conclude(one, options, all.length > 0);
     all.push(one);
   }
+  for (const newRun of newRuns) await concludeAlone(newRun, options);
   if (options.html !== undefined) {
     const { comparisonPage } = await import('../../report/html/comparison');
     await writeOutputFile(options.html, [comparisonPage(all)]);
   }
-  await writeFiles(all, options);
+  await writeFiles(all, options, { newRuns });
 }
 
-/** A run that was refused has no bundle, and would otherwise drop out of the comparison unseen. */
+/** Only a warning, since people compare the evaluations that they ran with a baseline that has them all. */
 function warnOfUnusedBaselines(dir: string, used: RunReader[]): void {
   const unused = bundlePathsIn(dir).filter((path) => !used.some(({ name }) => name === path));
   if (unused.length > 0) warn(`there is no candidate for ${listIds(unused, MAX_NAMED, String)}.`);
@@ -112,7 +127,7 @@ async function compareSeveral(
     const { leaderboardPage } = await import('../../report/html/leaderboard');
     await writeOutputFile(options.html, [await leaderboardPage({ board, comparisons: all })]);
   }
-  await writeFiles(all, options, [leaderboardSection(board)]);
+  await writeFiles(all, options, { opening: [leaderboardSection(board)] });
 }
 
 /** A page finds its own fields when none is named. */
@@ -124,6 +139,14 @@ async function conclude(one: NamedComparison, { by, json }: Options, followsAnot
   if (json) await printJson({ ...one.comparison, slices: slicings[0]?.slices });
   else await print(`${followsAnother ? '\n' : ''}${text({ ...one, slicings })}`);
   exitBy(verdictOfComparison(one.comparison));
+}
+
+/** A candidate with no baseline is held to its own gates, as under `run --baseline`, since nothing else checks it. */
+async function concludeAlone({ run }: NamedRun, { json }: Options): Promise<void> {
+  const hasPassed = verdictOf(run.summary).outcome === 'passed';
+  exitBy({ outcome: hasPassed ? 'passed' : 'missed' });
+  if (!json) await print(`\n${verdictLine(run)}`);
+  else if (!hasPassed) note(verdictLine(run));
 }
 
 function text({ name, comparison, changes, slicings }: NamedComparison): string {
@@ -138,14 +161,20 @@ function text({ name, comparison, changes, slicings }: NamedComparison): string 
   ].join('\n\n');
 }
 
-async function writeFiles(all: NamedComparison[], options: Options, opening: MarkdownSection[] = []): Promise<void> {
+async function writeFiles(
+  all: NamedComparison[],
+  options: Options,
+  { opening = [], newRuns = [] }: { opening?: MarkdownSection[]; newRuns?: NamedRun[] },
+): Promise<void> {
   if (options.junit !== undefined) {
     const names = new Map(all.map(({ comparison, name }) => [comparison.candidate.runId, name]));
-    const comparisons = all.map(({ comparison }) => comparison);
-    await writeOutputFile(options.junit, junit([], comparisons, names));
+    for (const { run, name } of newRuns) names.set(run.summary.runId, name);
+    const [runs, comparisons] = [newRuns.map(({ run }) => run), all.map(({ comparison }) => comparison)];
+    await writeOutputFile(options.junit, junit(runs, comparisons, names));
   }
   if (options.markdown !== undefined) {
     const sections = all.map(({ comparison, changes, name }) => comparisonSection(comparison, changes, name));
+    for (const { run, name } of newRuns) sections.push(await runSection(run, [], name));
     await writeOutputFile(options.markdown, [markdown([...opening, ...sections])]);
   }
 }
