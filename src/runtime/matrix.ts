@@ -56,7 +56,8 @@ export class RunGroup {
       this.starts.push(started);
       try {
         const summary = await awaitEnding(await started, request);
-        this.ended.set(id, { ...summary.rows, usd: summary.cost?.usd ?? undefined });
+        const { usd, unpricedCalls = 0 } = summary.cost ?? {};
+        this.ended.set(id, { ...summary.rows, usd: usd ?? undefined, unpriced: unpricedCalls > 0 });
         return { summary: { params: input.params, ...summary } };
       } catch (error) {
         if (!EvalsError.is(error)) throw error;
@@ -88,6 +89,7 @@ export class RunGroup {
       for (const name of ['total', 'passed', 'failed', 'error', 'skipped', 'pending'] as const)
         sum[name] += counts[name] ?? 0;
       if (counts.usd !== undefined) sum.usd = (sum.usd ?? 0) + counts.usd;
+      sum.unpriced ||= counts.unpriced;
       sum.waiting ??= counts.waiting;
     }
     return { ...sum, phase: sum.total > 0 ? 'evaluating' : 'loading' };

@@ -2,7 +2,7 @@ import { expect, test } from '@jest/globals';
 import fc from 'fast-check';
 import { axis } from '../../src/cli/program/arguments';
 import { isSlug, variantsOf } from '../../src/runs/variants';
-import { variantRequests } from '../../src/runtime/matrix';
+import { RunGroup, variantRequests } from '../../src/runtime/matrix';
 import { Store } from '../../src/store/store';
 import { findBaseline, findRun } from '../../src/store/find-run';
 import { tempFolder } from '../support/folders';
@@ -50,6 +50,16 @@ test('any values get folders that are safe and distinct, also where case is fold
     expect(new Set(slugs).size).toBe(values.length);
     expect(new Set(requests.map(({ id }) => id)).size).toBe(values.length);
   }
+});
+
+test('the progress of variants tells when a call of theirs had no price', async () => {
+  const requests = variantRequests('id', { evaluation: 'qa' }, { isPriced: [false, true] });
+  const start = async ({ id, input: { params } }) => ({
+    runId: id,
+    progress: async () => ({ total: 2, usd: params.isPriced ? 0.5 : 0, unpriced: !params.isPriced }),
+  });
+  const group = new RunGroup(requests, start, () => new Promise(() => {}));
+  expect(await group.progress()).toMatchObject({ total: 4, usd: 0.5, unpriced: true });
 });
 
 test('the flag takes values between commas, or as a JSON list, and adds to a name given before', () => {
