@@ -1,7 +1,7 @@
 import { asText } from '../common/json';
 import { escapeCharacter, oneLine, plain, plural } from '../common/text';
 import { missedOnNewRows, regressionOf, whyUnfinished } from '../runs/comparison-gates';
-import { missedGates } from '../runs/gates';
+import { missedGates, missedLimits } from '../runs/gates';
 import type { RunReader } from '../runs/reader';
 import type { RowResult } from '../runs/row-result';
 import { rowName } from '../runs/trials';
@@ -148,9 +148,9 @@ function casesOfEnding({ summary }: RunReader): TestCase[] {
   const { status, failure, notComparable, rows } = summary;
   if (status !== 'completed') return [problemCase('completes', 'error', failure?.message ?? `The run is ${status}.`)];
   if (notComparable !== undefined) return [problemCase('is comparable with its baseline', 'error', notComparable)];
-  const missed = missedGates(summary);
-  const isUnseen = missed.length > 0 && rows.failed + rows.error === 0;
-  return isUnseen ? [problemCase('meets its gates', 'failure', missed.join('; '))] : [];
+  // Failing rows explain a missed pass rate, but never a metric over its limit.
+  const unseen = rows.failed + rows.error === 0 ? missedGates(summary) : summary.scorers.flatMap(missedLimits);
+  return unseen.length > 0 ? [problemCase('meets its gates', 'failure', unseen.join('; '))] : [];
 }
 
 function comparisonSuite(comparison: Comparison, candidateName: string): string {

@@ -40,3 +40,9 @@ test('the runs of a file share its 30 MB, keep their failures and counts, and sa
   const leftOut = [...xml.matchAll(/([\d,]+) rows left out/g)].map(([, rows]) => Number(rows.replace(',', '')));
   expect(leftOut[0] + leftOut[1] + count(xml, '<testcase ')).toBe(2 * 15_003);
 });
+
+test('a metric over its limit is a case of its own, also beside rows that may fail', async () => {
+  const scorers = [{ minPassRate: 0.5 }, { name: 'size', kind: 'metric', maxMean: 5 }];
+  const xml = await xmlOf(await storedRun([{ scores: [1, 9] }, { scores: [0, 9] }], { scorers }));
+  expect(xml).toContain('<failure message="size: mean 9 is over maxMean 5">');
+});
