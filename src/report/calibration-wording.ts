@@ -102,9 +102,6 @@ export function whyKappaMisses({ kappa, annotated, unscored, from }: Calibration
   return kappa < min ? `Kappa is ${formatFigure(kappa, { threshold: min })}, below ${min}.` : undefined;
 }
 
-export const rowName = ({ id, trial }: { id: string; trial?: number }): string =>
-  trial === undefined ? id : `${id}, trial ${trial}`;
-
 /** The authors' notes, a line each. */
 export const notesOf = ({ annotations }: Disagreement): string[] =>
   annotations.flatMap(({ note, author }) => (note === undefined ? [] : author ? `${author}: ${note}` : note));

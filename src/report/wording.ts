@@ -20,8 +20,6 @@ export const formatInterval = (interval: Interval, options?: FigureOptions): str
 export const formatChangeInterval = (interval: Interval, options?: FigureOptions): string =>
   interval?.map((bound) => formatChange(bound, options)).join(' to ') ?? '–';
 
-export const formatShort = (value: number | null | undefined): string => formatFigure(value);
-
 /** One row's score, as in `0.75` or `235 ms`, or its status if it has none. */
 export function formatScore({ name, score, status }: ScoreResult, { scorers }: RunConfig): string {
   const scorer = scorers.find((other) => other.name === name);

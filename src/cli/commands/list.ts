@@ -1,6 +1,6 @@
 import { figuresOf, formatFigure } from '../../common/figures';
 import { costText } from '../../report/cost-wording';
-import { pairsText } from '../../report/wording';
+import { formatTime, pairsText } from '../../report/wording';
 import { type GatedSummary, verdictOf } from '../../runs/verdict';
 import { settleIfAbandoned } from '../../runtime/abandoned-runs';
 import type { RunStatus } from '../../steps/summary';
@@ -46,7 +46,7 @@ function cellsOf(summary: GatedSummary, startedAt: string): string[] {
   return [
     oneLine(runId, 200),
     key,
-    startedAt.slice(0, 19).replace('T', ' '),
+    formatTime(startedAt),
     status === 'completed' ? `completed, ${verdictOf(summary).title.toLowerCase()}` : status,
     `${formatCount(rows.passed)} of ${formatCount(rows.total)}`,
     costText(summary) ?? '–',

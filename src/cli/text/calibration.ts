@@ -1,6 +1,7 @@
 import type { Calibration, Disagreement } from '../../analysis/calibration';
 import { formatFigure } from '../../common/figures';
 import * as wording from '../../report/calibration-wording';
+import { rowName } from '../../runs/trials';
 import { formatCount, oneLine, paint, plain, table } from '../terminal';
 
 const MAX_LISTED = 20;
@@ -42,7 +43,7 @@ function disagreementText(row: Disagreement, threshold: number): string {
   const field = (name: string, text: string): string => `  ${paint('dim', name.padEnd(6))}  ${oneLine(text, WIDTH)}`;
   const verdicts = peoplePass ? 'People pass, the judge fails' : 'People fail, the judge passes';
   return [
-    `${verdicts}  ${paint('dim', oneLine(wording.rowName(row)))}`,
+    `${verdicts}  ${paint('dim', oneLine(rowName(row)))}`,
     field('input', input),
     field('output', output),
     field('judge', `${formatFigure(score, { threshold })}${reason === undefined ? '' : ` (${reason})`}`),

@@ -1,5 +1,6 @@
 import type { Calibration, Disagreement } from '../../analysis/calibration';
 import { formatCount } from '../../common/text';
+import { rowName } from '../../runs/trials';
 import * as wording from '../calibration-wording';
 import { formatFigure } from '../wording';
 import { Cell } from './confusion';
@@ -89,7 +90,7 @@ function DisagreementRow({ row, score }: { row: Disagreement; score: string }) {
         <span>
           <Badge tone={status}>{status}</Badge>
         </span>
-        <code>{glimpse(wording.rowName(row))}</code>
+        <code>{glimpse(rowName(row))}</code>
         <span>{glimpse(input)}</span>
         <span>{glimpse(output)}</span>
         <span>
