@@ -66,7 +66,10 @@ export function verdictOfResults(summary: Omit<GatedSummary, 'passed'>): Verdict
     const { outcome, reasons } = verdictOfComparison(comparison);
     return verdict(outcome, [...missed, ...reasons]);
   }
-  return missed.length > 0 ? verdict('missed', missed) : verdict('passed');
+  if (missed.length > 0) return verdict('missed', missed);
+  // An empty window misses no gate, but nothing in it has passed either.
+  const isEmpty = summary.window !== undefined && summary.rows.total === 0;
+  return { ...verdict('passed'), ...(isEmpty && { tone: 'open', title: 'No traces' }) };
 }
 
 export function verdictOfComparison(comparison: Comparison): Verdict {

@@ -34,7 +34,9 @@ test('a trace is found, becomes a dataset, and is forgotten', async () => {
     { id: old, scores: [1] },
   ];
   const window = await storedWindow(store, 'live', [now - 4 * HOUR, now], rows);
+  await storedWindow(store, 'quiet', [now - HOUR, now], []);
   await store.close();
+  expect((await call(['list', '--key', 'quiet'])).stdout).toContain('completed, no traces');
 
   const [listed, failed] = await Promise.all([
     call(['traces', 'list', '--since', '2h', '--where', 'user.id=ann', '--dataset']),
@@ -63,7 +65,7 @@ test('a trace is found, becomes a dataset, and is forgotten', async () => {
     stderr: expect.stringContaining('Left out 2'),
   });
   expect((await call(['delete', window, 'mistyped'])).code).toBe(2);
-  expect((await call(['prune', '--older-than', '0'])).stdout).toContain('Deleted 1 run with 2 rows');
+  expect((await call(['prune', '--older-than', '0'])).stdout).toContain('Deleted 2 runs with 2 rows');
 });
 
 test("a trace's test has its earlier turns and its scores, and needs an input", () => {

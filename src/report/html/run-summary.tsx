@@ -1,5 +1,4 @@
 import type { Child } from 'hono/jsx';
-import { resultOf } from '../../analysis/window-result';
 import { asText } from '../../common/json';
 import { formatCount, oneLine } from '../../common/text';
 import type { RunConfig } from '../../runs/config';
@@ -8,7 +7,7 @@ import type { RunReader } from '../../runs/reader';
 import { partText } from '../../runs/row-choice';
 import { hasLimits } from '../../runs/gates';
 import { nextStep } from '../../runs/next-step';
-import { type GatedSummary, scorersAtFault, type Verdict, verdictOf } from '../../runs/verdict';
+import { type GatedSummary, scorersAtFault, verdictOf } from '../../runs/verdict';
 import { callsText, costPartsText, costText } from '../cost-wording';
 import { gateText, passChanceTable, percentilesText } from '../scorer-wording';
 import * as words from '../wording';
@@ -45,9 +44,6 @@ export function RunHeading({ run, facts = [], rescoredHref, failureText, viewHre
   const { key, runId, rows, usage, labels, window, remote, trials, flaky = 0 } = summary;
   const cost = costText(summary);
   const part = partText(run);
-  // An empty window misses no gate, but nothing in it has passed either.
-  const isEmpty = window !== undefined && resultOf(summary).outcome === 'empty';
-  const verdict: Verdict = { ...verdictOf(summary), ...(isEmpty && { tone: 'open', title: 'No traces' }) };
   const named = Object.entries({ ...config.params, ...labels });
   return (
     <>
@@ -68,7 +64,7 @@ export function RunHeading({ run, facts = [], rescoredHref, failureText, viewHre
           ...facts,
         ]}
       />
-      <VerdictCard verdict={verdict}>
+      <VerdictCard verdict={verdictOf(summary)}>
         <dl class="stats">
           {window && <Stat name="Traces seen">{formatCount(window.seen)}</Stat>}
           <Stat name={window ? 'Sampled' : 'Rows'}>{formatCount(rows.total / (trials ?? 1))}</Stat>
