@@ -54,13 +54,12 @@ export class Changes {
 
   add(base: TrialsOf<NamedHead>, candidate: TrialsOf<NamedHead>): void {
     const moves = this.movesOf(base, candidate);
-    if (moves.length === 0) return;
+    const flipped = this.flipOf(base, candidate, moves);
+    if (moves.length === 0 && flipped === undefined) return;
     const delta = moves.reduce((sum, move) => sum + move.delta, 0);
     const [baseIndex, candidateIndex] = [base.trials[0].index, candidate.trials[0].index];
     const change = { id: base.id, baseIndex, candidateIndex, size: Math.abs(delta) };
 
-    // A row that flipped both ways counts as worse.
-    const flipped = (['worse', 'better'] as const).find((way) => moves.some((move) => move.flipped === way));
     if (flipped !== undefined) {
       this.flips[flipped].push(change);
       return;
@@ -110,6 +109,14 @@ export class Changes {
           : largestFirst(this.drifts[way]).slice(0, Math.min(most, MAX_DRIFTS_EACH_WAY));
       return changes.map((change) => ({ ...change, worse: way === 'worse' }));
     });
+  }
+
+  /** A row that flipped both ways counts as worse. With no scorer but metrics, a row passes by being no error. */
+  private flipOf(base: TrialsOf<NamedHead>, candidate: TrialsOf<NamedHead>, moves: Move[]): Move['flipped'] {
+    if (this.columns.some(({ isMetric }) => !isMetric))
+      return (['worse', 'better'] as const).find((way) => moves.some((move) => move.flipped === way));
+    const [was, is] = [base, candidate].map(({ trials }) => trials.some(({ status }) => status === 'error'));
+    return was === is ? undefined : is ? 'worse' : 'better';
   }
 
   private movesOf(...rows: Parameters<Column['moveOf']>): Move[] {

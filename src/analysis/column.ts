@@ -51,6 +51,10 @@ export class Column {
     });
   }
 
+  get isMetric(): boolean {
+    return this.scorer.kind === 'metric';
+  }
+
   add(baseRow: Scored, candidateRow: Scored): void {
     const [was, is] = this.standingsOf(baseRow, candidateRow);
     if (was !== undefined && is !== undefined) this.sample.add(was.value, is.value);
@@ -58,8 +62,8 @@ export class Column {
 
   /** A metric makes no row better or worse, so it has no moves. */
   moveOf(baseRow: Scored, candidateRow: Scored): Move | undefined {
-    const { name, kind, threshold } = this.scorer;
-    if (kind === 'metric') return undefined;
+    const { name, threshold } = this.scorer;
+    if (this.isMetric) return undefined;
     const [was, is] = this.standingsOf(baseRow, candidateRow);
     if (was === undefined || is === undefined) return undefined;
 

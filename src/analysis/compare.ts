@@ -1,5 +1,5 @@
 import { loadBundle } from '../bundle/load-bundle';
-import { type ComparableRun, readerOf } from '../runs/reader';
+import { checkComparable, type ComparableRun, readerOf } from '../runs/reader';
 import type { Comparison } from '../steps/comparison';
 import { type CompareOptions, compareRuns } from './compare-runs';
 
@@ -14,7 +14,8 @@ export async function compare(
   candidate: ComparableRun | string,
   options: CompareOptions = {},
 ): Promise<Comparison> {
-  const open = async (run: ComparableRun | string) => (typeof run === 'string' ? loadBundle(run) : readerOf(run));
-  const { comparison } = await compareRuns(await open(base), await open(candidate), options);
+  const open = async (run: ComparableRun | string, role: string) =>
+    typeof run === 'string' ? loadBundle(run) : readerOf(checkComparable(run, role));
+  const { comparison } = await compareRuns(await open(base, 'baseline'), await open(candidate, 'candidate'), options);
   return comparison;
 }

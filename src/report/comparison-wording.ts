@@ -49,6 +49,10 @@ export function comparisonNotes(comparison: Comparison, most: number, quote: Quo
     ...trialNotes(comparison),
     ...scorers.flatMap((one) => scorerNotes(one, comparison, quote)),
   ];
+  if (scorers.every(({ kind }) => kind === 'metric'))
+    notes.push(
+      'No scorer that both runs have can fail a row, so only a row that becomes an error fails the comparison.',
+    );
   if (notCompared.length > 0)
     notes.push(`Not compared, as only one run has this version: ${listIds(notCompared, most, quote)}`);
   if (edited !== undefined) notes.push(editWarning(edited.map((name) => quote(name))));

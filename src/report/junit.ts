@@ -1,6 +1,6 @@
 import { asText } from '../common/json';
 import { escapeCharacter, oneLine, plain, plural } from '../common/text';
-import { missedOnNewRows, regressionOf, whyUnfinished } from '../runs/comparison-gates';
+import { missedOnNewRows, newErrors, regressionOf, whyUnfinished } from '../runs/comparison-gates';
 import { missedGates, missedLimits } from '../runs/gates';
 import type { RunReader } from '../runs/reader';
 import type { RowResult } from '../runs/row-result';
@@ -171,7 +171,8 @@ function comparisonSuite(comparison: Comparison, candidateName: string): string 
       return { name: scorer.name, problem: message === undefined ? undefined : { tag: 'failure', message, detail } };
     });
   const newRows = missedOnNewRows(comparison).map((message) => problemCase('new rows', 'failure', message));
-  return suite(name, [...cases, ...newRows]);
+  const errors = newErrors(comparison).map((message) => problemCase('new errors', 'failure', message));
+  return suite(name, [...cases, ...errors, ...newRows]);
 }
 
 const property = (name: string, value: string | undefined): string =>

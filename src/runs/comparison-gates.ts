@@ -47,8 +47,16 @@ export function regressionOf(scorer: ScorerComparison, findings: Findings): stri
     : `${name} fails every row that the baseline passed, which are too few (${worse}) for a fall to be significant`;
 }
 
-export const regressions = (findings: Findings): string[] =>
-  findings.scorers.flatMap((scorer) => regressionOf(scorer, findings) ?? []);
+/** With no scorer to test, a comparison could not fail, so it fails if any row has become an error. */
+export function newErrors({ scorers, flipped: { worse } }: Findings): string[] {
+  if (worse === 0 || countGatingTests(scorers) > 0) return [];
+  return [`The candidate has an error in ${plural(worse, 'row')} where the baseline has none`];
+}
+
+export const regressions = (findings: Findings): string[] => [
+  ...findings.scorers.flatMap((scorer) => regressionOf(scorer, findings) ?? []),
+  ...newErrors(findings),
+];
 
 export function missedOnNewRows({ newRows, unpaired }: Findings): string[] {
   if (newRows === undefined) return [];

@@ -1,4 +1,5 @@
-import { asText, hashJson } from '../common/json';
+import { invalidInput } from '../common/errors';
+import { asText, hashJson, isRecord } from '../common/json';
 import type { RowChoice } from '../steps/inputs';
 import type { Annotation } from './annotation';
 import type { RunConfig } from './config';
@@ -44,6 +45,14 @@ export const outputsIdOf = (runId: string, startedAt: number): string => hashJso
 
 /** What a user may pass for a run: a result of `evaluate`, or a loaded bundle. */
 export type ComparableRun = Pick<RunReader, 'config' | 'summary' | 'rows'>;
+
+/** Refuses what plain JavaScript may pass for a run, such as only its summary, or all results of a matrix. */
+export function checkComparable(run: ComparableRun, role: string): ComparableRun {
+  const given: unknown = run;
+  if (isRecord(given) && isRecord(given.config) && isRecord(given.summary) && typeof given.rows === 'function')
+    return run;
+  throw invalidInput(`The ${role} must be one result of evaluate, a loaded bundle, or a string that names one.`);
+}
 
 /** Makes a reader of a run that may have nothing but a stream of whole rows. */
 export function readerOf(run: ComparableRun & Partial<RunReader>): RunReader {

@@ -5,7 +5,7 @@ import { pairRows } from '../analysis/pairing';
 import { invalidInput, isFailure } from '../common/errors';
 import type { Definition } from '../definitions/definition';
 import type { Evaluation } from '../definitions/evaluation';
-import { type ComparableRun, readerOf, type RunReader } from '../runs/reader';
+import { checkComparable, type ComparableRun, readerOf, type RunReader } from '../runs/reader';
 import { byRow } from '../runs/trials';
 import { type BaselineOutcome, gateOnBaseline } from '../runs/verdict';
 import { openBaselines, warnOfNoBaseline } from './open-baselines';
@@ -48,7 +48,7 @@ export class Baselines {
     const found =
       typeof baseline === 'string'
         ? await openBaselines(session, baseline, runs)
-        : new Map(runs.map((run) => [run, readerOf(baseline)]));
+        : new Map(runs.map((run) => [run, readerOf(checkComparable(baseline, 'baseline'))]));
     for (const run of runs) {
       const base = found.get(run);
       if (base === undefined) warnOfNoBaseline(run);

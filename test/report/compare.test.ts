@@ -159,6 +159,14 @@ describe('a check that could not fail', () => {
     expect([some.passed, none.passed]).toEqual([true, false]);
   });
 
+  test('with only metrics, a row that becomes an error fails, and one that was an error already does not', async () => {
+    const [broken, scorers] = [{ error: 'No.' }, [{ kind: 'metric' }]];
+    const comparison = await compareRows([5, 5, broken], [5, broken, broken], { scorers });
+    expect(comparison).toMatchObject({ passed: false, flipped: { worseIds: ['r1'] } });
+    expect(verdictOfComparison(comparison).reasons).toEqual([expect.stringContaining('an error in 1 row')]);
+    expect(await compareRows([5, broken, broken], [9, 9, broken], { scorers })).toMatchObject({ passed: true });
+  });
+
   test('a scorer that the comparison does not cover keeps its own gate', async () => {
     const run = await storedRun(repeated([8, { scores: [1, 0] }]), { scorers: [{}, { name: 'new' }] });
     const comparison = await compare(await storedRun(repeated([8, 1])), run);
@@ -203,6 +211,12 @@ test.each([
     return storedRun([1], { spec: { provenance: { fingerprints: taskFingerprints(definition, {}) } } });
   }
   expect((await compare(await runWith({}), await runWith(change))).edited).toEqual(edited);
+});
+
+test('a summary, or all results of a matrix, is refused in place of a run', async () => {
+  const run = await storedRun([1]);
+  await expect(compare(run.summary, run)).rejects.toThrow('The baseline must be one result');
+  await expect(compare(run, [run])).rejects.toThrow('The candidate must be one result');
 });
 
 test('rows pair by id in any order, and each of the others is left over once', async () => {
