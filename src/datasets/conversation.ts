@@ -1,6 +1,6 @@
 import { isRecord } from '../common/json';
 import { problemAt } from './messages';
-import { parseJson } from './parse-json';
+import { parseDataJson } from './parse-data-json';
 
 type Message = Record<string, unknown> & { role: string };
 
@@ -56,5 +56,5 @@ const isTextPart = (part: unknown): part is { text: string } => isRecord(part) &
 function toolCallOf(call: unknown): unknown {
   if (!isRecord(call) || !isRecord(call.function)) return call;
   const { name, arguments: given } = call.function;
-  return { name, arguments: typeof given === 'string' ? (parseJson(given) ?? given) : given };
+  return { name, arguments: typeof given === 'string' ? (parseDataJson(given) ?? given) : given };
 }

@@ -6,7 +6,7 @@ import { invalidDataset } from '../common/errors';
 import type { JsonObject } from '../common/json';
 import { parseOptions } from '../common/options';
 import { noteSourceFile } from '../common/source-files';
-import { plain } from '../common/text';
+import { warn } from '../common/warn';
 import { checkRow } from './check-row';
 import { rowMapper } from './columns';
 import { endsWithReply } from './conversation';
@@ -101,8 +101,8 @@ const warnedPaths = new Set<string>();
 function warnOfLeakedReply({ path }: TextFile, place: string): void {
   if (warnedPaths.has(path)) return;
   warnedPaths.add(path);
-  process.stderr.write(
-    `warning: ${plain(place)}: the input ends with the assistant's reply, so the task is given the answer. ` +
-      'To expect that reply instead, use the conversation option of fromFile in place of input.\n',
+  warn(
+    `${place}: the input ends with the assistant's reply, so the task is given the answer. ` +
+      'To expect that reply instead, use the conversation option of fromFile in place of input.',
   );
 }

@@ -3,7 +3,7 @@ import type { FileRecord } from './columns';
 import { JsonWrapper } from './json-wrapper';
 import { kindOf, problemAt, TOO_LARGE } from './messages';
 import { shareNames } from './names';
-import { parseJson } from './parse-json';
+import { parseDataJson } from './parse-data-json';
 import { ArraySplitter, isSpace, LineSplitter, type JsonText, type ProblemOnLine, type Splitter } from './split-json';
 import { placeIn, readText, type TextFile } from './text-file';
 import { rowsHint } from './unknown-columns';
@@ -25,7 +25,7 @@ export async function* readJsonRecords(file: TextFile, rowsKey: string | undefin
   for await (const texts of splitJson(file, rowsKey)) {
     for (const { text, line } of texts) {
       const place = placeIn(file, line);
-      const value = parseJson(text);
+      const value = parseDataJson(text);
       if (value === undefined)
         throw problemAt(place, names === undefined ? await withHint(NOT_JSON, file, rowsKey) : NOT_JSON);
       if (!isRecord(value)) throw problemAt(place, `a row must be a JSON object, not ${kindOf(value)}`);

@@ -1,7 +1,7 @@
 import { MAX_DEPTH } from '../common/json';
 import { listNames, quoteName } from './messages';
 import { loosely } from './names';
-import { parseJson } from './parse-json';
+import { parseDataJson } from './parse-data-json';
 import type { ProblemOnLine, Surroundings } from './split-json';
 
 const MAX_KEY_LENGTH = 1000;
@@ -72,7 +72,8 @@ export class JsonWrapper implements Surroundings {
         this.lastString = '';
         break;
       case ':':
-        if (typeof current === 'string') path[path.length - 1] = (parseJson(`"${this.lastString}"`) ?? '') as string;
+        if (typeof current === 'string')
+          path[path.length - 1] = (parseDataJson(`"${this.lastString}"`) ?? '') as string;
         break;
       case ',':
         if (typeof current === 'number') path[path.length - 1] = current + 1;

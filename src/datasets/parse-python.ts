@@ -1,5 +1,5 @@
 import { MAX_DEPTH } from '../common/json';
-import { isUnsafeInteger } from './parse-json';
+import { isUnsafeInteger } from './parse-data-json';
 
 /** Its message never quotes the text. */
 export class PythonSyntaxError extends Error {}

@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { type EvalsError, evalsError } from '../common/errors';
-import { parseJson } from '../common/json';
+import { parseDataJson } from '../datasets/parse-data-json';
 import { parsePython, PythonSyntaxError } from '../datasets/parse-python';
 import { type BuiltIn, builtIn, type BuiltInOptions, builtInOptions, type CheckedOptions, isBlank } from './built-in';
 import { NO_EXPECTED } from './scorer';
@@ -20,7 +20,7 @@ export const invalidExpected = (message: string): EvalsError => evalsError('Inva
 function parseCollection(text: string): unknown {
   if (!/^\s*[[{]/.test(text)) return undefined;
   try {
-    return parseJson(text) ?? parsePython(text);
+    return parseDataJson(text) ?? parsePython(text);
   } catch (error) {
     if (error instanceof PythonSyntaxError) return undefined;
     throw error;

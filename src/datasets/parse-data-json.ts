@@ -1,3 +1,5 @@
+import { parseJson } from '../common/json';
+
 const LONG_INTEGER = /(?<![\d."])\d{16}/;
 const ESCAPE_QUOTE_OR_NUMBER = /\\.|"|NaN|Infinity|-?\d[\d.eE+-]*/g;
 
@@ -8,16 +10,12 @@ const PYTHON_NUMBERS = new Map([
 ]);
 
 /**
- * Parses JSON, or gives `undefined` if it is invalid; the parser's own message would quote row data.
- * An integer past 2^53 becomes a string of its digits, since a number would change them. `NaN` becomes null.
+ * {@link parseJson} for the JSON in people's files. An integer past 2^53 becomes a string of its digits, since a number
+ * would change them, and `NaN` becomes null.
  */
-export function parseJson(text: string): unknown {
+export function parseDataJson(text: string): unknown {
   const needsRewrite = LONG_INTEGER.test(text) || text.includes('NaN') || text.includes('Infinity');
-  try {
-    return JSON.parse(needsRewrite ? rewriteNumbers(text) : text);
-  } catch {
-    return undefined;
-  }
+  return parseJson(needsRewrite ? rewriteNumbers(text) : text);
 }
 
 export const isUnsafeInteger = (token: string): boolean =>
