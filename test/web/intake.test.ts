@@ -9,7 +9,8 @@ import { afterEach, beforeEach, describe, expect, jest, test } from '@jest/globa
 import { Writer } from 'protobufjs';
 import { request } from 'undici';
 import { readTrace } from '../../src/traces/read-trace';
-import { intake, startRetention } from '../../src/web/intake';
+import { intake } from '../../src/web/intake';
+import { startRetention } from '../../src/web/span-retention';
 import { listen } from '../../src/web/server';
 import { waitFor } from '../support/wait';
 import { genAi, otlpLogs, otlpRequest, scratch, span, spanId, T0, tokens, traceId } from '../traces/fixtures';
