@@ -4,7 +4,7 @@ import { rowName } from '../../runs/trials';
 import * as wording from '../calibration-wording';
 import { formatFigure } from '../wording';
 import { Cell } from './confusion';
-import { Badge, Field, Table } from './page';
+import { Badge, Field, numberColumns, Table } from './page';
 import { RowColumns } from './row';
 import { glimpse } from './row-detail';
 
@@ -50,7 +50,10 @@ export function CalibrationSection({ calibration }: { calibration: Calibration }
 
 function Matrix({ scorer, confusion: { tp, fn, fp, tn } }: Calibration) {
   return (
-    <Table label={`${scorer.name} and people`} columns={['Annotated rows', '#Judge passes', '#Judge fails']}>
+    <Table
+      label={`${scorer.name} and people`}
+      columns={['Annotated rows', ...numberColumns('Judge passes', 'Judge fails')]}
+    >
       <tr>
         <th scope="row">People pass</th>
         <Cell count={tp} support={tp + fn} isRight />

@@ -7,7 +7,7 @@ import { comparisonNotes, scorerVerdict, TEST_NAMES } from '../comparison-wordin
 import * as words from '../wording';
 import { DeltaPlot } from './charts';
 import { Changes, type ChangesProps, MAX_IDS } from './changes';
-import { Badge, Facts, pageHtml, Stat, Table, VerdictCard } from './page';
+import { Badge, Facts, numberColumns, pageHtml, Stat, Table, VerdictCard } from './page';
 import { REVEAL_MARKS } from './reveal-marks';
 import { ComparedSlices } from './slices';
 
@@ -74,13 +74,9 @@ export function ComparedScorers({ comparison }: { comparison: Comparison }) {
         columns={[
           'Scorer',
           'Verdict',
-          '#Baseline',
-          '#Candidate',
-          '#Change',
+          ...numberColumns('Baseline', 'Candidate', 'Change'),
           '95% interval',
-          '#Better',
-          '#Worse',
-          '#Adjusted p',
+          ...numberColumns('Better', 'Worse', 'Adjusted p'),
         ]}
       >
         {scorers.map((scorer) => (

@@ -2,7 +2,7 @@ import type { Classification, Classifications } from '../../analysis/classificat
 import { formatCount, oneLine } from '../../common/text';
 import { macroF1Text, omissionText } from '../classification-wording';
 import { formatFigure } from '../wording';
-import { Table } from './page';
+import { numberColumns, Table } from './page';
 
 const LIMITS = { classes: 200, columns: 30 };
 
@@ -29,7 +29,7 @@ export const Confusion = ({ classifications }: { classifications: Classification
 
 function Matrix({ scorer, columns, matrix }: Classification) {
   const hasOther = matrix.some(({ other }) => other > 0);
-  const headings = [...columns.map((name) => `#${oneLine(name, 24)}`), ...(hasOther ? ['#(others)'] : [])];
+  const headings = numberColumns(...columns.map((name) => oneLine(name, 24)), ...(hasOther ? ['(others)'] : []));
   return (
     <Table label={`Confusion matrix of ${scorer}`} columns={['Expected ↓ Predicted →', ...headings]}>
       {matrix.map(({ expected, counts, other }) => {
@@ -62,7 +62,7 @@ export function Cell({ count, support, isRight }: { count: number; support: numb
 }
 
 const Figures = ({ scorer, classes }: Classification) => (
-  <Table label={`Classes of ${scorer}`} columns={['Class', '#Precision', '#Recall', '#F1', '#Rows']}>
+  <Table label={`Classes of ${scorer}`} columns={['Class', ...numberColumns('Precision', 'Recall', 'F1', 'Rows')]}>
     {classes.map(({ name, precision, recall, f1, support }) => (
       <tr>
         <ClassName name={name} />

@@ -69,8 +69,10 @@ export const Badge = ({ tone, children }: { tone: string; children: Child }) => 
   <span class={`badge ${tone}`}>{children}</span>
 );
 
+export type Fact = [name: string, value: Child];
+
 /** Named values on one line. Those with no value are left out. */
-export const Facts = ({ facts }: { facts: [name: string, value: Child][] }) => (
+export const Facts = ({ facts }: { facts: Fact[] }) => (
   <dl class="facts">
     {facts
       .filter(([, value]) => value !== undefined && value !== null && value !== '')
@@ -83,10 +85,18 @@ export const Facts = ({ facts }: { facts: [name: string, value: Child][] }) => (
   </dl>
 );
 
-export const Stat = ({ name, tone, children }: { name: string; tone?: string; children: Child }) => (
-  <div class={tone}>
+interface StatProps {
+  name: string;
+  tone?: string;
+  /** Starts a group at the far side of the line. */
+  isApart?: boolean;
+  children: Child;
+}
+
+export const Stat = ({ name, tone, isApart = false, children }: StatProps) => (
+  <div class={isApart ? 'apart' : undefined}>
     <dt>{name}</dt>
-    <dd class={tone === undefined || tone === 'apart' ? undefined : `toned`}>{children}</dd>
+    <dd class={tone && `${tone} toned`}>{children}</dd>
   </div>
 );
 
@@ -107,17 +117,26 @@ export const VerdictCard = ({ verdict, children }: { verdict: Verdict; children:
   </section>
 );
 
-/** A column whose name starts with `#` holds numbers. */
-export const Table = ({ label, columns, children }: { label: string; columns: string[]; children: Child }) => (
+/** A column of a {@link Table}: its name, or one of {@link numberColumns}. */
+export type Column = string | { numbers: string };
+
+/** Columns that are set to the right. */
+export const numberColumns = (...names: string[]): Column[] => names.map((name) => ({ numbers: name }));
+
+export const Table = ({ label, columns, children }: { label: string; columns: Column[]; children: Child }) => (
   <div class="card scroll" role="region" aria-label={label} tabindex={0}>
     <table>
       <thead>
         <tr>
-          {columns.map((name) => (
-            <th scope="col" class={name.startsWith('#') ? 'number' : undefined}>
-              {name.replace(/^#/, '')}
-            </th>
-          ))}
+          {columns.map((column) =>
+            typeof column === 'string' ? (
+              <th scope="col">{column}</th>
+            ) : (
+              <th scope="col" class="number">
+                {column.numbers}
+              </th>
+            ),
+          )}
         </tr>
       </thead>
       <tbody>{children}</tbody>

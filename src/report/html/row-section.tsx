@@ -3,7 +3,7 @@ import { STATUSES } from '../wording';
 import { type Choices, RowList, type RowListProps, Select } from './row-list';
 import { causeName, OTHER_CAUSES } from './row-tags';
 import type { RunFigures } from './run-figures';
-import { STATUS_NAMES } from './run-summary';
+import { STATUS_NAMES } from './run-heading';
 
 /** The link to a view of the rows on the same page. Mark it with `data-view`. */
 export type ViewHref = (view: Record<string, string>) => string;

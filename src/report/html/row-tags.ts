@@ -19,7 +19,7 @@ export function causesOf(head: RowHead, { scorers }: RunSummary): string[] {
 
 /**
  * What a row can be filtered by, each as `filter=value`. A new filter needs a tag here, its name in `RowQuery`, and a
- * control of that name in `RowFilters`. A row has the tags of all its trials.
+ * control of that name in `RowSection`. A row has the tags of all its trials.
  */
 export function tagsOf(trials: RowHead[], summary: RunSummary): string[] {
   const tags = new Set(trials.flatMap((head) => tagsOfTrial(head, summary)));

@@ -2,14 +2,18 @@ import type { Child } from 'hono/jsx';
 import type { Calibration } from '../../analysis/calibration';
 import type { Classifications } from '../../analysis/classifications';
 import type { Slicing } from '../../analysis/slices';
+import { clip } from '../../common/text';
+import type { RunConfig } from '../../runs/config';
 import type { RunReader } from '../../runs/reader';
 import { CalibrationSection } from './calibration';
 import { ComparedScorers } from './comparison';
 import { Confusion } from './confusion';
+import { Field } from './page';
 import type { ViewHref } from './row-section';
 import { Errors } from './run-errors';
 import type { RunFigures } from './run-figures';
-import { Configuration, type HeadingOptions, RunHeading, Scorers } from './run-summary';
+import { type HeadingOptions, RunHeading } from './run-heading';
+import { Scorers } from './run-scorers';
 import { Slices } from './slices';
 
 interface RunViewProps {
@@ -66,3 +70,17 @@ export function RunView({
     </>
   );
 }
+
+const Configuration = ({ config }: { config: RunConfig }) => (
+  <details class="group" id="configuration">
+    <summary>Configuration</summary>
+    <div class="card">
+      <div class="detail">
+        {config.generation.messages?.map(({ role, content }) => (
+          <Field name={`Prompt: ${role}`} text={clip(content, 50_000)} />
+        ))}
+        <Field name="As recorded" text={clip(JSON.stringify(config, null, 2), 50_000)} />
+      </div>
+    </div>
+  </details>
+);

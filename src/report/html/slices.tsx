@@ -5,13 +5,13 @@ import { formatCount, oneLine } from '../../common/text';
 import { sliceName, SLICES_NOTE } from '../slice-wording';
 import * as words from '../wording';
 import { DeltaPlot, MeanPlot } from './charts';
-import { Table } from './page';
+import { numberColumns, Table } from './page';
 
 /** A longer table starts folded, as it would push the rest of the page out of sight. */
 const OPEN_UP_TO = 12;
 
 export const Slices = ({ slicings, trials = 1 }: { slicings: Slicing[]; trials?: number }) => (
-  <Section slicings={slicings} counted={['#Rows', '#Errors']}>
+  <Section slicings={slicings} counted={['Rows', 'Errors']}>
     {({ rows, scorers }) => (
       <>
         <td class="number" data-name="Rows">
@@ -35,7 +35,7 @@ export const Slices = ({ slicings, trials = 1 }: { slicings: Slicing[]; trials?:
 );
 
 export const ComparedSlices = ({ slicings }: { slicings: Slicing<ComparedSlice>[] }) => (
-  <Section slicings={slicings} counted={['#Pairs']}>
+  <Section slicings={slicings} counted={['Pairs']}>
     {({ paired, scorers }) => (
       <>
         <td class="number" data-name="Pairs">
@@ -89,7 +89,7 @@ function Section<Part extends { value: Json; scorers: { name: string }[] }>(prop
           </summary>
           <Table
             label={`By ${oneLine(by)}`}
-            columns={['Value', ...counted, ...(slices[0]?.scorers ?? []).map(({ name }) => name)]}
+            columns={['Value', ...numberColumns(...counted), ...(slices[0]?.scorers ?? []).map(({ name }) => name)]}
           >
             {slices.map((slice) => (
               <tr>

@@ -5,7 +5,6 @@ import { leaderboardView } from '../../report/html/leaderboard';
 import type { RunRecord } from '../../runs/run';
 import { MAX_VARIANTS } from '../../runs/variants';
 import { findRun } from '../../store/find-run';
-import { openStoredRun, summarizeQuickly } from '../../store/stored-run';
 import { links } from './links';
 import { RUN_PICKER_STYLES, RunPicker } from './run-picker';
 import { ownerOf, type Site } from './site';
@@ -23,7 +22,7 @@ export function addLeaderboardRoutes(app: Hono, site: Site): void {
     if (first === undefined || second === undefined) throw invalidInput('Go back, and pick at least two runs.');
 
     const runs = [];
-    for (const record of picked) runs.push(await openStoredRun(store, record, await summarizeQuickly(store, record)));
+    for (const record of picked) runs.push(await site.open(record));
     const runHref = ({ run }: Line) => links.run(run.summary.runId);
     const { children, styles, ...frame } = await leaderboardView({
       board: await rankRuns(runs),

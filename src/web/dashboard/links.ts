@@ -17,10 +17,6 @@ export const links = {
     link('/compare/row', { base, baseIndex, candidate, candidateIndex }),
   comparison: (view: Record<string, string | number>, anchor?: string) =>
     link('/compare', view) + (anchor ? `#${anchor}` : ''),
-  compare: (base: string, candidate: string) => link('/compare', { base, candidate }),
 };
-
-export const workflowLink = (uiUrl: string, namespace: string, workflowId: string): string =>
-  `${uiUrl.replace(/\/+$/, '')}/namespaces/${encodeURIComponent(namespace)}/workflows/${encodeURIComponent(workflowId)}`;
 
 export const wholeNumber = (text = ''): number | undefined => (/^\d{1,9}$/.test(text) ? Number(text) : undefined);

@@ -61,7 +61,7 @@ export function addReviewRoutes(app: Hono, site: Site): void {
   const { store } = site;
 
   app.get('/review', async (context) => {
-    const target = await findTarget(store, context.req.query());
+    const target = await findTarget(site, context.req.query());
     const scorer = target.scorer.name;
     const survey = await surveyRows(target.rows, scorer, QUEUE);
     const [next] = survey.upcoming.slice(0, 1).map(target.addressOf);
@@ -95,7 +95,7 @@ export function addReviewRoutes(app: Hono, site: Site): void {
   });
 
   app.get('/calibration', async (context) => {
-    const target = await findTarget(store, context.req.query());
+    const target = await findTarget(site, context.req.query());
     const scorer = target.scorer.name;
     const title = `How far to trust ${scorer}`;
     const view = (

@@ -6,7 +6,6 @@ import { rowScripts } from '../../report/html/row-browser';
 import { RowQuery } from '../../report/html/row-query';
 import type { RunRecord } from '../../runs/run';
 import { findRun } from '../../store/find-run';
-import { openStoredRun, summarizeQuickly } from '../../store/stored-run';
 import { datasetDownload } from './dataset-download';
 import { findAllRows } from './find-rows';
 import { links } from './links';
@@ -38,14 +37,14 @@ export function addRunRoutes(app: Hono, site: Site): void {
 
   app.get('/run/rows', async (context) => {
     const record = await findRun(store, context.req.query('id') ?? '');
-    const run = await openStoredRun(store, record, await summarizeQuickly(store, record));
+    const run = await site.open(record);
     const { rows, matches } = await readPageOfRows(record, run, queryOf(context), context.req.raw.signal);
     return context.json({ html: rows.join(''), count: matches.count, isWhole: matches.isWhole });
   });
 
   app.get(links.runDataset, async (context) => {
     const record = await findRun(store, context.req.query('id') ?? '');
-    const run = await openStoredRun(store, record, await summarizeQuickly(store, record));
+    const run = await site.open(record);
     return datasetDownload(record.key, asDataset(run, run.rowsAt(await findAllRows(run, queryOf(context)))));
   });
 

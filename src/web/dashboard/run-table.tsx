@@ -2,7 +2,7 @@ import { resultOf } from '../../analysis/window-result';
 import { formatCount, oneLine } from '../../common/text';
 import { costText } from '../../report/cost-wording';
 import { StatusBar } from '../../report/html/charts';
-import { Badge, Table } from '../../report/html/page';
+import { Badge, numberColumns, Table } from '../../report/html/page';
 import { figuresOf, formatFigure, formatTime, plural } from '../../report/wording';
 import type { RunRecord } from '../../runs/run';
 import { type GatedSummary, scorersAtFault, verdictOf } from '../../runs/verdict';
@@ -36,12 +36,12 @@ export function RunTable({ runs, shown, baselines }: RunTableProps) {
   const names = allNames.filter((name) => !leftOut.includes(name));
   const isMonitor = runs[0]?.record.spec.kind === 'monitor';
   const hasCost = listed.some(({ summary }) => costText(summary) !== undefined);
-  const columns = [isMonitor ? 'Window ends (UTC)' : 'Run', 'Result', '#Passed', '#Errors'];
+  const figures = numberColumns('Passed', 'Errors', ...names, ...(hasCost ? ['Run cost'] : []));
   return (
     <div class="runs stacked">
       <Table
         label={`Runs of ${runs[0]?.record.key ?? ''}`}
-        columns={[...columns, ...names.map((name) => `#${name}`), ...(hasCost ? ['#Run cost'] : []), 'Links']}
+        columns={[isMonitor ? 'Window ends (UTC)' : 'Run', 'Result', ...figures, 'Links']}
       >
         {listed.map((run) => (
           <RunLine run={run} scorers={names} hasCost={hasCost} baseline={baselineOf(run.record, baselines)} />
@@ -123,7 +123,7 @@ function RunLine({ run, scorers, hasCost, baseline }: RunLineProps) {
       )}
       <td class="links">
         {baseline && (
-          <a href={links.compare(baseline.id, record.id)} title={`Compare with ${baseline.id}`}>
+          <a href={links.comparison({ base: baseline.id, candidate: record.id })} title={`Compare with ${baseline.id}`}>
             Compare
           </a>
         )}{' '}

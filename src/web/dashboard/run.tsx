@@ -12,7 +12,7 @@ import type { RowQuery } from '../../report/html/row-query';
 import { RowSection, type ViewHref } from '../../report/html/row-section';
 import { readErrorMessages } from '../../report/html/run-errors';
 import { RunFigures } from '../../report/html/run-figures';
-import type { HeadingOptions } from '../../report/html/run-summary';
+import type { HeadingOptions } from '../../report/html/run-heading';
 import { RunView } from '../../report/html/run-view';
 import type { RunReader } from '../../runs/reader';
 import type { RunRecord } from '../../runs/run';

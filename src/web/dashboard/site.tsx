@@ -1,11 +1,12 @@
 import type { Child } from 'hono/jsx';
 import { type EvalsError, evalsError } from '../../common/errors';
 import { type PageAssets, pageHtml } from '../../report/html/page';
+import type { RunReader } from '../../runs/reader';
 import type { RunRecord } from '../../runs/run';
 import { type ClientSource, settleIfAbandoned } from '../../runtime/abandoned-runs';
 import type { Store } from '../../store/store';
-import { summarizeQuickly } from '../../store/stored-run';
-import { links, workflowLink } from './links';
+import { openStoredRun, summarizeQuickly } from '../../store/stored-run';
+import { links } from './links';
 import { LIVE_SCRIPTS, LIVE_STYLES } from './live';
 import type { ListedRun } from './run-table';
 
@@ -41,7 +42,7 @@ export const notFound = (message: string): EvalsError => evalsError('RunNotFound
 
 /** What the dashboard's groups of routes share: the store, and the frame around each page. */
 export class Site {
-  readonly uiUrl?: string;
+  private readonly uiUrl?: string;
   readonly findClient: ClientSource;
 
   constructor(
@@ -65,8 +66,20 @@ export class Site {
     return pageHtml({ title, banner, children, ...assets, isServed: true });
   }
 
+  /** A page of the Temporal UI, if its address is known. */
+  temporalUrl(kind: 'workflows' | 'schedules', id: string): string | undefined {
+    if (!this.uiUrl) return undefined;
+    const path = ['namespaces', this.store.namespace, kind, id].map(encodeURIComponent).join('/');
+    return `${this.uiUrl.replace(/\/+$/, '')}/${path}`;
+  }
+
   workflowUrl({ spec }: RunRecord): string | undefined {
-    return this.uiUrl && workflowLink(this.uiUrl, this.store.namespace, spec.workflowId);
+    return this.temporalUrl('workflows', spec.workflowId);
+  }
+
+  /** Opens a run, without counting again the rows of one that has ended. */
+  async open(record: RunRecord): Promise<RunReader> {
+    return openStoredRun(this.store, record, await summarizeQuickly(this.store, record));
   }
 
   /** The run as it really stands: one whose workflow is gone is no longer running. */
@@ -74,7 +87,7 @@ export class Site {
     return settleIfAbandoned(this.store, record, this.findClient);
   }
 
-  async listed(stored: RunRecord): Promise<ListedRun> {
+  private async listed(stored: RunRecord): Promise<ListedRun> {
     const record = await this.settle(stored);
     return { record, summary: await summarizeQuickly(this.store, record), workflowUrl: this.workflowUrl(record) };
   }

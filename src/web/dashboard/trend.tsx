@@ -35,8 +35,8 @@ interface ChartProps {
 
 interface TrendProps extends ChartProps {
   note: string;
-  /** Stands above the chart. Default: the last point's value. */
-  headline?: Child;
+  /** Stands above the chart. */
+  headline: Child;
 }
 
 const HEIGHT = 110;
@@ -59,21 +59,13 @@ export const placeOn = ([first, last]: Times, time: number): number =>
 
 /** A value over time, with its interval as a band. */
 export function Trend({ note, headline, ...chart }: TrendProps) {
-  const latest = chart.points.at(-1);
   return (
     <section class="card padded">
       <header>
         <h3>{chart.name}</h3>
         <span class="muted small">{note}</span>
       </header>
-      <p>
-        {headline ?? (
-          <>
-            <span class="figure">{latest ? chart.format(latest.value) : '–'}</span>{' '}
-            <span class="muted small">{latest ? 'latest' : 'no scores yet'}</span>
-          </>
-        )}
-      </p>
+      <p>{headline}</p>
       <TimeFrame times={chart.times}>
         <Chart {...chart} />
       </TimeFrame>

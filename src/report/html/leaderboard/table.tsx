@@ -5,7 +5,7 @@ import { verdictOf } from '../../../runs/verdict';
 import * as words from '../../leaderboard-wording';
 import { figuresOf, formatFigure, formatInterval } from '../../wording';
 import { MeanPlot } from '../charts';
-import { Badge, Table } from '../page';
+import { Badge, numberColumns, Table } from '../page';
 import { RunName } from './run-name';
 
 const PLACE_NAMES = { best: 'The best mean', tied: 'Cannot be told from the best', behind: 'Behind the best' };
@@ -18,8 +18,7 @@ export interface TableProps {
 
 export function LeaderboardTable({ board, runHref }: TableProps) {
   const titles = board.scorers.map((scorer) => words.scorerTitle(scorer, board));
-  // `Table` would take a scorer's leading # for the mark of a number.
-  const columns = ['Run', ...titles.map((title) => ` ${title}`), `#${words.COST_TITLE}`, '#p95 latency', '#Errors'];
+  const columns = ['Run', ...titles, ...numberColumns(words.COST_TITLE, 'p95 latency', 'Errors')];
   return (
     <div class="stacked board">
       <Table label="Runs by scorer" columns={columns}>

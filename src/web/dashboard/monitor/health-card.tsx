@@ -1,6 +1,6 @@
 import type { Child } from 'hono/jsx';
 import { formatAge, formatDuration } from '../../../common/duration';
-import { Facts } from '../../../report/html/page';
+import { type Fact, Facts } from '../../../report/html/page';
 import { clip, formatTime } from '../../../report/wording';
 import { boundsOf } from '../../../runs/window';
 import { gapWarning, SCHEDULE_PREFIX } from '../../../runtime/monitor-schedule';
@@ -11,8 +11,6 @@ import type { MonitorStatus } from './status';
 
 const SIGNS = { good: '✓', bad: '✕', error: '!', open: '…' };
 const MAX_REASON = 600;
-
-type Fact = [name: string, value: Child];
 
 /** Answers "is it healthy now?", whatever time range the rest of the page shows. */
 export function HealthCard({ site, status }: { site: Site; status: MonitorStatus }) {
@@ -43,14 +41,12 @@ export function HealthCard({ site, status }: { site: Site; status: MonitorStatus
   );
 }
 
-function scheduleFacts({ uiUrl, store }: Site, { key, schedule, now }: MonitorStatus): Fact[] {
+function scheduleFacts(site: Site, { key, schedule, now }: MonitorStatus): Fact[] {
   if (schedule === 'none') return [['Schedule', 'none']];
   if (schedule === 'unknown') return [['Schedule', 'unknown, as Temporal cannot be reached']];
   const { every, paused, nextRunAt } = schedule;
   const next = nextRunAt?.getTime();
-  const url =
-    uiUrl &&
-    `${uiUrl.replace(/\/+$/, '')}/namespaces/${encodeURIComponent(store.namespace)}/schedules/${SCHEDULE_PREFIX}${key}`;
+  const url = site.temporalUrl('schedules', SCHEDULE_PREFIX + key);
   return [
     ['Schedule', `${paused ? 'paused' : 'active'}, every ${formatDuration(every)}`],
     ['Next run', next === undefined ? 'none' : `${formatTime(next)} UTC, ${formatAge(now - next)}`],

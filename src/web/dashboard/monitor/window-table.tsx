@@ -1,6 +1,6 @@
 import { errorCauses, type MonitorWindow, resultOf } from '../../../analysis/window-result';
 import { formatCount, oneLine } from '../../../common/text';
-import { Badge, Table } from '../../../report/html/page';
+import { Badge, numberColumns, Table } from '../../../report/html/page';
 import { formatShare, formatTime } from '../../../report/wording';
 import { isLoaded } from '../../../runs/run';
 import type { RunSummary } from '../../../steps/summary';
@@ -11,10 +11,10 @@ import type { Site } from '../site';
 export function WindowTable({ site, windows }: { site: Site; windows: MonitorWindow[] }) {
   const scorers = windows.flatMap(({ summary }) => summary.scorers).filter(({ kind }) => kind !== 'metric');
   const names = [...new Set(scorers.map(({ name }) => name))];
-  const columns = ['Window ends (UTC)', 'Result', '#Seen', '#Passed', '#Errors', ...names.map((name) => `#${name}`)];
+  const columns = ['Window ends (UTC)', 'Result', ...numberColumns('Seen', 'Passed', 'Errors', ...names), 'Links'];
   return (
     <div class="stacked">
-      <Table label={`Windows of ${windows[0]?.record.key ?? ''}`} columns={[...columns, 'Links']}>
+      <Table label={`Windows of ${windows[0]?.record.key ?? ''}`} columns={columns}>
         {windows.map(({ record, summary }) => {
           const { tone, title } = resultOf(summary);
           const { rows } = summary;

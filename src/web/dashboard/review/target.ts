@@ -3,12 +3,10 @@ import type { RunConfig, ScorerConfig } from '../../../runs/config';
 import type { NamedHead } from '../../../runs/row-head';
 import type { RunRecord } from '../../../runs/run';
 import { findRun } from '../../../store/find-run';
-import type { Store } from '../../../store/store';
-import { openStoredRun, summarizeQuickly } from '../../../store/stored-run';
 import { formatTime } from '../../../report/wording';
 import { links } from '../links';
 import { timeOf } from '../monitor/view';
-import { notFound } from '../site';
+import { notFound, type Site } from '../site';
 
 /** Where a row lies in the store. */
 export interface RowAddress {
@@ -28,10 +26,10 @@ export interface Target {
   origin: { text: string; href: string };
 }
 
-export async function findTarget(store: Store, { scorer, ...query }: Record<string, string>): Promise<Target> {
-  if (query.monitor !== undefined) return monitorTarget(store, query.monitor, query, scorer);
-  const record = await findRun(store, query.run ?? '');
-  const rows = await open(store, record);
+export async function findTarget(site: Site, { scorer, ...query }: Record<string, string>): Promise<Target> {
+  if (query.monitor !== undefined) return monitorTarget(site, query.monitor, query, scorer);
+  const record = await findRun(site.store, query.run ?? '');
+  const rows = await site.open(record);
   return {
     record,
     scorer: findScorer(rows, scorer ?? defaultScorer(rows.config)),
@@ -42,16 +40,13 @@ export async function findTarget(store: Store, { scorer, ...query }: Record<stri
   };
 }
 
-const open = async (store: Store, record: RunRecord) =>
-  openStoredRun(store, record, await summarizeQuickly(store, record));
-
 const defaultScorer = ({ scorers }: RunConfig): string =>
   (scorers.find(({ kind }) => kind === 'judge') ?? scorers.find(canBeAnnotated))?.name ?? '';
 
-async function monitorTarget(store: Store, key: string, query: Record<string, string>, name?: string): Promise<Target> {
+async function monitorTarget(site: Site, key: string, query: Record<string, string>, name?: string): Promise<Target> {
   const range = { from: timeOf('from', query.from), to: timeOf('to', query.to) };
   const windows = [];
-  for await (const window of store.runs.windows(key, range)) windows.push(window);
+  for await (const window of site.store.runs.windows(key, range)) windows.push(window);
   const [record] = windows;
   if (record === undefined) throw notFound(`No window of "${key}" ends in this range.`);
   const { config, window } = record.spec;
@@ -63,7 +58,7 @@ async function monitorTarget(store: Store, key: string, query: Record<string, st
   return {
     record,
     scorer,
-    ...joinWindows(store, windows, { ...config, scorers: [scorer] }, scorer),
+    ...joinWindows(site, windows, { ...config, scorers: [scorer] }, scorer),
     query: { monitor: key, ...pinned },
     origin: { text: `Traces from ${since} to ${formatTime(window.to)} UTC`, href: links.monitor(key) },
   };
@@ -73,12 +68,7 @@ async function monitorTarget(store: Store, key: string, query: Record<string, st
  * The traces that this version of the scorer has met, numbered through the windows. A trace that is in several comes
  * once, as the latest has it.
  */
-function joinWindows(
-  store: Store,
-  windows: RunRecord[],
-  config: RunConfig,
-  { name, version, threshold }: ScorerConfig,
-) {
+function joinWindows(site: Site, windows: RunRecord[], config: RunConfig, { name, version, threshold }: ScorerConfig) {
   let total = 0;
   const parts = windows.flatMap((record) => {
     const position = record.spec.config.scorers.findIndex((other) => other.name === name && other.version === version);
@@ -90,7 +80,7 @@ function joinWindows(
   async function* heads(): AsyncIterable<NamedHead> {
     const seen = new Set<string>();
     for (const { record, position, from } of parts) {
-      for await (const head of (await open(store, record)).heads()) {
+      for await (const head of (await site.open(record)).heads()) {
         const { score, status = 'pending' } = head.scores[position] ?? {};
         if (status === 'pending' || seen.has(head.id)) continue;
         seen.add(head.id);
@@ -105,7 +95,7 @@ function joinWindows(
     for (const { record, from, to } of parts) {
       const own = wanted.filter((index) => index >= from && index < to).map((index) => index - from);
       if (own.length === 0) continue;
-      for await (const row of (await open(store, record)).rowsAt(own)) yield { ...row, index: from + row.index };
+      for await (const row of (await site.open(record)).rowsAt(own)) yield { ...row, index: from + row.index };
     }
   }
 
@@ -115,6 +105,6 @@ function joinWindows(
     return { run: part.record.id, index: index - part.from };
   }
 
-  const annotations = () => store.annotations.list(config.key);
+  const annotations = () => site.store.annotations.list(config.key);
   return { rows: { name: config.key, config, heads, rowsAt, annotations }, addressOf };
 }

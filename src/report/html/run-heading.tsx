@@ -1,0 +1,116 @@
+import { asText } from '../../common/json';
+import { formatCount, oneLine } from '../../common/text';
+import { nextStep } from '../../runs/next-step';
+import type { RunReader } from '../../runs/reader';
+import { partText } from '../../runs/row-choice';
+import { verdictOf } from '../../runs/verdict';
+import type { RunSummary } from '../../steps/summary';
+import { callsText, costPartsText, costText } from '../cost-wording';
+import * as words from '../wording';
+import { StatusBar } from './charts';
+import { Badge, type Fact, Facts, Stat, VerdictCard } from './page';
+import type { ViewHref } from './row-section';
+
+export const STATUS_NAMES = {
+  passed: 'Passed',
+  failed: 'Failed',
+  error: 'Errors',
+  skipped: 'Skipped',
+  pending: 'Pending',
+};
+
+export interface HeadingOptions {
+  facts?: Fact[];
+  /** The page of the run that was rescored. */
+  rescoredHref?: string;
+  /** All that the store knows of why the run failed. */
+  failureText?: string;
+}
+
+interface HeadingProps extends HeadingOptions {
+  run: RunReader;
+  viewHref: ViewHref;
+}
+
+export function RunHeading({ run, facts = [], rescoredHref, failureText, viewHref }: HeadingProps) {
+  const { summary, config, startedAt, rescoreOf } = run;
+  const { key, runId, rows, usage, labels, window, remote, trials, flaky = 0 } = summary;
+  const cost = costText(summary);
+  const part = partText(run);
+  const named = Object.entries({ ...config.params, ...labels });
+  return (
+    <>
+      <h1>
+        {key} {rescoreOf !== undefined && <Badge tone="open">rescore</Badge>}
+      </h1>
+      <Facts
+        facts={[
+          ['Run', runId],
+          ['Outputs from', rescoredHref === undefined ? rescoreOf : <a href={rescoredHref}>{rescoreOf}</a>],
+          ['Rows chosen by', part && oneLine(part, 200)],
+          ['Started', `${words.formatTime(startedAt)} UTC`],
+          ['Window', window && `${words.formatTime(window.from)} to ${words.formatTime(window.to)} UTC`],
+          ['Model', config.generation.model],
+          ['Version', config.version],
+          ...named.map(([name, value]): Fact => [name, oneLine(asText(value), 60)]),
+          ['Remote', remote && (/^https?:\/\//.test(remote.url) ? <a href={remote.url}>Open the run</a> : remote.url)],
+          ...facts,
+        ]}
+      />
+      <VerdictCard verdict={verdictOf(summary)}>
+        <dl class="stats">
+          {window && <Stat name="Traces seen">{formatCount(window.seen)}</Stat>}
+          <Stat name={window ? 'Sampled' : 'Rows'}>{formatCount(rows.total / (trials ?? 1))}</Stat>
+          {trials !== undefined && (
+            <>
+              <Stat name="Flaky rows" tone={flaky > 0 ? 'flaky' : undefined}>
+                <a href={viewHref({ status: 'flaky' })} data-view>
+                  {formatCount(flaky)}
+                </a>
+              </Stat>
+              <Stat name={`Trials, ${trials} a row`}>{formatCount(rows.total)}</Stat>
+            </>
+          )}
+          {words.STATUSES.filter((status, position) => position < 3 || rows[status] > 0).map((status) => (
+            <Stat name={STATUS_NAMES[status]} tone={rows[status] > 0 ? status : undefined}>
+              {rows[status] === 0 ? (
+                '0'
+              ) : (
+                <a href={viewHref({ status })} data-view>
+                  {formatCount(rows[status])}
+                </a>
+              )}
+            </Stat>
+          ))}
+          <Stat name="Tokens in" isApart>
+            {formatCount(usage.inputTokens)}
+          </Stat>
+          <Stat name="Tokens out">{formatCount(usage.outputTokens)}</Stat>
+          {cost && <Stat name="Cost">{cost}</Stat>}
+        </dl>
+        <StatusBar rows={rows} />
+        <Spending summary={summary} />
+        {failureText && <pre class="failure">{words.clip(failureText, 20_000)}</pre>}
+        <NextStep run={run} />
+      </VerdictCard>
+    </>
+  );
+}
+
+function Spending({ summary }: { summary: RunSummary }) {
+  const [calls, parts] = [callsText(summary), costPartsText(summary)];
+  return calls === undefined ? null : (
+    <p class="note small">
+      Calls: {calls}.{parts && ` Cost: ${oneLine(parts, 600)}.`}
+    </p>
+  );
+}
+
+function NextStep({ run }: { run: RunReader }) {
+  const step = nextStep(run);
+  return step === undefined ? null : (
+    <p class="next-step">
+      {step.text} {step.command && <code>{step.command}</code>}
+    </p>
+  );
+}
