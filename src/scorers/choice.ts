@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { asText } from '../common/json';
 import { parseOptions } from '../common/options';
+import { withoutThinking } from '../models/reply-text';
 import type { BuiltIn } from './built-in';
 import { type AnswerOptions, answerOptions, answerScorer, invalidExpected, matchOrMiss } from './expected';
 
@@ -19,13 +20,15 @@ const LETTER = new RegExp(
 );
 /** What makes the letter before it one of several, as in "A or B". */
 const SECOND_LETTER =
-  /^ ?(?:,? ?(?:or|and|[/&]) ?|, ?)[([]?[A-Z](?![\p{L}'’]| (?!(?:or|and|are)\b)[a-z])(?![)\]] is\b)/u;
+  /^ ?(?:,? ?(?:or|and|[/&;]) ?|, ?)[([]?[A-Z](?![\p{L}'’]| (?!(?:or|and|are)\b)[a-z])(?![)\]] is\b)/u;
+
+const ADVERB = '(?:therefore|thus|actually|clearly|certainly|definitely|probably|(?:most )?likely)';
 
 /** Words that announce the answer. */
 const ANNOUNCEMENT = new RegExp(
   `(?:${[
-    String.raw`(?<!(?:wrong|incorrect) )(?:answer|(?:correct|right|best|final|my) (?:option|choice|letter))"?` +
-      String.raw`(?: (?:to [\w ]{1,30} )?(?:is|(?:would|should|must|will) be)(?: (?:therefore|clearly|probably|actually))?:?| ?[:=>→–—-]{1,2}|\n)`,
+    String.raw`(?<!wrong |incorrect |\bif the )(?:answer|(?:(?:correct|right|best|final|my) |")(?:option|choice|letter))"?` +
+      String.raw`(?: (?:to [\w ]{1,30} )?(?:is|(?:would|should|must|will) be)(?: ${ADVERB})?:?| ?[:=>→–—-]{1,2}|\n)`,
     String.raw`(?<!(?:not|n't|n’t|never|you) )\b(?:choose|pick|select|go with)`,
     String.raw`\bit(?: is|['’]s| (?:should|must) be)(?: actually)?(?= \(?[a-z]\)?[.!]?$)`,
     String.raw`\\boxed\{|答案[是为]?:?`,
@@ -59,16 +62,25 @@ const lettersAfter = (text: string, pattern: RegExp): (string | null)[] =>
     .map((match) => letterAt(text, match.index + match[0].length))
     .filter((letter) => letter !== undefined);
 
+/** A letter that is named only to rule it out. */
+const RULED_OUT = new RegExp(
+  [
+    String.raw`(?:not|n['’]t|never|(?:wrong|incorrect) (?:answer|option|choice) is)(?: be)? (?:[oO]ption )?\(?[A-Z]\b\)?`,
+    String.raw`\(?\b[A-Z]\)? is (?:not|wrong|incorrect)`,
+  ].join('|'),
+  'g',
+);
+
 /** Where an answer that is not announced may stand, the surest place first. */
 const PLACES = [
   // Alone on the last line, or as the last word of a conclusion.
-  /(?:^|\n|[.:] |(?<!not )\b(?:is|be|[sS]o|[tT]hus|[hH]ence|[tT]herefore|(?<!not )[oO]ption|[cC]hoice|[aA]nswer),? )(?=(?:[A-Z]|[([]?[A-Za-z][)\]])[.!]?$)/g,
+  /(?:^|\n|[.:] |\b(?:is|be|[sS]o|[tT]hus|[hH]ence|[tT]herefore|[oO]ption|[cC]hoice|[aA]nswer),? )(?=(?:[A-Z]|[([]?[A-Za-z][)\]])[.!]?$)/g,
   /(?<![\p{L}(])(?=\(?[A-Z]\)? is (?:the )?(?:correct|right|best|answer))/gu,
   // As the label of a line, as in "B. Paris".
   /^(?:[oO]ption )?(?=[([]?[A-Za-z](?:[.):\]]| -|$))/gm,
   // As a label within a sentence, as in "The capital is B) Paris".
   /(?:\bis|:) (?=[A-Z][.)] )/g,
-  /(?<!not |\w)(?=\([A-Z]\)(?! is (?:not|wrong|incorrect)))/g,
+  /(?<!\w)(?=\([A-Z]\))/g,
 ];
 
 /** The letter that a text settles on. A text that lists or hedges between several has none. */
@@ -78,7 +90,8 @@ function chosenLetter(whole: string): string | undefined {
   if (announced !== undefined) return announced ?? undefined;
   // In "B. C", the second letter is the option's own text.
   if (/^\(?[A-Z][.)] [^\n]{1,3}$/.test(text)) return letterAt(text, 0) ?? undefined;
-  const letters = PLACES.map((place) => new Set(lettersAfter(text, place))).find(({ size }) => size > 0);
+  const rest = text.replace(RULED_OUT, '…');
+  const letters = PLACES.map((place) => new Set(lettersAfter(rest, place))).find(({ size }) => size > 0);
   return letters?.size === 1 ? ([...letters][0] ?? undefined) : undefined;
 }
 
@@ -88,7 +101,7 @@ export function choice<Output = unknown>(options: AnswerOptions<Output> = {}): B
     name: 'choice',
     skipsBlank: true,
     against(output) {
-      const chosen = chosenLetter(asText(output));
+      const chosen = chosenLetter(withoutThinking(asText(output)));
       return (answer) => {
         const expected = [answer].flat().map((item) => chosenLetter(asText(item)));
         if (expected.length === 0 || expected.includes(undefined)) {

@@ -23,6 +23,12 @@ test.each([
   'The likeliest cause is B. Vitamin C deficiency',
   'A. no\nB. yes\nC. no\n\nSo, B',
   '答案：B',
+  'The answer is most likely B, given the dates.',
+  'If the answer is A, the sum is odd. So B.',
+  '(A) is wrong. That leaves (B), I think.',
+  'Answer: B is not a prime.',
+  '{"choice": "B"}',
+  '<think>The answer is A.</think>B. Paris',
 ])('%j chooses B', async (output) => {
   expect(await scoreOf(choice(), output, '(B)')).toBe(1);
 });
@@ -37,6 +43,11 @@ test.each([
   'Answer: N/A',
   'Answer: Apples',
   'The answer is not A.',
+  "It can't be A.",
+  "It isn't (A).",
+  '(A) is incorrect',
+  'The wrong answer is A',
+  'Answer: A; C',
   'It needs vitamin A.',
   'A. x\nB. y\nC. z',
 ])('%j chooses nothing', async (output) => {

@@ -23,6 +23,8 @@ const CONTINUES_EXPRESSION = new RegExp(
     String.raw`log_\{?\w+\}?[ (]+|(?<![\d)] ?)-\(`, // \log_2 8, -(3)
     String.raw`[\]}]\{ *`, // \frac{\pi}{4}
     String.raw`${OPERAND_END}(?: ?[+*/] ?| [-<>x] |\*\*)\(?`, // x + 2
+    String.raw`(?<![</])${VARIABLE} ?[<>] ?|[<>!]= ?`, // x>3, x <= 3, but not <b>3
+    String.raw`(?:\\infty|∞), *`, // (-∞, 3]
     String.raw`${VARIABLE}-|\d-\d+-`, // x-2, 2026-12-20
     String.raw`\d(?:[:.x(]|_\{?)|[\p{L}\d]/`, // 3:4, 1.2.3, 101_2, km/2
     String.raw`[([] *-?[\d./]+ *(?:, *-?[\d./]+ *)*, *`, // (1, 2)
@@ -36,6 +38,7 @@ const OPENS_EXPRESSION = new RegExp(
     String.raw`(?: ?[+*] ?| - )${OPERAND_START}`, // 2 + x
     String.raw` ?/ ?(?:[(\\π√]|[nxyz]\b)|-[nxyz]\b`, // 2/x
     String.raw`(?:[abeijnqruvwxyz]|[abxy][bcxyz]{1,2}| [xyz])(?![\p{L}-])`, // 2x, but not 2m
+    String.raw` and an? (?:half|third|quarter)\b| ?(?:lakh|crore|[万萬亿億])`, // words that change its value
     String.raw`\)\^|\}\{`, // (2)^n, \frac{x 2}{y}
   ].join('|')})`,
   'u',
