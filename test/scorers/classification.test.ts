@@ -37,6 +37,20 @@ test("gives the macro F1 of the example in scikit-learn's f1_score", () => {
   expect(macroF1(classes)).toBeCloseTo(0.266667, 6);
 });
 
+test('gives the figures of scikit-learn 1.9 for classes of unequal size', () => {
+  // From precision_recall_fscore_support with zero_division=nan, and f1_score with average='macro'.
+  const classes = classesOf(['aa', 'aa', 'aa', 'ab', 'ax', 'bb', 'bb', 'ba', 'cc', 'cx', 'da']);
+  const rounded = (figure) => figure && Number(figure.toFixed(6));
+  expect(classes.map(({ precision, recall, f1 }) => [precision, recall, f1].map(rounded))).toEqual([
+    [0.6, 0.6, 0.6],
+    [0.666667, 0.666667, 0.666667],
+    [1, 0.5, 0.666667],
+    [null, 0, 0],
+    [0, null, 0],
+  ]);
+  expect(rounded(macroF1(classes))).toBe(0.386667);
+});
+
 test('a class that is only expected or only predicted counts, with null for what is unknown', () => {
   const classes = classesOf(['aA', 'aa', 'bx']);
   expect(classes).toEqual([
