@@ -39,7 +39,7 @@ export async function persist(
   dir: string,
   { dashboard = true }: PersistOptions = {},
 ): Promise<BundleLocation> {
-  const page = dashboard ? new (await import('../report/html/run-page')).RunPage(run, { changes }) : undefined;
+  const page = dashboard ? await (await import('../report/html/run-page')).RunPage.of(run, { changes }) : undefined;
   return writeBundle(run, dir, page);
 }
 

@@ -49,6 +49,17 @@ describeWithBrowser('in a browser', () => {
     expect(await textOf('#row-list')).toMatch(/right 1\/2 .*Trial 0 passed Output try 2 .*Trial 1 failed Output try 3/);
   });
 
+  test("a chat's line has its last question, and a phrase is found across its line breaks", async () => {
+    const input = [
+      { role: 'system', content: 'Sort the ticket.' },
+      { role: 'user', content: 'My order\nnever came.' },
+    ];
+    await open(await bundleOf([{ input, scores: [1] }, 1]));
+    expect(await textOf('#row-0 summary')).toMatch(/^passed r0 My order never came\. /);
+    await page.getByRole('searchbox').fill('"order never"');
+    expect(await shownIds()).toEqual(['r0']);
+  });
+
   describe('the report', () => {
     let dir;
     beforeAll(async () => {
@@ -167,15 +178,13 @@ describeWithBrowser('in a browser', () => {
       ]);
     });
 
-    test('past 10,000 rows it keeps the failures, and says what it leaves out', async () => {
-      const rows = repeated([10_004, { output: 'ok' }], [1, { error: `needle ${'x'.repeat(5000)}` }]);
-      await open(await bundleOf(rows, { scorers: [] }));
-      expect(await textOf('main')).toMatch(
-        /only 10,000 of the 10,005 rows.*cut short in 1 row.*Showing 1–50 of 10,000/,
-      );
+    test('past 10,000 rows or trials it keeps the failures, and says what it leaves out', async () => {
+      const rows = repeated([10_000, { output: 'ok' }], [5, { error: `needle ${'x'.repeat(5000)}` }]);
+      await open(await bundleOf(rows, { scorers: [], trials: 5 }));
+      expect(await textOf('main')).toMatch(/only 2,000 of the 2,001 rows.*cut short in 1 row.*Showing 1–50 of 2,000/);
       expect(await shownIds()).toHaveLength(50);
       await page.getByRole('searchbox').fill('needle');
-      expect(await shownIds()).toEqual(['r10004']);
+      expect(await shownIds()).toEqual(['r2000']);
     });
   });
 

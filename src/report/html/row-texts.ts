@@ -1,9 +1,35 @@
+import { asText, isRecord } from '../../common/json';
 import type { RowResult } from '../../runs/row-result';
+import type { TraceMessage } from '../../traces/trace';
 import { clip, toolCallText } from '../wording';
 import type { PartText, RowPart, RowQuery } from './row-query';
 
-const pretty = (value: unknown): string | undefined =>
-  value === undefined || typeof value === 'string' ? value : JSON.stringify(value, null, 2);
+/** Messages that have nothing but a role and a text, so that nothing is lost when they are written as lines. */
+const isPlainChat = (value: unknown): value is TraceMessage[] =>
+  Array.isArray(value) &&
+  value.length > 0 &&
+  value.every(
+    (item) =>
+      isRecord(item) &&
+      typeof item.role === 'string' &&
+      typeof item.content === 'string' &&
+      Object.keys(item).length === 2,
+  );
+
+const chatText = (messages: TraceMessage[]): string =>
+  messages.map(({ role, content }) => `${role}: ${content}`).join('\n\n');
+
+/** As JSON, a chat's quotes and line breaks would be escaped, and a search for a phrase would miss them. */
+function pretty(value: unknown): string | undefined {
+  if (value === undefined || typeof value === 'string') return value;
+  return isPlainChat(value) ? chatText(value) : JSON.stringify(value, null, 2);
+}
+
+/** What stands for an input on a row's line. Chats often begin alike, so theirs is the user's last message. */
+export function gistOf(input: unknown): string {
+  const question = isPlainChat(input) ? input.findLast(({ role }) => role === 'user') : undefined;
+  return question?.content ?? asText(input ?? '–');
+}
 
 const ifAny = (value: object | undefined): string | undefined =>
   value === undefined || Object.keys(value).length === 0 ? undefined : pretty(value);
@@ -29,7 +55,7 @@ export function textsOf(row: RowResult) {
   };
   const reasons = row.scores.map(({ error, reason }) => error ?? reason);
   const more = {
-    Conversation: trace?.messages.map(({ role, content }) => `${role}: ${content}`).join('\n\n') || undefined,
+    Conversation: chatText(trace?.messages ?? []) || undefined,
     'Tool calls': trace?.toolCalls.map(toolCallText).join('\n') || undefined,
     Documents: trace?.documents.join('\n\n———\n\n') || undefined,
     Attributes: ifAny(trace?.attributes),

@@ -5,6 +5,7 @@ import { isFlaky, mostUrgent, type TrialsOf } from '../../runs/trials';
 import { formatScore } from '../wording';
 import { Badge } from './page';
 import { glimpse, isMetric, RowDetail, type RowProps } from './row-detail';
+import { gistOf } from './row-texts';
 
 const MAX_MARKS = 4;
 
@@ -25,7 +26,7 @@ export function Row(props: RowProps) {
       <summary>
         <span>{isFlaky(row.trials) ? <Badge tone="flaky">flaky</Badge> : <Badge tone={status}>{status}</Badge>}</span>
         <code>{glimpse(row.id)}</code>
-        <span>{glimpse(asText(input ?? '–'))}</span>
+        <span>{glimpse(gistOf(input))}</span>
         <span>{glimpse(error ?? asText(output ?? '–'))}</span>
         <Marks row={row} config={config} />
       </summary>

@@ -7,8 +7,8 @@ import { formatCount } from '../../common/text';
 import type { RunReader } from '../../runs/reader';
 import { headOfRow } from '../../runs/row-head';
 import type { RowResult } from '../../runs/row-result';
-import { BY_URGENCY, mostUrgent, type TrialsOf } from '../../runs/trials';
-import type { RowCounts } from '../../steps/summary';
+import { BY_URGENCY, byRow, mostUrgent, type TrialsOf } from '../../runs/trials';
+import type { RowCounts, RowStatus } from '../../steps/summary';
 import { plural } from '../wording';
 import { Changes } from './changes';
 import { EmbeddedFiles } from './embedded-files';
@@ -39,11 +39,32 @@ export interface RunPageOptions {
   changes?: ChangedRow[];
 }
 
+/** How many rows of each status the page takes. If it cannot hold all, the most urgent get their places first. */
+async function placesOf(run: RunReader): Promise<Map<RowStatus, number>> {
+  const { rows, trials = 1 } = run.summary;
+  if (rows.total <= MAX_ROWS) return new Map(BY_URGENCY.map((status) => [status, Infinity]));
+  // The summary counts trials, and a row is kept with all of its own.
+  const counts = trials === 1 ? rows : await countRows(run);
+  let left = Math.floor(MAX_ROWS / trials);
+  return new Map(
+    BY_URGENCY.map((status) => {
+      const places = Math.min(counts[status], left);
+      left -= places;
+      return [status, places];
+    }),
+  );
+}
+
+async function countRows(run: RunReader): Promise<Record<RowStatus, number>> {
+  const counts = { passed: 0, failed: 0, error: 0, skipped: 0, pending: 0 };
+  for await (const row of byRow(run.heads())) counts[mostUrgent(row).status]++;
+  return counts;
+}
+
 /** A run's report, as one file. It takes every row once, and keeps a bounded part of their text. */
 export class RunPage {
   private readonly figures;
   private readonly classifications;
-  private readonly places;
   private readonly budget;
   private readonly files = new EmbeddedFiles();
   private readonly links: RowLinks = { evidence: (row, file) => this.files.hrefOf(row, file) };
@@ -54,23 +75,18 @@ export class RunPage {
   private cutRows = 0;
   private openRow?: TrialsOf<RowResult>;
 
-  constructor(
+  static async of(run: RunReader, options: RunPageOptions = {}): Promise<RunPage> {
+    return new RunPage(run, options, await placesOf(run));
+  }
+
+  private constructor(
     private readonly run: RunReader,
-    private readonly options: RunPageOptions = {},
+    private readonly options: RunPageOptions,
+    private readonly places: Map<RowStatus, number>,
   ) {
-    const { rows, trials = 1 } = run.summary;
     this.figures = new RunFigures(run.summary);
     this.classifications = new Classifications(run.config);
-    this.budget = Math.min(ROW_BUDGET, Math.floor(PAGE_BUDGET / Math.min(rows.total, MAX_ROWS)));
-    // In a run that has more rows than a page holds, the most urgent get their places first.
-    let left = Math.floor(MAX_ROWS / trials);
-    this.places = new Map(
-      BY_URGENCY.map((status) => {
-        const places = rows.total <= MAX_ROWS ? Infinity : Math.min(rows[status], left);
-        left = Math.max(0, left - places);
-        return [status, places];
-      }),
-    );
+    this.budget = Math.min(ROW_BUDGET, Math.floor(PAGE_BUDGET / Math.min(run.summary.rows.total, MAX_ROWS)));
   }
 
   add(trial: RowResult): void {
@@ -130,13 +146,14 @@ export class RunPage {
   }
 
   private notes() {
-    const { total } = this.run.summary.rows;
+    const { rows, trials = 1 } = this.run.summary;
+    const [kept, total] = [this.entries.length, rows.total / trials];
     return (
       <>
-        {this.kept.total < total && (
+        {kept < total && (
           <p class="note">
-            This page holds only {formatCount(this.kept.total)} of the {formatCount(total)} rows, with errors and
-            failures chosen first. The figures above cover all rows, and rows.jsonl and the dashboard have them all.
+            This page holds only {formatCount(kept)} of the {formatCount(total)} rows, with errors and failures chosen
+            first. The figures above cover all rows, and rows.jsonl and the dashboard have them all.
           </p>
         )}
         {this.cutRows > 0 && (

@@ -8,7 +8,7 @@ import { isFlaky, mostUrgent, type TrialsOf } from '../../../runs/trials';
 import { Badge, Field } from '../page';
 import { Marks } from '../row';
 import { glimpse } from '../row-detail';
-import { textsOf } from '../row-texts';
+import { gistOf, textsOf } from '../row-texts';
 import { RunName } from './run-name';
 
 /** With more runs, a row's line has a count in place of a disc for each. */
@@ -28,7 +28,7 @@ export function questionOf(row: RowResult, length: number) {
     id: row.id,
     input: clip(input, length),
     expected: expected && clip(expected, length),
-    glimpses: [row.input, row.expectedOutput].map((value) => glimpse(asText(value ?? '–'))),
+    glimpses: [gistOf(row.input), asText(row.expectedOutput ?? '–')].map(glimpse),
   };
 }
 
