@@ -73,6 +73,7 @@ test.each([
   ['/row?run=tiny&index=1', 404],
   ['/evidence?run=tiny&index=0&path=none', 404],
   ['/monitors/qa', 404],
+  ['/compare/runs?run=tiny&run=small@latest', 400],
   ['/compare?base=main-1&candidate=tiny', 422],
   ['/compare?base=main-1&candidate=tiny&minPaired=0.1', 200],
   ['/compare?base=main-1&candidate=tiny&minPaired=many', 400],

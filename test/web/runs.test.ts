@@ -57,7 +57,7 @@ describeWithBrowser("an evaluation's pages", () => {
     release();
     await handle.result();
     await see('meets 90% gate');
-    expect(await textOf('.verdict')).toMatch(/Passed Rows 6 Passed 6/);
+    expect(await textOf('.verdict')).toMatch(/Passed Rows 6 Passed 6 Failed 0 Errors 0$/);
     expect(await shownIds()).toHaveLength(6);
     expect(await page.locator('.row[open]:has(summary:focus) .detail mark').allTextContents()).toEqual(['a', 'a']);
     expect(new URL(page.url()).search).toBe('?id=going&status=passed&q=a&open=1');
@@ -102,7 +102,8 @@ describeWithBrowser("an evaluation's pages", () => {
     expect(download.suggestedFilename()).toBe('報告書 é.pdf');
     await page.goBack();
     await see('Showing 51–100 of 121');
-    await open('/run?id=long&page=9');
+    // A token may be given in the address.
+    await page.goto(`${server.url.replace('//', '//me:token@')}/run?id=long&page=9`);
     await see('Showing 101–121 of 121');
   });
 

@@ -16,10 +16,11 @@ let drawing;
 let wasTyping = false;
 
 function remember(view, isNewStep) {
-  const address = new URL(location.href);
+  // Unlike location, it keeps a user name and password, which the history does not let a page change.
+  const address = new URL(document.URL);
   for (const [name, value] of [...view]) if (value === '' || (name === 'page' && value === '1')) view.delete(name);
   address[source.addressPart] = view;
-  if (address.href !== location.href) history[isNewStep ? 'pushState' : 'replaceState'](null, '', address);
+  if (address.href !== document.URL) history[isNewStep ? 'pushState' : 'replaceState'](null, '', address);
 }
 
 function change(changes, isNewStep = true) {

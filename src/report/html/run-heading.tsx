@@ -36,6 +36,8 @@ export function RunHeading({ run, facts = [], rescoredHref, failureText, viewHre
   const { summary, config, startedAt, rescoreOf } = run;
   const { key, runId, rows, usage, labels, window, remote, trials, flaky = 0 } = summary;
   const cost = costText(summary);
+  // With none recorded, the number is unknown rather than 0.
+  const hasTokens = usage.inputTokens + usage.outputTokens > 0;
   const part = partText(run);
   const named = Object.entries({ ...config.params, ...labels });
   return (
@@ -82,11 +84,19 @@ export function RunHeading({ run, facts = [], rescoredHref, failureText, viewHre
               )}
             </Stat>
           ))}
-          <Stat name="Tokens in" isApart>
-            {formatCount(usage.inputTokens)}
-          </Stat>
-          <Stat name="Tokens out">{formatCount(usage.outputTokens)}</Stat>
-          {cost && <Stat name="Cost">{cost}</Stat>}
+          {hasTokens && (
+            <>
+              <Stat name="Tokens in" isApart>
+                {formatCount(usage.inputTokens)}
+              </Stat>
+              <Stat name="Tokens out">{formatCount(usage.outputTokens)}</Stat>
+            </>
+          )}
+          {cost && (
+            <Stat name="Cost" isApart={!hasTokens}>
+              {cost}
+            </Stat>
+          )}
         </dl>
         <StatusBar rows={rows} />
         <Spending summary={summary} />

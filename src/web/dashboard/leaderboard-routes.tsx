@@ -17,7 +17,10 @@ export function addLeaderboardRoutes(app: Hono, site: Site): void {
     const references = new Set(context.req.queries('run'));
     if (references.size > MAX_VARIANTS) throw invalidInput(`Pick at most ${MAX_VARIANTS} runs.`);
     const picked: RunRecord[] = [];
-    for (const reference of references) picked.push(await site.settle(await findRun(store, reference)));
+    for (const reference of references) {
+      const record = await findRun(store, reference);
+      if (!picked.some(({ id }) => id === record.id)) picked.push(await site.settle(record));
+    }
     const [first, second] = picked;
     if (first === undefined || second === undefined) throw invalidInput('Go back, and pick at least two runs.');
 
