@@ -29,6 +29,7 @@ export class RowRunner {
     private readonly afterDeath = false,
   ) {
     targetOf(scope);
+    scope.worker.stalls.heartbeatIfStalled();
     this.scope = {
       ...scope,
       signal: scope.worker.stalls.forgivingSignal(),

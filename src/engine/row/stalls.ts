@@ -15,15 +15,23 @@ export class Stalls {
   private stalledAt = 0;
   private readonly ticks = setInterval(() => this.tick(), TICK_MS).unref();
 
+  /**
+   * An activity that arrived during a stall may have timed out before it starts, and only a heartbeat tells. A span
+   * would end before its first, so it would go through all its rows beside the attempt that has taken them over.
+   */
+  heartbeatIfStalled(): void {
+    const context = Context.current();
+    if (this.isRecent()) context.heartbeat(context.info.heartbeatDetails);
+  }
+
   /** The current activity's signal, less an abort that a stall has caused. The next attempt waits for the row's lock. */
   forgivingSignal(): AbortSignal {
     const context = Context.current();
     const { cancellationSignal: signal } = context;
     const controller = new AbortController();
     const passOn = (): void => {
-      this.tick();
       const { timedOut = false, notFound = false } = context.cancellationDetails ?? {};
-      const isForgiven = (timedOut || notFound) && Date.now() - this.stalledAt < RECENT_MS;
+      const isForgiven = (timedOut || notFound) && this.isRecent();
       if (!isForgiven) controller.abort(signal.reason);
     };
     if (signal.aborted) return signal;
@@ -33,6 +41,12 @@ export class Stalls {
 
   stop(): void {
     clearInterval(this.ticks);
+  }
+
+  private isRecent(): boolean {
+    // The timer may not have had its turn since the stall ended.
+    this.tick();
+    return Date.now() - this.stalledAt < RECENT_MS;
   }
 
   private tick(): void {
