@@ -1,9 +1,13 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import { type evaluateSpan, SPAN_MS } from '../steps/contracts';
 import type { InputOf, OutputOf } from '../steps/define-step';
 import { RowRunner } from './row/row-runner';
 import type { RunScope } from './run-scope';
 
 type Span = OutputOf<typeof evaluateSpan>;
+
+/** A span from before a reset goes on for up to this long. One that followed it closely would pay for the same rows. */
+const RIVAL_MS = SPAN_MS * 1.5;
 
 /**
  * Evaluates consecutive rows until its time is up, or one of them needs the workflow's attention.
@@ -33,6 +37,7 @@ export async function runSpan(
     span.next < to &&
     span.elapsedMs < budgetMs &&
     !gaveAway &&
+    !runner.hasMetRival &&
     !scope.signal.aborted &&
     span.tokens < tokenAllowance &&
     span.sharedCause === undefined &&
@@ -55,8 +60,9 @@ export async function runSpan(
       span.sharedCause = worked ? sharedCause : undefined;
       span.recovered ||= worked && sharedCause === undefined;
     } while (mayGoOn());
-    return span;
   } finally {
     clearTimeout(overdue);
   }
+  if (runner.hasMetRival) await sleep(RIVAL_MS, undefined, { signal: scope.signal }).catch(() => undefined);
+  return span;
 }

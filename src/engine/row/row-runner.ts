@@ -21,6 +21,8 @@ export class RowRunner {
   private readonly reader;
   private readonly judge;
   private hasWorked = false;
+  /** Whether another attempt was at work on one of its rows. */
+  hasMetRival = false;
 
   /** @param afterDeath Whether a worker may have died while it had the first unfinished row. */
   constructor(
@@ -51,6 +53,7 @@ export class RowRunner {
       const retries: Retry[] = [];
       if (isDue) await watchForDeath(state, this.suspectedDeaths(state), () => this.work(state, retries));
 
+      this.hasMetRival ||= state.hasRival;
       const outcome = outcomeOf(state, this.judge(state.slots).status, retries);
       if (isDue && retries.length === 0) countRow(run.key, outcome.status);
       return outcome;

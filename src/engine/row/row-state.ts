@@ -32,7 +32,7 @@ export interface RowScope extends RunScope {
 export class RowState {
   private refreshing?: Promise<void>;
   /** Whether another attempt has finished something on this row since it was read. */
-  private hasRival = false;
+  hasRival = false;
 
   /** @param readAt When the read of `slots` began. */
   constructor(
