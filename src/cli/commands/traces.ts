@@ -25,7 +25,7 @@ export function importFiles(files: string[], { json }: { json?: boolean }): Prom
       const { traces, traceIds, spans, duplicates, forgotten, firstStart, lastStart } = imported;
       const times = firstStart === undefined ? '' : `, from ${firstStart} to ${lastStart ?? firstStart}`;
       await print(
-        `${oneLine(file, 200)}: ${plural(traces, 'trace')}${times}. Spans: ${formatCount(spans)} new, ${formatCount(duplicates)} there already.`,
+        `${oneLine(file, 200)}: ${traces} traces${times}. ${spans} spans are new, ${duplicates} were there already.`,
       );
       for (const id of traceIds.slice(0, MAX_IDS)) await print(`  ${id}`);
       if (traces > MAX_IDS) await print(`  and ${formatCount(traces - MAX_IDS)} more, which --json lists`);
