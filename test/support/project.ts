@@ -24,7 +24,7 @@ const running = new Set();
 afterAll(() => running.forEach((child) => child.kill('SIGKILL')));
 
 /** A user's folder with these files, in which the built command line runs against the shared Temporal server. */
-export function project(files = {}, projectEnv = {}) {
+export function project(files = {}, projectEnv = {}, { node = process.execPath, cli = CLI } = {}) {
   const folder = tempFolder();
   mkdirSync(join(folder, 'node_modules'));
   symlinkSync(join(ROOT, 'node_modules/zod'), join(folder, 'node_modules/zod'));
@@ -43,8 +43,8 @@ export function project(files = {}, projectEnv = {}) {
   });
 
   /** Starts a command. `ended` gives `{ code, stdout, stderr, json }`, where `json` parses stdout's lines. */
-  function start(args, env = {}, program = CLI) {
-    const child = spawn(process.execPath, [program, ...args], {
+  function start(args, env = {}, program = cli) {
+    const child = spawn(node, [program, ...args], {
       cwd: folder,
       env: envWith(env),
       stdio: ['ignore', 'pipe', 'pipe'],
