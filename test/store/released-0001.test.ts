@@ -1,18 +1,15 @@
-import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from '@jest/globals';
-import { DatabaseSync } from '@photostructure/sqlite';
 import { defineEvaluation, defineMonitor, exactMatch, scorer } from '../../src';
 import { openStoredRun } from '../../src/store/stored-run';
 import { answerTo, numberedRows, withDeployment } from '../support/deployment';
-import { tempFolder } from '../support/folders';
-import { newPostgresDatabase, query } from '../support/postgres';
 import { describeIf } from '../support/shared';
 import { collect } from '../support/wait';
+import { readFixture, restorePostgres, restoreSqlite } from './restore';
 
 // Each fixture is the dump of a store in which these two definitions ran: "old-run" while the answer to q2 threw a
 // TypeError, and "old-window" over one trace.
-const FIXTURES = join(__dirname, 'fixtures');
 const WINDOW = { from: '2026-01-01T00:00:00Z', to: '2026-01-01T01:00:00Z' };
 
 function definitions(paid) {
@@ -33,23 +30,9 @@ function definitions(paid) {
   ];
 }
 
-function restoreSqlite(dump) {
-  const file = join(tempFolder(), 'evals.db');
-  const database = new DatabaseSync(file);
-  database.exec(dump);
-  database.close();
-  return file;
-}
-
-async function restorePostgres(dump) {
-  const url = await newPostgresDatabase();
-  await query(url, dump);
-  return url;
-}
-
 function releasedStore(fixture, restore) {
   async function withRestored(use) {
-    const store = await restore(readFileSync(join(FIXTURES, fixture), 'utf8'));
+    const store = await restore(readFixture(fixture));
     const paid = [];
     return withDeployment(definitions(paid), (deployment) => use(deployment, paid), { store });
   }
@@ -85,9 +68,7 @@ function releasedStore(fixture, restore) {
     }));
 }
 
-const describeWithPostgres = describeIf(process.env.EVALS_TEST_POSTGRES_URL, 'PostgreSQL is not installed');
-for (const fixture of readdirSync(FIXTURES)) {
-  const title = `the released store ${fixture}`;
-  if (fixture.endsWith('.postgres.sql')) describeWithPostgres(title, () => releasedStore(fixture, restorePostgres));
-  else describe(title, () => releasedStore(fixture, restoreSqlite));
-}
+describe('the SQLite store of 0.1.0', () => releasedStore('0001-initial.sql', restoreSqlite));
+describeIf(process.env.EVALS_TEST_POSTGRES_URL, 'PostgreSQL is not installed')('the PostgreSQL store of 0.1.0', () =>
+  releasedStore('0001-initial.postgres.sql', restorePostgres),
+);
