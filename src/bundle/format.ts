@@ -76,6 +76,7 @@ const evidenceFile = z.object({
   path: z.string().refine(staysInside, "leaves the row's folder"),
   bytes: count.max(MAX_EVIDENCE_BYTES),
   sha256: z.string().regex(/^[0-9a-f]{64}$/),
+  masked: z.literal(true).optional(),
   ref: z.string().refine((ref) => staysInside(ref) && !/^[a-z]+:/i.test(ref), 'leaves the bundle'),
 });
 export type BundledFile = z.infer<typeof evidenceFile>;
@@ -108,6 +109,7 @@ export const bundledRow = z.object({
   trial: count.optional(),
   status: rowStatus,
   forgotten: z.literal(true).optional(),
+  masked: z.array(z.enum(['output', 'trace'])).optional(),
   input: present,
   output: present,
   variables: object.optional(),

@@ -4,6 +4,7 @@ import type { Row } from '../datasets/row';
 import type { Evaluation } from '../definitions/evaluation';
 import { configHash, type RunConfig } from '../runs/config';
 import { withConversation } from '../runs/conversation';
+import { partsWithMask } from '../runs/masking';
 import type { RunReader } from '../runs/reader';
 import { type EarlierScore, failedResult, plainResult, type Result, TASK_SLOT } from '../runs/result';
 import { joinDocuments, type RowResult } from '../runs/row-result';
@@ -65,6 +66,7 @@ function taskResultOf(row: RowResult, config: RunConfig): Result {
   const payload = withConversation(trace.messages, { config, row, payload: { value: output, recorded } });
   return plainResult(TASK_SLOT, 'done', 0, {
     ...payload,
+    masked: row.masked ?? partsWithMask(payload),
     earlierScores: judgesScores(row),
     evidence,
     startedAt,

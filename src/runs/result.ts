@@ -46,7 +46,12 @@ export interface EvidenceFile {
   path: string;
   bytes: number;
   sha256: string;
+  /** Set when a secret was taken out of it. */
+  masked?: true;
 }
+
+/** What a scorer reads of a task, beside its files. */
+export type TaskPart = 'output' | 'trace';
 
 /** Times are epoch milliseconds. */
 export interface Wait {
@@ -96,6 +101,10 @@ export interface ResultPayload {
   /** In a monitor's score, a hash of the input and output that it is for. */
   contentHash?: string;
   evidence?: EvidenceFile[];
+  /** The parts that are not as the task gave them. See `masking.ts`. */
+  masked?: TaskPart[];
+  /** The name under which the process that masked them holds the original. */
+  originalId?: string;
   reason?: string;
   classes?: Classes;
   /** An error's full text. */

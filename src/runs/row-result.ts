@@ -16,6 +16,7 @@ import {
   scoreSlot,
   type Slots,
   TASK_SLOT,
+  type TaskPart,
 } from './result';
 import { rowJudge, scoreStatus } from './row-status';
 import { addSpending, isAllReused, NOTHING_SPENT, roundUsd, type Spending } from './spending';
@@ -66,6 +67,8 @@ export interface RowResult extends Attempted {
   /** The trace that scorers see, less the `input` and `output` that the row already has. */
   trace?: Omit<Trace, 'input' | 'output'>;
   evidence?: EvidenceFile[];
+  /** Of a row whose text has `[redacted]`, the parts in which that stands for a secret. */
+  masked?: TaskPart[];
 }
 
 /** The trace of a finished task: the one a monitor read, or one built from what the task recorded. */
@@ -138,6 +141,7 @@ export function rowPresenter(config: RunConfig): (row: Row, slots: Slots) => Row
       }),
       trace: 'traceId' in trace ? trace : undefined,
       evidence: task?.payload.evidence,
+      masked: task?.payload.masked,
     };
   };
 }

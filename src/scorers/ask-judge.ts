@@ -1,4 +1,5 @@
 import { hashJson } from '../common/json';
+import { redactData } from '../common/secrets';
 import { callModel, type Question, requestHash } from '../models/call-model';
 import { ENGINE, type PayingLink } from '../models/engine-link';
 import type { Model, ModelReply } from '../models/model';
@@ -23,7 +24,9 @@ export interface JudgeRequest {
 
 /** Asks a judge's model, unless a rescore already has the answer to this very request. */
 export async function askJudge(args: BuiltInArgs & JudgingArgs, request: JudgeRequest): Promise<Score> {
-  const { model, question, read, rules } = request;
+  const { model, read, rules } = request;
+  // A scorer of the user's, which reads secrets, may hand its arguments to a judge.
+  const question = { ...request.question, messages: redactData(request.question.messages) };
   const hash = hashJson([requestHash(model, question), rules]).slice(0, 32);
   return args[ENGINE]?.scoreWithHash(hash) ?? callModel(args, model, question, read);
 }

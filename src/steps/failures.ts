@@ -31,6 +31,7 @@ const FAILURES = {
   InvalidCheckpoint: {},
   InvalidRecording: {},
   EvidenceTooLarge: {},
+  SecretMasked: {},
   ScorerTooSlow: {},
   TextTooLong: {},
   RowFailed: {},

@@ -1,6 +1,6 @@
 import type { ExpressionBuilder, Insertable } from 'kysely';
 import { hashJson } from '../common/json';
-import { redactOutput } from '../common/secrets';
+import { redactData } from '../common/secrets';
 import { type Annotation, type AnnotationKey, rowKey } from '../runs/annotation';
 import type { Database } from './database';
 import { chunks } from './pages';
@@ -123,7 +123,7 @@ export class AnnotationStore {
       key,
       id,
       row_id: data.id,
-      note: note === undefined ? null : redactOutput(JSON.stringify(note)),
+      note: note === undefined ? null : JSON.stringify(redactData(note)),
       data: JSON.stringify(data),
       updated_ms: Date.now(),
     };

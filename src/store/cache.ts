@@ -1,4 +1,4 @@
-import { redactOutput } from '../common/secrets';
+import { MASK, redactData } from '../common/secrets';
 import type { Recorded } from '../runs/result';
 import type { TraceMessage } from '../traces/trace';
 import type { Database } from './database';
@@ -34,12 +34,18 @@ export class CacheStore {
       .where((row) => row.and({ namespace: this.namespace, hash }))
       .executeTakeFirst();
     if (row === undefined || Date.now() - row.created_ms >= maxAgeMs) return undefined;
-    return JSON.parse(row.data) as CacheEntry<Value>;
+    const { isWhole, ...entry } = JSON.parse(row.data) as CacheEntry<Value> & { isWhole?: true };
+    // Version 0.2 kept entries with their secrets masked.
+    return isWhole === true || !row.data.includes(MASK) ? entry : undefined;
   }
 
-  /** Replaces an entry that is there, since that was too old or was not accepted. */
+  /**
+   * Replaces an entry that is there, since that was too old or was not accepted. One that holds a secret is not kept:
+   * masked, it would give a later run another output than the task's.
+   */
   async write<Value>(hash: string, evaluation: string, entry: CacheEntry<Value>): Promise<void> {
-    const fields = { key: evaluation, data: redactOutput(JSON.stringify(entry)), created_ms: Date.now() };
+    if (redactData(entry) !== entry) return;
+    const fields = { key: evaluation, data: JSON.stringify({ ...entry, isWhole: true }), created_ms: Date.now() };
     await this.db
       .insertInto('cached_replies')
       .values({ namespace: this.namespace, hash, ...fields })

@@ -1,4 +1,4 @@
-import { redactOutput } from '../common/secrets';
+import { maskPayload } from '../runs/masking';
 import {
   CHECKPOINT_PREFIX,
   type Result,
@@ -55,7 +55,7 @@ export class ResultStore {
       calls_unpriced: result.charges.unpriced,
       write_id: newWriteId(),
       config_hash: configHash,
-      payload: redactOutput(JSON.stringify(result.payload)),
+      payload: JSON.stringify(maskPayload(result.payload)),
     };
     return async () => {
       if (await this.writer.write(row)) return toResult(row);

@@ -1,6 +1,6 @@
 import { type Kysely, sql } from 'kysely';
 import { hashJson, type JsonObject } from '../common/json';
-import { redactOutput } from '../common/secrets';
+import { redactData } from '../common/secrets';
 import { attachLogs, type LogRecord, type SavedCounts, type TraceBatch } from '../traces/batch';
 import { type Conditions, meetsConditions } from '../traces/conditions';
 import { canonicalTraceId } from '../traces/ids';
@@ -250,7 +250,7 @@ function* writtenPages<Item extends { data: object }>(records: Item[]) {
   let page: (Omit<Item, 'data'> & { data: string })[] = [];
   let chars = 0;
   for (const { data, ...columns } of records) {
-    const json = redactOutput(JSON.stringify(data));
+    const json = JSON.stringify(redactData(data));
     page.push({ ...columns, data: json });
     chars += json.length;
     if (page.length < PAGE_SIZE && chars < PAGE_CHARS) continue;

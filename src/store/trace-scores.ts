@@ -1,5 +1,5 @@
 import { sql } from 'kysely';
-import { redactOutput } from '../common/secrets';
+import { redactData } from '../common/secrets';
 import { FORGOTTEN, payloadWithoutText } from '../runs/forgotten';
 import type { ResultPayload } from '../runs/result';
 import type { Database } from './database';
@@ -162,7 +162,7 @@ export class TraceScoreStore {
         slot: key.slot,
         run_id: runId,
         score,
-        payload: redactOutput(JSON.stringify(payload)),
+        payload: JSON.stringify(redactData(payload)),
         created_ms: Date.now(),
       })
       .onConflict((conflict) =>

@@ -85,8 +85,9 @@ describe('what a task leaves in its workDir', () => {
     expect(readdirSync(outside)).toEqual(['private.txt']);
   });
 
-  test("is stored without the model's key", () => {
-    expect(seen.key).toEqual({ 'log.txt': 'Grüße [redacted]' });
+  test("is stored without the model's key, which a scorer still reads", () => {
+    expect(seen.key).toEqual({ 'log.txt': `Grüße ${KEY}` });
+    expect(rows.key.evidence).toMatchObject([{ bytes: Buffer.byteLength('Grüße [redacted]'), masked: true }]);
   });
 
   test('is kept when the task fails', () => {

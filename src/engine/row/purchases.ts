@@ -1,5 +1,6 @@
 import { evalsError } from '../../common/errors';
 import { findJsonProblem, hashJson } from '../../common/json';
+import { codeVersionOf } from '../../definitions/code-version';
 import type { PayingLink, Purchase } from '../../models/engine-link';
 import type { Cached } from '../../models/task';
 import { NOTHING_SPENT, reusedCalls } from '../../runs/spending';
@@ -32,7 +33,8 @@ export class Purchases implements PayingLink {
     if (!this.isCaching) return this.payOnce({ key: undefined, pay: work, accept: (value) => value });
 
     const { definition, run } = this.state.scope;
-    const scope = [definition.key, definition.version, run.spec.config.params, this.state.row.trial ?? 0, this.slot];
+    const version = codeVersionOf(definition, this.slot);
+    const scope = [definition.key, version, run.spec.config.params, this.state.row.trial ?? 0, this.slot];
     return this.payOnce({ key: hashJson([scope, key]), pay: work, accept: assertJson });
   };
 

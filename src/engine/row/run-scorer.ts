@@ -1,5 +1,6 @@
 import { copyJson } from '../../common/json';
 import { ENGINE } from '../../models/engine-link';
+import { scoreUnlessMasked, unmasked, withoutQuotedSecrets } from '../../runs/masking';
 import { type ResultPayload, scoreSlot } from '../../runs/result';
 import { traceOf } from '../../runs/row-result';
 import { NOTHING_SPENT, reusedCalls } from '../../runs/spending';
@@ -14,9 +15,11 @@ import { scoreTraceOnce } from './score-trace';
 import type { SlotCall } from './slot-call';
 import { WorkDir } from './work-dir';
 
-/** Scores the task's stored output. */
+/** Scores the task's output: a judge as it is stored, and any other scorer as the task gave it. */
 export async function runScorer(state: RowState, scorer: Scorer, task: ResultPayload): Promise<Retry | undefined> {
   const workDir = new WorkDir(state);
+  const given = scorer.kind === 'judge' ? task : unmasked(task);
+  let hasWholeFiles = true;
   const score = async (call: SlotCall): Promise<Finished> => {
     let requestHash: string | undefined;
     const purchases = Object.assign(new Purchases(state, scoreSlot(scorer), call), {
@@ -27,15 +30,15 @@ export async function runScorer(state: RowState, scorer: Scorer, task: ResultPay
         return keepsScores(state.scope) ? keepEarlierScore(scorer, hash, task, call) : undefined;
       },
     });
-    const args = Object.assign(argsOf(state, task, call, workDir), { cached: purchases.cached, [ENGINE]: purchases });
-    const verdict = await scorer(args);
+    const args = Object.assign(argsOf(state, given, call, workDir), { cached: purchases.cached, [ENGINE]: purchases });
+    const verdict = withoutQuotedSecrets(await scoreUnlessMasked(scorer, args, given, hasWholeFiles), task);
     if ('skipped' in verdict) return skipped(verdict.reason);
     const { reason, classes } = verdict;
     return { state: 'done', score: verdict.score, payload: { reason, classes, requestHash } };
   };
   try {
     if (task.trace !== undefined) return await scoreTraceOnce(state, scorer, { ...task, trace: task.trace }, score);
-    if (task.evidence !== undefined) await workDir.restore(task.evidence);
+    if (task.evidence !== undefined) hasWholeFiles = await workDir.restore(task.evidence);
     return await attempt(state, scoreSlot(scorer), score);
   } finally {
     await workDir.remove();

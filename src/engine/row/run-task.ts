@@ -4,7 +4,8 @@ import type { Evaluation } from '../../definitions/evaluation';
 import { ENGINE, type EngineContext } from '../../models/engine-link';
 import type { TaskContext } from '../../models/task';
 import { conversationOf, withConversation } from '../../runs/conversation';
-import { CHECKPOINT_PREFIX, plainResult, type Result, TASK_SLOT } from '../../runs/result';
+import { maskedParts, unmasked } from '../../runs/masking';
+import { CHECKPOINT_PREFIX, plainResult, type Result, TASK_SLOT, type TaskPart } from '../../runs/result';
 import type { TraceMessage } from '../../traces/trace';
 import { attempt, type Retry } from './attempt';
 import { Purchases } from './purchases';
@@ -20,9 +21,11 @@ export async function runTask(state: RowState, { task, tools }: Evaluation): Pro
       state,
       TASK_SLOT,
       async (call) => {
-        const output: unknown = await task(copyJson(state.row), contextOf(state, call, workDir, tools));
+        const masked = new Set<TaskPart>();
+        const output: unknown = await task(copyJson(state.row), contextOf(state, call, workDir, tools, masked));
         if (output === undefined) throw evalsError('InvalidOutput', 'The task gave no output. Is a return missing?');
-        return { state: 'done', payload: payloadOf(state, asJson(output, 'output'), call.recorder) };
+        const payload = payloadOf(state, asJson(output, 'output'), call.recorder);
+        return { state: 'done', payload: masked.size > 0 ? { ...payload, masked: [...masked] } : payload };
       },
       async (finished) => {
         finished.payload.evidence = await workDir.store();
@@ -40,11 +43,13 @@ function payloadOf({ scope, row }: RowState, value: Json | undefined, { recorded
   return withConversation(conversation, { config: scope.run.spec.config, row, payload: { value, recorded } });
 }
 
+/** @param masked Collects the parts of the task's result that a checkpoint with a masked secret has gone into. */
 function contextOf(
   state: RowState,
   call: SlotCall,
   workDir: WorkDir,
   tools: TaskContext['tools'],
+  masked: Set<TaskPart>,
 ): EngineContext<JsonObject> {
   const { config } = state.scope.run.spec;
   const names = new Set<string>();
@@ -96,9 +101,10 @@ function contextOf(
       if (!state.slots.has(slot) && !(await state.mustPay(TASK_SLOT))) call.supersede();
       call.signal.throwIfAborted();
       const stored = state.slots.get(slot);
-      if (stored?.payload.evidence !== undefined) await workDir.restore(stored.payload.evidence);
+      const hasWholeFiles = await workDir.restore(stored?.payload.evidence ?? []);
       purchases.countSkipped(stored?.payload.requests);
-      const { payload } = stored ?? (await makeCheckpoint(slot, name, work));
+      const payload = unmasked((stored ?? (await makeCheckpoint(slot, name, work))).payload);
+      for (const part of hasWholeFiles ? maskedParts(payload) : (['output', 'trace'] as const)) masked.add(part);
       call.recorder.replay({ ...payload, conversation: conversationOf({ config, row: state.row, payload }) });
       return copyJson(payload.value) as Value;
     },

@@ -3,7 +3,8 @@ import { lstat, mkdir, readdir, readFile, rm, writeFile } from 'node:fs/promises
 import { tmpdir } from 'node:os';
 import { dirname, join, posix } from 'node:path';
 import { evalsError } from '../../common/errors';
-import { redactOutput } from '../../common/secrets';
+import { redactFile } from '../../common/secrets';
+import { originals } from '../../runs/masking';
 import { type EvidenceFile, MAX_EVIDENCE_BYTES } from '../../runs/result';
 import type { RowState } from './row-state';
 
@@ -25,21 +26,32 @@ export class WorkDir {
     const { store, run } = this.state.scope;
     const evidence: EvidenceFile[] = [];
     for (const path of await listFiles(this.made)) {
-      // Latin-1 gives every byte back as it was, so only a key changes, whatever the file's format.
-      const content = Buffer.from(redactOutput(await readFile(join(this.made, path), 'latin1')), 'latin1');
+      const original = await readFile(join(this.made, path));
+      const content = redactFile(original);
       const sha256 = await this.state.patiently(() => store.blobs.put(run.ref, content));
-      evidence.push({ path, bytes: content.length, sha256 });
+      const file = { path, bytes: content.length, sha256 };
+      if (content !== original) originals.keep(this.originalIdOf(file), original);
+      evidence.push(content === original ? file : { ...file, masked: true });
     }
     return evidence.length > 0 ? evidence : undefined;
   }
 
-  async restore(evidence: EvidenceFile[]): Promise<void> {
+  /** Writes the files as the task left them, as far as this process can. Tells whether it could. */
+  async restore(evidence: EvidenceFile[]): Promise<boolean> {
     const { store, run } = this.state.scope;
-    for (const { path, sha256 } of evidence) {
-      const file = join(this.path, path);
+    let isWhole = true;
+    for (const stored of evidence) {
+      const original = stored.masked ? originals.find(this.originalIdOf(stored)) : undefined;
+      if (stored.masked && original === undefined) isWhole = false;
+      const file = join(this.path, stored.path);
       await mkdir(dirname(file), { recursive: true });
-      await writeFile(file, await store.blobs.get(run.ref, sha256));
+      await writeFile(file, original ?? (await store.blobs.get(run.ref, stored.sha256)));
     }
+    return isWhole;
+  }
+
+  private originalIdOf({ path, sha256 }: EvidenceFile): string {
+    return `${this.state.scope.run.ref} ${this.state.row.index} ${sha256} ${path}`;
   }
 
   /** A folder that cannot be deleted must not cost the row its result. */
