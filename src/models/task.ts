@@ -30,8 +30,13 @@ export type Cached = <Value>(key: unknown, work: () => Value | Promise<Value>) =
 
 export interface TaskContext<Params = JsonObject> {
   params: Params;
-  /** Aborts on `rowTimeout`, on cancel, and when the worker stops. */
+  /**
+   * Its `reason.type` tells why it aborted: `timeout` at the `rowTimeout`, `cancelled` with the run, or `shutdown` when
+   * this worker gives the row up and another attempt will go on with it.
+   */
   signal: AbortSignal;
+  /** The same for every attempt at this row and trial of this run, and for no other. For calls that must act once. */
+  readonly idempotencyKey: string;
   /** The definition's tools, by name. */
   tools: Record<string, Tool>;
   /** An empty folder. Files left there are stored as the row's evidence. */

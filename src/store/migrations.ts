@@ -77,6 +77,11 @@ export function migrations(engine: Engine): Record<string, Migration> {
       `create index runs_by_status on runs (namespace, status)`,
       `create index trace_scores_by_time on trace_scores (namespace, created_ms)`,
     ),
+    '0003-claims': statements(
+      `create table leases (
+        namespace text not null, name text not null, holder text not null, expires_ms bigint not null,
+        primary key (namespace, name))`,
+    ),
   };
 }
 

@@ -5,6 +5,7 @@ import type { Database } from './database';
 import { DeliveryStore } from './deliveries';
 import { EvaluationStore } from './evaluations';
 import { ForgottenTraceStore } from './forgotten-traces';
+import { LeaseStore } from './leases';
 import { defaultStoreLocation } from './location';
 import { NOTE_OWNERS, Notes } from './notes';
 import { PublishingStore } from './publishing';
@@ -34,6 +35,7 @@ export class Store {
   readonly rowIds;
   readonly rowEraser;
   readonly results;
+  readonly leases;
   readonly cache;
   readonly spending;
   readonly deliveries;
@@ -63,6 +65,7 @@ export class Store {
     this.rowIds = new RowIdStore(db);
     this.rowEraser = new RowEraser(db, namespace);
     this.results = new ResultStore(db);
+    this.leases = new LeaseStore(db, namespace);
     this.cache = new CacheStore(db, namespace);
     this.spending = new SpendingStore(db, namespace);
     this.deliveries = new DeliveryStore(db);

@@ -72,6 +72,8 @@ export interface Tables {
   cached_replies: { namespace: string; hash: string; key: string; data: string; created_ms: number };
   deliveries: { ref: string; idx: number; target: string; revision: number; had_error: number };
   blobs: { ref: string; sha256: string; content: Uint8Array };
+  /** What one process at a time may do, such as driving a run. */
+  leases: { namespace: string; name: string; holder: string; expires_ms: number };
   /** Small values by name: a backend's state, a step's last error, segments and commands. */
   notes: { namespace: string; owner: string; name: string; value: string };
   annotations: {

@@ -1,5 +1,6 @@
-import { execFile } from 'node:child_process';
+import { execFile, spawnSync } from 'node:child_process';
 import { randomUUID } from 'node:crypto';
+import { hostname } from 'node:os';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
 import { afterAll, beforeAll, describe, expect, test } from '@jest/globals';
@@ -7,11 +8,12 @@ import { sql } from 'kysely';
 import { failedResult, plainResult } from '../../src/runs/result';
 import { paidCall, reusedCalls } from '../../src/runs/spending';
 import { openDatabase } from '../../src/store/database';
+import { holderName, Lease } from '../../src/store/leases';
 import { Store } from '../../src/store/store';
 import { tempFolder } from '../support/folders';
 import { newPostgresDatabase } from '../support/postgres';
 import { describeIf } from '../support/shared';
-import { collect } from '../support/wait';
+import { collect, waitFor } from '../support/wait';
 
 const POSTGRES = process.env.EVALS_TEST_POSTGRES_URL;
 const AWKWARD = "nul \u0000, lone \ud83d and \udc00, \\u0000, 😀, '; drop table runs; --";
@@ -36,6 +38,25 @@ function contract(newLocation) {
   });
   afterAll(() => db.destroy());
   const commit = (ref, result, index = 0) => store.results.checkpoint({ ref, index, configHash: 'h' }, result)();
+
+  test('a lease has one holder, until that holder releases it, falls silent or dies', async () => {
+    const tries = await Promise.all([1, 2, 3].map(() => store.leases.acquire('run')));
+    const [lease, ...more] = tries.filter((got) => got instanceof Lease);
+    expect([more, await store.leases.holderOf('run')]).toEqual([[], { host: hostname(), pid: process.pid }]);
+    expect(await other.leases.holderOf('run')).toBeUndefined();
+    await lease.release();
+    expect([await lease.isHeld(), await store.leases.holderOf('run')]).toEqual([false, undefined]);
+
+    const silent = await store.leases.acquire('run', { ms: 50 });
+    await db.updateTable('leases').set({ holder: 'elsewhere//1/a', expires_ms: 0 }).execute();
+    const dead = await store.leases.acquire('run', { holder: holderName(spawnSync('true').pid) });
+    const heir = await store.leases.acquire('run');
+    expect([dead, heir]).toEqual([expect.any(Lease), expect.any(Lease)]);
+    await waitFor(async () => !(await silent.isHeld()));
+    await dead.release();
+    expect(await store.leases.holderOf('run')).toMatchObject({ pid: process.pid });
+    await heir.release();
+  });
 
   test("a monitor's runs are listed by the end of their windows, whenever they ran", async () => {
     const minute = (number) => new Date(number * 60_000).toISOString();

@@ -82,6 +82,9 @@ function contextOf(
     get signal() {
       return call.signal;
     },
+    get idempotencyKey() {
+      return hashJson([state.scope.run.ref, state.row.index]).slice(0, 32);
+    },
     get workDir() {
       return workDir.path;
     },

@@ -1,0 +1,174 @@
+import { randomBytes } from 'node:crypto';
+import { readlinkSync } from 'node:fs';
+import { hostname } from 'node:os';
+import { type RawBuilder, sql } from 'kysely';
+import type { Database } from './database';
+import { isSqlite } from './vacuum';
+
+/** How long a lease or a claim lasts unless it is renewed. */
+export const LEASE_MS = 15_000;
+export const RENEW_MS = 3000;
+
+/** The process that holds a lease or a claim. */
+export interface Holder {
+  host: string;
+  pid: number;
+}
+
+function pidNamespace(): string {
+  try {
+    return readlinkSync('/proc/self/ns/pid').replace(/\D/g, '');
+  } catch {
+    return '';
+  }
+}
+
+/** Containers can share a host's name and still not see each other's processes. */
+const PID_NAMESPACE = pidNamespace();
+
+/** Names a holder in the store. `id` tells apart the holders of one process. */
+export const holderName = (pid = process.pid, id = randomBytes(6).toString('base64url')): string =>
+  [hostname(), PID_NAMESPACE, pid, id].join('/');
+
+export function parseHolder(name: string): Holder {
+  const [host = '', , pid] = name.split('/');
+  return { host, pid: Number(pid) };
+}
+
+/** Whether the holder is a process on this host that has ended. It need not be waited for. */
+export function isDead(name: string): boolean {
+  if (!name.startsWith(`${hostname()}/${PID_NAMESPACE}/`)) return false;
+  try {
+    return !process.kill(parseHolder(name).pid, 0);
+  } catch (error) {
+    return (error as NodeJS.ErrnoException).code === 'ESRCH';
+  }
+}
+
+/** The database's time in epoch milliseconds, so that hosts need not agree on theirs. */
+export const databaseNow = (db: Database): RawBuilder<number> =>
+  sql.raw(
+    isSqlite(db)
+      ? `cast(unixepoch('subsec') * 1000 as integer)`
+      : `cast(extract(epoch from clock_timestamp()) * 1000 as bigint)`,
+  );
+
+/** A holder's own view of its expiry. Make it before the write that renews, so that it runs out first. */
+export class Term {
+  private readonly monotonicStart = performance.now();
+  // The monotonic clock stands still while a machine sleeps.
+  private readonly wallStart = Date.now();
+
+  constructor(private readonly ms = LEASE_MS) {}
+
+  /** The last fifth is left for what the holder is about to do. */
+  get isRunning(): boolean {
+    return Math.max(performance.now() - this.monotonicStart, Date.now() - this.wallStart) < this.ms * 0.8;
+  }
+}
+
+/** A lease that renews itself until it is released, or until another holder has taken it after an expiry. */
+export class Lease {
+  private readonly renewals;
+
+  constructor(
+    private term: Term | undefined,
+    private readonly ms: number,
+    private readonly write: { renew: () => Promise<boolean>; delete: () => Promise<unknown> },
+  ) {
+    this.renewals = setInterval(() => void this.renew().catch(() => undefined), Math.min(RENEW_MS, ms / 5)).unref();
+  }
+
+  /** Ask before each act that only the holder may do. It reads the store only after a stall. */
+  async isHeld(): Promise<boolean> {
+    if (this.term?.isRunning === false) await this.renew();
+    return this.term !== undefined;
+  }
+
+  /** If the store cannot be reached, the lease expires by itself. */
+  async release(): Promise<void> {
+    this.end();
+    await this.write.delete().catch(() => undefined);
+  }
+
+  private async renew(): Promise<void> {
+    const term = new Term(this.ms);
+    if (!(await this.write.renew())) this.end();
+    else this.term &&= term;
+  }
+
+  private end(): void {
+    clearInterval(this.renewals);
+    this.term = undefined;
+  }
+}
+
+export interface LeaseOptions {
+  /** How long it outlasts a holder that has gone silent. Default: 15 seconds. */
+  ms?: number;
+  /** From {@link holderName}. The same holder may acquire a lease again. Default: a new one in this process. */
+  holder?: string;
+}
+
+/** Names that one process at a time may hold. */
+export class LeaseStore {
+  constructor(
+    private readonly db: Database,
+    private readonly namespace: string,
+  ) {}
+
+  /** Gives the lease, or else the live process that has it. */
+  async acquire(name: string, { ms = LEASE_MS, holder = holderName() }: LeaseOptions = {}): Promise<Lease | Holder> {
+    const { db, namespace } = this;
+    const held = { holder, expires_ms: sql<number>`${databaseNow(db)} + ${sql.lit(Math.ceil(ms))}` };
+    const own = { namespace, name, holder };
+    const write = {
+      renew: async () =>
+        (
+          await db
+            .updateTable('leases')
+            .set(held)
+            .where((row) => row.and(own))
+            .executeTakeFirstOrThrow()
+        ).numUpdatedRows > 0n,
+      delete: () =>
+        db
+          .deleteFrom('leases')
+          .where((row) => row.and(own))
+          .execute(),
+    };
+    for (;;) {
+      const before = await this.read(name);
+      if (before?.isLive && before.holder !== holder) return parseHolder(before.holder);
+      const term = new Term(ms);
+      const taken = await db
+        .insertInto('leases')
+        .values({ namespace, name, ...held })
+        .onConflict((conflict) =>
+          conflict
+            .columns(['namespace', 'name'])
+            .doUpdateSet(held)
+            .where('leases.holder', '=', before?.holder ?? holder)
+            .where('leases.expires_ms', '=', before?.expires_ms ?? 0),
+        )
+        .returning('name')
+        .executeTakeFirst();
+      if (taken !== undefined) return new Lease(term, ms, write);
+    }
+  }
+
+  /** The live process that has the lease, if any has. */
+  async holderOf(name: string): Promise<Holder | undefined> {
+    const lease = await this.read(name);
+    return lease?.isLive ? parseHolder(lease.holder) : undefined;
+  }
+
+  private async read(name: string) {
+    const lease = await this.db
+      .selectFrom('leases')
+      .select(['holder', 'expires_ms', databaseNow(this.db).as('now')])
+      .where((row) => row.and({ namespace: this.namespace, name }))
+      .executeTakeFirst();
+    return lease && { ...lease, isLive: lease.expires_ms > lease.now && !isDead(lease.holder) };
+  }
+}
