@@ -1,5 +1,6 @@
 import { readErrorBody } from './error-body';
 import { UpstreamError } from './errors';
+import { hashJson } from './json';
 import { retryAfterMs } from './retry-after';
 import { redact, registerSecret } from './secrets';
 
@@ -23,6 +24,21 @@ export function withoutCredentials(url: URL): string {
   const clean = new URL(url);
   for (const name of url.searchParams.keys()) if (SECRET_NAME.test(name)) clean.searchParams.delete(name);
   return clean.href;
+}
+
+// Redaction may take too much for a secret. The cache may not: `x-portkey-provider` and `x-routing-key` choose a model.
+const CREDENTIAL = /(^|[-_]|api|access)(key|token|secret)$|(^|[-_])(auth|authorization|password|cookie|sig|signature)$/;
+const ROUTING_KEY = /(rout(e|ing)|virtual|partition|shard|model|deployment|config|variant|tenant)[-_]?key$/;
+/** What clients send by themselves, and what only labels a request. */
+const INCIDENTAL =
+  /^(content-type|user-agent|anthropic-version|trace(parent|state)|x-(client-)?request-id|x-correlation-id)$/;
+
+/** A hash of the headers or query parameters by which a gateway may route, if there are any. */
+export function routingHash(entries: Iterable<[name: string, value: unknown]>): string | undefined {
+  const routing = [...entries]
+    .map(([name, value]) => [name.toLowerCase(), value] as const)
+    .filter(([name, value]) => value && !INCIDENTAL.test(name) && (!CREDENTIAL.test(name) || ROUTING_KEY.test(name)));
+  return routing.length === 0 ? undefined : hashJson(Object.fromEntries(routing));
 }
 
 export interface HttpResponse {

@@ -104,9 +104,15 @@ function identifier(code: unknown): string | undefined {
   return text !== undefined && redact(text) === text ? text : undefined;
 }
 
+/** The AI SDK replaces the 401 of Vercel's gateway with one of these, which have no status. */
+const isGatewayKeyRefused = ({ name, message }: Link): boolean =>
+  name === 'GatewayAuthenticationError' ||
+  (name === 'GatewayError' && matching(/^Unauthenticated/, message) !== undefined);
+
 function httpFault(link: Link): Fault | undefined {
   const response = isRecord(link.response) ? link.response : {};
-  const status = [link.status, link.statusCode, response.status, response.statusCode].find(
+  const implied = isGatewayKeyRefused(link) ? 401 : undefined;
+  const status = [link.status, link.statusCode, response.status, response.statusCode, implied].find(
     (value): value is number => typeof value === 'number' && Number.isInteger(value) && value >= 300 && value < 600,
   );
   if (status === undefined) return undefined;

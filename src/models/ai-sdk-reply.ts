@@ -5,7 +5,7 @@ import type { Usage } from '../steps/usage';
 import { readCompletion } from './chat-completions';
 import { type Ending, endingOf } from './finish';
 import type { ModelReply } from './model';
-import { toUsage } from './reply-usage';
+import { billingIn, toUsage } from './reply-usage';
 
 type Result = Awaited<ReturnType<typeof Ai.generateText>>;
 
@@ -17,6 +17,7 @@ export function fromAiSdkResult(result: Result, host: string): ModelReply {
     ...endingIn(result, host),
     usage: usageIn(result),
     model: response.modelId,
+    billing: billingIn(response.body),
   };
   // The AI SDK passes over a chat completion's refusal, the error in its choice and some of its tokens.
   const chat = readCompletion(response.body, { host, headers: response.headers ?? {} });

@@ -1,8 +1,8 @@
 import type * as Ai from 'ai';
 import { invalidDefinition } from '../common/errors';
 import { asText, isRecord, type Json, type JsonObject, parseJson } from '../common/json';
-import type { ChatMessage, ModelRequest } from './model';
-import { isStrict } from './output-format';
+import type { ChatMessage, Model, ModelRequest } from './model';
+import { formatFor } from './output-format';
 
 /** Each setting of the AI SDK, with the names that the Chat Completions API has for it. */
 const SETTINGS = Object.entries({
@@ -18,7 +18,11 @@ const SETTINGS = Object.entries({
   providerOptions: [],
 } as Record<string, string[]>);
 
-export const SETTING_NAMES = SETTINGS.flat(2);
+const SETTINGS_SINCE_7: typeof SETTINGS = [...SETTINGS, ['reasoning', ['reasoning_effort']]];
+
+const settingsOf = (version: number) => (version < 7 ? SETTINGS : SETTINGS_SINCE_7);
+
+export const settingNames = (version: number): string[] => settingsOf(version).flat(2);
 
 /** These providers turn OpenAI's strict mode on by default, whatever the schema, from version 6 of the AI SDK on. */
 const STRICT_BY_DEFAULT = ['openai', 'openaiCompatible', 'azure', 'groq'];
@@ -26,19 +30,32 @@ const STRICT_BY_DEFAULT = ['openai', 'openaiCompatible', 'azure', 'groq'];
 type CallOptions = Parameters<typeof Ai.generateText>[0];
 type Settings = Ai.CallSettings & Pick<CallOptions, 'providerOptions'>;
 
+/** A language model with the AI SDK that calls it. */
+export interface AiSdkTarget {
+  ai: typeof Ai;
+  /** The major version of `ai`. */
+  version: number;
+  languageModel: Ai.LanguageModel;
+  model: Model;
+}
+
 /** The options of `generateText`, for version 5 of the AI SDK and later ones. */
-export function toCallOptions(ai: typeof Ai, model: Ai.LanguageModel, request: ModelRequest): CallOptions {
+export function toCallOptions({ ai, version, languageModel, model }: AiSdkTarget, request: ModelRequest): CallOptions {
   const { messages, parameters, outputSchema, tools, signal } = request;
-  const settings = toSettings(parameters);
-  const isVersion5 = typeof model !== 'string' && model.specificationVersion === 'v2';
-  if (outputSchema && !isStrict(outputSchema) && !isVersion5) settings.providerOptions = notStrict(settings);
+  const settings = toSettings(version, parameters);
+  const { schema, isStrict, instruction } = outputSchema ? formatFor(model, outputSchema) : {};
+  const isVersion5 = typeof languageModel !== 'string' && languageModel.specificationVersion === 'v2';
+  if (schema && !isStrict && !isVersion5) setDefaults(settings, STRICT_BY_DEFAULT, { strictJsonSchema: false });
+  // Otherwise a later turn cites items that OpenAI stores for a while, and a checkpoint or the cache outlives them.
+  if (tools && usesResponsesApi(model)) setDefaults(settings, ['openai', 'azure'], { store: false });
   // It asks for JSON but reads text: the AI SDK's own parsing would throw before the tokens are counted.
-  const format = { type: 'json', name: 'output', schema: outputSchema };
+  const format = { type: 'json', name: 'output', schema };
   // Version 5 reads the format as it is, and later ones await it.
-  const output = outputSchema && { ...ai.Output.text(), responseFormat: format as never };
+  const output = schema && { ...ai.Output.text(), responseFormat: format as never };
+  const inWords: ChatMessage[] = instruction === undefined ? [] : [{ role: 'system', content: instruction }];
   return {
-    model,
-    messages: toModelMessages(messages),
+    model: languageModel,
+    messages: toModelMessages([...inWords, ...messages], version),
     allowSystemInMessages: true,
     tools:
       tools &&
@@ -46,36 +63,46 @@ export function toCallOptions(ai: typeof Ai, model: Ai.LanguageModel, request: M
         tools.map(({ name, description, schema }) => [name, { description, inputSchema: ai.jsonSchema(schema) }]),
       ),
     output,
-    // eslint-disable-next-line @typescript-eslint/no-deprecated -- It is the only name that version 5 reads.
-    experimental_output: output,
+    // Only the body tells of an error inside a reply, of some tokens and of the price.
+    ...(version < 7 ? { experimental_output: output } : { include: { responseBody: true } }),
     ...settings,
     maxRetries: 0,
     abortSignal: signal,
   };
 }
 
-/** The user's options for each provider are kept, and only their own `strictJsonSchema` wins. */
-function notStrict({ providerOptions: given = {} }: Settings): Settings['providerOptions'] {
-  const options = { ...given };
-  for (const name of STRICT_BY_DEFAULT) {
+const usesResponsesApi = ({ provider, model }: Model): boolean =>
+  provider.endsWith('.responses') || (provider === 'gateway' && model.startsWith('openai/'));
+
+/** The user's own options for each provider win. */
+function setDefaults(settings: Settings, providers: string[], defaults: Record<string, boolean>): void {
+  const options = { ...settings.providerOptions };
+  for (const name of providers) {
     // Azure reads OpenAI's options only when it has none of its own.
-    if (name !== 'azure' || name in given) options[name] = { strictJsonSchema: false, ...given[name] };
+    if (name !== 'azure' || name in options) options[name] = { ...defaults, ...options[name] };
   }
-  return options;
+  settings.providerOptions = options;
 }
 
 /** The AI SDK ignores a setting that it does not know, and the run would then record one that never applied. */
-function toSettings(parameters: JsonObject = {}): Settings {
-  const entries = Object.entries(parameters).map(([name, value]): [string, Json] => {
-    const [setting] = SETTINGS.find(([own, aliases]) => own === name || aliases.includes(name)) ?? [];
-    if (setting !== undefined) return [setting, setting === 'stopSequences' ? [value].flat() : value];
-    const known = SETTINGS.map(([own]) => own).join(', ');
+function toSettings(version: number, parameters: JsonObject = {}): Settings {
+  const settings = settingsOf(version);
+  const entries = Object.entries(parameters).map(([name, value]): [string, unknown] => {
+    const [setting] = settings.find(([own, aliases]) => own === name || aliases.includes(name)) ?? [];
+    if (setting !== undefined) return [setting, toSettingValue(setting, value)];
+    const known = settings.map(([own]) => own).join(', ');
     throw invalidDefinition(`fromAiSdk: parameters: the AI SDK has no setting '${name}'. It takes ${known}.`);
   });
   return Object.fromEntries(entries);
 }
 
-function toModelMessages(messages: ChatMessage[]): Ai.ModelMessage[] {
+function toSettingValue(setting: string, value: Json): unknown {
+  if (setting === 'stopSequences') return [value].flat();
+  if (setting !== 'toolChoice' || !isRecord(value) || value.type !== 'function') return value;
+  return { type: 'tool', toolName: (isRecord(value.function) ? value.function : value).name };
+}
+
+function toModelMessages(messages: ChatMessage[], version: number): Ai.ModelMessage[] {
   const toolNames = new Map<string, string>();
   return messages.map(({ role, content, tool_calls = [], tool_call_id = '', native }) => {
     for (const call of tool_calls) toolNames.set(call.id, call.function.name);
@@ -93,7 +120,8 @@ function toModelMessages(messages: ChatMessage[]): Ai.ModelMessage[] {
       toolName: name,
       input: parseJson(args) ?? {},
     }));
-    return { role, content: [...(content ? [content].flat().map(toPart) : []), ...calls] };
+    const parts = content ? [content].flat().map((part) => toPart(part, version)) : [];
+    return { role, content: [...parts, ...calls] };
     // The AI SDK checks their shape itself.
   }) as Ai.ModelMessage[];
 }
@@ -106,9 +134,10 @@ function textOf(content: Json): string {
     .join('\n');
 }
 
-function toPart(part: unknown): unknown {
+function toPart(part: unknown, version: number): unknown {
   if (typeof part === 'string') return { type: 'text', text: part };
   if (!isRecord(part) || part.image_url === undefined) return part;
   const { url, detail } = isRecord(part.image_url) ? part.image_url : { url: part.image_url, detail: undefined };
-  return { type: 'image', image: url, providerOptions: detail ? { openai: { imageDetail: detail } } : undefined };
+  const image = version < 7 ? { type: 'image', image: url } : { type: 'file', mediaType: 'image', data: url };
+  return { ...image, providerOptions: detail ? { openai: { imageDetail: detail } } : undefined };
 }

@@ -1,7 +1,7 @@
 import { hashJson } from '../common/json';
 import { warnOnce } from '../common/warn';
 import { ENGINE, type PayingLink } from './engine-link';
-import type { Model, ModelReply, ModelRequest } from './model';
+import { type Model, type ModelReply, type ModelRequest, routeOf } from './model';
 import { assertPriced, type Pricer, pricerOf } from './price';
 import type { Recording } from './task';
 
@@ -14,11 +14,14 @@ export interface Caller {
 
 export type Question = Omit<ModelRequest, 'signal'>;
 
-/** Stands for a request and for who answers it. No key or header is part of it. */
-export function requestHash({ endpoint, provider, model }: Model, question: Question): string {
+/** Stands for a request and for who answers it. No credential is part of it. */
+export function requestHash(model: Model, question: Question): string {
   const { parameters, messages, outputSchema, tools } = question;
   // A model reads a schema's fields in their order, which a hash of the objects would pass over.
-  return hashJson([endpoint, provider, model, parameters ?? {}, JSON.stringify([messages, outputSchema, tools])]);
+  const content = JSON.stringify([messages, outputSchema, tools]);
+  const request = [model.endpoint, model.provider, model.model, parameters ?? {}, content];
+  const route = routeOf(model);
+  return hashJson(route === undefined ? request : [...request, route]);
 }
 
 /**
@@ -45,7 +48,8 @@ export async function callModel<Value>(
 
 async function ask(caller: Caller, model: Model, question: Question, costOf: Pricer): Promise<ModelReply> {
   const reply = await model.generate({ ...question, signal: caller.signal });
-  caller.record({ usage: reply.usage, cost: costOf(reply), model: reply.model ?? model.model });
+  // With no `cost` at all, a local model with a closed model's name would get the maker's price.
+  caller.record({ usage: reply.usage, cost: costOf(reply) ?? null, model: reply.model ?? model.model });
   return reply;
 }
 

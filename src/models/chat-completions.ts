@@ -4,24 +4,46 @@ import { UpstreamError } from '../common/errors';
 import { excerpt, httpError, type HttpResponse } from '../common/http-error';
 import { asText, isRecord, type Json, parseJson } from '../common/json';
 import { endingOf } from './finish';
-import type { ModelReply, ModelRequest } from './model';
-import { isStrict } from './output-format';
-import { toUsage } from './reply-usage';
+import type { Model, ModelReply, ModelRequest } from './model';
+import { formatFor } from './output-format';
+import { billingIn, toUsage } from './reply-usage';
+import { serviceOf } from './service';
 
-export function toChatBody(model: string, { messages, parameters, outputSchema, tools }: ModelRequest): string {
+export function toChatBody(model: Model, request: ModelRequest): string {
+  const { messages, outputSchema, tools } = request;
+  const parameters = { ...request.parameters };
+  const { response_format: given } = parameters;
+  // Anthropic has no JSON mode, so there the schema does that job.
+  if (outputSchema && isRecord(given) && given.type === 'json_object' && serviceOf(model) === 'anthropic') {
+    delete parameters.response_format;
+  }
+  const format = 'response_format' in parameters ? undefined : outputSchema && formatFor(model, outputSchema);
+  const inWords = format?.instruction === undefined ? [] : [{ role: 'system', content: format.instruction }];
   return JSON.stringify({
-    model,
-    messages: messages.map((message) => message.native ?? message),
+    model: model.model,
+    messages: [...inWords, ...messages.map((message) => message.native ?? message)],
     tools: tools?.map(({ name, description, schema }) => ({
       type: 'function',
       function: { name, description, parameters: schema },
     })),
-    response_format: outputSchema && {
+    response_format: format?.schema && {
       type: 'json_schema',
-      json_schema: { name: 'output', schema: outputSchema, strict: isStrict(outputSchema) },
+      // Not strict is the default, and Anthropic refuses to be told so.
+      json_schema: { name: 'output', schema: format.schema, strict: format.isStrict || undefined },
     },
     ...parameters,
   });
+}
+
+/** The error for a failed response, with the way out where the service's own words name none that a user can take. */
+export function chatError(response: HttpResponse, hint = ''): UpstreamError {
+  const error = httpError(response, hint);
+  if (response.status === 400 && /tools with reasoning_effort/i.test(error.message)) {
+    error.message +=
+      " Set parameters: { reasoning_effort: 'none' } or, to keep the reasoning, " +
+      'use the Responses API with fromAiSdk(openai.responses(MODEL)).';
+  }
+  return error;
 }
 
 const tokens = z.int().nonnegative().nullish().catch(undefined);
@@ -114,6 +136,7 @@ export function readCompletion(body: unknown, source: Source): ModelReply | unde
     ...(refusal ? { finish: 'refused' } : endingOf(finish_reason, source.host)),
     usage: data.usage ?? undefined,
     model: data.model || undefined,
+    billing: billingIn(body),
   };
   // Azure explains a filtered reply in an error, and the filter is no failure to retry.
   if (error !== undefined && reply.finish !== 'refused') {

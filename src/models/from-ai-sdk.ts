@@ -1,13 +1,14 @@
+import { readFileSync } from 'node:fs';
 import type * as Ai from 'ai';
 import { z } from 'zod';
 import { invalidDefinition, messageOf, UpstreamError } from '../common/errors';
-import { excerpt, httpError, registerCredentials } from '../common/http-error';
+import { excerpt, registerCredentials, routingHash } from '../common/http-error';
 import { asText, isRecord } from '../common/json';
 import { parseOptions } from '../common/options';
 import { fromAiSdkResult } from './ai-sdk-reply';
-import { SETTING_NAMES, toCallOptions } from './ai-sdk-request';
-import { fromChatResponse } from './chat-completions';
-import { type Model, type ModelReply, PARAMETER_NAMES, type Price } from './model';
+import { settingNames, toCallOptions } from './ai-sdk-request';
+import { chatError, fromChatResponse } from './chat-completions';
+import { type Model, type ModelReply, PARAMETER_NAMES, type Price, ROUTE } from './model';
 import { aPrice } from './price';
 
 export interface FromAiSdkOptions {
@@ -24,7 +25,7 @@ export function fromAiSdk(languageModel: Ai.LanguageModel, options: FromAiSdkOpt
   if (typeof languageModel !== 'string' && !(isRecord(languageModel) && 'doGenerate' in languageModel)) {
     throw invalidDefinition("fromAiSdk: it takes a language model of the AI SDK, such as openai('gpt-4o').");
   }
-  assertInstalled();
+  const version = installedVersion();
   const { provider, modelId } =
     typeof languageModel === 'string' ? { provider: 'gateway', modelId: languageModel } : languageModel;
   let keysRegistered: Promise<void> | undefined;
@@ -37,21 +38,29 @@ export function fromAiSdk(languageModel: Ai.LanguageModel, options: FromAiSdkOpt
       const ai = await import('ai');
       await (keysRegistered ??= registerKeys(languageModel));
       try {
-        return fromAiSdkResult(await ai.generateText(toCallOptions(ai, languageModel, request)), provider);
+        const callOptions = toCallOptions({ ai, version, languageModel, model }, request);
+        return fromAiSdkResult(await ai.generateText(callOptions), provider);
       } catch (error) {
         request.signal.throwIfAborted();
         return readFailure(ai, error, provider);
       }
     },
   };
-  return Object.assign(model, { [PARAMETER_NAMES]: SETTING_NAMES });
+  let route: { hash: string | undefined } | undefined;
+  return Object.assign(model, {
+    [PARAMETER_NAMES]: settingNames(version),
+    [ROUTE]: () => (route ??= { hash: routingHash(Object.entries(headersAtHand(languageModel))) }).hash,
+  });
 }
 
 /**
  * Throws our error in place of the AI SDK's, which holds the whole prompt and a response that may quote the key.
  * It gives a reply when the response is one that only the AI SDK could not read, such as a refusal with no message.
  */
-function readFailure(ai: typeof Ai, error: unknown, provider: string): ModelReply {
+function readFailure(ai: typeof Ai, thrown: unknown, provider: string): ModelReply {
+  // Vercel's gateway wraps the response in an error of its own.
+  const error =
+    provider === 'gateway' && isRecord(thrown) && ai.APICallError.isInstance(thrown.cause) ? thrown.cause : thrown;
   if (ai.InvalidResponseDataError.isInstance(error)) {
     return { ...fromChatResponse({ host: provider, headers: {}, text: asText(error.data) }), native: undefined };
   }
@@ -59,27 +68,44 @@ function readFailure(ai: typeof Ai, error: unknown, provider: string): ModelRepl
 
   const { statusCode: status, responseHeaders: headers = {}, responseBody: text } = error;
   const host = URL.parse(error.url)?.host ?? provider;
-  if (status >= 300) throw httpError({ host, status, headers, text: text ?? error.message });
+  if (status >= 300) throw chatError({ host, status, headers, text: text ?? error.message });
   if (text !== undefined) return { ...fromChatResponse({ host, headers, text }), native: undefined };
   const message = `The reply of ${host} could not be read: ${excerpt(messageOf(error.cause ?? error))}`;
   throw new UpstreamError(message, { status: 502, code: 'unreadable_reply', host });
 }
 
-function assertInstalled(): void {
+/** The major version of `ai`, which is itself slow to load. */
+function installedVersion(): number {
   try {
-    require.resolve('ai');
+    return parseInt(
+      (JSON.parse(readFileSync(require.resolve('ai/package.json'), 'utf8')) as { version: string }).version,
+    );
   } catch (error) {
     if (!isRecord(error) || error.code !== 'MODULE_NOT_FOUND') throw error;
     throw invalidDefinition('fromAiSdk needs the AI SDK. Install it with: npm install ai@6');
   }
 }
 
-/** The AI SDK's providers keep their key behind `config.headers`. It is no public API, so it may be absent or throw. */
+/** The AI SDK's providers keep their headers and key here. It is no public API, so it may be absent or throw. */
+const headersOf = (languageModel: unknown): object | Promise<object> =>
+  (languageModel as { config: { headers: () => object | Promise<object> } }).config.headers();
+
 async function registerKeys(languageModel: unknown): Promise<void> {
   try {
-    const { config } = languageModel as { config: { headers: () => object | Promise<object> } };
-    registerCredentials(Object.entries(await config.headers()));
+    registerCredentials(Object.entries(await headersOf(languageModel)));
   } catch {
     // Redaction still finds keys in the environment and keys of a known shape.
   }
+}
+
+/** None for a provider that fetches its headers, as it does an OAuth token. */
+function headersAtHand(languageModel: unknown): object {
+  try {
+    const headers = headersOf(languageModel);
+    if (!('then' in headers)) return headers;
+    headers.catch(() => undefined);
+  } catch {
+    // The call itself tells of a missing key.
+  }
+  return {};
 }

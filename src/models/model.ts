@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import type { ChatMessage } from '../common/chat-message';
 import { isRecord, type Json, type JsonObject } from '../common/json';
+import type { Billing } from '../common/price-table';
 import type { Usage } from '../steps/usage';
 
 export type { ChatMessage };
@@ -35,6 +36,8 @@ export interface ModelReply {
   model?: string;
   /** The turn in the provider's own form. Some want their signed reasoning back along with a tool's result. */
   native?: Json;
+  /** @internal */
+  billing?: Billing;
 }
 
 /** Dollars for a million tokens. */
@@ -71,6 +74,11 @@ export const PARAMETER_NAMES = Symbol.for('temporal-evals.parameter-names');
 
 export const takesParameter = (model: Model & { [PARAMETER_NAMES]?: string[] }, name: string): boolean =>
   model[PARAMETER_NAMES]?.includes(name) ?? true;
+
+/** A model whose headers may choose who answers gives a hash of them under this key. */
+export const ROUTE = Symbol.for('temporal-evals.route');
+
+export const routeOf = (model: Model & { [ROUTE]?: () => string | undefined }): string | undefined => model[ROUTE]?.();
 
 const RESERVED = ['model', 'messages', 'tools', 'stream'];
 

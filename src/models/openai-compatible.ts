@@ -1,11 +1,11 @@
 import type { Dispatcher } from 'undici';
 import { z } from 'zod';
 import { aDispatcher, exchange, headerValue } from '../common/http';
-import { httpError, registerCredentials, withoutCredentials } from '../common/http-error';
+import { registerCredentials, routingHash, withoutCredentials } from '../common/http-error';
 import { parseOptions } from '../common/options';
 import { registerSecret } from '../common/secrets';
-import { fromChatResponse, toChatBody } from './chat-completions';
-import type { Model, Price } from './model';
+import { chatError, fromChatResponse, toChatBody } from './chat-completions';
+import { type Model, type Price, ROUTE } from './model';
 import { aPrice } from './price';
 
 export interface OpenAiCompatibleOptions {
@@ -53,17 +53,30 @@ export function openaiCompatible(options: OpenAiCompatibleOptions): Model {
   registerSecret(apiKey);
   registerCredentials([...Object.entries(headers), ...url.searchParams]);
 
+  const endpoint = withoutCredentials(url);
+  const shown = new URL(endpoint).searchParams;
+  const route = routingHash([
+    ...Object.entries(headers),
+    ...[...url.searchParams].filter(([name]) => !shown.has(name)),
+  ]);
+
   // The key stays in this closure, where neither logging nor serializing the model can reach it.
-  return {
+  const self: Model = {
     provider,
     model,
-    endpoint: withoutCredentials(url),
+    endpoint,
     price,
     async generate(request) {
-      const body = toChatBody(model, request);
+      const body = toChatBody(self, request);
       const response = await exchange({ method: 'POST', url, headers, body, signal: request.signal, dispatcher });
-      if (response.status < 300) return fromChatResponse(response);
-      throw httpError(response, response.status === 401 && !mayHaveKey ? ' (apiKey is not set)' : '');
+      if (response.status >= 300) {
+        throw chatError(response, response.status === 401 && !mayHaveKey ? ' (apiKey is not set)' : '');
+      }
+      const reply = fromChatResponse(response);
+      const tier = request.parameters?.service_tier;
+      // A reply that names no tier was served in the one that was asked for.
+      return typeof tier === 'string' ? { ...reply, billing: { serviceTier: tier, ...reply.billing } } : reply;
     },
   };
+  return Object.assign(self, { [ROUTE]: () => route });
 }

@@ -1,8 +1,10 @@
 import { z } from 'zod';
 import { invalidDefinition, messageOf, UpstreamError } from '../common/errors';
-import { isRecord, type JsonObject } from '../common/json';
+import { asText, isRecord, type JsonObject } from '../common/json';
 import { excerpt } from '../common/http-error';
+import type { Model } from './model';
 import { parseFencedJson } from './reply-text';
+import { serviceOf } from './service';
 
 export const isZodSchema = (value: unknown): value is z.ZodType => isRecord(value) && '_zod' in value;
 export const aZodSchema = z.custom<z.ZodType>(isZodSchema, 'must be a schema of zod 4');
@@ -42,9 +44,57 @@ export function dropRefusedRules(node: SchemaNode): void {
   delete node.format;
 }
 
+/** How a model is asked for an output: by a schema or, where it would refuse that, by an instruction. */
+export interface Format {
+  schema?: JsonObject;
+  isStrict?: boolean;
+  instruction?: string;
+}
+
+/** Fits a schema to what the model's service takes. The reply is still checked against all of its rules. */
+export function formatFor(model: Model, outputSchema: JsonObject): Format {
+  const schema = structuredClone(outputSchema);
+  const nodes = nodesOf(schema);
+  for (const node of nodes) {
+    // `z.int()` adds these, and they tell a model nothing.
+    if (node.minimum === Number.MIN_SAFE_INTEGER) delete node.minimum;
+    if (node.maximum === Number.MAX_SAFE_INTEGER) delete node.maximum;
+  }
+  const isAnthropic = serviceOf(model) === 'anthropic';
+  if (!isAnthropic && !/claude/i.test(model.model)) return { schema, isStrict: isStrict(schema) };
+
+  // Anthropic has only a strict mode. That takes optional properties, but neither open objects nor bounds.
+  if (nodes.some((node) => (node.type === 'object' && node.additionalProperties !== false) || 'prefixItems' in node)) {
+    const instruction = `Reply with nothing but JSON that follows this JSON Schema: ${JSON.stringify(schema)}`;
+    return isAnthropic ? { instruction } : { schema };
+  }
+  nodes.forEach(describeBounds);
+  return { schema, isStrict: true };
+}
+
+const BOUND = /^((exclusiveM|m)(in|ax)imum|multipleOf|m(in|ax)(Length|Items))$/;
+
+function describeBounds(node: Record<string, unknown>): void {
+  const bounds = Object.entries(node).filter(([word]) => BOUND.test(word));
+  if (bounds.length === 0) return;
+  for (const [word] of bounds) Reflect.deleteProperty(node, word);
+  const inWords = bounds.map(([word, value]) => `${word}: ${asText(value)}`).join(', ');
+  node.description = [node.description, inWords].filter(Boolean).map(asText).join('\n');
+}
+
+const valuesOf = (value: unknown): unknown[] => (typeof value === 'object' && value ? Object.values(value) : []);
+
+/** A schema and all those within it. */
+function nodesOf(schema: unknown): Record<string, unknown>[] {
+  if (!isRecord(schema)) return [];
+  const groups = ['properties', '$defs', 'anyOf', 'oneOf', 'allOf', 'prefixItems'].flatMap((word) =>
+    valuesOf(schema[word]),
+  );
+  return [schema, ...[schema.items, schema.additionalProperties, ...groups].flatMap(nodesOf)];
+}
+
 /** Whether OpenAI's strict mode takes the schema. It answers 400 to one with an optional or open property. */
 export function isStrict(root: JsonObject): boolean {
-  const valuesOf = (value: unknown): unknown[] => (typeof value === 'object' && value ? Object.values(value) : []);
   const fits = (schema: unknown): boolean => {
     if (!isRecord(schema) || ['oneOf', 'allOf', 'not', 'prefixItems'].some((word) => word in schema)) return false;
     if (!['type', 'anyOf', '$ref'].some((word) => word in schema)) return false;

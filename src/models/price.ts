@@ -1,6 +1,7 @@
 import { isIP } from 'node:net';
 import { z } from 'zod';
 import { invalidDefinition } from '../common/errors';
+import { pricesAt, VERCEL_GATEWAY } from '../common/price-table';
 import type { Usage } from '../steps/usage';
 import type { Model, ModelReply, Price } from './model';
 
@@ -8,33 +9,38 @@ const perMillion = z.number().nonnegative();
 export const aPrice = z.strictObject({ input: perMillion, output: perMillion, cachedInput: perMillion.optional() });
 
 /** The dollars that one reply cost, if that can be told. */
-export type Pricer = (reply: Pick<ModelReply, 'usage' | 'model'>) => number | undefined;
+export type Pricer = (reply: Pick<ModelReply, 'usage' | 'model' | 'billing'>) => number | undefined;
 
-/** Goes by the model's own `price`, or else by the price table. */
-export async function pricerOf({ price, endpoint, model }: Model): Promise<Pricer> {
+const pricers = new WeakMap<Model, Promise<Pricer>>();
+
+/** Goes by the model's own `price`, then by the cost that a reply states, and then by the price table. */
+export function pricerOf(model: Model): Promise<Pricer> {
+  // The table loads a turn later, when the calls that start along with this one are off the clock too.
+  const pricer = pricers.get(model) ?? Promise.resolve(model).then(newPricer);
+  pricers.set(model, pricer);
+  return pricer;
+}
+
+function newPricer(model: Model): Pricer {
+  const { price, model: asked } = model;
   if (price !== undefined) return ({ usage }) => usage && costAt(price, usage);
-  // The table is slow to load, and a model's name alone would give a local model a hosted price.
-  if (endpoint === undefined || !isHosted(endpoint)) return () => undefined;
-
-  const { calcPrice } = await import('@pydantic/genai-prices');
-  return ({ usage, model: answering = model }) => {
-    if (usage === undefined) return undefined;
-    const tokens = {
-      input_tokens: usage.inputTokens,
-      output_tokens: usage.outputTokens,
-      cache_read_tokens: cachedTokensOf(usage),
-      output_reasoning_tokens: Math.min(usage.reasoningTokens ?? 0, usage.outputTokens),
-    };
-    const lookUp = (name: string) => calcPrice(tokens, name, { providerApiUrl: endpoint })?.total_price;
+  const url = hostedUrl(model);
+  const prices = url && pricesAt(url);
+  return ({ usage, model: answering = asked, billing }) => {
+    if (billing?.statedCost !== undefined) return billing.statedCost;
     // A request may name a deployment or an alias, where the reply names the model.
-    return lookUp(answering) ?? lookUp(model);
+    return usage && (prices?.(answering, usage, billing) ?? prices?.(asked, usage, billing));
   };
 }
+
+/** These state the cost of every call, whether or not the table has its model. */
+const STATING_HOSTS = ['openrouter.ai', VERCEL_GATEWAY];
 
 /** A budget cannot hold for calls that it cannot count. */
 export async function assertPriced(model: Model): Promise<void> {
   const costOf = await pricerOf(model);
   if (costOf({ usage: { inputTokens: 1, outputTokens: 1 } }) !== undefined) return;
+  if (STATING_HOSTS.includes(hostedUrl(model)?.hostname ?? '')) return;
   throw invalidDefinition(
     `costBudget needs the price of every model, and that of "${model.model}" is unknown. ` +
       'Give the model `price: { input, output }`, in dollars for a million tokens.',
@@ -42,14 +48,15 @@ export async function assertPriced(model: Model): Promise<void> {
 }
 
 function costAt({ input, output, cachedInput = input }: Price, usage: Usage): number {
-  const cached = cachedTokensOf(usage);
+  const cached = Math.min(usage.cachedInputTokens ?? 0, usage.inputTokens);
   return ((usage.inputTokens - cached) * input + cached * cachedInput + usage.outputTokens * output) / 1e6;
 }
 
-const cachedTokensOf = ({ inputTokens, cachedInputTokens = 0 }: Usage): number =>
-  Math.min(cachedInputTokens, inputTokens);
-
-function isHosted(endpoint: string): boolean {
-  const host = URL.parse(endpoint)?.hostname ?? '';
-  return host.includes('.') && isIP(host) === 0 && !/\.(local|localhost|internal)$/.test(host);
+/** A local model has no price, whatever its name, and so does not wait for the table to load. */
+function hostedUrl({ endpoint, provider }: Model): URL | undefined {
+  // That is the AI SDK's name for Vercel's gateway.
+  const url = URL.parse(endpoint ?? (provider === 'gateway' ? `https://${VERCEL_GATEWAY}` : ''));
+  if (url === null) return undefined;
+  const host = url.hostname;
+  return host.includes('.') && isIP(host) === 0 && !/\.(local|localhost|internal)$/.test(host) ? url : undefined;
 }

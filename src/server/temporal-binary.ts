@@ -41,7 +41,11 @@ async function installFromConda(micromamba: string, staging: string): Promise<st
   const prefix = join(staging, 'env');
   const args = ['create', '--yes', '--quiet', '--prefix', prefix, '--override-channels', '-c', 'conda-forge'];
   await promisify(execFile)(micromamba, [...args, 'temporalio-cli']);
-  return join(prefix, 'bin', `temporal${EXE}`);
+  // On Windows, conda puts most programs in Library\bin.
+  const places = ['bin', join('Library', 'bin'), 'Scripts'].map((folder) => join(prefix, folder, `temporal${EXE}`));
+  const installed = places.find(existsSync);
+  if (installed === undefined) throw new Error('the package temporalio-cli has no program named temporal');
+  return installed;
 }
 
 /** The SDK downloads the command only on its way to starting a server, so one is started and stopped. */

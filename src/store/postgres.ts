@@ -47,15 +47,22 @@ export async function postgres(url: string): Promise<Dialect> {
 function forKysely(client: PoolClient, url: string): PostgresPoolClient {
   // After a failover, a connection to the old primary stays open and read-only. Only a new one finds the new primary.
   let isDemoted = false;
-  const query = (text: string, values: unknown[]) =>
-    client.query(text, values).catch((error: unknown) => {
+  // After a timeout the server may still be at work, and a rollback or the next user's query would wait behind it.
+  let unanswered: Error | undefined;
+  async function query(text: string, values: unknown[]) {
+    if (unanswered !== undefined) throw unanswered;
+    try {
+      return await client.query(text, values);
+    } catch (error) {
       isDemoted ||= codeOf(error) === READ_ONLY;
+      if (!(isRecord(error) && 'severity' in error)) unanswered = error as Error;
       throw explain(error, url);
-    });
+    }
+  }
   return {
     // The other form of `query` takes a cursor, and this dialect is given none.
     query: query as unknown as PostgresPoolClient['query'],
-    release: (destroy = false) => client.release(destroy || isDemoted),
+    release: (destroy = false) => client.release(destroy || isDemoted || unanswered !== undefined),
   };
 }
 

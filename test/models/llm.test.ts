@@ -40,7 +40,7 @@ describe.each([
         { role: 'user', content: 'Capital of {{language}}?' },
       ],
     });
-    expect(context.recordings).toEqual([{ usage, model: 'small' }]);
+    expect(context.recordings).toEqual([{ usage, cost: null, model: 'small' }]);
   });
 
   test('sends a list of messages as the conversation, and any other structure as JSON', async () => {
@@ -70,7 +70,7 @@ describe.each([
     const { task } = await setUp(() => ({ status: 200, body }));
     const context = taskContext();
     expect(classify(await rejection(task({ input: 'q' }, context)))).toMatchObject({ cause, retryable: false });
-    expect(context.recordings).toEqual([{ usage, model: 'small' }]);
+    expect(context.recordings).toEqual([{ usage, cost: null, model: 'small' }]);
   });
 
   test('drops an opening think block, and only that', async () => {
@@ -96,7 +96,7 @@ describe.each([
   ])('does not ask for strict decoding of a schema that it would refuse (%#)', async (outputFormat) => {
     const { task, calls } = await setUp(() => '{"a":{}}', { outputFormat });
     await task({ input: 'q' }, taskContext());
-    expect(calls[0].body.response_format.json_schema.strict).toBe(false);
+    expect(calls[0].body.response_format.json_schema.strict).toBeUndefined();
   });
 
   test.each([
