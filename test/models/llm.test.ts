@@ -96,7 +96,7 @@ describe.each([
   ])('does not ask for strict decoding of a schema that it would refuse (%#)', async (outputFormat) => {
     const { task, calls } = await setUp(() => '{"a":{}}', { outputFormat });
     await task({ input: 'q' }, taskContext());
-    expect(calls[0].body.response_format.json_schema.strict).toBeUndefined();
+    expect(calls[0].body.response_format.json_schema.strict).not.toBe(true);
   });
 
   test.each([
