@@ -2,7 +2,7 @@ import type { PassRate } from '../publish/alert';
 import type { ScorerConfig } from '../runs/config';
 import { scoreSlot } from '../runs/result';
 import { headsOfSlots } from '../runs/row-head';
-import { boundsOf, isScheduled, type WindowRun } from '../runs/window';
+import { boundsOf, isLive, type WindowRun } from '../runs/window';
 import { wilson } from '../stats/interval';
 import { HEAD_PAGE, pages } from '../store/pages';
 import type { Store } from '../store/store';
@@ -20,7 +20,7 @@ export async function* pooledRates(
   const seen = new Set<string>();
   let [passed, traces] = [0, 0];
   for await (const run of store.runs.windows(latest.key, { to: boundsOf(latest).to })) {
-    if (!isScheduled(run)) continue;
+    if (!isLive(run)) continue;
     // Another version of the scorer measured something else.
     if (!run.spec.config.scorers.some((other) => scoreSlot(other) === scoreSlot(scorer))) return;
     for await (const [traceId, hasPassed] of verdictsIn(store, run, scorer)) {

@@ -1,7 +1,7 @@
 import type { AlertState } from '../publish/alert';
 import { failureText } from '../publish/alert-wording';
 import { plural } from '../common/text';
-import { isScheduled } from '../runs/window';
+import { isLive } from '../runs/window';
 import type { Store } from '../store/store';
 
 export interface PresentAlerts {
@@ -18,11 +18,11 @@ export async function presentAlerts(store: Store, key: string): Promise<PresentA
     return { active: null, failures: [] };
   return {
     active: alerts.windowEnd === undefined ? null : alerts.active,
-    failures: Object.entries(failures).map(([name, failure]) => {
-      const waiting = outbox[name]?.length ?? 0;
+    failures: Object.entries(failures).map(([id, failure]) => {
+      const waiting = outbox[id]?.length ?? 0;
       const rest =
         waiting === 0 ? '' : ` The next window tries again, with the ${plural(waiting, 'alert')} that it has missed.`;
-      return { text: failureText(name, failure) + rest, runId: failure.runId, at: failure.at };
+      return { text: failureText(failure.name ?? id, failure) + rest, runId: failure.runId, at: failure.at };
     }),
   };
 }
@@ -31,7 +31,7 @@ export async function presentAlerts(store: Store, key: string): Promise<PresentA
 async function isLeftBehind(store: Store, key: string, windowEnd: number): Promise<boolean> {
   let later = 0;
   for await (const run of store.runs.windows(key, { from: windowEnd })) {
-    if (isScheduled(run) && run.status !== 'running' && ++later === 2) return true;
+    if (isLive(run) && run.status !== 'running' && ++later === 2) return true;
   }
   return false;
 }

@@ -3,6 +3,7 @@ import { configOf } from '../definitions/definition';
 import type { Monitor } from '../definitions/monitor';
 import { scoreSlot } from '../runs/result';
 import { isLoaded, type RunRecord } from '../runs/run';
+import type { Firing } from '../runs/window';
 import type { sampleTraces } from '../steps/contracts';
 import type { InputOf } from '../steps/define-step';
 import type { WindowSummary } from '../steps/summary';
@@ -19,6 +20,7 @@ export async function beginWindow(
   existing: RunRecord | undefined,
   monitor: Monitor,
   input: Input,
+  firing: Firing | undefined,
   scope: StepScope,
 ): Promise<{ total: number; window: WindowSummary }> {
   const { store, runId } = scope;
@@ -36,7 +38,8 @@ export async function beginWindow(
     labels: { ...existing?.spec.labels, ...input.labels },
     window,
     scheduledAt: existing?.spec.scheduledAt ?? input.scheduledAt,
-    isBackfill: input.isBackfill ?? existing?.spec.isBackfill,
+    // A window that has once run in its own time stays one that did.
+    isBackfill: existing === undefined || existing.spec.isBackfill ? (firing ?? existing?.spec)?.isBackfill : undefined,
   };
   async function fill(ref: string): Promise<Pick<RunRecord, 'total' | 'spec'>> {
     await preparePass(monitor, spec, scope);

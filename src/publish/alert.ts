@@ -50,6 +50,8 @@ export interface AlertEvent {
 
 /** Why a destination did not take what it was sent. */
 export interface PublishFailure {
+  /** What people called the destination then. Version 0.2 has it as the key of the record. */
+  name?: string;
   /** As in `HTTP 503`. It holds no part of the destination's address. */
   cause: string;
   /** Whether it is on the retry allow-list. */

@@ -1,3 +1,4 @@
+import { hash } from 'node:crypto';
 import type { AlertEvent } from './alert';
 
 /** What one scorer made of one trace. */
@@ -17,12 +18,17 @@ export interface ScoreEvent {
   errorCause?: string;
 }
 
-export interface AlertDestination {
+interface Addressed {
+  /** See {@link hashAddress}. */
+  readonly addressHash: string;
+}
+
+export interface AlertDestination extends Addressed {
   readonly kind: 'slack' | 'webhook';
   sendAlert(event: AlertEvent): Promise<void>;
 }
 
-export interface ScoreDestination {
+export interface ScoreDestination extends Addressed {
   readonly kind: 'otlp';
   sendScores(monitor: string, events: ScoreEvent[]): Promise<void>;
 }
@@ -32,15 +38,25 @@ export type Destination = AlertDestination | ScoreDestination;
 
 export const takesAlerts = (destination: Destination): destination is AlertDestination => 'sendAlert' in destination;
 
-/**
- * Names a monitor's destinations for the store and for people, as in `slack`, `webhook` and `webhook 2`. A name says
- * nothing of the address, so what waits for a wrong address goes to the corrected one.
- */
-export function byName(destinations: readonly Destination[]): Map<string, Destination> {
-  return new Map(
-    destinations.map((destination, position) => {
-      const earlier = destinations.slice(0, position).filter(({ kind }) => kind === destination.kind).length;
-      return [earlier === 0 ? destination.kind : `${destination.kind} ${earlier + 1}`, destination];
-    }),
-  );
+/** Stands for an address, which may be a secret, in the store. */
+export const hashAddress = (url: URL): string => hash('sha256', url.href).slice(0, 16);
+
+export interface NamedDestination {
+  /** Keys what the store keeps for it, so that no edit of the list hands that to another address. */
+  id: string;
+  /** For people, by its place in the list: `slack`, `webhook`, `webhook 2`. */
+  name: string;
+  destination: Destination;
+}
+
+export function nameDestinations(destinations: readonly Destination[]): NamedDestination[] {
+  const numbered = (text: string, earlier: unknown[]): string =>
+    earlier.length === 0 ? text : `${text} ${earlier.length + 1}`;
+  return destinations.map((destination, position) => {
+    const { kind, addressHash } = destination;
+    const ofKind = destinations.slice(0, position).filter((other) => other.kind === kind);
+    // One collector may be listed twice, with the headers of two tenants.
+    const atAddress = ofKind.filter((other) => other.addressHash === addressHash);
+    return { id: numbered(`${kind}:${addressHash}`, atAddress), name: numbered(kind, ofKind), destination };
+  });
 }

@@ -6,7 +6,7 @@ import { parseOptions } from '../common/options';
 import { clip, plural } from '../common/text';
 import { SCORE_EVENT } from '../traces/batch';
 import { readSpanId, readTraceId } from '../traces/ids';
-import type { Destination, ScoreEvent } from './destination';
+import { type Destination, hashAddress, type ScoreEvent } from './destination';
 import { Declined, destinationUrl, post } from './post';
 
 export interface OtlpOptions {
@@ -39,6 +39,7 @@ export function otlp(options: OtlpOptions): Destination {
 
   return {
     kind: 'otlp',
+    addressHash: hashAddress(url),
     async sendScores(monitor, events) {
       const logRecords = events.map((event) => logRecordOf(monitor, reasons ? event : { ...event, reason: undefined }));
       const resource = { attributes: attributesOf({ 'service.name': SENDER }) };

@@ -5,7 +5,7 @@ import { registerSecret } from '../common/secrets';
 import type { AlertEvent } from './alert';
 import { alertText, recoveryText } from './alert-wording';
 import { monitorUrl } from './dashboard-url';
-import type { Destination } from './destination';
+import { type Destination, hashAddress } from './destination';
 import { destinationUrl, post } from './post';
 
 /** Slack takes about one message a second. */
@@ -28,6 +28,7 @@ export function slack(url: string | undefined): Destination {
   let nextAt = 0;
   return {
     kind: 'slack',
+    addressHash: hashAddress(checked.url),
     async sendAlert(event) {
       const sendAt = Math.max(Date.now(), nextAt);
       nextAt = sendAt + MESSAGE_GAP_MS;

@@ -5,7 +5,7 @@ import { registerSecret } from '../common/secrets';
 import type { Alert, AlertEvent } from './alert';
 import { alertText } from './alert-wording';
 import { monitorUrl } from './dashboard-url';
-import type { Destination } from './destination';
+import { type Destination, hashAddress } from './destination';
 import { destinationUrl, post } from './post';
 
 export interface WebhookOptions {
@@ -37,6 +37,7 @@ export function webhook(url: string | undefined, options: WebhookOptions = {}): 
   registerSecret(checked.secret);
   return {
     kind: 'webhook',
+    addressHash: hashAddress(checked.url),
     async sendAlert(event) {
       const body = JSON.stringify(payloadOf(event));
       const timestamp = String(Math.floor(Date.now() / 1000));

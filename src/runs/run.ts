@@ -38,7 +38,7 @@ export interface RunSpec {
   window?: WindowSummary;
   /** The time that placed a monitor's first window. */
   scheduledAt?: string;
-  /** Whether `monitor backfill` has run the window. */
+  /** Whether a backfill made the run, and not the schedule in its own time. */
   isBackfill?: boolean;
   /** Set when the process of the previous pass died: the first of the consecutive passes that ended so. */
   dyingSincePass?: number;

@@ -13,6 +13,13 @@ export interface WindowRun extends RunRecord {
   spec: RunSpec & { window: WindowSummary };
 }
 
+/** How a schedule came to start a run. */
+export interface Firing {
+  isBackfill: boolean;
+  /** When the schedule was created, in epoch milliseconds. */
+  scheduleBegan: number;
+}
+
 export const isWindowRun = (run: RunRecord): run is WindowRun => run.spec.window !== undefined;
 
 /** The trace time that the run covers. */
@@ -31,3 +38,6 @@ const SCHEDULED_ID = /-\d{4}-\d\d-\d\dT\d\d:\d\d:\d\dZ$/;
 
 /** Whether a schedule started it: on time, by a trigger or in a backfill. `monitor run` chooses its own window. */
 export const isScheduled = ({ id }: WindowRun): boolean => SCHEDULED_ID.test(id);
+
+/** Whether a schedule started it on time or by a trigger, so that it tells of the monitor's present. */
+export const isLive = (run: WindowRun): boolean => isScheduled(run) && run.spec.isBackfill !== true;

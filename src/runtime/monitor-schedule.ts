@@ -6,6 +6,7 @@ import {
   ScheduleNotFoundError,
   ServiceError,
 } from '@temporalio/client';
+import { millisOf, timestampOf } from '../activities/describe-firing';
 import { formatDuration } from '../common/duration';
 import { evalsError } from '../common/errors';
 import type { Monitor } from '../definitions/monitor';
@@ -82,19 +83,11 @@ export async function* firingTimes({ client, scheduleId }: ScheduleHandle, range
       startTime: timestampOf(after),
       endTime: timestampOf(range.to),
     });
-    const times: number[] = page.startTime.map(
-      ({ seconds, nanos }) => Number(seconds) * 1000 + Math.ceil((nanos ?? 0) / 1e6),
-    );
+    const times: number[] = page.startTime.map(millisOf);
     yield* times;
     after = times.at(-1);
   }
 }
-
-type Timestamp = Parameters<Client['workflowService']['listScheduleMatchingTimes']>[0]['startTime'];
-
-/** Protobuf takes a plain number of seconds, though its types ask for a `Long`. */
-const timestampOf = (millis: number) =>
-  ({ seconds: Math.floor(millis / 1000), nanos: (millis % 1000) * 1e6 }) as unknown as Timestamp;
 
 /** A warning, if the schedule's windows do not meet. */
 export function gapWarning({ key, every, window }: Timing & { key: string }): string | undefined {

@@ -1,7 +1,6 @@
 import { type Client, ScheduleAlreadyRunning, type ScheduleHandle, ScheduleNotFoundError } from '@temporalio/client';
 import { evalsError, invalidInput } from '../common/errors';
 import type { Monitor } from '../definitions/monitor';
-import { backfillMemo } from '../steps/inputs';
 import { describeSchedule, firingTimes, type MonitorSchedule, SCHEDULE_PREFIX } from './monitor-schedule';
 
 const DAY_MS = 86_400_000;
@@ -41,13 +40,7 @@ export class Monitors {
       return 'created';
     } catch (error) {
       if (!(error instanceof ScheduleAlreadyRunning)) throw error;
-      await this.use(key, (handle) =>
-        handle.update(({ state, action }) => ({
-          ...schedule,
-          action: { ...schedule.action, memo: { ...action.memo, ...schedule.action.memo } },
-          state,
-        })),
-      );
+      await this.use(key, (handle) => handle.update(({ state }) => ({ ...schedule, state })));
       return 'updated';
     }
   }
@@ -106,7 +99,6 @@ export class Monitors {
             `End it at ${new Date((times.at(-2) ?? last) - lag).toISOString()}, and go on from there with another.`,
         );
       }
-      await markBackfill(handle, last);
       // Half a second early, because older servers leave out a backfill's start.
       await handle.backfill({ start: new Date(first - 500), end: new Date(last), overlap: 'BUFFER_ALL' });
       return times.length;
@@ -125,14 +117,6 @@ export class Monitors {
     }
   }
 }
-
-/** Temporal starts a backfilled workflow just as it starts one that is due, so only its memo can tell it apart. */
-const markBackfill = (handle: ScheduleHandle, last: number): Promise<void> =>
-  handle.update((schedule) => {
-    const { action } = schedule;
-    const backfilledThrough = Math.max(last, backfillMemo.parse(action.memo ?? {}).backfilledThrough);
-    return { ...schedule, action: { ...action, memo: { ...action.memo, backfilledThrough } } };
-  });
 
 /** Schedules count in whole seconds. */
 const offsetOf = ({ every, lag }: Pick<Monitor, 'every' | 'lag'>): number => (Math.ceil(lag / 1000) * 1000) % every;

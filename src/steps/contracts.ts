@@ -35,7 +35,10 @@ export const sampleTraces = defineStep({
   input: ofRun.extend({
     ...monitorInput.shape,
     scheduledAt: z.iso.datetime().describe('Places the window when none is given.'),
-    isBackfill: z.boolean().optional().describe('Then the run moves no gauge, and raises and ends no alert.'),
+    schedule: z
+      .object({ id: z.string(), startedAt: z.iso.datetime() })
+      .optional()
+      .describe('The schedule that started the workflow, and when. They tell a backfill from a run that came due.'),
   }),
   output: loaded.extend({ window: windowSummary }),
   timeouts: { startToClose: HOUR },

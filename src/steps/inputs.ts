@@ -64,9 +64,6 @@ export const monitorInput = z.strictObject({
 });
 export type MonitorInput = z.infer<typeof monitorInput>;
 
-/** In the memo of a monitor's workflows: runs that were due up to this time belong to a backfill. */
-export const backfillMemo = z.object({ backfilledThrough: z.number().catch(0) });
-
 /** The task queue of deployed workers, unless they name another. */
 export const DEFAULT_TASK_QUEUE = 'temporal-evals';
 

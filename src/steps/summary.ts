@@ -49,6 +49,7 @@ export const windowSummary = z.object({
   seen: count.describe('Traces in the window.'),
   filtered: count.describe('Traces left out: by the filter, as judge calls, or as forgotten.'),
   sampled: count,
+  late: count.optional().describe('Sampled traces that came too late for an earlier window.'),
   alreadyScored: count.describe('Sampled traces that had every score before this pass.'),
 });
 export type WindowSummary = z.infer<typeof windowSummary>;

@@ -1,5 +1,5 @@
 import type { RunRecord } from '../runs/run';
-import { boundsOf, isScheduled, isWindowRun } from '../runs/window';
+import { boundsOf, isLive, isWindowRun } from '../runs/window';
 import type { Store } from './store';
 
 /**
@@ -7,9 +7,9 @@ import type { Store } from './store';
  * A backfill does not, and nor does `monitor run`. Another pass over the latest window does.
  */
 export async function isLatestScheduledWindow(store: Store, run: RunRecord): Promise<boolean> {
-  if (!isWindowRun(run) || !isScheduled(run) || run.spec.isBackfill === true) return false;
+  if (!isWindowRun(run) || !isLive(run)) return false;
   for await (const later of store.runs.windows(run.key, { from: boundsOf(run).to })) {
-    if (isScheduled(later)) return false;
+    if (isLive(later)) return false;
   }
   return true;
 }

@@ -9,6 +9,8 @@ export interface MonitorPublishing {
   outbox: Record<string, AlertEvent[]>;
   /** By destination: its last failure, until it next takes something. */
   failures: Record<string, PublishFailure & { runId: string; at: number }>;
+  /** By destination: the name under which version 0.2 marked the scores that it had sent there. */
+  formerNames?: Record<string, string>;
 }
 
 /** How one destination fared with one run. */

@@ -57,14 +57,14 @@ export class TraceScoreStore {
     return this.insert({ ...key, slot: `${key.slot} ${contentHash}` }, own);
   }
 
-  /** The scores of these traces that a destination has yet to take. */
-  async unsent(monitor: string, traceIds: string[], destination: string): Promise<UnsentScore[]> {
+  /** The scores of these traces that a destination has yet to take, under any of its marks. */
+  async unsent(monitor: string, traceIds: string[], ...marks: string[]): Promise<UnsentScore[]> {
     const rows = await this.db
       .selectFrom('trace_scores')
       .select(['trace_id', 'slot', 'score', 'payload', 'run_id'])
       .where((row) => row.and({ namespace: this.namespace, monitor }))
       .where('trace_id', 'in', traceIds)
-      .where('sent_to', 'not like', `%[${destination}]%`)
+      .where((row) => row.and(marks.map((mark) => row('sent_to', 'not like', `%[${mark}]%`))))
       .execute();
     return rows.map((row) => ({
       traceId: row.trace_id,

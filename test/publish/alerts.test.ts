@@ -4,6 +4,7 @@ import { defineMonitor, scorer } from '../../src';
 import { presentAlerts } from '../../src/analysis/present-alerts';
 import { publishRun } from '../../src/engine/publishing/publish-run';
 import { slack, webhook } from '../../src/publish';
+import { nameDestinations } from '../../src/publish/destination';
 import { openDatabase } from '../../src/store/database';
 import { Store } from '../../src/store/store';
 import { tempFolder } from '../support/folders';
@@ -199,9 +200,36 @@ test('a worker with an older definition loses no change, and a new destination h
   expect([receiver.types(), added.types()]).toEqual([['breached'], ['breached']]);
 });
 
+test('removing a destination hands what it missed to no other', async () => {
+  const away = await startReceiver(() => 503);
+  const { monitor, window, write, publish, receiver, present } = await watched({ before: [webhook(away.url)] });
+  await expect(window(scored(0, 10))).rejects.toThrow('Publishing to webhook failed');
+  await publish(await write(scored(0, 10)), { ...monitor, publish: monitor.publish.slice(1) });
+  expect(receiver.types()).toEqual(['breached']);
+  expect((await present()).failures).toEqual([]);
+});
+
+test('what version 0.2 kept under a place in the list goes to the destination in that place', async () => {
+  const first = await startReceiver();
+  const { key, window, receiver, present } = await watched({ before: [webhook(first.url)] });
+  const alert = { type: 'evals.failing', cause: 'Down.', unproven: ['right'] };
+  await store.publishing.updateMonitor(key, () => ({
+    alerts: { windowEnd: at(0), quietMs: 0, active: [{ ...alert, since: at(0) }] },
+    outbox: { webhook: [], 'webhook 2': [{ id: 'msg_1', change: 'raised', alert, key }] },
+    failures: { 'webhook 2': { cause: 'HTTP 503', retryable: true, runId: 'old', at: 0 } },
+  }));
+  expect((await present()).failures[0].text).toMatch(/to webhook 2 failed.* 1 alert/);
+  await window(scored(10));
+  expect([first.types(), receiver.types()]).toEqual([['recovered'], ['failing', 'recovered']]);
+  expect((await present()).failures).toEqual([]);
+});
+
 test("a dead worker's turn lapses", async () => {
-  const { key, window } = await watched();
-  await store.publishing.turns.set(`${key} webhook`, { holder: 'dead', until: Date.now() + 150 });
+  const { key, monitor, window } = await watched();
+  await store.publishing.turns.set(`${key} ${nameDestinations(monitor.publish)[0].id}`, {
+    holder: 'dead',
+    until: Date.now() + 150,
+  });
   expect(await window(scored(0, 10))).toBe('breached');
 });
 

@@ -123,7 +123,9 @@ test("each score is sent once, a failure to send changes no run, and a user's pu
     expect(counts(unsent)).toEqual(counts(unpublished));
     expect(unsent).not.toHaveProperty('publishWith');
     expect(collector.calls).toHaveLength(4);
-    expect((await store.publishing.ofRun(unsent.runId)).otlp.failure.cause).toBe('HTTP 503');
+    expect(Object.values(await store.publishing.ofRun(unsent.runId))).toMatchObject([
+      { failure: { name: 'otlp', cause: 'HTTP 503' } },
+    ]);
     expect(activityTypes(await history(unpublished.runId)).at(-1)).toBe('evals.closeRun');
 
     collector.reply = () => undefined;

@@ -2,7 +2,7 @@ import { invalidInput } from '../../common/errors';
 import { Catalog } from '../../definitions/definition';
 import { loadDefinitions } from '../../definitions/load-files';
 import { faultOf } from '../../engine/publishing/channel';
-import { byName } from '../../publish/destination';
+import { nameDestinations } from '../../publish/destination';
 import { sendSample } from '../../publish/sample';
 import { EXIT, raiseExitCode } from '../exit-codes';
 import { paint, print } from '../terminal';
@@ -17,7 +17,7 @@ export async function test(file: string, { key }: { key?: string }): Promise<voi
     throw invalidInput(`${lacking} destination. Add one, as in publish: [slack(url)].`);
   }
   for (const monitor of monitors) {
-    for (const [name, destination] of byName(monitor.publish)) {
+    for (const { name, destination } of nameDestinations(monitor.publish)) {
       const fault = await faultOf(() => sendSample(destination, monitor.key, monitor.scorers));
       if (fault !== undefined) raiseExitCode(EXIT.failed);
       const outcome = fault === undefined ? 'took the sample' : `failed: ${fault.cause}`;

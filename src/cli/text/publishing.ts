@@ -11,8 +11,10 @@ export async function publishingText({ key, runId, window }: RunSummary, store?:
   const alerts = (active ?? []).map(
     (alert) => `${alertName(alert)} since ${new Date(alert.since).toISOString()}: ${alertText(alert)}`,
   );
-  const failures = Object.entries(await store.publishing.ofRun(runId)).flatMap(([name, { failure }]) =>
-    failure === undefined ? [] : paint('yellow', `${failureText(name, failure)} The run is not affected.`),
+  const failures = Object.entries(await store.publishing.ofRun(runId)).flatMap(([id, { failure }]) =>
+    failure === undefined
+      ? []
+      : paint('yellow', `${failureText(failure.name ?? id, failure)} The run is not affected.`),
   );
   return [
     ...(active === null ? [] : [`Alerts of this monitor now${active.length === 0 ? ': none' : ''}`]),

@@ -26,7 +26,7 @@ export class Channel {
   fault?: Fault;
 
   constructor(
-    readonly name: string,
+    readonly id: string,
     readonly store: Store,
     readonly run: WindowRun,
     private readonly signal: AbortSignal,
@@ -43,7 +43,7 @@ export class Channel {
   /** Lets one worker at a time read what is due, send it and mark it. `work` may make one request. */
   async inTurn<Value>(work: () => Promise<Value>): Promise<Value> {
     const { turns } = this.store.publishing;
-    const name = `${this.run.key} ${this.name}`;
+    const name = `${this.run.key} ${this.id}`;
     for (;;) {
       this.signal.throwIfAborted();
       const own = { holder: randomUUID(), until: Date.now() + TURN_MS };

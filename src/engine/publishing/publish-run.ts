@@ -1,6 +1,6 @@
 import type { Monitor } from '../../definitions/monitor';
 import { failureText } from '../../publish/alert-wording';
-import { byName, type Destination, takesAlerts } from '../../publish/destination';
+import { type NamedDestination, nameDestinations, takesAlerts } from '../../publish/destination';
 import { isScheduled, type WindowRun } from '../../runs/window';
 import type { MonitorPublishing, RunPublishing } from '../../store/publishing';
 import { ExplainedFault, type Fault } from '../allow-list';
@@ -23,26 +23,44 @@ export async function publishRun(
 ): Promise<Record<string, number>> {
   // During a deploy this worker may have the monitor from before it published, and a reset may have begun another pass.
   if (!monitor.publishes || run.status === 'running') return {};
+  const destinations = nameDestinations(monitor.publish);
+  await store.publishing.updateMonitor(run.key, (present) => keyedByAddress(present, destinations));
   await raiseAlerts(store, monitor, run);
   const { failures } = await store.publishing.ofMonitor(run.key);
 
   const records = await store.publishing.ofRun(run.id);
   const sent: Record<string, number> = {};
   const faults = new Map<string, Fault>();
-  for (const [name, destination] of byName(monitor.publish)) {
-    const channel = new Channel(name, store, run, signal);
-    await publishTo(channel, destination, records[name], (record) =>
-      store.publishing.setOfRun(run.id, Object.assign(records, { [name]: record })),
+  const toRetry: Fault[] = [];
+  for (const named of destinations) {
+    const { id, name } = named;
+    const channel = new Channel(id, store, run, signal);
+    await publishTo(channel, named, records[id], (record) =>
+      store.publishing.setOfRun(run.id, Object.assign(records, { [id]: record })),
     );
     sent[name] = channel.sent;
-    if (channel.fault !== undefined) faults.set(name, channel.fault);
+    if (channel.fault === undefined) continue;
+    faults.set(name, channel.fault);
+    if (isWorthWaiting(channel.fault, failures[id], run)) toRetry.push(channel.fault);
   }
 
-  const toRetry = [...faults].flatMap(([name, fault]) => (isWorthWaiting(fault, failures[name], run) ? fault : []));
   const [deciding] = toRetry.length > 0 ? toRetry.sort(byLongestWait) : faults.values();
   if (deciding === undefined) return sent;
   const message = [...faults].map(([name, fault]) => failureText(name, fault)).join(' ');
   throw new ExplainedFault(message, { ...deciding, retryable: toRetry.length > 0 });
+}
+
+/** Version 0.2 knew a destination by its name. Whichever has that name at the first window since inherits its records. */
+function keyedByAddress(present: MonitorPublishing, destinations: NamedDestination[]): MonitorPublishing {
+  if (present.formerNames !== undefined) return present;
+  const { alerts, outbox, failures } = present;
+  const keyed = { alerts, outbox: {}, failures: {}, formerNames: {} } as Required<MonitorPublishing>;
+  for (const { id, name } of destinations) {
+    keyed.formerNames[id] = name;
+    if (outbox[name] !== undefined) keyed.outbox[id] = outbox[name];
+    if (failures[name] !== undefined) keyed.failures[id] = { ...failures[name], name };
+  }
+  return keyed;
 }
 
 function isWorthWaiting(
@@ -58,7 +76,7 @@ const byLongestWait = (a: Fault, b: Fault): number => (b.retryAfterMs ?? 0) - (a
 
 async function publishTo(
   channel: Channel,
-  destination: Destination,
+  { name, destination }: NamedDestination,
   earlier: RunPublishing | undefined,
   save: (record: RunPublishing) => Promise<void>,
 ): Promise<void> {
@@ -78,13 +96,13 @@ async function publishTo(
     await sendAlerts(channel, destination);
   }
 
-  const failure = channel.fault && { cause: channel.fault.cause, retryable: channel.fault.retryable };
+  const failure = channel.fault && { name, cause: channel.fault.cause, retryable: channel.fault.retryable };
   if (failure === undefined && channel.sent === 0 && earlier?.failure?.retryable !== true) return;
   await save({ ...record, failure });
   if (failure === undefined && channel.sent === 0) return;
   await channel.store.publishing.updateMonitor(run.key, ({ failures, ...rest }) => {
-    const { [channel.name]: replaced, ...others } = failures;
-    const own = failure && { [channel.name]: { ...failure, runId: run.id, at: Date.now() } };
+    const { [channel.id]: replaced, ...others } = failures;
+    const own = failure && { [channel.id]: { ...failure, runId: run.id, at: Date.now() } };
     return { ...rest, failures: { ...others, ...own } };
   });
 }

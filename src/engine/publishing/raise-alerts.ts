@@ -4,7 +4,7 @@ import type { MonitorWindow } from '../../analysis/window-result';
 import { hashJson } from '../../common/json';
 import type { Monitor } from '../../definitions/monitor';
 import type { AlertEvent } from '../../publish/alert';
-import { byName, takesAlerts } from '../../publish/destination';
+import { nameDestinations, takesAlerts } from '../../publish/destination';
 import type { WindowRun } from '../../runs/window';
 import { isLatestScheduledWindow } from '../../store/latest-window';
 import type { Store } from '../../store/store';
@@ -20,8 +20,8 @@ export async function raiseAlerts(store: Store, monitor: Monitor, run: WindowRun
   const window = { record: run, summary: await summarizeQuickly(store, run) };
   const { minTraces, silentAfter } = monitor.alert;
   const findings = { window, floors: await readFloors(store, window, minTraces), silentAfter };
-  const destinations = byName(monitor.publish);
-  const names = [...destinations].flatMap(([name, destination]) => (takesAlerts(destination) ? [name] : []));
+  const destinations = nameDestinations(monitor.publish);
+  const alerted = destinations.filter(({ destination }) => takesAlerts(destination));
   const timestamp = new Date().toISOString();
   const eventOf = (change: AlertChange): AlertEvent => {
     const id = `msg_${hashJson([store.namespace, run.id, change]).slice(0, 32)}`;
@@ -31,17 +31,20 @@ export async function raiseAlerts(store: Store, monitor: Monitor, run: WindowRun
   await store.publishing.updateMonitor(run.key, (present) => {
     const { state, changes } = applyWindow(present.alerts, findings);
     if (state === present.alerts) return present;
-    const dueTo = (name: string): AlertEvent[] => {
-      const waiting = present.outbox[name];
+    const dueTo = (id: string): AlertEvent[] => {
+      const waiting = present.outbox[id];
       // A new destination hears of what is open already, or its first news would be a recovery.
       if (waiting === undefined) return state.active.map((alert) => eventOf({ change: 'raised', alert }));
       return [...waiting, ...changes.map(eventOf)].slice(-MAX_WAITING);
     };
     // What was kept for a destination that the monitor no longer has goes with it.
     return {
+      ...present,
       alerts: state,
-      outbox: Object.fromEntries(names.map((name) => [name, dueTo(name)])),
-      failures: Object.fromEntries(Object.entries(present.failures).filter(([name]) => destinations.has(name))),
+      outbox: Object.fromEntries(alerted.map(({ id }) => [id, dueTo(id)])),
+      failures: Object.fromEntries(
+        Object.entries(present.failures).filter(([failed]) => destinations.some(({ id }) => id === failed)),
+      ),
     };
   });
 }

@@ -3,15 +3,15 @@ import type { Channel } from './channel';
 
 /** Empties a destination's outbox in order. It stops at an event that is worth another attempt, which then stays first. */
 export async function sendAlerts(channel: Channel, destination: AlertDestination): Promise<void> {
-  const { name, store, run } = channel;
-  const firstDue = async () => (await store.publishing.ofMonitor(run.key)).outbox[name]?.[0];
+  const { id, store, run } = channel;
+  const firstDue = async () => (await store.publishing.ofMonitor(run.key)).outbox[id]?.[0];
 
   async function sendFirst(): Promise<boolean> {
     const event = await firstDue();
     if (event === undefined || !(await channel.send(1, () => destination.sendAlert(event)))) return false;
     await store.publishing.updateMonitor(run.key, ({ outbox, ...rest }) => ({
       ...rest,
-      outbox: { ...outbox, [name]: (outbox[name] ?? []).filter(({ id }) => id !== event.id) },
+      outbox: { ...outbox, [id]: (outbox[id] ?? []).filter((waiting) => waiting.id !== event.id) },
     }));
     return true;
   }

@@ -21,25 +21,27 @@ export async function sendScores(
   from: number,
   onProgress: (next: number) => Promise<void>,
 ): Promise<void> {
-  const { name, store, run } = channel;
+  const { id, store, run } = channel;
+  const formerName = (await store.publishing.ofMonitor(run.key)).formerNames?.[id];
+  const marks = formerName === undefined ? [id] : [id, formerName];
   const rowsInRequest = Math.ceil(EVENTS_IN_REQUEST / run.spec.config.scorers.length);
   for (const range of pages({ from, to: run.total }, rowsInRequest)) {
     await channel.inTurn(async () => {
-      const { events, scores } = await readDue(channel, range);
+      const { events, scores } = await readDue(channel, marks, range);
       if (events.length === 0) return;
       await channel.send(events.length, () => destination.sendScores(run.key, events));
       // A collector that rejects some of them does not tell which, and must not get the others twice.
       if (channel.fault === undefined || channel.fault.status === 200)
-        await store.traceScores.markSent(run.key, scores, name);
+        await store.traceScores.markSent(run.key, scores, id);
     });
     if (channel.fault !== undefined) return;
     await onProgress(range.to);
   }
 }
 
-async function readDue({ name, store, run }: Channel, range: Range) {
+async function readDue({ store, run }: Channel, marks: string[], range: Range) {
   const ids = await store.rowIds.read(run.ref, range);
-  const unsent = await store.traceScores.unsent(run.key, ids, name);
+  const unsent = await store.traceScores.unsent(run.key, ids, ...marks);
   const events: ScoreEvent[] = [];
   const scores: UnsentScore[] = [];
   for await (const page of store.rows.pages(run.ref, range)) {
