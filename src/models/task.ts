@@ -7,7 +7,10 @@ import type { Model } from './model';
 /** What a task tells of its work. Calls add up: tokens and dollars are summed, and lists are joined. */
 export interface Recording {
   usage?: Partial<Usage>;
-  /** Dollars. A recording with `usage`, `cost` or both counts as one call, and without `cost` its price is unknown. */
+  /**
+   * Dollars, or `null` for an unknown price. A recording with `usage`, `cost` or both counts as one call. Without
+   * `cost`, a closed `model` such as `gpt-4o` has its maker's price, and any other is unpriced.
+   */
   cost?: number | null;
   toolCalls?: ToolCall[];
   /** What was retrieved, best first. `retrieval` needs the ids. An empty list says that nothing was found. */

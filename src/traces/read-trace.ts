@@ -1,7 +1,9 @@
 import { asText, type Json, type JsonObject } from '../common/json';
+import { roundUsd } from '../runs/spending';
 import type { Usage } from '../steps/usage';
 import { CONTENT_ATTRIBUTE, CONVENTION_ATTRIBUTE, readSpan } from './conventions';
-import { idOf, nameOf, parsed } from './conventions/values';
+import { priceOf } from './conventions/usage';
+import { decoded, idOf, nameOf, parsed } from './conventions/values';
 import { findExchange, outermostThenLast } from './exchange';
 import type { Span } from './source';
 import { buildTree, innermost, outermost, withDescendants, type SpanNode } from './span-tree';
@@ -19,6 +21,9 @@ const SESSION_ATTRIBUTES = [
   'traceloop.association.properties.session_id',
   'traceloop.association.properties.thread_id',
   'ai.telemetry.metadata.sessionId',
+  'ai.settings.context.sessionId',
+  'ai.settings.context.session_id',
+  'mlflow.trace.session',
   'gcp.vertex.agent.session_id',
   'spring.ai.chat.client.conversation.id',
 ];
@@ -29,6 +34,9 @@ const USER_ATTRIBUTES = [
   'langsmith.metadata.user_id',
   'traceloop.association.properties.user_id',
   'ai.telemetry.metadata.userId',
+  'ai.settings.context.userId',
+  'ai.settings.context.user_id',
+  'mlflow.trace.user',
 ];
 
 /** Reads the spans of one trace, in any order and in any mix of the known conventions. */
@@ -37,7 +45,10 @@ export function readTrace(spans: Span[]): Trace {
   const { input, output, node } = findExchange(nodes);
   const answering = node ? withDescendants([node]).filter(({ toolLevel }) => toolLevel === node.toolLevel) : [];
   const attributes = mergeAttributes(nodes);
-  const firstId = (names: string[]) => names.map((name) => idOf(attributes[name])).find(Boolean) ?? null;
+  // MLflow writes even an id as JSON.
+  const plain = (value?: Json) => ('mlflow.spanType' in attributes ? decoded(value) : value);
+  const firstId = (names: string[]) => names.map((name) => idOf(plain(attributes[name]))).find(Boolean) ?? null;
+  const cost = costOf(nodes);
   return {
     traceId: spans[0]?.traceId ?? '',
     spanId: (node ?? nodes.find(({ kind }) => kind !== undefined))?.span.spanId ?? null,
@@ -50,6 +61,7 @@ export function readTrace(spans: Span[]): Trace {
     ...findDocuments(nodes),
     model: findModel(answering) ?? findModel(nodes) ?? null,
     usage: usageOf(nodes),
+    ...(cost !== undefined && { cost }),
     latencyMs: measureLatency(spans),
     service: nameOf(node?.span.resource?.['service.name']) ?? nameOf(attributes['service.name']) ?? null,
     attributes,
@@ -116,6 +128,28 @@ function usageOf(nodes: SpanNode[]): Usage | null {
   const sum = (field: 'inputTokens' | 'outputTokens') =>
     innermost(nodes, (node) => Boolean(node[field])).reduce((total, node) => total + (node[field] ?? 0), 0);
   return { inputTokens: sum('inputTokens'), outputTokens: sum('outputTokens') };
+}
+
+/** The dollars of all model calls, if each has a price. */
+function costOf(nodes: SpanNode[]): number | undefined {
+  const calls = innermost(
+    nodes,
+    (node) => Boolean(node.inputTokens) || Boolean(node.outputTokens) || node.cost !== undefined,
+  );
+  // A call's figures also cover its twin and its inner layers.
+  const counted = new Set<SpanNode | undefined>(calls.map((node) => node.twin ?? node));
+  for (const node of nodes) if (counted.has(node.twin ?? node) || counted.has(node.parent)) counted.add(node);
+  if (calls.length === 0 || innermost(nodes, ({ kind }) => kind === 'model').some((node) => !counted.has(node))) {
+    return undefined;
+  }
+  let sum = 0;
+  for (const call of calls) {
+    // A wrapper's tokens are those of several calls, which may be of other models or in other tiers.
+    const cost = call.cost ?? (call.kind === 'model' ? priceOf(call) : undefined);
+    if (cost === undefined) return undefined;
+    sum += cost;
+  }
+  return roundUsd(sum);
 }
 
 function measureLatency(spans: Span[]): number {

@@ -34,7 +34,7 @@ export interface Trace {
   documentIds?: string[];
   model: string | null;
   usage: Usage | null;
-  /** In an evaluation, the dollars that the task's calls cost when they were made. Absent unless each had a price. */
+  /** The dollars that the model calls cost when they were made. Absent unless each had a price. */
   cost?: number;
   latencyMs: number;
   service: string | null;

@@ -4,6 +4,7 @@ import { openaiCompatible } from '../../src';
 import { fromAiSdk } from '../../src/ai-sdk';
 import { hashJson } from '../../src/common/json';
 import { makerPrice } from '../../src/common/price-table';
+import { Recorder } from '../../src/engine/row/recorder';
 import { callModel, requestHash } from '../../src/models/call-model';
 import { ENGINE } from '../../src/models/engine-link';
 import { assertPriced, pricerOf } from '../../src/models/price';
@@ -187,4 +188,21 @@ test.each([
   [{ made: 0, reused: 0 }, { usd: null, unpricedCalls: 0 }, undefined],
 ])('the calls %j with the cost %j read as %s', (calls, cost, text) => {
   expect(costText({ calls, cost })).toBe(text);
+});
+
+test.each([
+  [{ model: 'gpt-4o', usage }, 0.0035],
+  [{ model: 'gpt-4o', usage: { ...usage, cachedInputTokens: 400 } }, 0.003],
+  [{ model: 'gpt-4o', usage: { ...usage, inputTokenDetails: { cacheReadTokens: 400 } } }, 0.003],
+  [{ model: 'gpt-4o', usage, cost: 0 }, 0],
+  [{ model: 'gpt-4o', usage, cost: null }, undefined],
+  [{ model: 'gpt-4o', usage: { inputTokens: 1000 } }, undefined],
+  [{ model: 'llama-3.3-70b', usage }, undefined],
+  [{ usage }, undefined],
+])('record(%j) costs %s', (recording, usd) => {
+  const recorder = new Recorder({ add: () => undefined });
+  recorder.record(recording);
+  const unpricedCalls = usd === undefined ? 1 : 0;
+  expect(recorder.recorded).toMatchObject({ calls: 1, unpricedCalls });
+  expect(recorder.recorded.cost).toEqual(usd === undefined ? undefined : expect.closeTo(usd, 10));
 });

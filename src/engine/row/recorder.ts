@@ -7,6 +7,7 @@ import type { Recorded } from '../../runs/result';
 import { paidCall } from '../../runs/spending';
 import { describeIssues } from '../../steps/inputs';
 import { sumUsage } from '../../steps/usage';
+import { priceOf, usageIn } from '../../traces/conventions/usage';
 import type { TraceMessage } from '../../traces/trace';
 import type { Expenses } from './expenses';
 
@@ -60,7 +61,7 @@ export class Recorder {
       : describeIssues(checked.error);
     if (problem !== undefined) throw evalsError('InvalidRecording', `record: ${problem}`);
     const { usage, toolCalls, model } = given;
-    const cost = given.cost ?? undefined;
+    const cost = given.cost === undefined ? priceOf({ ...usageIn(usage), model }) : (given.cost ?? undefined);
     // The checked documents lack a search engine's other fields, such as vectors.
     this.add({ usage, toolCalls, model, cost, documents: checked.data?.documents });
     if (usage !== undefined || given.cost !== undefined) this.countCall(usage, cost);

@@ -2,7 +2,8 @@ import type { Json, JsonObject } from '../../common/json';
 import { readDocuments } from './documents';
 import { message, readMessages } from './messages';
 import type { Convention, Message, Reading } from './reading';
-import { countOf, decoded, nameOf } from './values';
+import { dollarsOf, usageUnder } from './usage';
+import { decoded, nameOf } from './values';
 
 const KINDS = new Map<unknown, Reading['kind']>([
   ['chat', 'model'],
@@ -32,8 +33,9 @@ export const genAi: Convention = ({ attributes }) => ({
   },
   documents: readDocuments(attributes['gen_ai.retrieval.documents']),
   model: nameOf(attributes['gen_ai.response.model']) ?? nameOf(attributes['gen_ai.request.model']),
-  inputTokens: countOf(attributes['gen_ai.usage.input_tokens'], attributes['gen_ai.usage.prompt_tokens']),
-  outputTokens: countOf(attributes['gen_ai.usage.output_tokens'], attributes['gen_ai.usage.completion_tokens']),
+  ...usageUnder(attributes, 'gen_ai.usage.'),
+  serviceTier: nameOf(attributes['openai.response.service_tier'] ?? attributes['gen_ai.openai.response.service_tier']),
+  cost: dollarsOf(attributes['gen_ai.usage.cost'], attributes['operation.cost']),
 });
 
 export function readMessageAttributes(attributes: JsonObject): Reading {

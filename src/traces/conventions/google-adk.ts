@@ -28,6 +28,9 @@ export const googleAdk: Convention = ({ name, attributes }) => {
     model: nameOf(response.model_version) ?? nameOf(request.model),
     inputTokens: countOf(usage.prompt_token_count),
     outputTokens: countOf(usage.candidates_token_count),
+    cacheReadTokens: countOf(usage.cached_content_token_count),
+    reasoningTokens: countOf(usage.thoughts_token_count),
+    totalTokens: countOf(usage.total_token_count),
   };
 };
 

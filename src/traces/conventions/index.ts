@@ -5,11 +5,14 @@ import { genAiEvents } from './genai-events';
 import { googleAdk } from './google-adk';
 import { langfuse } from './langfuse';
 import { langSmith } from './langsmith';
+import { logfire, logfireUsage } from './logfire';
+import { mlflow } from './mlflow';
 import { openInference } from './openinference';
 import { openLlmetry } from './openllmetry';
 import { plainPrompt } from './plain-prompt';
 import type { Call, Reading } from './reading';
 import { springAi } from './spring-ai';
+import { wholeCounts } from './usage';
 import { unwrapped } from './values';
 import { vercelAi } from './vercel-ai';
 
@@ -18,24 +21,29 @@ const CONVENTIONS = [
   vercelAi,
   openInference,
   langSmith,
+  logfireUsage,
   genAi,
   genAiEvents,
   openLlmetry,
   googleAdk,
   langfuse,
+  mlflow,
+  logfire,
   springAi,
   plainPrompt,
 ];
 
 /** The attributes that show one of these conventions to be in use, whether or not it records any text. */
 export const CONVENTION_ATTRIBUTE =
-  /^(gen_ai|llm|ai|openinference|traceloop|gcp\.vertex\.agent|langfuse|langsmith|spring\.ai)\./;
+  /^(gen_ai|llm|ai|openinference|traceloop|gcp\.vertex\.agent|langfuse|langsmith|mlflow|spring\.ai)\./;
 
 /** The attributes that hold messages, documents, tool data, vectors or request headers. */
 export const CONTENT_ATTRIBUTE = new RegExp(
   `^(${[
     'gen_ai.(input.messages|output.messages|system_instructions|prompt.\\d+|completion|retrieval.documents)',
     'gen_ai.prompt$|langfuse.(observation|trace).(input|output)|langsmith.request.headers',
+    'mlflow.(spanInputs|spanOutputs|chat.messages|chat.tools)',
+    '(request_data|response_data|events|all_messages_events)$',
     'spring.ai.tool.call.(arguments|result)',
     'gen_ai.tool.(definitions|call.arguments|call.result)',
     'llm.(input_messages|output_messages|prompts|prompt_template.variables|tools|request.functions|headers)',
@@ -61,7 +69,7 @@ export function readSpan(span: Span): Reading {
   // Spans made by hand often have the messages or the tokens, and do not name the operation. A model's name or input
   // tokens alone are not enough: a span that ranks or classifies has those too.
   const isModelCall = (reading.input ?? reading.output) !== undefined || Boolean(reading.outputTokens);
-  return { ...reading, tool: undefined, kind: kind ?? (isModelCall ? 'model' : undefined) };
+  return { ...reading, ...wholeCounts(reading), tool: undefined, kind: kind ?? (isModelCall ? 'model' : undefined) };
 }
 
 /** A LangChain tool gives back a message, which holds the result and the call's id. */

@@ -1,6 +1,7 @@
 import type { JsonObject } from '../../common/json';
 import { readDocuments } from './documents';
 import type { Convention, Reading } from './reading';
+import { dollarsOf, usageIn } from './usage';
 import { countOf, decoded, nameOf, objectOf, parsed } from './values';
 import { readModelValues, readWrapperValues } from './wrapper-values';
 
@@ -33,6 +34,7 @@ function readObservation(attributes: JsonObject): Reading {
         ...readModelValues(input, output),
         model,
         ...readUsage(objectOf(parsed(attributes['langfuse.observation.usage_details']))),
+        cost: dollarsOf(objectOf(parsed(attributes['langfuse.observation.cost_details'])).total),
       };
     case 'tool':
       return { kind: 'tool', tool: { arguments: decoded(input), result: decoded(output) } };
@@ -49,14 +51,30 @@ function readObservation(attributes: JsonObject): Reading {
   }
 }
 
-/** A provider's own names hold totals. Langfuse's are parts that add up, such as `input` and `input_cache_read`. */
+/**
+ * A provider's own names hold totals. Langfuse's are parts that should add up, such as `input` and `input_cache_read`.
+ * Some integrations leave the other parts within `input` and `output`, which only the total shows.
+ */
 function readUsage(usage: JsonObject): Reading {
-  const sumOf = (side: string): number | undefined => {
-    const parts = Object.keys(usage).flatMap((key) => (key.includes(side) ? (countOf(usage[key]) ?? []) : []));
-    return parts.length > 0 ? parts.reduce((sum, part) => sum + part) : undefined;
-  };
-  return {
-    inputTokens: countOf(usage.prompt_tokens, usage.promptTokens, usage.inputTokens, sumOf('input')),
-    outputTokens: countOf(usage.completion_tokens, usage.completionTokens, usage.outputTokens, sumOf('output')),
-  };
+  const named = usageIn(usage);
+  const inputs = countsOf(usage, 'input', countOf(usage.prompt_tokens, usage.promptTokens, usage.inputTokens));
+  const outputs = countsOf(
+    usage,
+    'output',
+    countOf(usage.completion_tokens, usage.completionTokens, usage.outputTokens),
+  );
+  const pairs = inputs.flatMap((inputTokens) => outputs.map((outputTokens) => ({ inputTokens, outputTokens })));
+  const { totalTokens = Infinity } = named;
+  const sumOf = ({ inputTokens = 0, outputTokens = 0 }: Reading) => inputTokens + outputTokens;
+  const fitting = pairs.sort((a, b) => sumOf(b) - sumOf(a)).find((pair) => sumOf(pair) <= totalTokens);
+  return { ...named, ...(fitting ?? pairs[0]) };
+}
+
+/** What one side may count: the sum of its parts or, if that could hold the others, its main part alone. */
+function countsOf(usage: JsonObject, side: string, total: number | undefined): (number | undefined)[] {
+  const parts = Object.keys(usage).flatMap((key) => (key.includes(side) ? (countOf(usage[key]) ?? []) : []));
+  if (total !== undefined || parts.length === 0) return [total];
+  const sum = parts.reduce((all, part) => all + part);
+  const main = countOf(usage[side], usage[`${side}_tokens`]) ?? 0;
+  return main >= sum - main ? [sum, main] : [sum];
 }

@@ -2,6 +2,7 @@ import type { JsonObject } from '../../common/json';
 import { readDocument, readDocuments } from './documents';
 import { readMessage } from './messages';
 import type { Convention, Message, Reading } from './reading';
+import { dollarsOf } from './usage';
 import { countOf, decoded, indexed, nameOf, nonEmpty } from './values';
 import { readWrapperValues } from './wrapper-values';
 
@@ -12,6 +13,11 @@ export const openInference: Convention = ({ name, attributes }) => {
     model: nameOf(attributes['llm.model_name']),
     inputTokens: countOf(attributes['llm.token_count.prompt']),
     outputTokens: countOf(attributes['llm.token_count.completion']),
+    cacheReadTokens: countOf(attributes['llm.token_count.prompt_details.cache_read']),
+    cacheWriteTokens: countOf(attributes['llm.token_count.prompt_details.cache_write']),
+    reasoningTokens: countOf(attributes['llm.token_count.completion_details.reasoning']),
+    totalTokens: countOf(attributes['llm.token_count.total']),
+    cost: dollarsOf(attributes['llm.cost.total']),
   };
   switch (nameOf(attributes['openinference.span.kind'])?.toUpperCase()) {
     case 'LLM': {

@@ -47,6 +47,14 @@ export interface Reading {
   model?: string;
   inputTokens?: number;
   outputTokens?: number;
+  /** A span may count these three within its input and output, or apart from them. */
+  cacheReadTokens?: number;
+  cacheWriteTokens?: number;
+  reasoningTokens?: number;
+  totalTokens?: number;
+  serviceTier?: string;
+  /** The dollars that the span states. */
+  cost?: number;
 }
 
 export type Convention = (span: Span) => Reading;

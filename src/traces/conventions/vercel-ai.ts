@@ -1,7 +1,8 @@
 import type { JsonObject } from '../../common/json';
 import { message, readCall, readMessages } from './messages';
 import type { Convention, Reading } from './reading';
-import { countOf, decoded, listOf, nameOf, objectOf, parsed } from './values';
+import { usageUnder } from './usage';
+import { decoded, listOf, nameOf, objectOf, parsed } from './values';
 
 /** The Vercel AI SDK up to version 6. */
 export const vercelAi: Convention = ({ attributes }) => {
@@ -26,8 +27,7 @@ export const vercelAi: Convention = ({ attributes }) => {
     ...readPrompt(attributes),
     output: text || calls.length > 0 ? [message('assistant', [{ text: text ?? null }], calls)] : undefined,
     model: nameOf(attributes['ai.response.model']) ?? nameOf(attributes['ai.model.id']),
-    inputTokens: countOf(attributes['ai.usage.inputTokens'], attributes['ai.usage.promptTokens']),
-    outputTokens: countOf(attributes['ai.usage.outputTokens'], attributes['ai.usage.completionTokens']),
+    ...usageUnder(attributes, 'ai.usage.'),
   };
 };
 
