@@ -1,6 +1,7 @@
 import type { Json } from '../common/json';
 import type { Dataset } from '../datasets/dataset';
 import type { Row, RowInput } from '../datasets/row';
+import type { TemplateRules } from '../datasets/template';
 import type { Task, Tool } from '../models/task';
 import type { RunConfig } from '../runs/config';
 import type { RowResult } from '../runs/row-result';
@@ -54,6 +55,8 @@ export interface Backend {
   readonly name: string;
   /** How long a run waits for the service to count every row, unless its input says otherwise. */
   readonly waitForSummaryMs?: number;
+  /** Set if the service renders prompts and rows too, so that both sides read them alike. */
+  readonly templateRules?: TemplateRules;
   /** Says why the service cannot take a definition, when that is defined. */
   findProblem?(parts: Parts): string | undefined;
   /** Throws for a row that the service would refuse. */

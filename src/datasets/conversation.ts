@@ -1,4 +1,4 @@
-import { isRecord } from '../common/json';
+import { asText, isRecord } from '../common/json';
 import { problemAt } from './messages';
 import { parseDataJson } from './parse-data-json';
 
@@ -27,6 +27,19 @@ function asMessage(item: unknown): Message | undefined {
 const isReply = (message: Message | undefined): message is Message => message?.role.toLowerCase() === 'assistant';
 
 export const endsWithReply = (value: unknown): boolean => isReply(asMessages(value)?.at(-1));
+
+/** Whether a chat's last message is the assistant's and gives this answer, alone or as its last words. */
+export function endsWithAnswer(chat: unknown, answer: unknown): boolean {
+  const last = asMessages(chat)?.at(-1);
+  if (!isReply(last)) return false;
+  const [said, expected] = [wordsOf(replyOf(last)), wordsOf(answer)];
+  return expected !== '' && ` ${said}`.endsWith(` ${expected}`);
+}
+
+function wordsOf(value: unknown): string {
+  const text = asText(value ?? '').toLowerCase();
+  return text.match(/[\p{L}\p{M}\p{N}]+/gu)?.join(' ') ?? text.trim();
+}
 
 /** Splits a chat into its final reply, if it ends with one, and the messages before that. */
 export function splitConversation(

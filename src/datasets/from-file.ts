@@ -6,10 +6,8 @@ import { invalidDataset } from '../common/errors';
 import type { JsonObject } from '../common/json';
 import { parseOptions } from '../common/options';
 import { noteSourceFile } from '../common/source-files';
-import { warn } from '../common/warn';
 import { checkRow } from './check-row';
 import { rowMapper } from './columns';
-import { endsWithReply } from './conversation';
 import { FILE_SOURCE, type DatasetSource, type FileSource, type PlacedRow, type ReadContext } from './dataset';
 import { fileOptions, type FileOptions } from './file-options';
 import { readRecords } from './file-records';
@@ -80,9 +78,7 @@ async function* readFile(file: TextFile, options: FileOptions): AsyncIterable<Pl
   let empty = true;
   for await (const record of readRecords(file, options)) {
     empty = false;
-    const placed = toRow(record) as PlacedRow<RowInput>;
-    if (endsWithReply(placed.row.input)) warnOfLeakedReply(file, placed.place);
-    yield placed;
+    yield toRow(record) as PlacedRow<RowInput>;
   }
   if (empty) throw invalidDataset(`The dataset ${file.path} has no rows`);
 }
@@ -93,16 +89,4 @@ async function* withIds(rows: AsyncIterable<PlacedRow>): AsyncGenerator<RowInput
     const { id, input, expectedOutput, variables, metadata } = checkRow(row, 0, place, ids);
     yield { id, input, expectedOutput, metadata, ...(variables && { variables }) };
   }
-}
-
-/** One command may read a file several times. */
-const warnedPaths = new Set<string>();
-
-function warnOfLeakedReply({ path }: TextFile, place: string): void {
-  if (warnedPaths.has(path)) return;
-  warnedPaths.add(path);
-  warn(
-    `${place}: the input ends with the assistant's reply, so the task is given the answer. ` +
-      'To expect that reply instead, use the conversation option of fromFile in place of input.',
-  );
 }

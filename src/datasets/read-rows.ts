@@ -18,6 +18,8 @@ interface ReadOptions extends ReadContext {
   limit?: number;
   /** How often each row will count toward the limit on rows. Default: once. */
   trials?: number;
+  /** Throws for a row that is well formed, but of no use to the caller. */
+  check?: (row: Row, place: string) => void;
 }
 
 /**
@@ -26,7 +28,7 @@ interface ReadOptions extends ReadContext {
  */
 export async function* readRows(
   dataset: Dataset<RowInput>,
-  { baseDir, signal, limit, trials = 1 }: ReadOptions,
+  { baseDir, signal, limit, trials = 1, check }: ReadOptions,
 ): AsyncIterable<Row> {
   if (limit !== undefined && !(Number.isInteger(limit) && limit >= 1)) {
     throw invalidInput(`limit must be a whole number of at least 1 (got ${limit})`);
@@ -41,7 +43,9 @@ export async function* readRows(
   for await (const { row, place } of placedRows(dataset, { baseDir, signal })) {
     signal.throwIfAborted();
     if (index === most) throw tooManyRows(trials);
-    yield checkRow(row, index, place, ids);
+    const checked = checkRow(row, index, place, ids);
+    check?.(checked, place);
+    yield checked;
     if (++index === limit) return;
     // Rows in memory never wait for I/O, which would starve heartbeats and hide a cancellation.
     if (index % ROWS_PER_TURN === 0) await setImmediate();

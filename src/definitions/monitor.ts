@@ -4,6 +4,7 @@ import { invalidDefinition } from '../common/errors';
 import { isRecord } from '../common/json';
 import { aFunction, type Duration, duration, parseOptions } from '../common/options';
 import { warn } from '../common/warn';
+import { howToEscape, placeholdersIn } from '../datasets/template';
 import { MAX_ROWS } from '../datasets/read-rows';
 import { type Destination, takesAlerts } from '../publish/destination';
 import type { Scorer } from '../scorers/types';
@@ -105,6 +106,14 @@ export function defineMonitor(options: MonitorOptions): Monitor {
     throw invalidDefinition(
       `${owner}: the scorer "${unfit.name}" needs an expected output, and a production trace has none. ` +
         'Use judge(), groundedness() or a scorer of your own.',
+    );
+  }
+  for (const { name, rubric = '' } of checked.scorers) {
+    const [variable] = placeholdersIn(rubric);
+    if (variable === undefined) continue;
+    throw invalidDefinition(
+      `${owner}: the rubric of "${name}" has {{${variable}}}, and a production trace has no variables. ` +
+        `Leave it out, or ${howToEscape(variable)}.`,
     );
   }
   checkBackend(owner, checked);

@@ -19,6 +19,7 @@ import type { EvaluationInput } from '../steps/inputs';
 import { chooseRows } from './choose-rows';
 import { datasetFingerprint } from './dataset-file';
 import { copyOutputs, openRescoreSource } from './rescore';
+import { RowChecks } from './row-checks';
 import { configFor, type StepScope } from './run-scope';
 import { placeOf, preparePass, snapshot } from './snapshot';
 
@@ -47,21 +48,25 @@ async function loadDataset(definition: Evaluation, input: EvaluationInput, scope
   const givenParams = (input.params ?? {}) as JsonObject;
   const config = configOf(definition, checkParams(definition, givenParams));
   const choice = choiceOf(input);
-  const spec: RunSpec = { ...placeOf(definition, scope), labels, givenParams, config, limit, trials, choice, cache };
+  const templateRules = definition.backend?.templateRules ?? 'own';
+  const spec: RunSpec = {
+    ...placeOf(definition, scope),
+    labels,
+    givenParams,
+    config,
+    limit,
+    trials,
+    choice,
+    cache,
+    templateRules,
+  };
 
   return snapshot(spec, scope, async (ref) => {
-    const baseDir = definition.file === undefined ? process.cwd() : dirname(definition.file);
-    const dataset = await currentRead.run({ baseDir, signal: scope.signal }, () => datasetOf(definition, spec, input));
-    const rows =
-      choice === undefined
-        ? readRows(dataset, { baseDir, signal: scope.signal, limit, trials })
-        : chooseRows(
-            readRows(dataset, { baseDir, signal: scope.signal }),
-            { ...choice, key: config.key, limit },
-            scope,
-          );
+    const checks = new RowChecks(definition, spec);
+    const { dataset, rows, baseDir } = await openDataset(definition, spec, input.rows, scope, checks.check);
     const loading = (limit ?? choice) === undefined ? { dataset } : {};
     const total = await scope.store.rows.append(ref, checked(withTrials(rows, trials), definition, loading));
+    checks.finish();
     await definition.checkRowIds?.(scope.store.rowIds.stream(ref, total), scope.runId);
     await preparePass(definition, spec, scope, loading);
 
@@ -102,6 +107,9 @@ async function loadRescored(
   const spec = { ...inherited, config: configFor(definition, { spec: inherited }) };
   return snapshot(spec, scope, async (ref) => {
     const total = await copyOutputs(source, ref, spec, definition, scope);
+    const checks = new RowChecks(definition, spec);
+    for await (const row of scope.store.rows.stream(ref, total)) checks.check(row, `Row ${JSON.stringify(row.id)}`);
+    checks.finish();
     if ('bundle' in rescore) await scope.store.annotations.adopt(definition.key, await source.annotations());
     await definition.checkRowIds?.(scope.store.rowIds.stream(ref, total), scope.runId);
     await preparePass(definition, spec, scope);
@@ -109,10 +117,24 @@ async function loadRescored(
   });
 }
 
-async function datasetOf(definition: Evaluation, spec: RunSpec, input: EvaluationInput): Promise<Dataset<RowInput>> {
-  const given = (input.rows as RowInput[] | undefined) ?? definition.dataset;
+/** The rows that a run with this spec takes, without their trials. */
+export async function openDataset(
+  definition: Evaluation,
+  { config, choice, limit, trials }: RunSpec,
+  givenRows: EvaluationInput['rows'],
+  scope: StepScope,
+  check?: RowChecks['check'],
+): Promise<{ dataset: Dataset<RowInput>; rows: AsyncIterable<Row>; baseDir: string }> {
+  const given = (givenRows as RowInput[] | undefined) ?? definition.dataset;
   if (given === undefined) throw invalidDataset(`"${definition.key}" has no dataset, and the run was given no rows.`);
-  return typeof given === 'function' ? given(spec.config.params) : given;
+  const baseDir = definition.file === undefined ? process.cwd() : dirname(definition.file);
+  const context = { baseDir, signal: scope.signal };
+  const dataset = typeof given === 'function' ? await currentRead.run(context, () => given(config.params)) : given;
+  const rows =
+    choice === undefined
+      ? readRows(dataset, { ...context, limit, trials, check })
+      : chooseRows(readRows(dataset, { ...context, check }), { ...choice, key: config.key, limit }, scope);
+  return { dataset, rows, baseDir };
 }
 
 async function* checked(rows: AsyncIterable<Row>, { backend }: Evaluation, { dataset }: Loading): AsyncIterable<Row> {

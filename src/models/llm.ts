@@ -1,7 +1,9 @@
 import { z } from 'zod';
+import { invalidDataset } from '../common/errors';
 import { asText, hashJson, type Json } from '../common/json';
 import { parseOptions } from '../common/options';
 import type { RowInput } from '../datasets/row';
+import { findUnfilled, placeholdersIn, TEMPLATE_RULES, type TemplateRules } from '../datasets/template';
 import { answerOf } from './answer';
 import { callModel } from './call-model';
 import { checkpointPrefix } from './checkpoint-names';
@@ -85,7 +87,13 @@ function settingsByParams<Params>(options: object | ((params: Params) => object)
 
 async function generate(settings: Settings, row: RowInput, context: TaskContext<unknown>): Promise<Outcome> {
   const { model, prompt, parameters, outputFormat, outputSchema, maxTurns } = settings;
-  const messages = toMessages(prompt, row.input as Json, row.variables);
+  const input = row.input as Json;
+  const { [TEMPLATE_RULES]: rules = 'own' } = context as { [TEMPLATE_RULES]?: TemplateRules };
+  const needed = rules === 'own' ? prompt.flatMap(({ content }) => placeholdersIn(content)) : [];
+  // A run has checked its rows, but not those that a task of one's own passes on.
+  const unfilled = findUnfilled(needed, { input, ...row.variables }, 'the prompt');
+  if (unfilled !== undefined) throw invalidDataset(`${unfilled}.`);
+  const messages = toMessages(prompt, input, row.variables, rules);
   const ask: Conversation['ask'] = (question, accept) =>
     callModel(context, model, { ...question, parameters, outputSchema }, accept);
   const toOutput = (reply: ModelReply): unknown =>

@@ -1,5 +1,5 @@
 import { asText, isRecord, type Json, type JsonObject } from '../common/json';
-import { renderTemplate } from '../datasets/template';
+import { placeholdersIn, renderTemplate, type TemplateRules } from '../datasets/template';
 import type { ChatMessage } from './model';
 
 export interface PromptMessage {
@@ -7,19 +7,32 @@ export interface PromptMessage {
   content: string;
 }
 
-const INPUT_PLACEHOLDER = /\{\{input[.}]/;
+const INPUT_NAME = /^input(\.|$)/;
+const WHOLE_INPUT: Record<TemplateRules, RegExp> = { own: /(?<!\\)\{\{\s*input\s*\}\}/, plain: /\{\{input\}\}/ };
 
 /** The prompt, rendered, and then the row's input, unless a user message has already placed it with `{{input}}`. */
-export function toMessages(prompt: PromptMessage[], input: Json, variables: JsonObject = {}): ChatMessage[] {
+export function toMessages(
+  prompt: PromptMessage[],
+  input: Json,
+  variables: JsonObject = {},
+  rules: TemplateRules = 'own',
+): ChatMessage[] {
   const values = { input, ...variables };
+  const render = (template: string): string => renderTemplate(template, values, rules);
   const parts = asParts(input);
   const isOwnInput = values.input === input;
   const rendered = prompt.map(({ role, content }) => ({
     role,
     content:
-      parts && isOwnInput && role === 'user' ? withParts(content, parts, values) : renderTemplate(content, values),
+      parts && isOwnInput && role === 'user'
+        ? withParts(content.split(WHOLE_INPUT[rules]), parts, render)
+        : render(content),
   }));
-  const isPlaced = isOwnInput && prompt.some(({ role, content }) => role === 'user' && INPUT_PLACEHOLDER.test(content));
+  const isPlaced =
+    isOwnInput &&
+    prompt.some(
+      ({ role, content }) => role === 'user' && placeholdersIn(content, rules).some((name) => INPUT_NAME.test(name)),
+    );
   if (isPlaced) return rendered;
   return [...rendered, ...(asConversation(input) ?? [{ role: 'user', content: parts ?? asText(input) }])];
 }
@@ -33,12 +46,11 @@ function asParts(input: Json): Json[] | undefined {
 }
 
 /** Puts the parts themselves where `{{input}}` is, since an image that is rendered into text is no image. */
-function withParts(template: string, parts: Json[], values: JsonObject): Json {
-  const pieces = template.split('{{input}}');
-  if (pieces.length === 1) return renderTemplate(template, values);
+function withParts(pieces: string[], parts: Json[], render: (template: string) => string): Json {
+  if (pieces.length === 1) return render(pieces.join(''));
   return pieces.flatMap((piece, position) => [
     ...(position > 0 ? parts : []),
-    ...(piece.trim() === '' ? [] : [{ type: 'text', text: renderTemplate(piece, values) }]),
+    ...(piece.trim() === '' ? [] : [{ type: 'text', text: render(piece) }]),
   ]);
 }
 

@@ -1,5 +1,6 @@
 import { asText } from '../common/json';
 import type { Row } from '../datasets/row';
+import { dependsOnRules, type TemplateRules } from '../datasets/template';
 import { toMessages } from '../models/prompt';
 import { toTranscript, withoutMedia } from '../models/transcript';
 import type { TraceMessage } from '../traces/trace';
@@ -15,10 +16,16 @@ export interface StoredTexts {
 
 /** Stored results refer to these names, so their meaning must not change. */
 function textsByName({ config, row, payload }: StoredTexts): [name: string, text: string][] {
-  const opening = toTranscript(toMessages(config.generation.messages ?? [], row.input, row.variables));
+  const prompt = config.generation.messages ?? [];
+  const opening = (name: string, rules: TemplateRules) =>
+    toTranscript(toMessages(prompt, row.input, row.variables, rules)).map(({ content }, position): [string, string] => [
+      `${name} ${position}`,
+      content,
+    ]);
   const calls = payload.recorded?.toolCalls ?? [];
   return [
-    ...opening.map(({ content }, position): [string, string] => [`opening ${position}`, content]),
+    ...opening('opening', 'plain'),
+    ...(prompt.some(({ content }) => dependsOnRules(content)) ? opening('own opening', 'own') : []),
     ...calls.map(({ result }, position): [string, string] => [`result ${position}`, withoutMedia(asText(result))]),
     ['value', withoutMedia(asText(payload.value))],
   ];

@@ -1,4 +1,5 @@
 import type { JsonObject } from '../common/json';
+import type { TemplateRules } from '../datasets/template';
 import type { EvaluationInput, RowChoice } from '../steps/inputs';
 import type { RunFailure, RunStatus, RunSummary, WindowSummary } from '../steps/summary';
 import type { RunConfig } from './config';
@@ -30,6 +31,8 @@ export interface RunSpec {
   file?: string;
   /** The name of a backend other than the store. */
   backend?: string;
+  /** By which its rows are rendered. Default: `plain`. */
+  templateRules?: TemplateRules;
   rescore?: EvaluationInput['rescore'];
   /** In a rescore, the `outputsId` of the run that it took its outputs from. */
   outputsId?: string;

@@ -1,8 +1,7 @@
 import { z } from 'zod';
-import { invalidDefinition } from '../common/errors';
+import { invalidDataset, invalidDefinition } from '../common/errors';
 import { parseOptions } from '../common/options';
-import { warn } from '../common/warn';
-import { renderTemplate, unfilledIn } from '../datasets/template';
+import { dependsOnRules, findUnfilled, placeholdersIn, renderTemplate } from '../datasets/template';
 import { aModel, type Model, type ModelParameters, modelParameters, type ModelReply } from '../models/model';
 import { askJudge } from './ask-judge';
 import { type BuiltIn, builtIn, type BuiltInArgs, type BuiltInOptions, builtInOptions, isBlank } from './built-in';
@@ -75,7 +74,7 @@ function modelJudge<Output>(options: z.output<typeof optionsSchema>, brief: Brie
   }
   const instructions = { rubric, grading, examples };
   const fields = [...(sees ?? usualFields), ...(reference ? [reference] : [])];
-  const rubricFor = rubricRenderer(name, rubric);
+  const placeholders = placeholdersIn(rubric);
 
   return builtIn(options, {
     name,
@@ -89,30 +88,26 @@ function modelJudge<Output>(options: z.output<typeof optionsSchema>, brief: Brie
       parameters,
       choices,
       sees: sees?.toSorted(),
+      // Releases before 0.3 sent such a rubric as it was typed.
+      templateRules: dependsOnRules(rubric) ? 'own' : undefined,
       // Their images are not in the instructions.
       examples: examples.length > 0 ? examples : undefined,
     },
     score(output, args) {
       const skipped = lacks?.(args);
       if (skipped !== undefined) return skipped;
-      const messages = judgeMessages({ ...instructions, rubric: rubricFor(args) }, materialOf(fields, output, args));
+      const { variables = {} } = args;
+      // A run has checked its rows, but not for a judge that a scorer of one's own calls.
+      const unfilled = findUnfilled(placeholders, variables, `the rubric of "${name}"`);
+      if (unfilled !== undefined) throw invalidDataset(`${unfilled}.`);
+      const messages = judgeMessages(
+        { ...instructions, rubric: renderTemplate(rubric, variables) },
+        materialOf(fields, output, args),
+      );
       const read = (reply: ModelReply) => judgementOf(reply, grading);
       return askJudge(args, { model, question: { messages, parameters }, read, rules: choices });
     },
   });
-}
-
-/** A rubric may mean its braces literally, so a variable that a row lacks gets one warning and is no error. */
-function rubricRenderer(name: string, rubric: string): (args: BuiltInArgs) => string {
-  let hasWarned = false;
-  return ({ id, variables = {} }) => {
-    const [unfilled] = unfilledIn(rubric, variables);
-    if (unfilled !== undefined && !hasWarned) {
-      hasWarned = true;
-      warn(`judge '${name}': row ${id} has no variable for ${unfilled} in the rubric, which is sent as it is.`);
-    }
-    return renderTemplate(rubric, variables);
-  };
 }
 
 /** A model scores the output against a rubric. It also sees the input, and any expected output and tool calls. */
@@ -122,9 +117,9 @@ export function judge<Output = unknown>(name: string, options: JudgeOptions<Outp
   const grading = choices ? amongChoices(choices) : scale && onScale(scale);
   const range = grading === undefined ? rangeNamedIn(rubric) : undefined;
   if (range !== undefined) {
-    warn(
-      `judge '${name}': the rubric says "${range}", but scores run from 0 to 1, so a grade of 1 counts as perfect. ` +
-        'Set `scale`, such as [1, 5], or `choices`.',
+    throw invalidDefinition(
+      `judge '${name}': the rubric says "${range}", but scores run from 0 to 1, so a grade of 1 would count as perfect. ` +
+        'Set `scale`, such as [1, 5], or `choices`. If those numbers are no grades, set `scale: [0, 1]`.',
     );
   }
   return modelJudge(common, { name, rubric, grading, choices, usualFields: ['input', 'expectedOutput', 'toolCalls'] });

@@ -1,5 +1,5 @@
 import { setImmediate as yieldToEventLoop } from 'node:timers/promises';
-import { renderRow } from '../datasets/template';
+import { renderedRow } from '../datasets/template';
 import { CostTally } from '../runs/cost-tally';
 import { outputsIdOf, type RunReader } from '../runs/reader';
 import { fieldOf, headsOfSlots, type NamedHead } from '../runs/row-head';
@@ -62,8 +62,7 @@ export async function* readRowResults(
   for await (const page of store.rows.pages(run.ref, range)) {
     const results = await store.results.read(run.ref, page);
     for (const row of await store.rows.read(run.ref, page)) {
-      // A rescored run took its rows already rendered.
-      yield present(run.spec.rescore === undefined ? renderRow(row) : row, results.get(row.index) ?? NO_RESULTS);
+      yield present(renderedRow(row, run.spec), results.get(row.index) ?? NO_RESULTS);
     }
     await yieldToEventLoop();
   }

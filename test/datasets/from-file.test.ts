@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import { describe, expect, test } from '@jest/globals';
 import { fromFile } from '../../src/datasets/from-file';
-import { renderRow } from '../../src/datasets/template';
+import { renderedRow } from '../../src/datasets/template';
 import { baseDir, read, readFile, refusal } from './support';
 
 describe('columns', () => {
@@ -26,7 +26,7 @@ describe('columns', () => {
 
   test('a cell is a template only for the columns mapped as variables', async () => {
     const [row] = await readFile('a.csv', 'input,City,topic\n{{city}} {{topic}},Oslo,t\n', { variables: ['city'] });
-    expect(renderRow(row).input).toBe('Oslo {{topic}}');
+    expect(renderedRow(row, {}).input).toBe('Oslo {{topic}}');
   });
 });
 

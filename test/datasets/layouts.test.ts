@@ -1,7 +1,7 @@
 import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { gzipSync } from 'node:zlib';
-import { describe, expect, jest, test } from '@jest/globals';
+import { describe, expect, test } from '@jest/globals';
 import { fileSourceOf } from '../../src/datasets/dataset';
 import { fromFile } from '../../src/datasets/from-file';
 import { baseDir, fixture, pairsOf, read, readFile, readFixture, refusal } from './support';
@@ -106,15 +106,6 @@ describe('a chat', () => {
   test('needs messages before the reply', async () => {
     await expect(chat({ role: 'assistant', content: 'Hi' })).rejects.toMatchObject(refusal('line 1: input is missing'));
     await expect(chat('Hi')).rejects.toMatchObject(refusal('must be a list of messages'));
-  });
-
-  test('that is mapped as the input gets one warning', async () => {
-    const stderr = jest.spyOn(process.stderr, 'write').mockReturnValue(true);
-    await readFixture('chat.jsonl', { input: 'messages' });
-    await readFixture('chat.jsonl', { input: 'messages' });
-    const written = [...stderr.mock.calls];
-    stderr.mockRestore();
-    expect(written).toEqual([[expect.stringMatching(/chat.jsonl line 1: .*given the answer.*conversation option/)]]);
   });
 });
 

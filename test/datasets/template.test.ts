@@ -1,11 +1,25 @@
 import { expect, test } from '@jest/globals';
-import { renderRow, renderTemplate } from '../../src/datasets/template';
+import { placeholdersIn, renderedRow, renderTemplate } from '../../src/datasets/template';
 
-const variables = { name: 'Ada', zero: 0, none: null, user: { tags: ['a'] }, inner: '{{name}}', price: '$& $1' };
+const renderRow = (row) => renderedRow(row, { templateRules: 'own' });
+const variables = {
+  'größe-cm': 5,
+  'First Name': 'Ada',
+  name: 'Ada',
+  zero: 0,
+  none: null,
+  user: { tags: ['a'] },
+  inner: '{{name}}',
+  price: '$& $1',
+};
 
 test.each([
   ['{{name}} and {{name}}', 'Ada and Ada'],
   ['{{zero}}', '0'],
+  ['{{ name }} {{größe-cm}} {{First Name}}', 'Ada 5 Ada'],
+  ['\\{{name}} \\{{other}}', '{{name}} {{other}}'],
+  ['C:\\\\{{name}}', 'C:\\Ada'],
+  ['{"a":{{zero}}}', '{"a":0}'],
   ['{{user.tags.0}}', 'a'],
   ['{{user}}', '{"tags":["a"]}'],
   ['{{inner}}', '{{name}}'],
@@ -34,4 +48,14 @@ test('a row renders the strings of input and expectedOutput, and nothing else', 
 
 test('a row with no variables is not rendered from its metadata', () => {
   expect(renderRow({ id: '1', index: 0, input: '{{name}}', metadata: { name: 'Ada' } }).input).toBe('{{name}}');
+});
+
+test('only a name in braces needs a value', () => {
+  expect(placeholdersIn('{{ a.0 }} \\{{b}} {{"c": 1}} {{your answer}} {{d-e}}')).toEqual(['a.0', 'd-e']);
+});
+
+test("LaunchDarkly's rules, which earlier runs keep, know no spaces and no escape", () => {
+  const row = { id: '1', index: 0, input: '{{ name }} \\{{name}} \\{{x}}', variables, metadata: {} };
+  expect(renderedRow(row, {}).input).toBe('{{ name }} \\Ada \\{{x}}');
+  expect(renderRow(row).input).toBe('Ada {{name}} \\{{x}}');
 });

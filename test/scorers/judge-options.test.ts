@@ -1,4 +1,4 @@
-import { afterEach, describe, expect, jest, test } from '@jest/globals';
+import { describe, expect, test } from '@jest/globals';
 import { openaiCompatible } from '../../src/models/openai-compatible';
 import { correctness, groundedness, judge } from '../../src/scorers';
 import { FROM_TASK } from '../../src/scorers/trace-origin';
@@ -15,12 +15,6 @@ async function ask(make, args = {}, reply = '{"score": 1}') {
   return { verdict, system, user };
 }
 const judgeWith = (options) => (model) => judge('j', { model, rubric, ...options });
-
-function catchWarnings() {
-  const write = jest.spyOn(process.stderr, 'write').mockReturnValue(true);
-  return () => write.mock.calls.map(([text]) => text);
-}
-afterEach(() => jest.restoreAllMocks());
 
 test('judges with no new option keep their released versions', () => {
   const all = [judge('j', { model: idle, rubric }), correctness({ model: idle }), groundedness({ model: idle })];
@@ -91,11 +85,11 @@ describe('grades', () => {
     ['Score 0.1 to 0.5 if it is vague', false],
     ['It has 1 to 3 sentences and 50-100 words', false],
     ['It gives the date 2026-01-10', false],
-  ])('the rubric %j gets a warning: %s', (text, isWarned) => {
-    const warnings = catchWarnings();
-    judge('j', { model: idle, rubric: text });
-    judge('j', { model: idle, rubric: text, scale: [1, 5] });
-    expect(warnings()).toEqual(isWarned ? [expect.stringContaining('Set `scale`')] : []);
+  ])('the rubric %j needs a scale: %s', (text, needsScale) => {
+    const define = (scale) => () => judge('j', { model: idle, rubric: text, scale });
+    if (needsScale) expect(define(undefined)).toThrow('Set `scale`');
+    else expect(define(undefined)).not.toThrow();
+    expect(define([0, 1])).not.toThrow();
   });
 });
 
@@ -117,14 +111,13 @@ describe('what a judge is shown', () => {
   });
 
   test('examples and variables go into the instructions', async () => {
-    const warnings = catchWarnings();
     const examples = [{ input: 'Hi', output: 'Go away', score: 'no', reason: 'Rude' }];
-    const make = judgeWith({ rubric: 'It is {{tone}} and {{other}}.', choices: { yes: 1, no: 0 }, examples });
+    const make = judgeWith({ rubric: 'It is {{ tone }} and \\{{other}}.', choices: { yes: 1, no: 0 }, examples });
     const { system } = await ask(make, { variables: { tone: 'polite $&' } }, '{"score": "yes"}');
     expect(system).toContain('It is polite $& and {{other}}.');
     expect(blocksOf(system)).toEqual({ input: 'Hi', output: 'Go away' });
     expect(system).toContain('{"reasoning":"Rude","score":"no"}');
-    expect(warnings()).toEqual([expect.stringContaining('no variable for {{other}}')]);
+    await expect(ask(make, {})).rejects.toThrow('{{tone}} in the rubric of "j" has no value');
   });
 
   const data = 'iVBORw0KGgo'.repeat(40_000);

@@ -37,6 +37,7 @@ export function launchDarkly(options: LaunchDarklyOptions = {}): LaunchDarkly {
   const settings = (): Settings => resolveSettings(checked);
   return {
     name: NAME,
+    templateRules: 'plain',
     waitForSummaryMs: checked.waitForSummary,
     dataset: (key) => hostedDataset(key, settings),
     tool: libraryTool,

@@ -1,5 +1,6 @@
 import { evalsError } from '../../common/errors';
 import { hashJson } from '../../common/json';
+import { TEMPLATE_RULES } from '../../datasets/template';
 import type { Task } from '../../models/task';
 import type { BackendContext, Loading, Parts } from '../backend';
 import { type DatasetRef, findDataset } from './hosted-dataset';
@@ -75,7 +76,8 @@ export async function bindParts(
 ): Promise<Partial<Parts>> {
   const { task, tools = {}, scorers } = parts;
   const hasSnippets = Object.keys(options.promptSnippets).length > 0;
-  if (!hasSnippets && !Object.values(tools).some(isLibraryTool) && !scorers.some(hostedOptionsOf)) return {};
+  if (!hasSnippets && !Object.values(tools).some(isLibraryTool) && !scorers.some(hostedOptionsOf))
+    return { task: task && withHostedTemplates(task, {}) };
 
   const plan = await planOf(context);
   const snippets = plan.snapshot.promptSnippets;
@@ -85,7 +87,7 @@ export async function bindParts(
     return pin;
   }
   return {
-    task: task && withSnippets(task, snippets),
+    task: task && withHostedTemplates(task, snippets),
     tools: Object.fromEntries(
       Object.entries(tools).map(([key, tool]) => [
         key,
@@ -99,11 +101,13 @@ export async function bindParts(
   };
 }
 
-function withSnippets(task: Task, snippets: Record<string, string>): Task {
-  if (Object.keys(snippets).length === 0) return task;
+/** Has the task render its prompt as LaunchDarkly does. */
+function withHostedTemplates(task: Task, snippets: Record<string, string>): Task {
   const run: Task = (row, context) => {
-    const snippet = snippetVariable(snippets, { input: row.input, ...row.variables });
-    return task({ ...row, variables: { ...row.variables, ...snippet } }, context);
+    const { snippet } = snippetVariable(snippets, { input: row.input, ...row.variables });
+    const given = snippet === undefined ? row : { ...row, variables: { ...row.variables, snippet } };
+    return task(given, Object.assign(context, { [TEMPLATE_RULES]: 'plain' }));
   };
-  return Object.assign(run, { describe: task.describe });
+  // The task's own text may be its version.
+  return Object.assign(run, task, { toString: () => String(task) });
 }

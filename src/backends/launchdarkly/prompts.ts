@@ -14,7 +14,7 @@ const PLACES_OUTPUT = /\{\{(response_to_evaluate|message_history)\}\}/;
 
 /** The variable `snippet`. Snippets are filled in first, so that a prompt still renders in one pass. */
 export function snippetVariable(snippets: Record<string, string>, values: JsonObject): JsonObject {
-  const filled = Object.entries(snippets).map(([name, text]) => [name, renderTemplate(text, values)] as const);
+  const filled = Object.entries(snippets).map(([name, text]) => [name, renderTemplate(text, values, 'plain')] as const);
   return filled.length === 0 ? {} : { snippet: Object.fromEntries(filled) };
 }
 
@@ -31,7 +31,7 @@ export function hostedJudgeMessages(prompt: JudgePrompt, output: unknown, args: 
   const images = new Images();
   const input = asText(images.takeFrom(args.input));
   const ofRow = { ...args.variables, input, expected_output: asText(images.takeFrom(args.expectedOutput ?? '')) };
-  const groundTruth = renderTemplate(groundTruthContext, ofRow);
+  const groundTruth = renderTemplate(groundTruthContext, ofRow, 'plain');
   const response = fence('output', images.takeFrom(output));
   const history = [
     fence('input', input),
@@ -46,7 +46,10 @@ export function hostedJudgeMessages(prompt: JudgePrompt, output: unknown, args: 
     message_history: [...history, REPLY_FORMAT].join('\n\n'),
   };
   const withSnippets = { ...values, ...snippetVariable(snippets, values) };
-  const rendered = messages.map(({ role, content }) => ({ role, content: renderTemplate(content, withSnippets) }));
+  const rendered = messages.map(({ role, content }) => ({
+    role,
+    content: renderTemplate(content, withSnippets, 'plain'),
+  }));
 
   const contentsOf = (system: boolean) => rendered.filter(({ role }) => (role === 'system') === system);
   const instructions = [JUDGE_MARK, ...contentsOf(true).map(({ content }) => content), FENCE_RULE, REPLY_FORMAT];

@@ -1,6 +1,6 @@
 import { evalsError } from '../../common/errors';
 import type { Row } from '../../datasets/row';
-import { renderRow } from '../../datasets/template';
+import { renderedRow } from '../../datasets/template';
 import type { Result, Slots } from '../../runs/result';
 import type { Range } from '../../steps/contracts';
 import { FRESH_MS, type RowScope, RowState } from './row-state';
@@ -33,8 +33,7 @@ export class RowReader {
       this.results = await store.results.read(run.ref, { from: index, to: this.pageEnd });
     }
     const slots = this.results.get(index) ?? new Map<string, Result>();
-    // A rescored run took its rows already rendered.
-    return new RowState(this.scope, run.spec.rescore === undefined ? renderRow(row) : row, slots, this.readAt);
+    return new RowState(this.scope, renderedRow(row, run.spec), slots, this.readAt);
   }
 
   private async turnPage(): Promise<void> {
