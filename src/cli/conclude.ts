@@ -1,50 +1,40 @@
-import type { BundleLocation } from '../bundle/write-bundle';
+import { shellWord } from '../common/text';
 import { warn } from '../common/warn';
-import { datasetRowsOf, isLoaded } from '../runs/run';
+import { nextStep } from '../runs/next-step';
+import { datasetRowsOf, type RunRecord } from '../runs/run';
 import { verdictOf } from '../runs/verdict';
-import type { JudgedRun } from '../runtime/baselines';
-import type { ExportOptions, Exports } from '../runtime/exports';
-import type { Session } from '../runtime/session';
-import type { RunSummary } from '../steps/summary';
+import type { ConcludedRun, Job, Observer } from '../runtime/driver/driver';
+import type { ExportOptions, RankedVariants } from '../runtime/exports';
 import type { Store } from '../store/store';
-import { estimateText } from './text/cost';
-import { exitBy } from './exit-codes';
-import { locationText, summaryText } from './text/summary';
+import { EXIT, exitBy, raiseExitCode } from './exit-codes';
 import { note, oneLine, plain, print, printJson } from './terminal';
+import { estimateText } from './text/cost';
+import { leaderboardText } from './text/leaderboard';
+import { locationText, summaryText } from './text/summary';
+import { verdictLine } from './text/verdict';
 
 export interface OutputOptions extends ExportOptions {
   json?: boolean;
 }
 
-/**
- * Judges, exports and prints a run that has ended, and sets the exit code by its verdict.
- *
- * @param printText Prints it for people.
- */
-export async function conclude(
-  session: Session,
-  exports: Exports,
-  summary: RunSummary,
-  options: OutputOptions,
-  printText = printAsText,
-): Promise<JudgedRun> {
-  const judged = await exports.add(summary);
-  exitBy(verdictOf(judged.run.summary));
-  let report: BundleLocation | undefined;
-  try {
-    report = await exports.writeBundle(judged);
-  } finally {
-    // A full disk must not hide how the run went.
-    await (options.json ? printAsJson : printText)(judged, report, await session.store());
-  }
-  return judged;
+/** Prints a job's runs as they are concluded, and sets the exit code by their verdicts. Variants share one table. */
+export function printConclusions(
+  store: Store,
+  job: Job,
+  { json }: OutputOptions,
+): Pick<Observer, 'onConcluded' | 'onRanked'> {
+  return {
+    async onConcluded(concluded) {
+      if (concluded.refusal === undefined) exitBy(verdictOf(concluded.run.summary));
+      else raiseExitCode(EXIT.refused);
+      if (json) await printAsJson(concluded, store);
+      else if (job.variants === undefined) await printAsText(concluded, store);
+    },
+    onRanked: json ? undefined : (ranked) => printRanking(ranked, job.id),
+  };
 }
 
-export async function printAsJson(
-  { run: { summary } }: JudgedRun,
-  report: BundleLocation | undefined,
-  store: Store,
-): Promise<void> {
+async function printAsJson({ run: { summary }, report }: ConcludedRun, store: Store): Promise<void> {
   const { failure, notComparable } = summary;
   if (failure !== undefined) note(`${failure.type}: ${plain(failure.message)}`);
   if (notComparable !== undefined) note(`error: ${plain(notComparable)}`);
@@ -53,13 +43,22 @@ export async function printAsJson(
   await printJson({ ...summary, report });
 }
 
-async function printAsText(judged: JudgedRun, report: BundleLocation | undefined, store: Store): Promise<void> {
-  await print(`\n${await summaryText(judged, store)}${report ? `\n${locationText(report)}` : ''}`);
+async function printAsText(concluded: ConcludedRun, store: Store): Promise<void> {
+  const { report } = concluded;
+  await print(`\n${await summaryText(concluded, store)}${report ? `\n${locationText(report)}` : ''}`);
 }
 
-export async function noteIfContinued(store: Store, id: string): Promise<void> {
-  const run = await store.runs.find(id);
-  if (run === undefined || !isLoaded(run)) return;
+async function printRanking({ board, indexPath }: RankedVariants, id: string): Promise<void> {
+  const isWorkLeft = board.lines.some(({ run }) => nextStep(run) !== undefined);
+  const ending = [
+    ...board.lines.map(({ run }) => verdictLine(run)),
+    ...(isWorkLeft ? [`To redo errors and pending rows, run this command again with --id ${shellWord(id)}`] : []),
+    ...(indexPath === undefined ? [] : [plain(`Report  ${indexPath}`)]),
+  ];
+  await print(`\n${leaderboardText(board)}\n\n${ending.join('\n')}`);
+}
+
+export function noteContinued(run: RunRecord): void {
   note(`Continuing run ${oneLine(run.id, 200)}: only its errors and pending rows are redone.`);
   const { limit, choice } = run.spec;
   if (choice !== undefined) warn('it began with a choice of rows, and keeps those rows. Others need a new id.');

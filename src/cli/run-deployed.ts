@@ -2,70 +2,76 @@ import { invalidInput } from '../common/errors';
 import { warn } from '../common/warn';
 import { mixedWarning } from '../runs/provenance';
 import type { Matrix } from '../runs/variants';
-import { Exports, wantsExports } from '../runtime/exports';
-import { RunGroup, variantRequests } from '../runtime/matrix';
+import { Driver, findContinued, type Job, jobOf, runsOf } from '../runtime/driver/driver';
+import type { RunEnding, RunGroup, Runner } from '../runtime/driver/run-group';
+import { wantsExports } from '../runtime/exports';
 import { awaitEnding } from '../runtime/run-ending';
-import type { RunHandle } from '../runtime/run-handle';
-import { keyOf, type RunRequest } from '../runtime/run-input';
+import type { RunRequest } from '../runtime/run-input';
 import type { Session } from '../runtime/session';
 import { startRun, type StartSettings } from '../runtime/start-run';
 import { hasPollers } from '../runtime/workflow-status';
-import { conclude, noteIfContinued, type OutputOptions } from './conclude';
-import { concludeVariants } from './conclude-variants';
-import { followDeployedRun } from './follow-run';
-import { oneLine, print, printJson } from './terminal';
+import { noteContinued, type OutputOptions, printConclusions } from './conclude';
+import { endCommand } from './ending';
+import { EXIT } from './exit-codes';
+import { withProgress } from './progress';
+import { onStopSignal } from './signals';
+import { note, oneLine, print, printJson } from './terminal';
 
 type DeployedOptions = StartSettings & OutputOptions & { wait?: boolean; matrix?: Matrix };
 
 /** Starts a run, or one for each variant, on the workers of a task queue, and with `wait` follows them to their end. */
 export async function runDeployed(session: Session, request: RunRequest, options: DeployedOptions): Promise<void> {
-  const { id, input } = request;
-  const key = keyOf(input);
   if (!options.wait && wantsExports(options)) throw invalidInput('To compare or export the run, pass --wait too.');
-  const variants = options.matrix && 'evaluation' in input ? variantRequests(id, input, options.matrix) : undefined;
-  const requests = variants ?? [{ key, ...request }];
-  const ids = requests.map((one) => one.id);
+  const job = jobOf(request, options.matrix);
   const client = await session.client();
+  const runner: Runner = {
+    start: (run) => startRun(client, run, options),
+    ending: async (handle) => awaitEnding(handle, job.key, await session.store()),
+  };
+  if (!options.wait) return startOnly(session, job, runner, options);
+
+  await Driver.use(session, [job], options, async (driver) =>
+    driver.drive(job, runner, {
+      ...printConclusions(await session.store(), job, options),
+      onContinued: noteContinued,
+      follow: (runs) => follow(session, job, runs, options.taskQueue),
+    }),
+  );
+}
+
+async function startOnly(session: Session, job: Job, runner: Runner, options: DeployedOptions): Promise<void> {
   // Whoever only starts a run may have no way into the store.
-  const storeAtHand = await session.store().catch(() => undefined);
-  if (storeAtHand !== undefined) for (const runId of ids) await noteIfContinued(storeAtHand, runId);
-
-  const exports = await Exports.prepare(session, options, requests);
-  const start = (one: RunRequest) => startRun(client, one, options);
-  if (!options.wait) {
-    for (const one of requests) {
-      await start(one);
-      await (options.json
-        ? printJson({ runId: one.id, key, status: 'running' })
-        : print(`Started run ${oneLine(one.id, 200)}.`));
-    }
-    return warnIfNoWorker(session, options.taskQueue);
+  for (const run of await findContinued(session, job).catch(() => [])) noteContinued(run);
+  for (const run of runsOf(job)) {
+    await runner.start(run);
+    await (options.json
+      ? printJson({ runId: run.id, key: job.key, status: 'running' })
+      : print(`Started run ${oneLine(run.id, 200)}.`));
   }
+  await warnIfNoWorker(session, options.taskQueue);
+}
 
+/** Ctrl-C only stops the waiting. */
+async function follow(session: Session, job: Job, runs: RunGroup, taskQueue: string): Promise<RunEnding[]> {
+  const ids = runsOf(job).map(({ id }) => id);
+  const stopListening = onStopSignal(() => {
+    const commands = ids.map((id) => `temporal-evals cancel ${oneLine(id, 200)}`).join('\n');
+    note(
+      ids.length === 1 ? `\nThe run goes on. To stop it: ${commands}` : `\nThe runs go on. To stop them:\n${commands}`,
+    );
+    endCommand(EXIT.failed);
+  });
+  const [endings] = await Promise.all([
+    withProgress(runs, job.key, runs.ending).finally(stopListening),
+    runs.started().then((handles) => (handles.length > 0 ? warnIfNoWorker(session, taskQueue) : undefined)),
+  ]);
   const store = await session.store();
-  async function follow<Ending>(runs: Pick<RunHandle, 'progress'>, ending: Promise<Ending>): Promise<Ending> {
-    const [ended] = await Promise.all([
-      followDeployedRun(runs, key, ending, ids),
-      warnIfNoWorker(session, options.taskQueue),
-    ]);
-    for (const runId of ids) {
-      // The worker has warned too, but in its own log.
-      const edited = (await store.runs.find(runId))?.spec.provenance?.edited;
-      if (edited !== undefined) warn(mixedWarning(runId, edited));
-    }
-    return ended;
+  for (const id of ids) {
+    // The worker has warned too, but in its own log.
+    const edited = (await store.runs.find(id))?.spec.provenance?.edited;
+    if (edited !== undefined) warn(mixedWarning(id, edited));
   }
-  try {
-    if (variants === undefined) {
-      const handle = await start(request);
-      await conclude(session, exports, await follow(handle, awaitEnding(handle, key, store)), options);
-    } else {
-      const group = new RunGroup(variants, start, (handle) => awaitEnding(handle, key, store));
-      await concludeVariants(session, exports, { id, key }, await follow(group, group.ending), options);
-    }
-  } finally {
-    await exports.finish();
-  }
+  return endings;
 }
 
 export async function warnIfNoWorker(session: Session, taskQueue: string): Promise<void> {

@@ -3,23 +3,21 @@ import { Catalog } from '../definitions/definition';
 import { loadDefinitions } from '../definitions/load-files';
 import type { RunReader } from '../runs/reader';
 import type { Matrix } from '../runs/variants';
-import { Exports } from '../runtime/exports';
-import { LocalRunner, newCommandQueue } from '../runtime/local-runner';
-import { RunGroup, type VariantRequest, variantRequests } from '../runtime/matrix';
-import type { RunName } from '../runtime/open-run';
-import type { RunHandle } from '../runtime/run-handle';
-import { keyOf, type RunInput, type RunRequest } from '../runtime/run-input';
+import { Driver, type Job, jobOf } from '../runtime/driver/driver';
+import { LocalRunner, newCommandQueue } from '../runtime/driver/local-runner';
+import type { RunEnding, RunGroup } from '../runtime/driver/run-group';
+import { keyOf, type RunInput } from '../runtime/run-input';
 import type { Session } from '../runtime/session';
 import { newRunId } from '../runtime/start-run';
 import type { RunSummary } from '../steps/summary';
-import { conclude, noteIfContinued, type OutputOptions } from './conclude';
-import { concludeVariants } from './conclude-variants';
+import { noteContinued, type OutputOptions, printConclusions } from './conclude';
 import { adviseDotenv } from './dotenv';
 import { EXIT, exitCode, raiseExitCode } from './exit-codes';
-import { followOwnRun } from './follow-run';
+import { withProgress } from './progress';
+import { onStopSignal } from './signals';
 import { commandPid, lastingName, recall, remember } from './supervisor/child';
 import { temporalForCommand } from './supervisor/temporal';
-import { reserveStdout } from './terminal';
+import { note, reserveStdout } from './terminal';
 import type { Round } from './watch/round';
 
 export interface LocalOptions extends OutputOptions {
@@ -52,52 +50,37 @@ export async function runLocally(
   const catalog = new Catalog(loaded, files.length === 1 ? String(files[0]) : 'What these files export');
   const jobs: Job[] = [];
   for (const { matrix, ...given } of plan(catalog)) {
-    const [input, key] = [(await round?.pin(given)) ?? given, keyOf(given)];
+    const key = keyOf(given);
     const id = lastingName(`id of ${key}`, () => options.id ?? newRunId(key));
-    jobs.push({
-      key,
-      id,
-      input,
-      variants: matrix && 'evaluation' in input ? variantRequests(id, input, matrix) : undefined,
-    });
+    jobs.push(jobOf({ id, input: (await round?.pin(given)) ?? given }, matrix));
   }
 
-  const exports = await Exports.prepare(
-    session,
-    options,
-    jobs.flatMap<RunName>((job) => job.variants ?? job),
-  );
-  const definitions = loaded.map((definition) => exports.baselines.guard(definition));
-  const runner = round?.readyRunner(definitions) ?? (await LocalRunner.open(session, { ...worker, definitions }));
-  const command = { session, exports, runner, round, options };
-  try {
+  await Driver.use(session, jobs, options, async (driver) => {
+    const definitions = loaded.map((definition) => driver.guard(definition));
+    const runner = round?.readyRunner(definitions) ?? (await LocalRunner.open(session, { ...worker, definitions }));
     for (const job of jobs) {
       const earlier = recall(`concluded ${job.id}`) as Concluded | undefined;
       if (earlier !== undefined) {
         raiseExitCode(earlier.exitCode);
-        for (const name of job.variants ?? [job])
-          await (earlier.ids.includes(name.id) ? exports.addConcluded(name) : exports.addMissing(name));
-        if (job.variants !== undefined) await exports.rankVariants(job.key);
+        await driver.restore(job, earlier.ids);
         continue;
       }
-      const runs = await (job.variants === undefined ? runOne(command, job) : runVariants(command, job, job.variants));
-      if (runs === undefined) {
-        raiseExitCode(EXIT.failed);
-        return;
-      }
+      const concluded = await driver.drive(job, runner, {
+        ...printConclusions(await session.store(), job, options),
+        onContinued(run) {
+          if (run.spec.taskQueue !== taskQueue) noteContinued(run);
+        },
+        follow: (group) => follow(group, job.key, round),
+      });
+      if (concluded.length === 0) return raiseExitCode(EXIT.failed);
+
+      const runs = concluded.flatMap(({ run, refusal }) => (refusal === undefined ? [run] : []));
+      if (job.variants === undefined && runs[0]?.summary.status === 'completed') await round?.printFlips(job, options);
       adviseDotenv((await Promise.all(runs.map(errorTextOf))).join('\n'));
       remember(`concluded ${job.id}`, { exitCode: exitCode(), ids: runs.map(({ summary }) => summary.runId) });
-      if (runs.some(isCancelled)) break;
+      if (runs.some(isCancelled)) return;
     }
-  } finally {
-    await exports.finish();
-  }
-}
-
-/** An evaluation's or a monitor's one run, or the runs of its variants. */
-interface Job extends RunRequest {
-  key: string;
-  variants?: VariantRequest[];
+  });
 }
 
 /** What a process leaves its successor of a job that it has printed and exported. */
@@ -107,46 +90,17 @@ interface Concluded extends JsonObject {
   ids: string[];
 }
 
-interface Command {
-  session: Session;
-  exports: Exports;
-  runner: LocalRunner;
-  round?: Round;
-  options: LocalOptions;
-}
-
 const isCancelled = ({ summary }: { summary: RunSummary }): boolean => summary.status === 'cancelled';
 
-/** Gives nothing if a change of the files has overtaken the run. */
-async function runOne(command: Command, job: Job): Promise<RunReader[] | undefined> {
-  const { session, exports, runner, round, options } = command;
-  const handle = await begin(command, job);
-  const ending = runner.ending(handle, job);
-  const summary = await followOwnRun(handle, job.key, round?.follow(handle, ending) ?? ending);
-  if (isCancelled({ summary }) && round?.isOvertaken()) return undefined;
-  const { run } = await conclude(session, exports, summary, options);
-  if (summary.status === 'completed') await round?.printFlips(job, options);
-  return [run];
-}
-
-/** Like {@link runOne}. */
-async function runVariants(command: Command, job: Job, variants: VariantRequest[]): Promise<RunReader[] | undefined> {
-  const { session, exports, runner, round, options } = command;
-  const group = new RunGroup(
-    variants,
-    (request) => begin(command, request),
-    (handle, request) => runner.ending(handle, request),
-  );
-  const endings = await followOwnRun(group, job.key, round?.follow(group, group.ending) ?? group.ending);
-  if (endings.some(isCancelled) && round?.isOvertaken()) return undefined;
-  return concludeVariants(session, exports, job, endings, options);
-}
-
-async function begin({ session, runner }: Command, request: RunRequest): Promise<RunHandle> {
-  if (recall(`under way ${request.id}`) === true) return runner.rejoin(request);
-  await noteIfContinued(await session.store(), request.id);
-  remember(`under way ${request.id}`, true);
-  return runner.start(request);
+/** Ctrl-C cancels the runs. Gives nothing if a change of the files has overtaken them. */
+async function follow(runs: RunGroup, key: string, round?: Round): Promise<RunEnding[] | undefined> {
+  const stopListening = onStopSignal(() => {
+    note('\nCancelling. Finished rows are kept. Press Ctrl-C again to quit at once.');
+    void runs.cancel();
+  });
+  const ending = round?.follow(runs, runs.ending) ?? runs.ending;
+  const endings = await withProgress(runs, key, ending).finally(stopListening);
+  return endings.some(isCancelled) && round?.isOvertaken() ? undefined : endings;
 }
 
 /** The run's own failure, and one message for each cause of its errors. */

@@ -9,20 +9,18 @@ import { assertMayEvaluate } from '../definitions/script-guard';
 import type { RunConfig } from '../runs/config';
 import type { RunReader } from '../runs/reader';
 import type { RowResult } from '../runs/row-result';
-import { isLoaded } from '../runs/run';
 import type { GatedSummary } from '../runs/verdict';
 import { findOrStartTemporal } from '../server/temporal-target';
 import { describeIssues, type EvaluationInput, evaluationInput } from '../steps/inputs';
 import type { RunSummary } from '../steps/summary';
 import { Store } from '../store/store';
 import { openStoredRun } from '../store/stored-run';
-import type { JudgedRun } from './baselines';
 import type { MatrixOption, StartOptions } from './client';
+import { type ConcludedRun, Driver, jobOf } from './driver/driver';
+import { LocalRunner } from './driver/local-runner';
+import type { RunEnding, RunGroup } from './driver/run-group';
 import { guardExitCode } from './exit-guard';
-import { type ExportOptions, Exports, persist, type PersistOptions, wantsExports } from './exports';
-import { LocalRunner } from './local-runner';
-import { RunGroup, type VariantEnding, variantRequests } from './matrix';
-import type { RunHandle } from './run-handle';
+import { type ExportOptions, persist, type PersistOptions } from './exports';
 import { Session } from './session';
 import { newRunId } from './start-run';
 
@@ -75,43 +73,22 @@ export async function evaluate(
   const { key } = evaluation;
   const { id = newRunId(key), rows, store, signal, matrix, ...rest } = options;
   const { baseline, alpha, minPaired, report, dashboard, junit, markdown, ...start } = rest;
-  const request = { key, id, input: checkInput(key, start) };
-  const variants = matrix === undefined ? undefined : variantRequests(id, request.input, matrix);
-  for (const { input } of variants ?? []) checkParams(evaluation, input.params ?? {});
-  const requests = variants ?? [request];
+  const job = jobOf({ id, input: checkInput(key, start) }, matrix);
+  for (const { input } of job.variants ?? []) checkParams(evaluation, input.params ?? {});
 
   return Session.use(async (session) => {
     session.cleanup.add(guardExitCode());
     const target = await findOrStartTemporal();
     session.cleanup.add(() => target.embedded?.stop());
-    const exports = await Exports.prepare(session, options, requests);
-    // The worker is in this process, so passed rows need not go through history.
-    const definition = exports.baselines.guard(rows === undefined ? evaluation : { ...evaluation, dataset: rows });
-    const runner = await LocalRunner.open(session, { target, definitions: [definition] });
-
-    const { runs } = await session.store();
-    const existing = await Promise.all(requests.map((one) => runs.find(one.id)));
-    const openStore = () => Store.open(target.namespace, session.storeLocation);
-    async function conclude({ summary, refusal }: VariantEnding): Promise<EvaluationResult> {
-      const judged = refusal === undefined ? await exports.add(summary) : exports.addRefused(summary);
-      await exports.writeBundle(judged);
-      const continued = existing.some((run) => run?.id === summary.runId && isLoaded(run));
-      return toResult(judged, continued, openStore);
-    }
-
-    signal?.throwIfAborted();
-    if (variants === undefined) {
-      const handle = await runner.start(request);
-      const result = await conclude({ summary: await cancelOnAbort(handle, runner.ending(handle, request), signal) });
-      await exports.finish();
-      return result;
-    }
-    const group = new RunGroup(variants, runner.start.bind(runner), runner.ending.bind(runner));
-    const results = [];
-    for (const ending of await cancelOnAbort(group, group.ending, signal)) results.push(await conclude(ending));
-    if (wantsExports(options)) await exports.rankVariants(key);
-    await exports.finish();
-    return results;
+    const runs = await Driver.use(session, [job], options, async (driver) => {
+      // The worker is in this process, so passed rows need not go through history.
+      const definition = driver.guard(rows === undefined ? evaluation : { ...evaluation, dataset: rows });
+      const runner = await LocalRunner.open(session, { target, definitions: [definition] });
+      signal?.throwIfAborted();
+      return driver.drive(job, runner, { follow: (group) => cancelOnAbort(group, signal) });
+    });
+    const results = runs.map((run) => toResult(run, () => Store.open(target.namespace, session.storeLocation)));
+    return job.variants === undefined ? (results[0] as EvaluationResult) : results;
   }, store);
 }
 
@@ -123,19 +100,15 @@ function checkInput(key: string, options: Omit<StartOptions, 'id' | 'rows'>): Ev
   return input.data;
 }
 
-function cancelOnAbort<Ending>(
-  handle: Pick<RunHandle, 'cancel'>,
-  ending: Promise<Ending>,
-  signal?: AbortSignal,
-): Promise<Ending> {
-  const cancel = (): void => void handle.cancel().catch(() => undefined);
+function cancelOnAbort(runs: RunGroup, signal?: AbortSignal): Promise<RunEnding[]> {
+  const cancel = (): void => void runs.cancel();
   if (signal?.aborted) cancel();
   signal?.addEventListener('abort', cancel);
-  return ending.finally(() => signal?.removeEventListener('abort', cancel));
+  return runs.ending.finally(() => signal?.removeEventListener('abort', cancel));
 }
 
 /** Each method opens the store for itself, so a result holds nothing that needs closing. */
-function toResult({ run, changes }: JudgedRun, continued: boolean, openStore: () => Promise<Store>): EvaluationResult {
+function toResult({ run, changes, continued }: ConcludedRun, openStore: () => Promise<Store>): EvaluationResult {
   const { summary, config, provenance } = run;
   const reopen = async (store: Store): Promise<RunReader> => {
     const record = await store.runs.find(summary.runId);

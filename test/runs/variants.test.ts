@@ -2,7 +2,8 @@ import { expect, test } from '@jest/globals';
 import fc from 'fast-check';
 import { axis } from '../../src/cli/program/arguments';
 import { isSlug, variantsOf } from '../../src/runs/variants';
-import { RunGroup, variantRequests } from '../../src/runtime/matrix';
+import { RunGroup } from '../../src/runtime/driver/run-group';
+import { variantRequests } from '../../src/runtime/matrix';
 import { Store } from '../../src/store/store';
 import { findBaseline, findRun } from '../../src/store/find-run';
 import { tempFolder } from '../support/folders';
@@ -58,7 +59,7 @@ test('the progress of variants tells when a call of theirs had no price', async 
     runId: id,
     progress: async () => ({ total: 2, usd: params.isPriced ? 0.5 : 0, unpriced: !params.isPriced }),
   });
-  const group = new RunGroup(requests, start, () => new Promise(() => {}));
+  const group = new RunGroup(requests, { start, ending: () => new Promise(() => {}) });
   expect(await group.progress()).toMatchObject({ total: 4, usd: 0.5, unpriced: true });
 });
 

@@ -3,7 +3,7 @@ import { invalidInput } from '../../common/errors';
 import { registerEnvironmentKeys } from '../../common/secrets';
 import type { Definition } from '../../definitions/definition';
 import { loadDefinitions, warmUpLoader } from '../../definitions/load-files';
-import { LocalRunner, type LocalRunnerOptions } from '../../runtime/local-runner';
+import { LocalRunner, type LocalRunnerOptions } from '../../runtime/driver/local-runner';
 import type { RunHandle } from '../../runtime/run-handle';
 import { keyOf, type RunInput, type RunRequest } from '../../runtime/run-input';
 import type { Session } from '../../runtime/session';

@@ -1,9 +1,9 @@
 import type { Client } from '@temporalio/client';
-import { isCommandQueue } from '../steps/inputs';
-import type { Store } from '../store/store';
-import { findLiveCommand } from './command-lease';
-import { stillRunning } from './start-run';
-import { describeWorkflow } from './workflow-status';
+import { isCommandQueue } from '../../steps/inputs';
+import type { Store } from '../../store/store';
+import { findLiveCommand } from '../command-lease';
+import { stillRunning } from '../start-run';
+import { describeWorkflow } from '../workflow-status';
 
 /**
  * Makes a run this command's, for another pass. It refuses one whose command is alive, and terminates a workflow whose

@@ -1,21 +1,22 @@
 import { randomUUID } from 'node:crypto';
 import { Client } from '@temporalio/client';
-import type { Catalog, Definition } from '../definitions/definition';
-import type { TemporalTarget } from '../server/temporal-target';
-import { COMMAND_QUEUE_PREFIX } from '../steps/inputs';
-import type { RunSummary } from '../steps/summary';
-import type { Store } from '../store/store';
-import type { Cleanup } from './cleanup';
-import { holdLease } from './command-lease';
+import type { Catalog, Definition } from '../../definitions/definition';
+import type { TemporalTarget } from '../../server/temporal-target';
+import { COMMAND_QUEUE_PREFIX } from '../../steps/inputs';
+import type { RunSummary } from '../../steps/summary';
+import type { Store } from '../../store/store';
+import type { Cleanup } from '../cleanup';
+import { holdLease } from '../command-lease';
 import { reportDeadWorker } from './dead-worker';
-import { awaitEnding } from './run-ending';
-import { RunHandle } from './run-handle';
-import { keyOf, type RunRequest } from './run-input';
-import type { Session } from './session';
-import { checkRunId, startRun } from './start-run';
+import { awaitEnding } from '../run-ending';
+import { RunHandle } from '../run-handle';
+import { keyOf, type RunRequest } from '../run-input';
+import type { Session } from '../session';
+import { checkRunId, startRun } from '../start-run';
+import type { Runner } from './run-group';
 import { takeOver } from './take-over';
-import { createWorker, installRuntime } from './worker';
-import { describeWorkflow } from './workflow-status';
+import { createWorker, installRuntime } from '../worker';
+import { describeWorkflow } from '../workflow-status';
 
 export interface LocalRunnerOptions {
   target: TemporalTarget;
@@ -30,7 +31,7 @@ export interface LocalRunnerOptions {
 export const newCommandQueue = (): string => COMMAND_QUEUE_PREFIX + randomUUID();
 
 /** A worker with a task queue of its own, so that the definitions given here are the code that runs. */
-export class LocalRunner {
+export class LocalRunner implements Runner {
   private constructor(
     readonly catalog: Catalog,
     private readonly client: Client,
@@ -75,18 +76,13 @@ export class LocalRunner {
     await Promise.race([refusal.catch(() => undefined), this.broken]);
   }
 
+  /** It also takes up a run that a process which has died began on this task queue. */
   async start(request: RunRequest): Promise<RunHandle> {
     const { store, client, taskQueue } = this;
-    this.cleanup.add(await takeOver(store, client, checkRunId(request.id), taskQueue));
-    return startRun(client, request, { taskQueue, ifOpen: 'refuse' });
-  }
-
-  /** Takes up a run that a process which has died began on this task queue, or was about to begin. */
-  async rejoin(request: RunRequest): Promise<RunHandle> {
-    const { store, client, taskQueue } = this;
-    const { id } = request;
-    if ((await describeWorkflow(client, id))?.taskQueue !== taskQueue) return this.start(request);
+    const id = checkRunId(request.id);
     this.cleanup.add(await takeOver(store, client, id, taskQueue));
+    if ((await describeWorkflow(client, id))?.taskQueue !== taskQueue)
+      return startRun(client, request, { taskQueue, ifOpen: 'refuse' });
     // If this fails, Temporal notices the death by itself, some seconds later.
     await reportDeadWorker(client, id).catch(() => undefined);
     return new RunHandle(client.workflow.getHandle(id));
