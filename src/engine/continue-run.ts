@@ -33,7 +33,7 @@ export async function continueRun(
     run.spec.rescore === undefined
       ? configOf(definition, checkParams(definition, givenParams))
       : configFor(definition, run);
-  const changes = configChanges(run.spec.config, config);
+  const changes = configChanges(withRevisedScorers(run.spec.config, definition), config);
   if (changes.length > 0 && input.allowChanged !== true) throw configurationChanged(run.id, changes);
   await definition.checkRowIds?.(store.rowIds.stream(run.ref, run.total), run.id);
 
@@ -46,6 +46,17 @@ export async function continueRun(
   }
   await preparePass(definition, spec, scope, { continued: { allowChanged: input.allowChanged === true } });
   await store.runs.reopen(run.id, { spec, total: run.total });
+}
+
+/** A built-in scorer that a release has revised is no change of the user's. It scores the stored outputs afresh. */
+function withRevisedScorers(config: RunConfig, { scorers }: Evaluation): RunConfig {
+  const revised = config.scorers.map((old) => {
+    const today = scorers.find(
+      ({ name, formerVersions }) => name === old.name && formerVersions?.includes(old.version),
+    );
+    return { ...old, version: (today ?? old).version };
+  });
+  return { ...config, scorers: revised };
 }
 
 function refuseOtherRows(run: RunRecord, definition: Evaluation, input: EvaluationInput): void {

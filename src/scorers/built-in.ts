@@ -32,25 +32,43 @@ interface Definition {
   classifies?: true;
   /** The options that change scores, `undefined` where they have their default. The version is their hash. */
   rules?: Record<string, unknown>;
+  /** Raised by a release that changes this scorer's scores, which gives it a new default version. Default 1. */
+  revision?: number;
   score: (selected: unknown, args: BuiltInArgs) => ScorerReturn | Promise<ScorerReturn>;
 }
 
 export type CheckedOptions = Omit<BuiltInOptions<never>, 'version'> & { version?: string };
 
 export function builtIn<Output>(options: CheckedOptions, definition: Definition): BuiltIn<Output> {
-  const { kind = 'scorer', model, needsExpectedOutput, classifies, rubric, rules = {}, score } = definition;
-  const hasRules = Object.values(rules).some((rule) => rule !== undefined);
+  const {
+    kind = 'scorer',
+    model,
+    needsExpectedOutput,
+    classifies,
+    rubric,
+    rules = {},
+    revision = 1,
+    score,
+  } = definition;
   const { name = definition.name, threshold, minPassRate, select } = options;
-  const version = options.version ?? (hasRules ? hashJson(rules).slice(0, 12) : undefined);
+  const formerVersions =
+    options.version === undefined ? Array.from({ length: revision }, (_, at) => defaultVersion(rules, at + 1)) : [];
+  const version = options.version ?? formerVersions.pop();
 
   return createScorer(
-    { name, kind, model, version, threshold, minPassRate, needsExpectedOutput, classifies, rubric },
+    { name, kind, model, version, formerVersions, threshold, minPassRate, needsExpectedOutput, classifies, rubric },
     async (args: BuiltInArgs) => {
       const selected = select ? await select(args.output as never) : args.output;
       if (selected === undefined) return { score: 0, reason: 'There is nothing to score in the output.' };
       return score(selected, args);
     },
   );
+}
+
+/** A later revision is hashed too: as `'2'`, it would be the very version that a user raises theirs to. */
+function defaultVersion(rules: Record<string, unknown>, revision: number): string {
+  const all = { ...rules, revision: revision > 1 ? revision : undefined };
+  return Object.values(all).some((rule) => rule !== undefined) ? hashJson(all).slice(0, 12) : '1';
 }
 
 /** An empty cell is no reference: every output would contain it, and no judge could check against it. */

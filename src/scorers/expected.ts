@@ -52,6 +52,7 @@ export function hintAtAnyOf(verdict: Score, output: unknown, expected: unknown):
 interface Comparison {
   name: string;
   rules?: Record<string, unknown>;
+  revision?: number;
   classifies?: true;
   /** Whether a blank expected output is none. Otherwise it is compared like any other. */
   skipsBlank?: boolean;
@@ -62,12 +63,13 @@ interface Comparison {
 /** A built-in scorer that compares the output with `expectedOutput` or, under `anyOf`, with each of its items. */
 export function answerScorer<Output>(
   { anyOf, ...options }: CheckedOptions & { anyOf: boolean },
-  { name, rules, classifies, skipsBlank, against }: Comparison,
+  { name, rules, revision, classifies, skipsBlank, against }: Comparison,
 ): BuiltIn<Output> {
   return builtIn(options, {
     name,
     needsExpectedOutput: true,
     classifies,
+    revision,
     rules: { ...rules, anyOf: anyOf || undefined },
     score(output, { expectedOutput }) {
       const answers = anyOf ? rightAnswers(expectedOutput) : [expectedOutput];

@@ -15,10 +15,19 @@ export interface Judgement {
 interface Graded {
   grade: Grade;
   reason?: string;
+  /** It has fields that no verdict has. */
+  hasOtherFields: boolean;
+}
+
+/** An object in the reply, with the text on either side of it. */
+interface Placed extends Graded {
+  before: string;
+  after: string;
 }
 
 // These keep the work linear in the length of the reply.
 const MAX_OBJECTS = 100;
+const CONTEXT = 2000;
 const MAX_UNCLOSED = 8;
 const MAX_REPAIR_LENGTH = 16_384;
 
@@ -37,25 +46,59 @@ export function judgementOf(reply: ModelReply, grading?: Grading): Judgement {
 
 /** Finds `{ score, reasoning }` bare, in a code fence, after a think block or amid prose. It never guesses a score. */
 export function parseJudgeReply(text: string, grading = ZERO_TO_ONE): Judgement {
-  const found: Graded[] = [];
+  const answer = afterThinking(text);
+  const found: Placed[] = [];
   let objects = 0;
-  for (const source of objectsIn(afterThinking(text))) {
+  for (const [start, end] of objectsIn(answer)) {
+    const source = answer.slice(start, end);
     if (!/score|choice/i.test(source)) continue;
     if (++objects > MAX_OBJECTS) throw unreadable('holds too many scores', text);
     const graded = readObject(source, grading);
-    if (graded !== undefined) found.push(graded);
+    if (graded !== undefined)
+      found.push({
+        ...graded,
+        before: answer.slice(Math.max(0, start - CONTEXT), start),
+        after: answer.slice(end, end + CONTEXT),
+      });
   }
 
   // A bare score beside a reasoned one is a quotation or a draft.
   const reasoned = found.filter(({ reason }) => reason !== undefined);
   const candidates = reasoned.length > 0 ? reasoned : found;
-  const last = candidates.at(-1);
-  if (last === undefined) throw unreadable(text.trim() === '' ? 'is empty' : 'holds no JSON with a score', text);
-  const { grade, ...explained } = last;
-  if (candidates.some((other) => other.grade !== grade)) throw unreadable('holds scores that disagree', text);
+  if (found.length === 0) throw unreadable(text.trim() === '' ? 'is empty' : 'holds no JSON with a score', text);
+  const last = candidates.findLast((candidate) => !isQuotation(candidate));
+  if (last === undefined) throw unreadable('quotes JSON with a score, and gives none of its own', text);
+  const { grade, reason } = last;
+  if (candidates.some((other) => other.grade !== grade) || isContradicted(last))
+    throw unreadable('holds scores that disagree', text);
   const score = grading.scoreOf(grade);
   if (score === undefined) throw unreadable(`gives the score ${excerpt(String(grade))}, ${grading.complaint}`, text);
-  return { score, ...explained };
+  return reason === undefined ? { score } : { score, reason };
+}
+
+const INTRODUCES_QUOTATION =
+  /(?<!\bmy |\bfinal )\b(?:output|response|reply|answer|model|assistant)(?: (?:was|is|says|said|reads|contains|gives|gave|returns|returned|has|ends with))?:?[\s*`"]{0,9}(?:json\s{1,9})?$/i;
+const REPORTS = /(?<!\bI )\b(?:returned|printed|wrote|produced|gave|said|says|claims|contains):?[ `"']{1,9}$/i;
+
+/** Whether the judge speaks of this object, as it does of an output that has a `score` of its own. */
+function isQuotation({ reason, hasOtherFields, before, after }: Placed): boolean {
+  const isLast = !/\p{L}/u.test(after);
+  if (isLast && (reason !== undefined || !/\p{L}/u.test(before.replace(/```\w*/, '')))) return false;
+  if (INTRODUCES_QUOTATION.test(before) || /^[`"']?[,;]/.test(after)) return true;
+  const isInSentence = /\p{L}[ `"']+$/u.test(before);
+  const sentenceGoesOn = /^[`"']? ?[\p{Ll}\p{Lo}]/u.test(after);
+  if (reason === undefined)
+    return hasOtherFields || sentenceGoesOn || (isInSentence && !isLast) || REPORTS.test(before);
+  return hasOtherFields && (sentenceGoesOn || isInSentence);
+}
+
+/** Whether the prose gives another score, as in `Score: 0`. Before a reasoned verdict, that is only a draft. */
+function isContradicted({ grade, reason, before, after }: Placed): boolean {
+  const prose = reason === undefined ? `${before}\n${after}` : after;
+  const stated = [...prose.matchAll(/\b(?:score|grade|rating)\*{0,2}: ?\*{0,2} ?(\d+(?:\.\d+)?)(?!\.?\d|[/%])/gi)].at(
+    -1,
+  );
+  return stated !== undefined && typeof grade === 'number' && Number(stated[1]) !== grade;
 }
 
 /** Some chat templates open the think block themselves, so that the reply holds only its end. */
@@ -65,8 +108,8 @@ function afterThinking(reply: string): string {
   return end === null ? text : text.slice(end.index + end[0].length);
 }
 
-/** The outermost stretches of text that look like JSON objects. */
-function* objectsIn(text: string): Generator<string> {
+/** Where the outermost stretches of text that look like JSON objects start and end. */
+function* objectsIn(text: string): Generator<[start: number, end: number]> {
   const opening = /\{\s{0,200}(?:["'“]|\w{1,40}\s?:)/g;
   let unclosed = 0;
   for (let match; unclosed < MAX_UNCLOSED && (match = opening.exec(text));) {
@@ -75,7 +118,7 @@ function* objectsIn(text: string): Generator<string> {
       unclosed++;
     } else {
       opening.lastIndex = end;
-      yield text.slice(match.index, end);
+      yield [match.index, end];
     }
   }
 }
@@ -93,6 +136,9 @@ function endOfObject(text: string, start: number): number | undefined {
   return undefined;
 }
 
+const VERDICT_FIELD =
+  /^(?:score|choice|reason(?:ing)?|explanation|rationale|justification|feedback|comments?|verdict|pass(?:ed)?|confidence)$/;
+
 function readObject(source: string, grading: Grading): Graded | undefined {
   const value = parseJson(source) ?? repair(source);
   if (!isRecord(value)) return undefined;
@@ -100,7 +146,8 @@ function readObject(source: string, grading: Grading): Graded | undefined {
   const grade = grading.read(fields.get('score') ?? fields.get('choice'));
   if (grade === undefined) return undefined;
   const reason = fields.get('reasoning') ?? fields.get('reason');
-  return typeof reason === 'string' && reason.trim() !== '' ? { grade, reason: reason.trim() } : { grade };
+  const hasOtherFields = [...fields.keys()].some((key) => !VERDICT_FIELD.test(key));
+  return { grade, reason: (typeof reason === 'string' && reason.trim()) || undefined, hasOtherFields };
 }
 
 /** A plain number or a quoted text, with nothing more before the next field. */

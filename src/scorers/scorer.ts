@@ -97,11 +97,12 @@ export function createScorer<Output, Data extends RowInput, Params>(
   const run = async (args: ScorerArgs<Output, Data, Params>): Promise<Verdict> =>
     needsExpectedOutput && args.expectedOutput === undefined ? NO_EXPECTED : toVerdict(settings, await score(args));
   Object.defineProperty(run, 'name', { value: name });
-  const { minPassRate, maxMean, maxP95, source, rubric, classifies, model } = settings;
+  const { minPassRate, maxMean, maxP95, source, rubric, classifies, model, formerVersions } = settings;
   const gates = { threshold, minPassRate, maxMean, maxP95 };
   return Object.assign(run, {
     kind,
     version,
+    formerVersions,
     ...gates,
     direction,
     needsExpectedOutput,

@@ -58,11 +58,12 @@ function oneUnitEach(texts: string[]): string[] {
 
 /**
  * Scores the harmonic mean of precision and recall over the words of the output and `expectedOutput`.
- * As in SQuAD, it ignores case, punctuation and the articles a, an and the.
+ * As in SQuAD, it ignores case, punctuation and the articles a, an and the, but a number keeps its own marks.
  */
 export function tokenF1<Output = unknown>(options: AnswerOptions<Output> = {}): BuiltIn<Output> {
   return answerScorer(parseOptions('tokenF1', z.strictObject(answerOptions), options), {
     name: 'token-f1',
+    revision: 2,
     against(output) {
       const given = wordsOf(output);
       return (answer) => {
@@ -88,14 +89,26 @@ function f1(given: Bag, expected: Bag): number {
 }
 
 const ARTICLES = ['a', 'an', 'the'];
-const PUNCTUATION = /[\p{P}$+<=>^`|~]/gu;
+const MARK = '[\\p{P}$+<=>^`|~]';
+/** The marks without which a number would be another. */
+const MARK_OF_NUMBER = [
+  String.raw`(?<=\p{Nd})(?![,'’_٬]\p{Nd}{3}(?!\p{Nd})|,\d\d,\d{3})${MARK}(?=-?\p{Nd})`, // 2.75 and 1/2, but not 1,000
+  String.raw`(?<![\p{L}\p{N}%)-])-(?=\p{Sc}?\.?\p{Nd})|(?<=\de)-(?=\d)`, // -8 and 1e-8, but not covid-19
+  String.raw`(?<![\p{L}\p{N}.)])\.(?=\p{Nd})`, // .5
+].join('|');
+const PUNCTUATION = new RegExp(`(${MARK_OF_NUMBER})|${MARK}`, 'gu');
+const DASH = /[\u2010-\u2013−－]/g;
 /** Chinese and Japanese put no spaces between words, so each character counts as one. */
 const UNSPACED = /[\p{Script=Han}\p{Script=Hiragana}\p{Script=Katakana}]/gu;
 
 function wordsOf(value: unknown): { articles: Bag; others: Bag } {
   // Indented JSON has white space between its keys and values, which keeps them apart once the punctuation is gone.
   const text = typeof value === 'string' ? value : JSON.stringify(value, null, 1);
-  const words = comparableText(text, true).replace(PUNCTUATION, '').replace(UNSPACED, ' $& ').matchAll(/\S+/g);
+  const words = comparableText(text, true)
+    .replace(UNSPACED, ' $& ')
+    .replace(DASH, '-')
+    .replace(PUNCTUATION, '$1')
+    .matchAll(/\S+/g);
   const articles: Bag = { counts: new Map(), total: 0 };
   const others: Bag = { counts: new Map(), total: 0 };
   for (const [word] of words) {

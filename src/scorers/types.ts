@@ -52,6 +52,8 @@ export interface Scorer<Output = unknown, Data extends RowInput = JsonRow, Param
   readonly name: string;
   readonly kind: 'scorer' | 'judge' | 'metric';
   readonly version: string;
+  /** @internal The default versions that earlier releases gave this built-in scorer, with the same options. */
+  readonly formerVersions?: readonly string[];
   /** A row passes at or above it. Unused for a metric. */
   readonly threshold: number;
   /** As the user set it; when unset, the gate uses 1. */

@@ -39,11 +39,34 @@ describe.each([
     const { score, reason } = await run(make(), { output: right, expectedOutput: [other, right] });
     expect(score).toBeLessThan(1);
     expect(reason).toContain('anyOf');
-    expect([make({ anyOf: false }).version, make({ anyOf: true }).version]).toEqual([
-      '1',
-      expect.stringMatching(/^\w{12}$/),
-    ]);
+    expect(make({ anyOf: false }).version).toBe(make().version);
+    expect(make({ anyOf: true }).version).not.toBe(make().version);
   });
+});
+
+test.each([
+  ['1,000', '1000', 1],
+  ['It is 27.5.', 'it is 27.5', 1],
+  ['−8', '(-8)', 1],
+  ['COVID-19', 'covid19', 1],
+  ['1990–1995', '1990-1995', 1],
+  ['$5', '5', 1],
+  ['-$5', '5', 0],
+  ['.5', '5', 0],
+  ['2,75', '27,5', 0],
+  ['3:30', '330', 0],
+  ['1-2', '12', 0],
+  ['1e-5', '1e5', 0],
+])('tokenF1 of the numbers %j and %j is %i', async (output, expected, score) => {
+  expect(await scoreOf(tokenF1(), output, expected)).toBe(score);
+});
+
+test('a default version moves on only where the scores have changed', () => {
+  for (const scorer of [exactMatch(), contains(), levenshtein(), classification()]) expect(scorer.version).toBe('1');
+  for (const scorer of [tokenF1(), numericMatch(), choice()]) {
+    expect([scorer.version, scorer.formerVersions]).toEqual([expect.stringMatching(/^\w{12}$/), ['1']]);
+  }
+  expect({ ...choice({ version: 'mine' }) }).toMatchObject({ version: 'mine', formerVersions: [] });
 });
 
 test('only texts that read the same are equal', async () => {

@@ -135,9 +135,25 @@ describe("a judge's reply", () => {
     '{"score": 1/5, "reasoning": "A fraction"}',
     '{"reasoning": "Cut", "score": 0.',
     `<think>${verdict}`,
+    'The output was {"team":"Rovers","score":1}, but the match ended 3-0, so it is wrong. Score: 0',
+    'It shows `{"score": 1}`. This is incorrect.',
+    'Wrong, since it printed {"score": 1}',
+    'It gave {"score": 1} and that is wrong.',
+    'This is wrong:\n{"team": "Rovers", "score": 1}',
+    'The output is:\n```json\n{"score": 1, "reason": "A goal"}\n```\nThat is wrong.',
+    '{"score": 1}\nThat is what it claims. **Score:** 0',
     `${verdict} or {"score": 0, "reasoning": "Wrong"}`,
   ])('is an error for %j', (reply) => {
     expect(() => parseJudgeReply(reply)).toThrow("The judge's reply");
+  });
+
+  test.each([
+    '{"score": 1, "notes": "Fine"}',
+    '```json\n{"score": 1}\n```',
+    'The answer is correct: {"score": 1}',
+    '{"score": 1}\nAll of it holds. Score: 1',
+  ])('may have no reason, as in %j', (reply) => {
+    expect(parseJudgeReply(reply)).toEqual({ score: 1 });
   });
 
   test('is read whatever its reasoning says', () => {

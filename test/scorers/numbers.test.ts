@@ -30,6 +30,38 @@ test.each([
   ['1,5', 1.5],
   ['答案是４２。', 42],
   ['It is negative 5.', -5],
+  ['1億2000万円', 120_000_000],
+  ['2千5百万', 25_000_000],
+  ['1.5万亿', 1.5e12],
+  ['3만 5천 원', 35_000],
+  ['答案是负3万', -30_000],
+  ['5千克', 5],
+  ['8조각', 8],
+  ['4分之1', 0.25],
+  ['マイナス5度', -5],
+  ['Die Antwort ist minus 5.', -5],
+  ['Il en faut au moins 5.', 5],
+  ['1,5 Mio. Euro', 1_500_000],
+  ['2 mil millones', 2e9],
+  ['3 миллиона', 3e6],
+  ['5 miles', 5],
+  ['2 lakh', 200_000],
+  ['It has 42 floors.[1][2, 3]', 42],
+  ['It is 42【4:0†source】', 42],
+  ['It is 42 [1](https://example.com/2020).', 42],
+  ['It is 42.¹', 42],
+  ['It is 42 [Smith 2020].', 42],
+  ['He has 5 (so she has 10).', 10],
+  ['It is 42 [^1].\n\n[^1]: Atlas, 2020', 42],
+  ['It is 42.\n\nSources:\n1. Atlas, 2020\n2. Census, 2021', 42],
+  ['It is 42 metres (Atlas, 2020).', 42],
+  ['It is 42.\nNote: a year has 365 days.', 42],
+  ['It is 3.14, to 2 decimal places.', 3.14],
+  [tex`\boxed{3.14 \text{ (2 d.p.)}}`, 3.14],
+  ['[42]', 42],
+  ['After 3 steps, the answer is [42].', 42],
+  ['After 3 steps it is (42 apples)', 42],
+  ['Steps:\n1. Add 40\n2. Get 42', 42],
   ['- 12 apples', 12],
   ['<b>12</b>', 12],
   ['3 * 4 => 12', 12],
@@ -62,6 +94,12 @@ test.each([
   tex`(-\infty, 3]`,
   '3 and a half',
   '3万',
+  '3万5',
+  '三万5000',
+  '3万五千',
+  '正负5',
+  '2 million 500',
+  '5 (x + 2)',
   'x^2',
   '(1, 2)',
   '3:4',
@@ -86,4 +124,29 @@ test('two fractions match exactly when they are equal', () => {
     expect(await scoreOf(numericMatch(), output, `${a * d}/${b * d}`)).toBe(1);
   });
   return fc.assert(property, { seed: 1 });
+});
+
+test.each([
+  ['Die Antwort ist 2.125 Euro.', '2125', 1],
+  ['2.125 Euro', 2.125, 0],
+  ['2,125 kg', 2.125, 1],
+  ['2,125 kg', '2125', 0],
+  [tex`\boxed{3{,}1416}`, '3.1416', 1],
+  ['1.234.567,891', 1234567.891, 1],
+  ['2.5 oder 0.125', '0,125', 1],
+  [{ sum: 2.125 }, '2,125', 1],
+  ['1 Billion', 1e12, 1],
+  ['Es sind 2.125.', '2.125', 1],
+  ['7', '2.125', 0],
+])('in German, %j against %j scores %i', async (output, expected, score) => {
+  expect(await scoreOf(numericMatch({ locale: 'de' }), output, expected)).toBe(score);
+});
+
+test('a locale is checked, counts in the version, and does not guess at an expected output', async () => {
+  expect(() => numericMatch({ locale: 'German!' })).toThrow('language tag');
+  expect(numericMatch({ locale: 'de' }).version).not.toBe(numericMatch().version);
+  expect(await scoreOf(numericMatch({ locale: 'de-CH' }), '2.125', 2.125)).toBe(1);
+  for (const output of ['2125', '2,125']) {
+    await expect(scoreOf(numericMatch({ locale: 'de' }), output, '2.125')).rejects.toThrow('decimals or thousands');
+  }
 });

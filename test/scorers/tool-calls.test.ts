@@ -72,5 +72,20 @@ test.each([[['a']], [/^a/g], [(name) => name === 'a']])(
 
 test('skips a row with no expectation, and refuses arguments that it would not check', async () => {
   expect(skipped(await verdictOf({ expected: ({ metadata }) => metadata.calls }, 'text', []))).toBe(true);
-  await expect(verdictOf({}, [{ name: 'a', kwargs: { x: 1 } }], [call('a')])).rejects.toThrow('{ name, arguments }');
+  await expect(verdictOf({}, [{ name: 'a', payload: { x: 1 } }], [call('a')])).rejects.toThrow('has "payload"');
+  await expect(verdictOf({}, ['a'], [{ name: 'a', order: 1 }])).rejects.toThrow(/recorded.*has "order"/);
+  await expect(verdictOf({}, [{ name: 'a', args: [1], kwargs: { x: 1 } }], [])).rejects.toThrow('"args", "kwargs"');
+  for (const options of [{ arguments: 'ignore' }, { only: ['b'] }]) {
+    expect(await verdictOf(options, ['a'], [{ name: 'a', order: 1 }])).toEqual({ score: 1 });
+  }
+  expect(await verdictOf({}, ['a'], [{ name: 'a', id: 'c1', result: 'done' }])).toEqual({ score: 1 });
+});
+
+test('arguments are compared under whichever key either side has them', async () => {
+  const keys = ['arguments', 'args', 'input', 'input_parameters', 'inputParameters', 'kwargs', 'parameters'];
+  const refund = (key, order) => [{ type: 'tool_use', id: 'c1', name: 'refund', [key]: { order } }];
+  for (const [expected, recorded] of keys.flatMap((one) => keys.map((other) => [one, other]))) {
+    expect(await verdictOf({}, refund(expected, 'A1'), refund(recorded, 'A1'))).toEqual({ score: 1 });
+    expect(await verdictOf({}, refund(expected, 'A1'), refund(recorded, 'B2'))).toMatchObject({ score: 0 });
+  }
 });

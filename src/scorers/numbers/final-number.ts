@@ -1,3 +1,5 @@
+import { withoutNotes } from './notes';
+import { SCALE_WORD } from './number-words';
 import { plainMaths } from './plain-maths';
 import type { Ratio } from './ratio';
 import { numbersIn, valueOf } from './written-number';
@@ -10,6 +12,8 @@ export interface FinalNumber {
 
 /** Only this much is read on either side of the last digit, or of a box, so a long text costs one scan. */
 const WINDOW = 1000;
+/** Notes are looked for further, since a list of sources may be long. */
+const NOTES_WINDOW = 10_000;
 /** How far to look around a number for what else it is part of. */
 const CONTEXT = 40;
 
@@ -28,6 +32,7 @@ const CONTINUES_EXPRESSION = new RegExp(
     String.raw`${VARIABLE}-|\d-\d+-`, // x-2, 2026-12-20
     String.raw`\d(?:[:.x(]|_\{?)|[\p{L}\d]/`, // 3:4, 1.2.3, 101_2, km/2
     String.raw`[([] *-?[\d./]+ *(?:, *-?[\d./]+ *)*, *`, // (1, 2)
+    String.raw`\d (?:${SCALE_WORD}|Million(?:en)?|Milliarden?|Tausend) |[\d一二两三四五六七八九][十百千万萬亿億]+|\d零`, // 2 million 500, 三万5000
   ].join('|')})$`,
   'u',
 );
@@ -38,7 +43,7 @@ const OPENS_EXPRESSION = new RegExp(
     String.raw`(?: ?[+*] ?| - )${OPERAND_START}`, // 2 + x
     String.raw` ?/ ?(?:[(\\π√]|[nxyz]\b)|-[nxyz]\b`, // 2/x
     String.raw`(?:[abeijnqruvwxyz]|[abxy][bcxyz]{1,2}| [xyz])(?![\p{L}-])`, // 2x, but not 2m
-    String.raw` and an? (?:half|third|quarter)\b| ?(?:lakh|crore|[万萬亿億])`, // words that change its value
+    String.raw` and an? (?:half|third|quarter)\b| ?[万萬亿億]|[一二两三四五六七八九][十百千万萬]|[多余][万萬亿億]`, // words that change its value
     String.raw`\)\^|\}\{`, // (2)^n, \frac{x 2}{y}
   ].join('|')})`,
   'u',
@@ -77,8 +82,8 @@ function lastNumber(plain: string): FinalNumber | undefined {
 }
 
 /** Reads what is all answer. It must be one number, perhaps with a unit or after an equals sign. */
-function onlyNumber(answer: string): FinalNumber | undefined {
-  const plain = plainMaths(answer);
+function onlyNumber(answer: string, decimalComma: boolean): FinalNumber | undefined {
+  const plain = withoutNotes(plainMaths(answer, decimalComma));
   const result = `=${plain.slice(plain.lastIndexOf('=') + 1).trim()}`;
   const found = lastNumber(result);
   if (found === undefined) return undefined;
@@ -86,17 +91,23 @@ function onlyNumber(answer: string): FinalNumber | undefined {
   return isOne && found.value !== undefined ? found : { text: answer };
 }
 
-/** The number in the last box or, with no box, the last number. */
-export function finalNumber(text: string): FinalNumber | undefined {
-  const box = lastBox(text);
-  if (box !== undefined) return onlyNumber(box);
+/** The part of a text around its last digit. */
+function aroundLastDigit(text: string, before: number, after: number): string {
   let end = text.length;
   while (end > 0 && !/\p{N}/u.test(text.charAt(end - 1))) end--;
-  return lastNumber(plainMaths(text.slice(Math.max(0, end - WINDOW), end + 2 * CONTEXT)));
+  return text.slice(Math.max(0, end - before), end + after);
+}
+
+/** The number in the last box or, with no box, the last number that is not in a note. */
+export function finalNumber(text: string, decimalComma = false): FinalNumber | undefined {
+  const box = lastBox(text);
+  if (box !== undefined) return onlyNumber(box, decimalComma);
+  const answer = withoutNotes(aroundLastDigit(text, NOTES_WINDOW, WINDOW));
+  return lastNumber(plainMaths(aroundLastDigit(answer, WINDOW, 2 * CONTEXT), decimalComma));
 }
 
 /** Like {@link finalNumber}, but a line with no words is all answer, so that `3, 5` is not taken for 5. */
-export function expectedNumber(text: string): FinalNumber | undefined {
+export function expectedNumber(text: string, decimalComma = false): FinalNumber | undefined {
   const isBare = text.length <= WINDOW && !/\n|#|boxed|(?<![\\\p{L}])\p{L}{3}/u.test(text.trim());
-  return isBare ? onlyNumber(text) : finalNumber(text);
+  return isBare ? onlyNumber(text, decimalComma) : finalNumber(text, decimalComma);
 }

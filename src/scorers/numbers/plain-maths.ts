@@ -1,4 +1,5 @@
 // Rewrites the many ways to write a number into a few. What it does not know, it leaves for the reader to refuse.
+import { fromDecimalComma, withoutMyriads, withPlainSigns } from './number-words';
 
 const UNWRAPPED = 'text(?:bf|it|rm|normal|tt)?|math(?:bf|it|rm|sf|tt)|mbox|boldsymbol|bm|underline|boxed|fbox';
 /** Commands that say nothing about a number's value. */
@@ -29,6 +30,7 @@ function asciiDigit(digit: string): string {
 function withoutUnicodeForms(text: string): string {
   return text
     .replace(/[⁻⁺]?[⁰¹²³⁴-⁹]+/g, '^{$&}')
+    .replace(/<sup>(-?\d{1,3})<\/sup>/g, '^{$1}')
     .replace(/[₀-₉]+/g, '_{$&}')
     .replace(/(?<=\d)[¼-¾⅐-⅞]/g, ' $&')
     .normalize('NFKC')
@@ -73,10 +75,8 @@ const withoutDigitsOfNames = (text: string): string =>
     .replace(/(?<=[a-z])(?<!log)_(?:\d+|\{\d+\})/gi, '')
     .replace(/(?<=[a-z])(?<!\\[a-z]+|\d ?[ex]|sqrt|log|ln)\d(?![\d/^]|[.,]\d)/gi, '');
 
-/** A sign may be a word or a long dash, or stand apart at the start of a formula. A list's dash is none. */
-const withPlainSigns = (text: string): string =>
-  text.replace(/(?:\bnegative |(?<=^|\b(?:is|was) |[=:] )minus |(?<!\S)—|(?<=\$)- )(?=\p{Sc}?\.?\d)/giu, '-');
-
 /** `\frac{3}{4}` becomes `3/4`, `7{,}300` becomes `7,300`, and `36\text{ cm}^2` becomes `36 cm`. */
-export const plainMaths = (text: string): string =>
-  withPlainSigns(withoutDigitsOfNames(withoutLatex(withoutUnicodeForms(text)))).replace(/ {2,}/g, '  ');
+export function plainMaths(text: string, decimalComma: boolean): string {
+  const plain = withoutDigitsOfNames(withoutLatex(withoutUnicodeForms(text)));
+  return withoutMyriads(withPlainSigns(decimalComma ? fromDecimalComma(plain) : plain)).replace(/ {2,}/g, '  ');
+}

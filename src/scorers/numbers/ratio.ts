@@ -23,6 +23,12 @@ export function power({ numerator, denominator }: Ratio, exponent: number): Rati
   return { numerator: upper ** size, denominator: lower ** size };
 }
 
+/** Reads digits with this decimal separator. Any other mark only groups them. */
+export function decimal(digits: string, separator: string): Ratio {
+  const [units = '', decimals = ''] = digits.split(separator).map((part) => part.replace(/\D/g, ''));
+  return times(whole(BigInt(units + decimals)), power(whole(10), -decimals.length));
+}
+
 /** |a − b| ≤ tolerance, with all three multiplied out. */
 export function isWithin(a: Ratio, b: Ratio, tolerance: Ratio): boolean {
   const { numerator: gap, denominator } = plus(a, times(b, whole(-1)));

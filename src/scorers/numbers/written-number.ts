@@ -1,4 +1,5 @@
-import { plus, power, type Ratio, times, whole } from './ratio';
+import { SCALE_WORD, SCALE_WORDS } from './number-words';
+import { decimal, plus, power, type Ratio, times, whole } from './ratio';
 
 const WITH_DECIMAL_COMMA = [
   String.raw`[1-9]\d{0,2}(?:\.\d{3})+,\d+`, // 1.234,5
@@ -13,7 +14,6 @@ const WITH_DECIMAL_POINT = [
 const EXPONENT = String.raw`(?:\^|\*\*(?=[-(\d]))(?:[-+]?\d{1,3}(?!\.?\d)|\{ ?[-+]?\d{1,3} ?\}|\([-+]?\d{1,3}\))`;
 
 /** Powers of ten. A letter alone counts only in an amount of money, since `5M` and `5K` are units too. */
-const SCALE_WORDS: Record<string, number> = { hundred: 2, thousand: 3, million: 6, billion: 9, trillion: 12 };
 const SCALE_LETTERS: Record<string, number> = { k: 3, m: 6, b: 9, bn: 9 };
 
 const NUMBER = new RegExp(
@@ -24,7 +24,7 @@ const NUMBER = new RegExp(
     String.raw`(?: ?/ ?(?<denominator>${WITH_DECIMAL_POINT})` +
     String.raw`|(?:e(?=[-+]?\d)(?<e>[-+]?\d{1,3})(?!\d)| {0,2}[*x] {0,2}10(?<ofTen>${EXPONENT}))` +
     String.raw`|(?<exponent>${EXPONENT}))?` +
-    String.raw`(?:(?<words>(?: {1,2}(?:${Object.keys(SCALE_WORDS).join('|')})\b)+)|(?<letter>bn|[kmb])\b)?`,
+    String.raw`(?:(?<words>(?: {1,2}${SCALE_WORD})+)|(?<letter>bn|[kmb])\b)?`,
   'giu',
 );
 
@@ -32,11 +32,6 @@ const MAX_NUMBER_LENGTH = 400;
 
 /** The numbers in text that `plainMaths` gave. */
 export const numbersIn = (text: string): RegExpExecArray[] => [...text.matchAll(NUMBER)];
-
-function decimal(digits: string, separator: string): Ratio {
-  const [units = '', decimals = ''] = digits.split(separator).map((part) => part.replace(/\D/g, ''));
-  return times(whole(BigInt(units + decimals)), power(whole(10), -decimals.length));
-}
 
 const integerIn = (text = '0'): number => Number(/-?\d+/.exec(text)?.[0]);
 
@@ -55,7 +50,7 @@ export function valueOf({ 0: text, groups = {} }: RegExpExecArray): Ratio | unde
   }
 
   let tens = integerIn(e ?? ofTen);
-  for (const word of words.toLowerCase().split(' ')) tens += SCALE_WORDS[word] ?? 0;
+  for (const word of words.toLowerCase().split(' ')) tens += SCALE_WORDS.get(word) ?? 0;
   if (letter === 'k' || currency !== undefined) tens += SCALE_LETTERS[letter?.toLowerCase() ?? ''] ?? 0;
   return times(times(value, power(whole(10), tens)), whole(minus === undefined ? 1 : -1));
 }

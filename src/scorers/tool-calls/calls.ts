@@ -1,5 +1,7 @@
-import { z } from 'zod';
+import { evalsError } from '../../common/errors';
 import { isRecord, parseJson } from '../../common/json';
+import { listNames } from '../../datasets/messages';
+import { loosely } from '../../datasets/names';
 import { fromCell, invalidExpected } from '../expected';
 
 export interface Call {
@@ -7,32 +9,65 @@ export interface Call {
   arguments: unknown;
 }
 
-/** Arguments are often kept as the JSON text that the model wrote. None at all are `{}`. */
-export function toCall({ name, arguments: given }: { name: string; arguments?: unknown }): Call {
-  const parsed = typeof given === 'string' ? parseJson(given.trim() || '{}') : undefined;
-  return { name, arguments: (typeof parsed === 'object' ? parsed : given) ?? {} };
+/** A call as it was written, with its arguments under any key. */
+export type WrittenCall = Record<string, unknown> & { name: string };
+
+const looseSet = (keys: string): Set<string> => new Set(keys.split(' ').map(loosely));
+
+/** Where providers, agent frameworks and other evaluation tools put a call's arguments. */
+const ARGUMENT_KEYS = looseSet('arguments args kwargs input input_parameters parameters params tool_input tool_args');
+/** These say which call it was and how it went, so a call with nothing else has no arguments. */
+const OTHER_KEYS = looseSet(
+  'name tool tool_name type id call_id tool_call_id tool_use_id index result output response error is_error status',
+);
+
+function writtenCall(item: unknown): WrittenCall | undefined {
+  if (typeof item === 'string') return { name: item };
+  if (!isRecord(item)) return undefined;
+  const inner = [item.function, item.functionCall, item.function_call, item.toolUse].find(isRecord);
+  const call = inner === undefined || 'arguments' in item ? item : { name: item.name, ...inner };
+  const name = call.name ?? call.toolName ?? call.tool_name ?? call.tool;
+  return typeof name === 'string' ? { ...call, name } : undefined;
 }
 
-/** Arguments under another name would go unchecked. */
-const OTHER_NAMES = ['args', 'kwargs', 'input', 'parameters', 'params'];
-const named = z
-  .looseObject({ name: z.string(), arguments: z.unknown().optional() })
-  .refine((call) => 'arguments' in call || !OTHER_NAMES.some((name) => name in call));
-const expectedCall = z.union([
-  named,
-  z.string().transform((name) => ({ name })),
-  z.object({ function: named }).transform((call) => call.function),
-]);
-
-/** Reads `{ name, arguments }[]`. An item may also be a bare name, or a call of the Chat Completions API. */
-export function expectedCalls(expected: unknown): Call[] {
-  const list = fromCell(expected);
-  const { data } = z.array(expectedCall).safeParse(isRecord(list) ? [list] : list);
-  if (data !== undefined) return data.map(toCall);
+/** Reads a list of calls. An item may also be a bare name, or be wrapped as in the Chat Completions API. */
+export function writtenCalls(calls: unknown): WrittenCall[] {
+  const list = fromCell(calls);
+  const read = Array.isArray(list) ? list.map(writtenCall) : [isRecord(list) ? writtenCall(list) : undefined];
+  if (read.every((call) => call !== undefined)) return read;
   throw invalidExpected(
     'toolCallsMatch expects a list of { name, arguments }. If the row has them elsewhere or in another form, use its expected option.',
   );
 }
+
+/** Finds a call's arguments, or throws: those that went unchecked would let a wrong call pass. */
+export function withArguments(call: WrittenCall, side: 'expected' | 'recorded'): Call {
+  const { name } = call;
+  const refusal = (problem: string): Error =>
+    evalsError(
+      side === 'expected' ? 'InvalidExpectedOutput' : 'InvalidRecording',
+      `toolCallsMatch cannot tell the arguments of a call that was ${side}: ${problem}. Give it as { name, arguments }.`,
+    );
+  const keys = Object.keys(call).filter((key) => call[key] !== undefined);
+  const known = keys.filter((key) => ARGUMENT_KEYS.has(loosely(key)));
+  const unknown = keys.filter((key) => !OTHER_KEYS.has(loosely(key)));
+  if (known.length === 0 && unknown.length > 0) throw refusal(`it has no "arguments", but has ${listNames(unknown)}`);
+
+  const filled = known.filter((key) => !isEmpty(decoded(call[key])));
+  const [key = 'arguments', ...rivals] = filled.includes('arguments') ? [] : filled;
+  if (rivals.some((rival) => firstDifference(decoded(call[key]), decoded(call[rival]), false)))
+    throw refusal(`they could be under any of ${listNames(filled)}`);
+  return { name, arguments: decoded(call[key]) };
+}
+
+/** Arguments are often kept as the JSON text that the model wrote. None at all are `{}`. */
+function decoded(given: unknown): unknown {
+  const parsed = typeof given === 'string' ? parseJson(given.trim() || '{}') : undefined;
+  return (typeof parsed === 'object' ? parsed : given) ?? {};
+}
+
+const isEmpty = (value: unknown): boolean =>
+  typeof value === 'object' && value !== null && Object.keys(value).length === 0;
 
 export interface Difference {
   path: (string | number)[];

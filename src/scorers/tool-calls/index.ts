@@ -5,7 +5,7 @@ import type { Row, RowInput } from '../../datasets/row';
 import { builtIn, isBlank, type TraceScorerOptions, traceScorerOptions } from '../built-in';
 import { NO_EXPECTED } from '../scorer';
 import type { Scorer } from '../types';
-import { type Call, expectedCalls, toCall } from './calls';
+import { type Call, withArguments, writtenCalls } from './calls';
 import { callRules, findMismatch } from './compare-calls';
 
 export interface ToolCallsMatchOptions<Data extends RowInput = RowInput> extends TraceScorerOptions {
@@ -38,7 +38,7 @@ const optionsSchema = z.strictObject({
   expected: aFunction.optional(),
 });
 
-function isCounted({ name }: Call, only: Only): boolean {
+function isCounted(name: string, only: Only): boolean {
   if (only === undefined) return true;
   if (typeof only === 'function') return only(name);
   return types.isRegExp(only) ? name.search(only) >= 0 : only.includes(name);
@@ -51,17 +51,22 @@ export function toolCallsMatch<Data extends RowInput = RowInput>(
   const checked = parseOptions('toolCallsMatch', optionsSchema, options);
   const { mode, arguments: argumentRule, only, expected: pick, ...common } = checked;
   const rules = { mode, arguments: argumentRule };
-  const counted = (calls: Call[]): Call[] => calls.filter((call) => isCounted(call, only));
+  const counted = (calls: unknown, side: 'expected' | 'recorded'): Call[] =>
+    writtenCalls(calls)
+      .filter(({ name }) => isCounted(name, only))
+      .map((call) => (argumentRule === 'ignore' ? { name: call.name, arguments: {} } : withArguments(call, side)));
 
   return builtIn(common, {
     name: 'tool-calls-match',
+    // Scores that ignore the arguments have not changed.
+    revision: argumentRule === 'ignore' ? 1 : 2,
     needsExpectedOutput: pick === undefined,
     // A function's text changes with the compiler, so it is left out.
     rules: { ...rules, only: typeof only === 'function' ? 'function' : only?.toString() },
     async score(_output, args) {
       const expected = pick ? await pick(args as never) : args.expectedOutput;
       if (isBlank(expected)) return NO_EXPECTED;
-      const reason = findMismatch(counted(expectedCalls(expected)), counted(args.trace.toolCalls.map(toCall)), rules);
+      const reason = findMismatch(counted(expected, 'expected'), counted(args.trace.toolCalls, 'recorded'), rules);
       return reason === undefined || { score: 0, reason };
     },
   });
