@@ -16,6 +16,13 @@ export interface Finding {
   text: string;
 }
 
+const areTooFew = ({ annotated, confusion: { tp, fn, fp, tn } }: Calibration): boolean =>
+  annotated < MIN_SAMPLE || Math.min(tp + fn, fp + tn) < MIN_OF_EACH;
+
+const tooFewText = ({ confusion: { tp, fn, fp, tn } }: Calibration): string =>
+  `There are too few annotations to tell how good the judge is: people passed ${plural(tp + fn, 'row')} and ` +
+  `failed ${formatCount(fp + tn)}. It takes at least ${MIN_SAMPLE} rows, with ${MIN_OF_EACH} of each.`;
+
 /** What follows from the confusion matrix, in a sentence or two. */
 export function findingOf(calibration: Calibration): Finding {
   const { annotated, confusion, kappa } = calibration;
@@ -30,11 +37,7 @@ export function findingOf(calibration: Calibration): Finding {
     const [lean, errors] = fp > fn ? ['lenient', wronglyPassed] : ['strict', wronglyFailed];
     return { tone: 'bad', text: `The judge is too ${lean}: it ${errors}.` };
   }
-  if (kappa === null || annotated < MIN_SAMPLE || Math.min(passes, fails) < MIN_OF_EACH) {
-    const counts = `people passed ${plural(passes, 'row')} and failed ${formatCount(fails)}`;
-    const needed = `It takes at least ${MIN_SAMPLE} rows, with ${MIN_OF_EACH} of each.`;
-    return { tone: 'open', text: `There are too few annotations to tell how good the judge is: ${counts}. ${needed}` };
-  }
+  if (kappa === null || areTooFew(calibration)) return { tone: 'open', text: tooFewText(calibration) };
   const errors = `it ${wronglyPassed}, and ${wronglyFailed}`;
   if (kappa < KAPPA.fair) return { tone: 'bad', text: `The judge agrees poorly with people: ${errors}.` };
   if (kappa < KAPPA.good)
@@ -94,12 +97,14 @@ export function remarksOf(calibration: Calibration): string[] {
 const unscoredText = (count: number): string => `${plural(count, 'annotated row')} that the judge could not score`;
 
 /** Why `--min-kappa` is not met, if so. What could not be checked does not meet it. */
-export function whyKappaMisses({ kappa, annotated, unscored, from }: Calibration, min: number): string | undefined {
+export function whyKappaMisses(calibration: Calibration, min: number): string | undefined {
+  const { kappa, annotated, unscored, from } = calibration;
   if (from?.hasSameJudge === false) return 'Kappa is that of another version of the judge.';
   if (unscored > 0) return `Kappa leaves out ${unscoredText(unscored)}.`;
   if (annotated === 0) return 'Kappa is unknown, as no row is annotated.';
   if (kappa === null) return 'Kappa is unknown, as people and the judge gave every row the same verdict.';
-  return kappa < min ? `Kappa is ${formatFigure(kappa, { threshold: min })}, below ${min}.` : undefined;
+  if (kappa < min) return `Kappa is ${formatFigure(kappa, { threshold: min })}, below ${min}.`;
+  return areTooFew(calibration) ? tooFewText(calibration) : undefined;
 }
 
 /** The authors' notes, a line each. */

@@ -177,6 +177,11 @@ test('the gate on kappa is met at its value, and never by what could not be chec
   ]);
   const miss = async (run, from) => whyKappaMisses(await calibrate(run, 'right', from), -1);
   expect(await miss(await judgedRun([0, 1]))).toMatch(/no row is annotated/);
+  for (const matrix of [
+    [1, 0, 0, 1],
+    [30, 0, 0, 4],
+  ])
+    expect(await miss(await runWith(matrix))).toMatch(/too few annotations/);
   expect(await miss(await runWith([20, 0, 0, 0]))).toMatch(/unknown/);
   expect(await miss(await judgedRun([1]), await runWith([5, 0, 0, 5], { judge: { version: '2' } }))).toMatch(/another/);
   const broken = await judgedRun([0, 1, 'error']);
