@@ -1,6 +1,6 @@
 import { setImmediate } from 'node:timers/promises';
 import { styleText } from 'node:util';
-import { escapeCharacter } from '../common/text';
+import { escapeCharacter, withoutCiCommands } from '../common/text';
 
 export { formatCount, oneLine, plain } from '../common/text';
 
@@ -21,7 +21,7 @@ export const whyStdoutFailed = (): NodeJS.ErrnoException | undefined => stdoutEr
 export async function print(text: string): Promise<void> {
   if (stdoutError !== undefined) return;
   await new Promise<void>((resolve) => {
-    const hasRoom = writeStdout(`${text}\n`, (error) => {
+    const hasRoom = writeStdout(`${withoutCiCommands(text)}\n`, (error) => {
       stdoutError ??= error ?? undefined;
       resolve();
     });
@@ -35,7 +35,7 @@ export const printJson = (value: unknown): Promise<void> =>
 
 /** Prints progress or a warning on stderr. */
 export function note(text: string): void {
-  process.stderr.write(`${text}\n`);
+  process.stderr.write(`${withoutCiCommands(text)}\n`);
 }
 
 /** Keeps stdout for `print`: what a task or a library logs goes to stderr from now on. */

@@ -8,6 +8,12 @@ export const escapeCharacter = (character: string): string =>
 export const plain = (text: string): string =>
   text.replaceAll('\r\n', '\n').replace(/(?![\n\t])[\p{Cc}\u202a-\u202e\u2066-\u2069]/gu, escapeCharacter);
 
+/** What a CI service obeys in a log: `::name::` at the start of a line, and `##[`, `##vso[` or `##teamcity[` anywhere. */
+const CI_COMMAND = /:(?=:)(?<=^[^\S\n]*:)(?=:[^\n]*::)|#(?=#(?:vso|teamcity)?\[)/gim;
+
+/** Escapes the first character of each such command. In JSON, the value stays the same. */
+export const withoutCiCommands = (text: string): string => text.replace(CI_COMMAND, escapeCharacter);
+
 /** Like {@link plain}, on one line and cut to a width. */
 export function oneLine(text: string, width = 80): string {
   const line = plain(text.slice(0, width * 4).replace(/\s+/g, ' ')).trim();

@@ -1,8 +1,8 @@
-import { plain } from './text';
+import { plain, withoutCiCommands } from './text';
 
 /** Tells the user of something that does not stop the work. */
 export function warn(message: string): void {
-  process.stderr.write(`warning: ${plain(message)}\n`);
+  process.stderr.write(`warning: ${withoutCiCommands(plain(message))}\n`);
 }
 
 const given = new Set<string>();

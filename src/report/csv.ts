@@ -1,23 +1,25 @@
 import { stringify } from 'csv-stringify/sync';
 import { asText } from '../common/json';
-import { plain } from '../common/text';
+import { plain, withoutCiCommands } from '../common/text';
 import type { RunReader } from '../runs/reader';
 import type { RowResult } from '../runs/row-result';
 
 /** Text is always quoted, so that a spreadsheet which splits at semicolons cannot start a cell inside it. */
 export const csvLine = (cells: (string | number | undefined)[]): string =>
-  stringify([cells.map((cell) => (typeof cell === 'string' ? inert(plain(cell)) : cell))], {
+  stringify([cells.map((cell) => (typeof cell === 'string' ? inert(printable(cell)) : cell))], {
     quoted_string: true,
     escape_formulas: true,
     eof: false,
   });
+
+const printable = (text: string): string => withoutCiCommands(plain(text));
 
 /** Some spreadsheets trim a cell before they look for a formula. */
 const inert = (text: string): string => (/^\s+[=+@-]/.test(text) ? `'${text}` : text);
 
 /** What a reader of a table may get for a text that was written as a cell: with or without its escape, and trimmed. */
 export function writtenForms(text: string): string[] {
-  const safe = plain(text);
+  const safe = printable(text);
   const mayBeEscaped = /^\W/.test(safe);
   return [text, ...[safe, ...(mayBeEscaped ? [`'${safe}`] : [])].map((form) => form.trim())];
 }

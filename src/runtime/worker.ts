@@ -1,6 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type * as Sdk from '@temporalio/worker';
 import { redact } from '../common/secrets';
+import { withoutCiCommands } from '../common/text';
 import { Catalog } from '../definitions/definition';
 import { MAX_CONCURRENCY } from '../definitions/run-options';
 import { isCommandQueue } from '../steps/inputs';
@@ -21,7 +22,7 @@ export interface RuntimeSettings {
 export async function installRuntime({ logLevel, metricsAddress }: RuntimeSettings): Promise<void> {
   const { Runtime, DefaultLogger, IllegalStateError, makeTelemetryFilterString } = await import('@temporalio/worker');
   const logger = new DefaultLogger(logLevel, ({ level, message }) => {
-    process.stderr.write(`Temporal ${level.toLowerCase()}: ${redact(message)}\n`);
+    process.stderr.write(`Temporal ${level.toLowerCase()}: ${withoutCiCommands(redact(message))}\n`);
   });
   try {
     Runtime.install({

@@ -1,3 +1,4 @@
+import { withoutCiCommands } from '../../common/text';
 import type { RowResult } from '../../runs/row-result';
 import type { BackendContext } from '../backend';
 import { criterionEvent, type Event, generationEvent, withoutOutput } from './events';
@@ -88,7 +89,7 @@ async function flushOrSplit(channel: Channel, events: Event[]): Promise<void> {
 
 async function flush({ settings, subject, signal }: Channel, events: Event[]): Promise<void> {
   const lines = events.map(toLine);
-  if (settings.log === undefined) process.stdout.write(`${lines.join('\n')}\n`);
+  if (settings.log === undefined) process.stdout.write(`${withoutCiCommands(lines.join('\n'))}\n`);
   else for (const line of lines) settings.log(line);
 
   const errand = {
