@@ -3,7 +3,7 @@ import type { StepScope } from '../engine/run-scope';
 import { withFirstIds } from '../steps/comparison';
 import * as contracts from '../steps/contracts';
 import type { InputOf, OutputOf } from '../steps/define-step';
-import { findBaseline, findRun } from '../store/find-run';
+import { findBaseline, findRun, noteBaselineUse } from '../store/find-run';
 import { openToCompare } from '../store/stored-run';
 
 export async function compareRuns(
@@ -11,7 +11,8 @@ export async function compareRuns(
   { store }: StepScope,
 ): Promise<OutputOf<typeof contracts.compareRuns>> {
   const candidate = await findRun(store, candidateName);
-  const base = await findBaseline(store, baseName, candidate.id);
+  const base = await findBaseline(store, baseName, candidate.id, { minPaired: options.minPaired });
+  await noteBaselineUse(store, base);
   const { comparison } = await compare(
     await openToCompare(store, base),
     await openToCompare(store, candidate),

@@ -1,5 +1,7 @@
 import { type EvalsError, evalsError } from '../common/errors';
+import { shellWord } from '../common/text';
 import type { ScorerConfig } from '../runs/config';
+import { editedParts, type Provenance, scorerPart } from '../runs/provenance';
 import type { RunReader } from '../runs/reader';
 
 const notComparable = (message: string): EvalsError => evalsError('NotComparable', message);
@@ -7,9 +9,18 @@ const notComparable = (message: string): EvalsError => evalsError('NotComparable
 export const isSameScorer = (one: ScorerConfig, other: ScorerConfig): boolean =>
   one.name === other.name && one.version === other.version && (one.kind === 'metric') === (other.kind === 'metric');
 
+/** How a candidate scores, which is known before it runs. */
+export interface Scoring {
+  scorers: readonly ScorerConfig[];
+  provenance: Provenance | undefined;
+}
+
 /** Refuses a baseline for a candidate with these scorers. It needs none of the candidate's results. */
-export function checkBaseline(base: RunReader, scorers: readonly ScorerConfig[] | undefined, minPaired: number): void {
-  if (scorers !== undefined) checkScorers(base, scorers);
+export function checkBaseline(base: RunReader, scoring: Scoring | undefined, minPaired: number): void {
+  if (scoring !== undefined) {
+    checkScorers(base, scoring.scorers);
+    checkUnedited(base, scoring);
+  }
   checkFinished(base, minPaired);
 }
 
@@ -26,20 +37,39 @@ function checkScorers({ config, name }: RunReader, scorers: readonly ScorerConfi
   if (problems.length === 0) return;
   throw notComparable(
     `${problems.join(' ')} Score the baseline's outputs with today's scorers, and compare with the new run: ` +
-      `temporal-evals rescore ${name}`,
+      `temporal-evals rescore ${shellWord(name)}`,
   );
 }
 
-/** A scorer with no pairs cannot regress, so one that has lost its evidence would hide a regression too. */
-export function checkStillScoring(base: RunReader, candidate: RunReader): void {
-  const blind = candidate.summary.scorers.find(
-    ({ name, kind, passRate }) =>
-      kind !== 'metric' &&
-      passRate === null &&
-      base.summary.scorers.some((other) => other.name === name && other.scored > 0),
+/** A weakened scorer would hide a regression. One whose `version` is set has no fingerprint, so its author decides. */
+function checkUnedited(base: RunReader, { provenance }: Scoring): void {
+  const edits = editedParts(base.provenance, provenance);
+  const edited = base.config.scorers.find(({ name, kind }) => kind !== 'metric' && edits.includes(scorerPart(name)));
+  if (edited === undefined) return checkUnmixed(base, provenance);
+  throw notComparable(
+    `The function of the scorer "${edited.name}" has changed since the baseline. If that changes no score, give it the option ` +
+      `version: '${edited.version}'. Otherwise score the baseline's outputs with today's scorers, and compare with the new run: ` +
+      `temporal-evals rescore ${shellWord(base.name)}`,
   );
-  if (blind === undefined) return;
-  throw notComparable(`The scorer "${blind.name}" has scores in the baseline, and skipped every row of the candidate.`);
+}
+
+/** Refuses a run that was retried after an edit to a scorer, and so has scores of both functions. */
+function checkUnmixed({ config, name, provenance }: RunReader, today: Provenance | undefined): void {
+  const mixed = config.scorers.find((scorer) => {
+    const part = scorerPart(scorer.name);
+    return scorer.kind !== 'metric' && provenance?.edited?.includes(part) && today?.fingerprints[part] !== undefined;
+  });
+  if (mixed === undefined) return;
+  throw notComparable(
+    `The scorer "${mixed.name}" was edited between the passes of a run, so its scores are of two functions. ` +
+      `Score the outputs again, and compare with the new run: temporal-evals rescore ${shellWord(name)}`,
+  );
+}
+
+/** What can be refused only once the candidate has run. */
+export function checkCandidate(base: RunReader, candidate: RunReader): void {
+  const shared = candidate.config.scorers.filter((one) => base.config.scorers.some((old) => isSameScorer(one, old)));
+  checkUnmixed({ ...candidate, config: { ...candidate.config, scorers: shared } }, candidate.provenance);
 }
 
 /** Pending rows count as 0, so almost any candidate would beat a baseline that stopped early. */

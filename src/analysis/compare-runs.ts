@@ -1,17 +1,15 @@
-import { setImmediate as yieldToEventLoop } from 'node:timers/promises';
 import { invalidInput } from '../common/errors';
-import { warn } from '../common/warn';
-import { countGatingTests, editWarning, missedAgainstBaseline } from '../runs/comparison-gates';
+import { missedAgainstBaseline } from '../runs/comparison-gates';
 import { editedParts, scorerPart } from '../runs/provenance';
 import type { RunReader } from '../runs/reader';
-import type { NamedHead } from '../runs/row-head';
-import { Tally } from '../runs/tally';
-import { byRow, type TrialsOf } from '../runs/trials';
+import { byRow } from '../runs/trials';
+import { refusalOf } from '../runs/verdict';
 import { type Comparison, comparisonOptions } from '../steps/comparison';
 import { describeIssues } from '../steps/inputs';
 import { type ChangedRow, type ChangeRange, Changes } from './changed-rows';
-import { Column, type ScorerTest, withVerdicts } from './column';
-import { checkBaseline, checkStillScoring } from './comparable';
+import { Column, countCorrected, withVerdicts } from './column';
+import { checkBaseline, checkCandidate } from './comparable';
+import { NewRows } from './new-rows';
 import { pairRows } from './pairing';
 
 export interface CompareOptions {
@@ -45,7 +43,7 @@ export async function compareRuns(
 ): Promise<ComparedRuns> {
   const settings = checkCompareOptions(options);
   const { tests, conclude } = await testRuns(base, candidate, settings);
-  return conclude({ scorers: withVerdicts(tests, settings.alpha) });
+  return conclude({ scorers: withVerdicts(tests, settings.alpha), correctedTests: countCorrected(tests) });
 }
 
 /** Like {@link compareRuns} for each candidate, with Holm's correction across the tests of them all. */
@@ -57,11 +55,9 @@ export async function compareEach(
   const settings = checkCompareOptions(options);
   const tested = [];
   for (const candidate of candidates) tested.push(await testRuns(base, candidate, settings));
-  const all = withVerdicts(
-    tested.flatMap(({ tests }) => tests),
-    settings.alpha,
-  );
-  const correctedTests = countGatingTests(all);
+  const family = tested.flatMap(({ tests }) => tests);
+  const all = withVerdicts(family, settings.alpha);
+  const correctedTests = countCorrected(family);
   return tested.map(
     ({ tests, conclude }) => conclude({ scorers: all.splice(0, tests.length), correctedTests }).comparison,
   );
@@ -69,29 +65,29 @@ export async function compareEach(
 
 /** Pairs the rows and tests each scorer. `conclude` takes those tests once they are corrected. */
 async function testRuns(base: RunReader, candidate: RunReader, { alpha, minPaired }: Required<CompareOptions>) {
-  checkBaseline(base, candidate.config.scorers, minPaired);
+  checkBaseline(base, { scorers: candidate.config.scorers, provenance: candidate.provenance }, minPaired);
+  checkCandidate(base, candidate);
 
-  const columns = Column.allOf(base.config.scorers, candidate.config.scorers);
+  const edits = editedParts(base.provenance, candidate.provenance);
+  // Only a metric can have been edited here, and it then measures something else.
+  const columns = Column.allOf(base.config.scorers, candidate.config.scorers).filter(
+    ({ scorer }) => !edits.includes(scorerPart(scorer.name)),
+  );
   const changes = new Changes(columns);
+  const added = new NewRows(candidate, columns);
   const [baseRows, candidateRows] = [byRow(base.heads()), byRow(candidate.heads())];
   const { paired, onlyBase, onlyCandidate } = await pairRows(baseRows, candidateRows, minPaired, (was, is) => {
     for (const column of columns) column.add(was, is);
     changes.add(was, is);
+    added.add(is, was);
   });
-  checkStillScoring(base, candidate);
+  for (const row of onlyCandidate) added.add(row);
 
-  const tests: ScorerTest[] = [];
-  for (const column of columns) {
-    tests.push(column.test(haveTrials(base, candidate)));
-    // A test of a million rows takes some tenths of a second, so many together would hold up a heartbeat.
-    await yieldToEventLoop();
-  }
-  const compared = tests.map(({ name }) => name);
+  const tests = columns.map((column) => column.test());
+  const newRows = added.totals(minPaired);
+  const compared = columns.map(({ scorer }) => scorer.name);
   const names = new Set([...candidate.config.scorers, ...base.config.scorers].map(({ name }) => name));
-  const edited = editsBetween(base, candidate, compared);
-  if (edited.length > 0) warn(editWarning(edited));
-  // So many rows have no partner that the comparison says little of the run as a whole.
-  const gatesNewRows = paired / (paired + onlyCandidate.length) < minPaired;
+  const edited = ['tools', 'maxTurns'].filter((part) => edits.includes(part));
 
   function conclude(corrected: Pick<Comparison, 'scorers' | 'correctedTests'>): ComparedRuns {
     const runs = { base: describe(base), candidate: describe(candidate) };
@@ -107,7 +103,7 @@ async function testRuns(base: RunReader, candidate: RunReader, { alpha, minPaire
         candidateIds: idsOf(onlyCandidate),
       },
       flipped: changes.flipped(),
-      ...(onlyCandidate.length > 0 && { newRows: countNewRows(candidate, onlyCandidate, gatesNewRows) }),
+      ...(newRows !== undefined && { newRows }),
       ...(edited.length > 0 && { edited }),
     };
     const passed = missedAgainstBaseline({ ...runs, ...findings }).length === 0;
@@ -119,40 +115,10 @@ async function testRuns(base: RunReader, candidate: RunReader, { alpha, minPaire
   return { tests, conclude };
 }
 
-export const haveTrials = (...runs: RunReader[]): boolean => runs.some(({ summary }) => summary.trials !== undefined);
-
 const idsOf = (rows: { id: string }[]): string[] => rows.map(({ id }) => id);
 
 function describe({ summary }: RunReader): Comparison['base'] {
-  return { runId: summary.runId, key: summary.key, rows: summary.rows.total, pending: summary.rows.pending };
-}
-
-function countNewRows(
-  { config, summary }: RunReader,
-  newRows: TrialsOf<NamedHead>[],
-  isGated: boolean,
-): Comparison['newRows'] {
-  const tally = new Tally(config.scorers, summary.trials);
-  for (const head of newRows.flatMap(({ trials }) => trials)) tally.add(head);
-  const {
-    rows: { persisted, ...rows },
-    scorers,
-  } = tally.totals();
-  return {
-    rows,
-    scorers: isGated ? scorers : scorers.map((scorer) => ({ ...scorer, minPassRate: null })),
-    failedIds: idsOf(
-      newRows.filter(({ trials }) => trials.some(({ status }) => status === 'failed' || status === 'error')),
-    ),
-  };
-}
-
-/** Another task or dataset is what people compare, so neither is worth a warning. */
-function editsBetween(
-  { provenance: base }: RunReader,
-  { provenance: candidate }: RunReader,
-  scorers: string[],
-): string[] {
-  const edited = [...editedParts(base, candidate), ...(base?.edited ?? []), ...(candidate?.edited ?? [])];
-  return [...scorers.map(scorerPart), 'tools', 'maxTurns'].filter((part) => edited.includes(part));
+  const { runId, key, rows } = summary;
+  const refusal = refusalOf(summary)?.message;
+  return { runId, key, rows: rows.total, pending: rows.pending, ...(refusal !== undefined && { refusal }) };
 }

@@ -65,7 +65,7 @@ export async function sliceComparison(
 
   return slicingsOf(fields, by, ({ paired, columns }) => ({
     paired,
-    scorers: columns.map((column) => column.test(false)).map(({ test, p, gain, ...figures }) => figures),
+    scorers: columns.map((column) => column.test().figures).map(({ test, p, ...figures }) => figures),
   }));
 }
 

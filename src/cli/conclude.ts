@@ -5,9 +5,10 @@ import { datasetRowsOf, type RunRecord } from '../runs/run';
 import { verdictOf } from '../runs/verdict';
 import type { ConcludedRun, Job, Observer } from '../runtime/driver/driver';
 import type { ExportOptions, RankedVariants } from '../runtime/exports';
+import type { RunSummary } from '../steps/summary';
 import type { Store } from '../store/store';
 import { EXIT, exitBy, raiseExitCode } from './exit-codes';
-import { note, oneLine, plain, print, printJson } from './terminal';
+import { note, oneLine, paint, plain, print, printJson } from './terminal';
 import { estimateText } from './text/cost';
 import { leaderboardText } from './text/leaderboard';
 import { locationText, summaryText } from './text/summary';
@@ -64,4 +65,14 @@ export function noteContinued(run: RunRecord): void {
   if (choice !== undefined) warn('it began with a choice of rows, and keeps those rows. Others need a new id.');
   else if (limit === datasetRowsOf(run))
     warn(`it began with --limit ${limit}, and keeps those rows. More need a new id.`);
+}
+
+/** Fails the command for each of the baseline's evaluations that it has no run of. */
+export async function concludeDropped(dropped: RunSummary[], { json }: { json?: boolean }): Promise<void> {
+  for (const summary of dropped) {
+    exitBy({ outcome: 'missed' });
+    const line = `${paint('red', '✗')} ${oneLine(summary.failure?.message ?? '', 2000)}`;
+    if (json) note(line);
+    await (json ? printJson(summary) : print(`\n${line}`));
+  }
 }

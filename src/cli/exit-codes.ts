@@ -8,6 +8,7 @@ const CODES: Record<Verdict['outcome'], number> = {
   regressed: EXIT.missedGate,
   unfinished: EXIT.missedGate,
   notComparable: EXIT.refused,
+  refused: EXIT.refused,
   running: EXIT.failed,
   cancelled: EXIT.failed,
   failed: EXIT.failed,

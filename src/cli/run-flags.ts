@@ -3,7 +3,7 @@ import type { EvaluationInput, RowChoice } from '../steps/inputs';
 import type { OutputOptions } from './conclude';
 
 export interface Selection {
-  key?: string;
+  key?: string[];
   id?: string;
   label?: Record<string, string>;
 }

@@ -10,7 +10,7 @@ import { keyOf, type RunInput } from '../runtime/run-input';
 import type { Session } from '../runtime/session';
 import { newRunId } from '../runtime/start-run';
 import type { RunSummary } from '../steps/summary';
-import { noteContinued, type OutputOptions, printConclusions } from './conclude';
+import { concludeDropped, noteContinued, type OutputOptions, printConclusions } from './conclude';
 import { adviseDotenv } from './dotenv';
 import { EXIT, exitCode, raiseExitCode } from './exit-codes';
 import { withProgress } from './progress';
@@ -80,6 +80,7 @@ export async function runLocally(
       remember(`concluded ${job.id}`, { exitCode: exitCode(), ids: runs.map(({ summary }) => summary.runId) });
       if (runs.some(isCancelled)) return;
     }
+    await concludeDropped(driver.dropped, options);
   });
 }
 

@@ -1,9 +1,14 @@
 import { formatCount, listIds, plural } from '../common/text';
-import { editWarning, limitOf } from '../runs/comparison-gates';
+import { decidingText, limitOf } from '../runs/comparison-gates';
 import type { Comparison, ScorerComparison } from '../steps/comparison';
 import { countsText, figuresOf, formatChange, formatChangeInterval, formatFigure } from './wording';
 
-export const TEST_NAMES = { mcnemar: 'McNemar', wilcoxon: 'Wilcoxon', 'paired-t': 'paired t' };
+export const TEST_NAMES = {
+  mcnemar: 'McNemar',
+  'sign-flip': 'sign-flip',
+  wilcoxon: 'Wilcoxon',
+  'paired-t': 'paired t',
+};
 
 export const CHANGE_COLUMNS = ['Baseline', 'Candidate', 'Change', '95% interval', 'Better', 'Worse'];
 
@@ -55,7 +60,7 @@ export function comparisonNotes(comparison: Comparison, most: number, quote: Quo
     );
   if (notCompared.length > 0)
     notes.push(`Not compared, as only one run has this version: ${listIds(notCompared, most, quote)}`);
-  if (edited !== undefined) notes.push(editWarning(edited.map((name) => quote(name))));
+  if (edited !== undefined) notes.push(`These differ between the runs: ${listIds(edited, most, quote)}`);
   return notes;
 }
 
@@ -70,38 +75,44 @@ function rowNotes({ base, candidate, unpaired, newRows }: Comparison, most: numb
   }
   if (newRows === undefined) return notes;
 
-  const { rows, failedIds } = newRows;
+  const { rows, failedIds, unscored = 0 } = newRows;
+  if (unscored > 0) notes.push(`The baseline did not score ${plural(unscored, 'row')}, counted here as new.`);
   const failing = listIds(
     failedIds,
     most,
     quote,
-    rows.total === unpaired.candidate ? rows.failed + rows.error : undefined,
+    rows.total === unpaired.candidate + unscored ? rows.failed + rows.error : undefined,
   );
   return [...notes, `New rows: ${countsText(rows)}.${failing && ` Not passing: ${failing}`}`];
 }
 
-/** Under so many rows, the t test finds too many changes between runs with different numbers of trials. */
-const ROWS_FOR_UNEQUAL_TRIALS = 100;
-
 function trialNotes({ base, candidate, paired, unpaired }: Comparison): string[] {
   const [was, is] = [base.rows / (paired + unpaired.base), candidate.rows / (paired + unpaired.candidate)];
-  if (was === is || paired >= ROWS_FOR_UNEQUAL_TRIALS) return [];
+  if (was === is) return [];
+  const first = Math.min(was, is) === 1 ? 'first' : `first ${Math.min(was, is)}`;
   return [
-    `The baseline has ${plural(was, 'trial')} of each row, and the candidate ${is}. With under ${ROWS_FOR_UNEQUAL_TRIALS} rows, ` +
-      'chance alone then looks like a change too often. Give both runs the same number.',
+    `The baseline has ${plural(was, 'trial')} of each row and the candidate ${is}, so the comparison takes the ${first} of each.`,
   ];
 }
 
 function scorerNotes(scorer: ScorerComparison, comparison: Comparison, quote: Quote): string[] {
-  const { name, kind, pairs } = scorer;
+  const { name, kind, pairs, onlyBase, onlyCandidate, decidedBy, verdict } = scorer;
   const notes: string[] = [];
   if (kind !== 'metric' && pairs < comparison.paired)
-    notes.push(`${quote(name)} leaves out ${plural(comparison.paired - pairs, 'row')} that it skipped in either run.`);
+    notes.push(`${quote(name)} leaves out ${plural(comparison.paired - pairs, 'row')} that it skipped.`);
+  for (const [side, count] of [
+    ['candidate', onlyBase],
+    ['baseline', onlyCandidate],
+  ] as const) {
+    if (count !== undefined)
+      notes.push(`${quote(name)} counts as 0 in ${plural(count, 'row')} where only the ${side} has no score.`);
+  }
+  if (decidedBy !== undefined) notes.push(`${quote(name)} ${verdict}: ${decidingText(decidedBy)}.`);
 
   const lacks = pairs === 0 ? undefined : limitOf(scorer, comparison)?.lacks;
   if (lacks === 'pairs') {
     notes.push(
-      `${quote(name)} has too few pairs (${pairs}) for any change to be significant, so any row that gets worse fails the comparison.`,
+      `${quote(name)} has too few pairs (${pairs - (onlyCandidate ?? 0)}) for any change to be significant, so any row that gets worse fails the comparison.`,
     );
   }
   if (lacks === 'passes') {

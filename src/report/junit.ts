@@ -147,6 +147,7 @@ const problemCase = (name: string, tag: 'failure' | 'error', message: string): T
 function casesOfEnding({ summary }: RunReader): TestCase[] {
   const { status, failure, notComparable, rows } = summary;
   if (status !== 'completed') return [problemCase('completes', 'error', failure?.message ?? `The run is ${status}.`)];
+  if (failure !== undefined) return [problemCase('begins its latest pass', 'error', failure.message)];
   if (notComparable !== undefined) return [problemCase('is comparable with its baseline', 'error', notComparable)];
   // Failing rows explain a missed pass rate, but never a metric over its limit.
   const unseen = rows.failed + rows.error === 0 ? missedGates(summary) : summary.scorers.flatMap(missedLimits);

@@ -74,6 +74,7 @@ export async function runSection(
       ? ` Tokens: ${formatCount(usage.inputTokens)} in, ${formatCount(usage.outputTokens)} out.`
       : '';
   const part = partText(run);
+  if (runId === '') return { heading: heading(name, verdictOf(summary)), figures: '', rows: '' };
   return {
     heading: heading(name, verdictOf(summary)),
     figures: paragraphs([

@@ -13,7 +13,7 @@ export interface Limit {
   fails: boolean;
 }
 
-export const countGatingTests = (scorers: ScorerComparison[]): number =>
+const countGatingTests = (scorers: ScorerComparison[]): number =>
   scorers.filter(({ kind, pairs }) => kind !== 'metric' && pairs > 0).length;
 
 /** With n rows that can move, the exact tests give at best p = 2 / 2ⁿ, which Holm's correction multiplies by up to `tests`. */
@@ -21,22 +21,31 @@ export const areTooFewRows = (rows: number, tests: number, alpha: number): boole
 
 /** Tells when a scorer's test could not find a regression however bad the candidate were. */
 export function limitOf(scorer: ScorerComparison, { scorers, correctedTests, alpha }: Findings): Limit | undefined {
-  const { kind, verdict, pairs, test, worse, baseMean, candidateMean } = scorer;
+  const { kind, verdict, pairs, onlyCandidate = 0, worse, baseMean, candidateMean } = scorer;
   if (kind === 'metric' || verdict !== 'unchanged') return undefined;
   const tests = correctedTests ?? countGatingTests(scorers);
   const areTooFew = (rows: number): boolean => areTooFewRows(rows, tests, alpha);
 
-  if (areTooFew(pairs)) return { lacks: 'pairs', fails: worse > 0 };
+  // A row that the baseline did not score cannot get worse.
+  if (areTooFew(pairs - onlyCandidate)) return { lacks: 'pairs', fails: worse > 0 };
   const fails = worse > 0 && candidateMean === 0;
-  // The mean of graded scores does not tell how many rows could fall, but a fall to none does.
-  const lacksPasses = test === 'wilcoxon' ? fails && areTooFew(worse) : areTooFew(Math.round((baseMean ?? 0) * pairs));
+  // The mean of partial scores does not tell how many rows could fall, but a fall to none that is not significant does.
+  const lacksPasses = fails || (scorer.test === 'mcnemar' && areTooFew(Math.round((baseMean ?? 0) * pairs)));
   return lacksPasses ? { lacks: 'passes', fails } : undefined;
+}
+
+/** What a test other than that of all pairs' mean has found. */
+export function decidingText({ of, worse, better, adjustedP }: NonNullable<ScorerComparison['decidedBy']>): string {
+  const subject = of === 'passes' ? 'by whether rows pass' : 'of the rows that both runs scored';
+  return `${subject}, ${formatCount(worse)} worse and ${formatCount(better)} better, ${pEquals(adjustedP)}`;
 }
 
 /** Says how a scorer got worse, if it did. */
 export function regressionOf(scorer: ScorerComparison, findings: Findings): string | undefined {
-  const { name, kind, verdict, delta, worse, better, adjustedP, pairs } = scorer;
+  const { name, kind, verdict, delta, worse, better, adjustedP, pairs, decidedBy } = scorer;
   const moves = `${plural(worse, 'row')} worse and ${formatCount(better)} better`;
+  if (kind !== 'metric' && verdict === 'regressed' && decidedBy !== undefined)
+    return `${name} regressed: ${decidingText(decidedBy)}`;
   if (kind !== 'metric' && verdict === 'regressed')
     return `${name} regressed: ${moves}, mean ${formatChange(delta)}, ${pEquals(adjustedP)}`;
 
@@ -60,12 +69,16 @@ export const regressions = (findings: Findings): string[] => [
 
 export function missedOnNewRows({ newRows, unpaired }: Findings): string[] {
   if (newRows === undefined) return [];
-  return newRows.scorers
-    .flatMap(missedPassRate)
-    .map((gate) => `On the ${plural(unpaired.candidate, 'new row')}, ${gate}`);
+  const { unscored = 0 } = newRows;
+  const rows =
+    unscored === 0
+      ? plural(unpaired.candidate, 'new row')
+      : `${plural(unpaired.candidate + unscored, 'row')} that the baseline did not score`;
+  return newRows.scorers.flatMap(missedPassRate).map((gate) => `On the ${rows}, ${gate}`);
 }
 
-export function whyUnfinished({ candidate: { runId, rows, pending } }: Findings): string | undefined {
+export function whyUnfinished({ candidate: { runId, rows, pending, refusal } }: Findings): string | undefined {
+  if (refusal !== undefined) return `A later pass of run "${runId}" could not begin. ${refusal}`;
   if (pending === 0) return undefined;
   return `Run "${runId}" is unfinished, with ${formatCount(pending)} of ${plural(rows, 'row')} pending`;
 }
@@ -76,6 +89,3 @@ export function missedAgainstBaseline(findings: Findings): string[] {
   // Pending rows count as 0, which would read as a regression.
   return unfinished === undefined ? [...regressions(findings), ...missedOnNewRows(findings)] : [unfinished];
 }
-
-export const editWarning = (edited: string[]): string =>
-  `These differ between the runs, and no version says so: ${edited.join(', ')}. A weakened scorer can hide a regression; rescore the baseline to be sure.`;

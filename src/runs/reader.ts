@@ -96,3 +96,11 @@ export async function readFailingRows(run: RunReader, most: number): Promise<Row
 /** A row's output as text, or why it has none. */
 export const outputText = ({ trace, output, error, status }: RowResult): string =>
   trace === undefined ? `(${status}) ${error ?? ''}`.trim() : asText(output);
+
+/** A run that ended before it was recorded, or whose store is out of reach. */
+export const withoutRows = (summary: GatedSummary): RunReader =>
+  readerOf({
+    summary,
+    config: { key: summary.key, params: {}, generation: {}, scorers: [] },
+    async *rows() {},
+  });

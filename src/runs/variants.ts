@@ -78,8 +78,12 @@ function slugOf(params: JsonObject): string {
 /** No key has either of these characters. */
 export const isSlug = (folder: string): boolean => /[=~]/.test(folder);
 
+/** Whether a matrix made the run, going by the slug at the end of its id. */
+export const isVariantId = (id: string, params: JsonObject): boolean =>
+  /~[\da-f]{10}$/.test(id) || Object.entries(params).some(([name, value]) => id.endsWith(slugOf({ [name]: value })));
+
 /** Whether each wanted param has that value. The command line can only give text, so values are compared as text. */
-export const hasParams = (params: JsonObject, wanted: Record<string, unknown>): boolean =>
+export const hasParams = (params: Record<string, unknown>, wanted: Record<string, unknown>): boolean =>
   Object.entries(wanted).every(
     ([name, value]) => Object.hasOwn(params, name) && asText(params[name]) === asText(value),
   );

@@ -1,6 +1,6 @@
 import type { Comparison } from '../steps/comparison';
 import type { RunFailure, RunSummary } from '../steps/summary';
-import { missedAgainstBaseline, regressionOf, regressions } from './comparison-gates';
+import { missedAgainstBaseline, regressionOf, regressions, whyUnfinished } from './comparison-gates';
 import type { RunConfig } from './config';
 import { missedGates } from './gates';
 
@@ -19,6 +19,7 @@ const OUTCOMES = {
   missed: { tone: 'bad', title: 'Missed a gate' },
   regressed: { tone: 'bad', title: 'Regressed' },
   notComparable: { tone: 'bad', title: 'Not comparable' },
+  refused: { tone: 'bad', title: 'Refused' },
   unfinished: { tone: 'open', title: 'Unfinished' },
   running: { tone: 'open', title: 'Running' },
   cancelled: { tone: 'open', title: 'Cancelled' },
@@ -44,8 +45,8 @@ export function verdictOf(summary: Omit<GatedSummary, 'passed'>): Verdict {
   const refusal = refusalOf(summary);
   if (refusal === undefined) return ofResults;
   const reasons = [...ofResults.reasons, `A later pass could not begin (${refusal.type}). ${refusal.message}`];
-  // The results stand, but a green mark would be taken for a verdict on the code that was refused.
-  return { ...ofResults, reasons, ...(ofResults.outcome === 'passed' && { tone: 'open', title: 'Passed earlier' }) };
+  // The results stand, but a pass would be taken for a verdict on the code that was refused.
+  return ofResults.outcome === 'passed' ? verdict('refused', reasons) : { ...ofResults, reasons };
 }
 
 /** Why a later pass could not begin. In a run that had failed, that has simply replaced the cause. */
@@ -78,7 +79,7 @@ export function verdictOfComparison(comparison: Comparison): Verdict {
     return { ...verdict('passed'), title: improved ? 'Improved' : 'No regression' };
   }
   const reasons = missedAgainstBaseline(comparison);
-  if (comparison.candidate.pending > 0) return verdict('unfinished', reasons);
+  if (whyUnfinished(comparison) !== undefined) return verdict('unfinished', reasons);
   return verdict(regressions(comparison).length > 0 ? 'regressed' : 'missed', reasons);
 }
 

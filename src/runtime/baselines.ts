@@ -5,10 +5,12 @@ import { pairRows } from '../analysis/pairing';
 import { invalidInput, isFailure } from '../common/errors';
 import type { Definition } from '../definitions/definition';
 import type { Evaluation } from '../definitions/evaluation';
+import { scorerFingerprints } from '../definitions/fingerprints';
 import { checkComparable, type ComparableRun, readerOf, type RunReader } from '../runs/reader';
 import { byRow } from '../runs/trials';
 import { type BaselineOutcome, gateOnBaseline } from '../runs/verdict';
-import { openBaselines, warnOfNoBaseline } from './open-baselines';
+import type { RunSummary } from '../steps/summary';
+import { droppedEvaluations, openBaselines, warnOfNoBaseline } from './open-baselines';
 import type { RunName } from './open-run';
 import type { Session } from './session';
 
@@ -18,6 +20,8 @@ export interface BaselineOptions extends CompareOptions {
    * `@latest:label=value`, a bundle's folder, a loaded bundle or a result of `evaluate`.
    */
   baseline?: string | ComparableRun | undefined;
+  /** @internal For `run`: whether it takes every evaluation of its files, or those that `--key` chose. */
+  evaluations?: 'all' | 'chosen';
 }
 
 /** A run with its verdict, and the rows in which it differs from its baseline. */
@@ -31,11 +35,13 @@ export class Baselines {
   private constructor(
     private readonly byRunId: Map<string, { key: string; base: RunReader }>,
     private readonly settings: Required<CompareOptions>,
+    /** The baseline's evaluations that the command should run and does not. */
+    readonly dropped: RunSummary[] = [],
   ) {}
 
   static async open(
     session: Session,
-    { baseline, alpha, minPaired }: BaselineOptions,
+    { baseline, alpha, minPaired, evaluations }: BaselineOptions,
     runs: RunName[],
   ): Promise<Baselines> {
     const settings = checkCompareOptions({ alpha, minPaired });
@@ -47,7 +53,7 @@ export class Baselines {
 
     const found =
       typeof baseline === 'string'
-        ? await openBaselines(session, baseline, runs)
+        ? await openBaselines(session, baseline, runs, { minPaired, areChosen: evaluations === 'chosen' })
         : new Map(runs.map((run) => [run, readerOf(checkComparable(baseline, 'baseline'))]));
     for (const run of runs) {
       const base = found.get(run);
@@ -55,7 +61,9 @@ export class Baselines {
       else if (base.name === run.id) throw invalidInput(`Run "${run.id}" cannot be its own baseline.`);
       else checkBaseline(base, undefined, settings.minPaired);
     }
-    return new Baselines(new Map([...found].map(([{ id, key }, base]) => [id, { key, base }])), settings);
+    const dropped =
+      evaluations === 'all' && typeof baseline === 'string' ? await droppedEvaluations(session, baseline, runs) : [];
+    return new Baselines(new Map([...found].map(([{ id, key }, base]) => [id, { key, base }])), settings, dropped);
   }
 
   /** Refuses a baseline that this definition does not fit: by its scorers at once, and by its rows when they are loaded. */
@@ -63,7 +71,8 @@ export class Baselines {
     const own = [...this.byRunId.values()].filter(({ key }) => key === definition.key);
     if (own.length === 0 || definition.kind === 'monitor') return definition;
     const { minPaired } = this.settings;
-    for (const { base } of own) checkBaseline(base, definition.scorers, minPaired);
+    const scoring = { scorers: definition.scorers, provenance: { fingerprints: scorerFingerprints(definition) } };
+    for (const { base } of own) checkBaseline(base, scoring, minPaired);
     const checkRowIds: Evaluation['checkRowIds'] = async (rows, runId) => {
       const base = this.byRunId.get(runId)?.base;
       if (base !== undefined) await pairRows(byRow(base.heads()), byRow(rows), minPaired);

@@ -6,11 +6,12 @@ import { evalsError } from '../common/errors';
 import { hashJson } from '../common/json';
 import { junit } from '../report/junit';
 import { leaderboardSection, markdown, runSection } from '../report/markdown';
-import { readerOf, type RunReader } from '../runs/reader';
+import { type RunReader, withoutRows } from '../runs/reader';
 import type { RunRecord } from '../runs/run';
-import type { RunSummary } from '../steps/summary';
+import type { RunFailure, RunSummary } from '../steps/summary';
 import { openStoredRun } from '../store/stored-run';
 import { type BaselineOptions, Baselines, type JudgedRun } from './baselines';
+import { markRefused, removeEarlierFiles } from './earlier-reports';
 import { bundleFolders, checkOutputFiles, INDEX, writeOutputFile } from './export-files';
 import { nameOfRun, type RunName, titleOf } from './open-run';
 import { emptySummary } from './run-ending';
@@ -55,6 +56,8 @@ const NO_RESULT = { type: 'Interrupted', message: 'It has no result. The output 
 export class Exports {
   private readonly runs: JudgedRun[] = [];
   private readonly boards: Leaderboard[] = [];
+  /** By folder: why it gets no new bundle. */
+  private readonly unwritten = new Map<string, RunFailure>();
 
   private constructor(
     private readonly session: Session,
@@ -70,7 +73,9 @@ export class Exports {
     const { report, junit, markdown } = options;
     const folders = report === undefined ? new Map<string, string>() : await bundleFolders(report, runs);
     await checkOutputFiles({ junit, markdown }, [...folders.values()]);
-    return new Exports(session, options, runs, folders, await Baselines.open(session, options, runs));
+    const baselines = await Baselines.open(session, options, runs);
+    await removeEarlierFiles([junit, markdown]);
+    return new Exports(session, options, runs, folders, baselines);
   }
 
   /** All of it for a run that is there already. It stores nothing, and refuses a baseline that does not fit. */
@@ -106,6 +111,8 @@ export class Exports {
   addRefused(summary: RunSummary): JudgedRun {
     const judged = { run: withoutRows(summary), changes: [] };
     this.runs.push(judged);
+    const folder = this.folders.get(summary.runId);
+    if (folder !== undefined) this.unwritten.set(folder, summary.failure ?? NO_RESULT);
     this.folders.delete(summary.runId);
     return judged;
   }
@@ -154,10 +161,13 @@ export class Exports {
 
   /** Writes the files that cover all runs. One that the command never finished is in them too, as failed. */
   async finish(): Promise<void> {
-    const { runs, options } = this;
-    if (runs.length === 0) return;
-    const added = new Set(runs.map(({ run }) => run.summary.runId));
+    const { options } = this;
+    if (this.runs.length === 0) return;
+    const added = new Set(this.runs.map(({ run }) => run.summary.runId));
     for (const name of this.planned) if (!added.has(name.id)) await this.addMissing(name);
+    for (const [folder, failure] of this.unwritten) await markRefused(folder, failure);
+    const dropped = this.baselines.dropped.map((summary) => ({ run: withoutRows(summary), changes: [] }));
+    const runs = [...dropped, ...this.runs];
     const names = new Map(this.planned.map((run) => [run.id, titleOf(run)]));
     if (options.junit !== undefined)
       await writeOutputFile(
@@ -193,11 +203,3 @@ const otherStore = ({ runId }: RunSummary): Error =>
     `Run "${runId}" has ended, but its rows are not in this command's store, so it can be neither compared nor exported. ` +
       `Set EVALS_DATABASE_URL to the workers' store, and run "temporal-evals retry ${runId}" with the same options.`,
   );
-
-/** A run that ended before it was recorded, or whose store is out of reach. */
-const withoutRows = (summary: RunSummary): RunReader =>
-  readerOf({
-    summary,
-    config: { key: summary.key, params: {}, generation: {}, scorers: [] },
-    async *rows() {},
-  });

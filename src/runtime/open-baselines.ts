@@ -5,19 +5,23 @@ import { listIds, oneLine } from '../common/text';
 import { warn } from '../common/warn';
 import type { RunReader } from '../runs/reader';
 import { hasParams } from '../runs/variants';
-import { findBaseline, withKey } from '../store/find-run';
+import type { RunSummary } from '../steps/summary';
+import { findBaseline, noteBaselineUse, withKey } from '../store/find-run';
 import { openToCompare } from '../store/stored-run';
 import { keysIn, loadVariants, namesFolder, openRecord, type RunName, titleOf, variantsIn } from './open-run';
+import { emptySummary } from './run-ending';
 import type { Session } from './session';
 
 /**
  * Finds each candidate's baseline, by key and by variant. One run serves the candidates of a single key, whatever its
- * own key. Of several candidates some may have none, as a new one does; with none at all, the reference is wrong.
+ * own key. Of several candidates some may have none, as a new one does. With none at all the reference is wrong, unless
+ * `--key` chose them: a shard may hold only new evaluations.
  */
 export async function openBaselines(
   session: Session,
   reference: string,
   candidates: RunName[],
+  { minPaired, areChosen = false }: { minPaired?: number; areChosen?: boolean } = {},
 ): Promise<Map<RunName, RunReader>> {
   const keys = new Set(candidates.map(({ key }) => key));
   const isFolder = await namesFolder(session, reference);
@@ -27,29 +31,67 @@ export async function openBaselines(
     try {
       const base = await (isFolder
         ? openInFolder(session, reference, candidate)
-        : openInStore(session, reference, candidate));
+        : openInStore(session, reference, candidate, minPaired));
       if (keys.size === 1 || base.summary.key === candidate.key) baselines.set(candidate, base);
     } catch (error) {
       if (!isFailure(error, 'RunNotFound')) throw error;
       missing ??= error;
     }
   }
-  if (baselines.size > 0) return baselines;
+  if (baselines.size > 0 || (areChosen && isFolder && keysIn(reference).length > 0)) return baselines;
   throw missing ?? evalsError('RunNotFound', `The baseline ${reference} is a run of none of ${[...keys].join(', ')}.`);
 }
 
 export const warnOfNoBaseline = (candidate: RunName): void =>
   warn(`the baseline has no run of "${oneLine(titleOf(candidate), 200)}", so its own gates apply.`);
 
+/** The evaluations in a folder of baselines that no candidate is a run of, each as a run that failed. */
+export async function droppedEvaluations(
+  session: Session,
+  reference: string,
+  candidates: RunName[],
+): Promise<RunSummary[]> {
+  const keys = keysIn(reference).filter((key) => !candidates.some((candidate) => candidate.key === key));
+  if (keys.length === 0 || !(await namesFolder(session, reference))) return [];
+  return keys.map((key) => dropped(key, join(reference, key), 'To check only some evaluations, name each with --key.'));
+}
+
+/** Like {@link droppedEvaluations}, for the variants of the evaluations of which the candidates have others. */
+export function droppedVariants(dir: string, candidates: RunName[]): RunSummary[] {
+  const variants = candidates.filter(({ variant }) => variant !== undefined);
+  return [...new Set(variants.map(({ key }) => key))].flatMap((key) => {
+    const own = keysIn(dir).length > 0 ? join(dir, key) : dir;
+    return variantsIn(own)
+      .filter((slug) => !variants.some((other) => other.key === key && other.variant?.slug === slug))
+      .map((slug) =>
+        dropped(`${key} (${slug})`, join(own, slug), "To check only one variant, name that one's folder."),
+      );
+  });
+}
+
+const dropped = (title: string, folder: string, howToChoose: string): RunSummary =>
+  emptySummary('', title, 'failed', {
+    type: 'NotRun',
+    message: `The baseline has "${title}", and it was not run. If it is retired, delete ${folder} from the baseline. ${howToChoose}`,
+  });
+
 async function openInStore(
   session: Session,
   reference: string,
-  { key, id, input, variant }: RunName,
+  { key, id, input, variant, run }: RunName,
+  minPaired?: number,
 ): Promise<RunReader> {
+  const store = await session.store();
   const limit = input !== undefined && 'limit' in input ? input.limit : undefined;
-  const record = await findBaseline(await session.store(), withKey(reference, key), id, limit, variant?.params);
+  const ownParams = run?.config.params ?? givenParams(input);
+  const needs = { limit, params: variant?.params, ownParams, minPaired };
+  const record = await findBaseline(store, withKey(reference, key), id, needs);
+  await noteBaselineUse(store, record);
   return openRecord(session, record, openToCompare);
 }
+
+const givenParams = (input: RunName['input']): Record<string, unknown> =>
+  (input !== undefined && 'params' in input ? input.params : undefined) ?? {};
 
 async function openInFolder(session: Session, dir: string, candidate: RunName): Promise<RunReader> {
   const keys = keysIn(dir);
@@ -66,8 +108,8 @@ async function openInFolder(session: Session, dir: string, candidate: RunName): 
 /** A variant that is run or retried alone does not know its folder, which is the only one with its params. */
 async function findByParams(session: Session, dir: string, { id, run, input }: RunName): Promise<string | undefined> {
   const record = run === undefined && session.hasStore() ? await (await session.store()).runs.find(id) : undefined;
-  const wanted = (run ?? record?.spec)?.config.params ?? (input !== undefined && 'params' in input ? input.params : {});
-  const fitting = (await loadVariants(dir)).filter((other) => hasParams(other.run.config.params, wanted ?? {}));
+  const wanted = (run ?? record?.spec)?.config.params ?? givenParams(input);
+  const fitting = (await loadVariants(dir)).filter((other) => hasParams(other.run.config.params, wanted));
   return fitting.length === 1 ? fitting[0]?.variant?.slug : undefined;
 }
 

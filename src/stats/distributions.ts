@@ -19,12 +19,3 @@ export function normalTails(z: number): number {
   const many = 1e9;
   return tails > 1e-10 ? tails : jStat.ibeta(many / (many + z * z), many / 2, 0.5);
 }
-
-/** The chance that Student's t is at least this far from 0, on either side. */
-export function tTails(t: number, degreesOfFreedom: number): number {
-  const square = t * t;
-  // Of the function's two forms, this takes the one that converges and keeps its digits.
-  return square > 1
-    ? jStat.ibeta(degreesOfFreedom / (degreesOfFreedom + square), degreesOfFreedom / 2, 0.5)
-    : 1 - jStat.ibeta(square / (degreesOfFreedom + square), 0.5, degreesOfFreedom / 2);
-}

@@ -10,6 +10,7 @@ export class ScoreDistribution {
   private size = 0;
   private ones = 0;
   private binary = true;
+  private hasNegatives = false;
   // Welford's method, which keeps its digits where a sum of squares would cancel.
   private runningMean = 0;
   private squaredDeviations = 0;
@@ -17,6 +18,7 @@ export class ScoreDistribution {
   add(value: number): void {
     if (!Number.isFinite(value)) throw new RangeError(`A score must be a finite number (got ${value})`);
     this.size++;
+    this.hasNegatives ||= value < 0;
     if (value === 1) this.ones++;
     else if (value !== 0) this.binary = false;
     const deviation = value - this.runningMean;
@@ -43,12 +45,18 @@ export class ScoreDistribution {
     return kind === 'score' && this.binary && this.size > 0 ? wilson(this.ones, this.size) : this.tInterval(kind);
   }
 
-  /** Mean ± t × standard error with n − 1 degrees of freedom. It needs 2 values and, for a score, is clamped to 0..1. */
+  /**
+   * Mean ± t × standard error with n − 1 degrees of freedom, from 2 values on. A score's stays within 0 and 1. A metric
+   * with no value under 0 is taken to be an amount, such as a cost, so its interval stops at 0.
+   */
   tInterval(kind: 'score' | 'metric'): Interval | null {
     const interval = tInterval(this.mean ?? 0, this.standardError, this.size);
-    return interval && kind === 'score' ? [Math.max(0, interval[0]), Math.min(1, interval[1])] : interval;
+    return within(interval, this.hasNegatives ? -Infinity : 0, kind === 'score' ? 1 : Infinity);
   }
 }
+
+export const within = (interval: Interval | null, least: number, most: number): Interval | null =>
+  interval && [Math.max(least, interval[0]), Math.min(most, interval[1])];
 
 /** Mean ± t × standard error, where t is the 97.5th percentile of Student's t with count − 1 degrees of freedom. */
 export function tInterval(mean: number, standardError: number | null, count: number): Interval | null {

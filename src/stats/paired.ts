@@ -1,8 +1,6 @@
-import { tTails } from './distributions';
-import { tInterval, ScoreDistribution, type Interval } from './interval';
+import { normalTails } from './distributions';
+import { type Interval, ScoreDistribution, tInterval, within } from './interval';
 import { mcnemar } from './mcnemar';
-import { NumberList } from './number-list';
-import { wilcoxon } from './wilcoxon';
 
 export interface PairedComparison {
   pairs: number;
@@ -13,35 +11,52 @@ export interface PairedComparison {
   /** Pairs in which the candidate is higher. */
   higher: number;
   lower: number;
-  test: 'mcnemar' | 'wilcoxon' | 'paired-t';
+  test: 'mcnemar' | 'sign-flip';
   /** Two-sided; 1 when no pair differs. */
   p: number;
-  /**
-   * The way that the test's evidence points: 1 for a higher candidate, -1 for a lower one. Under Wilcoxon's test
-   * it can oppose `delta`, when many pairs move a little one way and a few move far the other way.
-   */
-  shift: -1 | 0 | 1;
 }
 
-/** Values this close, relative to the largest one, differ by rounding alone, as 0.1 + 0.2 and 0.3 do. */
+/** Values this close, relative to their size, differ by rounding alone, as 0.1 + 0.2 and 0.3 do. */
 const ROUNDING = 1e-13;
+/** The same for sums, in which rounding adds up. */
+const ROUNDING_OF_SUMS = 1e-10;
+/** Up to so many differences, every choice of signs is counted. */
+const MAX_EXACT = 20;
 
-/** Two runs' values for the same rows. Of each pair it keeps only the difference, and only if there is one. */
+/** Two runs' values for the same rows, in constant memory. */
 export class PairedSample {
-  private pairs = 0;
-  private readonly sums = { base: 0, candidate: 0 };
-  private largest = 0;
-  private isBinary = true;
-  private readonly differences = new NumberList();
+  private readonly sums = { base: 0, candidate: 0, differences: 0, squares: 0 };
+  private readonly spread = new ScoreDistribution();
+  private higher = 0;
+  private lower = 0;
+  /** Of the differences that are not 0. */
+  private readonly sizes = { first: [] as number[], least: Infinity, most: 0 };
+
+  /** @param kind A score lies between 0 and 1, which bounds its change and sets the scale of its rounding. */
+  constructor(private readonly kind: 'score' | 'metric' = 'metric') {}
+
+  get pairs(): number {
+    return this.spread.count;
+  }
 
   add(base: number, candidate: number): void {
-    this.largest = Math.max(this.largest, Math.abs(base), Math.abs(candidate));
-    if (!Number.isFinite(this.largest)) throw new RangeError('Paired values must be finite numbers');
-    this.pairs++;
-    this.sums.base += base;
-    this.sums.candidate += candidate;
-    this.isBinary &&= (base === 0 || base === 1) && (candidate === 0 || candidate === 1);
-    if (candidate !== base) this.differences.push(candidate - base);
+    const { sums, sizes } = this;
+    const scale = Math.max(Math.abs(base), Math.abs(candidate), this.kind === 'score' ? 1 : 0);
+    if (!Number.isFinite(scale)) throw new RangeError('Paired values must be finite numbers');
+    const size = Math.abs(candidate - base);
+    const difference = size <= ROUNDING * scale ? 0 : candidate - base;
+    sums.base += base;
+    sums.candidate += candidate;
+    this.spread.add(difference);
+    if (difference === 0) return;
+
+    if (difference > 0) this.higher++;
+    else this.lower++;
+    sums.differences += difference;
+    sums.squares += difference ** 2;
+    sizes.least = Math.min(sizes.least, size);
+    sizes.most = Math.max(sizes.most, size);
+    if (sizes.first.length < MAX_EXACT) sizes.first.push(size);
   }
 
   /** Null with no pairs. */
@@ -50,42 +65,42 @@ export class PairedSample {
   }
 
   /**
-   * Values that are all 0 or 1 get the exact McNemar test, and any others Wilcoxon's signed-rank test.
-   *
-   * @param areMeans Whether either run's values are means of trials. They get the paired t test, because their
-   * differences are skewed when the numbers of trials differ, which Wilcoxon's test takes for a change.
+   * The paired sign-flip test on the mean. With no real change a difference is as likely to have either sign, so p is
+   * the share of all choices of signs whose sum is at least as far from 0 as the observed one. For differences of one
+   * size that is the exact McNemar test. Too many others to count take z = Σd / √Σd².
    */
-  compare(areMeans = false): PairedComparison {
-    const { pairs } = this;
-    const { values: differences } = this.differences;
-    const tolerance = ROUNDING * this.largest;
-    const denoise = (value: number): number => (Math.abs(value) <= tolerance ? 0 : value);
-    const spread = new ScoreDistribution();
-    let total = 0;
-    let higher = 0;
-    let lower = 0;
-    for (let position = 0; position < pairs; position++) {
-      const difference = denoise(differences[position] ?? 0);
-      spread.add(difference);
-      total += difference;
-      if (difference > 0) higher++;
-      if (difference < 0) lower++;
-    }
+  compare(): PairedComparison {
+    const { pairs, higher, lower, sums, sizes } = this;
+    const tolerance = ROUNDING_OF_SUMS * sizes.most;
+    const total = Math.abs(sums.differences) <= tolerance ? 0 : sums.differences;
+    const delta = pairs === 0 ? 0 : total / pairs;
+    const interval = tInterval(delta, this.spread.standardError, pairs);
+    const figures = { pairs, delta, ci95: this.kind === 'score' ? within(interval, -1, 1) : interval, higher, lower };
 
-    const delta = pairs === 0 ? 0 : denoise(total) / pairs;
-    const test = areMeans ? 'paired-t' : this.isBinary ? 'mcnemar' : 'wilcoxon';
-    const { statistic, p } = {
-      mcnemar: () => ({ statistic: higher - lower, p: mcnemar(higher, lower) }),
-      wilcoxon: () => wilcoxon(differences, tolerance),
-      'paired-t': () => ({ statistic: delta, p: pairedT(delta, denoise(spread.standardError ?? 0), pairs) }),
-    }[test]();
-    const ci95 = tInterval(delta, spread.standardError, pairs);
-    return { pairs, delta, ci95, higher, lower, test, p, shift: Math.sign(statistic) as -1 | 0 | 1 };
+    if (sizes.most - sizes.least <= tolerance) return { ...figures, test: 'mcnemar', p: mcnemar(higher, lower) };
+    const p =
+      higher + lower <= MAX_EXACT || total === 0
+        ? shareOfSumsBeyond(sizes.first, Math.abs(total) - tolerance)
+        : normalTails(total / Math.sqrt(sums.squares));
+    return { ...figures, test: 'sign-flip', p };
   }
 }
 
-function pairedT(delta: number, standardError: number, pairs: number): number {
-  if (delta === 0) return 1;
-  // When all pairs differ alike, t would call even two of them certain. By chance they all go one way this often.
-  return standardError === 0 ? 2 / 2 ** pairs : tTails(delta / standardError, pairs - 1);
+/** Joins the sums of two halves, which takes 2 × 2¹⁰ sums in place of 2²⁰: a leaderboard makes thousands of tests. */
+function shareOfSumsBeyond(sizes: number[], distance: number): number {
+  if (distance <= 0) return 1;
+  const half = Math.floor(sizes.length / 2);
+  const [left, right] = [signedSums(sizes.slice(0, half)), signedSums(sizes.slice(half))];
+  let above = 0;
+  let short = right.length;
+  for (const sum of left) {
+    while (short > 0 && sum + (right[short - 1] ?? 0) >= distance) short--;
+    above += right.length - short;
+  }
+  // As many sums lie as far below 0.
+  return (2 * above) / 2 ** sizes.length;
 }
+
+/** The sum for each choice of signs, in ascending order. */
+const signedSums = (sizes: number[]): Float64Array =>
+  Float64Array.from(sizes.reduce((sums, size) => sums.flatMap((sum) => [sum - size, sum + size]), [0])).sort();

@@ -47,7 +47,7 @@ export const meanOf = (values: readonly number[]): number =>
 /** The chances that any, and that all, of k trials of a row pass, for each k from 1, as means over rows. */
 export class PassChances {
   /** How many rows had `[trials][passes]`. */
-  private readonly rows: number[][] = [];
+  private readonly rows: (number | undefined)[][] = [];
 
   add(trials: number, passes: number, rows = 1): void {
     const byPasses = (this.rows[trials] ??= []);
@@ -64,14 +64,19 @@ export class PassChances {
     return this.meanOverRows(k, (trials, passes) => chanceAllAmong(passes, trials, k));
   }
 
-  /** A row with fewer than k trials says nothing of k. */
+  /**
+   * Every k is of the same rows: those with any trial that counts. So there is no figure for a k that one of them has
+   * too few trials for, since leaving that row out could make pass@k fall as k grows.
+   */
   private meanOverRows(k: number, chance: (trials: number, passes: number) => number): number | null {
     let [sum, count] = [0, 0];
-    for (let trials = k; trials < this.rows.length; trials++) {
-      this.rows[trials]?.forEach((rows, passes) => {
+    for (let trials = 1; trials < this.rows.length; trials++) {
+      for (const [passes, rows = 0] of this.rows[trials]?.entries() ?? []) {
+        if (rows === 0) continue;
+        if (trials < k) return null;
         sum += rows * chance(trials, passes);
         count += rows;
-      });
+      }
     }
     return count === 0 ? null : sum / count;
   }

@@ -17,14 +17,28 @@ export const scorerComparison = z.object({
   ci95: z.tuple([z.number(), z.number()]).nullable().describe('The paired t interval of `delta`.'),
   better: count.describe('For a metric with no direction, the pairs that rose.'),
   worse: count,
-  test: z.enum(['mcnemar', 'wilcoxon', 'paired-t']),
+  test: z
+    .enum(['mcnemar', 'sign-flip', 'wilcoxon', 'paired-t'])
+    .describe('The last two are only in stored comparisons of earlier releases.'),
   p: z.number(),
   adjustedP: z.number().describe("After Holm's correction."),
   verdict: z.enum(['improved', 'regressed', 'unchanged']),
+  onlyBase: count.optional().describe('Pairs that only the baseline scored. The candidate counts as 0 in them.'),
+  onlyCandidate: count.optional().describe('Pairs that only the candidate scored.'),
+  decidedBy: z
+    .object({ of: z.enum(['passes', 'shared']), better: count, worse: count, adjustedP: z.number() })
+    .optional()
+    .describe('Set when another test gave the verdict: that of whether rows pass, or of the rows that both scored.'),
 });
 export type ScorerComparison = z.infer<typeof scorerComparison>;
 
-const comparedRun = z.object({ runId: z.string(), key: z.string(), rows: count, pending: count });
+const comparedRun = z.object({
+  runId: z.string(),
+  key: z.string(),
+  rows: count,
+  pending: count,
+  refusal: z.string().optional().describe('Why a later pass of it could not begin.'),
+});
 const ids = z.array(z.string());
 
 export const comparison = z.object({
@@ -40,7 +54,7 @@ export const comparison = z.object({
   scorers: z.array(scorerComparison),
   correctedTests: count
     .optional()
-    .describe("With several candidates: how many tests of scorers Holm's correction covers, those of the others too."),
+    .describe("How many tests of scorers Holm's correction covers, with those of any other candidates."),
   notCompared: z.array(z.string()).describe('Scorers that are new, and metrics that are new, gone or changed.'),
   unpaired: z
     .object({ base: count, candidate: count, baseIds: ids, candidateIds: ids })
@@ -49,13 +63,12 @@ export const comparison = z.object({
     .object({ worse: count, better: count, worseIds: ids, betterIds: ids })
     .describe('Rows that stopped passing a scorer, and other rows that began to pass one.'),
   newRows: z
-    .object({ rows: rowCounts, scorers: z.array(scorerSummary), failedIds: ids })
+    .object({ rows: rowCounts, scorers: z.array(scorerSummary), failedIds: ids, unscored: count.optional() })
     .optional()
-    .describe('How the rows did that only the candidate has. `minPassRate` is set where a gate applies to them.'),
-  edited: z
-    .array(z.string())
-    .optional()
-    .describe('Scorers and tools that differ between the runs although no version says so.'),
+    .describe(
+      'How the rows did that only the candidate has, and the `unscored` ones that the baseline has no score for. `minPassRate` is set where a gate applies to them.',
+    ),
+  edited: z.array(z.string()).optional().describe('Which of `tools` and `maxTurns` differ between the runs.'),
 });
 export type Comparison = z.infer<typeof comparison>;
 

@@ -1,9 +1,12 @@
 import { evalsError, isFailure } from '../common/errors';
 import type { JsonObject } from '../common/json';
-import { oneLine, pairsText } from '../common/text';
+import { listIds, oneLine, pairsText } from '../common/text';
+import { warn } from '../common/warn';
 import { isLoaded, type RunRecord } from '../runs/run';
-import { hasParams } from '../runs/variants';
+import { hasParams, isVariantId } from '../runs/variants';
+import { comparisonOptions } from '../steps/comparison';
 import type { Store } from './store';
+import { summarizeQuickly } from './stored-run';
 
 /** Finds a run by its id, as `KEY@latest`, or as `KEY@latest:name=value` for a label or else a param. */
 export const findRun = (store: Store, reference: string): Promise<RunRecord> => find(store, reference, 'run');
@@ -15,42 +18,74 @@ export const findEndedRun = (store: Store, reference: string, key: string): Prom
 export const withKey = (reference: string, key: string): string =>
   reference.startsWith('@latest') ? key + reference : reference;
 
+export interface BaselineNeeds {
+  /** The candidate's, if the store does not have that run yet. */
+  limit?: number;
+  /** The variant's params, which the latest must have too, but for one that the reference names. */
+  params?: JsonObject;
+  /** For a candidate that is no variant and is not in the store: those of its params that are known. */
+  ownParams?: Record<string, unknown>;
+  minPaired?: number;
+}
+
 /**
  * Like {@link findRun}, but the latest is a completed run other than the candidate, which would only equal itself.
- * It was made with no choice of rows, and with the candidate's limit or, failing that, with none.
- *
- * @param givenLimit The candidate's, if the store does not have that run yet.
- * @param variant The params that the latest must have too, but for one that the reference names.
+ * It was made with no choice of rows, with the candidate's limit or else with none, and scored enough of its rows.
  */
 export async function findBaseline(
   store: Store,
   reference: string,
   candidateId?: string,
-  givenLimit?: number,
-  variant: JsonObject = {},
+  { limit: givenLimit, params: variant, ownParams = {}, minPaired }: BaselineNeeds = {},
 ): Promise<RunRecord> {
   const { name } = parseLatest(reference);
-  const params = Object.fromEntries(Object.entries(variant).filter(([other]) => other !== name));
+  const params = Object.fromEntries(Object.entries(variant ?? {}).filter(([other]) => other !== name));
   const candidate = candidateId === undefined ? undefined : await store.runs.find(candidateId);
   const limit = candidate?.spec.limit ?? givenLimit;
-  const fitsWith = (wantedLimit?: number) => (run: RunRecord) =>
-    run.status === 'completed' &&
-    run.id !== candidateId &&
-    run.spec.choice === undefined &&
-    run.spec.limit === wantedLimit &&
-    ranWith(run, params);
+  // Which variant of a matrix is the latest is chance, so one serves only if it is asked for.
+  const isStrayVariant = ({ id, spec: { config, givenParams } }: RunRecord): boolean =>
+    variant === undefined &&
+    isVariantId(id, config.params) &&
+    !(name !== undefined && Object.hasOwn(config.params, name)) &&
+    !hasParams(candidate?.spec.config.params ?? ownParams, givenParams);
+  const passedOver: string[] = [];
+  const fitsWith = (wantedLimit?: number) => async (run: RunRecord) => {
+    const { id, status, spec } = run;
+    if (status !== 'completed' || id === candidateId || spec.choice !== undefined) return false;
+    if (spec.limit !== wantedLimit || !ranWith(run, params) || isStrayVariant(run)) return false;
+    if (await scoredEnough(store, run, minPaired)) return true;
+    passedOver.push(id);
+    return false;
+  };
 
   const ofVariant = Object.keys(params).length === 0 ? '' : ` (${oneLine(pairsText(params), 200)})`;
   const wanted = `${candidateId === undefined ? '' : 'other '}completed run${ofVariant}`;
   const findWhole = () => find(store, reference, wanted, fitsWith(undefined), SKIPPED_RUNS);
-  if (limit === undefined) return findWhole();
-  return find(store, reference, wanted, fitsWith(limit)).catch((error: unknown) => {
-    if (isFailure(error, 'RunNotFound')) return findWhole();
-    throw error;
-  });
+  try {
+    if (limit === undefined) return await findWhole();
+    return await find(store, reference, wanted, fitsWith(limit)).catch((error: unknown) => {
+      if (isFailure(error, 'RunNotFound')) return findWhole();
+      throw error;
+    });
+  } finally {
+    const ids = listIds(passedOver, 5, JSON.stringify);
+    if (ids !== '') warn(`${reference} passes over ${ids}, where too many rows are errors or pending (--min-paired).`);
+  }
 }
 
-const SKIPPED_RUNS = ' A run with a choice of rows or with another limit is a baseline only when named by its id.';
+const SKIPPED_RUNS =
+  ' A run with a choice of rows, with another limit or with many errors is a baseline only when named by its id, ' +
+  'and a variant with other params only when named as in @latest:model=small.';
+
+/** Whether enough of a run's rows have a result for `@latest` to take it as a baseline. */
+export async function scoredEnough(store: Store, run: RunRecord, minPaired?: number): Promise<boolean> {
+  const { total, error, pending } = (await summarizeQuickly(store, run)).rows;
+  return total === 0 || (total - error - pending) / total >= comparisonOptions.parse({ minPaired }).minPaired;
+}
+
+/** Lets `prune` spare the run. Whoever may only read the store can still compare. */
+export const noteBaselineUse = (store: Store, { id }: RunRecord): Promise<void> =>
+  store.baselineUses.set(id, Date.now()).catch(() => undefined);
 
 function parseLatest(reference: string): { key?: string; name?: string; value?: string } {
   const [, key, name, value] = /^([^@]+)@latest(?::([^=]+)=(.*))?$/s.exec(reference) ?? [];
@@ -68,7 +103,7 @@ async function find(
   store: Store,
   reference: string,
   wanted: string,
-  accept?: (run: RunRecord) => boolean,
+  accept?: (run: RunRecord) => boolean | Promise<boolean>,
   advice = '',
 ): Promise<RunRecord> {
   const byId = await store.runs.find(reference);
@@ -86,7 +121,7 @@ async function find(
     );
   }
   for await (const run of store.runs.list({ key })) {
-    if ((name === undefined || hasValue(run, name, value)) && (accept?.(run) ?? true)) return run;
+    if ((name === undefined || hasValue(run, name, value)) && ((await accept?.(run)) ?? true)) return run;
   }
   const labelled = name === undefined ? '' : ` with the label or param ${name}=${value ?? ''}`;
   throw evalsError(

@@ -5,6 +5,7 @@ import type { Database } from './database';
 export const NOTE_OWNERS = {
   owners: 'owners',
   stepErrors: 'step-errors',
+  baselineUses: 'baseline-uses',
   backend: (runId: string) => `backend:${runId}`,
 };
 

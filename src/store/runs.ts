@@ -219,6 +219,7 @@ export class RunStore {
       for (const notes of [
         { owner: NOTE_OWNERS.backend(id) },
         { owner: NOTE_OWNERS.owners, name: id },
+        { owner: NOTE_OWNERS.baselineUses, name: id },
         { owner: NOTE_OWNERS.stepErrors, name: spec.workflowId },
       ]) {
         await transaction

@@ -53,6 +53,8 @@ export class Store {
   readonly owners;
   /** By workflow id: the full text of the last failure of a step, which history may not hold. */
   readonly stepErrors;
+  /** By run id: when it last served as a baseline. */
+  readonly baselineUses;
 
   constructor(
     private readonly db: Database,
@@ -79,6 +81,7 @@ export class Store {
     this.commands = new Notes<CommandLease>(db, namespace, 'commands');
     this.owners = new Notes<string>(db, namespace, NOTE_OWNERS.owners);
     this.stepErrors = new Notes<{ type: string; message: string }>(db, namespace, NOTE_OWNERS.stepErrors);
+    this.baselineUses = new Notes<number>(db, namespace, NOTE_OWNERS.baselineUses);
   }
 
   static async open(namespace: string, location = defaultStoreLocation()): Promise<Store> {

@@ -123,3 +123,15 @@ test.each([[[1, 1]], [[0, 0]], [[0, 3]], [[0.446, 0.974]], [[0.00001, 40]], [[2e
     }
   },
 );
+
+test('a run that an edited scorer scored is not ranked', async () => {
+  const scoredBy = (hash, score) =>
+    storedRun(repeated([10, score]), { spec: { provenance: { fingerprints: { 'scorer right': hash } } } });
+  const { lines } = await rankRuns([await scoredBy('a', 0), await scoredBy('b', 1)]);
+  expect(lines.map(({ unranked }) => unranked)).toEqual([undefined, 'another function scored "right" in it']);
+});
+
+test('skipping the hard rows does not make a run the best', async () => {
+  const runs = [await storedRun(repeated([20, 1], [10, 0.5])), await storedRun(repeated([20, 1], [10, 'skipped']))];
+  expect((await rankRuns(runs)).lines.map(({ figures }) => figures[0].place)).toEqual(['best', 'behind']);
+});

@@ -64,8 +64,8 @@ test('variants fail alone, continue under one id, and are exported and compared 
   ];
   expect(outcomes(third.json.map(({ comparison }) => comparison))).toEqual([...expected, undefined]);
   const folderWise = await call(['compare', 'base', 'next', '--json']);
-  expect(outcomes(folderWise.json)).toEqual(expected.toReversed());
-  expect(folderWise.stderr).toMatch(/no candidate for \S+model=locked\.\n/);
+  expect(outcomes(folderWise.json.filter(({ base }) => base))).toEqual(expected.toReversed());
+  expect(folderWise.stderr).toContain('The baseline has "qa (model=locked)", and it was not run');
 
   const runs = ['base/qa/model=good', 'qa@latest:model=new', 'qa@latest:model=good'];
   const all = await call(['compare', ...runs, '--html', 'all.html']);

@@ -40,8 +40,8 @@ test.concurrent.each(
 });
 
 test.concurrent("5 of 5 falling to 0 fails, and that verdict is every command's until a later pass", async () => {
-  const options = (check) =>
-    `dataset: () => (note('dataset'), rows), task: () => 'x', scorers: [scorer('right', () => ${check})]`;
+  const options = (output) =>
+    `dataset: () => (note('dataset'), rows), task: () => '${output}', scorers: [scorer('right', ({ output }) => output === 'true')]`;
   const { call, folder, write } = project({ 'a.ts': file(options('true')) });
   await call(['run', 'a.ts', '--report', 'main']);
   rmSync(join(folder, 'notes'));
@@ -49,11 +49,8 @@ test.concurrent("5 of 5 falling to 0 fails, and that verdict is every command's 
   write('a.ts', file(options('false')));
   const run = await call('run a.ts --baseline main --param a=1 --param a=2 --markdown m.md --json'.split(' '));
   const [{ runId, ...summary }] = run.json;
-  expect([run.code, summary]).toMatchObject([
-    1,
-    { passed: false, comparison: { passed: false, edited: ['scorer right'] } },
-  ]);
-  expect(run.stderr).toMatch(/"a" is given twice.*no version says so: scorer right/s);
+  expect([run.code, summary]).toMatchObject([1, { passed: false, comparison: { passed: false } }]);
+  expect(run.stderr).toMatch(/"a" is given twice/);
   expect(read(folder, 'm.md')).toContain('too few pairs (5) for any change to be significant');
   expect(read(folder, 'notes')).toBe('dataset\n');
 
@@ -135,9 +132,11 @@ test.concurrent('a refused dataset is recorded and retried, and a refused pass o
   write('a.ts', file(`${options}, version: 2`));
   await call(['retry', 'qa@latest']);
   const shown = await call(['show', 'qa@latest', '--markdown', 'm.md']);
-  expect(shown.stdout).toMatch(/\n\nPassed earlier\.\n✗ A later pass could not begin/);
-  expect(read(folder, 'm.md')).toMatch(/^### ⏸️ .*: passed earlier\n\n- .*Changed: version/);
-  expect((await call(['list'])).stdout).toContain('completed, passed earlier');
+  expect(shown.stdout).toMatch(/\n\n✗ A later pass could not begin/);
+  expect(read(folder, 'm.md')).toMatch(/^### ❌ .*: refused\n\n- .*Changed: version/);
+  expect((await call(['list'])).stdout).toContain('completed, refused');
+  for (const command of ['list', 'show qa@latest'])
+    expect((await call([...command.split(' '), '--json'])).json).toMatchObject([{ passed: false }]);
 });
 
 test.concurrent('of two commands that start one id together, one is refused', async () => {

@@ -72,8 +72,21 @@ test("a bundle's failures are chosen, with a warning of those that the dataset h
 test('as a baseline, @latest skips a choice of rows and another limit', async () => {
   const specs = { three: { limit: 3 }, whole: {}, two: { limit: 2 }, chosen: { choice: { only: ['r0'] } } };
   for (const [id, spec] of Object.entries(specs)) await storedRun([1], { store, key: 'base', id, spec });
-  const baselines = [undefined, 3, 5].map((limit) => findBaseline(store, 'base@latest', 'new', limit));
+  const baselines = [undefined, 3, 5].map((limit) => findBaseline(store, 'base@latest', 'new', { limit }));
   expect(idsOf(await Promise.all(baselines))).toEqual(['whole', 'three', 'whole']);
   expect((await findBaseline(store, 'base@latest', 'two')).id).toBe('whole');
   expect((await findBaseline(store, 'chosen')).id).toBe('chosen');
+});
+
+test('as a baseline, @latest takes a variant only if it is named or has the same params', async () => {
+  const ran = (id, params) => storedRun([1], { store, key: 'varied', id, params, spec: { givenParams: params } });
+  await ran('plain', { model: 'old' });
+  for (const model of ['a', 'b']) await ran(`pick-model=${model}`, { model });
+  const found = [
+    findBaseline(store, 'varied@latest', 'new'),
+    findBaseline(store, 'varied@latest', 'pick-model=a'),
+    findBaseline(store, 'varied@latest', 'new', { ownParams: { model: 'a' } }),
+    findBaseline(store, 'varied@latest:model=b', 'new'),
+  ];
+  expect(idsOf(await Promise.all(found))).toEqual(['plain', 'plain', 'pick-model=a', 'pick-model=b']);
 });

@@ -55,7 +55,7 @@ describe('a bundle of version 1', () => {
     const location = await persist({ run: await loadBundle(dir), changes: [] }, dir);
     expect(location).toEqual({ outputDir: dir, dashboardPath: join(dir, 'report.html') });
     expect(await readWhole(dir)).toEqual(await readWhole(VERSION_1));
-    expect(await compare(VERSION_1, dir)).toMatchObject({ passed: true, paired: 4 });
+    expect(await compare(VERSION_1, dir)).toMatchObject({ paired: 4, flipped: { worse: 0, better: 0 } });
   });
 
   test('opens with a byte-order mark and Windows line ends, and says what became of its evidence', async () => {

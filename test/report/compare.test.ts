@@ -45,16 +45,59 @@ describe('verdicts', () => {
     ['a pending row', 'pending'],
   ])('%s counts as 0, so failing the hard rows does not look better', async (_, row) => {
     const { scorers } = await compareRows(repeated([8, 0.5], [8, 1]), repeated([8, row], [8, 1]));
-    expect(scorers).toMatchObject([{ pairs: 16, delta: -0.25, test: 'wilcoxon', verdict: 'regressed' }]);
+    expect(scorers).toMatchObject([{ pairs: 16, delta: -0.25, verdict: 'regressed' }]);
   });
 
-  test('a skipped row is left out and mentioned, but a scorer may not skip them all', async () => {
-    const comparison = await compareRows([1, 1, 'skipped'], ['skipped', 1, 0]);
-    expect(comparison.scorers).toMatchObject([{ pairs: 1, delta: 0 }]);
-    expect(comparisonText(comparison)).toContain('right leaves out 2 rows that it skipped');
-    await expect(compareRows([1, 1], ['skipped', 'skipped'])).rejects.toMatchObject(
-      refusal(/"right".*skipped every row/),
-    );
+  test('80 rows that rise a little do not hide 20 that fall to 0', async () => {
+    expect(await compareRows(repeated([100, 0.9]), repeated([80, 0.91], [20, 0]))).toMatchObject({
+      passed: false,
+      scorers: [{ test: 'sign-flip', better: 80, worse: 20, p: expect.closeTo(1.93e-5, 7), verdict: 'regressed' }],
+    });
+  });
+
+  test('rows that stop passing are a regression even where the mean rises', async () => {
+    const scorers = [{ threshold: 0.5 }];
+    const comparison = await compareRows(repeated([40, 0.55]), repeated([12, 0.45], [28, 0.9]), { scorers });
+    expect(comparison).toMatchObject({ passed: false, correctedTests: 2, scorers: [{ verdict: 'regressed' }] });
+    expect(comparisonText(comparison)).toContain('by whether rows pass, 12 worse and 0 better');
+  });
+
+  test('a row that both runs skip is left out and mentioned', async () => {
+    const comparison = await compareRows([1, 1, 'skipped'], [1, 1, 'skipped']);
+    expect(comparison).toMatchObject({ passed: true, scorers: [{ pairs: 2, delta: 0 }] });
+    expect(comparisonText(comparison)).toContain('right leaves out 1 row that it skipped');
+  });
+
+  test.each([39, 40])('a candidate that skips %i of 40 rows that the baseline scored has regressed', async (skips) => {
+    const comparison = await compareRows(repeated([40, 1]), repeated([skips, 'skipped'], [40 - skips, 1]));
+    expect(comparison).toMatchObject({ passed: false, scorers: [{ worse: skips, verdict: 'regressed' }] });
+    expect(comparisonText(comparison)).toContain(`counts as 0 in ${skips} rows where only the candidate has no score`);
+  });
+
+  test("the baseline's errors neither hide a fall in the other rows nor pass for an improvement", async () => {
+    const base = repeated([10, 'error'], [50, 1]);
+    expect(await compareRows(base, repeated([10, 1], [8, 0], [42, 1]))).toMatchObject({
+      passed: false,
+      scorers: [{ better: 10, worse: 8, verdict: 'regressed', decidedBy: { of: 'shared', better: 0, worse: 8 } }],
+    });
+    expect(await compareRows(base, repeated([60, 1]))).toMatchObject({
+      passed: true,
+      scorers: [{ verdict: 'unchanged' }],
+    });
+  });
+
+  test('rows that the baseline did not score are new, so a fall to 30% after 36 errors in 40 is no pass', async () => {
+    const base = repeated([4, 1], [36, { error: 'Down.' }]);
+    const comparison = await compareRows(base, repeated([12, 1], [28, 0]));
+    expect(comparison).toMatchObject({ passed: false, newRows: { unscored: 36, rows: { failed: 28 } } });
+    expect(verdictOfComparison(comparison).reasons).toEqual([
+      expect.stringContaining('36 rows that the baseline did not score'),
+    ]);
+    expect((await compareRows(base, repeated([40, 1]))).passed).toBe(true);
+  });
+
+  test('the interval of a change in a score stays within -1 and 1', async () => {
+    expect((await compareRows([1, 0, 1], [0, 1, 0])).scorers[0].ci95).toEqual([-1, 1]);
   });
 
   test.each([
@@ -203,7 +246,7 @@ test.each([
   [{}, undefined],
   [{ maxTurns: 3 }, ['maxTurns']],
   [{ find: () => 'lost' }, ['tools']],
-])('a candidate that differs in %p is warned of for %j', async (change, edited) => {
+])('a candidate that differs in %p has a note of %j', async (change, edited) => {
   const model = openaiCompatible({ baseUrl: 'http://127.0.0.1:1', model: 'm' });
   function runWith({ maxTurns, find = () => 'found' }) {
     const tools = { find: { description: 'Finds it.', schema: { type: 'object' }, execute: find } };

@@ -1,7 +1,9 @@
 import { readFileSync } from 'node:fs';
 import { expect, test } from '@jest/globals';
 import { compare } from '../../src';
+import { compareRuns } from '../../src/analysis/compare-runs';
 import { comparisonNotes } from '../../src/report/comparison-wording';
+import { seededRandom } from '../support/random';
 import { describeWithSamples, samplePath } from '../support/shared';
 import { storedRun } from '../support/stored-runs';
 
@@ -31,24 +33,54 @@ describeWithSamples('τ-bench, 50 airline tasks in 4 trials', () => {
   test('does not differ from itself', async () => {
     const [{ test, delta, ci95, p, verdict }] = (await compare(await runOf(0, 1), await runOf(2, 3))).scorers;
     expect([test, verdict, delta, ...ci95, p]).toEqual([
-      'paired-t',
+      'sign-flip',
       'unchanged',
-      ...near(-0.02, -0.110602, 0.070602, 0.659279),
+      ...near(-0.02, -0.110602, 0.070602, 0.825439),
     ]);
   });
 });
 
 test('an error and a pending trial do not pass, and a skipped one does not count', async () => {
-  const { summary } = await storedRun([1, 'error', 1, 'pending', 1, 'skipped'], { trials: 2 });
-  expect(summary.scorers[0]).toMatchObject({ passAt: near(2 / 3, 1), passAll: near(2 / 3, 0) });
+  const { summary } = await storedRun([1, 'error', 'skipped', 1, 'pending', 'skipped', 1, 1, 'skipped'], { trials: 3 });
+  expect(summary.scorers[0]).toMatchObject({
+    passAt: [...near(2 / 3, 1), null],
+    passAll: [...near(2 / 3, 1 / 3), null],
+  });
 });
 
-test('runs with different numbers of trials pair by row, with a caution when rows are few', async () => {
+test('pass@k never falls as k grows: there is none for a k that some row has too few scored trials for', async () => {
+  const { summary } = await storedRun(['skipped', 'skipped', 'skipped', 1, 1, 0, 0, 0], { trials: 4 });
+  expect(summary.scorers[0]).toMatchObject({ passAt: [0.625, null, null, null], passAll: [0.625, null, null, null] });
+});
+
+test('runs with different numbers of trials are compared on as many as both have', async () => {
   const comparison = await compare(await storedRun([1, 0, 1]), await storedRun([0, 0, 1, 1, 1, 1], { trials: 2 }));
   expect(comparison).toMatchObject({ paired: 3, flipped: { worse: 1, better: 1 }, scorers: [{ pairs: 3, delta: 0 }] });
-  expect(comparisonNotes(comparison, 5, String)).toContainEqual(
-    expect.stringContaining('1 trial of each row, and the candidate 2'),
-  );
+  expect(comparisonNotes(comparison, 5, String)).toContainEqual(expect.stringContaining('takes the first of each'));
+});
+
+test('one system with 1 trial against itself with 10 regresses at most as often as alpha', async () => {
+  const random = seededRandom(7);
+  const [one, ten] = [await storedRun(Array(20).fill(1)), await storedRun(Array(200).fill(1), { trials: 10 })];
+  async function drawnAnew(run) {
+    const heads = [];
+    for await (const head of run.heads()) heads.push(head);
+    return () => ({
+      ...run,
+      async *heads() {
+        yield* heads.map((head) => ({ ...head, scores: [{ status: 'scored', score: +(random() < 0.95) }] }));
+      },
+    });
+  }
+  const [base, candidate] = [await drawnAnew(one), await drawnAnew(ten)];
+  let [alarms, moved] = [0, 0];
+  for (let draw = 0; draw < 200; draw++) {
+    const [{ verdict, worse }] = (await compareRuns(base(), candidate())).comparison.scorers;
+    alarms += +(verdict === 'regressed');
+    moved += worse;
+  }
+  expect(moved).toBeGreaterThan(100);
+  expect(alarms).toBeLessThanOrEqual(10);
 });
 
 test.each([

@@ -91,7 +91,7 @@ test('@latest matches a param where the run has no such label, and a variant has
   ]);
   await expect(findRun(store, 'qa@latest:constructor=x')).rejects.toThrow('with the label or param constructor=x');
 
-  const baseline = (reference, model) => findBaseline(store, reference, 'new', undefined, { model });
+  const baseline = (reference, model) => findBaseline(store, reference, 'new', { params: { model } });
   expect(
     await ids([
       baseline('qa@latest', 'small'),

@@ -31,10 +31,11 @@ test("each end of Wilson's interval is 1.96 of its own standard errors from the 
   );
 });
 
-test('other values get the t interval, which stays within 0..1 for a score only', () => {
+test('other values get the t interval, which stays within what the figure can be', () => {
   expect(rounded(of([0.4, 0.5, 0.6]).ci95())).toEqual([0.252, 0.748]);
   expect(of([0, 0.5, 1]).ci95()).toEqual([0, 1]);
-  expect(rounded(of([0, 1, 1]).ci95('metric'))).toEqual([-0.768, 2.101]);
+  expect(rounded(of([0, 1, 1]).ci95('metric'))).toEqual([0, 2.101]);
+  expect(rounded(of([-1, 0, 0]).ci95('metric'))).toEqual([-1.768, 1.101]);
   expect(of([0.1, 0.1, 0.1]).ci95()).toEqual([0.1, 0.1]);
 });
 

@@ -1,5 +1,6 @@
 import { describe, expect, test } from '@jest/globals';
 import fc from 'fast-check';
+import { seededRandom } from '../support/random';
 import { comparePaired } from './compare-paired';
 
 const seeded = { seed: 20, numRuns: 150 };
@@ -18,11 +19,8 @@ const pairsOf = (value, maxLength) =>
 
 /** Tries every choice of signs. */
 function signFlipP(differences) {
-  const moved = differences.filter((difference) => difference !== 0);
-  const sizes = moved.map(Math.abs);
-  const ranks = sizes.map((a) => sizes.filter((b) => b < a).length + (sizes.filter((b) => b === a).length + 1) / 2);
-  const observed = Math.abs(sum(ranks.map((rank, at) => rank * Math.sign(moved[at]))));
-  const totals = ranks.reduce((sums, rank) => sums.flatMap((total) => [total + rank, total - rank]), [0]);
+  const observed = Math.abs(sum(differences));
+  const totals = differences.reduce((sums, one) => sums.flatMap((total) => [total + one, total - one]), [0]);
   return totals.filter((total) => Math.abs(total) >= observed).length / totals.length;
 }
 
@@ -52,19 +50,22 @@ describe('scores of 0 and 1', () => {
 });
 
 describe('other values', () => {
-  test("p and the interval are SciPy's", () => {
+  test("the interval is SciPy's", () => {
     const { ci95, ...rest } = comparePaired(
       [0.1, 0.4, 0.35, 0.8, 0.5, 0.62, 0.2],
       [0.3, 0.45, 0.9, 0.7, 0.93, 0.95, 0.6],
     );
-    expect(rest).toMatchObject({ test: 'wilcoxon', higher: 6, lower: 1, shift: 1, p: 0.046875 });
+    expect(rest).toMatchObject({ test: 'sign-flip', higher: 6, lower: 1, p: 0.046875 });
     expect(ci95.map((end) => end.toFixed(6))).toEqual(['0.053950', '0.477479']);
   });
 
   test('p is the share of sign choices that are as extreme, with zeros and ties', () => {
     fc.assert(
       fc.property(pairsOf(fc.integer({ min: 2, max: 7 }), 11), ([base, candidate]) => {
-        expect(comparePaired(base, candidate).p).toBe(signFlipP(candidate.map((value, at) => value - base[at])));
+        expect(comparePaired(base, candidate).p).toBeCloseTo(
+          signFlipP(candidate.map((value, at) => value - base[at])),
+          9,
+        );
       }),
       seeded,
     );
@@ -74,16 +75,26 @@ describe('other values', () => {
     expect(fromZero([...repeat(115, 0.5), ...repeat(85, -0.5)]).p).toBeCloseTo(flips(115, 85).p, 7);
   });
 
-  test.each([
-    [300, 4, 0.2039268],
-    [3000, 1, 3.928479e-60],
-  ])("p of %d pairs is SciPy's normal approximation", (length, raiseEvery, p) => {
-    const differences = repeat(length, 0).map((_, i) => ((i * 7) % 11) - 5 + (i % raiseEvery === 0 ? 1 : 0));
-    expect(fromZero(differences).p / p).toBeCloseTo(1, 4);
+  test('up to 20 differences are counted, and more take the normal tail', () => {
+    expect(fromZero([-0.5, -0.4, -0.3, -0.2, -0.2, -0.1, 0.1, 0]).p).toBe(0.046875);
+    const rising = (length) => fromZero(Array.from({ length }, (_, at) => at + 1)).p;
+    // z = 231 / √3311
+    expect([rising(20), rising(21)]).toEqual([2 / 2 ** 20, expect.closeTo(5.957e-5, 7)]);
+    expect(fromZero([...repeat(80, 0.01), ...repeat(20, -0.9)]).p).toBeCloseTo(1.93e-5, 7);
   });
 
+  test.each([8, 20, 21, 60])(
+    'with no real change in %i skewed scores, it finds one about as often as alpha',
+    (length) => {
+      const random = seededRandom(length);
+      const run = () => Array.from({ length }, () => random() ** 4);
+      const alarms = Array.from({ length: 1000 }, () => +(comparePaired(run(), run()).p <= 0.05));
+      expect(sum(alarms)).toBeLessThanOrEqual(65);
+    },
+  );
+
   test('rounding noise is no difference', () => {
-    const result = comparePaired([...repeat(30, 0.3), 0], [...repeat(30, 0.1 + 0.2), 1 - 0.9 - 0.1]);
+    const result = comparePaired([...repeat(30, 0.3), 0], [...repeat(30, 0.1 + 0.2), 1 - 0.9 - 0.1], 'score');
     expect(result).toMatchObject({ delta: 0, ci95: [0, 0], higher: 0, lower: 0, p: 1 });
   });
 
@@ -97,34 +108,23 @@ describe('other values', () => {
       seeded,
     );
   });
-
-  test('shift follows the ranks when one outlier pulls the mean the other way', () => {
-    const { delta, shift, p } = fromZero([...repeat(30, -1), 1000]);
-    expect([delta > 0, shift, p < 0.001]).toEqual([true, -1, true]);
-  });
 });
 
 test('no pairs, one pair and equal pairs give no evidence', () => {
-  expect(comparePaired([], [])).toMatchObject({ pairs: 0, delta: 0, ci95: null, p: 1, shift: 0 });
+  expect(comparePaired([], [])).toMatchObject({ pairs: 0, delta: 0, ci95: null, p: 1 });
   expect(comparePaired([0], [1])).toMatchObject({ pairs: 1, delta: 1, ci95: null, p: 1 });
-  expect(comparePaired([0.5], [0.25])).toMatchObject({ delta: -0.25, ci95: null, test: 'wilcoxon', p: 1 });
+  expect(comparePaired([0.5], [0.25])).toMatchObject({ delta: -0.25, ci95: null, test: 'mcnemar', p: 1 });
   expect(comparePaired([1, 0], [1, 0])).toMatchObject({ delta: 0, ci95: [0, 0], test: 'mcnemar', p: 1 });
-  expect(comparePaired([7, 2], [7, 2])).toMatchObject({ delta: 0, ci95: [0, 0], test: 'wilcoxon', p: 1 });
+  expect(comparePaired([7, 2], [7, 2])).toMatchObject({ delta: 0, ci95: [0, 0], test: 'mcnemar', p: 1 });
 });
 
 test('swapping the runs mirrors the result', () => {
   const sides = fc.oneof(pairsOf(fc.nat(1), 300), pairsOf(fc.double({ min: -1e6, max: 1e6, noNaN: true }), 300));
   fc.assert(
     fc.property(sides, ([base, candidate]) => {
-      const { delta, ci95, higher, lower, p, shift } = comparePaired(base, candidate);
+      const { delta, ci95, higher, lower, p } = comparePaired(base, candidate);
       const back = comparePaired(candidate, base);
-      expect([back.delta + delta, back.shift + shift, back.higher, back.lower, back.p]).toEqual([
-        0,
-        0,
-        lower,
-        higher,
-        p,
-      ]);
+      expect([back.delta + delta, back.higher, back.lower, back.p]).toEqual([0, lower, higher, p]);
       expect(p > 0 && p <= 1).toBe(true);
       expect(ci95 === null ? base.length < 2 : ci95[0] <= delta && delta <= ci95[1]).toBe(true);
     }),

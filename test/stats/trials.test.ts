@@ -21,12 +21,11 @@ test('pass@k and pass^k are the shares of all subsets of k trials', () => {
   const check = (rows, k) => {
     const chances = new PassChances();
     for (const trials of rows) chances.add(trials.length, trials.filter(Boolean).length);
-    const enough = rows.filter((trials) => trials.length >= k);
     const share = (method) =>
-      enough.length === 0
+      rows.length === 0 || rows.some((trials) => trials.length < k)
         ? null
         : expect.closeTo(
-            meanOf(enough.map((trials) => meanOf(subsetsOf(trials, k).map((some) => +some[method](Boolean))))),
+            meanOf(rows.map((trials) => meanOf(subsetsOf(trials, k).map((some) => +some[method](Boolean))))),
             12,
           );
     expect([chances.anyOf(k), chances.allOf(k)]).toEqual([share('some'), share('every')]);
@@ -75,24 +74,22 @@ describe('the interval over trials', () => {
 });
 
 test.each([
-  { rows: 200, chance: 0.9, trials: [1, 5] },
-  { rows: 200, chance: 0.9, trials: [5, 1] },
-  { rows: 30, chance: 0.5, trials: [3, 3] },
-  { rows: 8, chance: 0.9, trials: [5, 5] },
+  { rows: 30, chance: 0.5, trials: 3 },
+  { rows: 8, chance: 0.9, trials: 5 },
 ])('a model against itself regresses at most as often as alpha allows: %j', ({ rows, chance, trials }) => {
   const random = seededRandom(2);
   const run = (length) =>
     Array.from({ length: rows }, () => meanOf(Array.from({ length }, () => +(random() < chance))));
   const alarms = Array.from({ length: 1000 }, () => {
-    const { p, shift } = comparePaired(run(trials[0]), run(trials[1]), true);
-    return +(p <= 0.05 && shift < 0);
+    const { p, delta } = comparePaired(run(trials), run(trials));
+    return +(p <= 0.05 && delta < 0);
   });
   expect(meanOf(alarms)).toBeLessThanOrEqual(0.05);
 });
 
 test('rows that all fall alike are significant only when there are enough of them', () => {
-  const pOf = (rows) => comparePaired(Array(rows).fill(1), Array(rows).fill(0.5), true).p;
-  expect([1, 2, 6].map(pOf)).toEqual([1, 0.5, 0.03125]);
+  const pOf = (rows) => comparePaired(Array(rows).fill(1), Array(rows).fill(0.5)).p;
+  expect([1, 2, 6].map(pOf)).toEqual([1, 0.5, expect.closeTo(0.03125, 9)]);
 });
 
 test('percentiles are interpolated between the nearest values', () => {

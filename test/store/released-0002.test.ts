@@ -32,8 +32,11 @@ function releasedStore(suffix, restore) {
 
   test('prints all that its own release printed', async () => {
     const { cli } = await restored();
-    for (const { command, printed } of printedOf(suffix))
+    for (const { command, printed } of printedOf(suffix)) {
+      // 0.2.0 let the interval of a metric such as a length reach under 0.
+      for (const { ci95 } of printed.flatMap(({ scorers = [] }) => scorers)) if (ci95) ci95[0] = Math.max(0, ci95[0]);
       expect({ command, printed: (await cli(command)).json }).toMatchObject({ command, printed });
+    }
     expect((await cli('calibrate rescored --scorer right --json')).json).toMatchObject([{ annotated: 2 }]);
   });
 

@@ -1,6 +1,7 @@
 import { formatCount, plural } from '../../common/text';
 import { areTooFewRows } from '../../runs/comparison-gates';
 import type { ScorerConfig } from '../../runs/config';
+import { editedParts, scorerPart } from '../../runs/provenance';
 import type { RunReader } from '../../runs/reader';
 import type { Interval } from '../../stats/interval';
 import { percentiles } from '../../stats/percentiles';
@@ -89,6 +90,9 @@ function whyUnranked(sheet: ScoreSheet, fullest: ScoreSheet, minPaired: number):
   if (total === 0) return 'it has no rows';
   if (error === total) return 'every row is an error';
   if (pending > 0) return `it is unfinished, with ${formatCount(pending)} of ${plural(total, 'row')} pending`;
+  const edits = editedParts(fullest.run.provenance, sheet.run.provenance);
+  const edited = fullest.run.config.scorers.find((one) => sheet.columnOf(one) && edits.includes(scorerPart(one.name)));
+  if (edited !== undefined) return `another function scored "${edited.name}" in it`;
   const shared = sheet.countSharedRows(fullest);
   if (shared > 0 && shared / fullest.rowCount >= minPaired) return undefined;
   return `it has only ${formatCount(shared)} of the ${plural(fullest.rowCount, 'row')}`;

@@ -1,12 +1,12 @@
 import type { ScorerConfig } from '../../runs/config';
 import type { RunReader } from '../../runs/reader';
-import { headOfRow } from '../../runs/row-head';
+import { headOfRow, type Mark } from '../../runs/row-head';
 import type { RowResult } from '../../runs/row-result';
 import { byRow, type TrialsOf } from '../../runs/trials';
 import { ScoreDistribution } from '../../stats/interval';
 import { TrialDistribution } from '../../stats/trials';
 import { totalTokens } from '../../steps/usage';
-import { standingOf } from '../column';
+import { marksOf, passes, type Standing, standingOf } from '../column';
 import { isSameScorer } from '../comparable';
 
 /** Gives each row id a place, so that the sheets of several runs line up. */
@@ -27,7 +27,8 @@ export class RowPlaces {
 /** One scorer's results in one run. The lists go by the rows' places, and have gaps. */
 export interface SheetColumn {
   distribution: TrialDistribution;
-  values: (number | undefined)[];
+  /** Of every trial, at its index in the run, so this one has no gaps. */
+  marks: Mark[];
   passes: (boolean | undefined)[];
 }
 
@@ -45,7 +46,7 @@ export class ScoreSheet {
   private rows = 0;
 
   private constructor(readonly run: RunReader) {
-    this.columns = run.config.scorers.map(() => ({ distribution: new TrialDistribution(), values: [], passes: [] }));
+    this.columns = run.config.scorers.map(() => ({ distribution: new TrialDistribution(), marks: [], passes: [] }));
   }
 
   static async read(run: RunReader, places: RowPlaces): Promise<ScoreSheet> {
@@ -62,6 +63,16 @@ export class ScoreSheet {
     return this.columns[this.run.config.scorers.findIndex((own) => isSameScorer(own, scorer))];
   }
 
+  get trials(): number {
+    return this.run.summary.trials ?? 1;
+  }
+
+  /** By the rows' places: how each did on a scorer in its first trials. */
+  standingsOn(scorer: ScorerConfig, trials: number): (Standing | undefined)[] {
+    const { marks = [] } = this.columnOf(scorer) ?? {};
+    return this.indexes.map((index = 0) => standingOf(marks.slice(index, index + trials), scorer));
+  }
+
   countSharedRows(other: ScoreSheet): number {
     return this.indexes.filter((_, place) => other.indexes[place] !== undefined).length;
   }
@@ -76,11 +87,12 @@ export class ScoreSheet {
       this.passes[place] = ended.filter(({ status }) => status === 'passed').length > ended.length / 2;
 
     for (const [position, scorer] of scorers.entries()) {
-      const [column, standing] = [this.columns[position], standingOf(heads, scorer, position)];
-      if (column === undefined || standing === undefined) continue;
+      const [column, marks] = [this.columns[position], marksOf(heads, position)];
+      if (column === undefined) continue;
+      const standing = standingOf(marks, scorer);
+      column.marks.push(...marks);
       column.distribution.addRow(standing.values);
-      column.values[place] = standing.value;
-      if (ended.length > 0) column.passes[place] = standing.passes;
+      if (ended.length > 0 && standing.values.length > 0) column.passes[place] = passes(standing);
     }
     for (const { trace } of trials) {
       if (trace === undefined) continue;

@@ -1,9 +1,8 @@
+import { basename, resolve } from 'node:path';
 import { compareEach, type CompareOptions, compareRuns } from '../../analysis/compare-runs';
 import { rankRuns } from '../../analysis/leaderboard';
 import { sliceComparison } from '../../analysis/slices';
 import { invalidInput } from '../../common/errors';
-import { listIds } from '../../common/text';
-import { warn } from '../../common/warn';
 import type { ComparisonProps } from '../../report/html/comparison';
 import { junit } from '../../report/junit';
 import {
@@ -13,13 +12,14 @@ import {
   type MarkdownSection,
   runSection,
 } from '../../report/markdown';
-import type { RunReader } from '../../runs/reader';
-import { MAX_VARIANTS } from '../../runs/variants';
+import { type RunReader, withoutRows } from '../../runs/reader';
+import { isSlug, MAX_VARIANTS } from '../../runs/variants';
 import { verdictOf, verdictOfComparison } from '../../runs/verdict';
 import { checkOutputFiles, writeOutputFile } from '../../runtime/export-files';
-import { openBaselines, warnOfNoBaseline } from '../../runtime/open-baselines';
-import { bundlePathsIn, openRun, openRuns, titleOf } from '../../runtime/open-run';
+import { droppedEvaluations, droppedVariants, openBaselines, warnOfNoBaseline } from '../../runtime/open-baselines';
+import { keysIn, nameOfRun, namesFolder, openRun, openRuns, type RunName, titleOf } from '../../runtime/open-run';
 import { Session } from '../../runtime/session';
+import { concludeDropped } from '../conclude';
 import { comparisonText } from '../text/comparison';
 import { exitBy } from '../exit-codes';
 import { leaderboardText } from '../text/leaderboard';
@@ -27,9 +27,8 @@ import { comparedSlicesText } from '../text/slice';
 import { verdictLine } from '../text/verdict';
 import { note, oneLine, paint, print, printJson } from '../terminal';
 
-const MAX_NAMED = 5;
-
 interface Options extends CompareOptions {
+  key?: string[];
   by?: string;
   junit?: string;
   markdown?: string;
@@ -63,10 +62,20 @@ async function compareWithBaselines(
   reference: string,
   options: Options,
 ): Promise<void> {
-  const { alpha, minPaired } = options;
-  const candidates = await openRuns(session, reference);
-  const baselines = await openBaselines(session, baseReference, candidates);
-  if (bundlePathsIn(reference).length > 0) warnOfUnusedBaselines(baseReference, [...baselines.values()]);
+  const { alpha, minPaired, key: keys } = options;
+  const isChosen = ({ key }: { key: string }): boolean => keys?.includes(key) ?? true;
+  const candidates = (await openRuns(session, reference)).filter(isChosen);
+  const mustCoverAll = keys !== undefined || (await mayHoldAll(session, reference, candidates));
+  const dropped = [
+    ...(mustCoverAll ? await droppedEvaluations(session, baseReference, candidates) : []).filter(isChosen),
+    ...droppedVariants(baseReference, candidates),
+  ];
+  const unknown = keys?.find((key) => ![...candidates, ...dropped].some((run) => run.key === key));
+  if (unknown !== undefined) throw invalidInput(`--key names "${unknown}", and ${reference} has no run of it.`);
+  const baselines = await openBaselines(session, baseReference, candidates, {
+    minPaired,
+    areChosen: keys !== undefined,
+  });
 
   const all: NamedComparison[] = [];
   const newRuns: NamedRun[] = [];
@@ -84,17 +93,28 @@ async function compareWithBaselines(
     all.push(one);
   }
   for (const newRun of newRuns) await concludeAlone(newRun, options);
+  await concludeDropped(dropped, options);
+  const uncompared = [...dropped.map((summary) => ({ name: summary.key, run: withoutRows(summary) })), ...newRuns];
   if (options.html !== undefined) {
     const { comparisonPage } = await import('../../report/html/comparison');
-    await writeOutputFile(options.html, [comparisonPage(all)]);
+    const others = uncompared.map((one) => ({
+      name: one.name,
+      verdict: verdictOf(one.run.summary),
+      note: newRuns.includes(one) ? 'The baseline has no run of it, so its own gates apply.' : undefined,
+    }));
+    await writeOutputFile(options.html, [comparisonPage(all, others)]);
   }
-  await writeFiles(all, options, { newRuns });
+  await writeFiles(all, options, { uncompared });
 }
 
-/** Only a warning, since people compare the evaluations that they ran with a baseline that has them all. */
-function warnOfUnusedBaselines(dir: string, used: RunReader[]): void {
-  const unused = bundlePathsIn(dir).filter((path) => !used.some(({ name }) => name === path));
-  if (unused.length > 0) warn(`there is no candidate for ${listIds(unused, MAX_NAMED, String)}.`);
+/**
+ * Whether the candidates are all that `--report` wrote, which is a bare bundle when one evaluation is left. A run's id,
+ * or the folder of one key or variant, chooses on purpose.
+ */
+async function mayHoldAll(session: Session, reference: string, candidates: RunName[]): Promise<boolean> {
+  if (!(await namesFolder(session, reference))) return false;
+  const folder = basename(resolve(reference));
+  return keysIn(reference).length > 0 || !(isSlug(folder) || candidates.some(({ key }) => key === folder));
 }
 
 /** Sets all runs in one table, and tests each later one against the first. */
@@ -107,9 +127,13 @@ async function compareSeveral(
   if (references.length >= MAX_VARIANTS)
     throw invalidInput(`At most ${MAX_VARIANTS} runs can be compared at once (got ${references.length + 1}).`);
   const settings = { alpha: options.alpha, minPaired: options.minPaired };
-  const base = await openRun(session, baseReference);
+  if (options.key !== undefined) throw invalidInput('--key chooses among the bundles of two folders.');
   const candidates: RunReader[] = [];
   for (const reference of references) candidates.push(await openRun(session, reference));
+  const [base] = (
+    await openBaselines(session, baseReference, candidates.slice(0, 1).map(nameOfRun), settings)
+  ).values();
+  if (base === undefined) throw invalidInput(`${baseReference} names no run.`);
 
   const comparisons = await compareEach(base, candidates, settings);
   const board = await rankRuns([base, ...candidates], settings);
@@ -164,17 +188,17 @@ function text({ name, comparison, changes, slicings }: NamedComparison): string 
 async function writeFiles(
   all: NamedComparison[],
   options: Options,
-  { opening = [], newRuns = [] }: { opening?: MarkdownSection[]; newRuns?: NamedRun[] },
+  { opening = [], uncompared = [] }: { opening?: MarkdownSection[]; uncompared?: NamedRun[] },
 ): Promise<void> {
   if (options.junit !== undefined) {
     const names = new Map(all.map(({ comparison, name }) => [comparison.candidate.runId, name]));
-    for (const { run, name } of newRuns) names.set(run.summary.runId, name);
-    const [runs, comparisons] = [newRuns.map(({ run }) => run), all.map(({ comparison }) => comparison)];
+    for (const { run, name } of uncompared) if (run.summary.runId !== '') names.set(run.summary.runId, name);
+    const [runs, comparisons] = [uncompared.map(({ run }) => run), all.map(({ comparison }) => comparison)];
     await writeOutputFile(options.junit, junit(runs, comparisons, names));
   }
   if (options.markdown !== undefined) {
-    const sections = all.map(({ comparison, changes, name }) => comparisonSection(comparison, changes, name));
-    for (const { run, name } of newRuns) sections.push(await runSection(run, [], name));
+    const sections = await Promise.all(uncompared.map(({ run, name }) => runSection(run, [], name)));
+    sections.push(...all.map(({ comparison, changes, name }) => comparisonSection(comparison, changes, name)));
     await writeOutputFile(options.markdown, [markdown([...opening, ...sections])]);
   }
 }

@@ -28,7 +28,8 @@ export function run(files: string[], options: RunOptions & { watch?: boolean }):
       return { evaluation: definition.key, params, ...common, cache, ...(isVaried && { matrix: axes }) };
     });
   }
-  return Session.use((session) => runLocally(session, files, options, plan));
+  const evaluations = options.key === undefined ? 'all' : 'chosen';
+  return Session.use((session) => runLocally(session, files, { ...options, evaluations }, plan));
 }
 
 const withNamesOf = <Value>(values: Record<string, Value>, named: object): Record<string, Value> =>
@@ -47,7 +48,7 @@ export function runMonitors(
 }
 
 function select<Kind extends Definition['kind']>(catalog: Catalog, kind: Kind, { key, id }: Selection) {
-  const selected = key === undefined ? catalog.all(kind) : [catalog.get(kind, key)];
+  const selected = key === undefined ? catalog.all(kind) : [...new Set(key)].map((one) => catalog.get(kind, one));
   if (selected.length === 0) {
     const other =
       kind === 'monitor' ? 'evaluations. Use "temporal-evals run"' : 'monitors. Use "temporal-evals monitor run"';

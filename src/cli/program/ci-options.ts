@@ -1,4 +1,5 @@
-import { type Command, Option } from 'commander';
+import { parseArgs } from 'node:util';
+import { type Command, CommanderError, Option } from 'commander';
 import { share, significance } from './arguments';
 
 const WAITING = ['run', 'retry', 'rescore', 'start'];
@@ -40,4 +41,25 @@ export function addCiOptions(parent: Command, prefix = ''): void {
     for (const [option, takers] of options()) if (takers.includes(name)) command.addOption(option.helpGroup('For CI:'));
     addCiOptions(command, `${name} `);
   }
+}
+
+/** Retracts earlier reports if the command is refused. It reads their paths itself, as the parser may be what refuses. */
+export async function guardingReports(command: () => Promise<unknown>): Promise<unknown> {
+  const text = { type: 'string', multiple: true } as const;
+  const flags = { junit: text, markdown: text, html: text, report: text, key: text };
+  const { values, positionals } = parseArgs({ options: flags, strict: false });
+  const given = (name: keyof typeof flags) => values[name]?.filter((value) => typeof value === 'string');
+  const [junit, markdown, html, report] = (['junit', 'markdown', 'html', 'report'] as const).map((name) =>
+    given(name)?.at(-1),
+  );
+  if ((junit ?? markdown ?? html ?? report) === undefined) return command();
+
+  const { retractingReports } = await import('../../runtime/earlier-reports');
+  const keys = positionals[0] === 'start' ? positionals.slice(1) : given('key');
+  return retractingReports({ junit, markdown, html, report, keys }, () =>
+    command().catch((error: unknown) => {
+      // That is how the parser ends once it has printed the help.
+      if (!(error instanceof CommanderError && error.exitCode === 0)) throw error;
+    }),
+  );
 }

@@ -2,7 +2,7 @@ import { readFileSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { Command, CommanderError } from 'commander';
 import { EXIT, raiseExitCode } from '../exit-codes';
-import { addCiOptions } from './ci-options';
+import { addCiOptions, guardingReports } from './ci-options';
 import { addDeleteCommands } from './delete-commands';
 import { addDeployCommands } from './deploy-commands';
 import { addJudgeCommands } from './judge-commands';
@@ -16,7 +16,7 @@ function packageVersion(): string {
 
 export async function runProgram(): Promise<void> {
   try {
-    await createProgram().parseAsync();
+    await guardingReports(() => createProgram().parseAsync());
   } catch (error) {
     // Commander has printed its help or its complaint.
     if (!(error instanceof CommanderError)) throw error;

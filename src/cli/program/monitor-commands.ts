@@ -1,5 +1,5 @@
 import { type Command } from 'commander';
-import { positiveInteger, time } from './arguments';
+import { positiveInteger, repeated, time } from './arguments';
 import { attribute, dataset, FILES, from, json, label, rowStatus, taskQueue, withWindow } from './shared';
 
 export function addMonitorCommands(program: Command): void {
@@ -31,7 +31,7 @@ export function addMonitorCommands(program: Command): void {
   withWindow(monitor.command('run'))
     .description('score one window now, with no schedule')
     .argument('<file>', 'a file with monitors')
-    .option('--key <key>', 'run only this monitor')
+    .option('--key <key>', 'run only this monitor; repeatable', repeated)
     .option('--id <id>', "the run's id; an existing run is continued")
     .addOption(label())
     .addOption(json('runs'))

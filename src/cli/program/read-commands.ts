@@ -39,6 +39,7 @@ export function addReadCommands(program: Command): void {
     .description('test whether a run is better or worse than another; exits with 1 on a regression')
     .argument('<base>', RUN_OR_BUNDLE)
     .argument('<candidates...>', 'the same; several make one table, and two folders of bundles are matched by key')
+    .option('--key <key>', 'compare only this evaluation of the folders; repeatable', repeated)
     .option('--html <file>', 'write the comparison as a page')
     .addOption(by())
     .addOption(json('comparisons'))

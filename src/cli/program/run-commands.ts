@@ -1,4 +1,5 @@
 import { type Command, Option } from 'commander';
+import { repeated } from './arguments';
 import {
   allowChanged,
   FILES,
@@ -21,7 +22,7 @@ export function addRunCommands(program: Command): void {
   withRunOptions(program.command('run'))
     .description('run evaluations on a worker of their own')
     .argument('<files...>', FILES)
-    .option('--key <key>', 'run only this evaluation')
+    .option('--key <key>', 'run only this evaluation; repeatable', repeated)
     .addOption(new Option('--watch', 'run again, with the cache, when the code or the dataset changes').conflicts('id'))
     .action(from(() => import('../commands/run'), 'run'));
   withCacheOptions(program.command('retry'))

@@ -41,6 +41,7 @@ async function failureText({ type, message }: RunFailure, runId: string, store?:
 function outcomeLines({ summary, name }: RunReader): string[] {
   const { outcome, tone, title } = verdictOf(summary);
   const { reasons } = verdictOfResults(summary);
+  if (outcome === 'refused') return [];
   if (tone === 'good') return [paint('green', `✓ ${title}.`)];
   if (outcome === 'passed' || outcome === 'cancelled') return [[paint('yellow', `${title}.`), ...reasons].join(' ')];
   const lines = reasons.map((reason) => `${paint('red', '✗ Missed:')} ${oneLine(reason, 1000)}`);

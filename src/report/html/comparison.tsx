@@ -2,7 +2,7 @@ import type { Child } from 'hono/jsx';
 import type { ComparedSlice, Slicing } from '../../analysis/slices';
 import { formatCount } from '../../common/text';
 import type { Comparison, ScorerComparison } from '../../steps/comparison';
-import { verdictOfComparison } from '../../runs/verdict';
+import { type Verdict, verdictOfComparison } from '../../runs/verdict';
 import { comparisonNotes, scorerVerdict, TEST_NAMES } from '../comparison-wording';
 import * as words from '../wording';
 import { DeltaPlot } from './charts';
@@ -17,11 +17,30 @@ export interface ComparisonProps extends Pick<ChangesProps, 'comparison' | 'chan
   name?: string;
 }
 
-/** A page with one comparison, or with one for each of several evaluations. */
-export function comparisonPage(all: ComparisonProps[]): string {
-  const title = `Comparison: ${all.map(({ comparison }) => comparison.candidate.key).join(', ')}`;
-  return pageHtml({ title, scripts: [REVEAL_MARKS], children: all.map((props) => <ComparisonArticle {...props} />) });
+/** An evaluation that has a verdict and no comparison. */
+export interface Uncompared {
+  name: string;
+  verdict: Verdict;
+  note?: string;
 }
+
+/** A page with one comparison, or with one for each of several evaluations, after those that only one side has. */
+export function comparisonPage(all: ComparisonProps[], others: Uncompared[] = []): string {
+  const names = [...all.map(({ comparison }) => comparison.candidate.key), ...others.map(({ name }) => name)];
+  const children = [...others.map(verdictArticle), ...all.map((props) => <ComparisonArticle {...props} />)];
+  return pageHtml({ title: `Comparison: ${names.join(', ')}`, scripts: [REVEAL_MARKS], children });
+}
+
+export const verdictsPage = (all: Uncompared[]): string =>
+  pageHtml({ title: all.map(({ name }) => name).join(', '), children: all.map(verdictArticle) });
+
+const verdictArticle = ({ name, verdict, note }: Uncompared) => (
+  <article>
+    <h1>{name}</h1>
+    <VerdictCard verdict={verdict} />
+    {note !== undefined && <p class="note">{note}</p>}
+  </article>
+);
 
 interface ArticleProps extends ChangesProps, ComparisonProps {
   /** Takes the place of the runs' ids. */
@@ -123,8 +142,8 @@ export function ComparedScorers({ comparison }: { comparison: Comparison }) {
         ))}
       </Table>
       <p class="note small">
-        A change counts when its p-value, after Holm’s correction, is at most {String(alpha)}. A row with an error
-        scores 0. Metrics never fail a comparison.
+        A change counts when its p-value, after Holm’s correction, is at most {String(alpha)}. A score that only one run
+        has counts against the other. Metrics never fail a comparison.
       </p>
       {comparisonNotes(comparison, MAX_IDS, String).map((note) => (
         <p class="note">{note}</p>

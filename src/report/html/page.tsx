@@ -102,7 +102,7 @@ export const Stat = ({ name, tone, isApart = false, children }: StatProps) => (
 
 const SIGNS = { good: '✓', bad: '✕', open: '…' };
 
-export const VerdictCard = ({ verdict, children }: { verdict: Verdict; children: Child }) => (
+export const VerdictCard = ({ verdict, children }: { verdict: Verdict; children?: Child }) => (
   <section class="card padded verdict" aria-label="Verdict">
     <p class={`title ${verdict.tone}`}>
       <span aria-hidden="true">{SIGNS[verdict.tone]} </span>

@@ -2,6 +2,7 @@ import type { BundleLocation } from '../../bundle/write-bundle';
 import type { EvalsError } from '../../common/errors';
 import type { Definition } from '../../definitions/definition';
 import { isLoaded, type RunRecord } from '../../runs/run';
+import type { RunSummary } from '../../steps/summary';
 import type { JudgedRun } from '../baselines';
 import { type ExportOptions, Exports, type RankedVariants, wantsExports } from '../exports';
 import { type VariantRequest, variantRequests } from '../matrix';
@@ -68,6 +69,11 @@ export class Driver {
   /** The definition for a worker of the command's own, which then refuses a baseline that does not fit before it pays. */
   guard(definition: Definition): Definition {
     return this.exports.baselines.guard(definition);
+  }
+
+  /** The baseline's evaluations that no job runs. */
+  get dropped(): RunSummary[] {
+    return this.exports.baselines.dropped;
   }
 
   /** Gives the job's runs in order, or none if the observer has left them. */
