@@ -8,6 +8,7 @@ import { deleteRun, discardDeadDrafts, findObstacle } from '../../src/store/dele
 import { findTraces, forget } from '../../src/store/deleting/forget';
 import { prune } from '../../src/store/deleting/prune';
 import { eraseAgedTraces } from '../../src/store/deleting/retention';
+import { noteBaselineUse } from '../../src/store/find-run';
 import { Store } from '../../src/store/store';
 import { readRowResults } from '../../src/store/stored-run';
 import { tempFolder } from '../support/folders';
@@ -16,7 +17,7 @@ import { describeIf } from '../support/shared';
 import { chatSpan } from '../support/spans';
 import { repeated, storedRun } from '../support/stored-runs';
 import { storedWindow } from '../support/stored-windows';
-import { collect } from '../support/wait';
+import { collect, waitFor } from '../support/wait';
 
 const MINUTE = 60_000;
 const ENTRY = { value: 'a reply', recorded: {}, conversation: [], requests: [], latencyMs: 0 };
@@ -97,6 +98,28 @@ function deleting(newLocation) {
     expect((await store.publishing.ofMonitor('live')).alerts.windowEnd).toBe(MINUTE);
     expect(await store.annotations.list('qa')).toMatchObject([{ note: 'mine' }]);
     expect([...(await store.forgottenTraces.among(['asked', 'aged'], 'live'))]).toEqual(['asked']);
+  });
+
+  test('prune spares what @latest would take for each branch and variant, and any run that served as a baseline', async () => {
+    const of = (branch, model) => ({ labels: { branch }, params: { model } });
+    const runs = {
+      named: of('main', 'a'),
+      old: of('main', 'a'),
+      mainA: of('main', 'a'),
+      mainB: of('main', 'b'),
+      broken: { ...of('main', 'a'), score: 'error' },
+      feature: of('feature', 'a'),
+    };
+    for (const [id, { score = 1, ...options }] of Object.entries(runs))
+      await storedRun([score], { store, id, ...options });
+    const before = soon();
+    await waitFor(() => Date.now() > before);
+    await noteBaselineUse(store, await store.runs.get('named'));
+
+    await prune(store, { before });
+    expect(await runIds()).toEqual(['broken', 'feature', 'mainA', 'mainB', 'named']);
+    await prune(store, { before: soon() });
+    expect(await runIds()).not.toContain('named');
   });
 
   test("a deleted window's scores are kept, without the reasons that only it led to", async () => {

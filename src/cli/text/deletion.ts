@@ -19,7 +19,7 @@ export function prunedText(
   return [
     `${deleted(dryRun)} ${plural(runs, 'run')} with ${plural(rows, 'row')}, ${replies(cachedReplies)} ` +
       `and ${plural(traceScores, 'kept trace score')}.`,
-    ...(baselines.length > 0 ? [`Spared, as an evaluation's latest completed run: ${ids(baselines)}`] : []),
+    ...(baselines.length > 0 ? [`Spared, as baselines: ${ids(baselines)}`] : []),
     ...(inUse.length > 0 ? [`Spared, as running or in use: ${ids(inUse)}`] : []),
   ].join('\n');
 }

@@ -1,5 +1,7 @@
 import { isFailure } from '../../common/errors';
+import { hashJson } from '../../common/json';
 import type { RunRecord } from '../../runs/run';
+import { scoredEnough } from '../find-run';
 import type { Store } from '../store';
 import { deleteRun, discardDeadDrafts, findObstacle } from './delete-runs';
 
@@ -30,7 +32,7 @@ export async function prune(
   { before, key, dryRun = false, settle, onRun }: PruneOptions,
 ): Promise<Pruned> {
   const pruned: Pruned = { runs: 0, rows: 0, cachedReplies: 0, traceScores: 0, baselines: [], inUse: [] };
-  const mayBeBaseline = baselineFinder();
+  const baselines = await findBaselines(store, before, key);
   if (dryRun) {
     pruned.cachedReplies = await store.cache.count({ key, before });
     pruned.traceScores = await store.traceScores.countOld(before, key);
@@ -42,10 +44,9 @@ export async function prune(
   }
 
   for await (const listed of store.runs.list({ key })) {
-    const isSpared = mayBeBaseline(listed);
     if (listed.updatedAt >= before) continue;
     const run = (await settle?.(listed)) ?? listed;
-    if (isSpared) {
+    if (baselines.has(run.id)) {
       pruned.baselines.push(run.id);
     } else if ((await findObstacle(store, run)) === undefined && (dryRun || (await tryToDelete(store, run)))) {
       pruned.runs++;
@@ -59,20 +60,27 @@ export async function prune(
 }
 
 /**
- * Given runs from the newest on, it picks each evaluation's latest completed one, and its latest over the whole
- * dataset. They differ after a smoke run, which `@latest` skips as a baseline.
+ * The ids of the runs that served as baselines since that time, of each evaluation's latest completed run, and of those
+ * that `@latest` could take: for each set of params and each `branch` label, the latest over the whole dataset.
  */
-function baselineFinder(): (run: RunRecord) => boolean {
-  const withAny = new Set<string>();
-  const withWhole = new Set<string>();
-  return ({ key, status, spec }) => {
-    if (spec.kind !== 'evaluation' || status !== 'completed') return false;
-    const isWhole = spec.choice === undefined && spec.limit === undefined;
-    const isLatest = !(isWhole ? withWhole : withAny).has(key);
-    withAny.add(key);
-    if (isWhole) withWhole.add(key);
-    return isLatest;
-  };
+async function findBaselines(store: Store, since: number, key?: string): Promise<Set<string>> {
+  const ids = new Set([...(await store.baselineUses.all())].flatMap(([id, time]) => (time >= since ? id : [])));
+  const filled = new Set<string>();
+  for await (const run of store.runs.list({ key })) {
+    const { id, status, spec, baseline, updatedAt } = run;
+    if (baseline?.comparison !== undefined && updatedAt >= since) ids.add(baseline.comparison.base.runId);
+    if (spec.kind !== 'evaluation' || status !== 'completed') continue;
+    if (!filled.has(run.key)) ids.add(id);
+    filled.add(run.key);
+
+    const place = hashJson([run.key, spec.config.params, spec.labels.branch ?? null]);
+    if (spec.choice !== undefined || spec.limit !== undefined || filled.has(`scored ${place}`)) continue;
+    // `@latest` passes over a run with many errors, so the one before it stays too.
+    const isScored = await scoredEnough(store, run);
+    if (isScored || !filled.has(`whole ${place}`)) ids.add(id);
+    filled.add(`${isScored ? 'scored' : 'whole'} ${place}`);
+  }
+  return ids;
 }
 
 async function tryToDelete(store: Store, run: RunRecord): Promise<boolean> {
