@@ -1,4 +1,6 @@
-import { afterEach } from '@jest/globals';
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { afterEach, expect } from '@jest/globals';
 import { startModelServer } from '../support/model-server';
 
 const servers = [];
@@ -33,3 +35,27 @@ export function taskContext({ checkpoints = new Map(), ...overrides } = {}) {
     ...overrides,
   };
 }
+
+/** Replies in the shapes that providers give, each with the name of its right outcome. */
+export const cases = readFileSync(join(__dirname, 'replies.jsonl'), 'utf8')
+  .trim()
+  .split('\n')
+  .map((line) => JSON.parse(line));
+export const OUTCOMES = {
+  retried: { retryable: true, cause: 'aborted_reply', usage: undefined },
+  'error: cut_off_reply': {
+    retryable: false,
+    cause: 'cut_off_reply',
+    message: expect.stringMatching(/end \(.*"repetition"/),
+  },
+  'error: refusal': { retryable: false, cause: 'refusal' },
+  'retried, with that message': { retryable: true, message: expect.stringContaining('The provider went away') },
+  'retried and paced': { retryable: true, rateLimited: true },
+  "this row's error, not counted toward haltAfter": { retryable: false, shared: false },
+  'error that says "Bad schema"': { retryable: false, message: expect.stringMatching(/: Bad schema$/) },
+  'retried after 37 s': { retryable: true, rateLimited: true, retryAfterMs: 37_000 },
+  'error: quota': { retryable: false, shared: true, cause: 'quota' },
+  'error that counts toward haltAfter, like a 401': { retryable: false, shared: true },
+  '32 tokens in and 1,103 out': { usage: { inputTokens: 32, outputTokens: 1103, reasoningTokens: 1094 } },
+  'the output is "Rome"': { output: 'Rome' },
+};

@@ -1,5 +1,3 @@
-import { readFileSync } from 'node:fs';
-import { join } from 'node:path';
 import { createOpenAICompatible } from '@ai-sdk/openai-compatible';
 import { beforeAll, describe, expect, jest, test } from '@jest/globals';
 import { createOpenAICompatible as createOnVersion5 } from 'ai5-openai-compatible';
@@ -10,7 +8,7 @@ import { fromAiSdk } from '../../src/models/from-ai-sdk';
 import { llm } from '../../src/models/llm';
 import { openaiCompatible } from '../../src/models/openai-compatible';
 import { completion, toolReply } from '../support/model-server';
-import { rejection, serve, taskContext } from './helpers';
+import { cases, OUTCOMES, rejection, serve, taskContext } from './helpers';
 
 /** Makes `fromAiSdk` load this package in place of `ai`. */
 function useAiSdk(name) {
@@ -23,29 +21,6 @@ function useAiSdk(name) {
 
 const viaAiSdk = (create) => (baseURL) =>
   fromAiSdk(create({ name: 'local', baseURL, supportsStructuredOutputs: true })('m'));
-
-const cases = readFileSync(join(__dirname, 'replies.jsonl'), 'utf8')
-  .trim()
-  .split('\n')
-  .map((line) => JSON.parse(line));
-const OUTCOMES = {
-  retried: { retryable: true, cause: 'aborted_reply', usage: undefined },
-  'error: cut_off_reply': {
-    retryable: false,
-    cause: 'cut_off_reply',
-    message: expect.stringMatching(/end \(.*"repetition"/),
-  },
-  'error: refusal': { retryable: false, cause: 'refusal' },
-  'retried, with that message': { retryable: true, message: expect.stringContaining('The provider went away') },
-  'retried and paced': { retryable: true, rateLimited: true },
-  "this row's error, not counted toward haltAfter": { retryable: false, shared: false },
-  'error that says "Bad schema"': { retryable: false, message: expect.stringMatching(/: Bad schema$/) },
-  'retried after 37 s': { retryable: true, rateLimited: true, retryAfterMs: 37_000 },
-  'error: quota': { retryable: false, shared: true, cause: 'quota' },
-  'error that counts toward haltAfter, like a 401': { retryable: false, shared: true },
-  '32 tokens in and 1,103 out': { usage: { inputTokens: 32, outputTokens: 1103, reasoningTokens: 1094 } },
-  'the output is "Rome"': { output: 'Rome' },
-};
 
 describe.each([
   ['openaiCompatible', 'ai', (baseUrl) => openaiCompatible({ baseUrl, model: 'm' })],
@@ -171,6 +146,19 @@ describe.each([
     ]);
   });
 
+  test('takes a named tool choice in the form of Chat Completions', async () => {
+    const { url, calls } = await serve(() => 'ok');
+    const tool_choice = { type: 'function', function: { name: 'find' } };
+    const tools = { find: { schema: { type: 'object' }, execute: () => null } };
+    await llm({ model: modelAt(url), parameters: { tool_choice } })({ input: 'q' }, taskContext({ tools })).catch(() => null);
+    expect(calls[0].body.tool_choice).toEqual(tool_choice);
+  });
+
+  test('names the way out when a model takes no tools while it reasons', async () => {
+    const message = 'Function tools with reasoning_effort are not supported for gpt-5.6 in /v1/chat/completions.';
+    expect((await outcomeOf({ error: { message } }, 400)).message).toMatch(/reasoning_effort: 'none'.*Responses API/);
+  });
+
   test("takes a hosted judge's parameters", async () => {
     const { url, calls } = await serve(() => 'ok');
     const model = modelAt(url);
@@ -232,5 +220,51 @@ describe('other providers of the AI SDK', () => {
       const reply = await replying('v2', { finishReason, usage, response: { body } });
       expect(reply).toMatchObject({ finish, usage: { inputTokens: 9, outputTokens: 7 } });
     });
+  });
+});
+
+describe("Anthropic's compatible endpoint", () => {
+  async function requestFor(outputFormat, reply, parameters) {
+    const { url, calls } = await serve(() => reply);
+    const model = openaiCompatible({ baseUrl: url, model: 'm', provider: 'anthropic' });
+    const outcome = await llm({ model, outputFormat, parameters })({ input: 'q' }, taskContext()).catch(classify);
+    return { outcome, ...calls[0].body };
+  }
+
+  test.each([undefined, { response_format: { type: 'json_object' } }])('gets a strict schema without bounds, given %j', async (parameters) => {
+    const format = z.object({ n: z.int(), stars: z.number().max(5).optional() });
+    const { response_format, outcome } = await requestFor(format, '{"n":1,"stars":6}', parameters);
+    expect(response_format.json_schema.strict).toBe(true);
+    expect(response_format.json_schema.schema.properties).toEqual({
+      n: { type: 'integer' },
+      stars: { type: 'number', description: 'maximum: 5' },
+    });
+    expect(outcome.cause).toBe('invalid_output');
+  });
+
+  test('is asked in words for an open object', async () => {
+    const { response_format, messages, outcome } = await requestFor(z.record(z.string(), z.number()), '{"a":1}');
+    expect([response_format, outcome]).toEqual([undefined, { a: 1 }]);
+    expect(messages[0].content).toContain('"additionalProperties":{"type":"number"}');
+  });
+});
+
+test.each([
+  ['https://generativelanguage.googleapis.com/v1beta/openai', { temperature: 0, max_completion_tokens: 9 }],
+  ['https://api.mistral.ai/v1', { temperature: 0, max_tokens: 9, random_seed: 1 }],
+  ['http://localhost:8000/v1', { temperature: 0, max_completion_tokens: 9, top_k: 3, seed: 1 }],
+])("%s gets only the hosted judge's parameters that it knows", (baseUrl, passed) => {
+  const parameters = { temperature: 0, maxTokens: 9, top_k: 3, seed: 1 };
+  expect(hostedParameters({ parameters }, openaiCompatible({ baseUrl, model: 'm' }))).toEqual(passed);
+});
+
+describe.each(['ai', 'ai5'])("Vercel's gateway in %s", (sdk) => {
+  useAiSdk(sdk);
+
+  test('halts a run with a bad key', async () => {
+    const { url } = await serve(() => ({ status: 401, body: { error: { type: 'authentication_error', message: 'No' } } }));
+    const model = fromAiSdk((await import('ai')).createGateway({ baseURL: url, apiKey: 'wrong' })('openai/gpt-4o'));
+    const error = await rejection(llm({ model })({ input: 'q' }, taskContext()));
+    expect(classify(error)).toMatchObject({ cause: 'HTTP 401', shared: true, retryable: false });
   });
 });

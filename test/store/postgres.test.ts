@@ -1,4 +1,5 @@
 import { afterAll, beforeAll, expect, test } from '@jest/globals';
+import { sql } from 'kysely';
 import { defineEvaluation, exactMatch } from '../../src';
 import { openDatabase } from '../../src/store/database';
 import { answerTo, numberedRows, withDeployment } from '../support/deployment';
@@ -44,6 +45,22 @@ describeIf(POSTGRES, 'PostgreSQL is not installed')('PostgreSQL', () => {
       { schemaname: 'public' },
       { schemaname: 'second' },
     ]);
+  });
+
+  test('a connection whose query timed out is not used again', async () => {
+    const url = await newPostgresDatabase();
+    await open(url);
+    const db = await openDatabase(`${url}?query_timeout=2000`);
+    const backendOf = async (connection) => (await sql`select pg_backend_pid() as pid`.execute(connection)).rows[0].pid;
+    let timedOut;
+    const slow = db.transaction().execute(async (transaction) => {
+      timedOut = await backendOf(transaction);
+      await sql`select pg_sleep(30)`.execute(transaction);
+    });
+    await expect(slow).rejects.toThrow('timeout');
+    expect(await backendOf(db)).not.toBe(timedOut);
+    await db.destroy();
+    await disconnect(url);
   });
 
   test('a run sits out a failover that leaves its connections read-only', async () => {
