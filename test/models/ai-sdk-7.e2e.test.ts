@@ -56,13 +56,19 @@ console.log(JSON.stringify(outcomes));
 `;
 
 const ok = (body) => ({ status: 200, body });
-const response = (...output) => ok({ id: 'resp_1', created_at: 0, model: 'gpt-5', output, usage: { input_tokens: 9, output_tokens: 2 } });
+const response = (...output) =>
+  ok({ id: 'resp_1', created_at: 0, model: 'gpt-5', output, usage: { input_tokens: 9, output_tokens: 2 } });
 const TURNS = [
   response(
     { type: 'reasoning', id: 'rs_1', summary: [], encrypted_content: 'sealed' },
     { type: 'function_call', id: 'fc_1', call_id: 'c1', name: 'find', arguments: '{}' },
   ),
-  response({ type: 'message', id: 'msg_1', role: 'assistant', content: [{ type: 'output_text', text: 'Rome', annotations: [] }] }),
+  response({
+    type: 'message',
+    id: 'msg_1',
+    role: 'assistant',
+    content: [{ type: 'output_text', text: 'Rome', annotations: [] }],
+  }),
 ];
 const REPLIES = {
   ...cases,
@@ -88,15 +94,19 @@ describeWithNewerNode('fromAiSdk on version 7', () => {
       const turn = (requests[name] ??= []).push(body) - 1;
       return name === 'responses' ? TURNS[turn] : (REPLIES[name] ?? 'Rome');
     });
-    const { stdout, stderr } = await newerProject({ 'calls.mjs': SCRIPT }).script('calls.mjs', { URL: server.url }).ended;
+    const { stdout, stderr } = await newerProject({ 'calls.mjs': SCRIPT }).script('calls.mjs', { URL: server.url })
+      .ended;
     await server.close();
     if (stdout === '') throw new Error(stderr);
     outcomes = JSON.parse(stdout);
   });
 
-  test.each(cases.map((each, index) => ({ ...each, index })))('a reply like that of $like: $right', ({ index, right }) => {
-    expect({ usage: undefined, ...outcomes[index] }).toMatchObject(OUTCOMES[right]);
-  });
+  test.each(cases.map((each, index) => ({ ...each, index })))(
+    'a reply like that of $like: $right',
+    ({ index, right }) => {
+      expect({ usage: undefined, ...outcomes[index] }).toMatchObject(OUTCOMES[right]);
+    },
+  );
 
   test('a fragment that ends in an error is no answer, and reasoning beside the output counts', () => {
     expect(outcomes.fragment).toMatchObject({ retryable: true, message: expect.stringContaining('went away') });
@@ -105,7 +115,9 @@ describeWithNewerNode('fromAiSdk on version 7', () => {
 
   test('reasoning, images, formats and a named tool reach the provider, with no warning', () => {
     expect(requests.thinking[0].reasoning_effort).toBe('low');
-    expect(requests.image[0].messages[0].content).toEqual([{ type: 'image_url', image_url: { url: 'data:image/png;base64,AAAA' } }]);
+    expect(requests.image[0].messages[0].content).toEqual([
+      { type: 'image_url', image_url: { url: 'data:image/png;base64,AAAA' } },
+    ]);
     expect(requests.format[0].response_format.json_schema.schema.required).toEqual(['city']);
     expect(outcomes.format.output).toEqual({ city: 'Rome' });
     expect(requests.choice[0].tool_choice).toEqual({ type: 'function', function: { name: 'find' } });
@@ -128,6 +140,12 @@ describeWithNewerNode('fromAiSdk on version 7', () => {
 
   test('its trace has the user and the session', () => {
     const usage = { inputTokens: 10, outputTokens: 5 };
-    expect(readTrace(outcomes.spans)).toMatchObject({ userId: 'u-1', sessionId: 's-1', input: 'q', output: 'Rome', usage });
+    expect(readTrace(outcomes.spans)).toMatchObject({
+      userId: 'u-1',
+      sessionId: 's-1',
+      input: 'q',
+      output: 'Rome',
+      usage,
+    });
   });
 });

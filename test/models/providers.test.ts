@@ -150,7 +150,9 @@ describe.each([
     const { url, calls } = await serve(() => 'ok');
     const tool_choice = { type: 'function', function: { name: 'find' } };
     const tools = { find: { schema: { type: 'object' }, execute: () => null } };
-    await llm({ model: modelAt(url), parameters: { tool_choice } })({ input: 'q' }, taskContext({ tools })).catch(() => null);
+    await llm({ model: modelAt(url), parameters: { tool_choice } })({ input: 'q' }, taskContext({ tools })).catch(
+      () => null,
+    );
     expect(calls[0].body.tool_choice).toEqual(tool_choice);
   });
 
@@ -231,16 +233,19 @@ describe("Anthropic's compatible endpoint", () => {
     return { outcome, ...calls[0].body };
   }
 
-  test.each([undefined, { response_format: { type: 'json_object' } }])('gets a strict schema without bounds, given %j', async (parameters) => {
-    const format = z.object({ n: z.int(), stars: z.number().max(5).optional() });
-    const { response_format, outcome } = await requestFor(format, '{"n":1,"stars":6}', parameters);
-    expect(response_format.json_schema.strict).toBe(true);
-    expect(response_format.json_schema.schema.properties).toEqual({
-      n: { type: 'integer' },
-      stars: { type: 'number', description: 'maximum: 5' },
-    });
-    expect(outcome.cause).toBe('invalid_output');
-  });
+  test.each([undefined, { response_format: { type: 'json_object' } }])(
+    'gets a strict schema without bounds, given %j',
+    async (parameters) => {
+      const format = z.object({ n: z.int(), stars: z.number().max(5).optional() });
+      const { response_format, outcome } = await requestFor(format, '{"n":1,"stars":6}', parameters);
+      expect(response_format.json_schema.strict).toBe(true);
+      expect(response_format.json_schema.schema.properties).toEqual({
+        n: { type: 'integer' },
+        stars: { type: 'number', description: 'maximum: 5' },
+      });
+      expect(outcome.cause).toBe('invalid_output');
+    },
+  );
 
   test('is asked in words for an open object', async () => {
     const { response_format, messages, outcome } = await requestFor(z.record(z.string(), z.number()), '{"a":1}');
@@ -262,7 +267,10 @@ describe.each(['ai', 'ai5'])("Vercel's gateway in %s", (sdk) => {
   useAiSdk(sdk);
 
   test('halts a run with a bad key', async () => {
-    const { url } = await serve(() => ({ status: 401, body: { error: { type: 'authentication_error', message: 'No' } } }));
+    const { url } = await serve(() => ({
+      status: 401,
+      body: { error: { type: 'authentication_error', message: 'No' } },
+    }));
     const model = fromAiSdk((await import('ai')).createGateway({ baseURL: url, apiKey: 'wrong' })('openai/gpt-4o'));
     const error = await rejection(llm({ model })({ input: 'q' }, taskContext()));
     expect(classify(error)).toMatchObject({ cause: 'HTTP 401', shared: true, retryable: false });
