@@ -2,7 +2,7 @@ import { eraseDueText } from '../engine/erase-due-text';
 import { countRun, setGauges } from '../engine/metrics';
 import { backendContext, type StepScope } from '../engine/run-scope';
 import { isLoaded } from '../runs/run';
-import type * as contracts from '../steps/contracts';
+import * as contracts from '../steps/contracts';
 import type { InputOf, OutputOf } from '../steps/define-step';
 import { isLatestScheduledWindow } from '../store/latest-window';
 import { summarize, summarizeQuickly } from '../store/stored-run';
@@ -10,15 +10,10 @@ import { summarize, summarizeQuickly } from '../store/stored-run';
 /** These find fault with one request, which is no news about the run. */
 const MISTAKES = ['InvalidInput', 'NotComparable'];
 
-/**
- * It needs no definition, because a worker that lacks the right one must still be able to record that failure.
- *
- * @param publishWith The activity type under which this worker has the built-in `publishEvents`.
- */
+/** It needs no definition, because a worker that lacks the right one must still be able to record that failure. */
 export async function closeRun(
   { status, failure, outsidePassOf: key }: InputOf<typeof contracts.closeRun>,
   { worker, store, runId, execution, signal }: StepScope,
-  publishWith: string,
 ): Promise<OutputOf<typeof contracts.closeRun>> {
   const before = await store.runs.get(runId);
   if (key !== undefined && (before.key !== key || before.status !== 'running')) {
@@ -41,5 +36,5 @@ export async function closeRun(
   const isPresent = run.spec.kind === 'evaluation' || (await isLatestScheduledWindow(store, run));
   if (status === 'completed' && isPresent) setGauges(summary);
   const publishes = definition?.kind === 'monitor' && definition.publishes && status !== 'cancelled';
-  return publishes ? { ...summary, publishWith } : summary;
+  return publishes ? { ...summary, publishWith: contracts.publishEvents.activityType } : summary;
 }

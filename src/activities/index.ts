@@ -43,10 +43,6 @@ export function createActivities(
     return [step.activityType, (input: unknown) => activity(input ?? {})] as const;
   }
 
-  // This step came after users could name their own, so it gives way. No id of theirs can hold a colon.
-  const isTaken = userSteps.some(({ step }) => step.id === contracts.publishEvents.id);
-  const publishWith = contracts.publishEvents.activityType + (isTaken ? ':builtIn' : '');
-
   const activities = new Map([
     builtIn(contracts.loadRows, loadRows),
     builtIn(contracts.sampleTraces, sampleTraces),
@@ -56,8 +52,8 @@ export function createActivities(
     builtIn(contracts.evaluateSpan, evaluateSpan),
     builtIn(contracts.persistScores, persistScores),
     builtIn(contracts.fetchSummary, fetchSummary),
-    builtIn(contracts.closeRun, (input, scope) => closeRun(input, scope, publishWith)),
-    builtIn({ ...contracts.publishEvents, activityType: publishWith }, publishEvents),
+    builtIn(contracts.closeRun, closeRun),
+    builtIn(contracts.publishEvents, publishEvents),
     builtIn(contracts.compareRuns, compareRuns),
     builtIn(contracts.identifyExecution, identifyExecution),
   ]);

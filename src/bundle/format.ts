@@ -3,16 +3,13 @@ import { type EvalsError, evalsError } from '../common/errors';
 import { MAX_EVIDENCE_BYTES } from '../runs/result';
 import { comparison } from '../steps/comparison';
 import { key, rowChoice } from '../steps/inputs';
-import { count, rowStatus, type RunSummary, runSummary } from '../steps/summary';
+import { count, rowStatus, runSummary } from '../steps/summary';
 import { usageTotals } from '../steps/usage';
 
 export const FORMAT = 'temporal-evals-bundle';
 
-/** Raise it only for a change that older readers would misread, and keep reading every earlier version. */
+/** Every earlier version is read too. In version 1, no id repeats, as one does for each trial since. */
 export const VERSION = 2;
-
-/** Version 2 differs only in that ids repeat, once for each trial. Other runs stay readable by version 1's readers. */
-export const versionFor = ({ trials }: RunSummary): number => (trials === undefined ? 1 : 2);
 
 export const MANIFEST = 'run.json';
 export const ROWS = 'rows.jsonl';

@@ -8,7 +8,7 @@ import { AnnotationIndex } from '../runs/annotation';
 import type { RunReader } from '../runs/reader';
 import type { RowResult } from '../runs/row-result';
 import { replaceBundle } from './bundle-folder';
-import { type BundledFile, EVIDENCE, FORMAT, MANIFEST, REPORT, ROWS, SUMMARY, versionFor } from './format';
+import { type BundledFile, EVIDENCE, FORMAT, MANIFEST, REPORT, ROWS, SUMMARY, VERSION } from './format';
 
 /** Renders `report.html`. It is given every row once, as the bundle holds it. */
 export interface ReportPage {
@@ -56,7 +56,7 @@ async function writeParts(run: RunReader, draft: string, page?: ReportPage): Pro
   await writeJson(SUMMARY, summary);
   await writeJson(MANIFEST, {
     format: FORMAT,
-    version: versionFor(summary),
+    version: VERSION,
     runId: summary.runId,
     startedAt: new Date(startedAt).toISOString(),
     config,

@@ -26,7 +26,10 @@ export async function runDeployed(session: Session, request: RunRequest, options
   const client = await session.client();
   const runner: Runner = {
     start: (run) => startRun(client, run, options),
-    ending: async (handle) => awaitEnding(handle, job.key, await session.store()),
+    ending: async (handle) => {
+ const store = await session.store();
+ return awaitEnding(handle.runId, handle.result(), job.key, store);
+},
   };
   if (!options.wait) return startOnly(session, job, runner, options);
 

@@ -3,8 +3,8 @@ import type { RunRecord } from '../runs/run';
 import type { OwnFailure } from '../steps/failures';
 import { isCommandQueue } from '../steps/inputs';
 import type { RunFailure } from '../steps/summary';
+import { runLease } from '../store/leases';
 import type { Store } from '../store/store';
-import { findLiveCommand } from './command-lease';
 
 /** Gives a client if a server is known. It is asked only when one is needed. */
 export type ClientSource = () => Promise<Client | undefined>;
@@ -33,7 +33,7 @@ export const withRetryAdvice = (runId: string, { type, message }: RunFailure): R
 async function whyAbandoned(store: Store, run: RunRecord, findClient: ClientSource): Promise<OwnFailure | undefined> {
   const { spec } = run;
   if (isCommandQueue(spec.taskQueue)) {
-    const isLive = (await findLiveCommand(store, spec.taskQueue)) !== undefined;
+    const isLive = (await store.leases.holderOf(runLease(run.id))) !== undefined;
     return isLive ? undefined : { type: 'Interrupted', message: 'The command that ran it is gone.' };
   }
   const client = await findClient();

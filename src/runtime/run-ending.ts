@@ -6,13 +6,11 @@ import type { RunFailure, RunStatus, RunSummary } from '../steps/summary';
 import type { Store } from '../store/store';
 import { summarize } from '../store/stored-run';
 import { withRetryAdvice } from './abandoned-runs';
-import type { RunHandle } from './run-handle';
 
-/** Waits for a run, and gives a summary however it ends. Only a refusal throws. The store adds what history lacks. */
-export async function awaitEnding(handle: RunHandle, key: string, store: Store): Promise<RunSummary> {
-  const { runId } = handle;
+/** Waits for a run's result, and gives a summary however it ends. Only a refusal throws. The store adds what history lacks. */
+export async function awaitEnding(runId: string, result: Promise<RunSummary>, key: string, store: Store): Promise<RunSummary> {
   try {
-    return await handle.result();
+    return await result;
   } catch (error) {
     if (!EvalsError.is(error)) throw error;
     const { type } = error;

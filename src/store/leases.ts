@@ -8,6 +8,8 @@ import { isSqlite } from './vacuum';
 /** How long a lease or a claim lasts unless it is renewed. */
 export const LEASE_MS = 15_000;
 export const RENEW_MS = 3000;
+/** How long past its expiry a live process on this host is taken to be busy. Later, its pid may be another's. */
+const BUSY_MS = 120_000;
 
 /** The process that holds a lease or a claim. */
 export interface Holder {
@@ -35,9 +37,11 @@ export function parseHolder(name: string): Holder {
   return { host, pid: Number(pid) };
 }
 
+const isLocal = (name: string): boolean => name.startsWith(`${hostname()}/${PID_NAMESPACE}/`);
+
 /** Whether the holder is a process on this host that has ended. It need not be waited for. */
 export function isDead(name: string): boolean {
-  if (!name.startsWith(`${hostname()}/${PID_NAMESPACE}/`)) return false;
+  if (!isLocal(name)) return false;
   try {
     return !process.kill(parseHolder(name).pid, 0);
   } catch (error) {
@@ -70,6 +74,9 @@ export class Term {
 /** A lease that renews itself until it is released, or until another holder has taken it after an expiry. */
 export class Lease {
   private readonly renewals;
+  private readonly loss = new AbortController();
+  /** Aborts when another holder turns out to have taken it. */
+  readonly lost: AbortSignal = this.loss.signal;
 
   constructor(
     private term: Term | undefined,
@@ -93,8 +100,11 @@ export class Lease {
 
   private async renew(): Promise<void> {
     const term = new Term(this.ms);
-    if (!(await this.write.renew())) this.end();
-    else this.term &&= term;
+    if (await this.write.renew()) this.term &&= term;
+    else if (this.term !== undefined) {
+      this.end();
+      this.loss.abort();
+    }
   }
 
   private end(): void {
@@ -109,6 +119,9 @@ export interface LeaseOptions {
   /** From {@link holderName}. The same holder may acquire a lease again. Default: a new one in this process. */
   holder?: string;
 }
+
+/** The lease of the command whose own worker does a run. */
+export const runLease = (runId: string): string => `run ${runId}`;
 
 /** Names that one process at a time may hold. */
 export class LeaseStore {
@@ -157,10 +170,12 @@ export class LeaseStore {
     }
   }
 
-  /** The live process that has the lease, if any has. */
+  /** The process that has the lease, or that has let it expire but is seen to live, and may renew it yet. */
   async holderOf(name: string): Promise<Holder | undefined> {
     const lease = await this.read(name);
-    return lease?.isLive ? parseHolder(lease.holder) : undefined;
+    if (lease === undefined || isDead(lease.holder)) return undefined;
+    const isBusy = isLocal(lease.holder) && lease.expires_ms + BUSY_MS > lease.now;
+    return lease.isLive || isBusy ? parseHolder(lease.holder) : undefined;
   }
 
   private async read(name: string) {

@@ -81,6 +81,7 @@ export function migrations(engine: Engine): Record<string, Migration> {
       `create table leases (
         namespace text not null, name text not null, holder text not null, expires_ms bigint not null,
         primary key (namespace, name))`,
+      `delete from notes where owner in ('commands', 'owners', 'publishing-turns')`,
     ),
   };
 }

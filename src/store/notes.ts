@@ -3,13 +3,12 @@ import type { Database } from './database';
 
 /** The owners of the notes that are deleted with a run. */
 export const NOTE_OWNERS = {
-  owners: 'owners',
   stepErrors: 'step-errors',
   baselineUses: 'baseline-uses',
   backend: (runId: string) => `backend:${runId}`,
 };
 
-/** Small named values that belong to one owner, such as a run or a command. */
+/** Small named values that belong to one owner, such as a run or a monitor. */
 export class Notes<Value = Json> {
   constructor(
     private readonly db: Database,
@@ -64,13 +63,10 @@ export class Notes<Value = Json> {
     }
   }
 
-  /** @param ifStill Leaves a note that has another value by now. */
-  async delete(name: string, ifStill?: Value): Promise<void> {
+  async delete(name: string): Promise<void> {
     await this.db
       .deleteFrom('notes')
-      .where((row) =>
-        row.and({ ...this.key(name), value: ifStill === undefined ? undefined : JSON.stringify(ifStill) }),
-      )
+      .where((row) => row.and(this.key(name)))
       .execute();
   }
 

@@ -21,25 +21,16 @@ export interface RunPublishing {
   failure?: PublishFailure;
 }
 
-/** The right to send to one destination. It lapses, so that a worker that dies does not keep it. */
-export interface Turn {
-  holder: string;
-  until: number;
-}
-
 const NOTHING_YET: MonitorPublishing = { alerts: NO_ALERTS, outbox: {}, failures: {} };
 
 /** What was published and what is due. It holds no row's text and no destination's address. */
 export class PublishingStore {
-  /** By monitor and destination. */
-  readonly turns;
   private readonly monitors;
 
   constructor(
     private readonly db: Database,
     private readonly namespace: string,
   ) {
-    this.turns = new Notes<Turn>(db, namespace, 'publishing-turns');
     this.monitors = new Notes<MonitorPublishing>(db, namespace, 'publishing');
   }
 

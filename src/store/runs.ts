@@ -218,7 +218,6 @@ export class RunStore {
       if (isLoaded(run)) await draft.onConflict((conflict) => conflict.doNothing()).execute();
       for (const notes of [
         { owner: NOTE_OWNERS.backend(id) },
-        { owner: NOTE_OWNERS.owners, name: id },
         { owner: NOTE_OWNERS.baselineUses, name: id },
         { owner: NOTE_OWNERS.stepErrors, name: spec.workflowId },
       ]) {

@@ -20,13 +20,6 @@ import { SpendingStore } from './spending';
 import { TraceScoreStore } from './trace-scores';
 import { isSqlite, vacuum } from './vacuum';
 
-/** The sign of life of a command that runs a worker of its own. */
-export interface CommandLease {
-  host: string;
-  pid: number;
-  seenAt: number;
-}
-
 /** One Temporal namespace's part of the database. */
 export class Store {
   readonly evaluations;
@@ -47,10 +40,6 @@ export class Store {
   readonly annotations;
   /** By the Temporal run id that a segment continued from: the first one that did. */
   readonly segments;
-  /** By task queue. */
-  readonly commands;
-  /** By run id: the task queue of the command that has the run. */
-  readonly owners;
   /** By workflow id: the full text of the last failure of a step, which history may not hold. */
   readonly stepErrors;
   /** By run id: when it last served as a baseline. */
@@ -78,8 +67,6 @@ export class Store {
     this.annotations = new AnnotationStore(db, namespace);
     this.publishing = new PublishingStore(db, namespace);
     this.segments = new Notes<string>(db, namespace, 'segments');
-    this.commands = new Notes<CommandLease>(db, namespace, 'commands');
-    this.owners = new Notes<string>(db, namespace, NOTE_OWNERS.owners);
     this.stepErrors = new Notes<{ type: string; message: string }>(db, namespace, NOTE_OWNERS.stepErrors);
     this.baselineUses = new Notes<number>(db, namespace, NOTE_OWNERS.baselineUses);
   }

@@ -24,7 +24,7 @@ export interface UnsentScore extends Pick<ScoreKey, 'traceId' | 'slot'> {
   contentHash?: string;
 }
 
-/** A trace's first score is kept under its slot, where older workers look. Later ones add their content's hash. */
+/** A trace's first score is kept under its slot. Later ones add their content's hash. */
 const LATER_SCORE = / [0-9a-f]{64}$/;
 
 /** A monitor's scores across all its runs: one per trace, scorer, scorer version, and input and output. */

@@ -213,7 +213,6 @@ test("a bundle carries its own rows' annotations, and its report shows the calib
     ...figures,
     disagreements: [{ id: 'r0', reason: 'It reads well.', annotations: [{ note: SCRIPT }] }],
   });
-  expect(JSON.parse(readFileSync(join(outputDir, 'run.json'), 'utf8')).version).toBe(1);
   expect(readFileSync(join(outputDir, 'rows.jsonl'), 'utf8')).not.toContain('older answer');
   const report = readFileSync(dashboardPath, 'utf8');
   expect(report).toMatch(/right against people.*Corrected pass rate.*Disagreements: 1.*window\.ran/s);

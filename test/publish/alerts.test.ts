@@ -1,3 +1,4 @@
+import { spawnSync } from 'node:child_process';
 import { join } from 'node:path';
 import { afterAll, beforeAll, expect, test } from '@jest/globals';
 import { defineMonitor, scorer } from '../../src';
@@ -6,6 +7,7 @@ import { publishRun } from '../../src/engine/publishing/publish-run';
 import { slack, webhook } from '../../src/publish';
 import { nameDestinations } from '../../src/publish/destination';
 import { openDatabase } from '../../src/store/database';
+import { holderName } from '../../src/store/leases';
 import { Store } from '../../src/store/store';
 import { tempFolder } from '../support/folders';
 import { RESET } from '../support/model-server';
@@ -224,12 +226,10 @@ test('what version 0.2 kept under a place in the list goes to the destination in
   expect((await present()).failures).toEqual([]);
 });
 
-test("a dead worker's turn lapses", async () => {
+test('a dead worker loses its lease on a destination', async () => {
   const { key, monitor, window } = await watched();
-  await store.publishing.turns.set(`${key} ${nameDestinations(monitor.publish)[0].id}`, {
-    holder: 'dead',
-    until: Date.now() + 150,
-  });
+  const name = `destination ${key} ${nameDestinations(monitor.publish)[0].id}`;
+  await store.leases.acquire(name, { holder: holderName(spawnSync('true').pid) });
   expect(await window(scored(0, 10))).toBe('breached');
 });
 

@@ -1,11 +1,9 @@
 import { readFileSync } from 'node:fs';
 import { expect, test } from '@jest/globals';
 import { Webhook } from 'standardwebhooks';
-import { z } from 'zod';
 import { defineMonitor, latency, scorer } from '../../src';
 import { publishRun } from '../../src/engine/publishing/publish-run';
 import { otlp, slack, webhook } from '../../src/publish';
-import { defineStep } from '../../src/steps';
 import { Store } from '../../src/store/store';
 import { dashboard } from '../../src/web/dashboard';
 import { deploy, historyText, QUICK_RETRY, reset, withDeployment, workflowTasks } from '../support/deployment';
@@ -100,7 +98,7 @@ test('a real schedule sends each change once, across a lost reply, a reset, a re
   await Promise.all([second.stop(), third.stop()]);
 });
 
-test("each score is sent once, a failure to send changes no run, and a user's publishEvents stays theirs", async () => {
+test('each score is sent once, and a failure to send changes no run', async () => {
   const collector = await startReceiver(() => 503);
   const picky = scorer('picky', ({ input }) => {
     if (input === 'bad') throw new TypeError('It cannot say.');
@@ -109,8 +107,6 @@ test("each score is sent once, a failure to send changes no run, and a user's pu
   const options = { every: '1m', scorers: [good, picky, latency()], retry: QUICK_RETRY };
   const monitor = defineMonitor({ key: newKey(), ...options, publish: [otlp({ endpoint: collector.url })] });
   const quiet = defineMonitor({ key: newKey(), ...options });
-  const calls = [];
-  const own = defineStep({ id: 'publishEvents', description: 'Their own.', input: z.any(), output: z.number() });
   const spans = ['good 0', 'good 1', 'bad'].map((input, minute) => chatSpan(input, at(minute)));
   spans[0].attributes['gen_ai.response.id'] = 'chatcmpl-0';
 
@@ -133,7 +129,7 @@ test("each score is sent once, a failure to send changes no run, and a user's pu
     const last = await runWindow(deployment, monitor, 0, 3);
     await publishRun(monitor, await store.runs.get(last.runId), { store, signal: new AbortController().signal });
   };
-  await withDeployment([monitor, quiet], use, { steps: [own.implement((input) => calls.push(input))] });
+  await withDeployment([monitor, quiet], use);
 
   const about = ({ traceId, spanId }) =>
     collector
@@ -157,7 +153,6 @@ test("each score is sent once, a failure to send changes no run, and a user's pu
   expect(collector.records().flatMap((record) => record['error.type'] ?? [])).toEqual(['TypeError']);
   expect(collector.records().filter((record) => record['gen_ai.response.id'] === 'chatcmpl-0')).toHaveLength(3);
   expect(JSON.stringify(collector.taken)).not.toContain('It read');
-  expect(calls).toEqual([]);
 });
 
 describeIf(process.env.EVALS_TEST_POSTGRES_URL, 'PostgreSQL is not installed')('on PostgreSQL', () => {

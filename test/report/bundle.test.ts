@@ -83,10 +83,8 @@ describe('a bundle of version 2', () => {
     ]);
   });
 
-  test('is written only for a run with trials', async () => {
-    const versionOf = async (trials) =>
-      JSON.parse(readFileSync(join(await bundleOf([1, 0], { trials }), 'run.json'), 'utf8')).version;
-    expect([await versionOf(undefined), await versionOf(2)]).toEqual([1, 2]);
+  test('is what every run is written as', async () => {
+    expect(JSON.parse(readFileSync(join(await bundleOf([1, 0]), 'run.json'), 'utf8')).version).toBe(2);
   });
 
   test.each([

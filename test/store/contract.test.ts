@@ -53,9 +53,19 @@ function contract(newLocation) {
     const heir = await store.leases.acquire('run');
     expect([dead, heir]).toEqual([expect.any(Lease), expect.any(Lease)]);
     await waitFor(async () => !(await silent.isHeld()));
+    expect([silent.lost.aborted, lease.lost.aborted]).toEqual([true, false]);
     await dead.release();
     expect(await store.leases.holderOf('run')).toMatchObject({ pid: process.pid });
     await heir.release();
+  });
+
+  test('a process that is only busy shows as the holder of an expired lease, but another may take it', async () => {
+    const busy = await store.leases.acquire('run');
+    await db.updateTable('leases').set({ expires_ms: Date.now() - 1000 }).execute();
+    expect(await store.leases.holderOf('run')).toMatchObject({ pid: process.pid });
+    const heir = await store.leases.acquire('run');
+    expect(heir).toBeInstanceOf(Lease);
+    await Promise.all([busy.release(), heir.release()]);
   });
 
   test("a monitor's runs are listed by the end of their windows, whenever they ran", async () => {

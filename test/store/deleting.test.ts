@@ -52,7 +52,6 @@ function deleting(newLocation) {
     const run = await store.runs.get('goes');
     await store.deliveries.mark(run.ref, 'target', [{ index: 0, revision: 1, hadError: false }]);
     await store.backendState('goes').set('state', 1);
-    await store.owners.set('goes', 'a queue');
     await store.stepErrors.set('goes', { type: 'StepFailed', message: 'text' });
 
     jest.spyOn(store.rows, 'discardDrafts').mockRejectedValueOnce(new Error('killed'));

@@ -1,12 +1,11 @@
-import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { Declined, POST_TIMEOUT_MS } from '../../publish/post';
+import { Declined } from '../../publish/post';
 import type { WindowRun } from '../../runs/window';
+import { Lease } from '../../store/leases';
 import type { Store } from '../../store/store';
 import { classify, type Fault } from '../allow-list';
 
-const TURN_MS = 2 * POST_TIMEOUT_MS;
-const TURN_POLL_MS = 100;
+const LEASE_POLL_MS = 100;
 
 /** Makes a request to a destination, and gives its fault if it fails. A fault names no host, as even that may be secret. */
 export async function faultOf(request: () => Promise<void>): Promise<Fault | undefined> {
@@ -40,16 +39,13 @@ export class Channel {
     return fault?.retryable !== true;
   }
 
-  /** Lets one worker at a time read what is due, send it and mark it. `work` may make one request. */
-  async inTurn<Value>(work: () => Promise<Value>): Promise<Value> {
-    const { turns } = this.store.publishing;
-    const name = `${this.run.key} ${this.id}`;
+  /** Lets one worker at a time read what is due, send it and mark it. */
+  async withLease<Value>(work: () => Promise<Value>): Promise<Value> {
     for (;;) {
       this.signal.throwIfAborted();
-      const own = { holder: randomUUID(), until: Date.now() + TURN_MS };
-      const standing = await turns.update(name, (held) => (held !== undefined && held.until > Date.now() ? held : own));
-      if (standing === own) return work().finally(() => turns.delete(name, own));
-      await sleep(TURN_POLL_MS);
+      const lease = await this.store.leases.acquire(`destination ${this.run.key} ${this.id}`);
+      if (lease instanceof Lease) return work().finally(() => lease.release());
+      await sleep(LEASE_POLL_MS);
     }
   }
 }

@@ -17,5 +17,5 @@ export async function sendAlerts(channel: Channel, destination: AlertDestination
   }
 
   let canGoOn = true;
-  while (canGoOn && (await firstDue()) !== undefined) canGoOn = await channel.inTurn(sendFirst);
+  while (canGoOn && (await firstDue()) !== undefined) canGoOn = await channel.withLease(sendFirst);
 }

@@ -26,7 +26,7 @@ export async function sendScores(
   const marks = formerName === undefined ? [id] : [id, formerName];
   const rowsInRequest = Math.ceil(EVENTS_IN_REQUEST / run.spec.config.scorers.length);
   for (const range of pages({ from, to: run.total }, rowsInRequest)) {
-    await channel.inTurn(async () => {
+    await channel.withLease(async () => {
       const { events, scores } = await readDue(channel, marks, range);
       if (events.length === 0) return;
       await channel.send(events.length, () => destination.sendScores(run.key, events));

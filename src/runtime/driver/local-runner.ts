@@ -1,22 +1,23 @@
 import { randomUUID } from 'node:crypto';
+import { once } from 'node:events';
 import { Client } from '@temporalio/client';
+import { evalsError } from '../../common/errors';
 import type { Catalog, Definition } from '../../definitions/definition';
 import type { TemporalTarget } from '../../server/temporal-target';
-import { COMMAND_QUEUE_PREFIX } from '../../steps/inputs';
+import { COMMAND_QUEUE_PREFIX, isCommandQueue } from '../../steps/inputs';
 import type { RunSummary } from '../../steps/summary';
+import { holderName, Lease, runLease } from '../../store/leases';
 import type { Store } from '../../store/store';
 import type { Cleanup } from '../cleanup';
-import { holdLease } from '../command-lease';
-import { reportDeadWorker } from './dead-worker';
 import { awaitEnding } from '../run-ending';
 import { RunHandle } from '../run-handle';
 import { keyOf, type RunRequest } from '../run-input';
 import type { Session } from '../session';
-import { checkRunId, startRun } from '../start-run';
-import type { Runner } from './run-group';
-import { takeOver } from './take-over';
+import { checkRunId, startRun, stillRunning } from '../start-run';
 import { createWorker, installRuntime } from '../worker';
 import { describeWorkflow } from '../workflow-status';
+import { reportDeadWorker } from './dead-worker';
+import type { Runner } from './run-group';
 
 export interface LocalRunnerOptions {
   target: TemporalTarget;
@@ -32,11 +33,15 @@ export const newCommandQueue = (): string => COMMAND_QUEUE_PREFIX + randomUUID()
 
 /** A worker with a task queue of its own, so that the definitions given here are the code that runs. */
 export class LocalRunner implements Runner {
+  /** By run id. */
+  private readonly leases = new Map<string, Lease>();
+
   private constructor(
     readonly catalog: Catalog,
     private readonly client: Client,
     private readonly store: Store,
     private readonly taskQueue: string,
+    private readonly holder: string,
     private readonly cleanup: Cleanup,
     /** Rejects when the worker or its embedded server fails. */
     private readonly broken: Promise<never>,
@@ -47,7 +52,6 @@ export class LocalRunner implements Runner {
     const { target, definitions = [], taskQueue = newCommandQueue(), pid = process.pid } = options;
     const { cleanup, storeLocation } = session;
     const store = await session.store();
-    cleanup.add(await holdLease(store, taskQueue, pid));
 
     await installRuntime({ logLevel: 'ERROR' });
     const settings = { taskQueue, definitions, store: storeLocation, graceMs: 0 };
@@ -65,7 +69,7 @@ export class LocalRunner implements Runner {
     });
     broken.catch(() => undefined);
     const client = new Client({ connection, namespace: target.namespace });
-    return new LocalRunner(catalog, client, store, taskQueue, cleanup, broken);
+    return new LocalRunner(catalog, client, store, taskQueue, holderName(pid, taskQueue), cleanup, broken);
   }
 
   /** Runs the code of workflows and steps once, which is slow the first time, by asking for an evaluation that it lacks. */
@@ -76,19 +80,39 @@ export class LocalRunner implements Runner {
     await Promise.race([refusal.catch(() => undefined), this.broken]);
   }
 
-  /** It also takes up a run that a process which has died began on this task queue. */
+  /** It refuses a run that a live command has, and takes over from one that is gone. */
   async start(request: RunRequest): Promise<RunHandle> {
-    const { store, client, taskQueue } = this;
+    const { store, client, taskQueue, holder } = this;
     const id = checkRunId(request.id);
-    this.cleanup.add(await takeOver(store, client, id, taskQueue));
-    if ((await describeWorkflow(client, id))?.taskQueue !== taskQueue)
-      return startRun(client, request, { taskQueue, ifOpen: 'refuse' });
-    // If this fails, Temporal notices the death by itself, some seconds later.
-    await reportDeadWorker(client, id).catch(() => undefined);
-    return new RunHandle(client.workflow.getHandle(id));
+    // With embedded servers, the store is all that two commands have in common.
+    const lease = await store.leases.acquire(runLease(id), { holder });
+    if (!(lease instanceof Lease)) throw stillRunning(id, `, in process ${lease.pid} on ${lease.host}`);
+    this.leases.set(id, lease);
+    this.cleanup.add(() => lease.release());
+
+    const workflow = await describeWorkflow(client, id);
+    if (workflow?.taskQueue === taskQueue) {
+      // An earlier process of this command began it. If this fails, Temporal notices that death some seconds later.
+      await reportDeadWorker(client, id).catch(() => undefined);
+      return new RunHandle(client.workflow.getHandle(id));
+    }
+    if (workflow?.status.name === 'RUNNING' && isCommandQueue(workflow.taskQueue))
+      await client.workflow.getHandle(id, workflow.runId).terminate('Its command is gone. A new pass takes over.');
+    return startRun(client, request, { taskQueue, ifOpen: 'refuse' });
   }
 
-  ending(handle: RunHandle, { input }: RunRequest): Promise<RunSummary> {
-    return Promise.race([awaitEnding(handle, keyOf(input), this.store), this.broken]);
+  async ending(handle: RunHandle, { id, input }: RunRequest): Promise<RunSummary> {
+    const lease = this.leases.get(id) as Lease;
+    const ended = handle.result();
+    await Promise.race([Promise.allSettled([ended]), lease.lost.aborted || once(lease.lost, 'abort'), this.broken]);
+    // Whatever this command's own workflow says by now, the run's ending is the other command's to tell.
+    if (!(await lease.isHeld().catch(() => true))) {
+      const workflow = await describeWorkflow(this.client, id);
+      if (workflow?.status.name === 'RUNNING' && workflow.taskQueue === this.taskQueue)
+        await this.client.workflow.getHandle(id, workflow.runId).terminate('Another command has taken over.');
+      const cause = `Another command took over run "${id}" while this one was suspended or blocked.`;
+      throw evalsError('RunInProgress', `${cause} To see how it stands, run "temporal-evals show ${id}".`);
+    }
+    return awaitEnding(id, ended, keyOf(input), this.store);
   }
 }
