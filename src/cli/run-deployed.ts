@@ -27,9 +27,9 @@ export async function runDeployed(session: Session, request: RunRequest, options
   const runner: Runner = {
     start: (run) => startRun(client, run, options),
     ending: async (handle) => {
- const store = await session.store();
- return awaitEnding(handle.runId, handle.result(), job.key, store);
-},
+      const store = await session.store();
+      return awaitEnding(handle.runId, handle.result(), job.key, store);
+    },
   };
   if (!options.wait) return startOnly(session, job, runner, options);
 

@@ -21,6 +21,7 @@ import { LocalRunner } from './driver/local-runner';
 import type { RunEnding, RunGroup } from './driver/run-group';
 import { guardExitCode } from './exit-guard';
 import { type ExportOptions, persist, type PersistOptions } from './exports';
+import { failureMessage } from './failure-message';
 import { Session } from './session';
 import { newRunId } from './start-run';
 
@@ -41,6 +42,8 @@ export interface EvaluationResult extends GatedSummary {
   continued: boolean;
   /** The model, prompt, params and scorers that it ran with. */
   config: RunConfig;
+  /** Throws unless the run passed, with the reasons and the first rows at fault in the message. */
+  assertPassed(): void;
   /** Exports the run as a bundle. The folder must be new, empty or an earlier bundle. */
   persist(dir: string, options?: PersistOptions): Promise<BundleLocation>;
 }
@@ -87,7 +90,8 @@ export async function evaluate(
       signal?.throwIfAborted();
       return driver.drive(job, runner, { follow: (group) => cancelOnAbort(group, signal) });
     });
-    const results = runs.map((run) => toResult(run, () => Store.open(target.namespace, session.storeLocation)));
+    const openStore = () => Store.open(target.namespace, session.storeLocation);
+    const results = await Promise.all(runs.map((run) => toResult(run, openStore)));
     return job.variants === undefined ? (results[0] as EvaluationResult) : results;
   }, store);
 }
@@ -108,8 +112,11 @@ function cancelOnAbort(runs: RunGroup, signal?: AbortSignal): Promise<RunEnding[
 }
 
 /** Each method opens the store for itself, so a result holds nothing that needs closing. */
-function toResult({ run, changes, continued }: ConcludedRun, openStore: () => Promise<Store>): EvaluationResult {
+async function toResult(concluded: ConcludedRun, openStore: () => Promise<Store>): Promise<EvaluationResult> {
+  const { run, changes, continued } = concluded;
   const { summary, config, provenance } = run;
+  // Read now, since an assertion that had to be awaited would pass whenever a test forgot to.
+  const whyNotPassed = summary.passed ? undefined : await failureMessage(concluded);
   const reopen = async (store: Store): Promise<RunReader> => {
     const record = await store.runs.find(summary.runId);
     return record === undefined ? run : openStoredRun(store, record, summary);
@@ -130,6 +137,13 @@ function toResult({ run, changes, continued }: ConcludedRun, openStore: () => Pr
     config,
     continued,
     rows: Object.assign(rows, summary.rows),
+    assertPassed: function assertPassed() {
+      if (whyNotPassed === undefined) return;
+      const error = new Error(whyNotPassed);
+      // Test runners show the code of the stack's first frame, which should be the test's.
+      Error.captureStackTrace(error, assertPassed);
+      throw error;
+    },
     async persist(dir, options) {
       const store = await openStore();
       return persist({ run: await reopen(store), changes }, dir, options).finally(() => store.close());

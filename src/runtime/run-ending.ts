@@ -8,7 +8,12 @@ import { summarize } from '../store/stored-run';
 import { withRetryAdvice } from './abandoned-runs';
 
 /** Waits for a run's result, and gives a summary however it ends. Only a refusal throws. The store adds what history lacks. */
-export async function awaitEnding(runId: string, result: Promise<RunSummary>, key: string, store: Store): Promise<RunSummary> {
+export async function awaitEnding(
+  runId: string,
+  result: Promise<RunSummary>,
+  key: string,
+  store: Store,
+): Promise<RunSummary> {
   try {
     return await result;
   } catch (error) {

@@ -61,7 +61,10 @@ function contract(newLocation) {
 
   test('a process that is only busy shows as the holder of an expired lease, but another may take it', async () => {
     const busy = await store.leases.acquire('run');
-    await db.updateTable('leases').set({ expires_ms: Date.now() - 1000 }).execute();
+    await db
+      .updateTable('leases')
+      .set({ expires_ms: Date.now() - 1000 })
+      .execute();
     expect(await store.leases.holderOf('run')).toMatchObject({ pid: process.pid });
     const heir = await store.leases.acquire('run');
     expect(heir).toBeInstanceOf(Lease);
