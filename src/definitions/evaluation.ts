@@ -40,6 +40,8 @@ export interface Evaluation<Data extends RowInput = RowInput, GivenParams = unkn
   readonly file?: string;
   /** The file that the command line loaded it from, which may only export it. */
   readonly entryFile?: string;
+  /** @internal Set by the command line: a hash of `entryFile` and of the project's files that it loads or reads. */
+  readonly filesHash?: string;
   readonly params?: z.ZodType<unknown, GivenParams>;
   readonly dataset?: DatasetOption<Data, JsonObject>;
   readonly trials?: number;

@@ -1,10 +1,13 @@
 import { statSync } from 'node:fs';
 import { relative, resolve } from 'node:path';
+import { fileURLToPath } from 'node:url';
 import { createJiti } from 'jiti';
+import { stackFiles } from '../common/caller-file';
 import { EvalsError, invalidDefinition, messageOf } from '../common/errors';
 import { expandGlobs } from '../common/expand-globs';
 import { isRecord } from '../common/json';
-import { noteSourceFile } from '../common/source-files';
+import { isProjectFile, noteSourceFile, observeFiles } from '../common/source-files';
+import { ProjectFiles } from './code-version';
 import { type Definition, isDefinition } from './definition';
 import { withJsxSettings } from './jsx';
 import { forbidEvaluate } from './script-guard';
@@ -26,7 +29,7 @@ const alias = Object.fromEntries(
   ]),
 );
 
-async function importDefault(file: string): Promise<unknown> {
+async function importDefault(file: string, project: ProjectFiles): Promise<unknown> {
   const compiler = createJiti(file);
   const loader = createJiti(file, {
     alias,
@@ -35,11 +38,19 @@ async function importDefault(file: string): Promise<unknown> {
     // The compiler has the cache.
     fsCache: false,
     transform(options) {
-      if (options.filename !== undefined) noteSourceFile(options.filename);
+      if (options.filename !== undefined && isProjectFile(options.filename)) project.add(stackFiles().find(isProjectFile) ?? file, options.filename);
       return { code: compiler.transform(withJsxSettings(options)) };
     },
   });
-  return loader.import(file, { default: true });
+  const stopObserving = observeFiles(({ path, isWrite, by = file }) => {
+    if (!isWrite) project.add(by, path);
+  });
+  return loader.import(file, { default: true }).finally(stopObserving);
+}
+
+function resolveImport(name: string, parent: string): string | undefined {
+  const url = createJiti(parent, { alias, tsconfigPaths: true, jsx: true }).esmResolve(name, { try: true });
+  return url?.startsWith('file:') ? fileURLToPath(url) : undefined;
 }
 
 /** Loads the compiler and this package, which is most of the time that a first {@link loadDefinitions} takes. */
@@ -53,6 +64,7 @@ export async function warmUpLoader(): Promise<void> {
 export async function loadDefinitions(files: string[]): Promise<Definition[]> {
   forbidEvaluate();
   const definitions: Definition[] = [];
+  const project = new ProjectFiles(resolveImport);
   for (const name of await expandGlobs(files)) {
     const entryFile = resolve(name);
     const stats = statSync(entryFile, { throwIfNoEntry: false });
@@ -60,7 +72,7 @@ export async function loadDefinitions(files: string[]): Promise<Definition[]> {
     if (stats.isDirectory()) throw invalidDefinition(`${name} is a folder. Name its files, as in ${name}/*.eval.ts.`);
 
     noteSourceFile(entryFile);
-    const exported = await importDefault(entryFile).catch((error: unknown) => {
+    const exported = await importDefault(entryFile, project).catch((error: unknown) => {
       throw invalidDefinition(explainLoadError(name, error));
     });
     const values: unknown[] = Array.isArray(exported) ? exported : [exported];
@@ -69,7 +81,8 @@ export async function loadDefinitions(files: string[]): Promise<Definition[]> {
         `${name} must have a default export from defineEvaluation or defineMonitor, or an array of them.`,
       );
     }
-    definitions.push(...values.map((definition) => ({ ...definition, entryFile })));
+    const filesHash = project.hashOf(entryFile);
+    definitions.push(...values.map((definition) => ({ ...definition, entryFile, filesHash })));
   }
   return definitions;
 }

@@ -9,7 +9,7 @@ import { readRows } from '../datasets/read-rows';
 import type { Row, RowInput } from '../datasets/row';
 import { configOf } from '../definitions/definition';
 import type { Evaluation } from '../definitions/evaluation';
-import { scorerFingerprints, taskFingerprints } from '../definitions/fingerprints';
+import { rescoreFingerprints, scorerFingerprints, taskFingerprints } from '../definitions/fingerprints';
 import { checkParams } from '../definitions/params';
 import { withScorersOf } from '../runs/provenance';
 import { choiceOf } from '../runs/row-choice';
@@ -102,7 +102,7 @@ async function loadRescored(
     cache,
     rescore,
     outputsId: source.outputsId,
-    provenance: withScorersOf(source.provenance, scorerFingerprints(definition)),
+    provenance: withScorersOf(source.provenance, rescoreFingerprints(definition)),
   };
   const spec = { ...inherited, config: configFor(definition, { spec: inherited }) };
   return snapshot(spec, scope, async (ref) => {

@@ -1,16 +1,18 @@
-import { invalidInput } from '../common/errors';
+import { type EvalsError, evalsError, invalidInput } from '../common/errors';
 import { hashJson, type JsonObject } from '../common/json';
-import { plural } from '../common/text';
+import { plural, shellWord } from '../common/text';
 import { warn } from '../common/warn';
+import type { Row } from '../datasets/row';
 import { configOf } from '../definitions/definition';
 import type { Evaluation } from '../definitions/evaluation';
-import { scorerFingerprints, taskFingerprints } from '../definitions/fingerprints';
+import { rescoreFingerprints, scorerFingerprints, taskFingerprints } from '../definitions/fingerprints';
 import { checkParams } from '../definitions/params';
 import { configChanges, type RunConfig } from '../runs/config';
 import { editedParts, mixedWarning, type Provenance, scorerPart } from '../runs/provenance';
 import { choiceOf } from '../runs/row-choice';
 import { datasetRowsOf, type RunRecord } from '../runs/run';
 import type { EvaluationInput } from '../steps/inputs';
+import { openDataset } from './begin-run';
 import { datasetFingerprint } from './dataset-file';
 import { configFor, configurationChanged, type StepScope } from './run-scope';
 import { placeOf, preparePass, refuseOtherKey } from './snapshot';
@@ -35,10 +37,22 @@ export async function continueRun(
       : configFor(definition, run);
   const changes = configChanges(withRevisedScorers(run.spec.config, definition), config);
   if (changes.length > 0 && input.allowChanged !== true) throw configurationChanged(run.id, changes);
+
+  // Mending a bug is what a retry is for. And a second attempt at this step finds the run that its first one began.
+  const mayMix = input.retry === true || input.allowChanged === true || run.spec.execution === scope.execution;
+  const keepsOutputs = run.spec.rescore !== undefined && (mayMix || input.rescore !== undefined);
+  const code = keepsOutputs ? rescoreFingerprints(definition) : taskFingerprints(definition, config.params);
+  const { edits, provenance } = noteEdits(run, definition, config, {
+    ...(definition.version === undefined && code),
+    ...(mayMix && (await datasetFingerprint(run.spec.datasetFile))),
+  });
+  if (edits.length > 0 && !mayMix) throw editedSince(run.id, edits);
+  if (!mayMix && run.spec.rescore === undefined && (await hasOtherRows(run, definition, input, scope)))
+    throw editedSince(run.id, ['dataset']);
+  if (edits.length > 0) warn(mixedWarning(run.id, edits));
   await definition.checkRowIds?.(store.rowIds.stream(run.ref, run.total), run.id);
 
   const labels = { ...run.spec.labels, ...input.labels };
-  const provenance = await noteEdits(run, definition, config);
   const cache = input.cache ?? run.spec.cache;
   const spec = { ...run.spec, ...placeOf(definition, scope), config, givenParams, labels, cache, provenance };
   if (spec.backend !== run.spec.backend) {
@@ -59,47 +73,70 @@ function withRevisedScorers(config: RunConfig, { scorers }: Evaluation): RunConf
   return { ...config, scorers: revised };
 }
 
+/** A pass that would run other rows than were asked for must not pass. A retry asks for the run's own. */
 function refuseOtherRows(run: RunRecord, definition: Evaluation, input: EvaluationInput): void {
   const { id, spec } = run;
+  if (input.retry === true || input.rescore !== undefined) return;
+  const wayOut = `needs a new id. To go on with this run, use "temporal-evals retry ${shellWord(id)}".`;
   const rows = datasetRowsOf(run);
-  if (input.limit !== undefined && input.limit !== spec.limit && input.limit !== rows)
-    throw invalidInput(`Run "${id}" keeps its ${rows} rows. Another limit needs a new id.`);
-  const choice = choiceOf(input);
-  if (choice !== undefined && hashJson(choice) !== hashJson(spec.choice))
-    throw invalidInput(`Run "${id}" keeps the rows with which it began. Another choice of rows needs a new id.`);
-
+  if (input.limit === undefined ? spec.limit === rows : input.limit !== spec.limit && input.limit !== rows)
+    throw invalidInput(`Run "${id}" keeps its ${plural(rows, 'row')}. Another limit, or none, ${wayOut}`);
+  if (hashJson(choiceOf(input)) !== hashJson(spec.choice))
+    throw invalidInput(`Run "${id}" keeps the rows with which it began. Another choice of rows ${wayOut}`);
   const { trials = 1 } = spec;
-  const keptTrials = `Run "${id}" keeps its ${plural(trials, 'trial')} of each row. Another number needs a new id.`;
-  if (input.trials !== undefined && input.trials !== trials) throw invalidInput(keptTrials);
-  if (input.retry !== true && (input.trials ?? definition.trials ?? trials) !== trials) warn(keptTrials);
+  if ((input.trials ?? definition.trials ?? trials) !== trials)
+    throw invalidInput(`Run "${id}" keeps its ${plural(trials, 'trial')} of each row. Another number ${wayOut}`);
 }
 
-/** Warns of what has changed since the run began, and gives its provenance with that noted. */
-async function noteEdits(
-  { id, spec }: RunRecord,
+/** What has been edited since the run began, and its provenance with that noted. */
+function noteEdits(
+  { spec }: RunRecord,
   definition: Evaluation,
   config: RunConfig,
-): Promise<Provenance | undefined> {
-  if (spec.provenance === undefined) return undefined;
+  others: Provenance['fingerprints'],
+): { edits: string[]; provenance?: Provenance } {
+  if (spec.provenance === undefined) return { edits: [] };
   const scorers = scorerFingerprints(definition);
-  const now = {
-    ...scorers,
-    ...(spec.rescore === undefined && taskFingerprints(definition, config.params)),
-    ...(await datasetFingerprint(spec.datasetFile)),
-  };
   // A scorer at a new version scores every row afresh, so nothing is mixed.
   const renewed = config.scorers
     .filter(({ name, version }) => !spec.config.scorers.some((old) => old.name === name && old.version === version))
     .map(({ name }) => scorerPart(name));
-  const fingerprints = {
-    ...spec.provenance.fingerprints,
-    ...Object.fromEntries(Object.entries(scorers).filter(([part]) => renewed.includes(part))),
-  };
+  const isRenewed = ([part]: [string, string]): boolean => renewed.includes(part);
+  const fingerprints = Object.fromEntries([
+    ...Object.entries(spec.provenance.fingerprints).filter((entry) => !isRenewed(entry)),
+    ...Object.entries(scorers).filter(isRenewed),
+  ]);
 
-  const changed = editedParts({ fingerprints }, { fingerprints: now });
-  if (changed.length > 0) warn(mixedWarning(id, changed));
-  const edited = [
-    ...new Set([...(spec.provenance.edited ?? []).filter((part) => !renewed.includes(part)), ...changed]),
-  ];
-  return { fingerprints, ...(edited.length > 0 && { edited }) };
+  const edits = editedParts({ fingerprints }, { fingerprints: { ...scorers, ...others } });
+  const edited = [...new Set([...(spec.provenance.edited ?? []).filter((part) => !renewed.includes(part)), ...edits])];
+  return { edits, provenance: { fingerprints, ...(edited.length > 0 && { edited }) } };
+}
+
+/** Reads the dataset again, since rows can come from anywhere, and sets it against the run's snapshot. */
+async function hasOtherRows(run: RunRecord, definition: Evaluation, input: EvaluationInput, scope: StepScope): Promise<boolean> {
+  const { ref, total, spec } = run;
+  if ((input.rows ?? definition.dataset) === undefined) return false;
+  const stored = new Map<string, string>();
+  for await (const row of scope.store.rows.stream(ref, total)) stored.set(row.id, contentHash(row));
+
+  // By now `failedIn` may name another run, such as this one.
+  const choice = spec.choice?.failedIn === undefined ? spec.choice : { only: [...stored.keys()] };
+  const { rows } = await openDataset(definition, { ...spec, choice }, input.rows, scope);
+  let same = 0;
+  for await (const row of rows) {
+    if (stored.get(row.id) !== contentHash(row)) return true;
+    same++;
+  }
+  return same !== stored.size;
+}
+
+const contentHash = ({ input, expectedOutput, variables, metadata }: Row): string =>
+  hashJson({ input, expectedOutput, variables, metadata });
+
+function editedSince(runId: string, edits: string[]): EvalsError {
+  return evalsError(
+    'ConfigurationChanged',
+    `Changed since run "${runId}" began: ${edits.join(', ')}. Its results do not tell how today's version does, so use a new id. ` +
+      `To keep them and redo only its errors and pending rows, use "temporal-evals retry ${shellWord(runId)}" or --allow-changed.`,
+  );
 }

@@ -54,9 +54,10 @@ export function builtIn<Output>(options: CheckedOptions, definition: Definition)
   const formerVersions =
     options.version === undefined ? Array.from({ length: revision }, (_, at) => defaultVersion(rules, at + 1)) : [];
   const version = options.version ?? formerVersions.pop();
+  const ownCode = { source: select && String(select), setsVersion: options.version !== undefined };
 
   return createScorer(
-    { name, kind, model, version, formerVersions, threshold, minPassRate, needsExpectedOutput, classifies, rubric },
+    { name, kind, model, version, formerVersions, threshold, minPassRate, needsExpectedOutput, classifies, rubric, ...ownCode },
     async (args: BuiltInArgs) => {
       const selected = select ? await select(args.output as never) : args.output;
       if (selected === undefined) return { score: 0, reason: 'There is nothing to score in the output.' };

@@ -107,6 +107,7 @@ export function createScorer<Output, Data extends RowInput, Params>(
     direction,
     needsExpectedOutput,
     source,
+    setsVersion: settings.setsVersion ?? settings.version !== undefined,
     rubric,
     classifies,
     model,

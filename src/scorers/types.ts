@@ -69,6 +69,8 @@ export interface Scorer<Output = unknown, Data extends RowInput = JsonRow, Param
   readonly classifies?: true;
   /** @internal The text of the user's own function, by which an edit is noticed. */
   readonly source?: string;
+  /** @internal The user gave it a `version`, and so decides which edits matter. */
+  readonly setsVersion?: boolean;
   /** @internal What a judge calls. */
   readonly model?: Model;
   /** @internal What a judge is asked, for people who check its verdicts. */

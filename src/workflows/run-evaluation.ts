@@ -1,3 +1,4 @@
+import { workflowInfo } from '@temporalio/workflow';
 import { type EvaluationInput, evaluationInput } from '../steps/inputs';
 import type { RunSummary } from '../steps/summary';
 import { parseInput, runSegment } from './segment';
@@ -12,7 +13,11 @@ export async function runEvaluation(given: unknown, carried?: unknown): Promise<
   const input = parseInput(evaluationInput, given, '{"evaluation":"my-key"}');
   const { waitForSummaryMs, ...toLoad } = input;
   const key = input.evaluation;
-  const load = (execution: string) => steps.loadRows({ ...toLoad, execution }, { summary: key });
+  const load = (execution: string) => {
+    // A reset redoes what is left as a retry does, also after an edit.
+    const wasReset = execution !== workflowInfo().firstExecutionRunId;
+    return steps.loadRows({ ...toLoad, ...(wasReset && { retry: true }), execution }, { summary: key });
+  };
   // Once the store has the rows, later segments need not repeat them.
   return runSegment({ key, load, waitForSummaryMs }, { again: input, next: { ...input, rows: undefined } }, carried);
 }

@@ -66,3 +66,28 @@ test('a watch pays only for what is new, and outlives a syntax error, an overtak
     await server.close();
   }
 });
+
+test('a watch sees a file that the definition reads, also inside cached(), and none that it writes', async () => {
+  const definition = `
+  import { appendFileSync, readFileSync } from 'node:fs';
+  import { defineEvaluation, exactMatch } from 'temporal-evals';
+  const prompt = readFileSync('prompt.txt', 'utf8');
+  export default defineEvaluation({
+    key: 'qa',
+    dataset: () => [{ input: 'a', expectedOutput: readFileSync('answer.txt', 'utf8') }],
+    task({ input }, { cached }) {
+      appendFileSync('log', String(readFileSync('log').length));
+      return cached(input, () => prompt);
+    },
+    scorers: [exactMatch()],
+  });`;
+  const { start, write } = project({ 'a.ts': definition, 'prompt.txt': 'yes', 'answer.txt': 'yes', log: '' });
+  const watch = start(['run', 'a.ts', '--watch', '--json']);
+  const roundsEnded = (count) => watch.prints(new RegExp(`(Watching 3 files[^]*){${count}}`));
+  await roundsEnded(1);
+  write('prompt.txt', 'no');
+  await roundsEnded(2);
+  write('answer.txt', 'no');
+  await roundsEnded(3);
+  expect((await watch.kill('SIGINT')).json.map(({ passed }) => passed)).toEqual([true, false, true]);
+});

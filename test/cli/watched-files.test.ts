@@ -1,12 +1,17 @@
 import { renameSync, rmSync, utimesSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { expect, test } from '@jest/globals';
+import { afterEach, expect, test } from '@jest/globals';
 import { WatchedFiles } from '../../src/cli/supervisor/watched-files';
 import { tempFolder } from '../support/folders';
+import { waitFor } from '../support/wait';
+
+let files;
+afterEach(() => files.close());
 
 function setUp() {
   const folder = tempFolder();
-  const files = new WatchedFiles();
+  const heard = { changes: 0 };
+  files = new WatchedFiles(() => heard.changes++);
   const pathOf = (name) => join(folder, name);
   let saves = 0;
   function save(name) {
@@ -18,29 +23,26 @@ function setUp() {
     for (const name of names) files.add(pathOf(name));
     files.endRound({ hasLoaded });
   }
-  const hasChanged = () => (files.hasChanged(), files.hasChanged());
-  for (const name of ['a.ts', 'b.ts']) save(name);
-  return { files, pathOf, save, round, hasChanged };
+  const hasChanged = () => files.hasChanged;
+  for (const name of ['a.ts', 'b.ts', 'c.ts']) save(name);
+  return { heard, pathOf, save, round, hasChanged };
 }
 
 test.each([
   ['is saved', ({ save }) => save('a.ts')],
-  ['is replaced', ({ pathOf }) => renameSync(pathOf('b.ts'), pathOf('a.ts'))],
+  ['is replaced', ({ pathOf }) => renameSync(pathOf('c.ts'), pathOf('a.ts'))],
   ['is deleted', ({ pathOf }) => rmSync(pathOf('a.ts'))],
   ['was missing and appears', ({ save }) => save('rows.csv')],
-])('it is a change when a file %s', (_, change) => {
+])('it is a change when a file %s', async (_, change) => {
   const watch = setUp();
-  watch.round(['a.ts', 'rows.csv']);
+  watch.round(['a.ts', 'b.ts', 'rows.csv']);
   expect(watch.hasChanged()).toBe(false);
+  // The first change may come before the watching has begun, and the second comes after.
+  watch.save('b.ts');
+  await waitFor(() => watch.heard.changes > 0);
+  watch.heard.changes = 0;
   change(watch);
-  expect(watch.hasChanged()).toBe(true);
-});
-
-test('a change counts only once the file has come to rest', () => {
-  const { files, save, round } = setUp();
-  round(['a.ts']);
-  const seen = [1, 2].map(() => (save('a.ts'), files.hasChanged()));
-  expect([...seen, files.hasChanged()]).toEqual([false, false, true]);
+  expect(await waitFor(() => watch.heard.changes > 0)).toBe(true);
 });
 
 test('a file that is no longer read is let go', () => {
@@ -65,7 +67,7 @@ test('after a failed load, and only then, any module beside the files counts', (
 });
 
 test('a file that the round wrote itself is not watched', async () => {
-  const { files, pathOf, save, hasChanged } = setUp();
+  const { pathOf, save, hasChanged } = setUp();
   files.beginRound();
   await new Promise((resolve) => setTimeout(resolve, 20));
   writeFileSync(pathOf('generated.ts'), '');

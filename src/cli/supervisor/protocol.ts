@@ -29,6 +29,8 @@ export interface Report {
   wantsRound?: true;
   /** A file that the round has read. */
   sourceFile?: string;
+  /** A file that the round is about to write. */
+  writtenFile?: string;
   /** The round's definitions have loaded. */
   hasLoaded?: true;
   /** Like `remember`, which lasts for one round, but for the later rounds. */

@@ -1,13 +1,11 @@
-import { setTimeout as sleep } from 'node:timers/promises';
 import { plural } from '../../common/text';
 import { EXIT } from '../exit-codes';
 import { note } from '../terminal';
 import type { Answer, Report } from './protocol';
 import { WatchedFiles } from './watched-files';
 
-const POLL_MS = 20;
-/** A child is blocked while it waits for an answer, so it gets one after this many polls, and asks again. */
-const POLLS_PER_ANSWER = 10;
+/** A child is blocked while it waits for an answer, so it gets one after this long, and asks again. */
+const ANSWER_WITHIN_MS = 200;
 
 /**
  * The supervisor's side of `run --watch`. Each round has a child of its own, so no edited module is ever stale. That
@@ -21,8 +19,8 @@ export class Rounds {
   /** Whether a file has changed since the latest round began. */
   private isStale = false;
   private hasLoaded = false;
-  private polling?: NodeJS.Timeout;
-  private readonly files = new WatchedFiles();
+  private wake?: () => void;
+  private readonly files = new WatchedFiles(() => this.noteChange());
 
   /** @param onStale Called when a file changes under a round. */
   constructor(private readonly onStale: () => void) {}
@@ -34,19 +32,22 @@ export class Rounds {
   /** The exit code of the latest round, for as long as it holds for the files as they are. */
   get verdict(): number | undefined {
     if (this.isUnderWay) return undefined;
-    return this.isStale ? EXIT.failed : this.lastCode;
+    return this.isStale || this.files.hasChanged ? EXIT.failed : this.lastCode;
   }
 
-  async answer({ wantsRound, sourceFile, hasLoaded, keep }: Report): Promise<Answer> {
+  async answer({ wantsRound, sourceFile, writtenFile, hasLoaded, keep }: Report): Promise<Answer> {
     Object.assign(this.memory, keep);
     if (sourceFile !== undefined) this.files.add(sourceFile);
+    if (writtenFile !== undefined) this.files.noteWritten(writtenFile);
     if (hasLoaded) this.hasLoaded = true;
     if (!wantsRound) return { isOvertaken: this.isOvertaken };
 
     const isDue = (): boolean => this.lastCode === undefined || this.isStale;
-    for (let polls = 0; polls < POLLS_PER_ANSWER && !isDue(); polls++) {
-      await sleep(POLL_MS);
-      this.isStale = this.files.hasChanged();
+    if (!isDue()) {
+      await new Promise<void>((resolve) => {
+        this.wake = resolve;
+        setTimeout(resolve, ANSWER_WITHIN_MS);
+      });
     }
     if (isDue()) this.begin();
     return { hasRound: this.isUnderWay };
@@ -54,7 +55,6 @@ export class Rounds {
 
   /** Ends the round, and says whether a change could bring another. */
   end(code: number): boolean {
-    clearInterval(this.polling);
     this.isUnderWay = false;
     this.lastCode = code;
     this.files.endRound({ hasLoaded: this.hasLoaded });
@@ -63,16 +63,21 @@ export class Rounds {
     return this.files.size > 0;
   }
 
+  close(): void {
+    this.files.close();
+  }
+
   private begin(): void {
     if (this.lastCode !== undefined) note(`\n── A file changed at ${new Date().toTimeString().slice(0, 8)} ──`);
     this.isUnderWay = true;
     this.isStale = false;
     this.hasLoaded = false;
     this.files.beginRound();
-    this.polling = setInterval(() => {
-      if (this.isStale || !this.files.hasChanged()) return;
-      this.isStale = true;
-      this.onStale();
-    }, POLL_MS * POLLS_PER_ANSWER).unref();
+  }
+
+  private noteChange(): void {
+    if (this.isUnderWay && !this.isStale) this.onStale();
+    this.isStale = true;
+    this.wake?.();
   }
 }

@@ -77,6 +77,7 @@ export async function supervise(args: string[]): Promise<number> {
       child = new SupervisedProcess(briefing, answer);
     }
   } finally {
+    rounds.close();
     await (await target?.catch(() => undefined))?.embedded?.stop();
   }
 }

@@ -1,23 +1,22 @@
 import { register } from 'node:module';
-import { resolve, sep } from 'node:path';
+import { resolve } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { MessageChannel, receiveMessageOnPort } from 'node:worker_threads';
-import { noteSourceFile, onSourceFile } from '../../common/source-files';
+import { isProjectFile, noteSourceFile, observeFiles, onSourceFile } from '../../common/source-files';
 import { report } from '../supervisor/child';
 
-const OWN_FOLDER = resolve(__dirname, '../..') + sep;
-
 /**
- * Tells the supervisor of the user's modules and dataset files that this process reads from now on. Those that Node
+ * Tells the supervisor of the user's files that this process reads or writes from now on. Modules that Node
  * loads by itself are known only afterwards, so it gives the function that catches up on them.
  */
 export function reportSources(): () => void {
   const reported = new Set<string>();
   onSourceFile((path) => {
-    if (reported.has(path) || path.startsWith(OWN_FOLDER) || path.includes(`${sep}node_modules${sep}`)) return;
+    if (reported.has(path) || !isProjectFile(path)) return;
     reported.add(path);
     report({ sourceFile: path });
   });
+  observeFiles(({ path, isWrite }) => (isWrite ? report({ writtenFile: path }) : noteSourceFile(path)));
 
   const { port1: imports, port2: hooks } = new MessageChannel();
   register(pathToFileURL(resolve(__dirname, 'import-hooks.js')), { data: hooks, transferList: [hooks] });
