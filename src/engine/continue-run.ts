@@ -78,14 +78,14 @@ function refuseOtherRows(run: RunRecord, definition: Evaluation, input: Evaluati
   const { id, spec } = run;
   if (input.retry === true || input.rescore !== undefined) return;
   const wayOut = `needs a new id. To go on with this run, use "temporal-evals retry ${shellWord(id)}".`;
+  const { trials = 1 } = spec;
+  if ((input.trials ?? definition.trials ?? trials) !== trials)
+    throw invalidInput(`Run "${id}" keeps its ${plural(trials, 'trial')} of each row. Another number ${wayOut}`);
   const rows = datasetRowsOf(run);
   if (input.limit === undefined ? spec.limit === rows : input.limit !== spec.limit && input.limit !== rows)
     throw invalidInput(`Run "${id}" keeps its ${plural(rows, 'row')}. Another limit, or none, ${wayOut}`);
   if (hashJson(choiceOf(input)) !== hashJson(spec.choice))
     throw invalidInput(`Run "${id}" keeps the rows with which it began. Another choice of rows ${wayOut}`);
-  const { trials = 1 } = spec;
-  if ((input.trials ?? definition.trials ?? trials) !== trials)
-    throw invalidInput(`Run "${id}" keeps its ${plural(trials, 'trial')} of each row. Another number ${wayOut}`);
 }
 
 /** What has been edited since the run began, and its provenance with that noted. */

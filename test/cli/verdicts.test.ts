@@ -126,7 +126,7 @@ test.concurrent('a refused dataset is recorded and retried, and a refused pass o
   write('rows.csv', 'q\n1\n2\n');
   expect(await call(['retry', 'qa@latest'])).toMatchObject({
     code: 0,
-    stderr: expect.stringMatching(/warning: Changed since .* began: task, dataset file/),
+    stderr: expect.stringMatching(/warning: Changed since .* began: task, definition's files, dataset file/),
   });
 
   write('a.ts', file(`${options}, version: 2`));

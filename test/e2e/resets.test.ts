@@ -150,3 +150,19 @@ test('a run that is cancelled between two segments is closed', async () => {
   );
   expect(run.tasks).toHaveLength(tasksBefore);
 });
+
+test('after an edit, a new start of the id is refused and a reset goes on', async () => {
+  const withTask = (task) => defineEvaluation({ key: 'edited', dataset: numberedRows(1), task });
+  const { location: store, taskQueue } = deployment;
+  const place = { address: server.address, taskQueue: `${taskQueue}-edited`, store };
+  const id = place.taskQueue;
+  await withDeployment(withTask(() => Promise.reject(new TypeError('bug'))), ({ run }) => run('edited', { id }), place);
+  const history = await deployment.history(id);
+  const { firstExecutionRunId } = history.events[0].workflowExecutionStartedEventAttributes;
+
+  await withDeployment(withTask(() => 'mended'), async ({ run }) => {
+    await expect(run('edited', { id })).rejects.toThrow('began: task');
+    expect((await resetAndWait(id, firstExecutionRunId, workflowTasks(history)[0])).passed).toBe(true);
+  }, place);
+  expect((await deployment.store.runs.get(id)).spec.provenance.edited).toEqual(['task']);
+});
