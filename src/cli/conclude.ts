@@ -1,7 +1,6 @@
 import { shellWord } from '../common/text';
-import { warn } from '../common/warn';
 import { nextStep } from '../runs/next-step';
-import { datasetRowsOf, type RunRecord } from '../runs/run';
+import type { RunRecord } from '../runs/run';
 import { verdictOf } from '../runs/verdict';
 import type { ConcludedRun, Job, Observer } from '../runtime/driver/driver';
 import type { ExportOptions, RankedVariants } from '../runtime/exports';
@@ -61,10 +60,6 @@ async function printRanking({ board, indexPath }: RankedVariants, id: string): P
 
 export function noteContinued(run: RunRecord): void {
   note(`Continuing run ${oneLine(run.id, 200)}: only its errors and pending rows are redone.`);
-  const { limit, choice } = run.spec;
-  if (choice !== undefined) warn('it began with a choice of rows, and keeps those rows. Others need a new id.');
-  else if (limit === datasetRowsOf(run))
-    warn(`it began with --limit ${limit}, and keeps those rows. More need a new id.`);
 }
 
 /** Fails the command for each of the baseline's evaluations that it has no run of. */

@@ -82,14 +82,14 @@ function modelJudge<Output>(options: z.output<typeof optionsSchema>, brief: Brie
     model,
     rubric,
     needsExpectedOutput: reference === 'expectedOutput',
+    // Releases before 0.3 sent such a rubric as it was typed.
+    revision: dependsOnRules(rubric) ? 2 : 1,
     rules: {
       instructions: instructionText(instructions),
       model: [model.provider, model.model],
       parameters,
       choices,
       sees: sees?.toSorted(),
-      // Releases before 0.3 sent such a rubric as it was typed.
-      templateRules: dependsOnRules(rubric) ? 'own' : undefined,
       // Their images are not in the instructions.
       examples: examples.length > 0 ? examples : undefined,
     },

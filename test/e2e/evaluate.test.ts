@@ -36,7 +36,7 @@ test('it rejects for a bad passed row, a signal cancels it, and its id continues
   expect(summary).toMatchObject({ status: 'cancelled', passed: false, rows: { passed: 1, pending: 2 } });
   expect(assertPassed).toThrow('did not pass. Cancelled.');
 
-  const again = await evaluate({ ...stuck, task: () => 'done' }, { store, id: summary.runId });
+  const again = await evaluate({ ...stuck, task: () => 'done' }, { store, id: summary.runId, allowChanged: true });
   expect(again.summary.passed).toBe(true);
   expect(again.continued).toBe(true);
 });
