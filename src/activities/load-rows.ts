@@ -11,7 +11,8 @@ export async function loadRows(
 ): Promise<OutputOf<typeof contracts.loadRows>> {
   const existing = await scope.store.runs.find(scope.runId);
   const { retry, rows, allowChanged, cache = existing?.spec.cache } = given;
-  const input = retry === true && existing !== undefined ? { ...inputOf(existing), retry, rows, allowChanged, cache } : given;
+  const input =
+    retry === true && existing !== undefined ? { ...inputOf(existing), retry, rows, allowChanged, cache } : given;
   const definition = scope.worker.catalog.get('evaluation', input.evaluation);
 
   const isContinued = existing !== undefined && isLoaded(existing);

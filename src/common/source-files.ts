@@ -47,7 +47,11 @@ const OPENERS: Record<string, (args: unknown[]) => [path: unknown, isWrite: bool
 export function observeFiles(hear: (use: FileUse) => void): () => void {
   const restorers: (() => void)[] = [];
   for (const [name, opened] of Object.entries(OPENERS)) {
-    for (const [owner, method] of [[fs, name], [fs, `${name}Sync`], [fs.promises, name]] as const) {
+    for (const [owner, method] of [
+      [fs, name],
+      [fs, `${name}Sync`],
+      [fs.promises, name],
+    ] as const) {
       const original: unknown = Reflect.get(owner, method);
       if (typeof original !== 'function') continue;
       const apply = (_target: unknown, self: unknown, args: unknown[]): unknown => {

@@ -43,7 +43,8 @@ export function placeholdersIn(text: string, rules: TemplateRules = 'own'): stri
 /** Whether the two sets of rules may render this text differently. */
 export const dependsOnRules = (text: string): boolean =>
   [...text.matchAll(BRACES.own)].some(
-([, backslashes, name = '']) => backslashes !== '' || (/[^\w.]/.test(name) && NAME.test(name.replaceAll(' ', ''))));
+    ([, backslashes, name = '']) => backslashes !== '' || (/[^\w.]/.test(name) && NAME.test(name.replaceAll(' ', ''))),
+  );
 
 export const howToEscape = (name: string): string =>
   `put a backslash before the braces to send them as they are: '\\\\{{${name}}}' in a string`;

@@ -65,7 +65,9 @@ export class ProjectFiles {
     noteSourceFile(path);
     const content = readFileSync(path);
     const names = MODULE.test(path) ? [...content.toString().matchAll(IMPORT)].map(([, name = '']) => name) : [];
-    const imports = [...new Set(names)].flatMap((name) => (isBuiltin(name) ? [] : (this.resolveImport(name, path) ?? [])));
+    const imports = [...new Set(names)].flatMap((name) =>
+      isBuiltin(name) ? [] : (this.resolveImport(name, path) ?? []),
+    );
     return { hash: hash('sha256', content), imports: imports.filter(isProjectFile) };
   }
 }

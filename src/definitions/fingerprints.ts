@@ -25,7 +25,10 @@ export const rescoreFingerprints = (definition: Evaluation): Record<string, stri
 export function taskFingerprints({ task, tools, filesHash }: Evaluation, params: JsonObject): Record<string, string> {
   const describeTools = (codeOf: CodeOf): unknown =>
     Object.fromEntries(
-      Object.entries(tools).map(([name, tool]) => [name, [tool.description, tool.schema, codeOf(String(Reflect.get(tool, 'execute')))]]),
+      Object.entries(tools).map(([name, tool]) => [
+        name,
+        [tool.description, tool.schema, codeOf(String(Reflect.get(tool, 'execute')))],
+      ]),
     );
   const { maxTurns } = task as { maxTurns?: (params: JsonObject) => number };
   return {

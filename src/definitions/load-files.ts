@@ -38,7 +38,8 @@ async function importDefault(file: string, project: ProjectFiles): Promise<unkno
     // The compiler has the cache.
     fsCache: false,
     transform(options) {
-      if (options.filename !== undefined && isProjectFile(options.filename)) project.add(stackFiles().find(isProjectFile) ?? file, options.filename);
+      if (options.filename !== undefined && isProjectFile(options.filename))
+        project.add(stackFiles().find(isProjectFile) ?? file, options.filename);
       return { code: compiler.transform(withJsxSettings(options)) };
     },
   });

@@ -113,7 +113,12 @@ function noteEdits(
 }
 
 /** Reads the dataset again, since rows can come from anywhere, and sets it against the run's snapshot. */
-async function hasOtherRows(run: RunRecord, definition: Evaluation, input: EvaluationInput, scope: StepScope): Promise<boolean> {
+async function hasOtherRows(
+  run: RunRecord,
+  definition: Evaluation,
+  input: EvaluationInput,
+  scope: StepScope,
+): Promise<boolean> {
   const { ref, total, spec } = run;
   if ((input.rows ?? definition.dataset) === undefined) return false;
   const stored = new Map<string, string>();

@@ -57,7 +57,19 @@ export function builtIn<Output>(options: CheckedOptions, definition: Definition)
   const ownCode = { source: select && String(select), setsVersion: options.version !== undefined };
 
   return createScorer(
-    { name, kind, model, version, formerVersions, threshold, minPassRate, needsExpectedOutput, classifies, rubric, ...ownCode },
+    {
+      name,
+      kind,
+      model,
+      version,
+      formerVersions,
+      threshold,
+      minPassRate,
+      needsExpectedOutput,
+      classifies,
+      rubric,
+      ...ownCode,
+    },
     async (args: BuiltInArgs) => {
       const selected = select ? await select(args.output as never) : args.output;
       if (selected === undefined) return { score: 0, reason: 'There is nothing to score in the output.' };

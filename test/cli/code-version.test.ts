@@ -77,7 +77,14 @@ test('a run on some rows does not stand in for one on all of them', async () => 
 });
 
 const provenanceOf = (...scorers) => ({ fingerprints: scorerFingerprints({ scorers }) });
-const written = (source, options) => provenanceOf(scorer('s', Object.assign(() => true, { toString: () => source }), options));
+const written = (source, options) =>
+  provenanceOf(
+    scorer(
+      's',
+      Object.assign(() => true, { toString: () => source }),
+      options,
+    ),
+  );
 const ORIGINAL = "x => { if (x.a) return { 'b': 'c d', e: 0.50 } }";
 
 test.each([

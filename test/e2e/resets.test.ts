@@ -156,13 +156,21 @@ test('after an edit, a new start of the id is refused and a reset goes on', asyn
   const { location: store, taskQueue } = deployment;
   const place = { address: server.address, taskQueue: `${taskQueue}-edited`, store };
   const id = place.taskQueue;
-  await withDeployment(withTask(() => Promise.reject(new TypeError('bug'))), ({ run }) => run('edited', { id }), place);
+  await withDeployment(
+    withTask(() => Promise.reject(new TypeError('bug'))),
+    ({ run }) => run('edited', { id }),
+    place,
+  );
   const history = await deployment.history(id);
   const { firstExecutionRunId } = history.events[0].workflowExecutionStartedEventAttributes;
 
-  await withDeployment(withTask(() => 'mended'), async ({ run }) => {
-    await expect(run('edited', { id })).rejects.toThrow('began: task');
-    expect((await resetAndWait(id, firstExecutionRunId, workflowTasks(history)[0])).passed).toBe(true);
-  }, place);
+  await withDeployment(
+    withTask(() => 'mended'),
+    async ({ run }) => {
+      await expect(run('edited', { id })).rejects.toThrow('began: task');
+      expect((await resetAndWait(id, firstExecutionRunId, workflowTasks(history)[0])).passed).toBe(true);
+    },
+    place,
+  );
   expect((await deployment.store.runs.get(id)).spec.provenance.edited).toEqual(['task']);
 });

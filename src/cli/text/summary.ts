@@ -28,7 +28,9 @@ export async function summaryText({ run, changes }: JudgedRun, store?: Store): P
   const { key, runId, scorers, comparison } = summary;
   const heading = `${paint('bold', oneLine(key, 128))}  ${paint('dim', `run ${oneLine(runId, 200)}`)}`;
   const edits =
-    provenance?.edited === undefined ? [] : [`Edited  ${oneLine(provenance.edited.join(', '), 200)}, so its rows come from more than one version`];
+    provenance?.edited === undefined
+      ? []
+      : [`Edited  ${oneLine(provenance.edited.join(', '), 200)}, so its rows come from more than one version`];
   const chosen = choice === undefined ? [] : [`Chosen  ${oneLine(choiceText(choice), 200)}`];
   const estimate = store && (await estimateText(summary, store));
   const sections = [
