@@ -64,6 +64,7 @@ export function toCallOptions({ ai, version, languageModel, model }: AiSdkTarget
       ),
     output,
     // Only the body tells of an error inside a reply, of some tokens and of the price.
+    // eslint-disable-next-line @typescript-eslint/no-deprecated -- It is the only name that version 5 reads.
     ...(version < 7 ? { experimental_output: output } : { include: { responseBody: true } }),
     ...settings,
     maxRetries: 0,

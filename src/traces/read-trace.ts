@@ -1,5 +1,4 @@
 import { asText, type Json, type JsonObject } from '../common/json';
-import { roundUsd } from '../runs/spending';
 import type { Usage } from '../steps/usage';
 import { CONTENT_ATTRIBUTE, CONVENTION_ATTRIBUTE, readSpan } from './conventions';
 import { priceOf } from './conventions/usage';
@@ -149,7 +148,7 @@ function costOf(nodes: SpanNode[]): number | undefined {
     if (cost === undefined) return undefined;
     sum += cost;
   }
-  return roundUsd(sum);
+  return Number(sum.toPrecision(12));
 }
 
 function measureLatency(spans: Span[]): number {

@@ -23,6 +23,7 @@ interface ShowOptions extends ExportOptions {
   rows?: boolean;
   status?: RowStatus;
   only?: string[];
+  limit?: number;
   json?: boolean;
 }
 
@@ -45,8 +46,8 @@ async function printSlices(run: RunReader, { by, json }: ShowOptions): Promise<v
 }
 
 async function printRows(run: RunReader, options: ShowOptions): Promise<void> {
-  const { status, only, json, csv, dataset } = options;
-  const rows = withStatus(only === undefined ? run.rows() : run.rowsAt(await indexesOf(run, only)), status);
+  const { status, only, limit, json, csv, dataset } = options;
+  const rows = chosen(only === undefined ? run.rows() : run.rowsAt(await indexesOf(run, only)), status, limit);
   if ((await (dataset ? printDataset(asDataset(run, rows)) : printEach(run, rows, options))) > 0) return;
 
   const counts = countsText(run.summary.rows);
@@ -56,8 +57,13 @@ async function printRows(run: RunReader, options: ShowOptions): Promise<void> {
   else await print(message);
 }
 
-async function* withStatus(rows: AsyncIterable<RowResult>, status?: RowStatus): AsyncIterable<RowResult> {
-  for await (const row of rows) if (status === undefined || row.status === status) yield row;
+async function* chosen(rows: AsyncIterable<RowResult>, status?: RowStatus, limit = Infinity): AsyncIterable<RowResult> {
+  let count = 0;
+  for await (const row of rows) {
+    if (status !== undefined && row.status !== status) continue;
+    yield row;
+    if (++count === limit) return;
+  }
 }
 
 /** Gives the number of rows that it came to. */

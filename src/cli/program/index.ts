@@ -2,6 +2,7 @@ import { readFileSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { Command, CommanderError } from 'commander';
 import { EXIT, raiseExitCode } from '../exit-codes';
+import { printErrorAsJson } from '../explain';
 import { addCiOptions, guardingReports } from './ci-options';
 import { addDeleteCommands } from './delete-commands';
 import { addDeployCommands } from './deploy-commands';
@@ -20,7 +21,10 @@ export async function runProgram(): Promise<void> {
   } catch (error) {
     // Commander has printed its help or its complaint.
     if (!(error instanceof CommanderError)) throw error;
-    if (error.exitCode !== 0) raiseExitCode(EXIT.refused);
+    if (error.exitCode === 0) return;
+    const isHelp = error.code === 'commander.help';
+    printErrorAsJson('InvalidInput', isHelp ? 'A command is missing.' : error.message.replace(/^error: /, ''));
+    raiseExitCode(EXIT.refused);
   }
 }
 

@@ -2,21 +2,18 @@ import type { BundleLocation } from '../../bundle/write-bundle';
 import { plural } from '../../common/text';
 import { gateText, passChanceTable, percentilesText, trialsText } from '../../report/scorer-wording';
 import { countsText, figuresOf, formatFigure, formatInterval, passedText } from '../../report/wording';
-import type { RunReader } from '../../runs/reader';
 import { choiceText } from '../../runs/row-choice';
-import type { RowResult } from '../../runs/row-result';
 import type { JudgedRun } from '../../runtime/baselines';
 import type { RunSummary, ScorerSummary } from '../../steps/summary';
 import type { Store } from '../../store/store';
 import { classificationSections } from './classification';
 import { comparisonText } from './comparison';
 import { costLines, estimateText } from './cost';
+import { errorsText } from './errors';
 import { failingRowsText } from './row';
 import { publishingText } from './publishing';
 import { formatCount, oneLine, paint, plain, table } from '../terminal';
 import { verdictText } from './verdict';
-
-const MAX_CAUSES = 8;
 
 /**
  * A run's summary for people.
@@ -43,7 +40,7 @@ export async function summaryText({ run, changes }: JudgedRun, store?: Store): P
       : '',
     passChanceText(summary),
     ...(await classificationSections(run)),
-    await errorLines(run),
+    await errorsText(run),
     await failingRowsText(run),
     comparison === undefined ? '' : comparisonText(comparison, changes),
     await publishingText(summary, store),
@@ -102,23 +99,4 @@ function passChanceText(summary: RunSummary): string {
     chances.header,
     chances.lines.map((cells) => cells.map((cell) => oneLine(cell, 70))),
   );
-}
-
-/** Each cause comes with one of its messages. */
-async function errorLines(run: RunReader): Promise<string> {
-  const { errors } = run.summary;
-  if (errors.length === 0) return '';
-  const causes = errors.slice(0, MAX_CAUSES);
-  const examples = new Map<number, RowResult>();
-  for await (const row of run.rowsAt(causes.map(({ firstIndex }) => firstIndex))) examples.set(row.index, row);
-  const lines = ['Errors'];
-  for (const { count, cause, scorer, firstIndex } of causes) {
-    lines.push(`  ${formatCount(count)} × ${oneLine(cause)} in ${oneLine(scorer ?? 'the task')}`);
-    const row = examples.get(firstIndex);
-    if (row === undefined) continue;
-    const { error = '' } = row.scores.find(({ name }) => name === scorer) ?? row;
-    lines.push(paint('dim', `    row ${oneLine(row.id, 40)}: ${oneLine(error, 240)}`));
-  }
-  if (errors.length > MAX_CAUSES) lines.push('  and other causes');
-  return lines.join('\n');
 }
