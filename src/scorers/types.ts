@@ -13,7 +13,7 @@ export interface ScorerArgs<Output = unknown, Data extends RowInput = JsonRow, P
   /** Aborts on `rowTimeout`, on cancel, and when the worker stops. */
   signal: AbortSignal;
   /** Counts the tokens and dollars that this scorer spends. */
-  record: (recording: Pick<Recording, 'usage' | 'cost'>) => void;
+  record: (recording: Pick<Recording, 'usage' | 'cost' | 'model'>) => void;
   cached: Cached;
 }
 

@@ -5,7 +5,10 @@ import { storedRun } from '../support/stored-runs';
 
 async function linesFor(errors) {
   const text = await errorsText(await storedRun(errors.map((error) => ({ error }))));
-  return text.split('\n').slice(1).map((line) => line.trim());
+  return text
+    .split('\n')
+    .slice(1)
+    .map((line) => line.trim());
 }
 
 test('errors of one type with two messages are two lines, whatever numbers and ids they quote', async () => {

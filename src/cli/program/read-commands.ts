@@ -22,7 +22,9 @@ export function addReadCommands(program: Command): void {
         .argParser(repeated)
         .implies({ rows: true }),
     )
-    .addOption(new Option('--limit <rows>', 'print the first so many rows').argParser(positiveInteger).implies({ rows: true }))
+    .addOption(
+      new Option('--limit <rows>', 'print the first so many rows').argParser(positiveInteger).implies({ rows: true }),
+    )
     .addOption(by().conflicts(['rows', 'status', 'only', 'limit', 'csv']))
     .addOption(json('the summary, the rows or the slices'))
     .addOption(new Option('--csv', 'print the rows as CSV').implies({ rows: true }).conflicts('json'))

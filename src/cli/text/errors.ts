@@ -31,7 +31,10 @@ export async function errorsText(run: RunReader): Promise<string> {
       if (result?.cause !== cause) continue;
       const { error = '' } = result;
       const pattern = patternOf(error, row);
-      const group = groups.get(pattern) ?? { count: 0, example: `row ${oneLine(row.id, 40)}: ${oneLine(error, MESSAGE_WIDTH)}` };
+      const group = groups.get(pattern) ?? {
+        count: 0,
+        example: `row ${oneLine(row.id, 40)}: ${oneLine(error, MESSAGE_WIDTH)}`,
+      };
       group.count++;
       if (groups.size < MAX_GROUPS) groups.set(pattern, group);
     }
@@ -51,13 +54,21 @@ export async function errorsText(run: RunReader): Promise<string> {
 function patternOf(message: string, { id, input }: RowResult): string {
   const own = [asText(input), id].filter((text) => text.length > 3 && text.length < message.length);
   const general = own.reduce((text, part) => text.replaceAll(part, '#'), message);
-  return oneLine(general, 2 * MESSAGE_WIDTH).replace(/\b(?:HTTP|status|code):? \d{1,3}\b|([\w-]+)/gi, (all, word = '') => (/\d/.test(word as string) ? '#' : all));
+  return oneLine(general, 2 * MESSAGE_WIDTH).replace(
+    /\b(?:HTTP|status|code):? \d{1,3}\b|([\w-]+)/gi,
+    (all, word = '') => (/\d/.test(word as string) ? '#' : all),
+  );
 }
 
 /** Of many groups, those that repeat most have a line each, and the others share one. */
 function shown(groups: Group[], total: number): { count: number; example?: string; isMixed?: boolean }[] {
   groups.sort((a, b) => b.count - a.count);
-  const own = groups.length > MAX_LINES_OF_A_CAUSE ? groups.slice(0, MAX_LINES_OF_A_CAUSE - 1).filter(({ count }) => count > 1) : groups;
+  const own =
+    groups.length > MAX_LINES_OF_A_CAUSE
+      ? groups.slice(0, MAX_LINES_OF_A_CAUSE - 1).filter(({ count }) => count > 1)
+      : groups;
   const count = own.reduce((left, group) => left - group.count, total);
-  return count > 0 ? [...own, { count, example: groups[own.length]?.example, isMixed: groups.length > own.length }] : own;
+  return count > 0
+    ? [...own, { count, example: groups[own.length]?.example, isMixed: groups.length > own.length }]
+    : own;
 }
