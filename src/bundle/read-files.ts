@@ -4,7 +4,7 @@ import { join, sep } from 'node:path';
 import type { z } from 'zod';
 import { EvalsError, messageOf } from '../common/errors';
 import { isRecord, parseJson } from '../common/json';
-import { type JsonText, LineSplitter } from '../datasets/split-json';
+import { LineSplitter, type TextPart } from '../common/split-text';
 import { describeIssues } from '../steps/inputs';
 import { invalidBundle } from './format';
 
@@ -62,7 +62,7 @@ export async function* readJsonLines(dir: string, name: string): AsyncIterable<{
   await sizeInside(dir, name);
   const decoder = new TextDecoder('utf-8', { fatal: true });
   const splitter = new LineSplitter();
-  const parseLine = ({ text, line }: JsonText) => {
+  const parseLine = ({ text, line }: TextPart) => {
     const place = `${path} line ${line}`;
     return { value: parse(text, place), place };
   };

@@ -1,4 +1,4 @@
-import { hash } from 'node:crypto';
+import { createHash } from 'node:crypto';
 import canonicalize from 'canonicalize';
 
 export type Json = null | boolean | number | string | Json[] | JsonObject;
@@ -36,7 +36,34 @@ export function copyJson<Value>(value: Value): Value {
 
 /** Hex SHA-256 of the value's RFC 8785 form, so the order of keys does not matter. */
 export function hashJson(value: unknown): string {
-  return hash('sha256', canonicalize(value) ?? 'null');
+  const hash = createHash('sha256');
+  let text = '';
+  // A piece at a time: for a million small values, canonicalize's one string takes thirty times its length in memory.
+  function write(item: unknown): void {
+    if (Array.isArray(item)) {
+      text += '[';
+      item.forEach((child, at) => {
+        if (at > 0) text += ',';
+        write(child);
+      });
+      text += ']';
+    } else if (isRecord(item) && typeof item.toJSON !== 'function') {
+      text += '{';
+      const keys = Object.keys(item).filter((key) => item[key] !== undefined && typeof item[key] !== 'symbol');
+      keys.sort().forEach((key, at) => {
+        text += `${at > 0 ? ',' : ''}${JSON.stringify(key)}:`;
+        write(item[key]);
+      });
+      text += '}';
+    } else {
+      text += typeof item === 'function' ? 'undefined' : (canonicalize(item) ?? 'null');
+    }
+    if (text.length < 65_536) return;
+    hash.update(text);
+    text = '';
+  }
+  write(typeof value === 'function' ? null : value);
+  return hash.update(text).digest('hex');
 }
 
 /**

@@ -1,4 +1,4 @@
-import { isRecord } from '../common/json';
+import { isRecord, MAX_DEPTH } from '../common/json';
 import { splitConversation } from './conversation';
 import type { PlacedRow } from './dataset';
 import { problemAt, quoteName } from './messages';
@@ -154,8 +154,18 @@ function toRow(layout: Layout, record: FileRecord): Record<string, unknown> {
     input: chat?.input ?? given,
     expectedOutput: layout.expectedOutput === -1 ? chat?.reply : valueAt(layout.expectedOutput),
     variables: typeof layout.variables === 'number' ? valueAt(layout.variables) : gather(layout.variables),
-    metadata: isRecord(own) ? { ...own, ...Object.fromEntries(metadata) } : Object.fromEntries(metadata),
+    metadata: nullInfinities({ ...(isRecord(own) && own), ...Object.fromEntries(metadata) }),
   };
+}
+
+/** In metadata, Python's `Infinity` is null as its `NaN` is. In what a task or a scorer works on, it is refused. */
+function nullInfinities<Value extends object>(value: Value, depth = 0): Value {
+  for (const key of Array.isArray(value) ? value.keys() : Object.keys(value)) {
+    const child: unknown = Reflect.get(value, key);
+    if (child === Infinity || child === -Infinity) Reflect.set(value, key, null);
+    else if (typeof child === 'object' && child !== null && depth < MAX_DEPTH) nullInfinities(child, depth + 1);
+  }
+  return value;
 }
 
 /** Adds a value under a path, so that the variable `item.city` fills `{{item.city}}`. */

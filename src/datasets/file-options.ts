@@ -18,6 +18,11 @@ export interface FileOptions extends Columns {
   encoding?: string;
   /** For CSV and TSV. Default: whichever of comma, semicolon, tab and `|` splits the header into the mapped columns. */
   delimiter?: string;
+  /**
+   * For CSV and TSV: `false` where a quote is only text, `true` where it encloses a cell.
+   * Default: it encloses a cell, but a TSV row that can be read both ways is refused.
+   */
+  quotes?: boolean;
   /** Default: by the extension, `.csv`, `.tsv`, `.jsonl`, `.ndjson`, `.json` or `.xlsx`, which `.gz` may follow. */
   format?: FileFormat;
 }
@@ -46,6 +51,7 @@ export const fileOptions = z
       .string()
       .regex(/^[^"\r\n]+$/, 'must be text with no quote or line break')
       .optional(),
+    quotes: z.boolean().optional(),
     format: z.enum(FORMATS).optional(),
   })
   .refine(
@@ -83,6 +89,7 @@ const UNSUPPORTED = new Map([
 
 const FORMATS_OF_OPTION: [keyof FileOptions, FileFormat[]][] = [
   ['columns', ['csv', 'tsv', 'xlsx']],
+  ['quotes', ['csv', 'tsv']],
   ['rows', ['json', 'jsonl']],
   ['sheet', ['xlsx']],
 ];
@@ -95,8 +102,8 @@ export function formatOf(path: string, options: FileOptions): FileFormat {
     const advice = UNSUPPORTED.get(extension);
     if (advice !== undefined) throw invalidDataset(`${path} is ${advice}`);
     throw invalidDataset(
-      `Cannot tell the format of ${path} from its extension. ` +
-        `If it is one of them, set the format option of fromFile to 'csv', 'tsv', 'jsonl', 'json' or 'xlsx'`,
+      `Cannot tell the format of ${path} from its extension. End its name in .csv, .tsv, .jsonl, .json or .xlsx. ` +
+        `Or set the format option of fromFile, as in format: 'csv'`,
     );
   }
   for (const [option, formats] of FORMATS_OF_OPTION) {

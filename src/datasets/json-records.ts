@@ -1,22 +1,18 @@
+import { EvalsError } from '../common/errors';
 import { isRecord, MAX_VALUE_BYTES } from '../common/json';
+import { JsonSplitter, LineSplitter, type Splitter, type TextPart } from '../common/split-text';
 import type { FileRecord } from './columns';
-import { JsonWrapper } from './json-wrapper';
+import { RowsLayout } from './json-layout';
 import { kindOf, problemAt, TOO_LARGE } from './messages';
 import { shareNames } from './names';
 import { parseDataJson } from './parse-data-json';
-import { ArraySplitter, isSpace, LineSplitter, type JsonText, type ProblemOnLine, type Splitter } from './split-json';
-import { placeIn, readText, type TextFile } from './text-file';
+import { countOf, placeIn, readText, type TextFile } from './text-file';
 import { rowsHint } from './unknown-columns';
 
 /** Escapes such as `\u00e9` take up to three times the room of the text that they stand for. */
 const MAX_SOURCE_LENGTH = 3 * MAX_VALUE_BYTES;
 const NOT_JSON = 'the row is not valid JSON. The file must hold one object on each line, or one array of objects';
 const BY_COLUMN = `it holds a table column by column, as pandas writes by default. Save it with to_json(orient='records')`;
-
-const problemsIn =
-  (file: TextFile): ProblemOnLine =>
-  (line, problem) =>
-    problemAt(placeIn(file, line), problem);
 
 /** Streams the objects of JSON Lines, of a JSON array, or of the array under `rowsKey`. */
 export async function* readJsonRecords(file: TextFile, rowsKey: string | undefined): AsyncIterable<FileRecord> {
@@ -25,6 +21,8 @@ export async function* readJsonRecords(file: TextFile, rowsKey: string | undefin
   for await (const texts of splitJson(file, rowsKey)) {
     for (const { text, line } of texts) {
       const place = placeIn(file, line);
+      if (isSurelyTooLarge(text))
+        throw problemAt(place, names === undefined ? await withHint(TOO_LARGE, file, rowsKey) : TOO_LARGE);
       const value = parseDataJson(text);
       if (value === undefined)
         throw problemAt(place, names === undefined ? await withHint(NOT_JSON, file, rowsKey) : NOT_JSON);
@@ -37,6 +35,12 @@ export async function* readJsonRecords(file: TextFile, rowsKey: string | undefin
   if (isOneDataFrame) throw problemAt(file.name, BY_COLUMN);
 }
 
+/** Parsed, each `{}` takes some 60 bytes, so a row is measured first, by the marks that no spelling of it can shed. */
+function isSurelyTooLarge(json: string): boolean {
+  if (json.length <= MAX_VALUE_BYTES) return false;
+  return Array.from('{}[]:,"').reduce((marks, mark) => marks + countOf(mark, json), 0) > MAX_VALUE_BYTES;
+}
+
 /** By default pandas writes a whole table as one object, such as `{ "q": { "0": …, "1": … }, "a": { "0": …, "1": … } }`. */
 function isDataFrame(value: Record<string, unknown>): boolean {
   const indexes = Object.values(value).map((column) => (isRecord(column) ? Object.keys(column).join() : ''));
@@ -44,16 +48,15 @@ function isDataFrame(value: Record<string, unknown>): boolean {
 }
 
 /** Streams the rows' texts, some at a time. Tools save both lines and arrays as `.json`, so the first character decides. */
-export async function* splitJson(file: TextFile, rowsKey: string | undefined): AsyncIterable<Iterable<JsonText>> {
-  const problemOnLine = problemsIn(file);
+export async function* splitJson(file: TextFile, rowsKey: string | undefined): AsyncIterable<Iterable<TextPart>> {
   let splitter: Splitter | undefined;
-  if (rowsKey !== undefined) splitter = new ArraySplitter(problemOnLine, new JsonWrapper(problemOnLine, rowsKey));
   for await (const piece of readText(file)) {
-    splitter ??= piece.trimStart().startsWith('[') ? new ArraySplitter(problemOnLine) : new LineSplitter();
+    const isLines = (): boolean => rowsKey === undefined && !piece.trimStart().startsWith('[');
+    splitter ??= isLines() ? new LineSplitter() : new JsonSplitter(new RowsLayout(file, rowsKey));
     yield splitter.push(piece);
     const { text, line } = splitter.pending;
     if (text.length > MAX_SOURCE_LENGTH)
-      throw problemOnLine(line, line === 1 ? await withHint(TOO_LARGE, file, rowsKey) : TOO_LARGE);
+      throw problemAt(placeIn(file, line), line === 1 ? await withHint(TOO_LARGE, file, rowsKey) : TOO_LARGE);
   }
   yield splitter?.end() ?? [];
 }
@@ -65,16 +68,18 @@ async function withHint(problem: string, file: TextFile, rowsKey: string | undef
 }
 
 async function findListOfObjects(file: TextFile): Promise<string | undefined> {
-  const wrapper = new JsonWrapper(problemsIn(file));
+  const layout = new RowsLayout(file);
+  const splitter = new JsonSplitter(layout);
   let length = 0;
-  for await (const piece of readText(file)) {
-    for (const char of piece) {
-      wrapper.opensRows(char, 1);
-      if (wrapper.firstListOfObjects !== undefined) return wrapper.firstListOfObjects;
-      if (!wrapper.isOpen && !isSpace(char)) return undefined;
+  try {
+    for await (const piece of readText(file)) {
+      Array.from(splitter.push(piece));
+      length += piece.length;
+      if (layout.firstListOfObjects !== undefined || !layout.isOpen || length > MAX_VALUE_BYTES) break;
     }
-    length += piece.length;
-    if (length > MAX_VALUE_BYTES) break;
+  } catch (error) {
+    // The caller has a problem to report already.
+    if (!EvalsError.is(error)) throw error;
   }
-  return undefined;
+  return layout.firstListOfObjects;
 }

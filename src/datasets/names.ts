@@ -7,9 +7,12 @@ export const loosely = (name: string): string =>
     .toLowerCase()
     .replace(/[\s_\p{Cf}-]/gu, '');
 
-export function missingColumns(wanted: readonly string[], names: readonly string[]): string[] {
+/** A column's name, or all the names that it may have, the usual one first. */
+export type WantedColumn = string | readonly string[];
+
+export function missingColumns(wanted: readonly WantedColumn[], names: readonly string[]): WantedColumn[] {
   const present = new Set(names.map(loosely));
-  return wanted.filter((name) => !present.has(loosely(name)));
+  return wanted.filter((column) => ![column].flat().some((name) => present.has(loosely(name))));
 }
 
 /** The position of `name` among `names`, or -1. An exact spelling wins over a loose one. */

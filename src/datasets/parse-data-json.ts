@@ -3,7 +3,7 @@ import { parseJson } from '../common/json';
 const LONG_INTEGER = /(?<![\d."])\d{16}/;
 const ESCAPE_QUOTE_OR_NUMBER = /\\.|"|NaN|Infinity|-?\d[\d.eE+-]*/g;
 
-/** What Python's `json` writes beyond JSON. Infinity stays infinite, so that the row's check refuses it by name. */
+/** What Python's `json` writes beyond JSON. Infinity stays infinite, so that it can be refused by name where it matters. */
 const PYTHON_NUMBERS = new Map([
   ['NaN', 'null'],
   ['Infinity', '1e999'],

@@ -1,6 +1,6 @@
 import { parse } from 'csv-parse/sync';
 import { listNames, problemAt } from './messages';
-import { missingColumns } from './names';
+import { missingColumns, type WantedColumn } from './names';
 import { unknownColumns } from './unknown-columns';
 
 /** How many lines with text may come before the header. */
@@ -18,9 +18,15 @@ export interface Header {
   spaced: boolean;
 }
 
+/** How the cells of a text file may be written. */
+interface Dialect {
+  delimiters: readonly string[];
+  quote: boolean;
+}
+
 interface Reading extends Header {
   names: string[];
-  missing: string[];
+  missing: WantedColumn[];
 }
 
 /**
@@ -30,12 +36,12 @@ interface Reading extends Header {
 export function findHeader(
   fileName: string,
   head: string,
-  delimiters: readonly string[],
-  required: readonly string[],
+  { delimiters, quote }: Dialect,
+  required: readonly WantedColumn[],
 ): Header {
   function* lines(): Iterable<Reading> {
     for (const { index } of [...head.matchAll(/^.*?[^\s,;|"]/gm)].slice(0, MAX_TITLE_LINES + 1)) {
-      yield delimiters.map((delimiter) => readLine(head, index, delimiter, required)).reduce(betterSplit);
+      yield delimiters.map((delimiter) => readLine(head, index, { delimiter, quote }, required)).reduce(betterSplit);
     }
   }
   return chooseHeader(fileName, lines(), required);
@@ -45,7 +51,7 @@ export function findHeader(
 export function findHeaderRow(
   fileName: string,
   rows: Iterable<string[]>,
-  required: readonly string[],
+  required: readonly WantedColumn[],
   hints: string[],
 ): number {
   const lines: Reading[] = [];
@@ -58,12 +64,12 @@ export function findHeaderRow(
 }
 
 /** For a file with no header: the delimiter that splits the most of its first rows into `width` cells. */
-export function findDelimiter(fileName: string, head: string, delimiters: readonly string[], width: number): Header {
+export function findDelimiter(fileName: string, head: string, { delimiters, quote }: Dialect, width: number): Header {
   const lines = head.split('\n', SAMPLE_ROWS).filter((line) => line.trim() !== '');
   const spacedWith = (delimiter: string): boolean => lines.every((line) => isSpaced(line, delimiter));
   const fits = (width === 1 ? delimiters.slice(0, 1) : delimiters).map((delimiter) => {
     const sample = { to: SAMPLE_ROWS, relax_column_count: true, skip_empty_lines: true };
-    const rows = parse(head, { ...LENIENT, ...sample, delimiter, ltrim: spacedWith(delimiter) });
+    const rows = parse(head, { ...LENIENT, ...sample, delimiter, quote, ltrim: spacedWith(delimiter) });
     const isSplit = (cells: string[]): boolean => cells.length >= width && namesIn(cells.slice(width)).length === 0;
     return { delimiter, count: rows.filter(isSplit).length };
   });
@@ -83,7 +89,7 @@ export function findDelimiter(fileName: string, head: string, delimiters: readon
 function chooseHeader(
   fileName: string,
   lines: Iterable<Reading>,
-  required: readonly string[],
+  required: readonly WantedColumn[],
   hints: string[] = [],
 ): Header {
   const above: Reading[] = [];
@@ -107,10 +113,15 @@ function chooseHeader(
 
 const namesIn = (cells: string[]): string[] => cells.map((cell) => cell.trim()).filter((name) => name !== '');
 
-function readLine(head: string, offset: number, delimiter: string, required: readonly string[]): Reading {
+function readLine(
+  head: string,
+  offset: number,
+  { delimiter, quote }: { delimiter: string; quote: boolean },
+  required: readonly WantedColumn[],
+): Reading {
   const text = head.slice(offset);
   const ltrim = !/\s/.test(delimiter);
-  const [cells = []] = parse(text, { ...LENIENT, delimiter, ltrim, to: 1 });
+  const [cells = []] = parse(text, { ...LENIENT, delimiter, quote, ltrim, to: 1 });
   const names = namesIn(cells);
   const spaced = isSpaced(text.split('\n', 1).join(), delimiter);
   return { offset, delimiter, spaced, names, missing: missingColumns(required, names) };

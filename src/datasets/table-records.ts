@@ -1,7 +1,7 @@
 import type { FileRecord } from './columns';
 import { problemAt, quoteName } from './messages';
-import { loosely, missingColumns } from './names';
-import type { TableRow } from './table-rows';
+import { loosely, missingColumns, type WantedColumn } from './names';
+import { NO_QUOTES_HINT, type TableRow } from './table-rows';
 
 /** A spreadsheet may save all of its 1,048,576 rows, however few are used. */
 const MAX_SKIPPED_ROWS = 2_000_000;
@@ -15,7 +15,7 @@ export const isBlank = (cell: string): boolean => cell.trim() === '';
  */
 export async function* readTableRecords(
   batches: AsyncIterable<Iterable<TableRow>>,
-  required: readonly string[],
+  required: readonly WantedColumn[],
   givenHeader: readonly string[] | undefined,
 ): AsyncIterable<Iterable<FileRecord>> {
   const headerName = givenHeader === undefined ? 'the header' : 'the columns option';
@@ -76,21 +76,31 @@ function repeatsHeader(cells: readonly string[], header: readonly string[], igno
 }
 
 /** Some tools leave off a row's empty last cells, but a row that lacks a mapped column is more likely broken. */
+function fitsHeader(cells: string[], header: readonly string[], required: readonly WantedColumn[]): boolean {
+  return cells.length >= header.length
+    ? cells.slice(header.length).every(isBlank)
+    : missingColumns(required, header.slice(0, cells.length)).length === 0;
+}
+
 function checkWidth(
-  { cells, place }: TableRow,
+  { cells, place, unquoted }: TableRow,
   header: readonly string[],
-  required: readonly string[],
+  required: readonly WantedColumn[],
   headerName: string,
 ): void {
-  if (cells.length === header.length) return;
-  const fits =
-    cells.length > header.length
-      ? cells.slice(header.length).every(isBlank)
-      : missingColumns(required, header.slice(0, cells.length)).length === 0;
-  if (fits) return;
+  const fits = (row: string[]): boolean => fitsHeader(row, header, required);
+  if (unquoted?.every((row) => row.length <= header.length && fits(row))) {
+    throw problemAt(
+      place,
+      'a quote here may enclose one cell, or be text that joins several cells or rows. ' +
+        `${NO_QUOTES_HINT}. If it does quote cells, set quotes: true in fromFile`,
+    );
+  }
+  if (fits(cells)) return;
   throw problemAt(
     place,
     `the row has ${cells.length} ${cells.length === 1 ? 'cell' : 'cells'} but ${headerName} has ${header.length}. ` +
-      'A cell that holds the delimiter or a line break must be in double quotes',
+      'A cell that holds the delimiter or a line break must be in double quotes' +
+      (cells.length < header.length && cells.some((cell) => /[\t\n,;|]/.test(cell)) ? `. ${NO_QUOTES_HINT}` : ''),
   );
 }

@@ -47,7 +47,7 @@ const unifyLineEnds = (text: string): string => text.replace(/\r\n?/g, '\n');
 
 const wrongEncoding = ({ name, encoding }: TextFile): Error =>
   invalidDataset(
-    `${name} is not ${encoding.toUpperCase()} text. Save it as UTF-8, or set the encoding option of fromFile, ` +
+    `${name} is not ${encoding.toUpperCase()} text. Save it as UTF-8. Or set the encoding option of fromFile, ` +
       `as in encoding: 'windows-1252' or 'utf-16le'`,
   );
 

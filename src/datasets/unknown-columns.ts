@@ -2,17 +2,21 @@ import { isRecord } from '../common/json';
 import type { FileRecord } from './columns';
 import { asMessages } from './conversation';
 import { listNames, problemAt, quoteName } from './messages';
+import type { WantedColumn } from './names';
 
 export function unknownColumns(
   place: string,
-  missing: readonly string[],
+  missing: readonly WantedColumn[],
   found: readonly string[],
   ...hints: string[]
 ): Error {
   if (missing.includes('input')) {
     hints.unshift(`Say which column is the input, as in fromFile(path, { input: 'question' })`);
   }
-  const problem = `there is no column ${listNames(missing)}. Columns found: ${listNames(found)}`;
+  const usualNames = missing.flatMap((column) => [column].flat().slice(0, 1));
+  for (const column of missing)
+    if (typeof column !== 'string') hints.unshift(`Rename the right column to one of ${listNames(column)}`);
+  const problem = `there is no column ${listNames(usualNames)}. Columns found: ${listNames(found)}`;
   return problemAt(place, [problem, ...hints].join('. '));
 }
 

@@ -2,7 +2,7 @@ import { once } from 'node:events';
 import type { Readable } from 'node:stream';
 import { finished } from 'node:stream/promises';
 import { promisify } from 'node:util';
-import { read, type CellObject, type Range } from '@e965/xlsx';
+import { CFB, read, type CellObject, type Range, type WorkBook } from '@e965/xlsx';
 import { fromBuffer, type Entry, type Options, type ZipFile } from 'yauzl';
 import { EvalsError, invalidDataset } from '../common/errors';
 import { readBytes, type DataFile } from './data-file';
@@ -41,20 +41,21 @@ export async function openSheet(file: DataFile, wanted: string | undefined): Pro
 
 function parseSheet(file: DataFile, bytes: Buffer, wanted: string | undefined): Sheet {
   // With no sheet to parse, this reads only the list of them.
-  const { SheetNames: names, Workbook: book } = read(bytes, { sheets: [] });
+  const outline = read(bytes, { sheets: [] });
+  const { SheetNames: names, Workbook: book } = outline;
   const position =
     wanted === undefined ? names.findIndex((_, at) => !book?.Sheets?.[at]?.Hidden) : findName(wanted, names, file.name);
   const name = names[position];
   if (name === undefined) {
     const problem =
       wanted === undefined
-        ? 'every sheet is hidden, so set the sheet option of fromFile'
+        ? 'every sheet is hidden. Unhide one. Or set the sheet option of fromFile'
         : `there is no sheet ${quoteName(wanted)}`;
     throw problemAt(file.name, `${problem}. Sheets found: ${listNames(names)}`);
   }
 
   const options = { sheets: position, dense: true, cellNF: true, cellText: false, cellHTML: false, sheetStubs: true };
-  const sheet = read(bytes, options).Sheets[name];
+  const sheet = read(withKnownFormats(bytes, outline), options).Sheets[name];
   if (sheet === undefined) throw problemAt(file.name, `the sheet ${quoteName(name)} is damaged`);
   return {
     name,
@@ -63,6 +64,41 @@ function parseSheet(file: DataFile, bytes: Buffer, wanted: string | undefined): 
     merges: sheet['!merges'] ?? [],
     date1904: book?.WBProps?.date1904 === true,
   };
+}
+
+/**
+ * Excel's built-in formats for East Asia and Thailand, each with a built-in one that SheetJS knows. Several are a
+ * date in one country and a time in another, so all stand for a time, which is read as a date when it has whole days.
+ */
+const REGIONAL_FORMATS = new Map([
+  ...[27, 28, 29, 30, 31, 32, 33, 34, 35, 36, 50, 51, 52, 53, 54, 55, 57, 58].map((id) => [id, 21] as const),
+  ...[71, 72, 73, 74, 75, 76, 77, 78, 80, 81].map((id) => [id, 21] as const),
+  [79, 46],
+  [67, 9],
+  [68, 10],
+]);
+
+/** SheetJS declares no types for these. */
+interface Styles {
+  CellXf?: { numFmtId?: number }[];
+  NumberFmt?: (string | undefined)[];
+}
+const zips = CFB as {
+  read(bytes: Buffer, options: { type: 'buffer' }): { FileIndex: { name: string; content: Uint8Array }[] };
+  write(zip: object, options: { type: 'buffer'; fileType: 'zip' }): Buffer;
+};
+
+/** SheetJS tells nothing of a cell whose built-in format it lacks, so the styles are changed before it reads them. */
+function withKnownFormats(bytes: Buffer, outline: WorkBook & { Styles?: Styles }): Buffer {
+  const { CellXf: styles = [], NumberFmt: defined = [] } = outline.Styles ?? {};
+  const standIn = (id = 0): number | undefined => (defined[id] === undefined ? REGIONAL_FORMATS.get(id) : undefined);
+  if (styles.every(({ numFmtId }) => standIn(numFmtId) === undefined)) return bytes;
+  const zip = zips.read(bytes, { type: 'buffer' });
+  for (const part of zip.FileIndex.filter(({ name }) => /^styles\d*\.xml$/i.test(name))) {
+    const xml = Buffer.from(part.content).toString();
+    part.content = Buffer.from(xml.replace(/(?<=numFmtId=["'])\d+/g, (id) => String(standIn(Number(id)) ?? id)));
+  }
+  return zips.write(zip, { type: 'buffer', fileType: 'zip' });
 }
 
 const tooLarge = ({ name }: DataFile): Error =>

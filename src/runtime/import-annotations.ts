@@ -45,32 +45,38 @@ export async function importAnnotations(
   const annotations: Annotation[] = [];
   for await (const row of run.rowsAt(byIndex.keys())) {
     for (const { value, note, author } of checkedEntries(row, byIndex.get(row.index) ?? [])) {
-      const earlier = known.of(row).find((other) => other.author === author);
+      const earlier = known.of(row).find((other) => other.author?.normalize() === author?.normalize());
       // What an import said of another run's sample still holds.
       const randomIn = new Set(earlier?.randomIn);
       if (random) randomIn.add(run.outputsId);
       else if (randomIn.delete(run.outputsId)) counts.noLongerRandom++;
       if (earlier !== undefined) counts.replaced++;
       const drawn = randomIn.size > 0 ? [...randomIn] : undefined;
-      annotations.push({ scorer, ...subjectOf(row), value, note, author, randomIn: drawn });
+      annotations.push({ scorer, ...subjectOf(row), value, note, author: earlier?.author ?? author, randomIn: drawn });
     }
   }
   await store.annotations.put(run.config.key, annotations);
   return { stored: annotations.length, ...counts };
 }
 
+/** An accent may be part of its letter or follow it, as macOS writes names. */
+const composedKey = ({ id, trial }: Pick<Entry, 'id' | 'trial'>): string => rowKey({ id: id.normalize(), trial });
+
 /** Groups the entries by the index of the row that each names. */
 async function findRows(run: RunReader, entries: Entry[]): Promise<Map<number, Entry[]>> {
-  const wantedKeys = new Set(entries.map(rowKey));
+  const wantedKeys = new Set(entries.map(composedKey));
   const wantedIndexes = new Set(entries.map(({ check }) => indexInCheck(check)));
   const indexOfKey = new Map<string, number>();
+  const indexesOfComposed = new Map<string, Set<number>>();
   const marked = new Map<number | undefined, { id: string; index: number; trial?: number }>();
   for await (const { id, trial, index } of run.heads()) {
     if (wantedIndexes.has(index)) marked.set(index, { id, trial, index });
     for (const form of writtenForms(id)) {
-      const key = rowKey({ id: form, trial });
+      const [key, composed] = [rowKey({ id: form, trial }), composedKey({ id: form, trial })];
+      if (!wantedKeys.has(composed)) continue;
+      indexesOfComposed.set(composed, (indexesOfComposed.get(composed) ?? new Set<number>()).add(index));
       // One row's id may be another's escaped form, and then it means the first.
-      if (wantedKeys.has(key) && (form === id || !indexOfKey.has(key))) indexOfKey.set(key, index);
+      if (form === id || !indexOfKey.has(key)) indexOfKey.set(key, index);
     }
   }
 
@@ -78,7 +84,8 @@ async function findRows(run: RunReader, entries: Entry[]): Promise<Map<number, E
   for (const entry of entries) {
     const own = marked.get(indexInCheck(entry.check));
     const isOwn = own !== undefined && (own.trial ?? 0) === (entry.trial ?? 0) && maySpell(entry.id, own.id);
-    const index = isOwn ? own.index : indexOfKey.get(rowKey(entry));
+    const alike = [...(indexesOfComposed.get(composedKey(entry)) ?? [])];
+    const index = isOwn ? own.index : (indexOfKey.get(rowKey(entry)) ?? (alike.length === 1 ? alike[0] : undefined));
     if (index === undefined) {
       const trial = entry.trial === undefined ? '' : ` and trial ${entry.trial}`;
       throw problemAt(entry.place, `run "${run.name}" has no row with the id ${quoteName(entry.id)}${trial}`);
@@ -92,7 +99,7 @@ async function findRows(run: RunReader, entries: Entry[]): Promise<Map<number, E
 
 /** A spreadsheet rewrites an id that looks like a number: `007` as `7`, and `123456789e12` as `1.23E+20`. */
 function maySpell(cell: string, id: string): boolean {
-  if (writtenForms(id).includes(cell)) return true;
+  if (writtenForms(id.normalize()).includes(cell.normalize())) return true;
   const [read, own] = [Number(cell.replace(',', '.')), Number(id)];
   return read === own || (/e/i.test(cell) && Math.abs(read / own - 1) < 0.01) || Math.abs(read / own - 1) < 1e-14;
 }
@@ -101,7 +108,8 @@ function maySpell(cell: string, id: string): boolean {
 function checkedEntries(row: RowResult, entries: Entry[]): Iterable<Entry> {
   const byAuthor = new Map<string | undefined, Entry>();
   for (const entry of entries) {
-    const { place, check, author, value } = entry;
+    const { place, check, value } = entry;
+    const author = entry.author?.normalize();
     const name = `row ${quoteName(row.id)}`;
     if (row.trace === undefined) throw problemAt(place, `${name} has no output to annotate`);
     // The same output may lie at another index in another run.

@@ -34,6 +34,25 @@ test('any values come back as they were written, also across the pieces of the s
   );
 });
 
+test("Python's numbers may straddle two pieces of an array, and Infinity is null only in metadata", async () => {
+  for (let shortBy = 20; shortBy < 50; shortBy++) {
+    const text = `[{"input":"${'x'.repeat(128 * 1024 - shortBy)}","a":Infinity,"b":[NaN,{"c":-Infinity}]}]`;
+    expect((await readFile('a.json', text))[0].metadata).toEqual({ a: null, b: [null, { c: null }] });
+  }
+  const line = '{"input": "\uFEFFNaN", "expectedOutput": "4", "perplexity": Infinity}';
+  for (const text of [line, `[${line}]`])
+    expect(await readFile('a.jsonl', text)).toMatchObject([{ input: '\uFEFFNaN', metadata: { perplexity: null } }]);
+  await expect(readFile('a.jsonl', '{"input":"1/0","expectedOutput":Infinity}')).rejects.toMatchObject(
+    refusal('expectedOutput is Infinity'),
+  );
+});
+
+test('escapes and characters of any width leave the rows of an array whole', async () => {
+  const row = String.raw`{"id":null,"note":"é😀\ud83d\ude00\ud83d \ude00\u00e9\n\/","input":"a"}`;
+  const rows = await readFile('a.json', `{"ü\\u00fc":[${row},\n${row}]}`, { rows: 'üü' });
+  expect(rows).toMatchObject(Array(2).fill({ input: 'a', metadata: { note: JSON.parse(row).note } }));
+});
+
 test('an integer past 2^53 keeps its digits as text', async () => {
   const text = '{"id":12345678901234567891,"input":["\\" 12345678901234567891",1234567890123456,0.1234567890123456]}';
   expect(await readFile('a.jsonl', text)).toMatchObject([
@@ -71,6 +90,9 @@ test.each([
   ['[{"input":"a},\n{"input":"b"}]', 'line 1: not valid JSON: a string is not closed'],
   ['[{"input":"a"}\n{"input":"b"}]', 'line 1: the row is not valid JSON'],
   [`{"input":${'['.repeat(100_000)}${']'.repeat(100_000)}}`, 'limit of 64 levels'],
+  [`[{"input":"a"},\n{"input":\n'b'}]`, `line 3: the row is not valid JSON: it has an unexpected "'"`],
+  ['[{"input":"a"},\n"b"]', 'line 2: a row must be a JSON object, not a string'],
+  ['[{"input":"a"}] 1', 'there is more text after the JSON array'],
   ['[]', 'has no rows'],
 ])('refusal %# names the cause and the place', (text, message) =>
   expect(readFile('a.json', text)).rejects.toMatchObject(refusal(message)),

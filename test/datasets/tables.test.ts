@@ -103,6 +103,31 @@ test.each([
   expect(readFile('a.csv', text, columns)).rejects.toMatchObject(refusal(message)),
 );
 
+describe('quotes in a TSV file', () => {
+  const header = 'id\tquestion\tanswer\n';
+  const joined = `${header}1\t"Go on, he said\tyes\n2\tShe stayed.\tyes\n3\tThen he left."\tno\n4\tIt rained.\tno\n`;
+  const unclosed = `${header}1\t"Go on, he said\tyes\n2\tShe said "no" twice.\tno\n`;
+  const questions = async (text, quotes) =>
+    (await readFile('a.tsv', text, { ...columns, quotes })).map(({ input }) => input);
+
+  test.each([
+    [joined, ['"Go on, he said', 'She stayed.', 'Then he left."', 'It rained.']],
+    [unclosed, ['"Go on, he said', 'She said "no" twice.']],
+    [`${header}1\t"Go on\tyes"\n`, ['"Go on']],
+    [`${header}1\t"Go on\tyes\n2\tStay\t5"\n`, ['"Go on', 'Stay']],
+    [joined.replace('answer', 'answer\tnote'), ['"Go on, he said', 'She stayed.', 'Then he left."', 'It rained.']],
+  ])('that may be text are refused, and read with quotes: false (%#)', async (text, typed) => {
+    await expect(questions(text)).rejects.toMatchObject({ message: expect.stringMatching(/line 2: .*quotes: false/) });
+    expect(await questions(text, false)).toEqual(typed);
+  });
+
+  test('enclose a cell where nothing else fits, or with quotes: true', async () => {
+    expect(await questions(`${header}1\t"a\nb\tc"\tyes\n2\t"d\te"\t\n`)).toEqual(['a\nb\tc', 'd\te']);
+    expect(await readFile('a.tsv', 'n\tinput\n1\t"if a:\n\tb()"\n')).toMatchObject([{ input: 'if a:\n\tb()' }]);
+    expect(await questions(joined, true)).toHaveLength(2);
+  });
+});
+
 test('a cell that equals the one mapped name is not taken for the header', () =>
   expect(readFile('a.csv', 'type,text\nremark,a\nquestion,b\nremark,c\n', { input: 'question' })).rejects.toMatchObject(
     refusal('there is no column "question". Columns found: "type", "text"'),

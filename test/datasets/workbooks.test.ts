@@ -1,5 +1,6 @@
 // The workbooks are made up, and were written by pandas, openpyxl and XlsxWriter.
 import { readFileSync } from 'node:fs';
+import { CFB, utils, write } from '@e965/xlsx';
 import { expect, test } from '@jest/globals';
 import { fixture, MIB, pairsOf, readFile, readFixture, refusal } from './support';
 
@@ -28,6 +29,43 @@ test('a title, merged cells, formulas and formats are read for what they mean', 
     { Topic: 'pool' },
     { Topic: 'pool' },
     { Topic: '' },
+  ]);
+});
+
+test("Excel's built-in formats for East Asia and Thailand are dates and times too", async () => {
+  const answers = (rows) => rows.map(({ expectedOutput }) => expectedOutput);
+  expect(answers(await readFixture('east-asian-dates.xlsx', QA))).toEqual(['2026-03-04', '2026-03-04']);
+
+  for (const id of [27, 32, 34, 36, 50, 52, 55, 56, 57, 71, 81]) {
+    const zip = CFB.read(readFileSync(fixture('east-asian-dates.xlsx')), { type: 'buffer' });
+    const edit = (path, from, to) => {
+      const part = CFB.find(zip, path);
+      part.content = Buffer.from(String(Buffer.from(part.content)).replace(from, to));
+    };
+    edit('/xl/styles.xml', /numFmtId="(31|58)"/g, `numFmtId="${id}"`);
+    edit('/xl/worksheets/sheet1.xml', '46085', '0.3125');
+    const rows = await readFile('a.xlsx', CFB.write(zip, { type: 'buffer', fileType: 'zip' }), QA);
+    expect([id, ...answers(rows)]).toEqual([id, '07:30:00', '2026-03-04']);
+  }
+});
+
+test('a header may take two rows, but never a row of data', async () => {
+  expect(await readFixture('two-row-header.xlsx', { ...QA, id: 'id' })).toMatchObject([
+    { id: '1', input: 'Open on Sunday?', expectedOutput: 'No', metadata: { recall: '1', tone: '0.5' } },
+    { id: '2', input: 'Is parking free?', expectedOutput: 'Yes', metadata: { recall: '1', tone: '1' } },
+  ]);
+
+  const merged = (lines, merges) => {
+    const sheet = utils.aoa_to_sheet(lines.map((line) => line.split(',')));
+    const book = utils.book_new({ ...sheet, '!merges': merges.map(utils.decode_range) });
+    return readFile('a.xlsx', write(book, { type: 'buffer' }), QA);
+  };
+  expect(
+    await merged(['question,A,,B,', ',answer,tone,x,tone', 'q,a,1,2,3'], ['A1:A2', 'B1:C1', 'D1:E1']),
+  ).toMatchObject([{ input: 'q', expectedOutput: 'a', metadata: { 'A tone': '1', x: '2', 'B tone': '3' } }]);
+  expect(await merged(['topic,question,answer', ',q,a', 't,r,b'], ['A1:A2'])).toMatchObject([
+    { input: 'q', metadata: { topic: '' } },
+    { input: 'r', metadata: { topic: 't' } },
   ]);
 });
 

@@ -77,13 +77,36 @@ test.each([
 
 test("a file without the columns, another run's sheet, an unknown scorer and a metric are refused", async () => {
   const run = await judgedRun([1]);
-  await expect(importFile(run, 'id,label\nr0,pass')).rejects.toThrow('"value"');
+  await expect(importFile(run, 'id,score\nr0,pass')).rejects.toThrow(/no column "value".*Rename .* "annotation"$/);
+  await expect(importFile(run, 'id,label,verdict\nr0,pass,fail')).rejects.toThrow('Rename the right one to value');
+  await expect(importFile(run, Buffer.from('id,value\nö,1', 'latin1'))).rejects.toThrow(/Save it as UTF-8$/);
+  await expect(importFile(run, 'id,value\n"r0,1')).rejects.toThrow(/double each quote inside it$/);
   await expect(importFile(run, 'id,trial,value\nr0,0,pass\nr0,1,pass')).rejects.toThrow('the id "r0" and trial 1');
   await expect(importFile(run, 'id,value\n')).rejects.toThrow('has no rows');
   const other = await sheetOf(await judgedRun([{ output: 'another answer', scores: [1] }]));
   await expect(importFile(run, filled(other))).rejects.toThrow('line 2: row "r0" has another output in this run');
   await expect(importFile(run, '', { scorer: 'rihgt' })).rejects.toThrow('no scorer "rihgt". It has: right.');
   await expect(importFile(await judgedRun([1], { judge: { kind: 'metric' } }), '')).rejects.toThrow('is a metric');
+});
+
+test.each([
+  ['a.csv', 'trace_id,label,annotator\nr0,PASS,ana\nr1,FAIL,ben'],
+  ['a.csv', 'trace_id,id,label,value,Reviewer\nx,r0,cat,1,ana\ny,r1,dog,0,ben'],
+  ['a.jsonl', '{"traceId":"r0","verdict":true,"rater":"ana"}\n{"traceId":"r1","verdict":false,"rater":"ben"}'],
+])("other tools' names for the columns are read, after our own (%#)", async (name, text) => {
+  const run = await judgedRun([1, 1]);
+  await importFile(run, text, { name });
+  const found = (await run.annotations()).map(({ id, value, author }) => `${id} ${value} ${author}`);
+  expect(found.sort()).toEqual(['r0 pass ana', 'r1 fail ben']);
+});
+
+test('an accent may be one code point or two, and an exact id goes first', async () => {
+  const [koeln, cafe] = ['Köln-3', 'café'];
+  const run = await judgedRun([koeln, cafe, cafe.normalize('NFD')].map((id) => ({ id, scores: [1] })));
+  const sheet = `id,value,author\n${koeln},pass,Zoë\n${cafe},fail,Zoë`;
+  await importFile(run, sheet.normalize('NFD'));
+  expect(await stored(run)).toEqual([`${koeln}  pass`, `${cafe.normalize('NFD')}  fail`]);
+  expect(await importFile(run, `id,value,author\n${koeln},fail,Zoë`)).toMatchObject({ replaced: 1 });
 });
 
 test('each trial is annotated by itself', async () => {

@@ -1,8 +1,11 @@
 import { createReadStream } from 'node:fs';
+import { TokenType } from '@streamparser/json';
 import { invalidInput, messageOf } from '../../common/errors';
 import { isRecord } from '../../common/json';
+import { JsonSplitter, type TextPart } from '../../common/split-text';
 
 const MAX_DOCUMENT_MIB = 256;
+const NO_DOCUMENT = 'this is not a JSON object or array';
 const READ_FAILURES = new Map<unknown, string>([
   ['ENOENT', 'there is no such file'],
   ['EISDIR', 'it is a folder'],
@@ -12,15 +15,27 @@ const READ_FAILURES = new Map<unknown, string>([
 
 /**
  * Streams the objects and arrays that follow one another in a file, with the line on which each starts. That covers
- * plain JSON, JSON Lines and joined files alike. It only finds where they end, and leaves the syntax to the parser.
+ * plain JSON, JSON Lines and joined files alike.
  */
 export async function* readJsonDocuments(path: string): AsyncIterable<{ value: unknown; line: number }> {
   const problemOn = (at: number, problem: string): Error => invalidInput(`${path} line ${at}: ${problem}`);
-  let [line, firstLine, depth] = [1, 1, 0];
-  let [inString, escaped] = [false, false];
-  let text = '';
+  const splitter = new JsonSplitter({
+    startsValue(token, line) {
+      if (token === TokenType.LEFT_BRACE || token === TokenType.LEFT_BRACKET) return true;
+      throw problemOn(line, NO_DOCUMENT);
+    },
+    unexpected(char, line, firstLine) {
+      if (firstLine === undefined) return problemOn(line, NO_DOCUMENT);
+      const cause = char === '\n' ? 'a string is not closed' : `it has an unexpected ${JSON.stringify(char)}`;
+      return problemOn(line, `this is not valid JSON: ${cause}`);
+    },
+    end(_line, firstLine) {
+      if (firstLine !== undefined)
+        throw problemOn(firstLine, 'the JSON that starts here is never closed. It may be cut short');
+    },
+  });
 
-  function parse(json: string): unknown {
+  function parse({ text: json, line: firstLine }: TextPart): unknown {
     try {
       return JSON.parse(json);
     } catch (error) {
@@ -35,35 +50,12 @@ export async function* readJsonDocuments(path: string): AsyncIterable<{ value: u
   }
 
   for await (const piece of readText(path)) {
-    let start = 0;
-    for (let at = 0; at < piece.length; at++) {
-      const char = piece.charAt(at);
-      if (char === '\n') {
-        if (inString) throw problemOn(line, 'this is not valid JSON: a string is not closed');
-        line++;
-      } else if (inString) {
-        inString = escaped || char !== '"';
-        escaped = !escaped && char === '\\';
-      } else if (char === '{' || char === '[') {
-        if (depth++ === 0) [start, firstLine] = [at, line];
-      } else if (depth === 0) {
-        if (char.trim() !== '') throw problemOn(line, `this is not a JSON object or array: it starts with '${char}'`);
-      } else if (char === '"') {
-        inString = true;
-      } else if ((char === '}' || char === ']') && --depth === 0) {
-        yield { value: parse(text + piece.slice(start, at + 1)), line: firstLine };
-        text = '';
-      }
-    }
-    if (depth > 0) text += piece.slice(start);
-    if (text.length > MAX_DOCUMENT_MIB * 1024 * 1024) {
-      throw problemOn(
-        firstLine,
-        `this export is larger than the limit of ${MAX_DOCUMENT_MIB} MiB. Split it into lines`,
-      );
-    }
+    for (const part of splitter.push(piece)) yield { value: parse(part), line: part.line };
+    const { text, line } = splitter.pending;
+    if (text.length > MAX_DOCUMENT_MIB * 1024 * 1024)
+      throw problemOn(line, `this export is larger than the limit of ${MAX_DOCUMENT_MIB} MiB. Split it into lines`);
   }
-  if (depth > 0) throw problemOn(firstLine, 'the JSON that starts here is never closed. It may be cut short');
+  for (const part of splitter.end()) yield { value: parse(part), line: part.line };
 }
 
 async function* readText(path: string): AsyncIterable<string> {
