@@ -88,8 +88,11 @@ test('it takes no writes', async () => {
 
 test('serve shows its own namespace, to those who have the token', async () => {
   const env = { EVALS_DATABASE_URL: deployment.location, EVALS_TOKEN: 'open-sesame', TEMPORAL_NAMESPACE: 'other' };
-  const serve = start(['serve', '--port', '0'], env);
+  const serve = start(['serve', '--port', '0'], { ...env, EVALS_INTAKE_TOKEN: 'for-applications' });
   const [, url] = await serve.prints(/Dashboard +(\S+)/);
+  const headers = { authorization: 'Bearer for-applications', 'content-type': 'application/json' };
+  expect((await fetch(`${url}/v1/traces`, { method: 'POST', headers, body: '{"resourceSpans":[]}' })).status).toBe(200);
+  expect((await fetch(url, { headers })).status).toBe(401);
   for (const path of ['/', '/run?id=theirs', '/evidence?run=theirs&index=0&path=out/page.html']) {
     expect((await fetch(url + path)).status).toBe(401);
     expect((await fetch(url + path, { headers: { authorization: 'Bearer open-sesame' } })).status).toBe(200);

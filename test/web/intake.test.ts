@@ -28,7 +28,9 @@ beforeEach(async () => {
   storeErrors = [];
   server = await listen(intake(spans, { onError: (error) => storeErrors.push(error) }), {
     port: 0,
-    token: 'intake-token',
+    intake: true,
+    intakeToken: 'intake-token',
+    token: 'dashboard-token',
   });
 });
 afterEach(() => server.close());

@@ -80,6 +80,30 @@ describe('with a token', () => {
   });
 });
 
+describe('with the intake', () => {
+  test('each token opens its own part, and no other', async () => {
+    const { url } = await serve({ intake: true, token: TOKEN, intakeToken: 'for-applications' });
+    const statuses = (token) =>
+      Promise.all(
+        ['/v1/traces', '/v1/logs', '/', '/runs/a', '/v1/traces/more'].map(
+          async (path) => (await get(url + path, { authorization: `Bearer ${token}` })).status,
+        ),
+      );
+    expect(await statuses('for-applications')).toEqual([200, 200, 401, 401, 401]);
+    expect(await statuses(TOKEN)).toEqual([401, 401, 200, 200, 200]);
+    expect(redact('sent for-applications')).toBe('sent [redacted]');
+  });
+
+  test.each([
+    [{ token: TOKEN }, "Move today's token to EVALS_INTAKE_TOKEN"],
+    [{ token: TOKEN, intakeToken: `${TOKEN}\n` }, 'different tokens'],
+    [{ token: TOKEN, intakeToken: TOKEN, intake: false }, 'different tokens'],
+    [{ intakeToken: TOKEN }, 'Set EVALS_TOKEN'],
+  ])('%j is refused', async (options, wayOut) => {
+    await expect(serve({ intake: true, ...options })).rejects.toThrow(wayOut);
+  });
+});
+
 test('a port that is in use or impossible is named', async () => {
   const port = Number(new URL((await serve()).url).port);
   await expect(serve({ port })).rejects.toMatchObject({

@@ -13,7 +13,7 @@ import { STATE_FOLDER } from '../../store/location';
 import { Session } from '../../runtime/session';
 import { commandPid } from '../supervisor/child';
 import { note, print } from '../terminal';
-import { OTLP_PORT, startWeb, type WebOptions } from './serve';
+import { checkWebOptions, OTLP_PORT, startWeb, type WebOptions } from './serve';
 import { serveUntilStopped } from './worker';
 
 /** While `dev` is off so is its intake, so older windows would all be empty. */
@@ -28,6 +28,7 @@ interface DevOptions extends WebOptions {
 
 export function dev(files: string[], options: DevOptions): Promise<void> {
   return Cleanup.after(async (cleanup) => {
+    checkWebOptions(options);
     const { taskQueue } = options;
     const definitions = await loadDefinitions(files);
     const catalog = new Catalog(definitions, 'This worker');

@@ -1,8 +1,10 @@
-import { messageOf } from '../../common/errors';
+import { Hono } from 'hono';
+import { invalidInput, messageOf } from '../../common/errors';
 import { redact } from '../../common/secrets';
 import { Cleanup } from '../../runtime/cleanup';
 import { findTemporal, type TemporalTarget, temporalSettings } from '../../server/temporal-target';
 import { Store } from '../../store/store';
+import { accessOf, type AccessOptions } from '../../web/access';
 import { dashboard } from '../../web/dashboard';
 import { intake } from '../../web/intake';
 import { startRetention } from '../../web/span-retention';
@@ -14,25 +16,31 @@ import { note, plain, print } from '../terminal';
 /** Where OpenTelemetry exporters send by default. */
 export const OTLP_PORT = 4318;
 
-export interface WebOptions {
-  host: string;
+export interface WebOptions extends AccessOptions {
   port?: number;
-  token?: string;
   retention?: number;
 }
 
 export function serve(options: WebOptions): Promise<void> {
   return Cleanup.after(async (cleanup) => {
+    checkWebOptions(options);
     const stopped = stopSignal();
     await print(await startWeb((await findTemporal()) ?? temporalSettings(), options, cleanup));
     await stopped;
   });
 }
 
+/** Refuses bad options before anything has been started. */
+export function checkWebOptions(options: WebOptions): void {
+  accessOf(options);
+  if (!options.intake && options.retention !== undefined)
+    throw invalidInput('With --no-intake no span is deleted. Give --retention to the server that takes the traces.');
+}
+
 /** Starts the trace intake and the dashboard, and gives the lines that tell their addresses. */
 export async function startWeb(
   { namespace, uiUrl }: TemporalTarget,
-  { host, port = OTLP_PORT, token, retention }: WebOptions,
+  { port = OTLP_PORT, retention, ...access }: WebOptions,
   cleanup: Cleanup,
 ): Promise<string> {
   const store = await Store.open(namespace);
@@ -41,10 +49,12 @@ export async function startWeb(
 
   const { findClient } = new Session(cleanup);
   const onPageError = (error: unknown): void => note(`warning: a page failed: ${plain(redact(messageOf(error)))}`);
-  const app = intake(store.spans, { onError });
+  const app = access.intake ? intake(store.spans, { onError }) : new Hono();
   app.route('/', dashboard(store, { uiUrl, findClient, onError: onPageError }));
-  const listener = await listen(app, { host, port, token });
+  const listener = await listen(app, { ...access, port });
   cleanup.add(() => listener.close());
+  // The server that takes the spans says how long they stay.
+  if (!access.intake) return `Dashboard     ${listener.url}`;
   const sweeper = startRetention(store.spans, { retention, onError });
   cleanup.add(() => sweeper.stop());
   return `Dashboard     ${listener.url}\nTrace intake  ${listener.url}/v1/traces`;

@@ -50,9 +50,11 @@ export function withRunOptions(command: Command): Command {
 
 export function withWebOptions(command: Command): Command {
   return command
-    .option('--host <address>', 'where to listen; any address but loopback needs a token', '127.0.0.1')
+    .option('--host <address>', 'where to listen; any address but loopback needs tokens', '127.0.0.1')
     .option('--port <port>', 'for the trace intake and the dashboard (default: 4318)', port)
-    .addOption(new Option('--token <token>', 'the bearer token that requests must give').env('EVALS_TOKEN'))
+    .addOption(new Option('--token <token>', 'opens the dashboard').env('EVALS_TOKEN'))
+    .addOption(new Option('--intake-token <token>', 'lets applications send traces').env('EVALS_INTAKE_TOKEN'))
+    .option('--no-intake', 'serve the dashboard alone')
     .option('--retention <duration>', 'how long spans are kept (default: 30d)', duration);
 }
 
