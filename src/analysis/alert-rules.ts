@@ -2,9 +2,12 @@ import { clip } from '../common/text';
 import type { Alert, AlertEvent, AlertState, Breach, Failing, PassRate, Silence } from '../publish/alert';
 import { isLoaded } from '../runs/run';
 import { boundsOf } from '../runs/window';
+import { failingScorers, isUnderFloor, newScoresOf } from '../runs/window-gates';
 import { errorCauses, type MonitorWindow, resultOf } from './window-result';
 
 const MAX_CAUSE = 600;
+/** Failing ends only well below the share of errors at which it begins, so that a flaky judge raises one alert. */
+const MAX_ERROR_SHARE = 0.1;
 
 /** What a window that has just ended tells of its monitor. */
 export interface Findings {
@@ -58,8 +61,8 @@ export function applyWindow(state: AlertState, findings: Findings): { state: Ale
   return { state: next, changes };
 }
 
-/** Whether the rate is under the floor by more than chance explains: the upper end of its interval is under it too. */
-export const isBreach = ({ ci95: [, upper] }: PassRate, minPassRate: number): boolean => upper < minPassRate;
+export const isBreach = ({ passRate, traces }: PassRate, minPassRate: number): boolean =>
+  isUnderFloor(passRate, traces, minPassRate);
 
 /** A breach ends only at the floor itself, so a rate that hovers around the point of breach raises one alert. */
 function breachAfter(open: Breach | undefined, { scorer, minPassRate, latest, earlier }: Floor): Standing {
@@ -81,15 +84,17 @@ function failingAfter(open: Failing | undefined, { summary }: MonitorWindow): St
   const { rows, scorers, errors, failure } = summary;
   if (['failed', 'errors'].includes(resultOf(summary).outcome)) {
     const cause = errors.length > 0 ? `${errorCauses(summary).join('. ')}.` : (failure?.message ?? '');
-    const broken = scorers.filter((scorer) => scorer.scored === 0 && scorer.errors > 0).map(({ name }) => name);
+    const broken = failingScorers(summary).map(({ name }) => name);
     const unproven = rows.total === 0 ? open?.unproven : broken;
     return { alert: { type: 'evals.failing', cause: clip(cause, MAX_CAUSE), unproven }, isActive: true };
   }
   if (open?.unproven === undefined) return open && { alert: open, isActive: false };
   const { unproven } = open;
-  const isUntested =
-    rows.persisted === 0 || scorers.some(({ name, scored }) => scored === 0 && unproven.includes(name));
-  return { alert: open, isActive: isUntested };
+  const isInDoubt = scorers.some((scorer) => {
+    const attempts = newScoresOf(scorer, summary) + scorer.errors;
+    return attempts === 0 ? unproven.includes(scorer.name) : scorer.errors / attempts > MAX_ERROR_SHARE;
+  });
+  return { alert: open, isActive: rows.persisted === 0 || isInDoubt };
 }
 
 function silenceAfter(open: Silence | undefined, quietMs: number, silentAfter: number | undefined): Standing {

@@ -1,5 +1,5 @@
 import { formatAge } from '../common/duration';
-import { formatCount, formatShare, plural } from '../common/text';
+import { formatCount, plural } from '../common/text';
 import { verdictOf } from '../runs/verdict';
 import { boundsOf } from '../runs/window';
 import { errorCauses, isProblem, type MonitorWindow, resultOf } from './window-result';
@@ -107,13 +107,19 @@ function healthOfWindows(latest: MonitorWindow, closed: MonitorWindow[], facts: 
       return { tone: 'bad', title: 'Failing', reasons: [`${theLast} failed.`, cause] };
     }
     case 'errors':
-      return { tone: 'bad', title: 'Failing', reasons: [`${theLast} had a scorer that gave only errors.`, ...errors] };
+      return { tone: 'bad', title: 'Failing', reasons: [`${theLast} had a scorer that failed on half of its new traces or more.`, ...errors] };
     case 'missed':
       return {
         tone: 'bad',
         title: 'Missing a gate',
-        reasons: [`${theLast} missed a gate.`, ...missedGates(latest), ...errors],
+        reasons: [`${theLast} missed a gate.`, ...verdictOf(summary).reasons.map((reason) => `${reason}.`), ...errors],
       };
+    case 'inconclusive': {
+      const { title, reasons } = verdictOf(summary);
+      const all = [...reasons.map((reason) => `${reason}.`), ...errors];
+      if (facts.isAlerting) return { tone: 'bad', title: 'Not yet recovered', reasons: all };
+      return { tone: 'open', title, reasons: all };
+    }
     case 'empty': {
       const { seen } = record.spec.window;
       const leftOut = `The filter and the sample rate left out the ${plural(seen, 'trace')} of the last one.`;
@@ -128,15 +134,6 @@ function healthOfWindows(latest: MonitorWindow, closed: MonitorWindow[], facts: 
     default:
       return { tone: 'error', title: 'Cancelled', reasons: ['The last window was cancelled.'] };
   }
-}
-
-function missedGates({ summary }: MonitorWindow): string[] {
-  const missed = summary.scorers.flatMap(({ name, passRate, minPassRate }) =>
-    passRate === null || minPassRate === null || passRate >= minPassRate
-      ? []
-      : `${name} passed ${formatShare(passRate)} of the traces, under its gate of ${formatShare(minPassRate)}.`,
-  );
-  return missed.length > 0 ? missed : verdictOf(summary).reasons;
 }
 
 function caveats({ summary }: MonitorWindow, closed: MonitorWindow[]): string[] {

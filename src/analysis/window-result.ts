@@ -1,5 +1,5 @@
 import { plural } from '../common/text';
-import { verdictOf } from '../runs/verdict';
+import { verdictOfResults } from '../runs/verdict';
 import type { WindowRun } from '../runs/window';
 import type { RunSummary } from '../steps/summary';
 
@@ -12,6 +12,7 @@ export interface MonitorWindow {
 const OUTCOMES = {
   passed: { tone: 'good', title: 'Passed' },
   missed: { tone: 'bad', title: 'Missed a gate' },
+  inconclusive: { tone: 'open', title: 'Too few traces to tell' },
   failed: { tone: 'error', title: 'Failed' },
   errors: { tone: 'error', title: 'Errors' },
   empty: { tone: 'neutral', title: 'No traces' },
@@ -25,21 +26,17 @@ export interface WindowResult {
   title: string;
 }
 
-/**
- * The run's verdict, with two cases told apart because they say nothing of quality: a window with no traces, which
- * passes, and one in which a scorer gave only errors.
- */
+/** The run's verdict, in the tones of a monitor's page, where what says nothing of quality stands apart. */
 export function resultOf(summary: RunSummary): WindowResult {
   const outcome = outcomeOf(summary);
   return { outcome, ...OUTCOMES[outcome] };
 }
 
 function outcomeOf(summary: RunSummary): WindowResult['outcome'] {
-  const { status, rows, scorers } = summary;
-  if (status !== 'completed') return status;
-  if (rows.total === 0) return 'empty';
-  if (scorers.some(({ scored, errors }) => scored === 0 && errors > 0)) return 'errors';
-  return verdictOf(summary).outcome === 'passed' ? 'passed' : 'missed';
+  if (summary.status !== 'completed') return summary.status;
+  if (summary.rows.total === 0) return 'empty';
+  const { outcome } = verdictOfResults(summary);
+  return outcome === 'passed' || outcome === 'errors' || outcome === 'inconclusive' ? outcome : 'missed';
 }
 
 export const isProblem = ({ summary }: MonitorWindow): boolean =>

@@ -5,6 +5,8 @@ export const EXIT = { passed: 0, missedGate: 1, refused: 2, failed: 3 } as const
 const CODES: Record<Verdict['outcome'], number> = {
   passed: EXIT.passed,
   missed: EXIT.missedGate,
+  inconclusive: EXIT.missedGate,
+  errors: EXIT.missedGate,
   regressed: EXIT.missedGate,
   unfinished: EXIT.missedGate,
   notComparable: EXIT.refused,

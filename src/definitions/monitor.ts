@@ -40,10 +40,11 @@ export interface MonitorOptions extends RunOptions {
     silentAfter?: Duration;
   };
   /**
-   * How long a trace's text is kept, from the time of the trace. As each window ends, older traces lose their spans in
-   * the store and the text of this monitor's copies. Scores and counts stay. Default: for ever.
+   * How long this monitor's copy of a conversation is kept. Scores and counts always stay. By default a copy goes when
+   * its spans leave the store, or after 30 days for another `source`, unless a person has annotated it. A duration counts
+   * from the time of the trace, and takes its spans and annotated rows too.
    */
-  retention?: Duration;
+  retention?: Duration | 'forever';
 }
 
 /** Made by {@link defineMonitor}. Durations are milliseconds. */
@@ -60,7 +61,7 @@ export interface Monitor extends CheckedRunOptions {
   readonly maxTraces: number;
   readonly publish: readonly Destination[];
   readonly alert: { minTraces: number; silentAfter?: number };
-  readonly retention?: number;
+  readonly retention?: number | 'forever';
   /** Whether its windows end with `publishEvents`. With `alert` alone, alerts are shown and sent nowhere. */
   readonly publishes: boolean;
 }
@@ -69,6 +70,8 @@ const aDestination = z.custom<Destination>(
   (value) => isRecord(value) && typeof (value.sendAlert ?? value.sendScores) === 'function',
   'must be slack(), webhook() or otlp(), from temporal-evals/publish',
 );
+
+const RETENTION_RULE = `must be 'forever' or at least a second, with its unit, as in '30d'`;
 
 const monitorOptions = runOptions.extend({
   every: duration.refine((ms) => ms >= 1000 && ms % 1000 === 0, `must be whole seconds, such as '30s' or '5m'`),
@@ -92,7 +95,9 @@ const monitorOptions = runOptions.extend({
         .optional(),
     })
     .prefault({}),
-  retention: duration.refine((ms) => ms >= 1000, `must be at least a second, with its unit, as in '30d'`).optional(),
+  retention: z
+    .union([z.literal('forever'), duration.refine((ms) => ms >= 1000, RETENTION_RULE)], RETENTION_RULE)
+    .optional(),
 });
 
 /** Defines a monitor: scorers that a Temporal Schedule runs over a sample of production traces. */

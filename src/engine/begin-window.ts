@@ -3,13 +3,14 @@ import { configOf } from '../definitions/definition';
 import type { Monitor } from '../definitions/monitor';
 import { scoreSlot } from '../runs/result';
 import { isLoaded, type RunRecord } from '../runs/run';
-import type { Firing } from '../runs/window';
+import { type Firing, isScheduled } from '../runs/window';
 import type { sampleTraces } from '../steps/contracts';
 import type { InputOf } from '../steps/define-step';
 import type { WindowSummary } from '../steps/summary';
 import type { Store } from '../store/store';
+import { lateRanges, noteListing } from './late-traces';
 import type { StepScope } from './run-scope';
-import { sampleInto } from './sampling';
+import { type Sample, sampleInto } from './sampling';
 import { placeOf, preparePass, refuseOtherKey, snapshot } from './snapshot';
 
 type Input = InputOf<typeof sampleTraces>;
@@ -29,7 +30,8 @@ export async function beginWindow(
   if (loaded !== undefined) await refuseToLoseScores(loaded, monitor, store);
 
   const { from, to } = boundsOfPass(monitor, input, existing);
-  const window = { from, to, seen: 0, filtered: 0, sampled: 0, alreadyScored: 0 };
+  const bounds = { from: Date.parse(from), to: Date.parse(to) };
+  const window = { from, to, seen: 0, filtered: 0, sampled: 0, late: loaded?.spec.window?.late, alreadyScored: 0 };
   const spec = {
     ...placeOf(monitor, scope),
     // A monitor's configuration may change between passes, since each score is kept under its scorer's version.
@@ -41,13 +43,20 @@ export async function beginWindow(
     // A window that has once run in its own time stays one that did.
     isBackfill: existing === undefined || existing.spec.isBackfill ? (firing ?? existing?.spec)?.isBackfill : undefined,
   };
+  const isLive = firing !== undefined && spec.isBackfill !== true;
+  let sample: Sample = { total: 0, considered: new Set() };
   async function fill(ref: string): Promise<Pick<RunRecord, 'total' | 'spec'>> {
     await preparePass(monitor, spec, scope);
-    return { spec, total: await sampleInto(ref, window, monitor, scope) };
+    if (monitor.retention !== undefined) await store.expiringCopies.keepAll(monitor.key);
+    const late = isLive && loaded === undefined ? await lateRanges(store, monitor, bounds, firing) : [];
+    sample = await sampleInto(ref, window, late, monitor, scope);
+    return { spec, total: sample.total };
   }
 
   const run = await (loaded === undefined ? snapshot(spec, scope, fill) : fill(loaded.ref));
   if (loaded !== undefined) await store.runs.reopen(runId, run);
+  // Only now that the rows are the run's, or an attempt that failed would hide them from the next.
+  if (isScheduled({ id: runId })) await noteListing(store, monitor, bounds, sample, isLive);
   return { total: run.total, window: run.spec.window ?? window };
 }
 

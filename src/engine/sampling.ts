@@ -1,90 +1,112 @@
 import { hash } from 'node:crypto';
-import { configOf } from '../definitions/definition';
 import type { Monitor } from '../definitions/monitor';
-import { configHash } from '../runs/config';
 import { FORGOTTEN } from '../runs/forgotten';
-import { plainResult, type ResultPayload, scoreSlot, TASK_SLOT } from '../runs/result';
+import { type ResultPayload, TASK_SLOT } from '../runs/result';
+import type { TimeRange } from '../runs/window';
 import type { Range } from '../steps/contracts';
 import type { WindowSummary } from '../steps/summary';
 import { isStoreError } from '../store/database';
 import { pages } from '../store/pages';
 import { missingContent } from '../traces/read-trace';
 import { classify } from './allow-list';
-import { hasChanged, hasTrace, KeptScores } from './kept-scores';
+import { hasChanged, hasTrace } from './kept-scores';
 import type { Finished } from './row/attempt';
 import { Call } from './row/call';
 import { fetchTrace, sourceOf } from './row/fetch-trace';
 import type { StepScope } from './run-scope';
+import { findErasedTraces, WindowRows } from './window-rows';
 
 const READS_AT_ONCE = 8;
 
 /** A trace's place in [0, 1). Both the sample and the cap go by it, so neither favours the newest. */
 const rankOf = (traceId: string): number => hash('sha256', traceId, 'buffer').readUIntBE(0, 6) / 2 ** 48;
 
-/** Adds traces to the rows under `ref` up to the cap, counts into `window`, and gives the number of rows. */
+export interface Sample {
+  /** The run's rows. */
+  total: number;
+  /** The traces within the sample rate that were taken or left out for good. */
+  considered: Set<string>;
+  /** How many traces a search for late ones went through, if one was made. */
+  searched?: number;
+}
+
+/**
+ * Adds the window's traces to the rows under `ref` up to the cap, and counts into `window`. Traces of `lateRanges` that
+ * no window has had yet get the room that is left.
+ */
 export async function sampleInto(
   ref: string,
   window: WindowSummary,
+  lateRanges: TimeRange[],
   monitor: Monitor,
   scope: StepScope,
-): Promise<number> {
+): Promise<Sample> {
   const { store } = scope;
-  const keptScores = new KeptScores(store, monitor.key);
-  const gating = monitor.scorers.filter(({ kind }) => kind !== 'metric');
-  const slots = (gating.length > 0 ? gating : monitor.scorers).map(scoreSlot);
-  async function countIfScored(traceId: string, payload: Partial<ResultPayload> | undefined): Promise<void> {
-    if (!hasTrace(payload)) return;
-    if ((await keptScores.find(traceId, payload, slots)).size === slots.length) window.alreadyScored++;
-  }
-
-  const candidates = new Map<string, number>();
-  for await (const traceId of listTraces(window, monitor, scope)) {
+  const bounds = { from: Date.parse(window.from), to: Date.parse(window.to) };
+  const { seen, candidates } = await listCandidates([bounds], monitor, scope);
+  window.seen = seen;
+  // Their spans may be gone, but a window without their scores would tell of better or worse traffic than there was.
+  const erased = await findErasedTraces(store, monitor, bounds);
+  const textless = await store.forgottenTraces.among(candidates, monitor.key);
+  for (const id of erased.keys()) {
+    if (candidates.has(id) || rankOf(id) >= monitor.sampleRate) continue;
     window.seen++;
-    const rank = rankOf(traceId);
-    if (rank < monitor.sampleRate) candidates.set(traceId, rank);
+    candidates.add(id);
+    textless.add(id);
   }
 
-  const taken = new Set<string>();
-  for (const page of pages({ from: 0, to: await store.rows.count(ref) }, READS_AT_ONCE)) {
-    for (const [id, payload] of await refreshRows(ref, page, candidates, monitor, scope)) {
-      taken.add(id);
-      candidates.delete(id);
-      await countIfScored(id, payload);
-    }
-  }
+  const rows = new WindowRows(ref, window, monitor, scope);
+  for (const page of pages({ from: 0, to: await store.rows.count(ref) }, READS_AT_ONCE))
+    for (const [id, payload] of await refreshRows(ref, page, candidates, monitor, scope)) await rows.count(id, payload);
 
-  for (const id of await store.forgottenTraces.among(candidates.keys(), monitor.key)) {
-    candidates.delete(id);
-    window.filtered++;
-  }
-  const queue = [...candidates].sort(([, a], [, b]) => b - a).map(([traceId]) => traceId);
-  const hashOfConfig = configHash(configOf(monitor, {}));
-  while (queue.length > 0 && taken.size < monitor.maxTraces) {
-    const ids = queue.splice(-Math.min(READS_AT_ONCE, monitor.maxTraces - taken.size)).reverse();
-    const reads = await readTraces(ids, monitor, scope);
-    for (const [id, read] of reads) {
-      if (read?.state === 'skipped') {
-        window.filtered++;
-        continue;
+  const considered = new Set([...candidates, ...rows.ids]);
+  /** Takes traces by rank until the cap is reached, and gives the number that it left out on the way. */
+  async function take(traceIds: Iterable<string>): Promise<number> {
+    const ranked = Array.from(traceIds, (id) => ({ id, rank: rankOf(id) })).filter(({ id }) => !rows.ids.has(id));
+    const queue = ranked.sort((a, b) => b.rank - a.rank).map(({ id }) => id);
+    let leftOut = 0;
+    while (queue.length > 0 && rows.room > 0) {
+      const ids = queue.splice(-Math.min(READS_AT_ONCE, rows.room)).reverse();
+      const readable = ids.filter((id) => !textless.has(id));
+      const reads = await readTraces(readable, monitor, scope);
+      for (const id of ids) {
+        considered.add(id);
+        const read = reads.get(id);
+        if (read?.state === 'skipped') leftOut++;
+        else if (!textless.has(id)) await rows.add(id, read?.payload);
+        else if (!(await rows.addErased(id, erased.get(id)))) leftOut++;
       }
-      const index = taken.size;
-      const input = read?.payload.trace?.input ?? null;
-      await store.rows.append(ref, [{ id, index, input, expectedOutput: undefined, metadata: {} }]);
-      taken.add(id);
-      if (read === undefined) continue;
-      const result = plainResult(TASK_SLOT, 'done', 0, { ...read.payload, startedAt: Date.now(), latencyMs: 0 });
-      const stored = await store.results.checkpoint({ ref, index, configHash: hashOfConfig }, result)();
-      await countIfScored(id, stored.payload);
+    }
+    return leftOut;
+  }
+
+  window.filtered = await take(candidates);
+  if (lateRanges.length === 0 || rows.room <= 0) return { total: window.sampled, considered };
+
+  const earlier = await listCandidates(lateRanges, monitor, scope);
+  const onTime = window.sampled;
+  const late = await store.listedTraces.unlisted(monitor.key, [...earlier.candidates]);
+  await take(late.filter((id) => !considered.has(id)));
+  if (window.sampled > onTime) window.late = window.sampled - onTime;
+  return { total: window.sampled, considered, searched: earlier.seen };
+}
+
+/** Counts the traces of that time, and gives those that are within the sample rate. */
+async function listCandidates(ranges: TimeRange[], monitor: Monitor, scope: StepScope) {
+  const listing = { seen: 0, candidates: new Set<string>() };
+  for (const range of ranges) {
+    for await (const traceId of listTraces(range, monitor, scope)) {
+      listing.seen++;
+      if (rankOf(traceId) < monitor.sampleRate) listing.candidates.add(traceId);
     }
   }
-  window.sampled = taken.size;
-  return taken.size;
+  return listing;
 }
 
 /** The timeout is for each id, since a long list is no fault and a silent one is. */
-async function* listTraces(window: WindowSummary, monitor: Monitor, scope: StepScope): AsyncIterable<string> {
+async function* listTraces({ from, to }: TimeRange, monitor: Monitor, scope: StepScope): AsyncIterable<string> {
   const call = new Call();
-  const bounds = { from: new Date(window.from), to: new Date(window.to) };
+  const bounds = { from: new Date(from), to: new Date(to) };
   const ids = (async function* () {
     yield* sourceOf(monitor, scope.store).list(bounds, { signal: call.signal });
   })();
@@ -129,7 +151,7 @@ async function readTraces(
 async function refreshRows(
   ref: string,
   page: Range,
-  inWindow: ReadonlyMap<string, unknown>,
+  inWindow: ReadonlySet<string>,
   monitor: Monitor,
   scope: StepScope,
 ): Promise<Map<string, Partial<ResultPayload> | undefined>> {

@@ -21,7 +21,7 @@ export interface Failing {
   type: 'evals.failing';
   /** With none of a row's text. */
   cause: string;
-  /** Set once a window that had traces has failed: the scorers that gave only errors. An empty window tests none. */
+  /** Set once a window that had traces has failed: the scorers that were failing. An empty window tests none. */
   unproven?: string[];
 }
 

@@ -3,6 +3,7 @@ import type { RunFailure, RunSummary } from '../steps/summary';
 import { missedAgainstBaseline, regressionOf, regressions, whyUnfinished } from './comparison-gates';
 import type { RunConfig } from './config';
 import { missedGates } from './gates';
+import { chanceMisses, failingScorers, failingText } from './window-gates';
 
 /** How a run stands against its baseline. It has one of the two. */
 export interface BaselineOutcome {
@@ -17,6 +18,8 @@ export interface GatedSummary extends RunSummary, BaselineOutcome {}
 const OUTCOMES = {
   passed: { tone: 'good', title: 'Passed' },
   missed: { tone: 'bad', title: 'Missed a gate' },
+  inconclusive: { tone: 'open', title: 'Too few traces to tell' },
+  errors: { tone: 'bad', title: 'Errors' },
   regressed: { tone: 'bad', title: 'Regressed' },
   notComparable: { tone: 'bad', title: 'Not comparable' },
   refused: { tone: 'bad', title: 'Refused' },
@@ -67,10 +70,18 @@ export function verdictOfResults(summary: Omit<GatedSummary, 'passed'>): Verdict
     const { outcome, reasons } = verdictOfComparison(comparison);
     return verdict(outcome, [...missed, ...reasons]);
   }
-  if (missed.length > 0) return verdict('missed', missed);
+  if (summary.window !== undefined) return verdictOfWindow(summary, missed);
+  return missed.length > 0 ? verdict('missed', missed) : verdict('passed');
+}
+
+function verdictOfWindow(summary: Omit<GatedSummary, 'passed'>, missed: string[]): Verdict {
   // An empty window misses no gate, but nothing in it has passed either.
-  const isEmpty = summary.window !== undefined && summary.rows.total === 0;
-  return { ...verdict('passed'), ...(isEmpty && { tone: 'open', title: 'No traces' }) };
+  if (summary.rows.total === 0 && missed.length === 0) return { ...verdict('passed'), tone: 'open', title: 'No traces' };
+  const failing = failingScorers(summary).map((scorer) => failingText(scorer, summary));
+  if (failing.length > 0) return verdict('errors', [...failing, ...missed]);
+  if (missed.length === 0) return verdict('passed');
+  const byChance = chanceMisses(summary);
+  return byChance.length > 0 ? verdict('inconclusive', byChance) : verdict('missed', missed);
 }
 
 export function verdictOfComparison(comparison: Comparison): Verdict {

@@ -51,6 +51,7 @@ export const windowSummary = z.object({
   sampled: count,
   late: count.optional().describe('Sampled traces that came too late for an earlier window.'),
   alreadyScored: count.describe('Sampled traces that had every score before this pass.'),
+  reused: z.record(z.string(), count).optional().describe('By scorer: the scores that other runs had made.'),
 });
 export type WindowSummary = z.infer<typeof windowSummary>;
 

@@ -104,3 +104,41 @@ export class ForgottenTraceStore {
     return this.db.selectFrom('forgotten_traces').where('namespace', '=', this.namespace);
   }
 }
+
+/** Stands for the traces of runs that an older version deleted. */
+const ANY_TRACE = '';
+
+/** Leads `forget` from a trace to the evaluations whose cached replies may quote it, once their runs are deleted. */
+export class CachedTraceStore {
+  constructor(
+    private readonly db: Database,
+    private readonly namespace: string,
+  ) {}
+
+  async add(key: string, traceIds: Iterable<string>): Promise<void> {
+    for (const ids of chunks(traceIds)) {
+      await this.db
+        .insertInto('cached_traces')
+        .values(ids.map((id) => ({ namespace: this.namespace, hash: hashOf(id), key })))
+        .onConflict((conflict) => conflict.doNothing())
+        .execute();
+    }
+  }
+
+  async keysWith(traceIds: string[]): Promise<Set<string>> {
+    const keys = new Set<string>();
+    for (const hashes of chunks([ANY_TRACE, ...traceIds.map(hashOf)])) {
+      const rows = this.db.selectFrom('cached_traces').select('key').where('namespace', '=', this.namespace);
+      for (const { key } of await rows.where('hash', 'in', hashes).execute()) keys.add(key);
+    }
+    return keys;
+  }
+
+  /** For an evaluation that has no cached reply left. */
+  async clear(key: string): Promise<void> {
+    await this.db
+      .deleteFrom('cached_traces')
+      .where((row) => row.and({ namespace: this.namespace, key }))
+      .execute();
+  }
+}

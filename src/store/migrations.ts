@@ -82,6 +82,22 @@ export function migrations(engine: Engine): Record<string, Migration> {
         namespace text not null, name text not null, holder text not null, expires_ms bigint not null,
         primary key (namespace, name))`,
       `delete from notes where owner in ('commands', 'owners', 'publishing-turns')`,
+      `create table listed_traces (
+        namespace text not null, monitor text not null, hash text not null, window_end_ms bigint not null,
+        primary key (namespace, monitor, hash))`,
+      `create index listed_traces_by_window on listed_traces (namespace, monitor, window_end_ms)`,
+      `create table expiring_copies (
+        namespace text not null, run_id text not null, trace_id text not null, monitor text not null,
+        expires_ms bigint, primary key (namespace, run_id, trace_id))`,
+      `create index expiring_copies_by_time on expiring_copies (namespace, expires_ms)`,
+      `create index expiring_copies_by_monitor on expiring_copies (namespace, monitor)`,
+      `create table cached_traces (
+        namespace text not null, hash text not null, key text not null, primary key (namespace, hash, key))`,
+      // Nothing tells which traces the runs that were deleted until now had, so their replies may quote any.
+      `insert into cached_traces (namespace, hash, key)
+        select distinct namespace, '', key from cached_replies as reply where not exists (
+          select 1 from runs where runs.namespace = reply.namespace and runs.key = reply.key
+            and reply.created_ms between runs.created_ms and runs.updated_ms)`,
     ),
   };
 }

@@ -1,7 +1,7 @@
 import { TASK_SLOT } from '../runs/result';
 import { headsOfSlots } from '../runs/row-head';
 import type { RowResult } from '../runs/row-result';
-import { boundsOf, timeOfTrace, type TimeRange, type WindowRun } from '../runs/window';
+import { reachOf, timeOfTrace, type TimeRange, type WindowRun } from '../runs/window';
 import type { RowStatus } from '../steps/summary';
 import { type Conditions, meetsConditions } from '../traces/conditions';
 import type { Store } from './store';
@@ -47,7 +47,7 @@ async function* placesByTime(store: Store, key: string, query: TraceQuery): Asyn
   const seen = new Set<string>();
   let waiting: Place[] = [];
   for await (const run of store.runs.windows(key, { from: query.from })) {
-    const bounds = boundsOf(run);
+    const bounds = reachOf(run);
     if (bounds.from >= to) continue;
     // Windows may overlap, so a trace must wait until no window that is still to come can hold a later one.
     yield* waiting.filter(({ time }) => time >= bounds.to);

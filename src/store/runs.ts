@@ -91,6 +91,27 @@ export class RunStore {
     }
   }
 
+  /**
+   * A monitor's runs whose windows end after `from`. Of those that a schedule started, which are many, it leaves out
+   * the ones that end after `scheduledUntil`.
+   */
+  async windowsAfter(key: string, from: number, scheduledUntil: number): Promise<WindowRun[]> {
+    const rows = await this.select()
+      .where('key', '=', key)
+      .where('window_end', '>', new Date(from).toISOString())
+      .where((row) =>
+        row('window_end', '<=', new Date(scheduledUntil).toISOString()).or('id', 'not like', '%-____-__-__T__:__:__Z'),
+      )
+      .orderBy('window_end')
+      .execute();
+    return rows.map(toRecord).filter(isWindowRun);
+  }
+
+  /** The runs under a monitor's key that are not its own, such as rescores. */
+  async withoutWindow(key: string): Promise<RunRecord[]> {
+    return (await this.select().where('key', '=', key).where('window_end', 'is', null).execute()).map(toRecord);
+  }
+
   /** Whether the key is, or was, a monitor's. */
   async hasWindows(key: string): Promise<boolean> {
     return (

@@ -4,8 +4,10 @@ import { CacheStore } from './cache';
 import type { Database } from './database';
 import { DeliveryStore } from './deliveries';
 import { EvaluationStore } from './evaluations';
-import { ForgottenTraceStore } from './forgotten-traces';
+import { ExpiringCopyStore } from './expiring-copies';
+import { CachedTraceStore, ForgottenTraceStore } from './forgotten-traces';
 import { LeaseStore } from './leases';
+import { ListedTraceStore } from './listed-traces';
 import { defaultStoreLocation } from './location';
 import { NOTE_OWNERS, Notes } from './notes';
 import { PublishingStore } from './publishing';
@@ -36,6 +38,9 @@ export class Store {
   readonly spans;
   readonly traceScores;
   readonly forgottenTraces;
+  readonly cachedTraces;
+  readonly listedTraces;
+  readonly expiringCopies;
   readonly publishing;
   readonly annotations;
   /** By the Temporal run id that a segment continued from: the first one that did. */
@@ -64,6 +69,9 @@ export class Store {
     this.spans = new SpanStore(db, namespace);
     this.traceScores = new TraceScoreStore(db, namespace);
     this.forgottenTraces = new ForgottenTraceStore(db, namespace);
+    this.cachedTraces = new CachedTraceStore(db, namespace);
+    this.listedTraces = new ListedTraceStore(db, namespace);
+    this.expiringCopies = new ExpiringCopyStore(db, namespace);
     this.annotations = new AnnotationStore(db, namespace);
     this.publishing = new PublishingStore(db, namespace);
     this.segments = new Notes<string>(db, namespace, 'segments');

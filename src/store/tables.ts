@@ -112,6 +112,10 @@ export interface Tables {
     unerased_id: string | null;
     created_ms: number;
   };
+  /** The traces, by a hash of the id, that an evaluation's cached replies may quote, though the run that had them is gone. */
+  cached_traces: { namespace: string; hash: string; key: string };
+  listed_traces: { namespace: string; monitor: string; hash: string; window_end_ms: number };
+  expiring_copies: { namespace: string; run_id: string; trace_id: string; monitor: string; expires_ms: number | null };
   trace_records: {
     namespace: string;
     trace_id: string;

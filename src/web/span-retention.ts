@@ -1,6 +1,5 @@
 import { z } from 'zod';
 import { duration, parseOptions, type Duration } from '../common/options';
-import type { SpanStore } from '../store/spans';
 
 interface RetentionOptions {
   /** How long a span is kept after it arrived. Default `'30d'`, and at least a minute. */
@@ -15,16 +14,17 @@ const retentionSchema = z.object({
   retention: duration.refine((millis) => millis >= 60_000, `must be at least a minute, with its unit, as in '30d'`),
 });
 
-/** Deletes old spans now and then every hour. `stop` waits for a sweep that is under way. */
+/** Has old traces expired now and then every hour. `stop` signals a sweep that is under way, and waits for it. */
 export function startRetention(
-  spans: Pick<SpanStore, 'prune'>,
+  expire: (receivedBefore: Date, signal: AbortSignal) => Promise<unknown>,
   { retention = '30d', onError }: RetentionOptions = {},
 ): { stop(): Promise<void> } {
   const keptMs = parseOptions('Trace intake', retentionSchema, { retention }).retention;
+  const stopping = new AbortController();
   let sweeping: Promise<unknown> = Promise.resolve();
   const sweep = (): void => {
     sweeping = sweeping
-      .then(() => spans.prune(new Date(Math.max(0, Date.now() - keptMs))))
+      .then(() => expire(new Date(Math.max(0, Date.now() - keptMs)), stopping.signal))
       .catch((error: unknown) => onError?.(error));
   };
   sweep();
@@ -32,6 +32,7 @@ export function startRetention(
   return {
     async stop() {
       clearInterval(timer);
+      stopping.abort();
       await sweeping;
     },
   };

@@ -3,7 +3,9 @@ import { join } from 'node:path';
 import { describe, expect, test } from '@jest/globals';
 import { defineEvaluation, defineMonitor, latency, scorer } from '../../src';
 import { datasetRowOfTrace } from '../../src/report/dataset-rows';
+import { deleteRun } from '../../src/store/deleting/delete-runs';
 import { findTraces, forget } from '../../src/store/deleting/forget';
+import { eraseExpiredCopies, expireTraces } from '../../src/store/deleting/retention';
 import { summarize } from '../../src/store/stored-run';
 import { QUICK_RETRY, reset, withDeployment, workflowTasks } from '../support/deployment';
 import { tempFolder } from '../support/folders';
@@ -16,6 +18,7 @@ import { waitFor } from '../support/wait';
 
 // All of one user's text holds this word, and all of the other's holds that.
 const [GONE, KEPT] = ['zebrafinch', 'wombat'];
+const DAY = 86_400_000;
 
 function spanOf(user, question, minute = 0) {
   const span = chatSpan(`${question} ${user}`, at(minute), { system: `Serve ${user}. ${'Be kind. '.repeat(1000)}` });
@@ -93,12 +96,55 @@ function forgetting(newLocation) {
         judged.length = 0;
         await reset(client, runId, undefined, workflowTasks(await deployment.history(runId))[0]);
         expect((await evals.getHandle(runId).result()).rows).toEqual(before.rows);
-        expect((await runWindow(deployment, monitor, 0, 3)).window).toMatchObject({ seen: 4, filtered: 3, sampled: 1 });
+        expect((await runWindow(deployment, monitor, 0, 3)).window).toMatchObject({ seen: 4, filtered: 1, sampled: 3 });
         expect(await store.spans.save({ spans })).toEqual({ spans: 1, logs: 0, forgotten: 3 });
         expect(judged).toEqual([]);
         const rescored = await deployment.run(tests.key, { id: 'late', rescore: { runId: tested.runId } });
         expect(rescored).toMatchObject({ passed: false, errors: [{ cause: 'forgotten', count: 3 }] });
         expect(await storeText(deployment.location)).not.toContain(GONE);
+      },
+      options,
+    );
+  });
+
+  test('by default a copy goes with its spans, or after 30 days, unless it is annotated or was to stay', async () => {
+    const spans = [spanOf(GONE, 'bad'), spanOf(KEPT, 'good')];
+    const [stored, outside] = [monitorOf(), monitorOf({ source: sourceOf(spans) })];
+    const [forever, relenting] = [monitorOf({ retention: 'forever' }), monitorOf()];
+    const monitors = [stored, outside, forever, relenting];
+    const options = { store: await newLocation() };
+    const runIds = [];
+    await withDeployment(
+      monitors,
+      async (deployment) => {
+        await deployment.store.spans.save({ spans });
+        for (const monitor of monitors) runIds.push((await runWindow(deployment, monitor, 0, 1)).runId);
+      },
+      options,
+    );
+    // One changes its mind each way. Copies from before the default applied are like those of an older release.
+    const changed = [monitorOf({ key: forever.key }), monitorOf({ key: relenting.key, retention: 'forever' })];
+    await withDeployment(
+      changed,
+      async (deployment) => {
+        const { store } = deployment;
+        for (const monitor of changed) await runWindow(deployment, monitor, 5, 6);
+        const annotation = { scorer: 'quoting', id: spans[1].traceId, contentHash: 'h', value: 'pass', note: 'mine' };
+        await store.annotations.put(stored.key, [annotation]);
+        const erased = () =>
+          Promise.all(runIds.map(async (id) => (await deployment.rows(id)).filter((row) => row.forgotten).length));
+
+        await expireTraces(store, new Date(0));
+        expect(await erased()).toEqual([0, 0, 0, 0]);
+        await expireTraces(store, new Date());
+        await eraseExpiredCopies(store, Date.now() + 29 * DAY);
+        expect(await erased()).toEqual([1, 0, 0, 0]);
+        await eraseExpiredCopies(store, Date.now() + 30 * DAY);
+        expect(await erased()).toEqual([1, 2, 0, 0]);
+        expect(await summarize(store, await store.runs.get(runIds[0]))).toMatchObject({ rows: { passed: 1, failed: 1 } });
+        expect(await store.annotations.list(stored.key)).toEqual([annotation]);
+        for (const id of runIds.slice(2)) await deleteRun(store, await store.runs.get(id));
+        await expectOnlyKept(deployment);
       },
       options,
     );
@@ -125,6 +171,23 @@ test('a trace that is forgotten while a judge reads it keeps its score, and its 
     release();
     expect((await running).rows).toMatchObject({ total: 2, passed: 2 });
     expect(await storeText(deployment.location)).not.toContain(GONE);
+  });
+});
+
+test('forgotten traces keep counting in a new run over their time, with no text and no call', async () => {
+  const bad = [1, 2, 3, 4].map((number) => spanOf(GONE, `bad ${number}`));
+  const good = [1, 2, 3, 4, 5, 6].map((number) => spanOf(KEPT, `good ${number}`));
+  let calls = 0;
+  const monitor = monitorOf({}, () => calls++);
+  await withDeployment(monitor, async (deployment) => {
+    await deployment.store.spans.save({ spans: [...bad, ...good] });
+    const before = await runWindow(deployment, monitor, -60, 3 * 24 * 60);
+    await forget(deployment.store, await findTraces(deployment.store, { 'user.id': [GONE] }));
+    const after = await runWindow(deployment, monitor, 0, 1);
+    expect(after).toMatchObject({ rows: { total: 10, passed: 6 }, scorers: before.scorers, window: { seen: 10 } });
+    expect((await runWindow(deployment, monitor, 1, 2)).rows.total).toBe(0);
+    expect(calls).toBe(10);
+    await expectOnlyKept(deployment);
   });
 });
 
@@ -163,6 +226,6 @@ test('retention erases each trace as it ages, also within one window', async () 
     });
 
     await deployment.store.spans.save({ spans });
-    expect((await runWindow(deployment, monitor, now - 200, now)).window).toMatchObject({ filtered: 1, sampled: 1 });
+    expect((await runWindow(deployment, monitor, now - 200, now)).window).toMatchObject({ sampled: 2, alreadyScored: 2 });
   });
 });

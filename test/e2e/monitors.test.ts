@@ -1,6 +1,9 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, test } from '@jest/globals';
 import { defineMonitor, exactMatch, judge, latency, openaiCompatible, scorer } from '../../src';
+import { applyWindow } from '../../src/analysis/alert-rules';
+import { NO_ALERTS } from '../../src/publish/alert';
+import { verdictOf } from '../../src/runs/verdict';
 import { findSchedule, gapWarning, SCHEDULE_PREFIX } from '../../src/runtime/monitor-schedule';
 import { JUDGE_MARK } from '../../src/traces/trace';
 import { QUICK_RETRY, reset, withDeployment, workflowTasks } from '../support/deployment';
@@ -112,6 +115,28 @@ test('a judge that is down fails the window with NoRowsPersisted, and a reset he
     });
     expect(model.calls).toHaveLength(2 * 4 + 2);
   }).finally(model.close);
+});
+
+test('the scores that overlapping windows share do not hide a dead judge', async () => {
+  let isDown = false;
+  const judge = () => (isDown ? Promise.reject(Object.assign(new Error('No.'), { status: 401 })) : true);
+  const scorers = [scorer('judge', judge, { minPassRate: 0.5 }), scorer('idle', () => ({ skip: 'Nothing to do.' }))];
+  const { monitor } = noting({ scorers });
+  await withDeployment(monitor, async (deployment) => {
+    await deployment.store.spans.save({ spans: [0, 0.1, 0.2, 1].map((minute) => chatSpan(`at ${minute}`, at(minute))) });
+    await runWindow(deployment, monitor, 0, 1);
+    isDown = true;
+    const summary = await runWindow(deployment, monitor, 0, 2);
+    expect(summary).toMatchObject({ passed: false, window: { reused: { judge: 3 } } });
+    expect(verdictOf(summary).reasons).toEqual(['judge gave 1 error and 0 new scores']);
+    const window = { record: await deployment.store.runs.get(summary.runId), summary };
+    const { state, changes } = applyWindow(NO_ALERTS, { window, floors: [] });
+    expect(changes).toMatchObject([{ change: 'raised', alert: { type: 'evals.failing' } }]);
+
+    const old = await runWindow(deployment, monitor, 0, 1);
+    const onlyKept = { record: await deployment.store.runs.get(old.runId), summary: old };
+    expect(applyWindow({ ...state, windowEnd: 0 }, { window: onlyKept, floors: [] }).changes).toEqual([]);
+  });
 });
 
 test('a window explains what it left out, and an empty one succeeds', async () => {

@@ -135,6 +135,16 @@ test('a judge that is down is one failure and no breach, and only a score shows 
   ]);
 });
 
+test('a judge that fails on half of the traces is failing, and has not recovered until its errors are few', async () => {
+  const { window } = await watched();
+  const flaky = (scores, errors) => repeated([scores, 1], [errors, 'error']);
+  expect(await window(flaky(1, 1))).toBe('');
+  expect(await window(flaky(10, 10))).toBe('failing');
+  expect(await window(flaky(2, 2))).toBe('');
+  expect(await window(flaky(16, 4))).toBe('');
+  expect(await window(flaky(19, 1))).toBe('recovered');
+});
+
 test('silence counts the time that windows found empty, once, and not a pause', async () => {
   const { window, receiver } = await watched({ alert: { silentAfter: '5m' } });
   expect(await window([], { end: 2, length: 2 })).toBe('');

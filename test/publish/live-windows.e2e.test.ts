@@ -71,3 +71,26 @@ test('a window that waited behind a slow one is live, and a backfill of a pause 
     await schedule.delete();
   });
 });
+
+test('late traces are scored once and raise no alert, until all traces come late', async () => {
+  const judged = [];
+  const { hook, monitor } = await alerting({ every: '1s' }, (input) => judged.push(input));
+  await withDeployment(monitor, async (deployment) => {
+    const { evals, store } = deployment;
+    await evals.monitors.apply(monitor);
+    const began = Date.now() + 100;
+    await waitFor(async () => (await closedRuns(store)).some(({ spec }) => Date.parse(spec.window.to) > began));
+    async function arriveLate(word) {
+      const earlier = new Set((await closedRuns(store)).map(({ id }) => id));
+      await store.spans.save({ spans: spansOf(word, began) });
+      const run = await waitFor(async () => (await closedRuns(store)).find(({ id, total }) => total && !earlier.has(id)));
+      return evals.getHandle(run.id).result();
+    }
+    expect(await arriveLate('bad')).toMatchObject({ window: { seen: 0, sampled: 3, late: 3 }, rows: { failed: 3 } });
+    await arriveLate('worse');
+    expect([judged.length, hook.types()]).toEqual([6, []]);
+    await arriveLate('worst');
+    expect([judged.length, hook.types()]).toEqual([9, ['breached']]);
+    await evals.monitors.delete(monitor.key);
+  });
+});

@@ -144,6 +144,20 @@ function deleting(newLocation) {
     expect((await forgetAnn()).traceIds).toEqual([]);
   });
 
+  test('forget reaches the cached replies of a run that was deleted, and no others', async () => {
+    const { traceId } = chatSpan('hello', 0);
+    const rows = { hex: { id: traceId }, own: { id: '17', metadata: { traceId: '17' } }, namesake: { id: '17' } };
+    for (const [key, row] of Object.entries(rows)) {
+      await storedRun([row], { store, id: key, key });
+      await store.cache.write(key, key, ENTRY);
+      await deleteRun(store, await store.runs.get(key));
+    }
+    expect(await forget(store, ['another'])).toMatchObject({ cachedReplies: 0 });
+    expect(await forget(store, [traceId, '17'], { dryRun: true })).toMatchObject({ cachedReplies: 2 });
+    expect(await forget(store, [traceId.toUpperCase(), '17'])).toMatchObject({ cachedReplies: 2 });
+    expect([await store.cache.count({}), await store.cache.count({ key: 'namesake' })]).toEqual([1, 1]);
+  });
+
   test("forget spares a dataset's row that only shares a short id, and a file that another row has too", async () => {
     await storedWindow(store, 'live', [0, MINUTE], [{ id: '17' }]);
     await storedRun([{ id: '17', input: 'unrelated' }], { store, id: 'namesake', key: 'maths' });

@@ -225,7 +225,7 @@ describe('retention', () => {
     for (const [n, age] of ages.entries()) await spans.save({ spans: [span(n + 1)] }, new Date(T0 - age));
     const kept = async () => (await spans.read(traceId(1))).length;
 
-    const retention = startRetention(spans);
+    const retention = startRetention((before) => spans.prune(before));
     await jest.advanceTimersByTimeAsync(0);
     expect(await kept()).toBe(2);
     await jest.advanceTimersByTimeAsync(DAY / 24);
@@ -237,11 +237,11 @@ describe('retention', () => {
 
   test('reports a sweep that failed', async () => {
     await db.destroy();
-    await startRetention(spans, { onError: (error) => storeErrors.push(error) }).stop();
+    await startRetention((before) => spans.prune(before), { onError: (error) => storeErrors.push(error) }).stop();
     expect(storeErrors).toHaveLength(1);
   });
 
   test.each(['30', 'soon'])('%j is refused', (retention) => {
-    expect(() => startRetention(spans, { retention })).toThrow(/retention: must be/);
+    expect(() => startRetention((before) => spans.prune(before), { retention })).toThrow(/retention: must be/);
   });
 });

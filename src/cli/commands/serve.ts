@@ -3,6 +3,7 @@ import { invalidInput, messageOf } from '../../common/errors';
 import { redact } from '../../common/secrets';
 import { Cleanup } from '../../runtime/cleanup';
 import { findTemporal, type TemporalTarget, temporalSettings } from '../../server/temporal-target';
+import { expireTraces } from '../../store/deleting/retention';
 import { Store } from '../../store/store';
 import { accessOf, type AccessOptions } from '../../web/access';
 import { dashboard } from '../../web/dashboard';
@@ -55,7 +56,7 @@ export async function startWeb(
   cleanup.add(() => listener.close());
   // The server that takes the spans says how long they stay.
   if (!access.intake) return `Dashboard     ${listener.url}`;
-  const sweeper = startRetention(store.spans, { retention, onError });
+  const sweeper = startRetention((before, signal) => expireTraces(store, before, signal), { retention, onError });
   cleanup.add(() => sweeper.stop());
   return `Dashboard     ${listener.url}\nTrace intake  ${listener.url}/v1/traces`;
 }

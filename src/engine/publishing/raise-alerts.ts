@@ -1,6 +1,5 @@
 import { type AlertChange, applyWindow, type Floor, isBreach } from '../../analysis/alert-rules';
 import { pooledRates } from '../../analysis/pooled-rates';
-import type { MonitorWindow } from '../../analysis/window-result';
 import { hashJson } from '../../common/json';
 import type { Monitor } from '../../definitions/monitor';
 import type { AlertEvent } from '../../publish/alert';
@@ -19,7 +18,7 @@ export async function raiseAlerts(store: Store, monitor: Monitor, run: WindowRun
 
   const window = { record: run, summary: await summarizeQuickly(store, run) };
   const { minTraces, silentAfter } = monitor.alert;
-  const findings = { window, floors: await readFloors(store, window, minTraces), silentAfter };
+  const findings = { window, floors: await readFloors(store, run, minTraces), silentAfter };
   const destinations = nameDestinations(monitor.publish);
   const alerted = destinations.filter(({ destination }) => takesAlerts(destination));
   const timestamp = new Date().toISOString();
@@ -49,14 +48,13 @@ export async function raiseAlerts(store: Store, monitor: Monitor, run: WindowRun
   });
 }
 
-async function readFloors(store: Store, { record, summary }: MonitorWindow, minTraces: number): Promise<Floor[]> {
+async function readFloors(store: Store, record: WindowRun, minTraces: number): Promise<Floor[]> {
   const floors: Floor[] = [];
   for (const scorer of record.spec.config.scorers) {
     const { name, minPassRate } = scorer;
     if (minPassRate === undefined) continue;
-    const addsScores = summary.scorers.some((counted) => counted.name === name && counted.scored > 0);
     const rates = pooledRates(store, record, scorer, minTraces);
-    const latest = addsScores ? (await rates.next()).value : undefined;
+    const latest = (await rates.next()).value;
     const earlier = latest && isBreach(latest, minPassRate) ? (await rates.next()).value : undefined;
     floors.push({ scorer: name, minPassRate, latest, earlier });
   }

@@ -1,3 +1,4 @@
+import type { Row } from '../../datasets/row';
 import type { RunRecord } from '../../runs/run';
 import { readTraceId } from '../../traces/ids';
 import { HEAD_PAGE, pages } from '../pages';
@@ -46,12 +47,26 @@ export async function* findCopies(
  * a dataset may use for something else.
  */
 export async function holdsTrace(store: Store, { run, ref }: Snapshot, { id, index }: Copy): Promise<boolean> {
-  if (run.spec.kind === 'monitor' || readTraceId(id) === id.toLowerCase()) return true;
+  if (run.spec.kind === 'monitor' || isOtelId(id)) return true;
   const [row] = await store.rows.read(ref, { from: index, to: index + 1 });
-  if (row?.forgotten === true || row?.metadata.traceId === id) return true;
-  // A rescore of a monitor's run has the monitor's key.
-  return run.spec.rescore !== undefined && store.runs.hasWindows(run.key);
+  return (row !== undefined && isMarkedAsTrace(row)) || isRescoreOfMonitor(store, run);
 }
+
+/** The ids of an evaluation's rows that hold traces. */
+export async function tracesIn(store: Store, run: RunRecord): Promise<Set<string>> {
+  const hasOnlyTraces = await isRescoreOfMonitor(store, run);
+  const ids = new Set<string>();
+  for await (const row of store.rows.stream(run.ref, run.total))
+    if (hasOnlyTraces || isOtelId(row.id) || isMarkedAsTrace(row)) ids.add(row.id);
+  return ids;
+}
+
+const isOtelId = (id: string): boolean => readTraceId(id) === id.toLowerCase();
+const isMarkedAsTrace = ({ id, forgotten, metadata }: Row): boolean => forgotten === true || metadata.traceId === id;
+
+/** It has the monitor's key. */
+const isRescoreOfMonitor = async (store: Store, { key, spec }: RunRecord): Promise<boolean> =>
+  spec.rescore !== undefined && (await store.runs.hasWindows(key));
 
 /** Erases the rows of a run that took their text after, or while, their traces were forgotten. Gives how many had no mark yet. */
 export async function eraseLateCopies(store: Store, run: RunRecord): Promise<number> {

@@ -3,6 +3,7 @@ import { shellWord } from '../../common/text';
 import { isLoaded, type RunRecord } from '../../runs/run';
 import { HEAD_PAGE, pages } from '../pages';
 import type { Store } from '../store';
+import { tracesIn } from './copies';
 
 /** Says why a run cannot be deleted now. */
 export async function findObstacle(store: Store, { id, status }: RunRecord): Promise<string | undefined> {
@@ -25,6 +26,9 @@ export async function deleteRun(store: Store, run: RunRecord): Promise<void> {
   // Its kept scores stay, so that nothing is judged twice. But with the run gone, nothing would lead to their reasons.
   for (const page of run.spec.kind === 'monitor' ? pages({ from: 0, to: run.total }, HEAD_PAGE) : [])
     await store.traceScores.eraseReasons(run.key, await store.rowIds.read(run.ref, page), run.id);
+  // Cached replies stay too, and `forget` must still find those that quote a trace.
+  if ((await store.cache.count({ key: run.key })) === 0) await store.cachedTraces.clear(run.key);
+  else if (run.spec.kind === 'evaluation') await store.cachedTraces.add(run.key, await tracesIn(store, run));
 
   if (!(await store.runs.delete(run)))
     throw evalsError('RunInProgress', `Run "${run.id}" has just changed, so it was not deleted. Try again.`);

@@ -65,8 +65,10 @@ export async function forget(store: Store, named: Iterable<string>, { dryRun = f
       : store.annotations.eraseNotes(key, rowIds));
   }
   // A cached reply does not tell which row it was for.
-  for (const key of holders.evaluations)
+  for (const key of new Set([...holders.evaluations, ...(await store.cachedTraces.keysWith(traceIds))])) {
     forgotten.cachedReplies += await (dryRun ? store.cache.count({ key }) : store.cache.delete({ key }));
+    if (!dryRun) await store.cachedTraces.clear(key);
+  }
   for (const [workflowId, { message }] of await store.stepErrors.all()) {
     if (!holders.workflows.has(workflowId) && !traceIds.some((id) => message.includes(id))) continue;
     if (!dryRun) await store.stepErrors.delete(workflowId);

@@ -1,13 +1,54 @@
 import { TASK_SLOT } from '../../runs/result';
 import type { RunRecord } from '../../runs/run';
-import { boundsOf, isWindowRun, timeOfTrace, type WindowRun } from '../../runs/window';
+import { isWindowRun, reachOf, timeOfTrace, type WindowRun } from '../../runs/window';
 import type { Store } from '../store';
-import { eraseLateCopies } from './copies';
+import { eraseLateCopies, findCopies } from './copies';
 import { discardDeadDrafts } from './delete-runs';
 
 /** A run that counts as running, and whose record has not changed for this long, has most likely been killed. */
 const ABANDONED_MS = 3_600_000;
 const NO_TEXT = Number.MAX_SAFE_INTEGER;
+
+const isAtWork = ({ status, updatedAt }: RunRecord): boolean =>
+  status === 'running' && updatedAt > Date.now() - ABANDONED_MS;
+
+/** Deletes the spans that were received before a time, and the copies that go with them or have had their time. */
+export async function expireTraces(store: Store, receivedBefore: Date, signal?: AbortSignal): Promise<void> {
+  await store.spans.prune(receivedBefore);
+  await eraseExpiredCopies(store, 'spans', signal);
+  await eraseExpiredCopies(store, Date.now(), signal);
+}
+
+/**
+ * The default retention, for all monitors. It needs no definition, so it also reaches those that no longer run.
+ *
+ * @param by Takes the copies whose time is up by then, or those whose spans are gone.
+ * @param signal Stops it between two runs. A later call goes on from there.
+ */
+export async function eraseExpiredCopies(store: Store, by: number | 'spans', signal?: AbortSignal): Promise<void> {
+  for (const { runId, monitor } of await store.expiringCopies.runsDue(by)) {
+    if (signal?.aborted) break;
+    const run = await store.runs.find(runId);
+    const rescores = (await store.runs.withoutWindow(monitor)).filter(({ spec }) => spec.rescore !== undefined);
+    // A deleted run's id may have gone to another.
+    const holders = run?.key === monitor ? [run, ...rescores] : rescores;
+    if (holders.some(isAtWork)) continue;
+
+    const traceIds = await store.expiringCopies.tracesDue(runId, by);
+    const due = new Set(traceIds);
+    for (const holder of holders) {
+      const snapshot = { ref: holder.ref, total: await store.rows.count(holder.ref) };
+      for await (const { index, isErased } of findCopies(store, snapshot, () => due)) {
+        if (isErased) continue;
+        if (holder !== run) await store.cache.delete({ key: monitor });
+        await store.rowEraser.erase(holder.ref, index);
+      }
+      await store.stepErrors.delete(holder.spec.workflowId);
+    }
+    await store.traceScores.eraseReasons(monitor, traceIds, runId);
+    await store.expiringCopies.remove(runId, traceIds);
+  }
+}
 
 /**
  * Erases the text of a monitor's traces that are from before a time: their spans, and its own copies. Each run notes
@@ -26,7 +67,7 @@ export async function eraseAgedTraces(
   for (const id of await store.runs.withTextBefore(monitor, before)) {
     if (signal?.aborted) break;
     const run = await store.runs.find(id);
-    if (run === undefined || (run.status === 'running' && run.updatedAt > Date.now() - ABANDONED_MS)) continue;
+    if (run === undefined || isAtWork(run)) continue;
     if (isWindowRun(run)) await store.runs.setOldestText(run, await eraseInWindow(store, run, before));
     else if (run.spec.rescore !== undefined) rescores.push(run);
     else await store.runs.setOldestText(run, NO_TEXT);
@@ -39,7 +80,7 @@ export async function eraseAgedTraces(
 
 /** Gives the time of the oldest text that is left. */
 async function eraseInWindow(store: Store, run: WindowRun, before: number): Promise<number> {
-  const { from, to } = boundsOf(run);
+  const { from, to } = reachOf(run);
   if (from >= before) return from;
 
   // The text of a step's error may quote any trace of the window.

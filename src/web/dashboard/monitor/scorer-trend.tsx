@@ -3,6 +3,7 @@ import { formatAge } from '../../../common/duration';
 import { figuresOf, formatFigure, formatShare, passedText, plural } from '../../../report/wording';
 import type { ScorerConfig } from '../../../runs/config';
 import { boundsOf } from '../../../runs/window';
+import { mayBeChance } from '../../../runs/window-gates';
 import type { RunSummary, ScorerSummary } from '../../../steps/summary';
 import { Trend, type TrendPoint } from '../trend';
 
@@ -71,7 +72,7 @@ function passRateOf(scorer: ScorerSummary, summary: RunSummary): Reading | undef
   return {
     value: passRate,
     interval: scorer.mean === passRate ? scorer.ci95 : undefined,
-    isMiss: minPassRate !== null && passRate < minPassRate,
+    isMiss: minPassRate !== null && passRate < minPassRate && !mayBeChance(scorer, summary),
     detail: `${passedText(scorer, summary)} passed${errors > 0 ? `, ${plural(errors, 'error')}` : ''}`,
   };
 }
