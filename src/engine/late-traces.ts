@@ -34,7 +34,7 @@ export async function noteListing(
   }
   await listedTraces.add(monitor.key, considered, window.to);
   // A search that was put off makes up for it by going further back.
-  const from = window.from - LOOK_BACK_MS - (searched === undefined ? MAX_SEARCH_WAIT_MS : 0);
+  const from = window.to - LOOK_BACK_MS - (searched === undefined ? MAX_SEARCH_WAIT_MS : 0);
   await listedTraces.searches.update(monitor.key, (stored) => {
     const { ranges, sampleRate, dueAt } = continued(stored, monitor);
     return {

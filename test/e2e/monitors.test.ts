@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, test } from '@jest/globals';
-import { defineMonitor, exactMatch, judge, latency, openaiCompatible, scorer } from '../../src';
+import { defineMonitor, exactMatch, judge, latency, openaiCompatible, scorer, skip } from '../../src';
 import { applyWindow } from '../../src/analysis/alert-rules';
 import { NO_ALERTS } from '../../src/publish/alert';
 import { verdictOf } from '../../src/runs/verdict';
@@ -120,7 +120,7 @@ test('a judge that is down fails the window with NoRowsPersisted, and a reset he
 test('the scores that overlapping windows share do not hide a dead judge', async () => {
   let isDown = false;
   const judge = () => (isDown ? Promise.reject(Object.assign(new Error('No.'), { status: 401 })) : true);
-  const scorers = [scorer('judge', judge, { minPassRate: 0.5 }), scorer('idle', () => ({ skip: 'Nothing to do.' }))];
+  const scorers = [scorer('judge', judge, { minPassRate: 0.5 }), scorer('idle', () => skip('Nothing to do.'))];
   const { monitor } = noting({ scorers });
   await withDeployment(monitor, async (deployment) => {
     await deployment.store.spans.save({ spans: [0, 0.1, 0.2, 1].map((minute) => chatSpan(`at ${minute}`, at(minute))) });

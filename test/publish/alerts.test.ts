@@ -82,7 +82,7 @@ test('a breach needs the whole interval under the floor, and ends at the floor i
 test('small windows add up, and errors, skips and repeated traces do not count', async () => {
   const { window, receiver } = await watched();
   const failing = (...ids) => ids.map((id) => ({ id, scores: [0] }));
-  expect(await window([...failing(...'abcde'), ...repeated([9, 'error'], [9, 'skipped'])])).toBe('');
+  expect(await window([...failing(...'abcde'), ...repeated([4, 'error'], [9, 'skipped'])])).toBe('');
   expect(await window([])).toBe('');
   expect(await window(failing(...'abcdefghi'))).toBe('');
   expect(await window(failing(...'ij'))).toBe('breached');

@@ -17,8 +17,8 @@ afterAll(() => hook.close());
 const printedOf = (suffix) => readFixture(`${FOLDER}/printed${suffix}.jsonl`).trim().split('\n').map(JSON.parse);
 
 function releasedStore(suffix, restore) {
-  async function restored() {
-    const EVALS_DATABASE_URL = await restore(readFixture(`${FOLDER}/store${suffix}.sql`));
+  async function restored(afterwards = '') {
+    const EVALS_DATABASE_URL = await restore(readFixture(`${FOLDER}/store${suffix}.sql`) + afterwards);
     const { folder, call } = project(
       { [FILE]: readFixture(`${FOLDER}/${FILE}`) },
       { EVALS_DATABASE_URL, HOOK_URL: hook.url },
@@ -59,10 +59,16 @@ function releasedStore(suffix, restore) {
     const before = hook.calls.length;
     const window = '--id watched-2026-01-01T02:00:00Z --from 2026-01-01T00:00:00Z --to 2026-01-01T02:00:00Z';
     expect((await cli(`monitor run ${FILE} ${window} --json`)).json).toMatchObject([
-      { window: { seen: 3, alreadyScored: 3 } },
+      { window: { seen: 4, alreadyScored: 4 } },
     ]);
     expect(paid()).toEqual([]);
     expect(hook.calls.slice(before).map(({ body }) => body.type)).toEqual(['evals.breached']);
+  });
+
+  test('forget takes the cached replies of runs that it had deleted, since they may quote any trace', async () => {
+    const forgotten = async (afterwards) => (await (await restored(afterwards)).cli('forget --trace 17')).stdout;
+    expect(await forgotten()).not.toContain('cached repl');
+    expect(await forgotten(`delete from ${suffix && 'public.'}runs;`)).toContain('cached replies');
   });
 }
 

@@ -115,16 +115,16 @@ describeWithBrowser("a monitor's page", () => {
     const { key } = monitor;
     const now = Math.floor(Date.now() / MINUTE) * MINUTE;
     const ago = (minutes) => [now - (minutes + 1) * MINUTE, now - minutes * MINUTE];
-    const windows = { 20: [1, 1], 19: [1, 0], 18: [1, 1], 4: [1, 1], 3: [1, 1, 0], 2: ['error'], 1: [] };
+    const windows = { 20: [1, 1], 19: [0, 0], 18: [1, 1], 4: [1, 1], 3: [1, 1, 0], 2: ['error'], 1: [] };
     for (const [minutes, rows] of Object.entries(windows)) await storedWindow(store, key, ago(Number(minutes)), rows);
     for (let old = 0; old < 312; old++)
-      await storedWindow(store, key, ago((3 * DAY) / MINUTE + old), [old === 99 ? 0 : 1]);
+      await storedWindow(store, key, ago((3 * DAY) / MINUTE + old), old === 99 ? [0, 0] : [1]);
     await evals.monitors.apply(monitor);
 
     await open(key);
     expect(await health('No traces')).toContain('The last window had no traces to score.');
     expect(await texts('tbody .badge')).toEqual(
-      'no traces,errors,missed a gate,passed,passed,missed a gate,passed'.split(','),
+      'no traces,errors,too few traces to tell,passed,passed,missed a gate,passed'.split(','),
     );
     expect(await page.locator('.charts p').textContent()).toMatch(/^– No traces .* It was 66.6%, \d minutes ago/);
     expect([await page.locator('polyline').count(), await page.locator('.gate').count()]).toEqual([2, 1]);
@@ -132,13 +132,13 @@ describeWithBrowser("a monitor's page", () => {
     expect((await texts('.gaps code'))[1]).toBe(`temporal-evals monitor backfill ${key} --from ${from} --to ${to}`);
 
     await page.goto(server.url);
-    expect(await page.locator(`#key-${key}`).textContent()).toMatch(/No traces.*no traces.*errors.*missed a gate/);
+    expect(await page.locator(`#key-${key}`).textContent()).toMatch(/No traces.*no traces.*errors.*too few traces to tell/);
     await follow(key);
     await follow('7d');
     expect(await texts('.timeline h3')).toEqual(['319 windows']);
     expect(await health('No traces')).toContain('active');
     const misses = page.locator('.point.bad');
-    expect(await misses.count()).toBe(3);
+    expect(await misses.count()).toBe(2);
     await misses.first().scrollIntoViewIfNeeded();
     const { x, y, width } = await misses.first().locator('.fill').boundingBox();
     await Promise.all([page.waitForEvent('load'), page.mouse.click(x + width + 5, y)]);

@@ -58,9 +58,10 @@ function countLines(summary: RunSummary, estimate?: string): string[] {
   const trials = trialsText(summary);
   if (trials !== undefined) lines.push(`Trials  ${trials}`);
   if (window !== undefined) {
-    const { from, to, seen, filtered, sampled, alreadyScored } = window;
+    const { from, to, seen, filtered, sampled, late, alreadyScored } = window;
+    const ofThemLate = late === undefined ? '' : ` (${late} late)`;
     lines.push(
-      `Window  ${from} to ${to}: ${seen} seen, ${filtered} filtered out, ${sampled} sampled, ${alreadyScored} already scored`,
+      `Window  ${from} to ${to}: ${seen} seen, ${filtered} filtered out, ${sampled} sampled${ofThemLate}, ${alreadyScored} already scored`,
     );
   }
   if (usage.inputTokens + usage.outputTokens > 0) {
