@@ -107,7 +107,11 @@ function healthOfWindows(latest: MonitorWindow, closed: MonitorWindow[], facts: 
       return { tone: 'bad', title: 'Failing', reasons: [`${theLast} failed.`, cause] };
     }
     case 'errors':
-      return { tone: 'bad', title: 'Failing', reasons: [`${theLast} had a scorer that failed on half of its new traces or more.`, ...errors] };
+      return {
+        tone: 'bad',
+        title: 'Failing',
+        reasons: [`${theLast} had a scorer that failed on half of its new traces or more.`, ...errors],
+      };
     case 'missed':
       return {
         tone: 'bad',

@@ -11,7 +11,12 @@ const WAIT_PER_TRACE_MS = 10;
  * The time in which a live window looks for traces that came late: what earlier live windows covered. So a pause, a
  * window that could not be listed and the time before the schedule began are left to backfills.
  */
-export async function lateRanges(store: Store, monitor: Monitor, window: TimeRange, firing: Firing): Promise<TimeRange[]> {
+export async function lateRanges(
+  store: Store,
+  monitor: Monitor,
+  window: TimeRange,
+  firing: Firing,
+): Promise<TimeRange[]> {
   const { ranges, dueAt } = continued(await store.listedTraces.searches.get(monitor.key), monitor);
   if (window.to < dueAt) return [];
   const from = Math.max(firing.scheduleBegan, window.from - LOOK_BACK_MS - MAX_SEARCH_WAIT_MS);

@@ -1,7 +1,8 @@
 import { asText } from '../common/json';
 import { escapeCharacter, oneLine, plain, plural } from '../common/text';
 import { missedOnNewRows, newErrors, regressionOf, whyUnfinished } from '../runs/comparison-gates';
-import { missedGates, missedLimits } from '../runs/gates';
+import { missedLimits } from '../runs/gates';
+import { verdictOf } from '../runs/verdict';
 import type { RunReader } from '../runs/reader';
 import type { RowResult } from '../runs/row-result';
 import { rowName } from '../runs/trials';
@@ -149,8 +150,9 @@ function casesOfEnding({ summary }: RunReader): TestCase[] {
   if (status !== 'completed') return [problemCase('completes', 'error', failure?.message ?? `The run is ${status}.`)];
   if (failure !== undefined) return [problemCase('begins its latest pass', 'error', failure.message)];
   if (notComparable !== undefined) return [problemCase('is comparable with its baseline', 'error', notComparable)];
+  const ownReasons = verdictOf({ ...summary, comparison: undefined }).reasons;
   // Failing rows explain a missed pass rate, but never a metric over its limit.
-  const unseen = rows.failed + rows.error === 0 ? missedGates(summary) : summary.scorers.flatMap(missedLimits);
+  const unseen = rows.failed + rows.error === 0 ? ownReasons : summary.scorers.flatMap(missedLimits);
   return unseen.length > 0 ? [problemCase('meets its gates', 'failure', unseen.join('; '))] : [];
 }
 

@@ -3,7 +3,7 @@ import type { RunFailure, RunSummary } from '../steps/summary';
 import { missedAgainstBaseline, regressionOf, regressions, whyUnfinished } from './comparison-gates';
 import type { RunConfig } from './config';
 import { missedGates } from './gates';
-import { chanceMisses, failingScorers, failingText } from './window-gates';
+import { chanceMisses, failingScorers, failingText, mayBeChance } from './window-gates';
 
 /** How a run stands against its baseline. It has one of the two. */
 export interface BaselineOutcome {
@@ -76,7 +76,8 @@ export function verdictOfResults(summary: Omit<GatedSummary, 'passed'>): Verdict
 
 function verdictOfWindow(summary: Omit<GatedSummary, 'passed'>, missed: string[]): Verdict {
   // An empty window misses no gate, but nothing in it has passed either.
-  if (summary.rows.total === 0 && missed.length === 0) return { ...verdict('passed'), tone: 'open', title: 'No traces' };
+  if (summary.rows.total === 0 && missed.length === 0)
+    return { ...verdict('passed'), tone: 'open', title: 'No traces' };
   const failing = failingScorers(summary).map((scorer) => failingText(scorer, summary));
   if (failing.length > 0) return verdict('errors', [...failing, ...missed]);
   if (missed.length === 0) return verdict('passed');
@@ -99,7 +100,9 @@ export function scorersAtFault({ status, rows, scorers, errors, window, comparis
   if (status !== 'completed') return [];
   // Pending rows and errors miss gates of their own, which are no scorer's.
   const withoutRowGates = { rows: { ...rows, pending: 0, error: 0 }, errors, window };
-  const missing = scorers.filter((scorer) => missedGates({ ...withoutRowGates, scorers: [scorer] }).length > 0);
+  const missing = scorers
+    .filter((scorer) => missedGates({ ...withoutRowGates, scorers: [scorer] }).length > 0)
+    .filter((scorer) => !mayBeChance(scorer, { rows, scorers, errors, window }));
   const regressed = comparison?.scorers.filter((scorer) => regressionOf(scorer, comparison) !== undefined) ?? [];
   return [...new Set([...missing, ...regressed].map(({ name }) => name))];
 }

@@ -26,8 +26,9 @@ export const failingScorers = (summary: Window): ScorerSummary[] =>
 export const failingText = (scorer: ScorerSummary, summary: Window): string =>
   `${scorer.name} gave ${plural(scorer.errors, 'error')} and ${plural(newScoresOf(scorer, summary), 'new score')}`;
 
-/** Whether chance could have put its pass rate under its gate. */
-export function mayBeChance(scorer: ScorerSummary, { rows }: Window): boolean {
+/** Whether chance could have put a window's pass rate under its gate. A dataset's rows are no sample. */
+export function mayBeChance(scorer: ScorerSummary, { rows, window }: Window): boolean {
+  if (window === undefined) return false;
   const { passRate, minPassRate, skipped } = scorer;
   if (passRate === null || minPassRate === null || missedPassRate(scorer).length === 0) return false;
   return !isUnderFloor(passRate, rows.total - skipped, minPassRate);

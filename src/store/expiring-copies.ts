@@ -61,16 +61,18 @@ export class ExpiringCopyStore {
       ),
     );
     if (by !== 'spans') return unannotated.where('expires_ms', '<=', by);
-    return unannotated.where('expires_ms', 'is', null).where(({ not, exists, selectFrom }) =>
-      not(
-        exists(
-          selectFrom('trace_records as r')
-            .select('r.id')
-            .where('r.namespace', '=', this.namespace)
-            .whereRef('r.trace_id', '=', 'expiring_copies.trace_id'),
+    return unannotated
+      .where('expires_ms', 'is', null)
+      .where(({ not, exists, selectFrom }) =>
+        not(
+          exists(
+            selectFrom('trace_records as r')
+              .select('r.id')
+              .where('r.namespace', '=', this.namespace)
+              .whereRef('r.trace_id', '=', 'expiring_copies.trace_id'),
+          ),
         ),
-      ),
-    );
+      );
   }
 
   private select() {

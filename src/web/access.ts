@@ -40,7 +40,9 @@ export function accessOf({ intake = false, ...options }: AccessOptions): Access 
     const forIntake = intake && intakeToken === undefined;
     throw invalidInput(
       `${why}, so the dashboard needs a token of its own. Set EVALS_TOKEN or pass --token.` +
-        (forIntake ? ' Set another as EVALS_INTAKE_TOKEN for the applications that send traces, or pass --no-intake.' : ''),
+        (forIntake
+          ? ' Set another as EVALS_INTAKE_TOKEN for the applications that send traces, or pass --no-intake.'
+          : ''),
     );
   }
   if (token === intakeToken || (intake && intakeToken === undefined)) {
@@ -55,7 +57,11 @@ export function accessOf({ intake = false, ...options }: AccessOptions): Access 
     refuse: (request) =>
       intake && intakeToken !== undefined && INTAKE_PATHS.includes(new URL(request.url).pathname)
         ? checkToken(request, intakeToken, 'Send EVALS_INTAKE_TOKEN as "Authorization: Bearer TOKEN".')
-        : checkToken(request, token, 'Send EVALS_TOKEN as "Authorization: Bearer TOKEN" or, in a browser, as the password.'),
+        : checkToken(
+            request,
+            token,
+            'Send EVALS_TOKEN as "Authorization: Bearer TOKEN" or, in a browser, as the password.',
+          ),
   };
 }
 

@@ -37,10 +37,7 @@ export async function listen(app: Hono, options: ListenOptions): Promise<Listene
   }
 
   const handle = getRequestListener(
-    (request, bindings) =>
-      answerHealth(request) ??
-      access.refuse(request) ??
-      app.fetch(request, bindings),
+    (request, bindings) => answerHealth(request) ?? access.refuse(request) ?? app.fetch(request, bindings),
     { overrideGlobalObjects: false },
   );
   const server = createServer(

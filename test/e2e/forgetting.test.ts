@@ -141,7 +141,9 @@ function forgetting(newLocation) {
         expect(await erased()).toEqual([1, 0, 0, 0]);
         await eraseExpiredCopies(store, Date.now() + 30 * DAY);
         expect(await erased()).toEqual([1, 2, 0, 0]);
-        expect(await summarize(store, await store.runs.get(runIds[0]))).toMatchObject({ rows: { passed: 1, failed: 1 } });
+        expect(await summarize(store, await store.runs.get(runIds[0]))).toMatchObject({
+          rows: { passed: 1, failed: 1 },
+        });
         expect(await store.annotations.list(stored.key)).toEqual([annotation]);
         for (const id of runIds.slice(2)) await deleteRun(store, await store.runs.get(id));
         await expectOnlyKept(deployment);
@@ -226,6 +228,9 @@ test('retention erases each trace as it ages, also within one window', async () 
     });
 
     await deployment.store.spans.save({ spans });
-    expect((await runWindow(deployment, monitor, now - 200, now)).window).toMatchObject({ sampled: 2, alreadyScored: 2 });
+    expect((await runWindow(deployment, monitor, now - 200, now)).window).toMatchObject({
+      sampled: 2,
+      alreadyScored: 2,
+    });
   });
 });

@@ -123,7 +123,9 @@ test('the scores that overlapping windows share do not hide a dead judge', async
   const scorers = [scorer('judge', judge, { minPassRate: 0.5 }), scorer('idle', () => skip('Nothing to do.'))];
   const { monitor } = noting({ scorers });
   await withDeployment(monitor, async (deployment) => {
-    await deployment.store.spans.save({ spans: [0, 0.1, 0.2, 1].map((minute) => chatSpan(`at ${minute}`, at(minute))) });
+    await deployment.store.spans.save({
+      spans: [0, 0.1, 0.2, 1].map((minute) => chatSpan(`at ${minute}`, at(minute))),
+    });
     await runWindow(deployment, monitor, 0, 1);
     isDown = true;
     const summary = await runWindow(deployment, monitor, 0, 2);

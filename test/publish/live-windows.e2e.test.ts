@@ -83,7 +83,9 @@ test('late traces are scored once and raise no alert, until all traces come late
     async function arriveLate(word) {
       const earlier = new Set((await closedRuns(store)).map(({ id }) => id));
       await store.spans.save({ spans: spansOf(word, began) });
-      const run = await waitFor(async () => (await closedRuns(store)).find(({ id, total }) => total && !earlier.has(id)));
+      const run = await waitFor(async () =>
+        (await closedRuns(store)).find(({ id, total }) => total && !earlier.has(id)),
+      );
       return evals.getHandle(run.id).result();
     }
     expect(await arriveLate('bad')).toMatchObject({ window: { seen: 0, sampled: 3, late: 3 }, rows: { failed: 3 } });

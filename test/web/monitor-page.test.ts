@@ -132,7 +132,9 @@ describeWithBrowser("a monitor's page", () => {
     expect((await texts('.gaps code'))[1]).toBe(`temporal-evals monitor backfill ${key} --from ${from} --to ${to}`);
 
     await page.goto(server.url);
-    expect(await page.locator(`#key-${key}`).textContent()).toMatch(/No traces.*no traces.*errors.*too few traces to tell/);
+    expect(await page.locator(`#key-${key}`).textContent()).toMatch(
+      /No traces.*no traces.*errors.*too few traces to tell/,
+    );
     await follow(key);
     await follow('7d');
     expect(await texts('.timeline h3')).toEqual(['319 windows']);

@@ -43,7 +43,8 @@ function outcomeLines({ summary, name }: RunReader): string[] {
   const { reasons } = verdictOfResults(summary);
   if (outcome === 'refused') return [];
   if (tone === 'good') return [paint('green', `✓ ${title}.`)];
-  if (['passed', 'cancelled', 'inconclusive'].includes(outcome)) return [[paint('yellow', `${title}.`), ...reasons].join(' ')];
+  if (['passed', 'cancelled', 'inconclusive'].includes(outcome))
+    return [[paint('yellow', `${title}.`), ...reasons].join(' ')];
   const lines = reasons.map((reason) => `${paint('red', '✗ Missed:')} ${oneLine(reason, 1000)}`);
   if (summary.rows.failed > 0) lines.push(`To see what failed: temporal-evals show ${shellWord(name)} --status failed`);
   return lines;

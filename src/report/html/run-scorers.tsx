@@ -2,6 +2,7 @@ import { formatCount } from '../../common/text';
 import { hasLimits } from '../../runs/gates';
 import type { RunReader } from '../../runs/reader';
 import { type GatedSummary, scorersAtFault } from '../../runs/verdict';
+import { mayBeChance } from '../../runs/window-gates';
 import type { RunSummary, ScorerSummary } from '../../steps/summary';
 import { gateText, passChanceTable, percentilesText } from '../scorer-wording';
 import * as words from '../wording';
@@ -103,6 +104,8 @@ function Gate({ scorer, summary }: { scorer: ScorerSummary; summary: GatedSummar
   if (scorersAtFault({ ...summary, comparison: undefined }).includes(name))
     return <Badge tone="bad">{`misses ${gate ?? 'its gate'}`}</Badge>;
   if (scorersAtFault(summary).includes(name)) return <Badge tone="bad">regressed</Badge>;
+  if (summary.status === 'completed' && mayBeChance(scorer, summary))
+    return <Badge tone="neutral">{`too few traces to test ${gate ?? 'its gate'}`}</Badge>;
   if (gate === undefined || (passRate ?? mean) === null) return <Badge tone="neutral">{kind}</Badge>;
   return summary.status === 'completed' ? (
     <Badge tone="good">{`meets ${gate}`}</Badge>

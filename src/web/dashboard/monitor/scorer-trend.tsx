@@ -2,8 +2,8 @@ import { type MonitorWindow, resultOf } from '../../../analysis/window-result';
 import { formatAge } from '../../../common/duration';
 import { figuresOf, formatFigure, formatShare, passedText, plural } from '../../../report/wording';
 import type { ScorerConfig } from '../../../runs/config';
+import { scorersAtFault } from '../../../runs/verdict';
 import { boundsOf } from '../../../runs/window';
-import { mayBeChance } from '../../../runs/window-gates';
 import type { RunSummary, ScorerSummary } from '../../../steps/summary';
 import { Trend, type TrendPoint } from '../trend';
 
@@ -67,12 +67,12 @@ export const isGraded = ({ name }: ScorerConfig, windows: MonitorWindow[]): bool
   });
 
 function passRateOf(scorer: ScorerSummary, summary: RunSummary): Reading | undefined {
-  const { passRate, minPassRate, errors } = scorer;
+  const { passRate, errors } = scorer;
   if (passRate === null) return undefined;
   return {
     value: passRate,
     interval: scorer.mean === passRate ? scorer.ci95 : undefined,
-    isMiss: minPassRate !== null && passRate < minPassRate && !mayBeChance(scorer, summary),
+    isMiss: scorersAtFault(summary).includes(scorer.name),
     detail: `${passedText(scorer, summary)} passed${errors > 0 ? `, ${plural(errors, 'error')}` : ''}`,
   };
 }

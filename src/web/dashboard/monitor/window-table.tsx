@@ -3,6 +3,7 @@ import { formatCount, oneLine } from '../../../common/text';
 import { Badge, numberColumns, Table } from '../../../report/html/page';
 import { formatShare, formatTime } from '../../../report/wording';
 import { isLoaded } from '../../../runs/run';
+import { scorersAtFault } from '../../../runs/verdict';
 import type { RunSummary } from '../../../steps/summary';
 import { links } from '../links';
 import type { Site } from '../site';
@@ -55,14 +56,14 @@ const causeOf = (summary: RunSummary): string | undefined =>
   errorCauses(summary)[0] ?? summary.failure?.message.split('. ')[0];
 
 function PassRate({ name, summary }: { name: string; summary: RunSummary }) {
-  const { passRate = null, minPassRate = null, scored } = summary.scorers.find((scorer) => scorer.name === name) ?? {};
+  const { passRate = null, scored } = summary.scorers.find((scorer) => scorer.name === name) ?? {};
   if (passRate === null || scored === 0 || summary.status === 'running')
     return (
       <td class="number" data-name={name}>
         –
       </td>
     );
-  const isMiss = minPassRate !== null && passRate < minPassRate;
+  const isMiss = scorersAtFault(summary).includes(name);
   return (
     <td class={isMiss ? 'number bad toned' : 'number'} data-name={name}>
       {formatShare(passRate)}
