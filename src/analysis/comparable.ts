@@ -20,6 +20,7 @@ export function checkBaseline(base: RunReader, scoring: Scoring | undefined, min
   if (scoring !== undefined) {
     checkScorers(base, scoring.scorers);
     checkUnedited(base, scoring);
+    checkUnmixed(base, scoring.provenance);
   }
   checkFinished(base, minPaired);
 }
@@ -45,7 +46,7 @@ function checkScorers({ config, name }: RunReader, scorers: readonly ScorerConfi
 function checkUnedited(base: RunReader, { provenance }: Scoring): void {
   const edits = editedParts(base.provenance, provenance);
   const edited = base.config.scorers.find(({ name, kind }) => kind !== 'metric' && edits.includes(scorerPart(name)));
-  if (edited === undefined) return checkUnmixed(base, provenance);
+  if (edited === undefined) return;
   throw notComparable(
     `The function of the scorer "${edited.name}" has changed since the baseline. If that changes no score, give it the option ` +
       `version: '${edited.version}'. Otherwise score the baseline's outputs with today's scorers, and compare with the new run: ` +

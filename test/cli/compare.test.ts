@@ -139,6 +139,11 @@ describe('a baseline that would let a regression pass', () => {
     expect(reader(folder)('j.xml')).toMatch(/<error [^>]*has changed/);
     await run('--report weak');
     expect(await call(['compare', 'main', 'weak'])).toMatchObject(refusal);
+
+    write('qa.ts', file({ check: "'yes' === output", options: "{ version: '1' }" }));
+    expect((await run('--baseline main')).code).toBe(0);
+    write('qa.ts', file({ check: '(output\n  === "yes" /* as before */)' }));
+    expect((await run('--baseline main')).code).toBe(0);
   });
 
   test('an evaluation that drops out is no pass, unless --key chooses', async () => {
@@ -159,6 +164,9 @@ describe('a baseline that would let a regression pass', () => {
       const { code, json } = await call(`${command} --key qa --key chat --json`.split(' '));
       expect([code, json.length]).toEqual([0, 2]);
     }
+    // With one evaluation left, --report writes a bare bundle.
+    await bundleOf([1], { dir: join(folder, 'alone') });
+    expect((await call('compare main alone'.split(' '))).code).toBe(1);
     expect((await call('compare main out/qa'.split(' '))).code).toBe(0);
     expect((await call('compare main out --key safety'.split(' '))).code).toBe(1);
     expect((await call('compare main out --key typo'.split(' '))).code).toBe(2);

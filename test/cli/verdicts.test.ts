@@ -130,7 +130,11 @@ test.concurrent('a refused dataset is recorded and retried, and a refused pass o
   });
 
   write('a.ts', file(`${options}, version: 2`));
-  await call(['retry', 'qa@latest']);
+  await call('report qa@latest out --junit j.xml'.split(' '));
+  expect(read(folder, 'out/summary.json')).toContain('"passed": true');
+  await call('retry qa@latest --report out --junit j.xml'.split(' '));
+  expect(read(folder, 'j.xml')).toMatch(/<error [^>]*Changed: version/);
+  expect(JSON.parse(read(folder, 'out/summary.json')).passed).toBe(false);
   const shown = await call(['show', 'qa@latest', '--markdown', 'm.md']);
   expect(shown.stdout).toMatch(/\n\n✗ A later pass could not begin/);
   expect(read(folder, 'm.md')).toMatch(/^### ❌ .*: refused\n\n- .*Changed: version/);
