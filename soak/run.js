@@ -1,5 +1,6 @@
 // The soak of docs/reliability.md, as in `npm run soak -- --seed 7 --rounds 1`.
 const { mkdirSync, rmSync, writeFileSync } = require('node:fs');
+const { availableParallelism } = require('node:os');
 const { join } = require('node:path');
 const { setTimeout: sleep } = require('node:timers/promises');
 const { Command } = require('commander');
@@ -14,6 +15,7 @@ const BREACHES_SHOWN = 5;
 const command = new Command('npm run soak --')
   .option('--seed <number>', "the first round's seed; each round takes the next", Number, 1)
   .option('--rounds <count>', 'rounds, each on servers of its own', Number, 8)
+  .option('--at-once <count>', 'rounds that run side by side, since a round mostly waits', Number, availableParallelism() + 1)
   .option('--rows <count>', 'rows in a round, trials counted, before its rerun', Number, 24_000)
   .option('--workers <count>', 'worker commands', Number, 3)
   .option('--concurrency <count>', 'of each run', Number, 16)
@@ -40,29 +42,45 @@ function print(title, figures) {
   for (const [name, figure] of Object.entries(figures)) console.log(`  ${name.padEnd(36)}${Number(figure.toFixed(2))}`);
 }
 
-/** Gives whether every check held. */
-async function soak(home) {
-  const totals = {};
-  let held = true;
-  for (let seed = options.seed; seed < options.seed + options.rounds; seed++) {
-    const folder = join(home, `seed-${seed}`);
-    mkdirSync(folder);
-    const evidence = await Cleanup.after((cleanup) =>
-      Promise.race([playRound({ ...options, seed, folder }, cleanup), failAfter(options.minutes), interrupted]),
-    );
-    writeFileSync(join(folder, 'evidence.json'), JSON.stringify(evidence));
+/** Prints a round's figures and checks. Gives its figures, and whether every check held. */
+async function soakRound(home, seed) {
+  const folder = join(home, `seed-${seed}`);
+  mkdirSync(folder);
+  const evidence = await Cleanup.after((cleanup) =>
+    Promise.race([playRound({ ...options, seed, folder }, cleanup), failAfter(options.minutes), interrupted]),
+  );
+  writeFileSync(join(folder, 'evidence.json'), JSON.stringify(evidence));
 
-    const figures = figuresOf(evidence);
-    for (const [name, figure] of Object.entries(figures)) totals[name] = (totals[name] ?? 0) + figure;
-    print(`Seed ${seed}`, figures);
-    for (const [name, breaches] of Object.entries(check(evidence))) {
-      console.log(breaches.length === 0 ? `  held: ${name}` : `  BROKEN (${breaches.length}): ${name}`);
-      for (const breach of breaches.slice(0, BREACHES_SHOWN)) console.log(`    ${breach}`);
-      held &&= breaches.length === 0;
+  const figures = figuresOf(evidence);
+  print(`Seed ${seed}`, figures);
+  const checks = Object.entries(check(evidence));
+  for (const [name, breaches] of checks) {
+    console.log(breaches.length === 0 ? `  held: ${name}` : `  BROKEN (${breaches.length}): ${name}`);
+    for (const breach of breaches.slice(0, BREACHES_SHOWN)) console.log(`    ${breach}`);
+  }
+  return { figures, held: checks.every(([, breaches]) => breaches.length === 0) };
+}
+
+/** Gives whether every check held in every round. */
+async function soak(home) {
+  const startedAt = Date.now();
+  const seeds = Array.from({ length: options.rounds }, (_, round) => options.seed + round);
+  interrupted.catch(() => seeds.splice(0));
+  const totals = {};
+  let allHeld = true;
+  async function playInTurn() {
+    for (let seed; (seed = seeds.shift()) !== undefined; ) {
+      const { figures = {}, held = false } = await soakRound(home, seed).catch((error) => {
+        console.error(`Seed ${seed} BROKE OFF:`, error);
+        return {};
+      });
+      for (const [name, figure] of Object.entries(figures)) totals[name] = (totals[name] ?? 0) + figure;
+      allHeld &&= held;
     }
   }
-  if (options.rounds > 1) print('All rounds', totals);
-  return held;
+  await Promise.all(Array.from({ length: options.atOnce }, playInTurn));
+  if (options.rounds > 1) print('All rounds', { ...totals, seconds: (Date.now() - startedAt) / 1000 });
+  return allHeld;
 }
 
 async function main() {
@@ -71,7 +89,7 @@ async function main() {
   if (!hasPostgres) command.error('error: the soak needs PostgreSQL, and initdb was not found.');
   makeFolder();
   const home = process.env.EVALS_TEST_FOLDER;
-  const held = await soak(home).catch((error) => console.error(error));
+  const held = await soak(home);
   if (held && !options.keep) rmSync(home, { recursive: true });
   else console.log(`The evidence and the workers' logs are in ${home}`);
   process.exit(held ? 0 : 1);
