@@ -9,16 +9,14 @@ const { freePort, isListening } = require('../dist/server/ports');
 const { temporalBinary } = require('../dist/server/temporal-binary');
 const { command, measure } = require('./measure');
 
-const [rows = 300, rowMs = 8000, concurrency = 100] = process.argv.slice(2).map(Number);
-
-const DEFINITION = `
+const definitionOf = ({ rows, delay, concurrency }) => `
 import { setTimeout as sleep } from 'node:timers/promises';
 import { defineEvaluation } from 'temporal-evals';
 
 export default defineEvaluation({
   key: 'actions',
   dataset: Array.from({ length: ${rows} }, (_, input) => ({ input })),
-  task: () => sleep(${rowMs}, 'done'),
+  task: () => sleep(${delay}, 'done'),
   concurrency: ${concurrency},
 });`;
 
@@ -34,7 +32,8 @@ async function readActions(metricsPort) {
   return byType;
 }
 
-async function main() {
+/** Gives the run's time, its Actions for each row, and their counts by type. */
+async function measureActions(command, workload) {
   const [port, metricsPort] = [await freePort(), await freePort()];
   const flags = ['--headless', '--ip', '127.0.0.1', '--port', port, '--metrics-port', metricsPort];
   const server = spawn(await temporalBinary(), ['server', 'start-dev', ...flags], { stdio: 'ignore' });
@@ -44,26 +43,34 @@ async function main() {
       if (server.exitCode !== null) throw new Error('The dev server did not start.');
       await sleep(100);
     }
-    writeFileSync(join(cwd, 'actions.eval.ts'), DEFINITION);
+    writeFileSync(join(cwd, 'actions.eval.ts'), definitionOf(workload));
     // With an address, the command takes the server for one that bills.
     const env = { TEMPORAL_ADDRESS: `127.0.0.1:${port}`, TEMPORAL_CONFIG_FILE: join(cwd, 'none') };
-    await measure(command('run', 'actions.eval.ts'), { cwd, env });
+    const { seconds } = await measure(command('run', 'actions.eval.ts'), { cwd, env });
     // The server publishes its counters each second.
     await sleep(2000);
 
     const byType = await readActions(metricsPort);
     const total = [...byType.values()].reduce((sum, count) => sum + count);
-    console.log(
-      `${rows} rows of ${rowMs} ms, ${concurrency} at a time: ${total} Actions, ${(total / rows).toFixed(2)} a row`,
-    );
-    for (const [type, count] of byType) console.log(`  ${String(count).padStart(6)} ${type}`);
+    return { seconds, actions: total / workload.rows, byType };
   } finally {
     server.kill('SIGKILL');
     rmSync(cwd, { recursive: true, force: true });
   }
 }
 
-main().catch((error) => {
-  console.error(error.message);
-  process.exitCode = 1;
-});
+async function main() {
+  const [rows = 300, delay = 8000, concurrency = 100] = process.argv.slice(2).map(Number);
+  const { actions, byType } = await measureActions(command, { rows, delay, concurrency });
+  console.log(`${rows} rows of ${delay} ms, ${concurrency} at a time: ${actions.toFixed(2)} Actions a row`);
+  for (const [type, count] of byType) console.log(`  ${String(count).padStart(6)} ${type}`);
+}
+
+module.exports = { measureActions };
+
+if (require.main === module) {
+  main().catch((error) => {
+    console.error(error.message);
+    process.exitCode = 1;
+  });
+}

@@ -6,5 +6,5 @@ export default defineEvaluation({
   dataset: fromFile(resolve('rows.jsonl')),
   task: llm({ model: openaiCompatible({ baseUrl: process.env.MODEL_URL ?? '', model: process.env.MODEL ?? '0' }) }),
   scorers: [exactMatch()],
-  concurrency: 32,
+  ...(process.env.AUTO ? {} : { concurrency: 32 }),
 });

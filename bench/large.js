@@ -2,12 +2,14 @@ const { readFileSync } = require('node:fs');
 const { join } = require('node:path');
 const { command, measure } = require('./measure');
 
-/** Makes two runs with a function as the task, and measures the first and each command that reads them. */
+/** Measures a run with a function as the task. */
+exports.measureLargeRun = (command, { cwd, env }, id = 'base', SEED = '1') =>
+  measure(command('run', join(__dirname, 'large.eval.ts'), '--id', id), { cwd, env: { ...env, SEED } });
+
+/** Makes two such runs, and measures the first and each command that reads them. */
 exports.measureLarge = async function measureLarge({ cwd, env }) {
-  const run = (id, SEED) =>
-    measure(command('run', join(__dirname, 'large.eval.ts'), '--id', id), { cwd, env: { ...env, SEED } });
-  const results = { run: await run('base', '1') };
-  await run('candidate', '2');
+  const results = { run: await exports.measureLargeRun(command, { cwd, env }) };
+  await exports.measureLargeRun(command, { cwd, env }, 'candidate', '2');
 
   const watchingBlocks = { ...env, NODE_OPTIONS: `--require ${JSON.stringify(join(__dirname, 'longest-block.js'))}` };
   results.show = await measure(command('show', 'base'), { cwd, env });

@@ -2,9 +2,15 @@ const { spawn } = require('node:child_process');
 const { once } = require('node:events');
 const { readFileSync } = require('node:fs');
 const { join } = require('node:path');
+const released = require('../scripts/build-released');
 
-/** The command line of temporal-evals with these arguments. */
-exports.command = (...args) => [process.execPath, join(__dirname, '../dist/cli/main.js'), ...args];
+const commandIn =
+  (root) =>
+  (...args) => [process.execPath, join(root, 'dist/cli/main.js'), ...args];
+
+/** The command line of temporal-evals with these arguments: today's, and the last release's. */
+exports.command = commandIn(join(__dirname, '..'));
+exports.releasedCommand = commandIn(released.folder);
 
 function readProc(path) {
   try {

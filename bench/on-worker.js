@@ -2,12 +2,12 @@ const { spawn } = require('node:child_process');
 const { once } = require('node:events');
 const { join } = require('node:path');
 const { startDevServer } = require('../dist/server/dev-server');
-const { command, measure } = require('./measure');
+const { measure } = require('./measure');
 
 /** The rows of the run that comes first, so that the worker is one that has worked. */
 const WARM_UP_ROWS = 1;
 
-function startWorker(options) {
+function startWorker(command, options) {
   const [program, ...args] = command('worker', join(__dirname, 'bench.eval.ts'));
   const worker = spawn(program, args, { ...options, stdio: ['ignore', 'ignore', 'pipe'] });
   const exit = once(worker, 'exit');
@@ -24,13 +24,13 @@ function startWorker(options) {
 }
 
 /** Measures the whole of a `start --wait` whose server and worker are up already. */
-exports.measureOnWorker = async function measureOnWorker({ cwd, env }) {
+exports.measureOnWorker = async function measureOnWorker(command, { cwd, env }) {
   const server = await startDevServer({ namespace: 'default' });
   const options = { cwd, env: { ...env, TEMPORAL_ADDRESS: server.address } };
   let worker;
   try {
     await server.ready();
-    worker = startWorker(options);
+    worker = startWorker(command, options);
     await worker.serving;
     await measure(command('start', 'bench', '--wait', '--limit', String(WARM_UP_ROWS)), options);
     return { ...(await measure(command('start', 'bench', '--wait'), options)), otherCalls: WARM_UP_ROWS };

@@ -1,12 +1,15 @@
 // The benchmark of docs/performance.md. Arguments choose workloads by their row count, as in `npm run bench -- 5 640`.
 const { execFileSync, spawn, spawnSync } = require('node:child_process');
 const { once } = require('node:events');
-const { mkdtempSync, rmSync, writeFileSync } = require('node:fs');
+const { existsSync, mkdtempSync, rmSync, writeFileSync } = require('node:fs');
 const { networkInterfaces, tmpdir } = require('node:os');
 const { join } = require('node:path');
 const { temporalBinary } = require('../dist/server/temporal-binary');
-const { measureLarge } = require('./large');
-const { command, measure } = require('./measure');
+const released = require('../scripts/build-released');
+const { measureActions } = require('./actions');
+const { measureAuto } = require('./auto-concurrency');
+const { measureLarge, measureLargeRun } = require('./large');
+const { command, measure, releasedCommand } = require('./measure');
 const { measureOnWorker } = require('./on-worker');
 const { printTargets } = require('./targets');
 const { measureWatch } = require('./watch');
@@ -15,22 +18,29 @@ const { BENCH_PEERS: peers, BENCH_PEER_NODE: peerNode = process.execPath } = pro
 
 const PROGRAMS = {
   'temporal-evals': (options) => measure(command('run', join(__dirname, 'bench.eval.ts')), options),
-  'on a worker': measureOnWorker,
+  'last release': (options) => measure(releasedCommand('run', join(__dirname, 'bench.eval.ts')), options),
+  'on a worker': (options) => measureOnWorker(command, options),
+  'last release on a worker': (options) => measureOnWorker(releasedCommand, options),
   watch: measureWatch,
   'bare loop': (options) => measure([process.execPath, join(__dirname, 'bare-loop.js')], options),
   Braintrust: (options) => measure([process.execPath, join(__dirname, 'braintrust.js')], options),
   promptfoo: measurePromptfoo,
 };
 
-const SIDE_BY_SIDE = ['temporal-evals', 'bare loop', ...(peers ? ['Braintrust', 'promptfoo'] : [])];
+const ifReleased = (...items) => (existsSync(released.folder) ? items : []);
+const ifPeers = (...names) => (peers ? names : []);
+const SIDE_BY_SIDE = ['temporal-evals', ...ifReleased('last release'), 'bare loop', ...ifPeers('Braintrust', 'promptfoo')];
 
 const WORKLOADS = [
   { rows: 5, delay: 0, repeats: 5, programs: SIDE_BY_SIDE },
   { rows: 30, delay: 0, repeats: 1, programs: ['watch'] },
-  { rows: 640, delay: 500, repeats: 3, programs: [...SIDE_BY_SIDE, 'on a worker'] },
+  { rows: 640, delay: 500, repeats: 3, programs: [...SIDE_BY_SIDE, 'on a worker', ...ifReleased('last release on a worker')] },
   { rows: 10_000, delay: 0, repeats: 3, programs: SIDE_BY_SIDE },
   { rows: 100_000, delay: 0, repeats: 3, programs: ['temporal-evals', 'bare loop'] },
 ];
+
+const BILLED = { rows: 300, delay: 8000, concurrency: 100 };
+const AUTO_ROWS = 2400;
 
 /** This workload takes long and 3 GB of disk, so it runs only when it is chosen. */
 const MILLION = 1_000_000;
@@ -96,16 +106,18 @@ async function runWorkload(workload, variables) {
 
 function printFigures(title, figures) {
   console.log(`\n${title}`);
-  for (const [name, { seconds, nodeMb, serverMb }] of Object.entries(figures)) {
+  for (const [name, { seconds, nodeMb, serverMb, actions }] of Object.entries(figures)) {
     const node = nodeMb > 0 ? ` ${nodeMb.toFixed(0).padStart(5)} MB` : '';
     const server = serverMb > 0 ? ` + ${serverMb.toFixed(0)} MB server` : '';
-    console.log(`  ${name.padEnd(15)} ${seconds.toFixed(2).padStart(7)} s${node}${server}`);
+    const billed = actions > 0 ? `, ${actions.toFixed(2)} Actions a row` : '';
+    console.log(`  ${name.padEnd(24)} ${seconds.toFixed(2).padStart(7)} s${node}${server}${billed}`);
   }
 }
 
 async function main() {
   const chosen = process.argv.slice(2).map(Number);
-  const counts = [...WORKLOADS.map(({ rows }) => rows), MILLION];
+  const counts = [...WORKLOADS.map(({ rows }) => rows), BILLED.rows, AUTO_ROWS, MILLION];
+  const isChosen = (rows) => chosen.length === 0 || chosen.includes(rows);
   if (!chosen.every((rows) => counts.includes(rows))) throw new Error(`The workloads are ${counts.join(', ')}.`);
 
   const server = spawn(process.execPath, [join(__dirname, 'model-server.js')], {
@@ -119,13 +131,24 @@ async function main() {
     for (const name of SIDE_BY_SIDE) await runOnce(name, WORKLOADS[0], variables);
 
     const results = {};
-    for (const workload of WORKLOADS.filter(({ rows }) => chosen.length === 0 || chosen.includes(rows))) {
+    for (const workload of WORKLOADS.filter(({ rows }) => isChosen(rows))) {
       results[workload.rows] = await runWorkload(workload, variables);
       printFigures(`${workload.rows} rows of ${workload.delay} ms`, results[workload.rows]);
     }
+    if (isChosen(BILLED.rows)) {
+      const billed = (results.billed = { 'temporal-evals': await measureActions(command, BILLED) });
+      for (const name of ifReleased('last release')) billed[name] = await measureActions(releasedCommand, BILLED);
+      printFigures(`${BILLED.rows} rows of ${BILLED.delay} ms, on a server that counts Actions`, billed);
+    }
+    if (isChosen(AUTO_ROWS)) {
+      results.auto = await measureAuto(AUTO_ROWS, inNewFolder);
+      printFigures("With concurrency: 'auto'", results.auto);
+    }
     for (const rows of chosen.includes(MILLION) ? [MILLION / 10, MILLION] : []) {
-      results[`large ${rows}`] = await inNewFolder(rows, {}, measureLarge);
-      printFigures(`${rows} rows with a function as the task`, results[`large ${rows}`]);
+      const large = (results[`large ${rows}`] = await inNewFolder(rows, {}, measureLarge));
+      for (const name of rows === MILLION ? ifReleased('last release') : [])
+        large[name] = await inNewFolder(rows, {}, (options) => measureLargeRun(releasedCommand, options));
+      printFigures(`${rows} rows with a function as the task`, large);
     }
     console.log();
     printTargets(results);
