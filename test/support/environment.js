@@ -1,12 +1,34 @@
+const { relative } = require('node:path');
+const { setTimeout: sleep } = require('node:timers/promises');
 const { TestEnvironment } = require('jest-environment-node');
 
-/** Jest's sandbox, with a way to load a library outside it. See load-once.ts. */
+/** What a test file has begun to close may take this long to go. */
+const CLOSING_MS = 3000;
+
+process.report.excludeNetwork = true;
+/** All that keeps this process alive. Unlike Jest's `--detectOpenHandles`, it sees those of native code too. */
+const openHandles = () =>
+  process.report
+    .getReport()
+    .libuv.filter(({ type, is_active, is_referenced }) => is_active && is_referenced && type !== 'loop');
+
+/** Jest's sandbox, with a way to load a library outside it (see load-once.ts). It names a file that leaks. */
 module.exports = class extends TestEnvironment {
-  constructor(...args) {
-    super(...args);
+  constructor(config, context) {
+    super(config, context);
+    this.file = relative(config.globalConfig.rootDir, context.testPath);
+    this.handlesBefore = new Set(openHandles().map(({ address }) => address));
     this.global.requireOutside = require;
     // Each side of the sandbox has an `Error` of its own, and `instanceof Error` must hold for the errors of both.
     Object.setPrototypeOf(this.global.Error.prototype, Error.prototype);
     this.global.Error = Error;
+  }
+
+  async teardown() {
+    await super.teardown();
+    const leaked = () => openHandles().filter(({ address }) => !this.handlesBefore.has(address));
+    for (let waitedMs = 0; waitedMs < CLOSING_MS && leaked().length > 0; waitedMs += 100) await sleep(100);
+    const types = leaked().map(({ type }) => type);
+    if (types.length > 0) process.stderr.write(`LEAK ${this.file} has left open: ${types.join(', ')}\n`);
   }
 };

@@ -1,8 +1,6 @@
 // Runs the built command line in this process, outside Jest's sandbox, where its libraries have loaded already.
 const { resolve, sep } = require('node:path');
 
-require('./worker-sdk');
-
 const DIST = resolve(__dirname, '../../dist') + sep;
 let latest = Promise.resolve();
 

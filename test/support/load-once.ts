@@ -11,6 +11,7 @@ const LARGE_LIBRARIES = [
   '@temporalio/client',
   '@temporalio/common',
   '@temporalio/testing',
+  '@temporalio/worker',
   '@temporalio/workflow',
   'kysely',
   'playwright-core',
@@ -20,4 +21,3 @@ const LARGE_LIBRARIES = [
 ];
 
 for (const name of LARGE_LIBRARIES) jest.doMock(name, () => globalThis.requireOutside(name));
-jest.doMock('@temporalio/worker', () => globalThis.requireOutside('./worker-sdk'));
