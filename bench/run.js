@@ -29,12 +29,22 @@ const PROGRAMS = {
 
 const ifReleased = (...items) => (existsSync(released.folder) ? items : []);
 const ifPeers = (...names) => (peers ? names : []);
-const SIDE_BY_SIDE = ['temporal-evals', ...ifReleased('last release'), 'bare loop', ...ifPeers('Braintrust', 'promptfoo')];
+const SIDE_BY_SIDE = [
+  'temporal-evals',
+  ...ifReleased('last release'),
+  'bare loop',
+  ...ifPeers('Braintrust', 'promptfoo'),
+];
 
 const WORKLOADS = [
   { rows: 5, delay: 0, repeats: 5, programs: SIDE_BY_SIDE },
   { rows: 30, delay: 0, repeats: 1, programs: ['watch'] },
-  { rows: 640, delay: 500, repeats: 3, programs: [...SIDE_BY_SIDE, 'on a worker', ...ifReleased('last release on a worker')] },
+  {
+    rows: 640,
+    delay: 500,
+    repeats: 3,
+    programs: [...SIDE_BY_SIDE, 'on a worker', ...ifReleased('last release on a worker')],
+  },
   { rows: 10_000, delay: 0, repeats: 3, programs: SIDE_BY_SIDE },
   { rows: 100_000, delay: 0, repeats: 3, programs: ['temporal-evals', 'bare loop'] },
 ];

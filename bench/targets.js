@@ -17,7 +17,11 @@ function targetsOf(results) {
   const today = (title, figure, bound) => [title, NaN, figure, bound];
   return [
     ['10,000 instant rows, over Braintrust', ...over(10_000, 'Braintrust'), 2.2],
-    ['640 rows on a worker, over the bare loop', ...over(640, 'bare loop', [`${RELEASE} on a worker`, 'on a worker']), 1.1],
+    [
+      '640 rows on a worker, over the bare loop',
+      ...over(640, 'bare loop', [`${RELEASE} on a worker`, 'on a worker']),
+      1.1,
+    ],
     ['640 rows from a cold start, over the bare loop', ...noWorse(over(640, 'bare loop'))],
     ['5 rows, over promptfoo', ...noWorse(over(5, 'promptfoo'))],
     ['1,000,000 rows, over the last release', 1, time(million?.run) / time(million?.[RELEASE]), 0.4],

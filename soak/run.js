@@ -15,7 +15,12 @@ const BREACHES_SHOWN = 5;
 const command = new Command('npm run soak --')
   .option('--seed <number>', "the first round's seed; each round takes the next", Number, 1)
   .option('--rounds <count>', 'rounds, each on servers of its own', Number, 8)
-  .option('--at-once <count>', 'rounds that run side by side, since a round mostly waits', Number, availableParallelism() + 1)
+  .option(
+    '--at-once <count>',
+    'rounds that run side by side, since a round mostly waits',
+    Number,
+    availableParallelism() + 1,
+  )
   .option('--rows <count>', 'rows in a round, trials counted, before its rerun', Number, 24_000)
   .option('--workers <count>', 'worker commands', Number, 3)
   .option('--concurrency <count>', 'of each run', Number, 16)
@@ -69,7 +74,7 @@ async function soak(home) {
   const totals = {};
   let allHeld = true;
   async function playInTurn() {
-    for (let seed; (seed = seeds.shift()) !== undefined; ) {
+    for (let seed; (seed = seeds.shift()) !== undefined;) {
       const { figures = {}, held = false } = await soakRound(home, seed).catch((error) => {
         console.error(`Seed ${seed} BROKE OFF:`, error);
         return {};

@@ -8,8 +8,8 @@ import { loadDotenv } from './dotenv';
 import { endCommand, refuseOtherEndings } from './ending';
 import { EXIT, hasVerdict, raiseExitCode } from './exit-codes';
 import { explain } from './explain';
-import { isSupervised, startBeating } from './supervisor/child';
-import { needsSupervisor, supervise } from './supervisor/supervise';
+import { isSupervised, startHeartbeats } from './supervisor/child';
+import { needsSupervisor, supervise } from './supervisor/parent';
 import { flushOutput, note, outliveStreams, whyStdoutFailed } from './terminal';
 
 /** A reader that went away has seen enough. Any other loss of output fails a command that had nothing else to give. */
@@ -23,7 +23,7 @@ function explainLostOutput(): void {
 async function runCommand(): Promise<void> {
   const args = process.argv.slice(2);
   // A child inherits the variables of --dotenv.
-  if (isSupervised) startBeating();
+  if (isSupervised) startHeartbeats();
   else loadDotenv();
   if (!isSupervised && needsSupervisor(args)) raiseExitCode(await supervise(args));
   else await (await import('./program')).runProgram();

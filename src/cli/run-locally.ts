@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import type { JsonObject } from '../common/json';
 import { Catalog } from '../definitions/definition';
 import { loadDefinitions } from '../definitions/load-files';
@@ -9,14 +10,15 @@ import type { RunEnding, RunGroup } from '../runtime/driver/run-group';
 import { keyOf, type RunInput } from '../runtime/run-input';
 import type { Session } from '../runtime/session';
 import { newRunId } from '../runtime/start-run';
+import { isListening, LOOPBACK } from '../server/ports';
+import { findOrStartTemporal, requireTemporal, type TemporalTarget, temporalSettings } from '../server/temporal-target';
 import type { RunSummary } from '../steps/summary';
 import { concludeDropped, noteContinued, type OutputOptions, printConclusions } from './conclude';
 import { adviseDotenv } from './dotenv';
 import { EXIT, exitCode, raiseExitCode } from './exit-codes';
 import { withProgress } from './progress';
 import { onStopSignal } from './signals';
-import { commandPid, lastingName, recall, remember } from './supervisor/child';
-import { temporalForCommand } from './supervisor/temporal';
+import { commandPid, isSupervised, lastingName, recall, remember, report } from './supervisor/child';
 import { note, reserveStdout } from './terminal';
 import type { Round } from './watch/round';
 
@@ -82,6 +84,24 @@ export async function runLocally(
     }
     await concludeDropped(driver.dropped, options);
   });
+}
+
+/** The server for a command's own worker. An embedded one is the supervisor's, which also deals with its failures. */
+async function temporalForCommand(): Promise<TemporalTarget> {
+  if (!isSupervised) return findOrStartTemporal();
+  const { serverPort } = report({ wantsServer: true });
+  if (serverPort === undefined) return requireTemporal();
+
+  const address = `${LOOPBACK}:${serverPort}`;
+  const embedded = {
+    address,
+    crashed: new Promise<never>(() => undefined),
+    async ready() {
+      while (!(await isListening(serverPort))) await sleep(10);
+    },
+    stop: () => Promise.resolve(),
+  };
+  return { namespace: temporalSettings().namespace, connectionOptions: { address }, embedded };
 }
 
 /** What a process leaves its successor of a job that it has printed and exported. */

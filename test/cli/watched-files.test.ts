@@ -1,7 +1,7 @@
 import { renameSync, rmSync, utimesSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterEach, expect, test } from '@jest/globals';
-import { WatchedFiles } from '../../src/cli/supervisor/watched-files';
+import { WatchedFiles } from '../../src/cli/watch/watched-files';
 import { tempFolder } from '../support/folders';
 import { waitFor } from '../support/wait';
 

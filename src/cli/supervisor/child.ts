@@ -1,16 +1,17 @@
+// The side of the process that does a command's work.
 import { readSync, writeSync } from 'node:fs';
 import type { Json } from '../../common/json';
 import { learnOfDeaths } from '../../engine/row/known-deaths';
 import { beforeEachCall, openCallLimitMs } from '../../engine/row/open-calls';
-import { type Answer, type Briefing, BRIEFING_VARIABLE, CHANNEL_FD, type Report } from './protocol';
+import { type Answer, type ChildState, STATE_VARIABLE, CHANNEL_FD, type Report } from './protocol';
 
-const BEAT_MS = 250;
+const HEARTBEAT_MS = 250;
 
-const given = process.env[BRIEFING_VARIABLE];
+const given = process.env[STATE_VARIABLE];
 // A task may run this command line too, as a command of its own.
-Reflect.deleteProperty(process.env, BRIEFING_VARIABLE);
-const unsupervised: Briefing = { pid: process.pid, memory: {}, deaths: [] };
-const { pid, memory, deaths } = given === undefined ? unsupervised : (JSON.parse(given) as Briefing);
+Reflect.deleteProperty(process.env, STATE_VARIABLE);
+const unsupervised: ChildState = { pid: process.pid, memory: {}, deaths: [] };
+const { pid, memory, deaths } = given === undefined ? unsupervised : (JSON.parse(given) as ChildState);
 learnOfDeaths(deaths);
 
 /** Without a supervisor, all of this file still works, and nothing is sent. */
@@ -36,15 +37,15 @@ export function report(message: Report): Answer {
 }
 
 /** Tells the supervisor that this process is alive, and for how long a task or a scorer may keep it silent. */
-export function startBeating(): void {
+export function startHeartbeats(): void {
   let last = { at: 0, callLimitMs: 0 };
   function beat(): void {
     last = { at: Date.now(), callLimitMs: openCallLimitMs() };
     report({ callLimitMs: last.callLimitMs });
   }
-  setInterval(beat, BEAT_MS).unref();
+  setInterval(beat, HEARTBEAT_MS).unref();
   beforeEachCall(() => {
-    if (openCallLimitMs() > last.callLimitMs || Date.now() - last.at > BEAT_MS) beat();
+    if (openCallLimitMs() > last.callLimitMs || Date.now() - last.at > HEARTBEAT_MS) beat();
   });
 }
 

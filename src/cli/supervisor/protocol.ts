@@ -1,13 +1,14 @@
 import type { Json } from '../../common/json';
 import type { Death } from '../../engine/row/known-deaths';
 
-/** Holds the child's {@link Briefing}. */
-export const BRIEFING_VARIABLE = 'EVALS_SUPERVISOR';
+/** Holds the child's {@link ChildState}. */
+export const STATE_VARIABLE = 'EVALS_SUPERVISOR';
 
 /** The child writes one {@link Report} a line here, and waits for a line with the {@link Answer}. */
 export const CHANNEL_FD = 3;
 
-export interface Briefing {
+/** What a child starts with. */
+export interface ChildState {
   /** The supervisor's, which is the one that users know as the command's. */
   pid: number;
   /** What earlier children asked to have kept. */
@@ -22,7 +23,7 @@ export interface Report {
   callLimitMs?: number;
   /** How long it may stay blocked once it has been asked to stop. */
   graceMs?: number;
-  remember?: Briefing['memory'];
+  remember?: ChildState['memory'];
   /** Asks for the embedded Temporal server, which must outlive a child. */
   wantsServer?: true;
   /** Under `--watch`, asks whether there is something to run. The answer waits a moment for that. */
@@ -34,7 +35,7 @@ export interface Report {
   /** The round's definitions have loaded. */
   hasLoaded?: true;
   /** Like `remember`, which lasts for one round, but for the later rounds. */
-  keep?: Briefing['memory'];
+  keep?: ChildState['memory'];
   /** A task or a scorer has called `process.exit` with this code. */
   exitedWith?: number;
   /** It is about to exit of its own accord. */

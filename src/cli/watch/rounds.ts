@@ -1,7 +1,7 @@
 import { plural } from '../../common/text';
 import { EXIT } from '../exit-codes';
 import { note } from '../terminal';
-import type { Answer, Report } from './protocol';
+import type { Answer, Report } from '../supervisor/protocol';
 import { WatchedFiles } from './watched-files';
 
 /** A child is blocked while it waits for an answer, so it gets one after this long, and asks again. */
