@@ -27,7 +27,11 @@ export async function* readTableRecords(
   function* recordsOf(rows: Iterable<TableRow>): Iterable<FileRecord> {
     for (const row of rows) {
       const isEmpty = row.cells.every(isBlank) && !row.faults?.size;
-      if (isEmpty || repeatsHeader(row.cells, header ?? [], givenHeader !== undefined)) {
+      if (
+        isEmpty ||
+        isCodeFence(row.cells, header) ||
+        repeatsHeader(row.cells, header ?? [], givenHeader !== undefined)
+      ) {
         if (++skipped > MAX_SKIPPED_ROWS)
           throw problemAt(row.place, 'there are more blank rows than the limit of 2,000,000');
       } else if (header === undefined) {
@@ -67,6 +71,10 @@ function refuseTitle({ cells, place }: TableRow): void {
       'Otherwise check the delimiter, or give the file a header in place of the columns option',
   );
 }
+
+/** What ends a table that was copied from a chat. The line that opens it passes for a title. */
+const isCodeFence = (cells: readonly string[], header: readonly string[] = []): boolean =>
+  header.length > 1 && cells.length === 1 && cells[0]?.trim() === '```';
 
 /** As when files are joined. With one column, such a row may as well be data. */
 function repeatsHeader(cells: readonly string[], header: readonly string[], ignoreSpelling: boolean): boolean {

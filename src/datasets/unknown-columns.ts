@@ -14,8 +14,9 @@ export function unknownColumns(
     hints.unshift(`Say which column is the input, as in fromFile(path, { input: 'question' })`);
   }
   const usualNames = missing.flatMap((column) => [column].flat().slice(0, 1));
-  for (const column of missing)
-    if (typeof column !== 'string') hints.unshift(`Rename the right column to one of ${listNames(column)}`);
+  for (const column of missing.toReversed())
+    if (typeof column !== 'string')
+      hints.unshift(`Rename the column that holds the ${column[0]} to one of ${listNames(column)}`);
   const problem = `there is no column ${listNames(usualNames)}. Columns found: ${listNames(found)}`;
   return problemAt(place, [problem, ...hints].join('. '));
 }

@@ -75,7 +75,12 @@ function entryOf(record: FileRecord, layout: Layout, hasTrials: boolean): Entry 
   const { place } = record;
   const written = cellOf(record, layout, 'value');
   if (written === '') return undefined;
-  const value = VALUES.get(written.toLowerCase());
+  const value = VALUES.get(
+    written
+      .normalize('NFKC')
+      .toLowerCase()
+      .replace(/[.。]$/, ''),
+  );
   if (value === undefined)
     throw problemAt(place, `the value ${quoteName(written)} is none of pass, fail, yes, no, true, false, 1 and 0`);
 

@@ -59,22 +59,23 @@ export async function importAnnotations(
   return { stored: annotations.length, ...counts };
 }
 
-/** An accent may be part of its letter or follow it, as macOS writes names. */
-const composedKey = ({ id, trial }: Pick<Entry, 'id' | 'trial'>): string => rowKey({ id: id.normalize(), trial });
+/** An accent may be part of its letter or follow it, and pandas writes the id 7 as `7.0` in a column with blanks. */
+const looseKey = ({ id, trial }: Pick<Entry, 'id' | 'trial'>): string =>
+  rowKey({ id: id.normalize().replace(/^(\d+)\.0$/, '$1'), trial });
 
 /** Groups the entries by the index of the row that each names. */
 async function findRows(run: RunReader, entries: Entry[]): Promise<Map<number, Entry[]>> {
-  const wantedKeys = new Set(entries.map(composedKey));
+  const wantedKeys = new Set(entries.map(looseKey));
   const wantedIndexes = new Set(entries.map(({ check }) => indexInCheck(check)));
   const indexOfKey = new Map<string, number>();
-  const indexesOfComposed = new Map<string, Set<number>>();
+  const indexesOfLooseKey = new Map<string, Set<number>>();
   const marked = new Map<number | undefined, { id: string; index: number; trial?: number }>();
   for await (const { id, trial, index } of run.heads()) {
     if (wantedIndexes.has(index)) marked.set(index, { id, trial, index });
     for (const form of writtenForms(id)) {
-      const [key, composed] = [rowKey({ id: form, trial }), composedKey({ id: form, trial })];
-      if (!wantedKeys.has(composed)) continue;
-      indexesOfComposed.set(composed, (indexesOfComposed.get(composed) ?? new Set<number>()).add(index));
+      const [key, loose] = [rowKey({ id: form, trial }), looseKey({ id: form, trial })];
+      if (!wantedKeys.has(loose)) continue;
+      indexesOfLooseKey.set(loose, (indexesOfLooseKey.get(loose) ?? new Set<number>()).add(index));
       // One row's id may be another's escaped form, and then it means the first.
       if (form === id || !indexOfKey.has(key)) indexOfKey.set(key, index);
     }
@@ -84,7 +85,7 @@ async function findRows(run: RunReader, entries: Entry[]): Promise<Map<number, E
   for (const entry of entries) {
     const own = marked.get(indexInCheck(entry.check));
     const isOwn = own !== undefined && (own.trial ?? 0) === (entry.trial ?? 0) && maySpell(entry.id, own.id);
-    const alike = [...(indexesOfComposed.get(composedKey(entry)) ?? [])];
+    const alike = [...(indexesOfLooseKey.get(looseKey(entry)) ?? [])];
     const index = isOwn ? own.index : (indexOfKey.get(rowKey(entry)) ?? (alike.length === 1 ? alike[0] : undefined));
     if (index === undefined) {
       const trial = entry.trial === undefined ? '' : ` and trial ${entry.trial}`;

@@ -54,6 +54,10 @@ describe('files as people save them', () => {
     expect(await inputsOf('a.tsv', 'input\tn\n"Hi" she said\t1\n')).toEqual(['"Hi" she said']);
   });
 
+  test('a code fence around the table is no row', async () => {
+    expect(await inputsOf('a.csv', '```csv\ninput,note\na,b\n```\n')).toEqual(['a']);
+  });
+
   test('a row may leave off last cells that are not mapped', async () => {
     expect(await readFile('a.csv', 'input,note\na\n')).toMatchObject([{ input: 'a', metadata: { note: '' } }]);
   });

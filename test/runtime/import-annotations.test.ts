@@ -109,6 +109,12 @@ test('an accent may be one code point or two, and an exact id goes first', async
   expect(await importFile(run, `id,value,author\n${koeln},fail,Zoë`)).toMatchObject({ replaced: 1 });
 });
 
+test('ids as pandas writes them, and values as people type them', async () => {
+  const run = await judgedRun(['7', '8'].map((id) => ({ id, scores: [1] })));
+  await importFile(run, 'id,value\n7.0,Pass.\n8.0,ｆａｉｌ');
+  expect(await stored(run)).toEqual(['7  pass', '8  fail']);
+});
+
 test('each trial is annotated by itself', async () => {
   const run = await judgedRun(repeated([2, { id: 'a', scores: [1] }]), { trials: 2 });
   await expect(importFile(run, 'id,value\na,pass')).rejects.toThrow('"trial"');
