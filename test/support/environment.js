@@ -6,11 +6,16 @@ const { TestEnvironment } = require('jest-environment-node');
 const CLOSING_MS = 3000;
 
 process.report.excludeNetwork = true;
-/** All that keeps this process alive. Unlike Jest's `--detectOpenHandles`, it sees those of native code too. */
+/** What keeps this process alive, but for timers. Unlike Jest's `--detectOpenHandles`, it sees native code's too. */
 const openHandles = () =>
   process.report
     .getReport()
-    .libuv.filter(({ type, is_active, is_referenced }) => is_active && is_referenced && type !== 'loop');
+    .libuv.filter(
+      ({ type, is_active, is_referenced }) => is_active && is_referenced && type !== 'loop' && type !== 'timer',
+    );
+
+const openTimers = () => process.getActiveResourcesInfo().filter((type) => type === 'Timeout');
+let timersOfEarlierFiles = 0;
 
 /** Jest's sandbox, with a way to load a library outside it (see load-once.ts). It names a file that leaks. */
 module.exports = class extends TestEnvironment {
@@ -26,9 +31,13 @@ module.exports = class extends TestEnvironment {
 
   async teardown() {
     await super.teardown();
-    const leaked = () => openHandles().filter(({ address }) => !this.handlesBefore.has(address));
+    const leaked = () => [
+      ...openHandles().flatMap(({ address, type }) => (this.handlesBefore.has(address) ? [] : type)),
+      ...openTimers().slice(timersOfEarlierFiles),
+    ];
     for (let waitedMs = 0; waitedMs < CLOSING_MS && leaked().length > 0; waitedMs += 100) await sleep(100);
-    const types = leaked().map(({ type }) => type);
+    const types = leaked();
+    timersOfEarlierFiles = openTimers().length;
     if (types.length > 0) process.stderr.write(`LEAK ${this.file} has left open: ${types.join(', ')}\n`);
   }
 };
