@@ -91,11 +91,11 @@ test.concurrent('a quoted glob finds definitions, which import JSX and filter a 
   expect([code, json]).toMatchObject([0, [{ rows: { total: 1, passed: 1 } }]]);
 });
 
-test.concurrent('a run that began with --limit says so when it is continued, and refuses another limit', async () => {
+test.concurrent('a run that began with --limit refuses another limit, or none', async () => {
   const { call } = project({ 'a.ts': file('({ input }) => input') });
   const id = randomUUID();
   const run = (...flags) => call(['run', 'a.ts', '--id', id, ...flags]);
   await run('--limit', '1');
-  expect((await run()).stderr).toContain('began with --limit 1');
+  expect(await run()).toMatchObject({ code: 2, stderr: expect.stringContaining('Another limit, or none') });
   expect(await run('--limit', '2')).toMatchObject({ code: 2, stderr: expect.stringContaining('needs a new id') });
 });
