@@ -1,5 +1,5 @@
 const { relative } = require('node:path');
-const { setTimeout: sleep } = require('node:timers/promises');
+const { setImmediate: nextTurn, setTimeout: sleep } = require('node:timers/promises');
 const { TestEnvironment } = require('jest-environment-node');
 
 /** What a test file has begun to close may take this long to go. */
@@ -35,7 +35,9 @@ module.exports = class extends TestEnvironment {
       ...openHandles().flatMap(({ address, type }) => (this.handlesBefore.has(address) ? [] : type)),
       ...openTimers().slice(timersOfEarlierFiles),
     ];
-    for (let waitedMs = 0; waitedMs < CLOSING_MS && leaked().length > 0; waitedMs += 100) await sleep(100);
+    // A timer still counts as open in the turn in which it fires.
+    for (let waitedMs = 0; waitedMs < CLOSING_MS && leaked().length > 0; waitedMs += 100)
+      await sleep(100).then(nextTurn);
     const types = leaked();
     timersOfEarlierFiles = openTimers().length;
     if (types.length > 0) process.stderr.write(`LEAK ${this.file} has left open: ${types.join(', ')}\n`);
