@@ -1,5 +1,6 @@
 import { eraseDueText } from '../engine/erase-due-text';
 import { countRun, setGauges } from '../engine/metrics';
+import { supersededPass } from '../engine/row/holder';
 import { backendContext, type StepScope } from '../engine/run-scope';
 import { isLoaded } from '../runs/run';
 import * as contracts from '../steps/contracts';
@@ -12,10 +13,11 @@ const MISTAKES = ['InvalidInput', 'NotComparable'];
 
 /** It needs no definition, because a worker that lacks the right one must still be able to record that failure. */
 export async function closeRun(
-  { status, failure, outsidePassOf: key }: InputOf<typeof contracts.closeRun>,
+  { pass, status, failure, outsidePassOf: key }: InputOf<typeof contracts.closeRun>,
   { worker, store, runId, execution, signal }: StepScope,
 ): Promise<OutputOf<typeof contracts.closeRun>> {
   const before = await store.runs.get(runId);
+  if (pass !== undefined && pass !== before.pass) throw supersededPass(before);
   if (key !== undefined && (before.key !== key || before.status !== 'running')) {
     const isNews = before.key === key && failure !== undefined && !MISTAKES.includes(failure.type);
     if (isNews) await store.runs.setFailure(runId, failure);

@@ -1,3 +1,5 @@
+import { limitsOf } from '../engine/row/enter-pass';
+import { supersededPass } from '../engine/row/holder';
 import { backendContext, enterRun, type StepScope } from '../engine/run-scope';
 import type * as contracts from '../steps/contracts';
 import type { OutputOf } from '../steps/define-step';
@@ -8,7 +10,8 @@ const STORE_TARGET = 'store';
 export async function createRun(_input: unknown, step: StepScope): Promise<OutputOf<typeof contracts.createRun>> {
   const { store, definition, execution, signal } = await enterRun(step);
   const run = await store.runs.openPass(step.runId, execution);
-  if (definition.costBudget !== undefined) await store.spending.recount(run);
+  const { report } = await store.claims.exchange({ run, limits: limitsOf({ store, run, definition }), holder: '' });
+  if (report === undefined) throw supersededPass(run);
 
   const target = await definition.backend?.createRun({
     ...backendContext({ store, run, execution, signal }),
@@ -16,13 +19,14 @@ export async function createRun(_input: unknown, step: StepScope): Promise<Outpu
   });
   await store.runs.setTarget(run.id, target ?? STORE_TARGET);
 
-  const { concurrency, batchSize, haltAfter, tokenBudget, minPersistedRatio, retry, backend } = definition;
+  const { batchSize, haltAfter, tokenBudget, minPersistedRatio, retry, backend } = definition;
   return {
     runId: run.id,
     pass: run.pass,
     total: run.total,
+    report,
     settings: {
-      concurrency,
+      concurrency: report.concurrency,
       batchSize,
       maximumAttempts: retry.maximumAttempts,
       haltAfter,

@@ -8,8 +8,8 @@ import type { ImplementedStep, RetryPolicy, Step } from '../steps/define-step';
 import { closeRun } from './close-run';
 import { compareRuns } from './compare-runs';
 import { createRun } from './create-run';
+import { evaluateBatch } from './evaluate-batch';
 import { evaluateRow } from './evaluate-row';
-import { evaluateSpan } from './evaluate-span';
 import { plainFailure } from './failure';
 import { fetchSummary } from './fetch-summary';
 import { identifyExecution } from './identify-execution';
@@ -49,7 +49,7 @@ export function createActivities(
     builtIn(contracts.reconcile, reconcile),
     builtIn(contracts.createRun, createRun),
     builtIn(contracts.evaluateRow, evaluateRow),
-    builtIn(contracts.evaluateSpan, evaluateSpan),
+    builtIn(contracts.evaluateBatch, evaluateBatch),
     builtIn(contracts.persistScores, persistScores),
     builtIn(contracts.fetchSummary, fetchSummary),
     builtIn(contracts.closeRun, closeRun),

@@ -8,7 +8,7 @@ import { formatCount, note, oneLine } from './terminal';
 
 const BAR_EVERY_MS = 400;
 /** A configured server may be Temporal Cloud, which bills each query. */
-const BILLED_BAR_EVERY_MS = 4000;
+const BILLED_BAR_EVERY_MS = 2500;
 const LINE_EVERY_MS = 10_000;
 
 const localTime = (time: string): string => new Date(time).toTimeString().slice(0, 8);

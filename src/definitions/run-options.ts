@@ -14,8 +14,11 @@ export interface RunOptions {
   key: string;
   /** Change it when you edit a task function, so that an old run is not continued with new code. */
   version?: string | number;
-  /** Rows in progress at once, up to 500. Default: 8. */
-  concurrency?: number;
+  /**
+   * Rows in progress at once, up to 500. `'auto'` starts at 8, grows up to 100 while calls are answered no more slowly,
+   * and shrinks on a 429 or when they queue. Default: `'auto'` for an `llm` task with no tools and for a rescore, else 8.
+   */
+  concurrency?: number | 'auto';
   /** Scorers in progress at once on one row. Default: 4. */
   scorerConcurrency?: number;
   /** For network errors, timeouts, 404, 429 and 5xx. Nothing else is retried. */
@@ -34,7 +37,7 @@ export interface RunOptions {
   maxOutage?: Duration;
   /** The longest that one attempt of a task or a scorer may take. Default: 5 minutes. */
   rowTimeout?: Duration;
-  /** The most rows that one activity takes in a run of over 200. With 1, each row has its own. Default: 250. */
+  /** The most rows that one activity takes in a run of over 200. With 1, each row has its own. Default: a minute's worth. */
   batchSize?: number;
   /** The run fails when a smaller share of its rows has a score. Default: 0, so only when none has. */
   minPersistedRatio?: number;
@@ -61,7 +64,11 @@ const aScorer = z.custom<Scorer>(
 export const runOptions = z.strictObject({
   key,
   version: z.union([z.string().min(1), z.number().transform(String)]).optional(),
-  concurrency: positive.max(MAX_CONCURRENCY).default(8),
+  concurrency: z
+    .union([positive.max(MAX_CONCURRENCY), z.literal('auto')], {
+      error: `must be 'auto' or a whole number from 1 to ${MAX_CONCURRENCY}`,
+    })
+    .optional(),
   scorerConcurrency: positive.default(4),
   retry: z
     .strictObject({
@@ -72,7 +79,7 @@ export const runOptions = z.strictObject({
     .prefault({}),
   maxOutage: duration.pipe(timerMillis).transform(Math.ceil).optional(),
   rowTimeout: timerDuration.default(5 * 60_000),
-  batchSize: positive.default(250),
+  batchSize: positive.optional(),
   minPersistedRatio: z.number().min(0).max(1).default(0),
   haltAfter: positive.default(50),
   tokenBudget: positive.optional(),

@@ -41,7 +41,7 @@ const NETWORK_CODE = new RegExp(
 const TIMEOUT_CODE = /^(E(SOCKET)?TIMEDOUT|ERR_SOCKET_CONNECTION_TIMEOUT|UND_ERR_(CONNECT|HEADERS|BODY)_TIMEOUT)$/;
 const TIMEOUT_NAME = /^(APIConnection)?TimeoutError$/;
 /** Lost connections, a pooler with no server, a demoted primary, shutdown, start-up, too many clients and locks. */
-const POSTGRES_CODE = /^(0800[013467]|08P01|25006|57P0[1235]|53300|40001|40P01|55P03)$/;
+const POSTGRES_CODE = /^(0800[013467]|08P01|25006|25P03|57P0[1235]|53300|40001|40P01|55P03)$/;
 /** `pg` gives no code to the errors that it raises itself. */
 const POSTGRES_MESSAGE =
   /^(Connection terminated|Client has encountered a connection error|timeout exceeded when trying to connect|Query read timeout$)/;

@@ -1,5 +1,4 @@
 import { setImmediate as yieldToEventLoop } from 'node:timers/promises';
-import { configHash } from '../runs/config';
 import { failedResult, needsWork, type ResultHead, scoreSlot, type Slots, TASK_SLOT } from '../runs/result';
 import type { RowResult } from '../runs/row-result';
 import { rowJudge } from '../runs/row-status';
@@ -77,6 +76,6 @@ export async function recordLostRow({ store, run }: RunScope, index: number, cau
   const candidates = slots?.get(TASK_SLOT)?.state === 'done' ? spec.config.scorers.map(scoreSlot) : [TASK_SLOT];
   for (const slot of candidates.filter((candidate) => needsWork(slots?.get(candidate), pass))) {
     const result = failedResult(slot, pass, cause, `Every attempt ended with no result (${cause}).`);
-    await store.results.checkpoint({ ref, index, configHash: configHash(spec.config) }, result)();
+    await store.results.checkpoint(ref, index, result);
   }
 }

@@ -8,25 +8,34 @@ const counter = (name: string, description: string) =>
 const gauge = (name: string, description: string) =>
   Context.current().metricMeter.createGauge(name, 'float', undefined, description);
 
-export function countRow(key: string, outcome: RowStatus): void {
-  counter('evals_rows', 'Rows that were worked on, by how they ended.').add(1, { key, outcome });
-}
-
 export function countRetry(cause: string, key = ''): void {
   counter('evals_retries', 'Failed attempts that will be tried again.').add(1, { key, cause });
 }
 
-export function countSpending(key: string, { usage: { inputTokens, outputTokens }, charges }: Spending): void {
-  const { usd, made, reused, unpriced } = charges;
-  if (made + reused === 0) return;
-  const calls = counter('evals_calls', 'Calls of tasks and judges: priced, unpriced or reused.');
-  for (const [kind, count] of Object.entries({ priced: made - unpriced, unpriced, reused }))
-    if (count > 0) calls.add(count, { key, kind });
-  // The SDK's counters take whole numbers, and a call may cost less than a millionth of a dollar.
-  if (usd !== null) counter('evals_cost_nanodollars', 'Paid for priced calls.').add(Math.round(usd * 1e9), { key });
-  const tokens = counter('evals_tokens', 'Tokens spent by tasks and judges.');
-  tokens.add(inputTokens, { key, direction: 'input' });
-  tokens.add(outputTokens, { key, direction: 'output' });
+/** The counters of one activity's rows. */
+export class RowMetrics {
+  private readonly rows = counter('evals_rows', 'Rows that were worked on, by how they ended.');
+  private readonly calls = counter('evals_calls', 'Calls of tasks and judges: priced, unpriced, reused or unanswered.');
+  private readonly cost = counter('evals_cost_nanodollars', 'Paid for priced calls.');
+  private readonly tokens = counter('evals_tokens', 'Tokens spent by tasks and judges.');
+
+  constructor(private readonly key: string) {}
+
+  countRow(outcome: RowStatus): void {
+    this.rows.add(1, { key: this.key, outcome });
+  }
+
+  countSpending({ usage: { inputTokens, outputTokens }, charges }: Spending): void {
+    const { key } = this;
+    const { usd, made, reused, unpriced, unanswered } = charges;
+    if (made + reused + unanswered === 0) return;
+    for (const [kind, count] of Object.entries({ priced: made - unpriced, unpriced, reused, unanswered }))
+      if (count > 0) this.calls.add(count, { key, kind });
+    // The SDK's counters take whole numbers, and a call may cost less than a millionth of a dollar.
+    if (usd !== null) this.cost.add(Math.round(usd * 1e9), { key });
+    this.tokens.add(inputTokens, { key, direction: 'input' });
+    this.tokens.add(outputTokens, { key, direction: 'output' });
+  }
 }
 
 export function countRun({ key, status }: RunSummary): void {

@@ -2,7 +2,7 @@ import { loadBundle } from '../bundle/load-bundle';
 import { invalidInput } from '../common/errors';
 import type { Row } from '../datasets/row';
 import type { Evaluation } from '../definitions/evaluation';
-import { configHash, type RunConfig } from '../runs/config';
+import type { RunConfig } from '../runs/config';
 import { withConversation } from '../runs/conversation';
 import { partsWithMask } from '../runs/masking';
 import type { RunReader } from '../runs/reader';
@@ -33,7 +33,6 @@ export async function copyOutputs(
   { backend }: Evaluation,
   { store, signal }: StepScope,
 ): Promise<number> {
-  const hash = configHash(config);
   async function* rows(): AsyncIterable<Row> {
     for await (const result of source.rows()) {
       signal.throwIfAborted();
@@ -41,7 +40,7 @@ export async function copyOutputs(
       const row = { id, forgotten, index, trial, input, expectedOutput, variables, metadata };
       backend?.checkRow?.(row);
       for (const file of result.evidence ?? []) await store.blobs.put(ref, await source.readEvidence(result, file));
-      await store.results.checkpoint({ ref, index, configHash: hash }, taskResultOf(result, config))();
+      await store.results.checkpoint(ref, index, taskResultOf(result, config));
       yield row;
     }
   }

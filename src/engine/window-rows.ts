@@ -1,6 +1,4 @@
-import { configOf } from '../definitions/definition';
 import type { Monitor } from '../definitions/monitor';
-import { configHash } from '../runs/config';
 import { FORGOTTEN, payloadWithoutText, rowWithoutText } from '../runs/forgotten';
 import { plainResult, type Result, type ResultPayload, scoreSlot, TASK_SLOT } from '../runs/result';
 import { LOOK_BACK_MS, MAX_SEARCH_WAIT_MS, reachOf, timeOfTrace, type TimeRange } from '../runs/window';
@@ -19,7 +17,6 @@ type Reading = Partial<ResultPayload & TraceReading>;
 export class WindowRows {
   readonly ids = new Set<string>();
   private readonly keptScores;
-  private readonly configHash;
 
   constructor(
     private readonly ref: string,
@@ -28,7 +25,6 @@ export class WindowRows {
     private readonly scope: StepScope,
   ) {
     this.keptScores = new KeptScores(scope.store, monitor.key);
-    this.configHash = configHash(configOf(monitor, {}));
   }
 
   /** How many more the cap allows. */
@@ -80,8 +76,7 @@ export class WindowRows {
   }
 
   private save(result: Result): Promise<Result> {
-    const address = { ref: this.ref, index: this.ids.size, configHash: this.configHash };
-    return this.scope.store.results.checkpoint(address, result)();
+    return this.scope.store.results.checkpoint(this.ref, this.ids.size, result);
   }
 
   private tally(id: string, scores: Map<string, TraceScore>): void {

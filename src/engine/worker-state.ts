@@ -1,22 +1,35 @@
 import type { Catalog } from '../definitions/definition';
+import type { Limits } from '../runs/pass';
 import type { RunRecord } from '../runs/run';
 import type { DatabaseHold } from '../store/shared-database';
 import { Store } from '../store/store';
+import { Holder } from './row/holder';
 import { Lanes } from './row/lanes';
-import { RowLocks } from './row/row-locks';
-import { Stalls } from './row/stalls';
+
+/** Lets one row at a time in this process pay for one thing, so that the next finds it in the store. */
+class Locks {
+  private readonly held = new Map<string, Promise<unknown>>();
+
+  async hold<Value>(key: string, work: () => Promise<Value>): Promise<Value> {
+    while (this.held.has(key)) await this.held.get(key)?.catch(() => undefined);
+    const working = work().finally(() => this.held.delete(key));
+    this.held.set(key, working);
+    return working;
+  }
+}
 
 /** What the steps on one worker share. */
 export class WorkerState {
   readonly lanes = new Lanes();
-  readonly rowLocks = new RowLocks();
-  readonly stalls = new Stalls();
+  readonly locks = new Locks();
   private readonly stores = new Map<string, Store>();
-  private readonly resumedRows = new Map<string, number>();
+  private readonly holders = new Map<string, Holder>();
 
+  /** @param isStopping Whether the worker of this task queue has begun to shut down. */
   constructor(
     readonly catalog: Catalog,
     private readonly database: DatabaseHold,
+    readonly isStopping: (taskQueue: string) => boolean,
   ) {}
 
   /** @param namespace Comes from the activity's context and never from its input. */
@@ -26,15 +39,18 @@ export class WorkerState {
     return store;
   }
 
-  /** Counts one more row with which this worker has taken up a pass after a death, and gives the count. */
-  countResumedRow({ ref, pass }: RunRecord): number {
-    const count = (this.resumedRows.get(`${ref} ${pass}`) ?? 0) + 1;
-    this.resumedRows.set(`${ref} ${pass}`, count);
-    return count;
+  /** The holder of this worker's claims in the run's present pass. */
+  holder(store: Store, run: RunRecord, limits: Limits): Holder {
+    const key = `${run.ref} ${run.pass}`;
+    const known = this.holders.get(key);
+    if (known !== undefined) return known;
+    for (const [other, { isIdle }] of this.holders) if (isIdle) this.holders.delete(other);
+    const holder = new Holder(store, run, limits);
+    this.holders.set(key, holder);
+    return holder;
   }
 
   close(): Promise<void> {
-    this.stalls.stop();
     return this.database.release();
   }
 }

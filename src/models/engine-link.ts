@@ -16,6 +16,16 @@ export interface Purchase<Bought, Value> {
   costOf?: (bought: Bought) => number | undefined;
 }
 
+/** What a row is parked for. */
+export interface Parking {
+  /** The name by which `store.claims.wake` makes the row due. */
+  awaited: string;
+  /** Completes "waiting for…", with none of the row's data. */
+  reason: string;
+  /** When the row is due anyway, in epoch milliseconds. */
+  until: number;
+}
+
 /** What the engine lends to a model call, in a task or a scorer. */
 export interface PayingLink {
   isCaching: boolean;
@@ -24,6 +34,10 @@ export interface PayingLink {
   payOnce<Bought, Value>(purchase: Purchase<Bought, Value>): Promise<Value>;
   /** Leaves the time of this work out of the row's latency and its timeout. */
   offTheClock<Value>(work: () => Promise<Value>): Promise<Value>;
+  /** Ends the attempt at no fault, and gives up the row's place. The next attempt begins from the checkpoints. */
+  park(parking: Parking): never;
+  /** An attempt that fails or is stopped waits for this work before it stores what it spent. */
+  beforeEnding(work: Promise<unknown>): void;
 }
 
 /** A task's context, with what only `llm` uses. One that a user's test has made lacks that part. */

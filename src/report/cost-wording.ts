@@ -3,7 +3,7 @@ import { formatCount } from '../common/text';
 import type { RowResult, ScoreResult } from '../runs/row-result';
 import type { RunSummary } from '../steps/summary';
 
-export type Costed = Pick<RunSummary, 'calls' | 'cost'>;
+export type Costed = Pick<RunSummary, 'calls' | 'passCalls' | 'cost'>;
 
 export const formatUsd = (usd: number | null | undefined): string => formatFigure(usd, { unit: 'usd' });
 
@@ -18,7 +18,7 @@ export function wholeCost({ calls, cost }: Costed): number | undefined {
 /** As in `$0.42`, `at least $0.42` or `unknown`. Gives nothing for a run with no calls. */
 export function costText(summary: Costed): string | undefined {
   const { usd, unpricedCalls = 0 } = summary.cost ?? {};
-  if (unpricedCalls > 0) return usd ? `at least ${formatUsd(usd)}` : 'unknown';
+  if (unpricedCalls + (summary.calls?.unanswered ?? 0) > 0) return usd ? `at least ${formatUsd(usd)}` : 'unknown';
   const whole = wholeCost(summary);
   return whole === undefined ? undefined : formatUsd(whole);
 }
@@ -31,11 +31,19 @@ export function costPartsText({ cost }: Costed, showName = (name: string) => nam
   return parts.map(([name, usd]) => partText(showName(name), usd)).join(', ');
 }
 
-/** As in `30 made, 60 reused`. */
-export function callsText({ calls, cost }: Costed): string | undefined {
-  if (calls === undefined || calls.made + calls.reused === 0) return undefined;
-  const unpriced = cost?.unpricedCalls ? ` (${formatCount(cost.unpricedCalls)} with no price)` : '';
-  return `${formatCount(calls.made)} made${unpriced}, ${formatCount(calls.reused)} reused`;
+type Calls = NonNullable<Costed['calls']>;
+
+function countsText({ made, reused, unanswered = 0 }: Calls, unpriced = 0): string {
+  const withoutPrice = unpriced > 0 ? ` (${formatCount(unpriced)} with no price)` : '';
+  const lost = unanswered > 0 ? `, ${formatCount(unanswered)} unanswered` : '';
+  return `${formatCount(made)} made${withoutPrice}, ${formatCount(reused)} reused${lost}`;
+}
+
+/** As in `30 made, 60 reused`. After a retry, it also gives the last pass's share. */
+export function callsText({ calls, passCalls, cost }: Costed): string | undefined {
+  if (calls === undefined || calls.made + calls.reused + (calls.unanswered ?? 0) === 0) return undefined;
+  const [all, last] = [countsText(calls, cost?.unpricedCalls), countsText(passCalls ?? calls)];
+  return last === countsText(calls) ? all : `${all} in all; ${last} in the last pass`;
 }
 
 /** What a row's task and scorers paid in its run, and which of them were reused. */

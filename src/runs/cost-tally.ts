@@ -9,7 +9,7 @@ export class CostTally {
 
   add(results: Iterable<ResultHead>): void {
     for (const { slot, charges } of results) {
-      if (charges.made + charges.reused === 0) continue;
+      if (charges.made + charges.reused + charges.unanswered === 0) continue;
       const name = scorerNameOf(slot);
       if (name === undefined) this.task = addCharges(this.task, charges);
       else this.scorers.set(name, addCharges(this.scorers.get(name) ?? NO_CHARGES, charges));
@@ -17,10 +17,10 @@ export class CostTally {
   }
 
   totals(): Required<Pick<RunSummary, 'calls' | 'cost'>> {
-    const { usd, made, reused, unpriced } = [...this.scorers.values()].reduce(addCharges, this.task);
+    const { usd, made, reused, unpriced, unanswered } = [...this.scorers.values()].reduce(addCharges, this.task);
     const scorers = Object.fromEntries([...this.scorers].map(([name, charges]) => [name, roundUsd(charges.usd)]));
     return {
-      calls: { made, reused },
+      calls: { made, reused, unanswered },
       cost: { usd: roundUsd(usd), task: roundUsd(this.task.usd), scorers, unpricedCalls: unpriced },
     };
   }

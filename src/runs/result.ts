@@ -55,8 +55,11 @@ export type TaskPart = 'output' | 'trace';
 
 /** Times are epoch milliseconds. */
 export interface Wait {
-  kind: 'outage' | 'rateLimit' | 'retryAfter' | 'backoff';
+  kind: 'outage' | 'rateLimit' | 'retryAfter' | 'backoff' | 'external';
   retryAt: number;
+  /** For an external wait: the name that ends it sooner, and what to show. */
+  awaited?: string;
+  reason?: string;
   /** When the outage began. */
   since?: number;
 }
@@ -112,7 +115,7 @@ export interface ResultPayload {
   host?: string;
   /** Whether an error's cause is one that all rows share. */
   shared?: boolean;
-  /** Set when a slot that is `retrying` gives up its place until the next attempt. */
+  /** In a slot that is `retrying`, what its next attempt waits for. */
   wait?: Wait;
   startedAt: number;
   latencyMs: number;

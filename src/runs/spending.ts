@@ -10,6 +10,8 @@ export interface Charges {
   reused: number;
   /** Those of `made` whose price is unknown. */
   unpriced: number;
+  /** Calls that were sent and may be billed, but timed out or were lost. They are not among `made`. */
+  unanswered: number;
 }
 
 export interface Spending {
@@ -17,7 +19,14 @@ export interface Spending {
   charges: Charges;
 }
 
-export const NO_CHARGES: Charges = Object.freeze({ usd: null, savedUsd: 0, made: 0, reused: 0, unpriced: 0 });
+export const NO_CHARGES: Charges = Object.freeze({
+  usd: null,
+  savedUsd: 0,
+  made: 0,
+  reused: 0,
+  unpriced: 0,
+  unanswered: 0,
+});
 export const NOTHING_SPENT: Spending = Object.freeze({ usage: Object.freeze(sumUsage([])), charges: NO_CHARGES });
 
 export const addCharges = (a: Charges, b: Charges): Charges => ({
@@ -26,6 +35,7 @@ export const addCharges = (a: Charges, b: Charges): Charges => ({
   made: a.made + b.made,
   reused: a.reused + b.reused,
   unpriced: a.unpriced + b.unpriced,
+  unanswered: a.unanswered + b.unanswered,
 });
 
 export const addSpending = (a: Spending, b: Spending): Spending => ({
@@ -40,6 +50,7 @@ export const paidCall = (cost: number | undefined): Charges => ({
   made: 1,
   reused: 0,
   unpriced: cost === undefined ? 1 : 0,
+  unanswered: 0,
 });
 
 /** @param cost What those calls cost when they were made, if that is known. */
@@ -49,6 +60,7 @@ export const reusedCalls = (reused: number, cost: number | undefined): Charges =
   made: 0,
   reused,
   unpriced: 0,
+  unanswered: 0,
 });
 
 export const isAllReused = ({ made, reused }: Charges): boolean => made === 0 && reused > 0;

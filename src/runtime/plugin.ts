@@ -21,7 +21,7 @@ export interface EvalsPluginOptions {
 }
 
 /**
- * Adds the `evals.*` activities to a worker, and keeps the store open while it runs. It changes no other option.
+ * Adds the `evals.*` activities to a worker, and keeps the store open while it runs. It changes nothing for your own workflows.
  *
  * ```ts
  * const worker = await Worker.create({
@@ -44,9 +44,12 @@ export function pluginFor(
   registerEnvironmentKeys();
   const location = store ?? defaultStoreLocation();
   // One plugin may serve several workers, which then share the store.
-  let workers = 0;
+  const workers = new Set<Worker>();
+  const isStopping = (taskQueue: string): boolean =>
+    [...workers].some((worker) => worker.options.taskQueue === taskQueue && worker.getState() !== 'RUNNING');
   let opened: Promise<WorkerState> | undefined;
-  const open = () => (opened ??= holdDatabase(location).then((database) => new WorkerState(catalog, database)));
+  const open = () =>
+    (opened ??= holdDatabase(location).then((database) => new WorkerState(catalog, database, isStopping)));
   const host = { state: open, heartbeatMs: HEARTBEAT_MS };
   const activities = createActivities(host, steps);
 
@@ -63,11 +66,21 @@ export function pluginFor(
       // A worker that shortens the throttle wants its steps to hear of a cancel sooner.
       const throttleMs = duration.safeParse(options.maxHeartbeatThrottleInterval).data ?? Infinity;
       host.heartbeatMs = Math.min(host.heartbeatMs, throttleMs);
-      return { ...options, activities: { ...options.activities, ...activities } };
+      return {
+        ...options,
+        activities: { ...options.activities, ...activities },
+        // A run that another release began may not replay. It then fails, and a retry finishes it.
+        workflowFailureErrorTypes: {
+          '*': [],
+          runEvaluation: ['NondeterminismError'],
+          runMonitor: ['NondeterminismError'],
+          ...options.workflowFailureErrorTypes,
+        },
+      };
     },
 
     async runWorker(worker: Worker, next: (worker: Worker) => Promise<void>): Promise<void> {
-      workers++;
+      workers.add(worker);
       const state = open();
       const ready = Promise.all([assertOneSdk(worker), state]);
       // `runUntil` can stop only a worker that is running already, so it starts without waiting for either.
@@ -79,7 +92,8 @@ export function pluginFor(
         await running;
         await ready;
       } finally {
-        if (--workers === 0) {
+        workers.delete(worker);
+        if (workers.size === 0) {
           opened = undefined;
           await state.then(
             (shared) => shared.close(),

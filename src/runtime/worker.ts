@@ -4,6 +4,7 @@ import { redact } from '../common/secrets';
 import { withoutCiCommands } from '../common/text';
 import { Catalog } from '../definitions/definition';
 import { MAX_CONCURRENCY } from '../definitions/run-options';
+import { HIGHEST_LEVEL } from '../runs/auto-concurrency';
 import { isCommandQueue } from '../steps/inputs';
 import { pluginFor, type EvalsPluginOptions } from './plugin';
 import { type TemporalTarget, unreachable } from '../server/temporal-target';
@@ -58,7 +59,10 @@ export async function createWorker(
   // A command does one run at a time, and may add its definitions later.
   const slots = isCommandQueue(taskQueue)
     ? MAX_CONCURRENCY + SPARE_SLOTS
-    : definitions.reduce((sum, { concurrency }) => sum + concurrency, SPARE_SLOTS);
+    : definitions.reduce(
+        (sum, { concurrency }) => sum + (typeof concurrency === 'number' ? concurrency : HIGHEST_LEVEL),
+        SPARE_SLOTS,
+      );
   const codePath = await findWorkflowBundle();
   const connection = await connect(target);
   try {

@@ -52,8 +52,8 @@ export const reconcile = defineStep({
 });
 
 export const runSettings = z.object({
-  concurrency: count,
-  batchSize: count.describe('The most rows that one activity takes.'),
+  concurrency: count.describe("With `'auto'`, the level at which it starts."),
+  batchSize: count.optional().describe('The most rows that one activity takes.'),
   maximumAttempts: count,
   haltAfter: count,
   tokenBudget: count.optional(),
@@ -64,46 +64,58 @@ export const runSettings = z.object({
 });
 export type RunSettings = z.infer<typeof runSettings>;
 
+/** How a pass stood in the store. Delays are milliseconds from then. */
+export const passReport = z.object({
+  pass: count,
+  revision: count.describe('Higher in a later report.'),
+  counts: rowCounts.omit({ total: true, pending: true }),
+  tokens: count,
+  usd: z.number().optional(),
+  unpriced: z.boolean().optional(),
+  concurrency: count,
+  halted: z.string().optional().describe('Why no more rows start.'),
+  pausedMs: count.optional().describe('Set while rows start one at a time, as probes: the delay until the next.'),
+  isBackingOff: z.boolean().optional().describe('Set while new rows wait for others to be retried.'),
+  batchInMs: count.optional().describe('The delay until a batch may find work. Absent when every row is counted.'),
+  waiting: z.object({ rows: count, reason: z.string(), until: z.string() }).optional(),
+  failing: z.array(count).describe('The rows that have left their batch for an evaluateRow.'),
+});
+export type PassReport = z.infer<typeof passReport>;
+
+const report = passReport.describe('How the pass stands.');
+const pass = count.optional().describe('If given, the step leaves the run alone once a later pass has begun.');
+
 export const createRun = defineStep({
   id: 'createRun',
   description: "Opens a pass over the run and chooses the backend's run. Run again, it returns the same run.",
   input: ofRun,
-  output: z.object({ runId: z.string(), pass: count, total: count, settings: runSettings }),
+  output: z.object({ runId: z.string(), pass: count, total: count, settings: runSettings, report }),
   timeouts: { startToClose: 2 * HOUR },
 });
 
 /** Of 429s that slow the run down, one task or scorer takes this many before they count as faults. */
 export const PACED_ATTEMPTS = 20;
 
-const spending = z.object({
-  usd: z.number().optional().describe('Dollars paid in all passes. Absent when no call had a price.'),
-  unpriced: z.boolean().optional().describe('Set when a call was made whose price is unknown.'),
-  halt: z.string().optional().describe('Why it left a row pending, and no more should start: `costBudget` is spent.'),
-});
-
 export const rowOutcome = z.object({
   status: rowStatus,
   tokens: count.describe('Spent on the row in this pass.'),
-  ...spending.shape,
+  usd: z.number().optional().describe('Dollars paid in all passes. Absent when no call had a price.'),
+  unpriced: z.boolean().optional().describe('Set when a call was made whose price is unknown.'),
+  halt: z
+    .string()
+    .optional()
+    .describe('Why it left the row pending, and no more should start, such as a spent budget.'),
   worked: z.boolean().describe('False when an earlier pass left nothing to do.'),
   sharedCause: z.string().optional().describe('Set when it failed for a cause that all rows share.'),
+  report,
 });
 export type RowOutcome = z.infer<typeof rowOutcome>;
 
-/** The details of a `RowWaiting` failure: the row's next attempt is far enough off for another row to take its place. */
+/** The details of a `RowRetrying` or `RowWaiting` failure. */
 export interface RowWait {
-  /** What it waits for, with none of the row's data. */
-  reason: string;
-  delayMs: number;
-  /** When that wait ends at the latest, in epoch milliseconds. */
-  until: number;
-  /** Whether other rows are likely to meet the same, so that several such waits pause the run. */
-  isShared: boolean;
-  /** Spent on the row in this pass so far. */
-  tokens: number;
+  dueInMs: number;
+  report: PassReport;
 }
-
-const afterDeath = z.boolean().optional().describe('Set when a worker died while it may have had this row.');
 
 // `rowTimeout` bounds each call inside these steps, and heartbeats show a dead worker. This is only a backstop.
 const rowTimeouts = { startToClose: 7 * 24 * HOUR };
@@ -112,37 +124,31 @@ export const evaluateRow = defineStep({
   id: 'evaluateRow',
   description:
     'Runs the task and the scorers of one row and checkpoints each result. It keeps every success, and redoes an error only in a later pass. A row that ends as an error fails the step with `RowFailed`.',
-  input: ofRun.extend({ index: count, afterDeath }),
+  input: ofRun.extend({ index: count, pass }),
   output: rowOutcome,
   timeouts: rowTimeouts,
 });
 
-/** A span starts rows for at least this many milliseconds, and for at most half as long again. */
-export const SPAN_MS = 2000;
+/** Sent by a batch every few seconds while its pass moves, and at once when a row fails or the batch takes no more. */
+export const BATCH_SIGNAL = 'evals.batchProgress';
 
-/** Sent by a span that one slow row holds up: it will start no row from `next` on, so others may. */
-export const RELEASE_SIGNAL = 'evals.releaseRows';
-export const rowRelease = z.object({ from: count, next: count });
+export const batchProgress = z.object({
+  report,
+  finished: z.array(range).describe('With a backend, the rows that it has finished since it last told.'),
+  drainingBatch: count.optional().describe('Its number, once it takes no more rows.'),
+});
+export type BatchProgress = z.infer<typeof batchProgress>;
 
-export const evaluateSpan = defineStep({
-  id: 'evaluateSpan',
+export const evaluateBatch = defineStep({
+  id: 'evaluateBatch',
   description:
-    'Does what evaluateRow does for consecutive rows. It stops after 2 to 3 seconds, or at a row that needs a retry or may halt the run.',
+    'Does what evaluateRow does for many rows at once. It claims them from the store for about a minute, or until it has had `batchSize`.',
   input: ofRun.extend({
-    ...range.shape,
-    tokenAllowance: count.optional().describe('It starts no more rows once this is spent.'),
-    afterDeath,
+    pass,
+    batch: count.describe('Its number in the workflow.'),
+    batches: z.int().min(1).describe('How many share the concurrency.'),
   }),
-  output: z.object({
-    next: count.describe('The first row that it did not start.'),
-    counts: rowCounts.omit({ total: true, pending: true }),
-    tokens: count,
-    ...spending.shape,
-    elapsedMs: count,
-    recovered: z.boolean().describe('Whether it worked on a row that no shared cause failed.'),
-    sharedCause: z.string().optional().describe('What failed its last row, if all rows share that.'),
-    retryInMs: count.optional().describe('Set when its last row needs a retry.'),
-  }),
+  output: batchProgress,
   timeouts: rowTimeouts,
 });
 
@@ -172,6 +178,7 @@ export const closeRun = defineStep({
   id: 'closeRun',
   description: 'Records how the run ended, also on failure and cancel, and gives its last summary.',
   input: ofRun.extend({
+    pass,
     status: runStatus.exclude(['running']),
     failure: runFailure.optional(),
     outsidePassOf: key

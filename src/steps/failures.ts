@@ -3,8 +3,8 @@ interface Meaning {
   refusal?: true;
   /** A step that throws it is tried again, since another worker may do better. */
   retried?: true;
-  /** It tells of a worker or a store and not of the rows, so a run goes on past it. Replay depends on this mark. */
-  death?: true;
+  /** A task or a scorer that throws it halts the run, so its message completes "The run halted because…" and holds no row's data. */
+  halts?: true;
 }
 
 /** Every type of failure that this package raises, and what it means for retries and exit codes. */
@@ -35,14 +35,14 @@ const FAILURES = {
   ScorerTooSlow: {},
   TextTooLong: {},
   RowFailed: {},
-  RowRetrying: { death: true },
-  RowWaiting: { death: true },
+  RowRetrying: {},
+  RowWaiting: {},
 
   // A worker, or what it needs.
-  WorkerLost: { death: true },
-  WorkerStopped: { death: true },
-  StoreUnavailable: { death: true, retried: true },
-  Error: { death: true },
+  WorkerLost: {},
+  WorkerStopped: {},
+  StoreUnavailable: { retried: true },
+  Error: {},
   StoreLost: {},
   StoreDamaged: {},
   TemporalUnavailable: {},
@@ -61,7 +61,8 @@ const FAILURES = {
   // A whole run.
   NoRowsPersisted: {},
   TooFewRowsPersisted: {},
-  RunHalted: {},
+  RunHalted: { halts: true },
+  PassSuperseded: {},
   RunNotCreated: {},
   WasReset: {},
   Cancelled: {},

@@ -67,6 +67,7 @@ export type RemoteSummary = z.infer<typeof remoteSummary>;
 export const callCounts = z.object({
   made: count.describe('Model calls that were answered, and calls of `context.cached` that did their work.'),
   reused: count.describe('Calls that the cache or a rescored run spared.'),
+  unanswered: count.optional().describe('Calls that were sent and may be billed, but timed out or were lost.'),
 });
 
 export const costSummary = z.object({
@@ -88,6 +89,7 @@ export const runSummary = z.object({
   scorers: z.array(scorerSummary),
   usage: usageTotals.describe('Of tasks and judges, over every attempt.'),
   calls: callCounts.optional(),
+  passCalls: callCounts.optional().describe('The calls of the latest pass alone.'),
   cost: costSummary.optional().describe('What this run paid, over every attempt.'),
   errors: z
     .array(z.object({ cause: z.string(), scorer: z.string().optional(), count, firstIndex: count }))

@@ -98,6 +98,20 @@ export function migrations(engine: Engine): Record<string, Migration> {
         select distinct namespace, '', key from cached_replies as reply where not exists (
           select 1 from runs where runs.namespace = reply.namespace and runs.key = reply.key
             and reply.created_ms between runs.created_ms and runs.updated_ms)`,
+      `create table passes (ref text not null primary key, state text not null)`,
+      `create table claims (
+        ref text not null, idx integer not null, pass integer not null, holder text not null,
+        claimed_ms bigint not null, expires_ms bigint not null, deaths integer not null, is_single integer not null,
+        primary key (ref, idx))`,
+      `create table parked_rows (
+        ref text not null, idx integer not null, due_ms bigint not null, deaths integer not null,
+        is_single integer not null, kind text, reason text, until_ms bigint, awaited text, primary key (ref, idx))`,
+      `create index parked_rows_by_time on parked_rows (ref, due_ms, idx)`,
+      `delete from results where slot = 'deaths'`,
+      `alter table results drop column config_hash`,
+      `alter table results add column calls_unanswered integer not null default 0`,
+      `alter table runs drop column spent_usd`,
+      `update runs set spec = replace(spec, '"kind":"unloaded ', '"kind":"') where ref = ''`,
     ),
   };
 }

@@ -1,15 +1,12 @@
 import { randomBytes } from 'node:crypto';
-import { CompiledQuery, sql } from 'kysely';
+import { CompiledQuery } from 'kysely';
+import { maskPayload } from '../runs/masking';
+import type { Result } from '../runs/result';
 import type { Database } from './database';
 import type { Tables } from './tables';
+import { isSqlite } from './vacuum';
 
 type ResultRow = Tables['results'];
-
-interface Write {
-  row: ResultRow;
-  resolve: (won: boolean) => void;
-  reject: (error: unknown) => void;
-}
 
 const MAX_BATCH_ROWS = 64;
 const MAX_BATCH_CHARS = 8 * 1024 * 1024;
@@ -23,7 +20,6 @@ const REPLACED = [
   'throttles',
   'pass_tokens',
   'write_id',
-  'config_hash',
   'payload',
 ] as const;
 export const SUMMED = [
@@ -34,6 +30,7 @@ export const SUMMED = [
   'calls_made',
   'calls_reused',
   'calls_unpriced',
+  'calls_unanswered',
 ] as const;
 const COLUMNS = ['ref', 'idx', 'slot', ...SUMMED, ...REPLACED] as const;
 
@@ -49,66 +46,93 @@ const ON_CONFLICT = `on conflict (ref, idx, slot) do update set
   ${SUMMED.map((column) => `${column} = ${sumOf(column)}`).join(', ')},
   ${REPLACED.map((column) => `${column} = case when ${STANDS} then results.${column} else excluded.${column} end`).join(', ')}
   where results.write_id <> excluded.write_id
-  returning write_id`;
+  returning idx, slot, write_id`;
 
 const writerId = randomBytes(6).toString('base64url');
-let writes = 0;
+let writeCount = 0;
 
-export const newWriteId = (): string => writerId + (writes++).toString(36);
+/** A result on its way into its slot, whose spending it adds to. It is safe to write again after a lost connection. */
+export class ResultWrite {
+  readonly row: ResultRow;
+  /** Set when it is certainly the result that stands. */
+  hasWon = false;
 
-/** Commits the checkpoints of concurrent rows together. Each caller still waits for its own commit. */
-export class ResultWriter {
-  private queue: Write[] = [];
-  private flushing = false;
-  private readonly statements: string[] = [];
-
-  constructor(private readonly db: Database) {}
-
-  /** Resolves to true when this write is certainly the one that stands. */
-  write(row: ResultRow): Promise<boolean> {
-    return new Promise((resolve, reject) => {
-      this.queue.push({ row, resolve, reject });
-      if (this.flushing) return;
-      this.flushing = true;
-      setImmediate(() => void this.flush());
-    });
+  constructor(
+    ref: string,
+    index: number,
+    readonly result: Result,
+  ) {
+    this.row = {
+      ref,
+      idx: index,
+      slot: result.slot,
+      state: result.state,
+      score: result.score,
+      cause: result.cause,
+      pass: result.pass,
+      faults: result.faults,
+      throttles: result.throttles,
+      pass_tokens: result.passTokens,
+      input_tokens: result.usage.inputTokens,
+      output_tokens: result.usage.outputTokens,
+      usd: result.charges.usd,
+      saved_usd: result.charges.savedUsd,
+      calls_made: result.charges.made,
+      calls_reused: result.charges.reused,
+      calls_unpriced: result.charges.unpriced,
+      calls_unanswered: result.charges.unanswered,
+      write_id: writerId + (writeCount++).toString(36),
+      payload: JSON.stringify(maskPayload(result.payload)),
+    };
   }
+}
 
-  private async flush(): Promise<void> {
-    while (this.queue.length > 0) {
-      const batch = this.takeBatch();
-      try {
-        const values = [];
-        for (const { row } of batch) for (const column of COLUMNS) values.push(row[column]);
-        const query = CompiledQuery.raw(this.statementFor(batch.length), values);
-        const { rows } = await this.db.executeQuery<Pick<ResultRow, 'write_id'>>(query);
-        const standing = new Set(rows.map(({ write_id }) => write_id));
-        for (const { row, resolve } of batch) resolve(standing.has(row.write_id));
-      } catch (error) {
-        for (const { reject } of batch) reject(error);
-      }
+const keyOf = ({ idx, slot }: Pick<ResultRow, 'idx' | 'slot'>): string => `${idx} ${slot}`;
+
+/** Writes results of one run, and gives those that had not been written before. */
+export async function writeResults(db: Database, writes: ResultWrite[]): Promise<ResultWrite[]> {
+  const written: ResultWrite[] = [];
+  for (const batch of batchesOf(writes)) {
+    const values = [];
+    for (const [, { row }] of batch) for (const column of COLUMNS) values.push(row[column]);
+    const query = CompiledQuery.raw(statementFor(batch.length, isSqlite(db)), values);
+    const { rows } = await db.executeQuery<Pick<ResultRow, 'idx' | 'slot' | 'write_id'>>(query);
+    const standing = new Map(rows.map((row) => [keyOf(row), row.write_id]));
+    for (const [key, write] of batch) {
+      write.hasWon = standing.get(key) === write.row.write_id;
+      if (standing.has(key)) written.push(write);
     }
-    this.flushing = false;
   }
+  return written;
+}
 
-  /** Building the statement for each batch would take longer than the database takes to run it. */
-  private statementFor(rows: number): string {
-    const tuple = sql`(${sql.join(COLUMNS.map(() => null))})`;
-    return (this.statements[rows] ??= sql`insert into results (${sql.raw(COLUMNS.join(', '))})
-      values ${sql.join(Array<typeof tuple>(rows).fill(tuple))} ${sql.raw(ON_CONFLICT)}`.compile(this.db).sql);
-  }
-
-  /** One statement may touch a key only once, and must touch keys in order lest two workers deadlock. */
-  private takeBatch(): Write[] {
-    const batch = new Map<string, Write>();
+/** One statement may touch a key only once, and must touch keys in order lest two workers deadlock. */
+function* batchesOf(writes: ResultWrite[]): Iterable<[string, ResultWrite][]> {
+  for (let left = writes; left.length > 0;) {
+    const batch = new Map<string, ResultWrite>();
     let chars = 0;
-    this.queue = this.queue.filter((write) => {
-      const key = `${write.row.ref} ${write.row.idx} ${write.row.slot}`;
+    left = left.filter((write) => {
+      const key = keyOf(write.row);
       if (batch.has(key) || batch.size >= MAX_BATCH_ROWS || chars >= MAX_BATCH_CHARS) return true;
       batch.set(key, write);
       chars += write.row.payload.length;
       return false;
     });
-    return [...batch].sort(([a], [b]) => (a < b ? -1 : 1)).map(([, write]) => write);
+    yield [...batch].sort(([a], [b]) => (a < b ? -1 : 1));
   }
+}
+
+const statements = new Map<string, string>();
+
+/** Building the statement for each batch would take longer than the database takes to run it. */
+function statementFor(rows: number, forSqlite: boolean): string {
+  const key = `${rows} ${forSqlite}`;
+  let text = statements.get(key);
+  if (text === undefined) {
+    let count = 0;
+    const tuple = (): string => `(${COLUMNS.map(() => (forSqlite ? '?' : `$${++count}`)).join(', ')})`;
+    text = `insert into results (${COLUMNS.join(', ')}) values ${Array.from({ length: rows }, tuple).join(', ')} ${ON_CONFLICT}`;
+    statements.set(key, text);
+  }
+  return text;
 }

@@ -1,4 +1,3 @@
-import { maskPayload } from '../runs/masking';
 import {
   CHECKPOINT_PREFIX,
   type Result,
@@ -11,62 +10,41 @@ import {
 import { type Charges, NO_CHARGES, paidCall } from '../runs/spending';
 import type { Range } from '../steps/contracts';
 import type { Database } from './database';
-import { newWriteId, ResultWriter, SUMMED } from './result-writer';
+import { ResultWrite, SUMMED, writeResults } from './result-writer';
+import { sumCharges } from './spending';
 import type { Tables } from './tables';
 
 const HEAD = ['idx', 'slot', 'state', 'score', 'cause', 'pass', ...SUMMED] as const;
 
-export interface ResultAddress {
-  ref: string;
-  index: number;
-  configHash: string;
-}
-
 /** The checkpoints of tasks and scorers. */
 export class ResultStore {
-  private readonly writer;
+  constructor(private readonly db: Database) {}
 
-  constructor(private readonly db: Database) {
-    this.writer = new ResultWriter(db);
+  /** Commits a result outside any pass, and gives the one that stands, which may be an earlier success. */
+  async checkpoint(ref: string, index: number, result: Result): Promise<Result> {
+    const write = new ResultWrite(ref, index, result);
+    await this.write([write]);
+    return this.standing(write);
   }
 
-  /**
-   * Prepares a checkpoint, whose `usage` and `charges` are added to the slot's. The returned function commits it and gives the
-   * result that stands, which may be an earlier success. It is safe to call again after a lost connection.
-   */
-  checkpoint({ ref, index, configHash }: ResultAddress, result: Result): () => Promise<Result> {
-    const row = {
-      ref,
-      idx: index,
-      slot: result.slot,
-      state: result.state,
-      score: result.score,
-      cause: result.cause,
-      pass: result.pass,
-      faults: result.faults,
-      throttles: result.throttles,
-      pass_tokens: result.passTokens,
-      input_tokens: result.usage.inputTokens,
-      output_tokens: result.usage.outputTokens,
-      usd: result.charges.usd,
-      saved_usd: result.charges.savedUsd,
-      calls_made: result.charges.made,
-      calls_reused: result.charges.reused,
-      calls_unpriced: result.charges.unpriced,
-      write_id: newWriteId(),
-      config_hash: configHash,
-      payload: JSON.stringify(maskPayload(result.payload)),
-    };
-    return async () => {
-      if (await this.writer.write(row)) return toResult(row);
-      const standing = this.db
-        .selectFrom('results')
-        .selectAll()
-        .where('ref', '=', ref)
-        .where('idx', '=', index)
-        .where('slot', '=', row.slot);
-      return toResult(await standing.executeTakeFirstOrThrow());
-    };
+  /** For results that spent nothing. Others go through `claims.exchange`, which counts them toward the budgets. */
+  async write(writes: ResultWrite[]): Promise<void> {
+    await writeResults(this.db, writes);
+  }
+
+  /** What the slot holds after this write. */
+  async standing({ row, hasWon }: ResultWrite): Promise<Result> {
+    if (hasWon) return toResult(row);
+    const { ref, idx, slot } = row;
+    const standing = this.db
+      .selectFrom('results')
+      .selectAll()
+      .where((result) => result.and({ ref, idx, slot }));
+    return toResult(await standing.executeTakeFirstOrThrow());
+  }
+
+  charges(ref: string): Promise<Charges> {
+    return sumCharges(this.db, ref);
   }
 
   /** Deletes a monitor's reading of a trace and its skips, and makes its scores due again. What they cost stays. */
@@ -135,7 +113,8 @@ function toHead(row: Pick<Tables['results'], (typeof HEAD)[number]>): ResultHead
 
 function chargesOf(row: Pick<Tables['results'], (typeof SUMMED)[number]>): Charges {
   const { usd, saved_usd: savedUsd, calls_made: made, calls_reused: reused, calls_unpriced: unpriced } = row;
-  if (made + reused > 0) return { usd, savedUsd, made, reused, unpriced };
+  const { calls_unanswered: unanswered } = row;
+  if (made + reused + unanswered > 0) return { usd, savedUsd, made, reused, unpriced, unanswered };
   // Version 0.1 counted only tokens, which must not pass for free.
   return row.input_tokens + row.output_tokens > 0 ? paidCall(undefined) : NO_CHARGES;
 }

@@ -13,12 +13,6 @@ const PAGE = 200;
 /** Of each list of row ids in a comparison. Listing runs reads them all. */
 const MAX_STORED_IDS = 1000;
 
-/**
- * Stands before the kind of a record with no rows. A worker of version 0.1 would take that record for an empty run,
- * and pass it. It refuses a run of another kind.
- */
-const UNLOADED = 'unloaded ';
-
 /** A baseline's outcome lies inside the summary, so that whatever replaces or clears the one does so to the other. */
 type StoredSummary = RunSummary & { baseline?: BaselineOutcome };
 
@@ -36,7 +30,7 @@ export class RunStore {
       key: spec.config.key,
       status: 'running',
       total,
-      spec: JSON.stringify(ref === NO_ROWS ? { ...spec, kind: UNLOADED + spec.kind } : spec),
+      spec: JSON.stringify(spec),
       failure: null,
       summary: null,
       oldest_text_ms: 0,
@@ -280,7 +274,7 @@ function toRecord(row: Selectable<Tables['runs']>): RunRecord {
     total: row.total,
     target: row.target ?? undefined,
     evaluationVersion: row.evaluation_version ?? undefined,
-    spec: { ...spec, kind: spec.kind.replace(UNLOADED, '') as RunSpec['kind'] },
+    spec,
     failure: row.failure === null ? undefined : (JSON.parse(row.failure) as RunFailure),
     summary: stored,
     baseline,

@@ -1,47 +1,21 @@
 import { sql } from 'kysely';
-import { roundUsd } from '../runs/spending';
+import type { Charges } from '../runs/spending';
 import type { Database } from './database';
 
-/**
- * A run's dollars so far. Its results have the truth, but a budget is checked before each row, which cannot afford
- * their sum. So a run with a budget keeps a running total, which each pass begins by counting anew.
- */
-export class SpendingStore {
-  constructor(
-    private readonly db: Database,
-    private readonly namespace: string,
-  ) {}
+const total = (column: string) => sql<number>`coalesce(sum(${sql.ref(column)}), 0)`;
 
-  /** Sums the results: what was paid, and what the reused calls once cost. */
-  async sum(ref: string): Promise<{ usd: number; savedUsd: number }> {
-    return this.db
-      .selectFrom('results')
-      .select([sql<number>`coalesce(sum(usd), 0)`.as('usd'), sql<number>`coalesce(sum(saved_usd), 0)`.as('savedUsd')])
-      .where('ref', '=', ref)
-      .executeTakeFirstOrThrow();
-  }
-
-  async recount({ id, ref }: { id: string; ref: string }): Promise<void> {
-    const { usd } = await this.sum(ref);
-    await this.update(id).set({ spent_usd: usd }).execute();
-  }
-
-  async add(runId: string, usd: number): Promise<void> {
-    await this.update(runId)
-      .set((run) => ({ spent_usd: run('spent_usd', '+', usd) }))
-      .execute();
-  }
-
-  async runningTotal(runId: string): Promise<number> {
-    const run = await this.db
-      .selectFrom('runs')
-      .select('spent_usd')
-      .where((row) => row.and({ namespace: this.namespace, id: runId }))
-      .executeTakeFirst();
-    return roundUsd(run?.spent_usd ?? 0);
-  }
-
-  private update(runId: string) {
-    return this.db.updateTable('runs').where((row) => row.and({ namespace: this.namespace, id: runId }));
-  }
+/** The charges of all of a run's results. */
+export function sumCharges(db: Database, ref: string): Promise<Charges> {
+  return db
+    .selectFrom('results')
+    .select([
+      sql<number | null>`sum(usd)`.as('usd'),
+      total('saved_usd').as('savedUsd'),
+      total('calls_made').as('made'),
+      total('calls_reused').as('reused'),
+      total('calls_unpriced').as('unpriced'),
+      total('calls_unanswered').as('unanswered'),
+    ])
+    .where('ref', '=', ref)
+    .executeTakeFirstOrThrow();
 }

@@ -1,6 +1,7 @@
 import { AnnotationStore } from './annotations';
 import { BlobStore } from './blobs';
 import { CacheStore } from './cache';
+import { ClaimStore } from './claims';
 import type { Database } from './database';
 import { DeliveryStore } from './deliveries';
 import { EvaluationStore } from './evaluations';
@@ -18,7 +19,6 @@ import { RowStore } from './rows';
 import { RunStore } from './runs';
 import { holdDatabase } from './shared-database';
 import { SpanStore } from './spans';
-import { SpendingStore } from './spending';
 import { TraceScoreStore } from './trace-scores';
 import { isSqlite, vacuum } from './vacuum';
 
@@ -32,7 +32,7 @@ export class Store {
   readonly results;
   readonly leases;
   readonly cache;
-  readonly spending;
+  readonly claims;
   readonly deliveries;
   readonly blobs;
   readonly spans;
@@ -63,7 +63,7 @@ export class Store {
     this.results = new ResultStore(db);
     this.leases = new LeaseStore(db, namespace);
     this.cache = new CacheStore(db, namespace);
-    this.spending = new SpendingStore(db, namespace);
+    this.claims = new ClaimStore(db);
     this.deliveries = new DeliveryStore(db);
     this.blobs = new BlobStore(db);
     this.spans = new SpanStore(db, namespace);

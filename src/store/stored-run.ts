@@ -5,6 +5,7 @@ import { outputsIdOf, type RunReader } from '../runs/reader';
 import { fieldOf, headsOfSlots, type NamedHead } from '../runs/row-head';
 import { type RowResult, rowPresenter } from '../runs/row-result';
 import type { RunRecord } from '../runs/run';
+import { NO_CHARGES } from '../runs/spending';
 import { Tally } from '../runs/tally';
 import { type GatedSummary, gateOnBaseline, judged } from '../runs/verdict';
 import type { Range } from '../steps/contracts';
@@ -29,9 +30,12 @@ export async function summarize(store: Store, run: RunRecord, remote = run.summa
     }
     await yieldToEventLoop();
   }
+  const pass = await store.claims.pass(run.ref);
+  const { made, reused, unanswered } = pass?.charges ?? NO_CHARGES;
   return withVerdict(run, {
     ...tally.totals(run.total),
     ...costs.totals(),
+    ...(pass && { passCalls: { made, reused, unanswered } }),
     labels,
     ...(window && { window }),
     ...(remote && { remote }),

@@ -34,8 +34,6 @@ export interface Tables {
     window_end: GeneratedAlways<string | null>;
     /** In a monitor's run, how each destination fared with it. */
     publishing: string | null;
-    /** Kept up only while the run has a `costBudget`. */
-    spent_usd: Generated<number>;
     /** A monitor's `retention` finds nothing to erase in the run that is older than this trace time. */
     oldest_text_ms: Generated<number>;
     failure: string | null;
@@ -64,9 +62,35 @@ export interface Tables {
     calls_made: number;
     calls_reused: number;
     calls_unpriced: number;
+    calls_unanswered: number;
     write_id: string;
-    config_hash: string;
     payload: string;
+  };
+  /** How a run's latest pass stands, as a `Pass`. */
+  passes: { ref: string; state: string };
+  /** The rows that are being worked on. `is_single` is 1 for those that have an `evaluateRow`. */
+  claims: {
+    ref: string;
+    idx: number;
+    pass: number;
+    holder: string;
+    claimed_ms: number;
+    expires_ms: number;
+    deaths: number;
+    is_single: number;
+  };
+  /** The rows of the latest pass that wait with no claim. */
+  parked_rows: {
+    ref: string;
+    idx: number;
+    due_ms: number;
+    deaths: number;
+    is_single: number;
+    kind: string | null;
+    /** What to show of the wait, and when that ends at the latest. */
+    reason: string | null;
+    until_ms: number | null;
+    awaited: string | null;
   };
   /** `key` is that of the evaluation that paid for it. */
   cached_replies: { namespace: string; hash: string; key: string; data: string; created_ms: number };

@@ -4,7 +4,8 @@ import type { RunSummary } from '../steps/summary';
 import type { PassState } from './pass-state';
 
 /** Gives the failure of a pass that did too little to count as a result. Missing a gate is a result. */
-export function guard(summary: RunSummary, { settings, halted, counts }: PassState): OwnFailure | undefined {
+export function guard(summary: RunSummary, { settings, report }: PassState): OwnFailure | undefined {
+  const { halted, counts } = report;
   const { total, persisted, pending, error } = summary.rows;
   const why = explain(summary, halted);
   if (total > 0 && persisted === 0) {

@@ -1,7 +1,8 @@
-import { CancellationScope, isCancellation, patched, sleep, workflowInfo } from '@temporalio/workflow';
+import { CancellationScope, isCancellation, sleep, workflowInfo } from '@temporalio/workflow';
+import type { closeRun } from '../steps/contracts';
+import type { InputOf } from '../steps/define-step';
 import type { RunSummary } from '../steps/summary';
 import { failureOf, plainFailure } from './call-step';
-import { close } from './close';
 import { Deliveries } from './deliveries';
 import { advice, guard } from './guard';
 import { newPass, type PassState } from './pass-state';
@@ -30,8 +31,9 @@ export async function runPass(
   carried?: PassState,
 ): Promise<SegmentEnd> {
   const continued = carried?.continued ?? (await outsidePass(plan, plan.load(execution))).continued;
+  let pass = carried;
   try {
-    const pass = carried ?? (await open(plan, execution, continued));
+    pass ??= await open(plan, execution, continued);
     progress.enter('evaluating', pass);
     const deliveries = new Deliveries(pass, execution);
     if (await new RowScheduler(pass, execution, deliveries, () => progress.show()).run()) return { carried: pass };
@@ -42,9 +44,9 @@ export async function runPass(
     const failure = guard(summary, pass);
     if (failure !== undefined) throw plainFailure(failure);
     await awaitRemote(summary, execution, plan.waitForSummaryMs ?? pass.settings.waitForSummaryMs);
-    return { summary: await close({ execution, status: 'completed' }, 'Completed') };
+    return { summary: await close({ execution, pass: pass.report.pass, status: 'completed' }, 'Completed') };
   } catch (error) {
-    throw await CancellationScope.nonCancellable(() => closeAfter(error, execution));
+    throw await CancellationScope.nonCancellable(() => closeAfter(error, execution, pass?.report.pass));
   } finally {
     progress.enter('ended');
   }
@@ -52,11 +54,18 @@ export async function runPass(
 
 async function open({ key }: PassPlan, execution: string, continued: boolean): Promise<PassState> {
   await steps.reconcile({ execution }, { summary: key });
-  const { total, settings } = await steps.createRun(
-    { execution },
-    { summary: continued ? 'Another pass' : 'First pass' },
+  return newPass(
+    await steps.createRun({ execution }, { summary: continued ? 'Another pass' : 'First pass' }),
+    continued,
   );
-  return newPass(total, settings, continued);
+}
+
+/** Closes the run, and then publishes if `closeRun` asks for that. A window whose source is down has no settings that could. */
+async function close(ending: InputOf<typeof closeRun>, label: string): Promise<RunSummary> {
+  const { publishWith, ...summary } = await steps.closeRun(ending, { summary: label });
+  // Its failure shows in the Temporal UI and in the store, and is no failure of the run.
+  if (publishWith !== undefined) await steps.publishEvents({}, { summary: summary.key }).catch(() => undefined);
+  return summary;
 }
 
 async function awaitRemote(first: RunSummary, execution: string, waitMs: number): Promise<void> {
@@ -71,17 +80,18 @@ async function awaitRemote(first: RunSummary, execution: string, waitMs: number)
 }
 
 /** Records a cancel or a failure, and gives the error for the workflow to end with. */
-async function closeAfter(error: unknown, execution: string): Promise<unknown> {
+async function closeAfter(error: unknown, execution: string, pass?: number): Promise<unknown> {
   if (isCancellation(error)) {
-    await close({ status: 'cancelled' }, 'Cancelled').catch(() => undefined);
+    await close({ pass, status: 'cancelled' }, 'Cancelled').catch(() => undefined);
     return error;
   }
   const { type, message } = failureOf(error);
   if (type === 'WasReset') return error;
+  if (type === 'PassSuperseded') return plainFailure({ type, message });
 
   const { workflowId, taskQueue } = workflowInfo();
   const failure = { type, message: `${message} ${advice(workflowId, taskQueue)}` };
-  const summary = await close({ execution, status: 'failed', failure }, `Failed: ${type}`).catch(() => undefined);
+  const summary = await close({ execution, pass, status: 'failed', failure }, `Failed: ${type}`).catch(() => undefined);
   return summary === undefined ? plainFailure(failure) : plainFailure(failure, summary);
 }
 
@@ -91,7 +101,7 @@ export async function outsidePass<Value>({ key }: PassPlan, work: Promise<Value>
     return await work;
   } catch (error) {
     const failure = isCancellation(error) ? undefined : failureOf(error);
-    if (failure?.type !== 'WasReset' && patched('close-outside-pass')) {
+    if (failure?.type !== 'WasReset') {
       const status = failure === undefined ? 'cancelled' : 'failed';
       const summary = failure === undefined ? 'Cancelled' : `Failed: ${failure.type}`;
       // A request that was refused at once has left no record to close.

@@ -2,7 +2,6 @@ import { defineQuery, setCurrentDetails, setHandler } from '@temporalio/workflow
 import { PROGRESS_QUERY } from '../steps/inputs';
 import type { RunProgress } from '../steps/summary';
 import type { PassState } from './pass-state';
-import { describeWaits } from './waits';
 
 /** Shows a pass's counts through the `progress` query and in the workflow's details. Neither adds to history. */
 export class Progress {
@@ -32,10 +31,11 @@ export class Progress {
   }
 
   private read(): RunProgress {
-    const { total = 0, tokens = 0, usd, unpriced, continued = false } = this.pass ?? {};
-    const { passed = 0, failed = 0, error = 0, skipped = 0 } = this.pass?.counts ?? {};
-    const pending = total - passed - failed - error - skipped;
-    const waiting = this.phase === 'evaluating' && this.pass !== undefined ? describeWaits(this.pass) : undefined;
+    const { total = 0, continued = false, report } = this.pass ?? {};
+    const { tokens = 0, usd, unpriced } = report ?? {};
+    const { passed = 0, failed = 0, error = 0, skipped = 0 } = report?.counts ?? {};
+    const pending = Math.max(0, total - passed - failed - error - skipped);
+    const waiting = this.phase === 'evaluating' && report?.halted === undefined ? report?.waiting : undefined;
     return {
       phase: this.phase,
       total,

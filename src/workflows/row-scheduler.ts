@@ -1,93 +1,201 @@
+import { CancellationScope, condition, defineSignal, setHandler, sleep, workflowInfo } from '@temporalio/workflow';
 import {
-  CancellationScope,
-  condition,
-  defineSignal,
-  isCancellation,
-  setHandler,
-  sleep,
-  workflowInfo,
-} from '@temporalio/workflow';
-import { evaluateSpan, RELEASE_SIGNAL, rowRelease, type RowWait, SPAN_MS } from '../steps/contracts';
-import { meaningOf } from '../steps/failures';
+  BATCH_SIGNAL,
+  type BatchProgress,
+  batchProgress,
+  evaluateBatch,
+  type PassReport,
+  type RowWait,
+} from '../steps/contracts';
 import { callStep, detailsOf, failureOf } from './call-step';
 import type { Deliveries } from './deliveries';
-import { noteWork } from './halt';
-import { countRows, type PassState, withRange } from './pass-state';
-import { type Job, type RowJob, RowQueue, type SpanJob } from './row-queue';
+import { type PassState, usesBatches } from './pass-state';
 import { rowAttempts, steps } from './steps';
-import { noteFinish, noteWait } from './waits';
 
-/** Runs the jobs that the queue chooses, until no row is left, the pass halts, or the history is long enough. */
+/** A run has one batch at a time for this much of its concurrency, up to the limit, so that workers can share it. */
+const PLACES_PER_BATCH = 8;
+const MAX_BATCHES = 4;
+/** Parked rows travel in the workflow's input, so no new row gets an `evaluateRow` while this many are. */
+const MAX_PARKED_ROWS = 1000;
+/** While a probe is out, the next waits this long. */
+const PROBE_PATIENCE_MS = 10_000;
+const PAGE_AT_EVENTS = 4000;
+const MAX_EVENTS = 9500;
+/** The most that one activity adds to history, with a timer or a signal and the workflow tasks. */
+const EVENTS_PER_ACTIVITY = 11;
+
+/**
+ * Starts the activities that work on rows, until no row is left, the pass halts, or the history is long enough. The
+ * store decides when to stop or pause, and each step reports that.
+ */
 export class RowScheduler {
-  private readonly queue;
   private readonly scope = new CancellationScope();
-  private fatal?: { error: unknown };
-  /** When the timer fires that wakes the scheduler for a waiting row. */
+  /** When each open activity started, and which of them are rows, and batches that still take rows. */
+  private readonly open = new Set<{ startedAt: number }>();
+  private openRows = 0;
+  private readonly takingBatches = new Set<number>();
+  private usualMs = 2000;
+  private hasStarted = false;
+  private isPaging = false;
+  private probes = 0;
+  private probedAt = -Infinity;
   private alarmAt = Infinity;
-  /** Histories from before this setting know neither waiting rows nor `afterDeath`. */
-  private readonly isCurrentPass;
+  private hasNews = false;
+  private fatal?: { error: unknown };
 
   constructor(
     private readonly pass: PassState,
     private readonly execution: string,
     private readonly deliveries: Deliveries,
     private readonly onProgress: () => void,
-  ) {
-    this.queue = new RowQueue(pass);
-    this.isCurrentPass = pass.settings.maxOutageMs !== undefined;
-  }
+  ) {}
 
   /** Gives true when rows are left for another segment. No activity is open when it returns or throws. */
   async run(): Promise<boolean> {
-    const { queue, pass } = this;
-    setHandler(defineSignal<[unknown]>(RELEASE_SIGNAL), (payload) => {
-      const { data } = rowRelease.safeParse(payload);
-      if (data !== undefined) queue.release(data.from, data.next);
+    setHandler(defineSignal<[unknown]>(BATCH_SIGNAL), (payload) => {
+      const { data } = batchProgress.safeParse(payload);
+      // A reset sends the signals of the pass before it again.
+      if (data?.report.pass === this.pass.report.pass) this.noteBatch(data);
     });
     await this.scope.run(async () => {
       for (;;) {
-        const nextStartAt = this.startJobs();
-        if (nextStartAt !== undefined) this.setAlarm(nextStartAt);
-        else if (queue.jobs.size === 0) break;
-
-        const [open, rowsLeft, alarmAt] = [queue.jobs.size, countRows(pass.todo), this.alarmAt];
-        await CancellationScope.nonCancellable(() =>
-          condition(() => queue.jobs.size < open || countRows(pass.todo) > rowsLeft || this.alarmAt !== alarmAt),
-        );
+        const nextStartAt = Math.min(this.startRows(), this.startBatches());
+        // When all that is left is parked, this timer is all that the run holds.
+        if (nextStartAt < Infinity) this.setAlarm(nextStartAt);
+        else if (this.open.size === 0) break;
+        this.hasNews = false;
+        await CancellationScope.nonCancellable(() => condition(() => this.hasNews));
+        this.onProgress();
       }
       await this.deliveries.settle();
     });
+    setHandler(defineSignal(BATCH_SIGNAL), () => undefined);
     if (this.fatal !== undefined) throw this.fatal.error;
-    return queue.hasWork();
+    const { report, unstarted, parked } = this.pass;
+    const hasBatchWork = usesBatches(this.pass) && report.batchInMs !== undefined;
+    return report.halted === undefined && (hasBatchWork || unstarted.from < unstarted.to || parked.length > 0);
   }
 
-  /** Starts all that may start now, and gives the time of the next, if only time holds it back. */
-  private startJobs(): number | undefined {
-    while (this.fatal === undefined) {
-      const startAt = this.queue.nextStartAt(Date.now(), workflowInfo());
-      if (startAt === undefined || startAt > Date.now()) return startAt;
-      this.start(this.queue.start(Date.now()));
+  /** Starts each `evaluateRow` that may start now, and gives the time of the next, if only time holds it back. */
+  private startRows(): number {
+    const { pass } = this;
+    const { report, unstarted, parked } = pass;
+    // A row that has failed in a batch is shown also after a halt.
+    for (const index of this.mayStart() ? report.failing.slice(pass.shownFailures) : []) {
+      pass.shownFailures++;
+      this.start(() => this.runRow(index));
     }
-    return undefined;
+    while (report.halted === undefined && this.openRows < report.concurrency && this.mayStart()) {
+      const now = Date.now();
+      const hasNewRow = unstarted.from < unstarted.to && !report.isBackingOff && parked.length < MAX_PARKED_ROWS;
+      const dueAt = parked[0]?.dueAt ?? Infinity;
+      const isPaused = report.pausedMs !== undefined;
+      const probeAt = this.openRows > 0 ? this.probedAt + PROBE_PATIENCE_MS : 0;
+      const pausedUntil = isPaused ? Math.max(pass.reportedAt + (report.pausedMs ?? 0), probeAt) : 0;
+      const startAt = Math.max(hasNewRow ? now : dueAt, pausedUntil);
+      if (startAt > now) return startAt;
+
+      if (isPaused) this.probedAt = now;
+      // Neighbours often fail alike, so every other probe is the row that is farthest from those that wait.
+      const goesFar = isPaused && hasNewRow && this.probes++ % 2 === 0;
+      const index = goesFar ? --unstarted.to : ((dueAt <= now ? parked.shift()?.index : undefined) ?? unstarted.from++);
+      this.start(() => this.runRow(index));
+    }
+    return Infinity;
+  }
+
+  private startBatches(): number {
+    const { pass, takingBatches } = this;
+    const { halted, batchInMs } = pass.report;
+    if (!usesBatches(pass) || halted !== undefined || batchInMs === undefined) return Infinity;
+    const batches = Math.min(Math.ceil(pass.settings.concurrency / PLACES_PER_BATCH), MAX_BATCHES);
+    while (takingBatches.size < batches && this.mayStart()) {
+      if (pass.reportedAt + batchInMs > Date.now()) return pass.reportedAt + batchInMs;
+      const batch = ++pass.batches;
+      takingBatches.add(batch);
+      this.start(() => this.runBatch(batch, batches).finally(() => takingBatches.delete(batch)));
+    }
+    return Infinity;
+  }
+
+  private mayStart(): boolean {
+    const { historyLength, continueAsNewSuggested } = workflowInfo();
+    const isLong = this.hasStarted && (continueAsNewSuggested || historyLength > PAGE_AT_EVENTS);
+    // A segment ends only when all its activities have, so it does not choose to end while a slow row is open.
+    const isSlow = ({ startedAt }: { startedAt: number }): boolean =>
+      Date.now() - startedAt > 3 * Math.max(this.usualMs, 2000);
+    this.isPaging ||= isLong && ![...this.open].some(isSlow);
+    const hasRoom = historyLength + (this.open.size + 1) * EVENTS_PER_ACTIVITY < MAX_EVENTS;
+    return this.fatal === undefined && !this.isPaging && hasRoom;
+  }
+
+  private start(work: () => Promise<void>): void {
+    const activity = { startedAt: Date.now() };
+    this.open.add(activity);
+    this.hasStarted = true;
+    void work()
+      .catch((error: unknown) => this.fail(error))
+      .finally(() => {
+        this.open.delete(activity);
+        this.usualMs += (Date.now() - activity.startedAt - this.usualMs) / 10;
+        this.hasNews = true;
+      });
+  }
+
+  private async runRow(index: number): Promise<void> {
+    const { pass, execution } = this;
+    const retry = {
+      maximumAttempts: rowAttempts(pass.settings.maximumAttempts),
+      nonRetryableErrorTypes: ['RowRetrying', 'RowWaiting'],
+    };
+    this.openRows++;
+    try {
+      const { status, report } = await steps.evaluateRow({ execution, pass: pass.report.pass, index }, { retry });
+      this.note(report);
+      if (status !== 'pending') this.deliveries.add([{ from: index, to: index + 1 }]);
+    } catch (error) {
+      const wait = (detailsOf(error, 'RowRetrying') ?? detailsOf(error, 'RowWaiting')) as RowWait | undefined;
+      if (wait === undefined) throw error;
+      this.note(wait.report);
+      // Rows that are due at about the same time share a timer.
+      const step = wait.dueInMs > 1000 ? 250 : 1;
+      pass.parked.push({ index, dueAt: Math.ceil((Date.now() + wait.dueInMs) / step) * step });
+      pass.parked.sort((a, b) => a.dueAt - b.dueAt);
+    } finally {
+      this.openRows--;
+    }
+  }
+
+  private async runBatch(batch: number, batches: number): Promise<void> {
+    const input = { execution: this.execution, pass: this.pass.report.pass, batch, batches };
+    try {
+      this.noteBatch(await callStep(evaluateBatch, input, { summary: `Batch ${batch}` }));
+    } catch (error) {
+      // The claims count deaths against the rows, so even a run whose batches keep dying ends.
+      if (!['WorkerLost', 'WorkerStopped'].includes(failureOf(error).type)) throw error;
+    }
+  }
+
+  private noteBatch({ report, finished, drainingBatch = 0 }: BatchProgress): void {
+    this.note(report);
+    this.takingBatches.delete(drainingBatch);
+    this.deliveries.add(finished);
+  }
+
+  private note(report: PassReport): void {
+    if (report.revision > this.pass.report.revision) Object.assign(this.pass, { report, reportedAt: Date.now() });
+    this.hasNews = true;
   }
 
   private setAlarm(at: number): void {
     if (at >= this.alarmAt) return;
     this.alarmAt = at;
-    const summary = this.pass.pause === undefined ? 'Until a waiting row is due' : 'Paused until the next probe';
-    void sleep(at - Date.now(), { summary })
+    const isPaused = this.pass.report.pausedMs !== undefined;
+    void sleep(at - Date.now(), { summary: isPaused ? 'Paused until the next probe' : 'Until a parked row is due' })
       .catch((error: unknown) => this.fail(error))
       .finally(() => {
         if (this.alarmAt === at) this.alarmAt = Infinity;
-      });
-  }
-
-  private start(job: Job): void {
-    void this.work(job)
-      .catch((error: unknown) => this.fail(error))
-      .finally(() => {
-        this.queue.end(job, Date.now());
-        this.onProgress();
+        this.hasNews = true;
       });
   }
 
@@ -95,96 +203,4 @@ export class RowScheduler {
     this.fatal ??= { error };
     this.scope.cancel();
   }
-
-  private async work(job: Job): Promise<void> {
-    if ('span' in job) return this.runSpan(job);
-    const { index, notBefore = 0 } = job;
-    if (notBefore > Date.now()) await sleep(notBefore - Date.now(), { summary: `Before row ${index} is retried` });
-    return this.runRow(job);
-  }
-
-  private async runRow({ index, startedAt, countedTokens = 0 }: RowJob): Promise<void> {
-    const { pass, execution } = this;
-    const afterDeath = this.afterDeath(index);
-    const retry = {
-      maximumAttempts: rowAttempts(pass.settings.maximumAttempts),
-      ...(this.isCurrentPass && { nonRetryableErrorTypes: ['RowWaiting'] }),
-    };
-    try {
-      const { status, tokens, worked, sharedCause, ...spending } = await steps.evaluateRow(
-        { execution, index, afterDeath },
-        { retry },
-      );
-      if (status !== 'pending') pass.counts[status]++;
-      noteFinish(pass, startedAt, worked, Date.now());
-      noteWork(pass, {
-        ...spending,
-        tokens: tokens - countedTokens,
-        recovered: worked && sharedCause === undefined,
-        sharedCause: worked ? sharedCause : undefined,
-      });
-    } catch (error) {
-      const wait = this.isCurrentPass ? (detailsOf(error, 'RowWaiting') as RowWait | undefined) : undefined;
-      if (wait !== undefined) {
-        noteWork(pass, { tokens: wait.tokens - countedTokens, recovered: false });
-        noteWait(pass, index, wait, Date.now());
-        return;
-      }
-      if (this.wasRefused(afterDeath, error)) {
-        this.queue.requeue({ from: index, to: index + 1 });
-        return;
-      }
-      if (!isDeath(error)) throw error;
-      const cause = failureOf(error).type;
-      pass.died.push({ index, cause });
-      pass.counts.error++;
-      noteWork(pass, { tokens: 0, recovered: false, sharedCause: cause });
-    }
-    this.deliveries.add({ from: index, to: index + 1 });
-  }
-
-  private async runSpan(job: SpanJob): Promise<void> {
-    const { pass, execution } = this;
-    const { span, tokenAllowance, startedAt } = job;
-    const { from } = span;
-    const afterDeath = this.afterDeath(from);
-    let result;
-    try {
-      const options = { summary: `Rows ${from} to ${span.to - 1}`, retry: { maximumAttempts: 1 } };
-      result = await callStep(evaluateSpan, { execution, ...span, tokenAllowance, afterDeath }, options);
-    } catch (error) {
-      if (!isDeath(error) && !this.wasRefused(afterDeath, error)) throw error;
-      if (this.isCurrentPass && failureOf(error).type === 'WorkerLost')
-        pass.suspectsBelow = Math.max(pass.suspectsBelow ?? 0, span.to);
-      this.queue.requeue(span);
-      return;
-    } finally {
-      // It holds no rows any more, so a late signal finds nothing to release.
-      job.span = { from, to: from };
-    }
-
-    const { next, counts, elapsedMs, retryInMs, recovered, sharedCause } = result;
-    for (const status of ['passed', 'failed', 'error', 'skipped'] as const) pass.counts[status] += counts[status];
-    if (retryInMs === undefined) noteFinish(pass, startedAt, recovered || sharedCause !== undefined, Date.now());
-    noteWork(pass, result);
-    const rowMs = elapsedMs / (next - from);
-    pass.rowMs = pass.rowMs === undefined ? rowMs : pass.rowMs + (Math.min(rowMs, SPAN_MS) - pass.rowMs) / 4;
-    pass.todo = withRange(pass.todo, { from: next, to: span.to });
-    if (retryInMs !== undefined) pass.singles.push({ index: next - 1, at: Date.now() + retryInMs });
-    this.deliveries.add({ from, to: retryInMs === undefined ? next : next - 1 });
-  }
-
-  /** Step inputs are strict, so the field is sent only when it is true. */
-  private afterDeath(index: number): true | undefined {
-    return index < (this.pass.suspectsBelow ?? 0) || undefined;
-  }
-
-  /** Whether an older worker on the queue refused `afterDeath`. The pass then does without it until the next death. */
-  private wasRefused(afterDeath: true | undefined, error: unknown): boolean {
-    if (afterDeath === undefined || failureOf(error).type !== 'InvalidInput') return false;
-    delete this.pass.suspectsBelow;
-    return true;
-  }
 }
-
-const isDeath = (error: unknown): boolean => !isCancellation(error) && meaningOf(failureOf(error).type).death === true;

@@ -34,8 +34,9 @@ export async function runSegment(
   secondArgument: unknown,
 ): Promise<RunSummary> {
   const { continuedFromExecutionRunId } = workflowInfo();
-  // Only this function passes a second argument. One that a caller gave by mistake is no state of ours.
-  const carried = continuedFromExecutionRunId === undefined ? undefined : (secondArgument as PassState | undefined);
+  // Only this function passes a second argument. With one that is no state of ours, a new pass begins.
+  const isCarried = continuedFromExecutionRunId !== undefined && 'report' in Object(secondArgument);
+  const carried = isCarried ? (secondArgument as PassState) : undefined;
   // Before the first wait, so that a query right after the start is answered.
   const progress = new Progress(carried);
   const began = await outsidePass(plan, identify(carried && continuedFromExecutionRunId));

@@ -58,8 +58,8 @@ test('a watch pays only for what is new, and outlives a syntax error, an overtak
     );
     expect(server.calls.map(({ prompt }) => prompt).sort()).toEqual(['a', 'b', 'deadly', 'slow']);
     expect(json.map(({ calls }) => calls)).toEqual([
-      { made: 2, reused: 0 },
-      { made: 1, reused: 2 },
+      { made: 2, reused: 0, unanswered: 0 },
+      { made: 1, reused: 2, unanswered: 0 },
     ]);
     expect(code).toBe(1);
   } finally {

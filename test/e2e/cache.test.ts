@@ -84,7 +84,7 @@ test('only an accepted reply is kept, and only for its endpoint, its trial and i
   await withEditable(options, async ({ run, edit, location }) => {
     const db = await openDatabase(location);
     const entries = () => db.selectFrom('cached_replies').selectAll().execute();
-    const callsOf = async (input) => Object.values((await run(input)).calls);
+    const callsOf = async (input) => Object.values((await run(input)).calls).slice(0, 2);
 
     await run({ limit: 1 });
     expect(await entries()).toEqual([]);
@@ -164,7 +164,7 @@ test('context.cached pays once for a key in its scope, and replays what the work
     const paidBy = async (input) => (await run(input), paid.splice(0).length);
     const summary = await run();
     expect(paid.splice(0)).toHaveLength(3);
-    expect(summary.calls).toEqual({ made: 3, reused: 6 });
+    expect(summary.calls).toEqual({ made: 3, reused: 6, unanswered: 0 });
     expect(summary.cost).toEqual({ usd: 0.6, task: 0.1, scorers: { own: 0.5 }, unpricedCalls: 1 });
     // A cost that is known only in part is no measurement.
     expect(summary.scorers[1]).toMatchObject({ name: 'cost', skipped: 3, mean: null });
@@ -202,7 +202,7 @@ test('a hit waits for no pacer, and the wait of a miss is no part of its timeout
     await run({ rows: [{ input: 'old' }] });
     const { runId, calls } = await run({ rows: ['limited', 'new', 'old'].map((input) => ({ input })) });
     expect(finished.slice(0, 2)).toEqual(['old', 'old']);
-    expect(calls).toEqual({ made: 2, reused: 1 });
+    expect(calls).toEqual({ made: 2, reused: 1, unanswered: 0 });
     const [limitedRow, miss] = await rows(runId);
     // Its first attempt stood, though it began before the pause and ended after it.
     expect(miss.startedAt + miss.latencyMs).toBeLessThan(limitedRow.startedAt);

@@ -43,15 +43,14 @@ test('the client starts a matrix on deployed workers', () =>
 
 test('variants have one pacer for each endpoint, and each its own watch for outages', () => {
   const task = llm(({ port, model }) => ({ model: openaiCompatible({ baseUrl: `http://127.0.0.1:${port}`, model }) }));
-  const definition = defineEvaluation({ key: 'paced', task });
   const lanes = new Lanes();
   const [small, large, elsewhere] = [
     ['small', 1],
     ['large', 1],
     ['other', 2],
   ].map(([model, port]) => {
-    const run = { ref: model, key: 'paced', pass: 1, spec: { config: { params: { model, port } } } };
-    return lanes.get({ store: { namespace: 'default' }, run, definition }, 'task');
+    const run = { ref: model, key: 'paced', pass: 1 };
+    return lanes.get({ store: { namespace: 'default' }, run, origin: { model: task.model({ model, port }) } }, 'task');
   });
   expect(large.pacer).toBe(small.pacer);
   expect(elsewhere.pacer).not.toBe(small.pacer);

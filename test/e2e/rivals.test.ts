@@ -13,7 +13,7 @@ async function finishElsewhere(runId, index = 0) {
   const checkpoints = ['first', 'second'].map((name) => CHECKPOINT_PREFIX + hashJson(name).slice(0, 32));
   for (const slot of [...checkpoints, TASK_SLOT, scoreSlot(spec.config.scorers[0])]) {
     const result = plainResult(slot, 'done', pass, { value: 'theirs', startedAt: 1, latencyMs: 0 });
-    await deployment.store.results.checkpoint({ ref, index, configHash: '' }, { ...result, score: 1 })();
+    await deployment.store.results.checkpoint(ref, index, { ...result, score: 1 });
   }
 }
 

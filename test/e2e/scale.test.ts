@@ -1,6 +1,6 @@
 import { expect, test } from '@jest/globals';
 import { defineEvaluation, exactMatch, llm, openaiCompatible } from '../../src';
-import { answerTo, numberedRows, QUICK_RETRY, withDeployment } from '../support/deployment';
+import { answerTo, historyText, numberedRows, QUICK_RETRY, withDeployment } from '../support/deployment';
 import { startModelServer } from '../support/model-server';
 import { waitFor } from '../support/wait';
 
@@ -9,7 +9,7 @@ function scheduled({ events }, type) {
   return ofType.map(({ userMetadata }) => JSON.parse(Buffer.from(userMetadata.summary.data).toString()));
 }
 
-test('a large run goes in spans, and a row that needs a retry gets its own evaluateRow', async () => {
+test('a large run goes in batches, and a row that fails gets its own evaluateRow', async () => {
   const calls = new Map();
   const evaluation = defineEvaluation({
     key: 'spans',
@@ -29,14 +29,15 @@ test('a large run goes in spans, and a row that needs a retry gets its own evalu
     expect([...calls].filter(([, count]) => count !== 1)).toEqual([[1234, 2]]);
 
     const events = await history(handle.runId);
-    expect(scheduled(events, 'evals.evaluateRow')).toEqual(['Row 1234']);
-    expect(scheduled(events, 'evals.evaluateSpan')[0]).toBe('Rows 0 to 249');
-    expect(scheduled(events, 'evals.persistScores').reduce((sum, summary) => sum + parseInt(summary), 0)).toBe(3000);
-    expect(events.events.length).toBeLessThan(1000);
+    expect(scheduled(events, 'evals.evaluateRow')).toEqual(expect.arrayContaining(['Row 77', 'Row 1234']));
+    expect(new Set(scheduled(events, 'evals.evaluateRow')).size).toBe(2);
+    expect(historyText(events)).toContain('Row 77: the task failed with InvalidOutput');
+    expect(scheduled(events, 'evals.evaluateBatch')[0]).toBe('Batch 1');
+    expect(events.events.length).toBeLessThan(150);
   });
 });
 
-test('one slow row holds up no other, not even those of its span', async () => {
+test('one slow row holds up no other, not even those of its batch', async () => {
   const finished = new Set();
   const evaluation = defineEvaluation({
     key: 'slow-row',

@@ -9,6 +9,7 @@ import { failedResult, plainResult } from '../../src/runs/result';
 import { paidCall, reusedCalls } from '../../src/runs/spending';
 import { openDatabase } from '../../src/store/database';
 import { holderName, Lease } from '../../src/store/leases';
+import { ResultWrite } from '../../src/store/result-writer';
 import { Store } from '../../src/store/store';
 import { tempFolder } from '../support/folders';
 import { newPostgresDatabase } from '../support/postgres';
@@ -37,7 +38,7 @@ function contract(newLocation) {
     [store, other] = [new Store(db, 'one'), new Store(db, 'two')];
   });
   afterAll(() => db.destroy());
-  const commit = (ref, result, index = 0) => store.results.checkpoint({ ref, index, configHash: 'h' }, result)();
+  const commit = (ref, result, index = 0) => store.results.checkpoint(ref, index, result);
 
   test('a lease has one holder, until that holder releases it, falls silent or dies', async () => {
     const tries = await Promise.all([1, 2, 3].map(() => store.leases.acquire('run')));
@@ -99,11 +100,8 @@ function contract(newLocation) {
     };
     expect(await chargesAfter(paidCall())).toMatchObject({ usd: null, made: 1, unpriced: 1 });
     for (const charges of [paidCall(0.25), reusedCalls(2, 4)]) await chargesAfter(charges);
-    expect(await chargesAfter(paidCall())).toEqual({ usd: 0.25, savedUsd: 4, made: 3, reused: 2, unpriced: 2 });
-
-    await store.spending.recount(run);
-    await Promise.all(Array.from({ length: 10 }, () => store.spending.add(run.id, 0.1)));
-    expect([await store.spending.runningTotal(run.id), await other.spending.runningTotal(run.id)]).toEqual([1.25, 0]);
+    const total = { usd: 0.25, savedUsd: 4, made: 3, reused: 2, unpriced: 2, unanswered: 0 };
+    expect([await chargesAfter(paidCall()), await store.results.charges(run.ref)]).toEqual([total, total]);
   });
 
   test('racing reconciles keep one evaluation, whose version rises only on a change', async () => {
@@ -156,10 +154,8 @@ function contract(newLocation) {
 
   test('a commit that is repeated after a lost answer counts once', async () => {
     const ref = randomUUID();
-    const again = store.results.checkpoint(
-      { ref, index: 0, configHash: 'h' },
-      { ...done('x'), usage: { inputTokens: 5, outputTokens: 0 } },
-    );
+    const write = new ResultWrite(ref, 0, { ...done('x'), usage: { inputTokens: 5, outputTokens: 0 } });
+    const again = () => store.results.write([write]).then(() => store.results.standing(write));
     await again();
     expect(await again()).toMatchObject({ payload: { value: 'x' }, usage: { inputTokens: 5 } });
   });

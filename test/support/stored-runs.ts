@@ -5,6 +5,7 @@ import { afterAll } from '@jest/globals';
 import { failedResult, plainResult, scoreSlot, TASK_SLOT } from '../../src/runs/result';
 import { paidCall } from '../../src/runs/spending';
 import { persist } from '../../src/runtime/exports';
+import { ResultWrite } from '../../src/store/result-writer';
 import { Store } from '../../src/store/store';
 import { openStoredRun } from '../../src/store/stored-run';
 import { tempFolder } from './folders';
@@ -80,9 +81,8 @@ export async function storedRun(rows, options = {}) {
   );
   for (let from = 0; from < rows.length; from += 500) {
     const writes = given.slice(from, from + 500).map(async (row, offset) => {
-      const address = { ref, index: from + offset, configHash: '' };
       const results = row.scores?.[0] === 'pending' ? [] : await resultsOf(store, ref, config.scorers, row);
-      await Promise.all(results.map((result) => store.results.checkpoint(address, result)()));
+      await store.results.write(results.map((result) => new ResultWrite(ref, from + offset, result)));
     });
     await Promise.all(writes);
   }

@@ -13,7 +13,7 @@ async function scored(payload) {
   const store = new Store((await openSpans()).db, 'default');
   const ref = await store.rows.newDraft('first');
   await store.rows.append(ref, [{ id: 'trace', index: 0, input: null, metadata: {} }]);
-  await store.results.checkpoint({ ref, index: 0, configHash: '' }, plainResult(TASK_SLOT, 'done', 0, payload))();
+  await store.results.checkpoint(ref, 0, plainResult(TASK_SLOT, 'done', 0, payload));
   const spec = {
     kind: 'monitor',
     config: { key: 'live' },

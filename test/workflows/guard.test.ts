@@ -1,11 +1,9 @@
 import { describe, expect, test } from '@jest/globals';
 import { guard } from '../../src/workflows/guard';
-import { noteWork } from '../../src/workflows/halt';
-import { passOf } from './passes';
 
-function verdict(rows, { settings, errors = [], ...pass } = {}) {
+function verdict(rows, { settings = { minPersistedRatio: 0 }, errors = [], ...report } = {}) {
   const summary = { runId: 'r', rows: { total: 10, persisted: 10, pending: 0, error: 0, skipped: 0, ...rows }, errors };
-  return guard(summary, { ...passOf(summary.rows.total, settings), ...pass });
+  return guard(summary, { settings, report });
 }
 
 describe('the guard', () => {
@@ -46,26 +44,5 @@ describe('the guard', () => {
     });
     // The third error is an earlier pass's, which this one did not reach.
     expect(verdict({ persisted: 7, error: 3 }, halted).type).toBe('RunHalted');
-  });
-});
-
-describe('halting', () => {
-  const refused = { tokens: 0, recovered: false, sharedCause: 'HTTP 401' };
-
-  test('takes haltAfter consecutive rows, and a success starts the count again', () => {
-    const pass = passOf(10, { haltAfter: 3 });
-    for (const work of [refused, refused, { tokens: 0, recovered: true }, refused, refused]) noteWork(pass, work);
-    expect(pass.halted).toBeUndefined();
-    noteWork(pass, refused);
-    expect(pass.halted).toBe('3 consecutive rows failed, the last with HTTP 401');
-  });
-
-  test('comes when the tokenBudget is reached, and keeps its first reason', () => {
-    const pass = passOf(10, { tokenBudget: 100, haltAfter: 1 });
-    noteWork(pass, { tokens: 99, recovered: true });
-    expect(pass.halted).toBeUndefined();
-    noteWork(pass, { tokens: 1, recovered: true });
-    noteWork(pass, refused);
-    expect(pass.halted).toBe('its tokenBudget of 100 is spent');
   });
 });

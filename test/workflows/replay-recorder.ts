@@ -1,4 +1,4 @@
-import { existsSync, writeFileSync } from 'node:fs';
+import { existsSync, mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { historyToJSON } from '@temporalio/common/lib/proto-utils';
@@ -6,6 +6,7 @@ import { defineEvaluation, defineMonitor, exactMatch, scorer } from '../../src';
 import {
   answerTo,
   deploy,
+  historyText,
   numberedRows,
   QUICK_RETRY,
   reset,
@@ -25,7 +26,7 @@ export default defineEvaluation({
   key: 'dead-worker',
   dataset: ${JSON.stringify(numberedRows(210))},
   task({ index, input }) {
-    if (index === 20 && process.env.DIES) process.kill(process.pid, 'SIGKILL');
+    if (index === 20 && process.env.DIES) for (const pid of [process.ppid, process.pid]) process.kill(pid, 'SIGKILL');
     return input.replace('q', 'a');
   },
   scorers: [exactMatch()],
@@ -53,14 +54,32 @@ function slowBackend({ refusals = 0, polls = 0, waitForSummaryMs = 0 }) {
   };
 }
 
+/** What shows that a history has taken the path for which it is recorded. */
+const MARKS = {
+  small: 'RowRetrying',
+  paged: 'continuedExecutionRunId',
+  reset: 'WORKFLOW_TASK_FAILED_CAUSE_RESET_WORKFLOW',
+  batches: 'evals.batchProgress',
+  budget: 'its tokenBudget of 25 is spent',
+  'budget-batches': 'its tokenBudget of 500 is spent',
+  halt: 'RunHalted',
+  'halt-batches': 'RunHalted',
+  'dead-worker': 'TIMEOUT_TYPE_HEARTBEAT',
+  'delivery-healed': 'persistScores failed: HTTP 403',
+  'delivery-failed': 'persistScores failed: HTTP 403',
+  'remote-summary': 'EVENT_TYPE_TIMER_FIRED',
+  'remote-summary-late': 'EVENT_TYPE_TIMER_FIRED',
+};
+
 /** Who recorded a history, and from which folder, is no part of its meaning. */
 function anonymous(field, value) {
   if (['identity', 'stackTrace', 'stickyTaskQueue'].includes(field)) return undefined;
   return typeof value === 'string' ? value.replace(/^\d+@.*/, 'worker') : value;
 }
 
-/** Runs each kind of workflow, and saves the histories that the set lacks. */
-export async function recordHistories(set) {
+/** Runs each kind of workflow, and saves the histories that are missing. */
+export async function recordHistories() {
+  mkdirSync(HISTORIES, { recursive: true });
   let broken = true;
   const seen = new Set();
   function task({ index, input }) {
@@ -70,6 +89,7 @@ export async function recordHistories(set) {
   }
   const slowly = (row) => (row.index === 4 ? sleep(3500, 'late') : task(row));
   const answer = ({ input }) => answerTo(input);
+  const answerSlowly = (row) => sleep(row.index === 200 ? 3000 : 0, answer(row));
   const spend = (row, { record }) => (record({ usage: { inputTokens: 7, outputTokens: 3 } }), answer(row));
   const loseKey = (row) => (row.index < 2 ? answer(row) : Promise.reject({ status: 401 }));
   const evaluation = (key, rows, options) =>
@@ -85,13 +105,17 @@ export async function recordHistories(set) {
     evaluation('small', 3),
     evaluation('failed', 3, { minPersistedRatio: 1 }),
     evaluation('paged', 40, { batchSize: 1 }),
-    evaluation('spans', 210, { task: slowly, concurrency: 2 }),
+    evaluation('batches', 210, { task: slowly, concurrency: 2 }),
     evaluation('budget', 6, { task: spend, concurrency: 2, tokenBudget: 25 }),
-    evaluation('budget-spans', 210, { task: spend, concurrency: 2, tokenBudget: 500 }),
+    evaluation('budget-batches', 210, { task: spend, concurrency: 2, tokenBudget: 500 }),
     evaluation('halt', 12, { task: loseKey, concurrency: 2, haltAfter: 3 }),
-    evaluation('halt-spans', 210, { task: loseKey, concurrency: 2, haltAfter: 3 }),
-    evaluation('delivery-healed', 210, { task: answer, concurrency: 2, backend: slowBackend({ refusals: 1 }) }),
-    evaluation('delivery-failed', 210, { task: answer, concurrency: 2, backend: slowBackend({ refusals: Infinity }) }),
+    evaluation('halt-batches', 210, { task: loseKey, concurrency: 2, haltAfter: 3 }),
+    evaluation('delivery-healed', 210, { task: answerSlowly, concurrency: 2, backend: slowBackend({ refusals: 1 }) }),
+    evaluation('delivery-failed', 210, {
+      task: answerSlowly,
+      concurrency: 2,
+      backend: slowBackend({ refusals: Infinity }),
+    }),
     evaluation('remote-summary', 2, { task: answer, backend: slowBackend({ polls: 2, waitForSummaryMs: 60_000 }) }),
     evaluation('remote-summary-late', 2, {
       task: answer,
@@ -110,13 +134,20 @@ export async function recordHistories(set) {
 
   /** Saves a run's last execution and those that it continued from. */
   async function save(id, name = id) {
-    const file = (position) => join(HISTORIES, `${set}.${name}.${position + 1}.json`);
+    const file = (position) => join(HISTORIES, `${name}.${position + 1}.json`);
     if (existsSync(file(0))) return;
     const segments = [await history(id)];
     for (let before; (before = segments[0].events[0].workflowExecutionStartedEventAttributes.continuedExecutionRunId);)
       segments.unshift(await history(id, before));
-    for (const [position, segment] of segments.entries())
-      writeFileSync(file(position), `${JSON.stringify(JSON.parse(historyToJSON(segment), anonymous))}\n`);
+    const saved = segments.map((segment) => JSON.parse(historyToJSON(segment), anonymous));
+    if (
+      !saved
+        .map(historyText)
+        .join()
+        .includes(MARKS[name] ?? '')
+    )
+      throw new Error(`${name} lacks ${MARKS[name]}.`);
+    for (const [position, segment] of saved.entries()) writeFileSync(file(position), `${JSON.stringify(segment)}\n`);
   }
 
   for (const { key } of runToTheEnd) {

@@ -21,9 +21,9 @@ export async function estimateText(
   const wholeRows = run?.spec.wholeDatasetRows;
   if (run === undefined || wholeRows === undefined) return undefined;
 
-  const { usd, savedUsd } = await store.spending.sum(run.ref);
+  const { usd, savedUsd } = await store.results.charges(run.ref);
   const taken = datasetRowsOf(run);
-  const estimate = formatUsd(((usd + savedUsd) / taken) * wholeRows);
+  const estimate = formatUsd((((usd ?? 0) + savedUsd) / taken) * wholeRows);
   const about = cost.unpricedCalls + rows.error > 0 ? 'at least' : 'about';
   const terms = `going by ${plural(taken, 'row')}${savedUsd > 0 ? ' and reusing nothing' : ''}`;
   return `All ${formatCount(wholeRows)} rows would cost ${about} ${estimate}, ${terms}.`;

@@ -1,18 +1,17 @@
-import { messageOf } from '../../common/errors';
+import { EvalsError, messageOf } from '../../common/errors';
 import { redact } from '../../common/secrets';
 import { plainResult, type Result, type ResultPayload } from '../../runs/result';
 import { isAllReused } from '../../runs/spending';
+import { meaningOf } from '../../steps/failures';
 import { isStoreError } from '../../store/database';
 import { classify, type Fault } from '../allow-list';
 import { retryDelay } from '../backoff';
-import { cacheMaxAge, keepsScores } from '../cache-setting';
 import { countRetry } from '../metrics';
-import { Expenses } from './expenses';
 import type { Lane } from './lanes';
 import type { Stretch } from './pacer';
 import { asksForLongWait, isUnanswered, planRetry } from './retry-plan';
 import type { RowState } from './row-state';
-import { SlotCall } from './slot-call';
+import { Expenses, SlotCall } from './slot-call';
 
 const MAX_MESSAGE_CHARS = 8000;
 
@@ -23,13 +22,9 @@ export interface Finished {
   payload: Partial<ResultPayload>;
 }
 
-export interface Retry {
-  delayMs: number;
-}
-
 /**
  * Makes one attempt at one slot of a row, and checkpoints how it went. A failure of the work is a result and
- * not an exception, which is what isolates rows and scorers. Gives a retry when one is due.
+ * not an exception, which is what isolates rows and scorers. A slot that is to be tried again records its wait.
  *
  * @param keep Stores what belongs to a success, outside the timeout, and gives what stands.
  * @param salvage Stores what a failure left behind, once no retry is due.
@@ -40,19 +35,20 @@ export async function attempt(
   work: (call: SlotCall) => Promise<Finished>,
   keep?: (finished: Finished) => Promise<Finished>,
   salvage?: () => Promise<ResultPayload['evidence']>,
-): Promise<Retry | undefined> {
-  const { run, definition, worker, signal } = state.scope;
+): Promise<void> {
+  const { signal, notes } = state;
+  const { run, definition, worker, origin, holder } = state.scope;
   const lane = worker.lanes.get(state.scope, slot);
   let stretch: Stretch | undefined;
   let turn: Promise<Stretch> | undefined;
   // An attempt waits for the pacer once, but may be overtaken before any of its calls.
   async function awaitTurn(): Promise<boolean> {
     stretch = await (turn ??= lane.pacer.admit(signal));
-    return state.mustPay(slot);
+    return state.mayPay(slot);
   }
   // Work that may be reused waits for the pacer only when it comes to a call that it has to pay for.
-  const mayReuse = cacheMaxAge(state.scope) !== undefined || keepsScores(state.scope);
-  if (!(await (mayReuse && !lane.makesOwnCalls ? state.mustPay(slot) : awaitTurn()))) return undefined;
+  const mayReuse = origin.cacheMaxAge !== undefined || origin.keepsScores === true;
+  if (!(await (mayReuse && !lane.makesOwnCalls ? state.mayPay(slot) : awaitTurn()))) return;
 
   const earlier = state.slots.get(slot);
   const previous = earlier?.pass === run.pass ? earlier : undefined;
@@ -74,48 +70,58 @@ export async function attempt(
       lane.outage.adopt(wait.since, previous.payload.startedAt);
     if (isUnanswered(fault)) lane.outage.unanswered(watched);
     else lane.outage.forget(watched);
+    notes.wasThrottled ||= fault.rateLimited;
     if (!fault.rateLimited || asksForLongWait(fault)) return;
     lane.makesOwnCalls ||= stretch === undefined;
     lane.pacer.refused(stretch, retryDelay(definition.retry, 1, fault.retryAfterMs));
   }
 
-  async function recordFailure(error: unknown): Promise<Retry | undefined> {
+  async function recordFailure(error: unknown): Promise<void> {
     const fault = classify(error);
     const message = redact(messageOf(error)).slice(0, MAX_MESSAGE_CHARS);
     const result = resultOf('error', { message, host: fault.host, shared: fault.shared || fault.retryable });
+    if (EvalsError.is(error) && meaningOf(error.type).halts) notes.halt = message.replace(/\.$/, '');
     tellLane(fault);
     const patienceMs = isUnanswered(fault) ? await patienceFor(state, lane, slot) : 0;
-    const setback = { fault, previous, policy: definition.retry, patienceMs, service: lane.outage };
-    const { faults, throttles, delayMs, wait } = planRetry(setback);
+    const { faults, throttles, wait } = planRetry({
+      fault,
+      previous,
+      policy: definition.retry,
+      patienceMs,
+      service: lane.outage,
+    });
 
     Object.assign(result, { cause: fault.cause, faults, throttles });
     result.payload.wait = wait;
-    if (delayMs === undefined) result.payload.evidence = await salvage?.();
+    if (wait === undefined) result.payload.evidence = await salvage?.();
     else result.state = 'retrying';
-    const standing = await expenses.commit(result);
-    if (delayMs === undefined || standing.state !== 'retrying') return undefined;
-    countRetry(fault.cause, run.key);
-    return { delayMs };
+    if ((await expenses.commit(result)).state === 'retrying') countRetry(fault.cause, run.key);
   }
 
   let finished: Finished;
   try {
     finished = await call.run(() => work(call), definition.rowTimeout, signal);
     latencyMs = stopwatch.latencyMs;
+    if (expenses.total.made > 0) notes.callMs = (notes.callMs ?? 0) + stopwatch.workedMs;
     if (finished.state === 'done' && !isAllReused(expenses.total)) lane.outage.answered(watched);
     else lane.outage.forget(watched);
     if (keep !== undefined) finished = await keep(finished);
   } catch (error) {
-    const isInterrupted = signal.aborted || call.isSuperseded;
+    latencyMs ??= stopwatch.latencyMs;
+    // Whoever takes over an expired claim counts its calls.
+    if (call.wait === undefined && holder.holds(state.claim)) call.countUnanswered(call.inFlight.size);
+    call.inFlight.clear();
+    await Promise.allSettled(call.cleanups);
+    const isInterrupted = signal.aborted || call.isSuperseded || call.wait !== undefined;
     if (!isInterrupted && !isStoreError(error)) return recordFailure(error);
     // The row is not at fault, so only what it spent needs recording.
     lane.outage.forget(watched);
-    if (isInterrupted) await expenses.settle();
-    if (call.isSuperseded) return undefined;
-    throw error;
+    if (call.wait !== undefined) await expenses.commit(resultOf('retrying', { wait: call.wait }));
+    else if (isInterrupted) await expenses.settle();
+    else throw error;
+    return;
   }
   await expenses.commit(Object.assign(resultOf(finished.state, finished.payload), { score: finished.score ?? null }));
-  return undefined;
 }
 
 /** A service is worth waiting for once it has answered in this pass, on any worker. */

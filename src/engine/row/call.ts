@@ -1,10 +1,46 @@
 import { once } from 'node:events';
 import { currentCall } from './current-call';
 import { openCall } from './open-calls';
-import { Stopwatch } from './stopwatch';
 
 /** A timeout that comes due during a pause looks again no sooner than this. */
 const PAUSED_CHECK_MS = 20;
+
+/** The reason of a task's or a scorer's `signal`. */
+export const abortReason = (type: 'cancelled' | 'timeout' | 'shutdown', message: string): Error =>
+  Object.assign(new Error(message), { name: type === 'timeout' ? 'TimeoutError' : 'AbortError', type });
+
+/** Times one attempt of a task or a scorer. */
+class Stopwatch {
+  readonly startedAt = Date.now();
+  private pauses = 0;
+  private pausedAt = 0;
+  private pausedMs = 0;
+  private addedMs = 0;
+
+  /** The time that has passed, less the pauses. */
+  get workedMs(): number {
+    return (this.pauses > 0 ? this.pausedAt : Date.now()) - this.startedAt - this.pausedMs;
+  }
+
+  /** How long it would have taken if it had reused nothing. */
+  get latencyMs(): number {
+    return this.workedMs + this.addedMs;
+  }
+
+  async pausing<Value>(work: () => Promise<Value>): Promise<Value> {
+    if (this.pauses++ === 0) this.pausedAt = Date.now();
+    try {
+      return await work();
+    } finally {
+      if (--this.pauses === 0) this.pausedMs += Date.now() - this.pausedAt;
+    }
+  }
+
+  /** Moves on to when a reused call would have ended. Calls that overlap thus count once, as they did when made. */
+  advanceTo(latencyMs: number): void {
+    this.addedMs += Math.max(0, latencyMs - this.latencyMs);
+  }
+}
 
 /** One call of a user's code. It ends at its timeout or on the step's abort, whether or not the code does. */
 export class Call {
@@ -26,7 +62,7 @@ export class Call {
 
   supersede(): void {
     this.isSuperseded = true;
-    this.fail(new Error('Another attempt has taken over this row.'));
+    this.fail(abortReason('shutdown', 'Another attempt has taken over this row.'));
   }
 
   /** Waits for the work, but no longer than this call lasts. */
@@ -50,7 +86,7 @@ export class Call {
         const onTimer = (): void => {
           const leftMs = timeoutMs - this.stopwatch.workedMs;
           if (leftMs > 0) timer = setTimeout(onTimer, Math.max(leftMs, PAUSED_CHECK_MS));
-          else stop(timeoutError(timeoutMs));
+          else stop(abortReason('timeout', `No answer within the rowTimeout of ${timeoutMs / 1000} s.`));
         };
         this.stop = stop;
         onAbort = () => stop(stepSignal.reason as Error);
@@ -65,6 +101,3 @@ export class Call {
     }
   }
 }
-
-const timeoutError = (timeoutMs: number): Error =>
-  Object.assign(new Error(`No answer within the rowTimeout of ${timeoutMs / 1000} s.`), { name: 'TimeoutError' });

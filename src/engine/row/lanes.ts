@@ -1,7 +1,7 @@
 import { TASK_SLOT } from '../../runs/result';
-import type { RunScope } from '../run-scope';
 import { OutageWatch } from './outage-watch';
 import { Pacer } from './pacer';
+import type { RowScope } from './row-state';
 
 const FORGET_MS = 10 * 60_000;
 
@@ -25,7 +25,7 @@ export class Lane {
 export class Lanes {
   private readonly byKey = new Map<string, Lane>();
 
-  get(scope: RunScope, slot: string): Lane {
+  get(scope: RowScope, slot: string): Lane {
     const key = `${scope.run.ref} ${scope.run.pass} ${slot}`;
     const lane = this.byKey.get(key) ?? this.add(key, providerOf(scope, slot));
     lane.usedAt = Date.now();
@@ -45,8 +45,7 @@ export class Lanes {
  * together. Only `llm` tells where it calls, so any other task is taken to have one provider. A later pass starts
  * afresh, as the cause of its 429s has usually been mended.
  */
-function providerOf({ store, run, definition }: RunScope, slot: string): string {
-  const isTask = slot === TASK_SLOT && definition.kind === 'evaluation';
-  const model = isTask ? definition.task.model?.(run.spec.config.params) : undefined;
+function providerOf({ store, run, origin }: RowScope, slot: string): string {
+  const model = slot === TASK_SLOT ? origin.model : undefined;
   return JSON.stringify([store.namespace, run.key, run.pass, slot, model?.endpoint ?? model?.provider]);
 }

@@ -1,11 +1,12 @@
 import { evalsError } from '../../common/errors';
 import { findJsonProblem, hashJson } from '../../common/json';
 import { codeVersionOf } from '../../definitions/code-version';
-import type { PayingLink, Purchase } from '../../models/engine-link';
+import type { Parking, PayingLink, Purchase } from '../../models/engine-link';
 import type { Cached } from '../../models/task';
 import { NOTHING_SPENT, reusedCalls } from '../../runs/spending';
 import type { CacheEntry } from '../../store/cache';
-import { cacheMaxAge } from '../cache-setting';
+import { classify } from '../allow-list';
+import { mayBeBilled } from './retry-plan';
 import type { RowState } from './row-state';
 import type { SlotCall } from './slot-call';
 
@@ -22,7 +23,7 @@ export class Purchases implements PayingLink {
     private readonly slot: string,
     private readonly call: SlotCall,
   ) {
-    this.maxAgeMs = cacheMaxAge(state.scope);
+    this.maxAgeMs = state.scope.origin.cacheMaxAge;
     this.isCaching = this.maxAgeMs !== undefined;
     this.hasCostBudget = state.scope.definition.costBudget !== undefined;
   }
@@ -60,6 +61,14 @@ export class Purchases implements PayingLink {
     return this.call.stopwatch.pausing(work);
   }
 
+  park({ awaited, reason, until }: Parking): never {
+    return this.call.park({ kind: 'external', awaited, reason, retryAt: until });
+  }
+
+  beforeEnding(work: Promise<unknown>): void {
+    this.call.cleanups.push(work);
+  }
+
   async payOnce<Bought, Value>(purchase: Purchase<Bought, Value>): Promise<Value> {
     const { key } = purchase;
     if (key === undefined) return this.pay(purchase);
@@ -71,7 +80,7 @@ export class Purchases implements PayingLink {
       return reused === undefined ? this.pay(purchase) : reused.value;
     };
     // Rows that ask for the same thing at once pay once.
-    return worker.rowLocks.hold(`cache ${store.namespace} ${key}`, () => this.call.unlessStopped(reuseOrPay));
+    return worker.locks.hold(`cache ${store.namespace} ${key}`, () => this.call.unlessStopped(reuseOrPay));
   }
 
   /** Gives nothing for an entry that is no longer accepted, as after a change to the checks of an output format. */
@@ -104,7 +113,11 @@ export class Purchases implements PayingLink {
     const part = recorder.forPart();
     const startedAtMs = stopwatch.workedMs;
     try {
+      // Of work that makes calls of its own, only those count.
+      call.inFlight.delete(recorder);
+      call.inFlight.add(part);
       const bought = await call.recordingTo(part, pay);
+      call.inFlight.delete(part);
       const latencyMs = stopwatch.workedMs - startedAtMs + part.reusedMs;
       // Work that tells nothing of its cost is still a call.
       if (part.recorded.calls === undefined) part.countCall();
@@ -115,6 +128,10 @@ export class Purchases implements PayingLink {
         await this.inStore(() => state.scope.store.cache.write(key, state.scope.run.key, entry));
       }
       return value;
+    } catch (error) {
+      const wasInFlight = !call.signal.aborted && call.inFlight.delete(part) && part.recorded.calls === undefined;
+      if (wasInFlight && mayBeBilled(classify(error))) call.countUnanswered(1);
+      throw error;
     } finally {
       recorder.replay(part);
       recorder.reusedMs += part.reusedMs;

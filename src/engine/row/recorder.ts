@@ -4,12 +4,11 @@ import { findJsonProblem } from '../../common/json';
 import type { Recording } from '../../models/task';
 import { joinTranscripts } from '../../models/transcript';
 import type { Recorded } from '../../runs/result';
-import { paidCall } from '../../runs/spending';
+import { paidCall, type Spending } from '../../runs/spending';
 import { describeIssues } from '../../steps/inputs';
 import { sumUsage } from '../../steps/usage';
 import { priceOf, usageIn } from '../../traces/conventions/usage';
 import type { TraceMessage } from '../../traces/trace';
-import type { Expenses } from './expenses';
 
 const tokens = z.int().nonnegative().nullish();
 const document = z.union([z.string(), z.object({ id: z.union([z.string(), z.number()]), text: z.string() })], {
@@ -45,7 +44,7 @@ export class Recorder {
 
   /** @param checkpoint The name of the innermost checkpoint that it records for. */
   constructor(
-    private readonly expenses: Expenses,
+    private readonly expenses: { add(spending: Spending): void },
     readonly checkpoint?: string,
   ) {}
 

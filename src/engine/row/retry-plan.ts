@@ -4,13 +4,15 @@ import { probeDelay, type RetryPolicy } from '../../steps/define-step';
 import type { Fault } from '../allow-list';
 import { retryDelay } from '../backoff';
 
-/** From this long on, a row does not wait out a Retry-After in its place, and no other row waits for it. */
+/** From this long on, no other row waits for a row's Retry-After. */
 const LONG_WAIT_MS = 5000;
 /** A per-minute limit lets calls through again within this time of the last one. */
 const LIMIT_WINDOW_MS = 65_000;
 
+const NEVER_SENT = /^(ECONNREFUSED|ENOTFOUND|EAI_AGAIN|EADDRNOTAVAIL|E(HOST|NET)(UNREACH|DOWN))$/;
+
 /** A failed attempt, and what is known around it. */
-export interface Setback {
+interface FailedAttempt {
   fault: Fault;
   /** The slot's previous attempt in this pass. */
   previous?: Pick<Result, 'faults' | 'throttles' | 'payload'>;
@@ -23,7 +25,6 @@ export interface Setback {
 
 export interface RetryPlan extends Pick<Result, 'faults' | 'throttles'> {
   /** Absent when the slot becomes an error. */
-  delayMs?: number;
   wait?: Wait;
 }
 
@@ -33,16 +34,19 @@ export function isUnanswered({ retryable, status, cause, host }: Fault): boolean
   return retryable && status !== 404 && !isRowTimeout && cause !== 'unreadable_judge_reply';
 }
 
+/** Whether a call that failed so may have reached the service, and been billed. */
+export const mayBeBilled = ({ retryable, status, cause }: Fault): boolean =>
+  retryable && (status === undefined ? !NEVER_SENT.test(cause) : /^(unreadable|aborted)_reply$/.test(cause));
+
 export const asksForLongWait = ({ retryAfterMs = 0 }: Fault): boolean => retryAfterMs >= LONG_WAIT_MS;
 
 /** Decides what a failed attempt costs its row, and when the next one comes. */
-export function planRetry({ fault, previous, policy, patienceMs, service }: Setback): RetryPlan {
+export function planRetry({ fault, previous, policy, patienceMs, service }: FailedAttempt): RetryPlan {
   const now = Date.now();
   let { faults = 0, throttles = 0 } = previous ?? {};
   const waitFor = (kind: Wait['kind'], delayMs: number, since?: number): RetryPlan => ({
     faults,
     throttles,
-    delayMs,
     wait: { kind, retryAt: now + delayMs, since },
   });
 
@@ -67,9 +71,5 @@ export function planRetry({ fault, previous, policy, patienceMs, service }: Setb
   else faults++;
   if (!fault.retryable || faults >= policy.maximumAttempts) return { faults, throttles };
 
-  const delayMs = retryDelay(policy, faults, fault.retryAfterMs);
-  if (asksForLongWait(fault)) return waitFor('retryAfter', delayMs);
-  // At a low concurrency, retries would hold every place, and no other row could show whether the service is down.
-  const needsOtherRows = isPatient && outageMs === undefined && faults > 1 && !othersGetThrough;
-  return needsOtherRows ? waitFor('backoff', delayMs) : { faults, throttles, delayMs };
+  return waitFor(asksForLongWait(fault) ? 'retryAfter' : 'backoff', retryDelay(policy, faults, fault.retryAfterMs));
 }

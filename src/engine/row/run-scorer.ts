@@ -1,14 +1,13 @@
 import { copyJson } from '../../common/json';
 import { ENGINE } from '../../models/engine-link';
 import { scoreUnlessMasked, unmasked, withoutQuotedSecrets } from '../../runs/masking';
-import { type ResultPayload, scoreSlot } from '../../runs/result';
+import type { ResultPayload } from '../../runs/result';
 import { traceOf } from '../../runs/row-result';
 import { NOTHING_SPENT, reusedCalls } from '../../runs/spending';
 import { FROM_TASK, type TraceOrigin } from '../../scorers/trace-origin';
 import type { Score, Scorer, ScorerArgs } from '../../scorers/types';
 import type { Trace } from '../../traces/trace';
-import { keepsScores } from '../cache-setting';
-import { attempt, type Finished, type Retry } from './attempt';
+import { attempt, type Finished } from './attempt';
 import { Purchases } from './purchases';
 import type { RowState } from './row-state';
 import { scoreTraceOnce } from './score-trace';
@@ -16,18 +15,18 @@ import type { SlotCall } from './slot-call';
 import { WorkDir } from './work-dir';
 
 /** Scores the task's output: a judge as it is stored, and any other scorer as the task gave it. */
-export async function runScorer(state: RowState, scorer: Scorer, task: ResultPayload): Promise<Retry | undefined> {
+export async function runScorer(state: RowState, slot: string, scorer: Scorer, task: ResultPayload): Promise<void> {
   const workDir = new WorkDir(state);
   const given = scorer.kind === 'judge' ? task : unmasked(task);
   let hasWholeFiles = true;
   const score = async (call: SlotCall): Promise<Finished> => {
     let requestHash: string | undefined;
-    const purchases = Object.assign(new Purchases(state, scoreSlot(scorer), call), {
+    const purchases = Object.assign(new Purchases(state, slot, call), {
       scoreWithHash(hash: string): Score | undefined {
         // A scorer that calls a judge may make anything of its verdict, so only a judge's own score can be kept.
         if (scorer.kind !== 'judge') return undefined;
         requestHash = hash;
-        return keepsScores(state.scope) ? keepEarlierScore(scorer, hash, task, call) : undefined;
+        return state.scope.origin.keepsScores ? keepEarlierScore(scorer, hash, task, call) : undefined;
       },
     });
     const args = Object.assign(argsOf(state, given, call, workDir), { cached: purchases.cached, [ENGINE]: purchases });
@@ -39,7 +38,7 @@ export async function runScorer(state: RowState, scorer: Scorer, task: ResultPay
   try {
     if (task.trace !== undefined) return await scoreTraceOnce(state, scorer, { ...task, trace: task.trace }, score);
     if (task.evidence !== undefined) hasWholeFiles = await workDir.restore(task.evidence);
-    return await attempt(state, scoreSlot(scorer), score);
+    await attempt(state, slot, score);
   } finally {
     await workDir.remove();
   }
@@ -82,6 +81,6 @@ function argsOf(
     get signal() {
       return call.signal;
     },
-    record: ({ usage, cost }) => call.recorder.record({ usage, cost }),
+    record: ({ usage, cost, model }) => call.recorder.record({ usage, cost, model }),
   };
 }

@@ -7,17 +7,17 @@ import { conversationOf, withConversation } from '../../runs/conversation';
 import { maskedParts, unmasked } from '../../runs/masking';
 import { CHECKPOINT_PREFIX, plainResult, type Result, TASK_SLOT, type TaskPart } from '../../runs/result';
 import type { TraceMessage } from '../../traces/trace';
-import { attempt, type Retry } from './attempt';
+import { attempt } from './attempt';
 import { Purchases } from './purchases';
 import type { Recorder } from './recorder';
 import type { RowState } from './row-state';
 import type { SlotCall } from './slot-call';
 import { WorkDir } from './work-dir';
 
-export async function runTask(state: RowState, { task, tools }: Evaluation): Promise<Retry | undefined> {
+export async function runTask(state: RowState, { task, tools }: Evaluation): Promise<void> {
   const workDir = new WorkDir(state);
   try {
-    return await attempt(
+    await attempt(
       state,
       TASK_SLOT,
       async (call) => {
@@ -101,7 +101,7 @@ function contextOf(
       }
       names.add(name);
       const slot = CHECKPOINT_PREFIX + hashJson(name).slice(0, 32);
-      if (!state.slots.has(slot) && !(await state.mustPay(TASK_SLOT))) call.supersede();
+      if (!state.slots.has(slot) && !(await state.mayPay(TASK_SLOT))) call.supersede();
       call.signal.throwIfAborted();
       const stored = state.slots.get(slot);
       const hasWholeFiles = await workDir.restore(stored?.payload.evidence ?? []);

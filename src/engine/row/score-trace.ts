@@ -3,7 +3,7 @@ import type { Scorer } from '../../scorers/types';
 import type { TraceScore } from '../../store/trace-scores';
 import { missingContent } from '../../traces/read-trace';
 import { contentHashOf, KeptScores, type TraceReading } from '../kept-scores';
-import { attempt, type Finished, type Retry } from './attempt';
+import { attempt, type Finished } from './attempt';
 import type { RowState } from './row-state';
 import type { SlotCall } from './slot-call';
 
@@ -15,7 +15,7 @@ export async function scoreTraceOnce(
   scorer: Scorer,
   reading: TraceReading,
   score: (call: SlotCall) => Promise<Finished>,
-): Promise<Retry | undefined> {
+): Promise<void> {
   const { store, run, worker } = state.scope;
   const slot = scoreSlot(scorer);
   const key = { monitor: run.key, traceId: state.row.id, slot };
@@ -33,7 +33,7 @@ export async function scoreTraceOnce(
     const own = { score: finished.score, payload, runId: run.id };
     return presented(await state.patiently(() => store.traceScores.claim(key, own)), contentHash);
   };
-  return worker.rowLocks.hold(JSON.stringify([store.namespace, key.monitor, key.traceId, slot]), async () => {
+  return worker.locks.hold(JSON.stringify([store.namespace, key.monitor, key.traceId, slot]), async () => {
     const known = (await new KeptScores(store, run.key).find(key.traceId, reading, [slot])).get(slot);
     if (known === undefined) return attempt(state, slot, scoreIfFit, claim);
     return attempt(state, slot, () => Promise.resolve(presented(known, contentHash)));

@@ -1,10 +1,77 @@
-import { Call } from './call';
+import { plainResult, receiptSlot, type Result, type Wait } from '../../runs/result';
+import { addCharges, addSpending, NO_CHARGES, NOTHING_SPENT, type Spending } from '../../runs/spending';
+import { totalTokens } from '../../steps/usage';
+import { abortReason, Call } from './call';
 import { currentCall } from './current-call';
-import type { Expenses } from './expenses';
 import { Recorder } from './recorder';
+import type { RowState } from './row-state';
+
+/** Most calls are followed at once by a result, which carries their cost. One that is not gets a receipt after this. */
+const RECEIPT_AFTER_MS = 100;
+
+/** Sees to it that all that one attempt spends is stored once, also if its process is killed before it has a result. */
+export class Expenses {
+  /** Of the whole attempt. */
+  total = NO_CHARGES;
+  private unstored = NOTHING_SPENT;
+  private timer?: NodeJS.Timeout;
+  private receipts: Promise<unknown> = Promise.resolve();
+
+  constructor(
+    private readonly state: RowState,
+    private readonly slot: string,
+  ) {}
+
+  add(spending: Spending): void {
+    this.total = addCharges(this.total, spending.charges);
+    this.unstored = addSpending(this.unstored, spending);
+    if (spending.charges.made === 0) return;
+    // A receipt that fails leaves its spending to the attempt's result.
+    this.timer ??= setTimeout(() => {
+      this.receipts = Promise.allSettled([this.receipts, this.commitReceipt()]);
+    }, RECEIPT_AFTER_MS).unref();
+  }
+
+  /** Checkpoints a result along with what has been spent since the last one. Gives the result that stands. */
+  async commit(result: Result): Promise<Result> {
+    await this.receipts;
+    return this.commitNow(result);
+  }
+
+  /** Stores now what has been paid for, with no result. */
+  async settle(): Promise<void> {
+    await this.receipts;
+    if (this.unstored.charges.made + this.unstored.charges.unanswered > 0) await this.commitReceipt();
+  }
+
+  private commitReceipt(): Promise<Result> {
+    const payload = { startedAt: Date.now(), latencyMs: 0 };
+    return this.commitNow(plainResult(receiptSlot(this.slot), 'done', this.state.scope.run.pass, payload));
+  }
+
+  private async commitNow(result: Result): Promise<Result> {
+    const spent = this.unstored;
+    this.unstored = NOTHING_SPENT;
+    clearTimeout(this.timer);
+    this.timer = undefined;
+    try {
+      const { usage, charges } = spent;
+      return await this.state.commit({ ...result, usage, charges, passTokens: result.passTokens + totalTokens(usage) });
+    } catch (error) {
+      this.unstored = addSpending(this.unstored, spent);
+      throw error;
+    }
+  }
+}
 
 /** One attempt of a task or a scorer, with what it records and spends. */
 export class SlotCall extends Call {
+  /** The innermost paid calls that have been sent and not answered, by their recorders. */
+  readonly inFlight = new Set<Recorder>();
+  /** Work that must end before an attempt that was stopped does. */
+  readonly cleanups: Promise<unknown>[] = [];
+  /** Set when it was stopped to park its row. */
+  wait?: Wait;
   private readonly ownRecorder;
 
   /** @param mayPay Waits until a paid call may be made, and tells whether the work is still this attempt's. */
@@ -25,6 +92,16 @@ export class SlotCall extends Call {
   /** Runs a checkpoint or cached work, so that what it records can be stored and replayed with it. */
   recordingTo<Value>(recorder: Recorder, work: () => Value): Value {
     return currentCall.run({ call: this, recorder }, work);
+  }
+
+  countUnanswered(calls: number): void {
+    if (calls > 0) this.expenses.add({ ...NOTHING_SPENT, charges: { ...NO_CHARGES, unanswered: calls } });
+  }
+
+  park(wait: Wait): never {
+    this.wait = wait;
+    this.fail(abortReason('shutdown', `The row waits for ${wait.reason ?? 'a reply'}.`));
+    throw this.signal.reason;
   }
 
   /** Comes before a call that the cache could not spare. The calls before it are stored first. */

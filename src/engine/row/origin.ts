@@ -1,0 +1,33 @@
+import { TASK_SLOT } from '../../runs/result';
+import { FIRST_LEVEL } from '../../runs/auto-concurrency';
+import type { RunScope } from '../run-scope';
+import { attempt } from './attempt';
+import { fetchTrace } from './fetch-trace';
+import type { RowOrigin } from './row-state';
+import { runTask } from './run-task';
+
+/** Where a run's rows and outputs come from. Row code asks this, and never what kind of run it has. */
+export function originOf({ store, run, definition }: Pick<RunScope, 'store' | 'run' | 'definition'>): RowOrigin {
+  if (definition.kind === 'monitor') {
+    return {
+      concurrency: FIRST_LEVEL,
+      getOutput: (state) =>
+        attempt(state, TASK_SLOT, ({ signal }) => fetchTrace(state.row.id, definition, store, signal)),
+      isForgotten: ({ id }) => store.forgottenTraces.has(id, run.key),
+    };
+  }
+  const { cache = false, task, tools } = definition;
+  const maxAge = typeof cache === 'object' ? cache.maxAge : Infinity;
+  const cacheMaxAge = (run.spec.cache ?? cache !== false) ? maxAge : undefined;
+  if (run.spec.rescore !== undefined)
+    return { concurrency: 'auto', cacheMaxAge, keepsScores: run.spec.cache !== false };
+
+  const model = task.model?.(run.spec.config.params);
+  return {
+    // Functions and tools may touch the user's own systems.
+    concurrency: model !== undefined && Object.keys(tools).length === 0 ? 'auto' : FIRST_LEVEL,
+    getOutput: (state) => runTask(state, definition),
+    model,
+    cacheMaxAge,
+  };
+}
