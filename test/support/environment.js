@@ -11,11 +11,12 @@ const openHandles = () =>
   process.report
     .getReport()
     .libuv.filter(
-      ({ type, is_active, is_referenced }) => is_active && is_referenced && type !== 'loop' && type !== 'timer',
+      ({ type, is_active, is_referenced }) => is_active && is_referenced && !['loop', 'timer', 'idle'].includes(type),
     );
 
 const openTimers = () => process.getActiveResourcesInfo().filter((type) => type === 'Timeout');
-let timersOfEarlierFiles = 0;
+// With no worker processes, the tests share theirs with Jest's reporter, which has a timer.
+let knownTimers = process.connected ? 0 : 1;
 
 /** Jest's sandbox, with a way to load a library outside it (see load-once.ts). It names a file that leaks. */
 module.exports = class extends TestEnvironment {
@@ -33,13 +34,13 @@ module.exports = class extends TestEnvironment {
     await super.teardown();
     const leaked = () => [
       ...openHandles().flatMap(({ address, type }) => (this.handlesBefore.has(address) ? [] : type)),
-      ...openTimers().slice(timersOfEarlierFiles),
+      ...openTimers().slice(knownTimers),
     ];
     // A timer still counts as open in the turn in which it fires.
     for (let waitedMs = 0; waitedMs < CLOSING_MS && leaked().length > 0; waitedMs += 100)
       await sleep(100).then(nextTurn);
     const types = leaked();
-    timersOfEarlierFiles = openTimers().length;
+    knownTimers = openTimers().length;
     if (types.length > 0) process.stderr.write(`LEAK ${this.file} has left open: ${types.join(', ')}\n`);
   }
 };
