@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { type EvalsError, evalsError } from '../common/errors';
+import type { Json } from '../common/json';
 import { MAX_EVIDENCE_BYTES } from '../runs/result';
 import { comparison } from '../steps/comparison';
 import { key, rowChoice } from '../steps/inputs';
@@ -95,6 +96,7 @@ const annotation = z.object({
   contentHash: z.string(),
   value: z.enum(['pass', 'fail']),
   note: z.string().optional(),
+  expectedOutput: z.custom<Json>().optional(),
   author: z.string().optional(),
   randomIn: z.array(z.string()).optional(),
 });

@@ -27,13 +27,15 @@ const COLUMNS: Record<string, (row: RowResult) => unknown> = {
   trial: ({ trial }) => trial,
   input: ({ input }) => input,
   output: ({ output }) => output,
-  expectedOutput: ({ expectedOutput }) => expectedOutput,
+  reference: ({ expectedOutput }) => expectedOutput,
   variables: ({ variables }) => variables,
   conversation: conversationOf,
   documents: ({ trace }) => ifAny(trace?.documents)?.join('\n\n'),
   toolCalls: ({ trace }) => ifAny(trace?.toolCalls),
   value: () => '',
   note: () => '',
+  // It starts empty: a spreadsheet rewrites cells such as 1/2, which would then pass for corrections.
+  expectedOutput: () => '',
   check: checkOf,
 };
 

@@ -5,7 +5,7 @@ import type { FileRecord } from '../datasets/columns';
 import { readRecords } from '../datasets/file-records';
 import { listNames, problemAt, quoteName } from '../datasets/messages';
 import { findName } from '../datasets/names';
-import { type Annotation, MAX_AUTHOR_LENGTH, MAX_NOTE_LENGTH } from '../runs/annotation';
+import { type Annotation, MAX_ANSWER_LENGTH, MAX_AUTHOR_LENGTH, MAX_NOTE_LENGTH } from '../runs/annotation';
 
 const VALUES = new Map<string, Annotation['value']>([
   ...['pass', 'passed', 'correct', 'yes', 'true', '1', '1.0'].map((word) => [word, 'pass'] as const),
@@ -18,19 +18,23 @@ const COLUMNS = {
   value: ['value', 'label', 'human_label', 'verdict', 'annotation'],
   author: ['author', 'annotator', 'annotator_id', 'labeler', 'labeller', 'rater', 'reviewer'],
   note: ['note', 'notes', 'comment', 'comments'],
+  expectedOutput: ['expectedOutput', 'correction', 'corrected_answer', 'corrected_output'],
   trial: ['trial'],
   check: ['check'],
 };
 type Column = keyof typeof COLUMNS;
 
 /** A line of a file of annotations, before its row is found. */
-export interface Entry extends Pick<Annotation, 'id' | 'trial' | 'value' | 'note' | 'author'> {
+export interface Entry extends Pick<Annotation, 'id' | 'trial' | 'note' | 'author'> {
   place: string;
+  value?: Annotation['value'];
+  /** As it was typed. */
+  expectedOutput?: string;
   /** The cell by which `annotate --sample` marks a row. */
   check: string;
 }
 
-/** Streams a file in any dataset format. A line with a blank value is `undefined`. */
+/** Streams a file in any dataset format. A line with no value and no expected output is `undefined`. */
 export async function* readEntries(path: string, hasTrials: boolean): AsyncIterable<Entry | undefined> {
   const file = { path: resolve(path), name: basename(path), encoding: 'utf-8', signal: new AbortController().signal };
   const required = [COLUMNS.id, COLUMNS.value, ...(hasTrials ? COLUMNS.trial : [])];
@@ -74,14 +78,15 @@ function layoutOf({ names, place }: FileRecord): Layout {
 function entryOf(record: FileRecord, layout: Layout, hasTrials: boolean): Entry | undefined {
   const { place } = record;
   const written = cellOf(record, layout, 'value');
-  if (written === '') return undefined;
+  const expectedOutput = cellOf(record, layout, 'expectedOutput', MAX_ANSWER_LENGTH) || undefined;
+  if (written === '' && expectedOutput === undefined) return undefined;
   const value = VALUES.get(
     written
       .normalize('NFKC')
       .toLowerCase()
       .replace(/[.。]$/, ''),
   );
-  if (value === undefined)
+  if (value === undefined && written !== '')
     throw problemAt(place, `the value ${quoteName(written)} is none of pass, fail, yes, no, true, false, 1 and 0`);
 
   const id = cellOf(record, layout, 'id');
@@ -95,6 +100,7 @@ function entryOf(record: FileRecord, layout: Layout, hasTrials: boolean): Entry 
     id,
     trial: namesTrial ? Number(trial) : undefined,
     value,
+    expectedOutput,
     note: cellOf(record, layout, 'note', MAX_NOTE_LENGTH) || undefined,
     author: cellOf(record, layout, 'author', MAX_AUTHOR_LENGTH) || undefined,
     check: cellOf(record, layout, 'check'),

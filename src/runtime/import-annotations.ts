@@ -1,9 +1,10 @@
 import { findScorer } from '../analysis/annotated-rows';
 import { invalidDataset } from '../common/errors';
+import { asText } from '../common/json';
 import { problemAt, quoteName } from '../datasets/messages';
 import { checkOf, indexInCheck } from '../report/annotation-sheet';
 import { writtenForms } from '../report/csv';
-import { type Annotation, AnnotationIndex, rowKey, subjectOf } from '../runs/annotation';
+import { type Annotation, AnnotationIndex, readCorrection, rowKey, subjectOf } from '../runs/annotation';
 import type { RunReader } from '../runs/reader';
 import type { RowResult } from '../runs/row-result';
 import type { Store } from '../store/store';
@@ -44,7 +45,9 @@ export async function importAnnotations(
   const known = new AnnotationIndex((await run.annotations()).filter((other) => other.scorer === scorer));
   const annotations: Annotation[] = [];
   for await (const row of run.rowsAt(byIndex.keys())) {
-    for (const { value, note, author } of checkedEntries(row, byIndex.get(row.index) ?? [])) {
+    const own = (byIndex.get(row.index) ?? []).map((entry) => withoutReference(entry, row));
+    counts.blank += own.filter(({ value }) => value === undefined).length;
+    for (const { author, ...verdict } of checkedEntries(row, own)) {
       const earlier = known.of(row).find((other) => other.author?.normalize() === author?.normalize());
       // What an import said of another run's sample still holds.
       const randomIn = new Set(earlier?.randomIn);
@@ -52,7 +55,7 @@ export async function importAnnotations(
       else if (randomIn.delete(run.outputsId)) counts.noLongerRandom++;
       if (earlier !== undefined) counts.replaced++;
       const drawn = randomIn.size > 0 ? [...randomIn] : undefined;
-      annotations.push({ scorer, ...subjectOf(row), value, note, author: earlier?.author ?? author, randomIn: drawn });
+      annotations.push({ scorer, ...subjectOf(row), ...verdict, author: earlier?.author ?? author, randomIn: drawn });
     }
   }
   await store.annotations.put(run.config.key, annotations);
@@ -105,13 +108,26 @@ function maySpell(cell: string, id: string): boolean {
   return read === own || (/e/i.test(cell) && Math.abs(read / own - 1) < 0.01) || Math.abs(read / own - 1) < 1e-14;
 }
 
-/** One entry for each author of the row. */
-function checkedEntries(row: RowResult, entries: Entry[]): Iterable<Entry> {
-  const byAuthor = new Map<string | undefined, Entry>();
+/** A table of results has the dataset's own expected output in that column, which corrects nothing. */
+function withoutReference(entry: Entry, { expectedOutput }: RowResult): Entry {
+  const lines = (text: string): string => text.replace(/\r\n?/g, '\n');
+  const isReference = maySpell(lines(entry.expectedOutput ?? ''), lines(asText(expectedOutput)));
+  return expectedOutput !== undefined && isReference ? { ...entry, expectedOutput: undefined } : entry;
+}
+
+type Verdict = Pick<Annotation, 'value' | 'note' | 'expectedOutput' | 'author'>;
+
+/** One verdict for each author of the row. */
+function checkedEntries(row: RowResult, entries: Entry[]): Verdict[] {
+  const byAuthor = new Map<string | undefined, Verdict & { place: string }>();
   for (const entry of entries) {
     const { place, check, value } = entry;
     const author = entry.author?.normalize();
     const name = `row ${quoteName(row.id)}`;
+    if (value === undefined) {
+      if (entry.expectedOutput === undefined) continue;
+      throw problemAt(place, `${name} has a corrected answer in expectedOutput, but no value. Give it pass or fail`);
+    }
     if (row.trace === undefined) throw problemAt(place, `${name} has no output to annotate`);
     // The same output may lie at another index in another run.
     if (indexInCheck(check) !== undefined && check.slice(-8) !== checkOf(row).slice(-8))
@@ -122,7 +138,9 @@ function checkedEntries(row: RowResult, entries: Entry[]): Iterable<Entry> {
         place,
         `${name} has the other value in ${earlier.place}. For several people, add an author column`,
       );
-    byAuthor.set(author, { ...entry, note: entry.note ?? earlier?.note });
+    const { expectedOutput = earlier?.expectedOutput, problem } = readCorrection(row, value, entry.expectedOutput);
+    if (problem !== undefined) throw problemAt(place, problem);
+    byAuthor.set(author, { place, value, note: entry.note ?? earlier?.note, expectedOutput, author: entry.author });
   }
-  return byAuthor.values();
+  return [...byAuthor.values()].map(({ place, ...verdict }) => verdict);
 }

@@ -1,5 +1,6 @@
-import type { ExpressionBuilder, Insertable } from 'kysely';
-import { hashJson } from '../common/json';
+import { randomUUID } from 'node:crypto';
+import type { ExpressionBuilder, Insertable, Selectable } from 'kysely';
+import { hashJson, type Json } from '../common/json';
 import { redactData } from '../common/secrets';
 import { type Annotation, type AnnotationKey, rowKey } from '../runs/annotation';
 import type { Database } from './database';
@@ -8,6 +9,21 @@ import type { Tables } from './tables';
 
 const idOf = (key: AnnotationKey): string => hashJson([key.scorer, rowKey(key), key.contentHash, key.author]);
 
+/** An annotation as one write left it. */
+export interface Written {
+  annotation: Annotation;
+  writeId: string;
+}
+
+const toColumn = (value: Json | undefined): string | null =>
+  value === undefined ? null : JSON.stringify(redactData(value));
+
+const fromRow = ({ data, note, expected_output: answer }: Selectable<Tables['annotations']>): Annotation => ({
+  ...(JSON.parse(data) as Annotation),
+  ...(note !== null && { note: JSON.parse(note) as string }),
+  ...(answer !== null && { expectedOutput: JSON.parse(answer) as Json }),
+});
+
 /** People's annotations, by the key of an evaluation or a monitor. They outlive its runs. */
 export class AnnotationStore {
   constructor(
@@ -15,35 +31,52 @@ export class AnnotationStore {
     private readonly namespace: string,
   ) {}
 
-  /** Of every scorer and row, unless `rowId` names one row. */
+  /** Of every scorer and row, unless `rowId` names one row. The latest come last. */
   async list(key: string, rowId?: string): Promise<Annotation[]> {
     const rows = await this.db
       .selectFrom('annotations')
-      .select(['data', 'note'])
+      .selectAll()
       .where((row) => row.and({ namespace: this.namespace, key, row_id: rowId }))
+      .orderBy('updated_ms')
       .orderBy('id')
       .execute();
-    return rows.map(({ data, note }) => ({
-      ...(JSON.parse(data) as Annotation),
-      ...(note !== null && { note: JSON.parse(note) as string }),
-    }));
+    return rows.map(fromRow);
   }
 
-  /** Stores all of them or none. Each replaces its author's earlier one. */
-  put(key: string, annotations: Annotation[]): Promise<void> {
+  async find(key: string, annotation: AnnotationKey): Promise<Written | undefined> {
+    const row = await this.db
+      .selectFrom('annotations')
+      .selectAll()
+      .where((row) => row.and({ namespace: this.namespace, key, id: idOf(annotation) }))
+      .executeTakeFirst();
+    return row && { annotation: fromRow(row), writeId: row.write_id };
+  }
+
+  /** Stores all of them or none, and gives the id of the write. Each replaces its author's earlier one. */
+  put(key: string, annotations: Annotation[]): Promise<string> {
     return this.write(key, annotations, 'excluded');
   }
 
   /** Like {@link put}, but what the store has already stands. */
-  adopt(key: string, annotations: Annotation[]): Promise<void> {
-    return this.write(key, annotations, 'annotations');
+  async adopt(key: string, annotations: Annotation[]): Promise<void> {
+    await this.write(key, annotations, 'annotations');
   }
 
-  async delete(key: string, annotation: AnnotationKey): Promise<void> {
-    await this.db
-      .deleteFrom('annotations')
-      .where((row) => row.and({ namespace: this.namespace, key, id: idOf(annotation) }))
-      .execute();
+  /** Takes back one write, and restores what it replaced. Gives false, and changes nothing, after any later write. */
+  async undo(key: string, annotation: AnnotationKey, writeId: string, replaced?: Written): Promise<boolean> {
+    const own = { namespace: this.namespace, key, id: idOf(annotation), write_id: writeId };
+    const change =
+      replaced === undefined
+        ? this.db
+            .deleteFrom('annotations')
+            .where((row) => row.and(own))
+            .returning('id')
+        : this.db
+            .updateTable('annotations')
+            .set(this.toRow(key, own.id, replaced))
+            .where((row) => row.and(own))
+            .returning('id');
+    return (await change.execute()).length > 0;
   }
 
   async keys(): Promise<string[]> {
@@ -65,7 +98,7 @@ export class AnnotationStore {
     return count;
   }
 
-  /** The verdicts stay. Gives the number of notes. */
+  /** Corrected answers count as notes. The verdicts stay. Gives the number of annotations that had any. */
   async eraseNotes(key: string, rowIds: string[]): Promise<number> {
     let count = 0;
     for (const ids of chunks(rowIds))
@@ -88,26 +121,32 @@ export class AnnotationStore {
   }
 
   private eraser(key: string) {
-    return this.db.updateTable('annotations').set({ note: null, updated_ms: Date.now() }).where(this.hasNote(key));
+    const erased = { note: null, expected_output: null, write_id: randomUUID(), updated_ms: Date.now() };
+    return this.db.updateTable('annotations').set(erased).where(this.hasNote(key));
   }
 
   private hasNote(key: string) {
     return (row: ExpressionBuilder<Tables, 'annotations'>) =>
-      row.and({ namespace: this.namespace, key }).and('note', 'is not', null);
+      row
+        .and({ namespace: this.namespace, key })
+        .and(row('note', 'is not', null).or('expected_output', 'is not', null));
   }
 
-  private async write(key: string, annotations: Annotation[], winner: 'excluded' | 'annotations'): Promise<void> {
+  private async write(key: string, annotations: Annotation[], winner: 'excluded' | 'annotations'): Promise<string> {
+    const writeId = randomUUID();
     // PostgreSQL refuses a statement that writes one row twice.
     const distinct = [...new Map(annotations.map((annotation) => [idOf(annotation), annotation]))];
-    if (distinct.length === 0) return;
+    if (distinct.length === 0) return writeId;
     await this.db.transaction().execute(async (transaction) => {
       for (const page of chunks(distinct)) {
         await transaction
           .insertInto('annotations')
-          .values(page.map(([id, annotation]) => this.toRow(key, id, annotation)))
+          .values(page.map(([id, annotation]) => this.toRow(key, id, { annotation, writeId })))
           .onConflict((conflict) =>
             conflict.columns(['namespace', 'key', 'id']).doUpdateSet((row) => ({
               note: row.ref(`${winner}.note`),
+              expected_output: row.ref(`${winner}.expected_output`),
+              write_id: row.ref(`${winner}.write_id`),
               data: row.ref(`${winner}.data`),
               updated_ms: row.ref(`${winner}.updated_ms`),
             })),
@@ -115,15 +154,19 @@ export class AnnotationStore {
           .execute();
       }
     });
+    return writeId;
   }
 
-  private toRow(key: string, id: string, { note, ...data }: Annotation): Insertable<Tables['annotations']> {
+  private toRow(key: string, id: string, { annotation, writeId }: Written): Insertable<Tables['annotations']> {
+    const { note, expectedOutput, ...data } = annotation;
     return {
       namespace: this.namespace,
       key,
       id,
       row_id: data.id,
-      note: note === undefined ? null : JSON.stringify(redactData(note)),
+      note: toColumn(note),
+      expected_output: toColumn(expectedOutput),
+      write_id: writeId,
       data: JSON.stringify(data),
       updated_ms: Date.now(),
     };

@@ -78,6 +78,8 @@ export function migrations(engine: Engine): Record<string, Migration> {
       `create index trace_scores_by_time on trace_scores (namespace, created_ms)`,
     ),
     '0003-claims': statements(
+      `alter table annotations add column expected_output text`,
+      `alter table annotations add column write_id text not null default ''`,
       `create table leases (
         namespace text not null, name text not null, holder text not null, expires_ms bigint not null,
         primary key (namespace, name))`,

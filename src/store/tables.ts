@@ -110,6 +110,10 @@ export interface Tables {
     row_id: string;
     /** As JSON. It may quote the row, so it lies apart, where it can be erased. */
     note: string | null;
+    /** As JSON. It is erased with the note. */
+    expected_output: string | null;
+    /** Differs with each write, so that an undo can tell whether its own still stands. */
+    write_id: string;
     /** The rest of the annotation, with none of the row's text. */
     data: string;
     updated_ms: number;

@@ -28,7 +28,16 @@ test("a sheet has no live formula and nothing of the judge's, and its ids come b
   const rows = texts.map((text, index) => ({ ...rowWith(text, `#${index}`), reason: 'Said the judge.' }));
   const run = await judgedRun(rows);
   const sheet = await sheetOf(run);
-  expect(Object.keys(sheet[0])).toEqual(['id', 'input', 'output', 'expectedOutput', 'value', 'note', 'check']);
+  expect(Object.keys(sheet[0])).toEqual([
+    'id',
+    'input',
+    'output',
+    'reference',
+    'value',
+    'note',
+    'expectedOutput',
+    'check',
+  ]);
   expect(sheet.flatMap(Object.values).filter((cell) => /^\s*[=+@-]|Said the judge/.test(cell))).toEqual([]);
 
   // With the column that marks each row, without it, and with the escapes taken off as a spreadsheet may.

@@ -216,7 +216,9 @@ function contract(newLocation) {
     const second = { ...first, value: 'fail', note: undefined };
     await store.annotations.put('qa', [first, second]);
     await store.annotations.adopt('qa', [first]);
-    await store.annotations.delete('qa', { ...first, author: AWKWARD });
+    const own = { ...first, author: AWKWARD };
+    expect(await store.annotations.undo('qa', own, 'another write')).toBe(false);
+    expect(await store.annotations.undo('qa', own, (await store.annotations.find('qa', own)).writeId)).toBe(true);
     revisions.push(await store.annotations.revision('qa'));
     expect(await store.annotations.list('qa', 'a')).toEqual([second]);
     expect(await store.annotations.list('qa')).toHaveLength(601);

@@ -3,6 +3,7 @@ import { asText } from '../../common/json';
 import type { RowInput } from '../../datasets/row';
 import { datasetRowOfSpans, datasetRowOfTrace } from '../../report/dataset-rows';
 import { formatScore, formatTime } from '../../report/wording';
+import { AnnotationIndex } from '../../runs/annotation';
 import { Session } from '../../runtime/session';
 import type { RowStatus } from '../../steps/summary';
 import { readMonitorTraces, type TraceQuery } from '../../store/monitor-traces';
@@ -85,11 +86,12 @@ async function* storedTraces(store: Store, query: TraceQuery): AsyncIterable<Lis
 async function* monitorTraces(store: Store, key: string, query: TraceQuery): AsyncIterable<Listed> {
   if (!(await store.runs.hasWindows(key)))
     throw invalidInput(`No monitor "${oneLine(key)}" has runs in namespace "${store.namespace}" of this store.`);
+  const annotations = new AnnotationIndex(await store.annotations.list(key));
   for await (const { run, row, time } of readMonitorTraces(store, key, query)) {
     const scores = row.scores.map((score) => `${score.name} ${formatScore(score, run.spec.config)}`).join(', ');
     yield {
       json: { traceId: row.id, time: new Date(time).toISOString(), runId: run.id, ...row },
-      datasetRow: datasetRowOfTrace(row),
+      datasetRow: datasetRowOfTrace(row, annotations.correctionOf(row)),
       cells: [
         oneLine(row.id, 200),
         formatTime(time),

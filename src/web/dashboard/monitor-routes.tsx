@@ -1,5 +1,6 @@
 import type { Hono } from 'hono';
 import { datasetRowOfTrace } from '../../report/dataset-rows';
+import { AnnotationIndex } from '../../runs/annotation';
 import { readMonitorTraces } from '../../store/monitor-traces';
 import { datasetDownload } from './dataset-download';
 import { monitorPage } from './monitor/page';
@@ -20,8 +21,10 @@ export function addMonitorRoutes(app: Hono, site: Site): void {
   app.get('/monitors/:key/dataset', async (context) => {
     const key = context.req.param('key');
     const query = traceQueryOf(viewOf(context.req.query(), await findMonitor(key)));
+    const annotations = new AnnotationIndex(await site.store.annotations.list(key));
     async function* rows() {
-      for await (const { row } of readMonitorTraces(site.store, key, query)) yield datasetRowOfTrace(row);
+      for await (const { row } of readMonitorTraces(site.store, key, query))
+        yield datasetRowOfTrace(row, annotations.correctionOf(row));
     }
     return datasetDownload(key, rows());
   });

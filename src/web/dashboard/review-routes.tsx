@@ -89,7 +89,7 @@ export function addReviewRoutes(app: Hono, site: Site): void {
     if (row.trace === undefined || key.contentHash !== seen.contentHash)
       throw invalidInput('The row has changed since it was shown. Reload the page.');
     await (value === null
-      ? store.annotations.delete(run.key, key)
+      ? store.annotations.undo(run.key, key, (await store.annotations.find(run.key, key))?.writeId ?? '')
       : store.annotations.put(run.key, [{ ...key, value, note }]));
     return context.json({});
   });
