@@ -42,9 +42,9 @@ export interface MonitorOptions extends RunOptions {
   /**
    * How long this monitor's copy of a conversation is kept. Scores and counts always stay. By default a copy goes when
    * its spans leave the store, or after 30 days for another `source`, unless a person has annotated it. A duration counts
-   * from the time of the trace, and takes its spans and annotated rows too.
+   * from the time of the trace, and takes its spans and annotated rows too. `'forever'` keeps every copy.
    */
-  retention?: Duration | 'forever';
+  retention?: Duration;
 }
 
 /** Made by {@link defineMonitor}. Durations are milliseconds. */

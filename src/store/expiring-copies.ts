@@ -49,10 +49,11 @@ export class ExpiringCopyStore {
 
   /** A trace that a person has annotated is never due. */
   private due(by: number | 'spans') {
-    const unannotated = this.select().where(({ not, exists, selectFrom }) =>
-      not(
-        exists(
-          selectFrom('annotations as a')
+    const unannotated = this.select().where((row) =>
+      row.not(
+        row.exists(
+          row
+            .selectFrom('annotations as a')
             .select('a.id')
             .where('a.namespace', '=', this.namespace)
             .whereRef('a.row_id', '=', 'expiring_copies.trace_id')
@@ -63,10 +64,11 @@ export class ExpiringCopyStore {
     if (by !== 'spans') return unannotated.where('expires_ms', '<=', by);
     return unannotated
       .where('expires_ms', 'is', null)
-      .where(({ not, exists, selectFrom }) =>
-        not(
-          exists(
-            selectFrom('trace_records as r')
+      .where((row) =>
+        row.not(
+          row.exists(
+            row
+              .selectFrom('trace_records as r')
               .select('r.id')
               .where('r.namespace', '=', this.namespace)
               .whereRef('r.trace_id', '=', 'expiring_copies.trace_id'),

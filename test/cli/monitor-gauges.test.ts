@@ -24,7 +24,7 @@ test('only the latest scheduled window moves the gauges', async () => {
   });
   const location = join(folder, 'evals.db');
   const store = await Store.open('default', location);
-  const hours = [['good 0'], ['good 1', 'bad 1', 'bad 2', 'bad 3', 'bad 4'], ['good 2'], ['good 3']];
+  const hours = [['good 0'], ['good 1', 'bad 1', 'bad 2', 'bad 3', 'bad 4'], ['good 2'], ['good 3'], ['bad 5']];
   await store.spans.save({
     spans: hours.flatMap((inputs, hour) => inputs.map((text) => chatSpan(text, at(hour * 60)))),
   });
@@ -45,8 +45,13 @@ test('only the latest scheduled window moves the gauges', async () => {
       Number(lines.find((line) => line.startsWith(`${name}{`)).split(' ')[1]),
     );
   }
-  // Temporal's own backfill starts a workflow just as the schedule would have at that time.
-  const asIfDue = (_from, to) =>
+  const asIfDue = (from, to) =>
+    client.workflow.start('runMonitor', {
+      workflowId: `${key}-${new Date(to).toISOString().slice(0, 19)}Z`,
+      taskQueue: key,
+      args: [{ monitor: key, window: { from: new Date(from), to: new Date(to) } }],
+    });
+  const asTemporalBackfill = (_from, to) =>
     client.schedule.getHandle(SCHEDULE_PREFIX + key).backfill({ start: new Date(to - 500), end: new Date(to) });
   const asBackfill = (from, to) => evals.monitors.backfill(key, { from: new Date(from), to: new Date(to) });
   async function runScheduled(hour, start = asIfDue) {
@@ -61,6 +66,7 @@ test('only the latest scheduled window moves the gauges', async () => {
   expect(duringIncident.slice(0, 2)).toEqual([0.2, 0.2]);
   await runScheduled(0);
   await runScheduled(2, asBackfill);
+  await runScheduled(4, asTemporalBackfill);
   await runWindow({ client, taskQueue: key, evals }, monitor, 120, 240);
   expect(await gauges()).toEqual(duringIncident);
   await runScheduled(3);
