@@ -67,7 +67,8 @@ export { evalsPlugin, type EvalsPluginOptions } from './runtime/plugin';
 export { EvalsClient } from './runtime/client';
 export type { RunHandle } from './runtime/run-handle';
 export type { RowResult } from './runs/row-result';
-export type { RunProgress, RunSummary } from './steps/summary';
+export type { GatedSummary as RunSummary } from './steps/comparison';
+export type { RunProgress } from './steps/summary';
 
 export { type Bundle, loadBundle } from './bundle/load-bundle';
 export { compare } from './analysis/compare';

@@ -1,15 +1,18 @@
+import { compareWithPinned } from '../engine/baseline';
 import { eraseDueText } from '../engine/erase-due-text';
 import { countRun, setGauges } from '../engine/metrics';
 import { supersededPass } from '../engine/row/holder';
 import { backendContext, type StepScope } from '../engine/run-scope';
 import { isLoaded } from '../runs/run';
+import { gateOnBaseline } from '../runs/verdict';
+import { type GatedSummary, withFirstIds } from '../steps/comparison';
 import * as contracts from '../steps/contracts';
 import type { InputOf, OutputOf } from '../steps/define-step';
 import { isLatestScheduledWindow } from '../store/latest-window';
 import { summarize, summarizeQuickly } from '../store/stored-run';
 
 /** These find fault with one request, which is no news about the run. */
-const MISTAKES = ['InvalidInput', 'NotComparable'];
+const MISTAKES = ['InvalidInput', 'NotComparable', 'RunNotFound', 'InvalidBundle'];
 
 /** It needs no definition, because a worker that lacks the right one must still be able to record that failure. */
 export async function closeRun(
@@ -21,15 +24,19 @@ export async function closeRun(
   if (key !== undefined && (before.key !== key || before.status !== 'running')) {
     const isNews = before.key === key && failure !== undefined && !MISTAKES.includes(failure.type);
     if (isNews) await store.runs.setFailure(runId, failure);
-    return summarizeQuickly(store, before);
+    return forHistory(await summarizeQuickly(store, before));
   }
 
   // Counted first, so that no reader finds a closed run with the counts of an earlier moment.
   const run = { ...before, status, failure, baseline: undefined };
-  const summary = await summarize(store, run);
-  await store.runs.close(runId, { status, failure, summary });
-
   const definition = worker.catalog.find(run.key);
+  const counts = await summarize(store, run);
+  const evaluation = definition?.kind === 'evaluation' ? definition : undefined;
+  // A run that broke off is no pass whatever its baseline.
+  const baseline = status === 'completed' ? await compareWithPinned(store, run, counts, evaluation) : undefined;
+  await store.runs.close(runId, { status, failure, summary: counts, baseline });
+  const summary = baseline === undefined ? counts : forHistory(gateOnBaseline(counts, run.spec.config, baseline));
+
   if (run.spec.kind === 'monitor') await eraseDueText(store, run, definition, signal);
   const backend = definition?.backend;
   if (isLoaded(run) && backend?.name === run.spec.backend)
@@ -40,3 +47,6 @@ export async function closeRun(
   const publishes = definition?.kind === 'monitor' && definition.publishes && status !== 'cancelled';
   return publishes ? { ...summary, publishWith: contracts.publishEvents.activityType } : summary;
 }
+
+const forHistory = ({ comparison, ...summary }: GatedSummary): GatedSummary =>
+  comparison === undefined ? summary : { ...summary, comparison: withFirstIds(comparison, contracts.MAX_LISTED_IDS) };

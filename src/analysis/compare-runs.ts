@@ -1,9 +1,9 @@
-import { invalidInput } from '../common/errors';
+import { invalidInput, isFailure } from '../common/errors';
 import { missedAgainstBaseline } from '../runs/comparison-gates';
 import { editedParts, scorerPart } from '../runs/provenance';
 import type { RunReader } from '../runs/reader';
 import { byRow } from '../runs/trials';
-import { refusalOf } from '../runs/verdict';
+import { type BaselineOutcome, refusalOf } from '../runs/verdict';
 import { type Comparison, comparisonOptions } from '../steps/comparison';
 import { describeIssues } from '../steps/inputs';
 import { type ChangedRow, type ChangeRange, Changes } from './changed-rows';
@@ -44,6 +44,21 @@ export async function compareRuns(
   const settings = checkCompareOptions(options);
   const { tests, conclude } = await testRuns(base, candidate, settings);
   return conclude({ scorers: withVerdicts(tests, settings.alpha), correctedTests: countCorrected(tests) });
+}
+
+/** Like {@link compareRuns}, but that the runs cannot be compared is an outcome too. */
+export async function compareWithBaseline(
+  base: RunReader,
+  candidate: RunReader,
+  options: CompareOptions,
+): Promise<Pick<ComparedRuns, 'readChanges'> & { outcome: BaselineOutcome }> {
+  try {
+    const { comparison, readChanges } = await compareRuns(base, candidate, options);
+    return { outcome: { comparison }, readChanges };
+  } catch (error) {
+    if (!isFailure(error, 'NotComparable')) throw error;
+    return { outcome: { notComparable: error.message }, readChanges: () => Promise.resolve([]) };
+  }
 }
 
 /** Like {@link compareRuns} for each candidate, with Holm's correction across the tests of them all. */

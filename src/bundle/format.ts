@@ -2,9 +2,8 @@ import { z } from 'zod';
 import { type EvalsError, evalsError } from '../common/errors';
 import type { Json } from '../common/json';
 import { MAX_EVIDENCE_BYTES } from '../runs/result';
-import { comparison } from '../steps/comparison';
 import { key, rowChoice } from '../steps/inputs';
-import { count, rowStatus, runSummary } from '../steps/summary';
+import { count, rowStatus } from '../steps/summary';
 import { usageTotals } from '../steps/usage';
 
 export const FORMAT = 'temporal-evals-bundle';
@@ -59,11 +58,6 @@ export const manifest = manifestHead.extend({
     .optional(),
   /** The definition's file: from the folder where the export ran, and in full. */
   file: z.object({ relative: z.string(), absolute: z.string() }).optional(),
-});
-
-export const bundledSummary = runSummary.extend({
-  comparison: comparison.optional(),
-  notComparable: z.string().optional(),
 });
 
 /** Either slash counts, since the bundle may be opened on Windows. */

@@ -7,6 +7,7 @@ import type { RunConfig } from '../runs/config';
 import { readerOf, type RunReader } from '../runs/reader';
 import type { EvidenceFile } from '../runs/result';
 import type { RowResult } from '../runs/row-result';
+import { gatedSummary } from '../steps/comparison';
 import type { RunSummary } from '../steps/summary';
 import * as format from './format';
 import { invalidBundle, MANIFEST, ROWS, SUMMARY } from './format';
@@ -51,7 +52,7 @@ export async function loadBundle(dir: string): Promise<Bundle> {
   const outputDir = resolve(dir);
   const { runId, config, startedAt, file, provenance, rescoreOf, limit, choice, outputsId } =
     await readManifest(outputDir);
-  const summary = check(format.bundledSummary, await readJson(outputDir, SUMMARY), join(outputDir, SUMMARY));
+  const summary = check(gatedSummary, await readJson(outputDir, SUMMARY), join(outputDir, SUMMARY));
   if (summary.runId !== runId)
     throw invalidBundle(`In ${outputDir}, ${SUMMARY} and ${MANIFEST} are of different runs.`);
 

@@ -1,3 +1,4 @@
+import { isFolder } from '../bundle/load-bundle';
 import { invalidInput } from '../common/errors';
 import { warn } from '../common/warn';
 import { mixedWarning } from '../runs/provenance';
@@ -21,10 +22,10 @@ type DeployedOptions = StartSettings & OutputOptions & { wait?: boolean; matrix?
 
 /** Starts a run, or one for each variant, on the workers of a task queue, and with `wait` follows them to their end. */
 export async function runDeployed(session: Session, request: RunRequest, options: DeployedOptions): Promise<void> {
-  if (!options.wait && wantsExports(options)) throw invalidInput('To compare or export the run, pass --wait too.');
-  const job = jobOf(request, options.matrix);
+  const job = jobOf(options.wait ? request : leftToWorkflow(request, options), options.matrix);
   const client = await session.client();
   const runner: Runner = {
+    isLocal: false,
     start: (run) => startRun(client, run, options),
     ending: async (handle) => {
       const store = await session.store();
@@ -40,6 +41,20 @@ export async function runDeployed(session: Session, request: RunRequest, options
       follow: (runs) => follow(session, job, runs, options.taskQueue),
     }),
   );
+}
+
+/** With nobody waiting, the workflow finds the baseline itself, and nothing can be exported. */
+function leftToWorkflow(
+  { id, input }: RunRequest,
+  { baseline, alpha, minPaired, ...rest }: DeployedOptions,
+): RunRequest {
+  if (wantsExports(rest)) throw invalidInput('To export the run, pass --wait too.');
+  if (typeof baseline !== 'string') {
+    if ((alpha ?? minPaired) !== undefined) throw invalidInput('--alpha and --min-paired need --baseline.');
+    return { id, input };
+  }
+  if (isFolder(baseline)) throw invalidInput(`The workers do not have the folder ${baseline}, so pass --wait too.`);
+  return { id, input: { ...input, baseline, alpha, minPaired } };
 }
 
 async function startOnly(session: Session, job: Job, runner: Runner, options: DeployedOptions): Promise<void> {

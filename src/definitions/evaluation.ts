@@ -6,6 +6,7 @@ import type { Dataset } from '../datasets/dataset';
 import type { JsonRow, RowInput } from '../datasets/row';
 import type { Task, Tool } from '../models/task';
 import { type ToolOption, withJsonSchema } from '../models/tool';
+import type { RunReader } from '../runs/reader';
 import type { Scorer } from '../scorers/types';
 import { trials } from '../steps/inputs';
 import { checkBackend } from './check-backend';
@@ -48,8 +49,8 @@ export interface Evaluation<Data extends RowInput = RowInput, GivenParams = unkn
   readonly task: Task;
   readonly tools: Record<string, Tool>;
   readonly cache?: boolean | { maxAge: number };
-  /** @internal Refuses a run by the ids of its rows, before any is paid for. */
-  readonly checkRowIds?: (rows: AsyncIterable<{ id: string }>, runId: string) => Promise<unknown>;
+  /** @internal The baselines that its worker's own process has opened, by name. Some lie in no store or folder. */
+  readonly openedBaselines?: ReadonlyMap<string, RunReader>;
 }
 
 const evaluationOptions = runOptions.extend({

@@ -16,6 +16,7 @@ import { choiceOf } from '../runs/row-choice';
 import type { RunRecord, RunSpec } from '../runs/run';
 import { withTrials } from '../runs/trials';
 import type { EvaluationInput } from '../steps/inputs';
+import { baselineAskedFor, pinBaseline } from './baseline';
 import { chooseRows } from './choose-rows';
 import { datasetFingerprint } from './dataset-file';
 import { copyOutputs, openRescoreSource } from './rescore';
@@ -58,6 +59,7 @@ async function loadDataset(definition: Evaluation, input: EvaluationInput, scope
     trials,
     choice,
     cache,
+    baseline: baselineAskedFor(input),
     templateRules,
   };
 
@@ -67,7 +69,7 @@ async function loadDataset(definition: Evaluation, input: EvaluationInput, scope
     const loading = (limit ?? choice) === undefined ? { dataset } : {};
     const total = await scope.store.rows.append(ref, checked(withTrials(rows, trials), definition, loading));
     checks.finish();
-    await definition.checkRowIds?.(scope.store.rowIds.stream(ref, total), scope.runId);
+    const baseline = await pinBaseline(definition, { ref, total, spec }, scope);
     await preparePass(definition, spec, scope, loading);
 
     const datasetFile = fileSourceOf(dataset)?.pathFrom(baseDir);
@@ -79,16 +81,17 @@ async function loadDataset(definition: Evaluation, input: EvaluationInput, scope
     const isCut = choice === undefined && limit === total / (trials ?? 1);
     const size = isCut ? await countRowsQuickly(dataset, { baseDir, signal: scope.signal }) : undefined;
     const wholeDatasetRows = size === limit ? undefined : size;
-    return { total, spec: { ...spec, wholeDatasetRows, datasetFile, provenance: { fingerprints } } };
+    return { total, spec: { ...spec, baseline, wholeDatasetRows, datasetFile, provenance: { fingerprints } } };
   });
 }
 
 async function loadRescored(
   definition: Evaluation,
-  { labels = {}, cache }: EvaluationInput,
+  input: EvaluationInput,
   rescore: NonNullable<EvaluationInput['rescore']>,
   scope: StepScope,
 ): Promise<RunRecord> {
+  const { labels = {}, cache } = input;
   const source = await openRescoreSource(rescore, definition, scope);
   const inherited = {
     ...placeOf(definition, scope),
@@ -100,6 +103,7 @@ async function loadRescored(
     choice: source.choice,
     trials: source.summary.trials,
     cache,
+    baseline: baselineAskedFor(input),
     rescore,
     outputsId: source.outputsId,
     provenance: withScorersOf(source.provenance, rescoreFingerprints(definition)),
@@ -111,9 +115,9 @@ async function loadRescored(
     for await (const row of scope.store.rows.stream(ref, total)) checks.check(row, `Row ${JSON.stringify(row.id)}`);
     checks.finish();
     if ('bundle' in rescore) await scope.store.annotations.adopt(definition.key, await source.annotations());
-    await definition.checkRowIds?.(scope.store.rowIds.stream(ref, total), scope.runId);
+    const baseline = await pinBaseline(definition, { ref, total, spec }, scope);
     await preparePass(definition, spec, scope);
-    return { total, spec };
+    return { total, spec: { ...spec, baseline } };
   });
 }
 

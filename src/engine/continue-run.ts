@@ -12,6 +12,7 @@ import { editedParts, mixedWarning, type Provenance, scorerPart } from '../runs/
 import { choiceOf } from '../runs/row-choice';
 import { datasetRowsOf, type RunRecord } from '../runs/run';
 import type { EvaluationInput } from '../steps/inputs';
+import { baselineAskedFor, pinBaseline } from './baseline';
 import { openDataset } from './begin-run';
 import { datasetFingerprint } from './dataset-file';
 import { configFor, configurationChanged, type StepScope } from './run-scope';
@@ -50,11 +51,12 @@ export async function continueRun(
   if (!mayMix && run.spec.rescore === undefined && (await hasOtherRows(run, definition, input, scope)))
     throw editedSince(run.id, ['dataset']);
   if (edits.length > 0) warn(mixedWarning(run.id, edits));
-  await definition.checkRowIds?.(store.rowIds.stream(run.ref, run.total), run.id);
 
   const labels = { ...run.spec.labels, ...input.labels };
   const cache = input.cache ?? run.spec.cache;
   const spec = { ...run.spec, ...placeOf(definition, scope), config, givenParams, labels, cache, provenance };
+  spec.baseline = baselineAskedFor(input, run.spec.baseline);
+  spec.baseline = await pinBaseline(definition, { ...run, spec }, scope);
   if (spec.backend !== run.spec.backend) {
     for await (const row of store.rows.stream(run.ref, run.total)) definition.backend?.checkRow?.(row);
   }

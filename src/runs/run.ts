@@ -6,6 +6,24 @@ import type { RunConfig } from './config';
 import type { Provenance } from './provenance';
 import type { BaselineOutcome } from './verdict';
 
+/** A baseline's run. `outputsId` tells it from a later one with the same id, or in the same folder. */
+export interface PinnedRun {
+  runId: string;
+  outputsId: string;
+  /** Its folder, unless it came from the store. */
+  bundle?: string;
+}
+
+/** What a run is compared with. */
+export interface BaselineSpec {
+  /** As it was given, such as `@latest`. */
+  reference: string;
+  alpha: number;
+  minPaired: number;
+  /** The run that this named when the rows were loaded. */
+  pinned?: PinnedRun;
+}
+
 /** What a run was asked to do, and where. */
 export interface RunSpec {
   kind: 'evaluation' | 'monitor';
@@ -33,6 +51,7 @@ export interface RunSpec {
   backend?: string;
   /** By which its rows are rendered. Default: `plain`. */
   templateRules?: TemplateRules;
+  baseline?: BaselineSpec;
   rescore?: EvaluationInput['rescore'];
   /** In a rescore, the `outputsId` of the run that it took its outputs from. */
   outputsId?: string;

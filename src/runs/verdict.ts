@@ -1,19 +1,14 @@
-import type { Comparison } from '../steps/comparison';
+import type { Comparison, GatedSummary } from '../steps/comparison';
 import type { RunFailure, RunSummary } from '../steps/summary';
 import { missedAgainstBaseline, regressionOf, regressions, whyUnfinished } from './comparison-gates';
 import type { RunConfig } from './config';
 import { missedGates } from './gates';
 import { chanceMisses, failingScorers, failingText, mayBeChance } from './window-gates';
 
-/** How a run stands against its baseline. It has one of the two. */
-export interface BaselineOutcome {
-  comparison?: Comparison;
-  /** Why the run could not be compared with its baseline. */
-  notComparable?: string;
-}
+export type { GatedSummary };
 
-/** A run's summary, with the outcome of its baseline if it had one. */
-export interface GatedSummary extends RunSummary, BaselineOutcome {}
+/** How a run stands against its baseline. It has one of the two. */
+export type BaselineOutcome = Pick<GatedSummary, 'comparison' | 'notComparable'>;
 
 const OUTCOMES = {
   passed: { tone: 'good', title: 'Passed' },

@@ -1,17 +1,19 @@
 import type { ChangedRow } from '../analysis/changed-rows';
 import { checkBaseline } from '../analysis/comparable';
-import { checkCompareOptions, type CompareOptions, compareRuns } from '../analysis/compare-runs';
-import { pairRows } from '../analysis/pairing';
-import { invalidInput, isFailure } from '../common/errors';
+import { checkCompareOptions, type CompareOptions, compareWithBaseline } from '../analysis/compare-runs';
+import { isBundle } from '../bundle/load-bundle';
+import { invalidInput } from '../common/errors';
 import type { Definition } from '../definitions/definition';
-import type { Evaluation } from '../definitions/evaluation';
 import { scorerFingerprints } from '../definitions/fingerprints';
+import { isPinned, openBaseline } from '../engine/baseline';
 import { checkComparable, type ComparableRun, readerOf, type RunReader } from '../runs/reader';
-import { byRow } from '../runs/trials';
+import type { RunRecord } from '../runs/run';
 import { type BaselineOutcome, gateOnBaseline } from '../runs/verdict';
 import type { RunSummary } from '../steps/summary';
+import type { Store } from '../store/store';
 import { droppedEvaluations, openBaselines, warnOfNoBaseline } from './open-baselines';
 import type { RunName } from './open-run';
+import type { RunRequest } from './run-input';
 import type { Session } from './session';
 
 export interface BaselineOptions extends CompareOptions {
@@ -54,7 +56,7 @@ export class Baselines {
     const found =
       typeof baseline === 'string'
         ? await openBaselines(session, baseline, runs, { minPaired, areChosen: evaluations === 'chosen' })
-        : new Map(runs.map((run) => [run, readerOf(checkComparable(baseline, 'baseline'))]));
+        : new Map(runs.map((run) => [run, readerOfGiven(baseline)]));
     for (const run of runs) {
       const base = found.get(run);
       if (base === undefined) warnOfNoBaseline(run);
@@ -66,37 +68,62 @@ export class Baselines {
     return new Baselines(new Map([...found].map(([{ id, key }, base]) => [id, { key, base }])), settings, dropped);
   }
 
-  /** Refuses a baseline that this definition does not fit: by its scorers at once, and by its rows when they are loaded. */
+  /** Refuses at once a baseline whose scorers are not this definition's, and gives the definition those that are open. */
   guard(definition: Definition): Definition {
     const own = [...this.byRunId.values()].filter(({ key }) => key === definition.key);
     if (own.length === 0 || definition.kind === 'monitor') return definition;
-    const { minPaired } = this.settings;
     const scoring = { scorers: definition.scorers, provenance: { fingerprints: scorerFingerprints(definition) } };
-    for (const { base } of own) checkBaseline(base, scoring, minPaired);
-    const checkRowIds: Evaluation['checkRowIds'] = async (rows, runId) => {
-      const base = this.byRunId.get(runId)?.base;
-      if (base !== undefined) await pairRows(byRow(base.heads()), byRow(rows), minPaired);
-    };
-    return { ...definition, checkRowIds };
+    for (const { base } of own) checkBaseline(base, scoring, this.settings.minPaired);
+    return { ...definition, openedBaselines: new Map(own.map(({ base }) => [base.name, base])) };
   }
 
-  /** Gives the run with the verdict that its baseline leads to, and the outcome, if it was compared. */
+  /** The request with its baseline, for the workflow to compare. Only a worker in this process can read a folder here. */
+  addTo<Request extends RunRequest>(request: Request, isLocal: boolean): Request {
+    const base = this.byRunId.get(request.id)?.base;
+    if (base === undefined || (isBundle(base) && !isLocal)) return request;
+    return { ...request, input: { ...request.input, baseline: base.name, ...this.settings } };
+  }
+
+  /** Judges a run by the baseline that the command was given, if it has one. */
   async judge(run: RunReader): Promise<JudgedRun & { outcome?: BaselineOutcome }> {
-    const base = this.byRunId.get(run.summary.runId)?.base;
-    // A run that broke off is no pass whatever its baseline.
-    if (base === undefined || run.summary.status !== 'completed') return { run, changes: [] };
-
-    const { changes, ...outcome } = await this.compare(base, run);
-    return { run: { ...run, summary: gateOnBaseline(run.summary, run.config, outcome) }, changes, outcome };
+    return judgeBy(this.byRunId.get(run.summary.runId)?.base, run, this.settings);
   }
 
-  private async compare(base: RunReader, run: RunReader): Promise<BaselineOutcome & Pick<JudgedRun, 'changes'>> {
-    try {
-      const { comparison, readChanges } = await compareRuns(base, run, this.settings);
-      return { comparison, changes: await readChanges() };
-    } catch (error) {
-      if (!isFailure(error, 'NotComparable')) throw error;
-      return { notComparable: error.message, changes: [] };
+  /**
+   * Takes a run that has just ended. Its workflow has stored the verdict, and history holds no text and few ids, so
+   * those are read here. Only a baseline that the workflow did not have leaves a verdict to store.
+   */
+  async conclude(run: RunReader, record: RunRecord, store: Store): Promise<JudgedRun> {
+    const { alpha, minPaired, pinned } = record.spec.baseline ?? {};
+    const given = this.byRunId.get(record.id)?.base;
+    const hasSameSettings = alpha === this.settings.alpha && minPaired === this.settings.minPaired;
+    if (given === undefined || (isPinned(given, pinned) && hasSameSettings)) {
+      if (run.summary.comparison === undefined) return { run, changes: [] };
+      // A deployed worker's folder may be out of reach here.
+      const base = given ?? (await openBaseline(store, record).catch(() => undefined));
+      const { outcome, ...judged } = await judgeBy(base, run, { alpha, minPaired });
+      return judged;
     }
+    const { outcome, ...judged } = await this.judge(run);
+    if (outcome !== undefined) await store.runs.setBaseline(record, outcome);
+    return judged;
   }
+}
+
+/** A loaded bundle stays one, so that a retry finds its folder. */
+function readerOfGiven(baseline: ComparableRun): RunReader {
+  const given = checkComparable(baseline, 'baseline');
+  return { ...given, ...readerOf(given) };
+}
+
+async function judgeBy(
+  base: RunReader | undefined,
+  run: RunReader,
+  settings: CompareOptions,
+): Promise<JudgedRun & { outcome?: BaselineOutcome }> {
+  // A run that broke off is no pass whatever its baseline.
+  if (base === undefined || run.summary.status !== 'completed') return { run, changes: [] };
+  const { outcome, readChanges } = await compareWithBaseline(base, run, settings);
+  const summary = gateOnBaseline(run.summary, run.config, outcome);
+  return { run: { ...run, summary }, changes: await readChanges(), outcome };
 }

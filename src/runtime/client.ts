@@ -43,6 +43,12 @@ export interface StartOptions<Data extends RowInput = RowInput, GivenParams = un
   trials?: number;
   /** Turns the cache on or off. Default: as the definition says. */
   cache?: boolean;
+  /** Compares the run with this one: an id, `@latest`, `@latest:label=value` or a bundle's folder on the worker. */
+  baseline?: string;
+  /** The comparison's significance level. Default: 0.05. */
+  alpha?: number;
+  /** The share of the baseline's rows that must pair by id. Default: 0.8. */
+  minPaired?: number;
   /** Continues the run with this id although its configuration has changed. */
   allowChanged?: boolean;
 }
@@ -105,7 +111,7 @@ export class EvalsClient {
   /** Redoes a closed run's errors and pending rows on its own task queue. Temporal must still hold its history. */
   async retry(
     runId: string,
-    { allowChanged, cache }: Pick<StartOptions, 'allowChanged' | 'cache'> = {},
+    { allowChanged, cache, baseline }: Pick<StartOptions, 'allowChanged' | 'cache' | 'baseline'> = {},
   ): Promise<RunHandle> {
     const workflow = await describeWorkflow(this.client, runId);
     if (workflow === undefined || !['runEvaluation', 'runMonitor'].includes(workflow.type)) {
@@ -119,7 +125,8 @@ export class EvalsClient {
     }
     const input = await readInput(this.client, runId);
     // The latest execution may be a start that was refused, so its input counts only if the run never began.
-    const again = 'monitor' in input ? input : { ...input, allowChanged, cache, retry: true };
+    const changes = { allowChanged, cache, ...(baseline !== undefined && { baseline }) };
+    const again = 'monitor' in input ? input : { ...input, ...changes, retry: true };
     return startRun(this.client, { id: runId, input: again }, { taskQueue: workflow.taskQueue, ifOpen: 'refuse' });
   }
 

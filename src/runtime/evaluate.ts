@@ -26,7 +26,7 @@ import { Session } from './session';
 import { newRunId } from './start-run';
 
 export interface EvaluateOptions<Data extends RowInput, GivenParams>
-  extends StartOptions<Data, GivenParams>, ExportOptions {
+  extends Omit<StartOptions<Data, GivenParams>, keyof ExportOptions>, ExportOptions {
   /** A `postgres://` URL or a SQLite file's path. Default: `EVALS_DATABASE_URL`, else `.evals/evals.db`. */
   store?: string | undefined;
   /** Cancels the run, which keeps its finished rows. */
@@ -114,7 +114,7 @@ function cancelOnAbort(runs: RunGroup, signal?: AbortSignal): Promise<RunEnding[
 /** Each method opens the store for itself, so a result holds nothing that needs closing. */
 async function toResult(concluded: ConcludedRun, openStore: () => Promise<Store>): Promise<EvaluationResult> {
   const { run, changes, continued } = concluded;
-  const { summary, config, provenance } = run;
+  const { summary, config, provenance, outputsId } = run;
   // Read now, since an assertion that had to be awaited would pass whenever a test forgot to.
   const whyNotPassed = summary.passed ? undefined : await failureMessage(concluded);
   const reopen = async (store: Store): Promise<RunReader> => {
@@ -151,5 +151,9 @@ async function toResult(concluded: ConcludedRun, openStore: () => Promise<Store>
   };
   // What a comparison uses of a reader, kept out of sight.
   const heads: RunReader['heads'] = (fields) => stream((reader) => reader.heads(fields));
-  return Object.defineProperties(result, { provenance: { value: provenance }, heads: { value: heads } });
+  return Object.defineProperties(result, {
+    provenance: { value: provenance },
+    outputsId: { value: outputsId },
+    heads: { value: heads },
+  });
 }

@@ -93,16 +93,17 @@ export class Exports {
     return { ...judged, location };
   }
 
-  /** Takes a run that has just ended. It is judged by its baseline, and that verdict is stored. */
+  /** Takes a run that has just ended. */
   async add(summary: RunSummary): Promise<JudgedRun> {
     const store = await this.session.store();
     const found = await store.runs.find(summary.runId);
     const record = found !== undefined && isRecordOf(summary, found) ? found : undefined;
     if (record === undefined && summary.rows.total > 0 && wantsExports(this.options)) throw otherStore(summary);
 
-    const run = record === undefined ? withoutRows(summary) : await openStoredRun(store, record, summary);
-    const { outcome, ...judged } = await this.baselines.judge(run);
-    if (record !== undefined && outcome !== undefined) await store.runs.setBaseline(record, outcome);
+    const judged =
+      record === undefined
+        ? { run: withoutRows(summary), changes: [] }
+        : await this.baselines.conclude(await openStoredRun(store, record, summary), record, store);
     this.runs.push(judged);
     return judged;
   }
@@ -192,8 +193,11 @@ export class Exports {
 function isRecordOf({ status, key, rows, scorers, usage }: RunSummary, record: RunRecord): boolean {
   if (status !== 'completed') return record.key === key && record.total === rows.total;
   const stored = record.summary;
+  // The scorers' gates are left out, since a baseline changes them.
+  const meansOf = (all: RunSummary['scorers'] = []) => all.map(({ name, mean }) => [name, mean]);
   return (
-    hashJson([stored?.key, stored?.rows, stored?.scorers, stored?.usage]) === hashJson([key, rows, scorers, usage])
+    hashJson([stored?.key, stored?.rows, meansOf(stored?.scorers), stored?.usage]) ===
+    hashJson([key, rows, meansOf(scorers), usage])
   );
 }
 

@@ -10,6 +10,7 @@ import {
   WorkflowNotFoundError,
 } from '@temporalio/client';
 import { EvalsError, evalsError } from '../common/errors';
+import type { GatedSummary } from '../steps/comparison';
 import { PROGRESS_QUERY } from '../steps/inputs';
 import { type RunProgress, type RunSummary, runSummary } from '../steps/summary';
 
@@ -35,10 +36,10 @@ export class RunHandle {
    * @throws EvalsError when there is no summary: the input was refused (`InvalidDataset`, `UnknownKey`,
    * `ConfigurationChanged` and so on), or the workflow was `Cancelled` or `Terminated`.
    */
-  async result(): Promise<RunSummary> {
+  async result(): Promise<GatedSummary> {
     for (;;) {
       try {
-        return (await this.workflow.result()) as RunSummary;
+        return (await this.workflow.result()) as GatedSummary;
       } catch (error) {
         if (await this.followReset(error)) continue;
         if (error instanceof WorkflowFailedError) return this.summaryOf(error);

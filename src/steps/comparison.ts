@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { count, rowCounts, scorerSummary } from './summary';
+import { count, rowCounts, runSummary, scorerSummary } from './summary';
 
 export const comparisonOptions = z.strictObject({
   alpha: z.number().gt(0).lt(1).default(0.05).describe('The significance level.'),
@@ -71,6 +71,13 @@ export const comparison = z.object({
   edited: z.array(z.string()).optional().describe('Which of `tools` and `maxTurns` differ between the runs.'),
 });
 export type Comparison = z.infer<typeof comparison>;
+
+export const gatedSummary = runSummary.extend({
+  comparison: comparison.optional().describe('With its baseline, which `passed` covers.'),
+  notComparable: z.string().optional().describe('Why it could not be compared with its baseline, and so is no pass.'),
+});
+/** A run's summary, with the outcome of its baseline if it had one. */
+export type GatedSummary = z.infer<typeof gatedSummary>;
 
 /** A copy in which each list of row ids stops at `most`. The counts stay whole. */
 export function withFirstIds(whole: Comparison, most: number): Comparison {

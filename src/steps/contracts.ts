@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { comparison, comparisonOptions } from './comparison';
+import { comparison, comparisonOptions, gatedSummary } from './comparison';
 import { defineStep } from './define-step';
 import { evaluationInput, key, monitorInput } from './inputs';
 import { count, rowCounts, rowStatus, runFailure, runStatus, runSummary, windowSummary } from './summary';
@@ -22,7 +22,7 @@ const loaded = z.object({ total: count, continued: z.boolean().describe('Whether
 export const loadRows = defineStep({
   id: 'loadRows',
   description:
-    'Validates the params and every row, and snapshots the rows into the store. Run again, it keeps the first complete snapshot.',
+    'Validates the params and every row, snapshots the rows into the store, and pins the baseline. Run again, it keeps the first complete snapshot.',
   input: ofRun.extend(evaluationInput.omit({ waitForSummaryMs: true }).shape),
   output: loaded,
   timeouts: { startToClose: 2 * HOUR },
@@ -176,7 +176,8 @@ export const fetchSummary = defineStep({
 
 export const closeRun = defineStep({
   id: 'closeRun',
-  description: 'Records how the run ended, also on failure and cancel, and gives its last summary.',
+  description:
+    'Records how the run ended, also on failure and cancel, and gives its last summary. A completed run is compared with its baseline first.',
   input: ofRun.extend({
     pass,
     status: runStatus.exclude(['running']),
@@ -187,7 +188,7 @@ export const closeRun = defineStep({
         'For an ending before a pass has begun or between segments. It closes only a running run with this key; one that has ended just keeps `failure`.',
       ),
   }),
-  output: runSummary.extend({
+  output: gatedSummary.extend({
     publishWith: z
       .string()
       .optional()

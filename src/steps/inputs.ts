@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { comparisonOptions } from './comparison';
 import { MAX_TRIALS } from './limits';
 import { count } from './summary';
 
@@ -39,11 +40,28 @@ export const evaluationInput = z.strictObject({
     .optional()
     .describe("Turns the cache on or off. Default: as in the run's last pass, else as the definition says."),
   trials: trials.optional().describe("Runs each row this often, in place of the definition's number."),
+  baseline: z
+    .string()
+    .min(1)
+    .optional()
+    .describe(
+      "Compares the run with this one: an id, `@latest`, `@latest:label=value` or a bundle's folder on the worker.",
+    ),
+  alpha: comparisonOptions.shape.alpha
+    .unwrap()
+    .optional()
+    .describe("The comparison's significance level. Default: 0.05."),
+  minPaired: comparisonOptions.shape.minPaired
+    .unwrap()
+    .optional()
+    .describe("The share of the baseline's rows that must pair. Default: 0.8."),
   allowChanged: z.boolean().optional().describe('Continues an existing run although its configuration changed.'),
   retry: z
     .boolean()
     .optional()
-    .describe('If the run exists, continues it with its own key, params, limit and labels, whatever this input says.'),
+    .describe(
+      'If the run exists, continues it with its own key, params, limit and labels, whatever this input says, and with its own baseline unless this names another.',
+    ),
   rescore: z
     .union([z.strictObject({ runId: z.string() }), z.strictObject({ bundle: z.string() })])
     .optional()

@@ -192,9 +192,8 @@ export class RunStore {
   }
 
   /** Adds to the verdict of a completed run, unless another pass has begun since `run` was read. */
-  async setBaseline({ id, pass, summary }: RunRecord, { comparison, notComparable }: BaselineOutcome): Promise<void> {
-    const baseline = { comparison: comparison && withFirstIds(comparison, MAX_STORED_IDS), notComparable };
-    await this.update(id, { summary: JSON.stringify({ ...summary, baseline }) })
+  async setBaseline({ id, pass, summary }: RunRecord, baseline: BaselineOutcome): Promise<void> {
+    await this.update(id, { summary: storedSummary({ summary, baseline }) })
       .where((row) => row.and({ pass, status: 'completed' }))
       .execute();
   }
@@ -211,10 +210,10 @@ export class RunStore {
    */
   async close(
     id: string,
-    { status, failure, summary }: Pick<RunRecord, 'status' | 'failure' | 'summary'>,
+    { status, failure, ...results }: Pick<RunRecord, 'status' | 'failure' | 'summary' | 'baseline'>,
     ifUnchangedSince?: number,
   ): Promise<void> {
-    const update = this.update(id, { status, failure: jsonOrNull(failure), summary: jsonOrNull(summary) });
+    const update = this.update(id, { status, failure: jsonOrNull(failure), summary: storedSummary(results) });
     await (ifUnchangedSince === undefined ? update : update.where('updated_ms', '=', ifUnchangedSince)).execute();
   }
 
@@ -259,6 +258,11 @@ export class RunStore {
 }
 
 const jsonOrNull = (value: object | undefined): string | null => (value === undefined ? null : JSON.stringify(value));
+
+function storedSummary({ summary, baseline }: Pick<RunRecord, 'summary' | 'baseline'>): string | null {
+  const comparison = baseline?.comparison && withFirstIds(baseline.comparison, MAX_STORED_IDS);
+  return jsonOrNull(summary && { ...summary, baseline: baseline && { ...baseline, comparison } });
+}
 
 function toRecord(row: Selectable<Tables['runs']>): RunRecord {
   const stored = row.summary === null ? undefined : (JSON.parse(row.summary) as StoredSummary);

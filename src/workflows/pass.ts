@@ -1,4 +1,5 @@
 import { CancellationScope, isCancellation, sleep, workflowInfo } from '@temporalio/workflow';
+import type { GatedSummary } from '../steps/comparison';
 import type { closeRun } from '../steps/contracts';
 import type { InputOf } from '../steps/define-step';
 import type { RunSummary } from '../steps/summary';
@@ -21,7 +22,7 @@ export interface PassPlan {
   waitForSummaryMs?: number;
 }
 
-export type SegmentEnd = { summary: RunSummary } | { carried: PassState };
+export type SegmentEnd = { summary: GatedSummary } | { carried: PassState };
 
 /** Runs one segment of a pass: all of it, unless the history grows long. However the pass ends, the store learns it. */
 export async function runPass(
@@ -61,7 +62,7 @@ async function open({ key }: PassPlan, execution: string, continued: boolean): P
 }
 
 /** Closes the run, and then publishes if `closeRun` asks for that. A window whose source is down has no settings that could. */
-async function close(ending: InputOf<typeof closeRun>, label: string): Promise<RunSummary> {
+async function close(ending: InputOf<typeof closeRun>, label: string): Promise<GatedSummary> {
   const { publishWith, ...summary } = await steps.closeRun(ending, { summary: label });
   // Its failure shows in the Temporal UI and in the store, and is no failure of the run.
   if (publishWith !== undefined) await steps.publishEvents({}, { summary: summary.key }).catch(() => undefined);

@@ -1,6 +1,6 @@
 import { workflowInfo } from '@temporalio/workflow';
+import type { GatedSummary } from '../steps/comparison';
 import { type EvaluationInput, evaluationInput } from '../steps/inputs';
-import type { RunSummary } from '../steps/summary';
 import { parseInput, runSegment } from './segment';
 import { steps } from './steps';
 
@@ -8,8 +8,8 @@ import { steps } from './steps';
  * Runs an evaluation over its dataset. The workflow's id is the run's id, and starting a closed run's id again
  * redoes only its errors and pending rows.
  */
-export function runEvaluation(input: EvaluationInput): Promise<RunSummary>;
-export async function runEvaluation(given: unknown, carried?: unknown): Promise<RunSummary> {
+export function runEvaluation(input: EvaluationInput): Promise<GatedSummary>;
+export async function runEvaluation(given: unknown, carried?: unknown): Promise<GatedSummary> {
   const input = parseInput(evaluationInput, given, '{"evaluation":"my-key"}');
   const { waitForSummaryMs, ...toLoad } = input;
   const key = input.evaluation;

@@ -1,9 +1,9 @@
 import { continueAsNew, isCancellation, proxyLocalActivities, workflowInfo } from '@temporalio/workflow';
 import type { z } from 'zod';
 import { identifyExecution } from '../steps/contracts';
+import type { GatedSummary } from '../steps/comparison';
 import { type InputOf, type OutputOf, SPARE_ATTEMPTS } from '../steps/define-step';
 import { describeIssues } from '../steps/inputs';
-import type { RunSummary } from '../steps/summary';
 import { plainFailure } from './call-step';
 import { outsidePass, type PassPlan, runPass } from './pass';
 import type { PassState } from './pass-state';
@@ -32,7 +32,7 @@ export async function runSegment(
   plan: PassPlan,
   inputs: { again: unknown; next: unknown },
   secondArgument: unknown,
-): Promise<RunSummary> {
+): Promise<GatedSummary> {
   const { continuedFromExecutionRunId } = workflowInfo();
   // Only this function passes a second argument. With one that is no state of ours, a new pass begins.
   const isCarried = continuedFromExecutionRunId !== undefined && 'report' in Object(secondArgument);

@@ -39,7 +39,7 @@ test.concurrent.each(
   expect(read(folder, 'j.xml')).toMatch(/name="qa" tests="5" failures="5".*name="later" tests="5" failures="0"/s);
 });
 
-test.concurrent("5 of 5 falling to 0 fails, and that verdict is every command's until a later pass", async () => {
+test.concurrent("5 of 5 falling to 0 fails, and that verdict is every command's, also after a retry", async () => {
   const options = (output) =>
     `dataset: () => (note('dataset'), rows), task: () => '${output}', scorers: [scorer('right', ({ output }) => output === 'true')]`;
   const { call, folder, write } = project({ 'a.ts': file(options('true')) });
@@ -61,7 +61,9 @@ test.concurrent("5 of 5 falling to 0 fails, and that verdict is every command's 
   expect(shown.json).toEqual(run.json);
   expect(listed.stdout).toMatch(new RegExp(`${runId} .* completed, regressed`));
 
-  await call(['retry', runId]);
+  await call(['report', runId, 'main']);
+  expect((await call(['retry', runId, '--json'])).json).toMatchObject([{ comparison: summary.comparison }]);
+  await call(['run', 'a.ts', '--id', runId]);
   const [again] = (await call(['list', '--json'])).json;
   expect([again.comparison, again.scorers[0].minPassRate]).toEqual([undefined, 1]);
 });

@@ -66,7 +66,7 @@ export class Driver {
     }
   }
 
-  /** The definition for a worker of the command's own, which then refuses a baseline that does not fit before it pays. */
+  /** The definition for a worker of the command's own. It refuses a baseline with other scorers before any job starts. */
   guard(definition: Definition): Definition {
     return this.exports.baselines.guard(definition);
   }
@@ -81,7 +81,8 @@ export class Driver {
     const continued = await findContinued(this.session, job);
     for (const run of continued) observer.onContinued?.(run);
 
-    const endings = await observer.follow(new RunGroup(runsOf(job), runner));
+    const requests = runsOf(job).map((run) => this.exports.baselines.addTo(run, runner.isLocal));
+    const endings = await observer.follow(new RunGroup(requests, runner));
     if (endings === undefined) return [];
 
     const runs: ConcludedRun[] = [];

@@ -33,6 +33,7 @@ export const newCommandQueue = (): string => COMMAND_QUEUE_PREFIX + randomUUID()
 
 /** A worker with a task queue of its own, so that the definitions given here are the code that runs. */
 export class LocalRunner implements Runner {
+  readonly isLocal = true;
   /** By run id. */
   private readonly leases = new Map<string, Lease>();
 

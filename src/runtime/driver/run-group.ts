@@ -7,6 +7,8 @@ import { keyOf, type RunRequest } from '../run-input';
 
 /** The workers that runs are given to: one of the command's own, or those of a deployed task queue. */
 export interface Runner {
+  /** Whether its worker is in this process. */
+  readonly isLocal: boolean;
   start(request: RunRequest): Promise<RunHandle>;
   /** Gives a summary however the run ends. Only a refusal throws an `EvalsError`. */
   ending(handle: RunHandle, request: RunRequest): Promise<RunSummary>;

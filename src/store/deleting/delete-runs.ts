@@ -10,7 +10,9 @@ export async function findObstacle(store: Store, { id, status }: RunRecord): Pro
   if (status === 'running')
     return `Run "${id}" is running. Wait for it, or stop it with "temporal-evals cancel ${shellWord(id)}".`;
   for (const other of await store.runs.running()) {
-    const { rescore } = other.spec;
+    const { rescore, baseline } = other.spec;
+    if (baseline?.pinned?.runId === id && baseline.pinned.bundle === undefined)
+      return `Run "${id}" is the baseline of "${other.id}", which is running. Wait for that one.`;
     if (!isLoaded(other) && rescore !== undefined && 'runId' in rescore && rescore.runId === id)
       return `Run "${other.id}" is copying the rows of "${id}" to rescore them. Wait for it.`;
   }

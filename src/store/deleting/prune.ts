@@ -69,6 +69,8 @@ async function findBaselines(store: Store, since: number, key?: string): Promise
   for await (const run of store.runs.list({ key })) {
     const { id, status, spec, baseline, updatedAt } = run;
     if (baseline?.comparison !== undefined && updatedAt >= since) ids.add(baseline.comparison.base.runId);
+    // A retry is compared with the same baseline.
+    if (spec.baseline?.pinned !== undefined && updatedAt >= since) ids.add(spec.baseline.pinned.runId);
     if (spec.kind !== 'evaluation' || status !== 'completed') continue;
     if (!filled.has(run.key)) ids.add(id);
     filled.add(run.key);

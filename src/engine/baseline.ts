@@ -1,0 +1,121 @@
+import { join } from 'node:path';
+import { checkBaseline } from '../analysis/comparable';
+import { checkCompareOptions, compareWithBaseline } from '../analysis/compare-runs';
+import { pairRows } from '../analysis/pairing';
+import { hasManifest, isBundle, isFolder, loadBundle } from '../bundle/load-bundle';
+import { evalsError, invalidInput, isFailure } from '../common/errors';
+import type { Evaluation } from '../definitions/evaluation';
+import { scorerFingerprints } from '../definitions/fingerprints';
+import type { RunReader } from '../runs/reader';
+import type { BaselineSpec, PinnedRun, RunRecord, RunSpec } from '../runs/run';
+import { byRow } from '../runs/trials';
+import { isVariantId } from '../runs/variants';
+import type { BaselineOutcome, GatedSummary } from '../runs/verdict';
+import type { EvaluationInput } from '../steps/inputs';
+import { findBaseline, noteBaselineUse, withKey } from '../store/find-run';
+import type { Store } from '../store/store';
+import { openStoredRun, openToCompare } from '../store/stored-run';
+import type { StepScope } from './run-scope';
+
+/** What an input asks its run to be compared with. A retry or a reset keeps the run's own, unless it names another. */
+export function baselineAskedFor(input: EvaluationInput, earlier?: BaselineSpec): BaselineSpec | undefined {
+  const { baseline: reference, alpha, minPaired, retry } = input;
+  if (retry === true && earlier !== undefined && (reference ?? earlier.reference) === earlier.reference)
+    return { ...earlier, alpha: alpha ?? earlier.alpha, minPaired: minPaired ?? earlier.minPaired };
+  if (reference !== undefined) return { reference, ...checkCompareOptions({ alpha, minPaired }) };
+  if ((alpha ?? minPaired) !== undefined) throw invalidInput('alpha and minPaired need a baseline.');
+  return undefined;
+}
+
+/**
+ * Settles which run a pass will be compared with, once its rows are loaded and before any is paid for.
+ *
+ * @throws EvalsError `NotComparable` when that run has other scorers or other rows.
+ */
+export async function pinBaseline(
+  definition: Evaluation,
+  { ref, total, spec }: Pick<RunRecord, 'ref' | 'total' | 'spec'>,
+  { store, runId }: StepScope,
+): Promise<BaselineSpec | undefined> {
+  const { baseline } = spec;
+  if (baseline === undefined) return undefined;
+  const base =
+    (await openBaseline(store, { id: runId, spec }, definition)) ??
+    definition.openedBaselines?.get(baseline.reference) ??
+    (await openReference(store, baseline, runId, spec));
+
+  const scoring = { scorers: definition.scorers, provenance: { fingerprints: scorerFingerprints(definition) } };
+  checkBaseline(base, scoring, baseline.minPaired);
+  await pairRows(byRow(base.heads()), byRow(store.rowIds.stream(ref, total)), baseline.minPaired);
+  const bundle = isBundle(base) ? base.outputDir : undefined;
+  return { ...baseline, pinned: { runId: base.summary.runId, outputsId: base.outputsId, bundle } };
+}
+
+async function openReference(
+  store: Store,
+  { reference, minPaired }: BaselineSpec,
+  runId: string,
+  { config: { key, params }, givenParams, limit }: RunSpec,
+): Promise<RunReader> {
+  if (isFolder(reference) && (await store.runs.find(reference)) === undefined)
+    return loadBundle(hasManifest(join(reference, key)) ? join(reference, key) : reference);
+  const needs = { limit, minPaired, params: isVariantId(runId, params) ? givenParams : undefined };
+  const record = await findBaseline(store, withKey(reference, key), runId, needs);
+  if (record.id === runId) throw invalidInput(`Run "${runId}" cannot be its own baseline.`);
+  await noteBaselineUse(store, record);
+  return openToCompare(store, record);
+}
+
+export const isPinned = ({ summary, outputsId }: RunReader, pinned: PinnedRun | undefined): boolean =>
+  summary.runId === pinned?.runId && outputsId === pinned.outputsId;
+
+/**
+ * Opens the baseline that a run has pinned, if it has one. It is the same in every step and pass, wherever `@latest`
+ * has moved since.
+ *
+ * @throws EvalsError `NotComparable` when that baseline has been deleted or replaced.
+ */
+export async function openBaseline(
+  store: Store,
+  { id, spec: { baseline } }: Pick<RunRecord, 'id' | 'spec'>,
+  definition?: Pick<Evaluation, 'openedBaselines'>,
+): Promise<RunReader | undefined> {
+  if (baseline?.pinned === undefined) return undefined;
+  const { reference, pinned } = baseline;
+  const places = [
+    () => definition?.openedBaselines?.get(reference),
+    () => (pinned.bundle !== undefined && hasManifest(pinned.bundle) ? loadBundle(pinned.bundle) : undefined),
+    // The store may still have the run of a bundle that a later report has replaced.
+    async () => {
+      const record = pinned.runId === id ? undefined : await store.runs.find(pinned.runId);
+      return record && openToCompare(store, record);
+    },
+  ];
+  for (const open of places) {
+    const base = await open();
+    if (base !== undefined && isPinned(base, pinned)) return base;
+  }
+  throw evalsError(
+    'NotComparable',
+    `The baseline of run "${id}", run "${pinned.runId}", is no longer in ${pinned.bundle ?? 'the store'}. ` +
+      'Retry it with another --baseline. To go on with none, give its id to "run --id" or "start --id".',
+  );
+}
+
+/** Compares a run that has just completed with its baseline. One that cannot be read makes the run no pass. */
+export async function compareWithPinned(
+  store: Store,
+  run: RunRecord,
+  summary: GatedSummary,
+  definition?: Evaluation,
+): Promise<BaselineOutcome | undefined> {
+  try {
+    const base = await openBaseline(store, run, definition);
+    if (base === undefined) return undefined;
+    const { alpha, minPaired } = run.spec.baseline ?? {};
+    return (await compareWithBaseline(base, await openStoredRun(store, run, summary), { alpha, minPaired })).outcome;
+  } catch (error) {
+    if (!isFailure(error, 'NotComparable') && !isFailure(error, 'InvalidBundle')) throw error;
+    return { notComparable: error.message };
+  }
+}
