@@ -1,9 +1,9 @@
 import { asText, hashJson, type Json } from '../common/json';
 
 const MAX_VALUES = 50;
-const OTHER = 'other';
+export const OTHER = 'other';
 
-const keyOf = (value: Json): string => (typeof value === 'object' ? hashJson(value) : JSON.stringify(value));
+export const keyOf = (value: Json): string => (typeof value === 'object' ? hashJson(value) : JSON.stringify(value));
 
 const inNaturalOrder = new Intl.Collator('en', { numeric: true }).compare;
 

@@ -26,6 +26,7 @@ export interface ComparedSlice {
 export interface Slicing<Part = Slice> {
   /** A metadata field or a variable. */
   by: string;
+  /** The weakest first: of a run those that pass least, and of a comparison those that fell most. */
   slices: Part[];
 }
 
@@ -40,11 +41,29 @@ export async function sliceRun(run: RunReader, by?: string): Promise<Slicing[]> 
   for await (const head of run.heads(fields.map(({ name }) => name)))
     fields.forEach(({ groups }, position) => groups.groupOf(head.fields[position]).add(head));
 
-  return slicingsOf(fields, by, (tally) => {
+  return slicingsOf(fields, by, strengthOf, (tally) => {
     const { rows, scorers } = tally.totals();
     return { rows, scorers: scorers.map(withoutGates) };
   });
 }
+
+/**
+ * The share of its rows that pass, and then its scores. An error counts as 0 in both, so that crashing cannot look
+ * healthy. A slice in which no row was judged comes after all others.
+ */
+function strengthOf({ rows: { passed, failed, error }, scorers }: Omit<Slice, 'value'>): number[] {
+  const judged = passed + failed + error;
+  const means = scorers.map(({ kind, mean, scored, errors }) =>
+    kind === 'metric' || mean === null ? 0 : (mean * scored) / (scored + errors),
+  );
+  return [judged === 0 ? 2 : passed / judged, -error / (judged || 1), sum(means)];
+}
+
+const gainOf = ({ scorers }: Omit<ComparedSlice, 'value'>): number[] => [
+  sum(scorers.map(({ kind, delta }) => (kind === 'metric' ? 0 : delta))),
+];
+
+const sum = (numbers: number[]): number => numbers.reduce((total, number) => total + number, 0);
 
 /** Like {@link sliceRun}, for the rows that two runs share. A row has the value that it has in the candidate. */
 export async function sliceComparison(
@@ -63,7 +82,7 @@ export async function sliceComparison(
     }
   });
 
-  return slicingsOf(fields, by, ({ paired, columns }) => ({
+  return slicingsOf(fields, by, gainOf, ({ paired, columns }) => ({
     paired,
     scorers: columns.map((column) => column.test().figures).map(({ test, p, ...figures }) => figures),
   }));
@@ -92,16 +111,32 @@ async function countValues<Group>(
   );
 }
 
-/** A field that nobody asked for is left out when it does not divide the rows. */
+/**
+ * A field that nobody asked for is left out when it does not divide the rows.
+ *
+ * @param rankOf Slices are sorted by the first of these numbers in which they differ.
+ */
 function slicingsOf<Group, Figures>(
   fields: Field<Group>[],
   by: string | undefined,
+  rankOf: (figures: NoInfer<Figures>) => number[],
   figuresOf: (group: Group) => Figures,
 ): Slicing<Figures & { value: Json }>[] {
+  const weakestFirst = (a: Figures, b: Figures): number => {
+    const others = rankOf(b);
+    return (
+      rankOf(a)
+        .map((rank, position) => rank - (others[position] ?? 0))
+        .find((gap) => gap !== 0) ?? 0
+    );
+  };
   return fields
     .map(({ name, groups }) => ({
       by: name,
-      slices: groups.all().map(({ value, group }) => ({ value, ...figuresOf(group) })),
+      slices: groups
+        .all()
+        .map(({ value, group }) => ({ value, ...figuresOf(group) }))
+        .sort(weakestFirst),
     }))
     .filter(({ slices }) => by !== undefined || slices.length > 1);
 }

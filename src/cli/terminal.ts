@@ -1,6 +1,7 @@
 import { setImmediate } from 'node:timers/promises';
 import { styleText } from 'node:util';
 import { escapeCharacter, withoutCiCommands } from '../common/text';
+import { sayTable, TERMINAL, type TextTable } from '../report/views/words';
 
 export { formatCount, oneLine, plain } from '../common/text';
 
@@ -65,4 +66,10 @@ export function table(header: string[], rows: string[][]): string {
       .join('  ')
       .trimEnd();
   return [paint('dim', line(header)), ...rows.map(line)].join('\n');
+}
+
+/** A view's table, or nothing if it has no lines. */
+export function tableText(given: TextTable): string {
+  const { header, lines } = sayTable(given, TERMINAL);
+  return lines.length === 0 ? '' : table(header, lines);
 }

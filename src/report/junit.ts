@@ -7,8 +7,11 @@ import type { RunReader } from '../runs/reader';
 import type { RowResult } from '../runs/row-result';
 import { rowName } from '../runs/trials';
 import type { Comparison } from '../steps/comparison';
-import { costText } from './cost-wording';
-import { clip, formatChange, formatChangeInterval, formatFigure, listIds } from './wording';
+import { changeTable, type ComparisonView, comparisonView } from './views/comparison';
+import { type RunView, runView } from './views/run';
+import { scorerTable } from './views/scorers';
+import { DOCUMENT, say, sayTable, type TextTable } from './views/words';
+import { clip, formatFigure, listIds } from './wording';
 
 const MAX_TEXT = 2000;
 /** For all rows of a file. GitLab refuses one of 30 MB. */
@@ -41,18 +44,19 @@ export async function* junit(
   const nameOf = ({ runId, key }: { runId: string; key: string }): string => names.get(runId) ?? key;
   yield '<?xml version="1.0" encoding="UTF-8"?>\n<testsuites name="temporal-evals">\n';
   for (const run of runs) {
-    const { comparison } = run.summary;
+    const view = await runView(run);
     const name = nameOf(run.summary);
-    yield* await rowSuite(run, name, ROW_BYTES / runs.length);
+    yield* await rowSuite(view, name, ROW_BYTES / runs.length);
     yield suite(`${name}: run`, casesOfEnding(run));
-    if (comparison !== undefined) yield comparisonSuite(comparison, name);
+    if (view.comparison !== undefined) yield comparisonSuite(view.comparison, name);
   }
-  yield* comparisons.map((comparison) => comparisonSuite(comparison, nameOf(comparison.candidate)));
+  yield* comparisons.map((comparison) => comparisonSuite(comparisonView(comparison), nameOf(comparison.candidate)));
   yield '</testsuites>\n';
 }
 
 /** Past `budget` bytes, rows that did not pass lose their detail and then rows are left out, passed ones first. */
-async function rowSuite(run: RunReader, name: string, budget: number): Promise<string[]> {
+async function rowSuite(view: RunView, name: string, budget: number): Promise<string[]> {
+  const { run, cost, facts, scorers, tables } = view;
   const { runId, rows } = run.summary;
   const problems = rows.total - rows.passed;
   const forProblems = problems === 0 ? 0 : budget - Math.min(budget / 2, rows.passed * (name.length + PASSED_BYTES));
@@ -75,7 +79,14 @@ async function rowSuite(run: RunReader, name: string, budget: number): Promise<s
   const leftOut = rows.total - cases.length;
   return [
     `  <testsuite${attributes({ name, ...counts, time: seconds.toFixed(3), timestamp })}>\n`,
-    `    <properties>${property('runId', runId)}${property('cost', costText(run.summary))}</properties>\n`,
+    properties([
+      ['runId', runId],
+      ['cost', cost],
+      ...facts
+        .filter((fact) => fact.name !== 'Cost')
+        .map((fact): Property => [fact.name.toLowerCase(), say(fact.text, DOCUMENT)]),
+      ...[scorerTable(scorers), ...tables].flatMap(propertiesOf),
+    ]),
     ...cases,
     leftOut > 0
       ? `    <system-out>${plural(leftOut, 'row')} left out, to keep this file under 30 MB. The counts cover all.</system-out>\n`
@@ -101,11 +112,12 @@ function testCase(classname: string, { name, seconds = 0, problem }: TestCase): 
   return `${opening}><${tag}${attributes({ message: oneLine(message, 300) })}>${escape(detail)}</${tag}></testcase>\n`;
 }
 
-function suite(name: string, cases: TestCase[]): string {
+function suite(name: string, cases: TestCase[], figures: Property[] = []): string {
   if (cases.length === 0) return '';
   const count = (tag: string): number => cases.filter(({ problem }) => problem?.tag === tag).length;
   const counts = { tests: cases.length, failures: count('failure'), errors: count('error'), skipped: 0, time: '0.000' };
-  return `  <testsuite${attributes({ name, ...counts })}>\n${cases.map((one) => testCase(name, one)).join('')}  </testsuite>\n`;
+  const body = properties(figures) + cases.map((one) => testCase(name, one)).join('');
+  return `  <testsuite${attributes({ name, ...counts })}>\n${body}  </testsuite>\n`;
 }
 
 function caseOfRow({
@@ -156,27 +168,41 @@ function casesOfEnding({ summary }: RunReader): TestCase[] {
   return unseen.length > 0 ? [problemCase('meets its gates', 'failure', unseen.join('; '))] : [];
 }
 
-function comparisonSuite(comparison: Comparison, candidateName: string): string {
+function comparisonSuite(view: ComparisonView, candidateName: string): string {
+  const { comparison } = view;
   const { base, scorers, flipped } = comparison;
   const name = `${candidateName}: baseline`;
   const unfinished = whyUnfinished(comparison);
   if (unfinished !== undefined) return suite(name, [problemCase('is finished', 'error', unfinished)]);
 
-  const cases = scorers
-    .filter(({ kind }) => kind !== 'metric')
-    .map((scorer): TestCase => {
-      const message = regressionOf(scorer, comparison);
-      const detail = [
-        `baseline: ${base.runId}`,
-        `change of the mean: ${formatChange(scorer.delta)} (95% interval ${formatChangeInterval(scorer.ci95)})`,
-        `flipped to failing: ${listIds(flipped.worseIds, 100, String, flipped.worse) || 'none'}`,
-      ].join('\n');
-      return { name: scorer.name, problem: message === undefined ? undefined : { tag: 'failure', message, detail } };
-    });
+  const cases = scorers.flatMap((scorer, position): TestCase[] => {
+    if (scorer.kind === 'metric') return [];
+    const { change = '', interval = '' } = view.scorers[position] ?? {};
+    const message = regressionOf(scorer, comparison);
+    const detail = [
+      `baseline: ${base.runId}`,
+      `change of the mean: ${change} (95% interval ${interval})`,
+      `flipped to failing: ${listIds(flipped.worseIds, 100, String, flipped.worse) || 'none'}`,
+    ].join('\n');
+    return [{ name: scorer.name, problem: message === undefined ? undefined : { tag: 'failure', message, detail } }];
+  });
   const newRows = missedOnNewRows(comparison).map((message) => problemCase('new rows', 'failure', message));
   const errors = newErrors(comparison).map((message) => problemCase('new errors', 'failure', message));
-  return suite(name, [...cases, ...errors, ...newRows]);
+  const counts = view.counts.map(({ name, count }): Property => [name.toLowerCase(), count]);
+  return suite(name, [...cases, ...errors, ...newRows], [...counts, ...propertiesOf(changeTable(view))]);
 }
 
-const property = (name: string, value: string | undefined): string =>
-  value === undefined ? '' : `<property${attributes({ name, value })}/>`;
+type Property = [name: string, value: string | undefined];
+
+/** A property for each cell, as in `right: Mean`. */
+function propertiesOf(table: TextTable): Property[] {
+  const { header, lines } = sayTable(table, DOCUMENT);
+  return lines.flatMap(([name = '', ...cells]) =>
+    cells.map((cell, position): Property => [`${name}: ${header[position + 1] ?? ''}`, cell]),
+  );
+}
+
+function properties(all: Property[]): string {
+  const tags = all.flatMap(([name, value]) => (value === undefined ? [] : `<property${attributes({ name, value })}/>`));
+  return tags.length === 0 ? '' : `    <properties>${tags.join('')}</properties>\n`;
+}

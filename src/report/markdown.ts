@@ -1,18 +1,19 @@
+import type { ChangedRow } from '../analysis/changed-rows';
+import type { Leaderboard } from '../analysis/leaderboard';
 import { asText } from '../common/json';
-import { formatCount, oneLine } from '../common/text';
+import { formatCount, listIds, oneLine, plural } from '../common/text';
 import { outputText, readFailingRows, type RunReader } from '../runs/reader';
-import { partText } from '../runs/row-choice';
 import type { RowResult } from '../runs/row-result';
 import { rowName } from '../runs/trials';
+import type { Verdict } from '../runs/verdict';
 import type { Comparison } from '../steps/comparison';
-import { type ChangedRow, changeGroups } from '../analysis/changed-rows';
-import type { Leaderboard } from '../analysis/leaderboard';
-import { type GatedSummary, type Verdict, verdictOf, verdictOfComparison } from '../runs/verdict';
-import { CHANGE_COLUMNS, changeCells, comparisonNotes, scorerVerdict } from './comparison-wording';
-import * as ranking from './leaderboard-wording';
-import { callsText, costPartsText, costText } from './cost-wording';
-import { gateText, passChanceTable, percentilesText, trialsText } from './scorer-wording';
-import * as words from './wording';
+import { changeTable, type ComparisonView, comparisonView } from './views/comparison';
+import type { ErrorsView } from './views/errors';
+import { findingText, leaderboardTable, leaderboardView } from './views/leaderboard';
+import { type RunView, runView } from './views/run';
+import { scorerTable } from './views/scorers';
+import { type Medium, say, sayTable, type TextTable } from './views/words';
+import { formatFigure, formatMove } from './wording';
 
 const MAX_ROWS = 10;
 /** GitHub refuses a comment of more than 65,536 characters. */
@@ -28,10 +29,13 @@ const text = (value: string, width = 80): string =>
     ? ''
     : `<code>${oneLine(value, width).replace(MARKUP, (mark) => `&#${mark.charCodeAt(0)};`)}</code>`;
 
-const table = (header: string[], rows: string[][]): string =>
-  rows.length === 0
-    ? ''
-    : [header, header.map(() => '---'), ...rows].map((cells) => `| ${cells.join(' | ')} |`).join('\n');
+const MARKDOWN: Medium = { quote: text, maxIds: MAX_ROWS };
+
+function table(given: TextTable): string {
+  const { header, lines } = sayTable(given, MARKDOWN);
+  const rows = lines.length === 0 ? [] : [header, header.map(() => '---'), ...lines];
+  return rows.map((cells) => `| ${cells.join(' | ')} |`).join('\n');
+}
 
 const folded = (title: string, body: string): string => `<details><summary>${title}</summary>\n\n${body}\n\n</details>`;
 
@@ -56,44 +60,25 @@ export function markdown(sections: MarkdownSection[]): string {
   return `${cut}\n\nDetails are left out, to fit in a comment.\n`;
 }
 
-function costSentences(summary: GatedSummary): string {
-  const [cost, parts, calls] = [costText(summary), costPartsText(summary, text), callsText(summary)];
-  if (cost === undefined || calls === undefined) return '';
-  return `Cost: ${cost}${parts === undefined ? '' : ` (${parts})`}. Calls: ${calls}.`;
-}
-
 export async function runSection(
   run: RunReader,
   changes: ChangedRow[] = [],
   name = run.summary.key,
 ): Promise<MarkdownSection> {
-  const { summary } = run;
-  const { runId, rows, usage, comparison } = summary;
-  const tokens =
-    usage.inputTokens + usage.outputTokens > 0
-      ? ` Tokens: ${formatCount(usage.inputTokens)} in, ${formatCount(usage.outputTokens)} out.`
-      : '';
-  const part = partText(run);
-  if (runId === '') return { heading: heading(name, verdictOf(summary)), figures: '', rows: '' };
+  const { runId } = run.summary;
+  const view = await runView(run, { changes });
+  const { verdict, facts, scorers, tables, errors, comparison } = view;
+  if (runId === '') return { heading: heading(name, verdict), figures: '', rows: '' };
+  const lines = [{ name: 'Run', text: text(runId, 200) }, ...facts];
   return {
-    heading: heading(name, verdictOf(summary)),
+    heading: heading(name, verdict),
     figures: paragraphs([
-      `${words.plural(rows.total, 'row')}${rows.total > 0 ? `: ${words.countsText(rows)}` : ''}.${tokens} Run ${text(runId, 200)}.`,
-      part === undefined ? '' : `It has only the rows chosen by ${text(part, 200)}.`,
-      costSentences(summary),
-      scorerTable(summary),
-      trialFigures(summary),
+      lines.map((fact) => `**${fact.name}** ${say(fact.text, MARKDOWN)}`).join('<br>'),
+      ...[scorerTable(scorers), ...tables].map(table),
       comparison === undefined ? '' : comparisonFigures(comparison),
-      table(
-        ['Error', 'In', 'Rows'],
-        summary.errors.map(({ cause, scorer, count }) => [
-          text(cause),
-          scorer === undefined ? 'the task' : text(scorer),
-          formatCount(count),
-        ]),
-      ),
+      errorTable(errors),
     ]),
-    rows: paragraphs([comparison === undefined ? '' : changedRows(comparison, changes), await failingRows(run)]),
+    rows: paragraphs([comparison === undefined ? '' : changedRows(comparison), await failingRows(view)]),
   };
 }
 
@@ -102,27 +87,19 @@ export function comparisonSection(
   changes: ChangedRow[],
   name = comparison.candidate.key,
 ): MarkdownSection {
-  return {
-    heading: heading(name, verdictOfComparison(comparison)),
-    figures: comparisonFigures(comparison),
-    rows: changedRows(comparison, changes),
-  };
+  const view = comparisonView(comparison, changes);
+  return { heading: heading(name, view.verdict), figures: comparisonFigures(view), rows: changedRows(view) };
 }
 
 /** The table is part of the heading, so that it is the last thing to be left out. */
 export function leaderboardSection(board: Leaderboard): MarkdownSection {
-  const quote = (value: string): string => text(value, 120);
-  const { header, lines } = ranking.leaderboardTable(board, quote);
+  const view = leaderboardView(board);
   return {
     heading: paragraphs([
-      `### ${quote(ranking.boardTitle(board))}: ${ranking.boardSize(board)}`,
-      ranking
-        .findingsOf(board)
-        .map((finding) => `- ${ranking.findingText(finding, board, quote)}`)
-        .join('\n'),
-      table(header, lines),
-      ranking.marksText(board),
-      ...ranking.leaderboardNotes(board, quote),
+      `### ${text(view.title, 120)}: ${view.size}`,
+      view.findings.map((finding) => `- ${findingText(finding, (name) => text(name))}`).join('\n'),
+      table(leaderboardTable(view)),
+      ...view.notes.map((note) => say(note, MARKDOWN)),
     ]),
     figures: '',
     rows: '',
@@ -134,77 +111,52 @@ function heading(name: string, { tone, title, reasons }: Verdict): string {
   return paragraphs([`### ${ICONS[tone]} ${text(name, 200)}: ${title.toLowerCase()}`, list]);
 }
 
-function scorerTable(summary: GatedSummary): string {
-  return table(
-    ['Scorer', 'Mean', '95% interval', 'Passed', 'Gate'],
-    summary.scorers.map((scorer) => [
-      text(scorer.name),
-      words.formatFigure(scorer.mean, words.figuresOf(scorer)),
-      words.formatInterval(scorer.ci95, words.figuresOf(scorer)),
-      percentilesText(scorer) ?? words.passedText(scorer, summary),
-      gateText(scorer),
-    ]),
-  );
-}
+/** By cause alone, since a comment has little room. */
+const errorTable = ({ causes, others }: ErrorsView): string =>
+  table({
+    header: ['Error', 'In', 'Count'],
+    lines: [
+      ...causes.map(({ cause, place, count }) => [text(cause), text(place), formatCount(count)]),
+      ...(others.errors > 0 ? [[plural(others.causes, 'other cause'), '', formatCount(others.errors)]] : []),
+    ],
+  });
 
-function trialFigures(summary: GatedSummary): string {
-  const trials = trialsText(summary);
-  const { header = [], lines = [] } = passChanceTable(summary) ?? {};
-  const chances = table(
-    header,
-    lines.map((cells) => cells.map((cell) => text(cell, 160))),
-  );
-  return trials === undefined ? '' : paragraphs([`${trials}.`, chances]);
-}
-
-function comparisonFigures(comparison: Comparison): string {
-  const { base, paired, scorers } = comparison;
-  return paragraphs([
-    `Against the baseline ${text(base.runId, 200)}, over ${words.plural(paired, 'paired row')}:`,
-    table(
-      ['Scorer', ...CHANGE_COLUMNS, 'Adjusted p', 'Verdict'],
-      scorers.map((scorer) => [
-        text(scorer.name),
-        ...changeCells(scorer),
-        words.formatP(scorer.adjustedP),
-        verdictCell(scorerVerdict(scorer, comparison)),
-      ]),
-    ),
-    ...comparisonNotes(comparison, MAX_ROWS, (id) => text(id)),
+const comparisonFigures = (view: ComparisonView): string =>
+  paragraphs([
+    `${say(view.opening, MARKDOWN)}:`,
+    table(changeTable(view, (verdict) => `**${verdict}**`)),
+    ...view.notes(MARKDOWN),
   ]);
-}
 
-const verdictCell = ({ text, tone }: ReturnType<typeof scorerVerdict>): string =>
-  tone === 'unchanged' ? text : `**${text}**`;
-
-function changedRows(comparison: Comparison, changes: ChangedRow[]): string {
-  const groups = changeGroups(comparison, changes, MAX_ROWS).map(({ title, rows, otherIds, others }) => {
-    const cells = rows.map(({ id, moves, input, base, candidate }) => [
+function changedRows(view: ComparisonView): string {
+  const groups = view.groups(MAX_ROWS).map(({ title, rows, otherIds, others }) => {
+    const lines = rows.map(({ id, moves, input, base, candidate }) => [
       text(id, 40),
-      moves.map((move) => `${text(move.name)} ${words.formatMove(move)}`).join(', '),
+      moves.map((move) => `${text(move.name)} ${formatMove(move)}`).join(', '),
       ...[input, base, candidate].map((value) => text(value, 120)),
     ]);
-    const rest = others === 0 ? '' : `Others: ${words.listIds(otherIds, 20, (id) => text(id, 40), others)}`;
-    return folded(title, paragraphs([table(['Row', 'Scores', 'Input', 'Baseline', 'Candidate'], cells), rest]));
+    const rest = others === 0 ? '' : `Others: ${listIds(otherIds, 20, (id) => text(id, 40), others)}`;
+    const header = ['Row', 'Scores', 'Input', 'Baseline', 'Candidate'];
+    return folded(title, paragraphs([table({ header, lines }), rest]));
   });
   return paragraphs(groups);
 }
 
-async function failingRows(run: RunReader): Promise<string> {
+async function failingRows({ run, unit }: RunView): Promise<string> {
   const count = run.summary.rows.failed + run.summary.rows.error;
   const cells = (await readFailingRows(run, MAX_ROWS)).map((row) => {
     const values = [asText(row.input), outputText(row), asText(row.expectedOutput), whyNotPassed(row)];
     return [text(rowName(row), 60), ...values.map((value) => text(value, 120))];
   });
   if (cells.length === 0) return '';
-  const title = `${words.plural(count, 'row')} did not pass${cells.length < count ? `: the first ${cells.length}` : ''}`;
-  return folded(title, table(['Row', 'Input', 'Output', 'Expected', 'Why'], cells));
+  const title = `${plural(count, unit)} did not pass${cells.length < count ? `: the first ${cells.length}` : ''}`;
+  return folded(title, table({ header: ['Row', 'Input', 'Output', 'Expected', 'Why'], lines: cells }));
 }
 
 function whyNotPassed({ cause, scores }: RowResult): string {
   if (cause !== undefined) return cause;
   return scores
     .filter(({ status }) => status === 'failed' || status === 'error')
-    .map(({ name, score, reason, error }) => `${name}: ${error ?? reason ?? words.formatFigure(score)}`)
+    .map(({ name, score, reason, error }) => `${name}: ${error ?? reason ?? formatFigure(score)}`)
     .join('; ');
 }

@@ -96,6 +96,10 @@ export const runSummary = z.object({
     .describe('The commonest causes first. Without `scorer`, the task failed.'),
   params: z.record(z.string(), z.unknown()).optional().describe("With the schema's defaults."),
   labels: z.record(z.string(), z.string()),
+  edited: z
+    .array(z.string())
+    .optional()
+    .describe('The code that changed between its passes, so that its rows come from more than one version.'),
   failure: runFailure.optional(),
   window: windowSummary.optional(),
   remote: remoteSummary.optional(),

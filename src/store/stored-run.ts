@@ -53,7 +53,11 @@ function withVerdict(
   { id, key, status, failure, spec, baseline }: RunRecord,
   counts: Omit<RunSummary, 'runId' | 'key' | 'status' | 'passed' | 'failure'>,
 ): GatedSummary {
-  const summary = { ...counts, runId: id, key, status, params: spec.config.params, ...(failure && { failure }) };
+  const {
+    config: { params },
+    provenance: { edited } = {},
+  } = spec;
+  const summary = { ...counts, runId: id, key, status, params, ...(edited && { edited }), ...(failure && { failure }) };
   return baseline === undefined ? judged(summary) : gateOnBaseline(summary, spec.config, baseline);
 }
 

@@ -1,6 +1,9 @@
 import { expect, test } from '@jest/globals';
+import fc from 'fast-check';
 import { compareEach, compareRuns } from '../../src/analysis/compare-runs';
 import { rankRuns } from '../../src/analysis/leaderboard';
+import { shortenNames } from '../../src/analysis/leaderboard/names';
+import { oneLine } from '../../src/common/text';
 import { leaderboardText } from '../../src/cli/text/leaderboard';
 import { linearScale, priceScale } from '../../src/report/html/leaderboard/scales';
 import { leaderboardSection, markdown } from '../../src/report/markdown';
@@ -94,6 +97,50 @@ test('the table has cost and p95 latency with no metric, names the bargain, and 
     .filter((line) => line.startsWith('|'));
   expect(lines.map((line) => line.split('|').length)).toEqual(Array(5).fill(7));
   expect(lines.join('')).not.toContain('<script');
+});
+
+test.each([
+  ['of equals', [0.004, 0.001, 0.002], [0, 0, 0], 'Of those, "model=b" is the cheapest, at $1.00 per 1,000.'],
+  ['that is the best too', [0.001, 0.004], [0, 1], 'the best. "model=a" is the cheapest, at $1.00 per 1,000.'],
+  ['among the best, not the tied', [0.004, 0.001, 0.002], [0, 0, 1], '"model=b" is the cheapest'],
+  ['whose cost is known', [undefined, 0.002, 0.001], [0, 0, 0], '"model=c" is the cheapest of those with a known cost'],
+  ['never one that is behind', [0.004, 0.002, 0.001], [0, 0, 25], '"model=b" is the cheapest'],
+])('the cheapest is named: %s', async (_, costs, wrong, text) => {
+  const runs = [];
+  for (const [at, cost] of costs.entries()) runs.push(await failing(wrong[at], 'abc'[at], { cost }));
+  expect(leaderboardText(await rankRuns(runs))).toContain(text);
+});
+
+test('of runs that cost the same, none is the cheapest', async () => {
+  const runs = [await failing(0, 'a', { cost: 0.001 }), await failing(0, 'b', { cost: 0.001 })];
+  expect(leaderboardText(await rankRuns(runs))).not.toMatch(/cheapest|less than/);
+});
+
+test('long names are cut to what differs', async () => {
+  const [start, end] = ['You answer questions about orders. ', 'Never guess. '].map((text) => text.repeat(9));
+  const runs = [];
+  for (const tone of ['formal', 'casual'])
+    for (const model of ['small', 'large'])
+      runs.push(await storedRun([1], { params: { prompt: `${start}Be ${tone}. ${end}`, model } }));
+  const lines = leaderboardText(await rankRuns(runs))
+    .split('\n')
+    .filter((line) => line.startsWith('prompt='));
+  expect(lines.map((line) => /(formal|casual).*(small|large)/.exec(line)?.slice(1).join(' '))).toEqual([
+    'formal small',
+    'formal large',
+    'casual small',
+    'casual large',
+  ]);
+});
+
+test('no two names are cut to the same text', () => {
+  const name = fc.array(fc.constantFrom('a'.repeat(40), 'b', ' ', '\n', '😀', '😁')).map((parts) => parts.join(''));
+  const check = (names) => {
+    const short = shortenNames(names).map((one) => oneLine(one));
+    expect(new Set(short).size).toBe(names.length);
+    expect(short.every((one) => one.isWellFormed())).toBe(true);
+  };
+  fc.assert(fc.property(fc.array(name), check), { seed: 3, numRuns: 300 });
 });
 
 test('so few rows that nothing can be significant are said to be too few', async () => {

@@ -14,13 +14,28 @@ test('a slice has the figures that its rows would have as a run, less the gates'
   const slices = await slicesOf(await storedRun(rows, { scorers, trials: 2 }));
   const { summary } = await storedRun(billing, { scorers, trials: 2 });
 
-  expect(slices.map(({ value }) => value)).toEqual(['billing', 'returns', null]);
-  expect(slices[0]).toEqual({
+  expect(slices.map(({ value }) => value)).toEqual([null, 'billing', 'returns']);
+  expect(slices[1]).toEqual({
     value: 'billing',
     rows: summary.rows,
     scorers: [{ ...summary.scorers[0], minPassRate: null }],
   });
   expect(await slicesOf(await loadBundle(await bundleOf(rows, { scorers, trials: 2 })))).toEqual(slices);
+});
+
+test('the weakest come first, where a crash is no success and a skipped slice no failure', async () => {
+  const crashed = { error: 'Down.', metadata: { topic: 'crashed' } };
+  const rows = repeated(
+    [2, rowOf('all skipped', 'skipped')],
+    [4, rowOf('best')],
+    [1, rowOf('crashed')],
+    [7, crashed],
+    [2, rowOf('barely', 0.6)],
+    [1, rowOf('half', 0)],
+    [1, rowOf('half')],
+  );
+  const slices = await slicesOf(await storedRun(rows, { scorers: [{ threshold: 0.5 }] }));
+  expect(slices.map(({ value }) => value)).toEqual(['crashed', 'half', 'barely', 'best', 'all skipped']);
 });
 
 test('the 50 commonest values get slices, in their order, and the rest become "other"', async () => {
@@ -59,11 +74,11 @@ test('a page slices by the fields that divide rows into categories', async () =>
   expect((await sliceRun(await storedRun(rows))).map(({ by }) => by)).toEqual(['odd']);
 });
 
-test('a comparison is sliced over its pairs, by the values of the candidate', async () => {
+test('a comparison is sliced over its pairs, by the values of the candidate, with the worst fall first', async () => {
   const base = await storedRun([1, 1, 0, 1]);
-  const candidate = await storedRun([rowOf('a', 0), rowOf('a', 'error'), rowOf('b'), rowOf('b'), rowOf('new')]);
+  const candidate = await storedRun([rowOf('z', 0), rowOf('z', 'error'), rowOf('b'), rowOf('b'), rowOf('new')]);
   expect((await sliceComparison(base, candidate, 'topic'))[0].slices).toMatchObject([
-    { value: 'a', paired: 2, scorers: [{ baseMean: 1, candidateMean: 0, delta: -1, worse: 2 }] },
+    { value: 'z', paired: 2, scorers: [{ baseMean: 1, candidateMean: 0, delta: -1, worse: 2 }] },
     { value: 'b', paired: 2, scorers: [{ baseMean: 0.5, candidateMean: 1, delta: 0.5, better: 1 }] },
   ]);
 });

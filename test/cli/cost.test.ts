@@ -48,5 +48,5 @@ test('tokens and dollars equal the ledger after a kill and a retry, and a limit 
   expect(stdout).toMatch('Calls   0 made, 6 reused\nCost    $0.00\n');
   const [, estimate] = stdout.match(/All 6 rows would cost about \$([\d.]+), going by 2 rows and reusing nothing/);
   expect(Number(estimate)).toBeCloseTo(totals.cost.usd, 4);
-  expect(readFileSync(join(folder, 'summary.md'), 'utf8')).toMatch('Cost: $0.00. Calls: 0 made, 6 reused.');
+  expect(readFileSync(join(folder, 'summary.md'), 'utf8')).toMatch('**Calls** 0 made, 6 reused<br>**Cost** $0.00');
 });

@@ -1,7 +1,10 @@
 import { expect, test } from '@jest/globals';
-import { errorsText } from '../../src/cli/text/errors';
+import { errorsText as textOf } from '../../src/cli/text/summary';
+import { runView } from '../../src/report/views/run';
 import { project } from '../support/project';
 import { storedRun } from '../support/stored-runs';
+
+const errorsText = async (run) => textOf((await runView(run)).errors);
 
 async function linesFor(errors) {
   const text = await errorsText(await storedRun(errors.map((error) => ({ error }))));

@@ -1,7 +1,7 @@
 import { expect, test } from '@jest/globals';
 import { compareRuns } from '../../src/analysis/compare-runs';
-import { comparisonText } from '../../src/cli/text/comparison';
 import { failingRowsText, rowText } from '../../src/cli/text/row';
+import { comparisonText } from '../support/renderings';
 import { project } from '../support/project';
 import { storedRun } from '../support/stored-runs';
 import { collect } from '../support/wait';

@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import { expect, test } from '@jest/globals';
 import { compare, defineEvaluation, evaluate, exactMatch, fromFile, numericMatch } from '../../src';
-import { comparisonText } from '../../src/cli/text/comparison';
+import { comparisonText } from '../support/renderings';
 import { tempFolder } from '../support/folders';
 import { describeWithSamples, samplePath } from '../support/shared';
 

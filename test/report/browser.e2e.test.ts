@@ -41,7 +41,7 @@ describeWithBrowser('in a browser', () => {
     expect(await textOf('[aria-label="Over several trials"] tbody')).toBe(
       'right: any passes (pass@k) 0.625 0.75 right: all pass (pass^k) 0.625 0.5',
     );
-    expect(await textOf('#slices tbody')).toMatch(/^<.* 2 0 0\.75 .* billing 2 0 0\.5 /);
+    expect(await textOf('#slices tbody')).toMatch(/^billing 2 4 0 0\.5 .* <.* 2 4 0 0\.75 /);
 
     await page.getByRole('radio', { name: 'Flaky rows' }).check();
     expect(await shownIds()).toEqual(['r1']);
@@ -83,7 +83,9 @@ describeWithBrowser('in a browser', () => {
       expect(await textOf('.verdict')).toMatch(
         /Missed a gate kind: pass rate 0.95 .* Rows 60 Passed 57 Failed 2 Errors 1 .*Tokens in 590 Tokens out 295.* To redo the errors: temporal-evals retry \w/,
       );
-      expect(await textOf('.grid section')).toMatch(/right meets 90% gate 0.983 95%: 0.91 to 0.997 .* 58 of 60 passed/);
+      expect(await textOf('.grid section')).toMatch(
+        /right meets 90% gate 96.6% passed .* passed in 58 of 60, mean 0.983 \(95%: 0.91 to 0.997\)/,
+      );
       expect(await page.getByRole('img', { name: 'Distribution. 0.2: 2 rows; 0.9: 57 rows' }).count()).toBe(1);
       expect(await textOf('#errors li')).toBe('1 row HTTP 400 in the task The prompt is too long.');
     });
@@ -221,7 +223,7 @@ describeWithBrowser('in a browser', () => {
       ]);
       expect(baseline).toMatchObject({
         name: 'qa: baseline',
-        inner: [{ name: 'right', inner: [{ tag: 'failure', message: expect.stringContaining('7 rows worse') }] }],
+        inner: [{ name: 'right', inner: [{ tag: 'failure', message: expect.stringContaining('8 rows worse') }] }],
       });
     });
 

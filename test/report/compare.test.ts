@@ -2,9 +2,9 @@ import { describe, expect, test } from '@jest/globals';
 import fc from 'fast-check';
 import { compare, defineEvaluation, llm, openaiCompatible } from '../../src';
 import { pairRows } from '../../src/analysis/pairing';
-import { comparisonText } from '../../src/cli/text/comparison';
 import { taskFingerprints } from '../../src/definitions/fingerprints';
 import { gateOnBaseline, verdictOf, verdictOfComparison } from '../../src/runs/verdict';
+import { comparisonText } from '../support/renderings';
 import { repeated, storedRun } from '../support/stored-runs';
 
 const compareRows = async (base, candidate, { scorers, ...options } = {}) =>

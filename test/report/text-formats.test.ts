@@ -1,10 +1,10 @@
 import { beforeAll, describe, expect, test } from '@jest/globals';
 import { parse } from 'csv-parse/sync';
-import { comparisonText } from '../../src/cli/text/comparison';
 import { plain } from '../../src/common/text';
 import { compareRuns } from '../../src/analysis/compare-runs';
 import { csvHeader, csvRow } from '../../src/report/csv';
 import { comparisonSection, markdown, runSection } from '../../src/report/markdown';
+import { comparisonText } from '../support/renderings';
 import { hostileTexts, rowWith } from '../support/hostile-text';
 import { storedRun } from '../support/stored-runs';
 import { collect } from '../support/wait';
@@ -58,7 +58,7 @@ describe('Markdown', () => {
     const rows = [1, { scores: [0], output: 'Lyon', expectedOutput: 'Paris', reason: 'Wrong city.' }, { error: 'No.' }];
     const text = markdown([await runSection(await storedRun(rows))]).replace(/<\/?code>/g, '');
     expect(text).toMatch(/^### ❌ qa: missed a gate\n/);
-    expect(text).toContain('| right | 0.5 | 0.0945 to 0.905 | 1 of 3 | ≥ 100% |');
+    expect(text).toContain('| right | 0.5 | 0.0945 to 0.905 | 1 of 3 (33.3%) | ≥ 100% | 1 | 0 |');
     expect(text).toContain('| HTTP 400 | the task | 1 |');
     expect(text).toContain('| r1 | q1 | Lyon | Paris | right: Wrong city. |');
   });
@@ -75,8 +75,8 @@ describe('Markdown', () => {
 
   test('says when a run has only a part of its dataset', async () => {
     const figuresOf = async (spec) => (await runSection(await storedRun([1, 1], { spec }))).figures;
-    expect(await figuresOf({ limit: 2, choice: { failedIn: 'red' } })).toMatch(/chosen by .*failed-in red --limit 2/);
-    expect(await figuresOf({ limit: 3 })).not.toContain('chosen by');
+    expect(await figuresOf({ limit: 2, choice: { failedIn: 'red' } })).toMatch(/Chosen.*failed-in red --limit 2/);
+    expect(await figuresOf({ limit: 3 })).not.toContain('Chosen');
   });
 
   test('many runs still fit in a comment, each with its verdict', async () => {

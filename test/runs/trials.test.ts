@@ -2,7 +2,7 @@ import { readFileSync } from 'node:fs';
 import { expect, test } from '@jest/globals';
 import { compare } from '../../src';
 import { compareRuns } from '../../src/analysis/compare-runs';
-import { comparisonNotes } from '../../src/report/comparison-wording';
+import { comparisonText } from '../support/renderings';
 import { seededRandom } from '../support/random';
 import { describeWithSamples, samplePath } from '../support/shared';
 import { storedRun } from '../support/stored-runs';
@@ -56,7 +56,7 @@ test('pass@k never falls as k grows: there is none for a k that some row has too
 test('runs with different numbers of trials are compared on as many as both have', async () => {
   const comparison = await compare(await storedRun([1, 0, 1]), await storedRun([0, 0, 1, 1, 1, 1], { trials: 2 }));
   expect(comparison).toMatchObject({ paired: 3, flipped: { worse: 1, better: 1 }, scorers: [{ pairs: 3, delta: 0 }] });
-  expect(comparisonNotes(comparison, 5, String)).toContainEqual(expect.stringContaining('takes the first of each'));
+  expect(comparisonText(comparison)).toContain('takes the first of each');
 });
 
 test('one system with 1 trial against itself with 10 regresses at most as often as alpha', async () => {

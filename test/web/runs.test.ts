@@ -50,7 +50,9 @@ describeWithBrowser("an evaluation's pages", () => {
     await home.goto(server.url);
     await home.getByText('3 of 6').waitFor();
     await open('/run?id=going&status=passed');
-    expect(await textOf('.grid section')).toMatch(/^exact-match 90% gate .* 3 of the 3 finished so far passed$/);
+    expect(await textOf('.grid section')).toMatch(
+      /^exact-match 90% gate 100% passed .* passed in 3 of 3 so far, mean 1 /,
+    );
     await page.getByRole('searchbox').fill('a');
     await page.locator('#row-1:has(.found) summary').press('Enter');
 
@@ -135,7 +137,7 @@ describeWithBrowser("an evaluation's pages", () => {
     await storedRun([{ scores: [1, 1, 1, 1, 1, 0] }, { error: 'No.' }], { key: 'six', scorers, store });
     await open('/');
     expect(await textOf('#key-six thead')).toBe('Run Result Passed Errors a b c f Run cost Links');
-    expect(await textOf('#key-six tbody')).toMatch(/missed a gate 0 of 2 1 1 1 1 ✕ 0 unknown$/);
+    expect(await textOf('#key-six tbody')).toMatch(/missed a gate 0 of 2 1 50% 50% 50% ✕ 0% unknown$/);
   });
 
   test('a rescore says so, and leads to the run that its outputs came from', async () => {

@@ -7,7 +7,7 @@ import type { Interval } from '../../stats/interval';
 import { percentiles } from '../../stats/percentiles';
 import { isSameScorer } from '../comparable';
 import { checkCompareOptions, type CompareOptions } from '../compare-runs';
-import { namesOf } from './names';
+import { namesOf, shortenNames } from './names';
 import { placeRuns, type Placing } from './places';
 import { RowPlaces, ScoreSheet } from './score-sheet';
 import { SideBySide } from './side-by-side';
@@ -66,10 +66,11 @@ export async function rankRuns(
   const scorers = scorersOf(runs);
   const placings = scorers.map((scorer) => placeRuns(ranked, scorer, alpha));
 
+  const shortNames = shortenNames(names);
   const lines = sheets.map((sheet, position): Line => {
     const [p95 = null] = percentiles(sheet.latencies, [0.95]);
     return {
-      name: names[position] ?? sheet.run.name,
+      name: shortNames[position] ?? sheet.run.name,
       run: sheet.run,
       figures: scorers.map((scorer, at) => ({ ...figureOf(sheet, scorer), ...placings[at]?.get(sheet) })),
       cost: sheet.costs.mean,

@@ -1,6 +1,7 @@
-import { pairsText } from '../../common/text';
+import { oneLine, pairsText } from '../../common/text';
 import type { RunReader } from '../../runs/reader';
 import { differingParams } from '../../runs/variants';
+import { sharedStart } from '../text-difference';
 
 /** Names runs by the params in which they differ. Those that their params do not tell apart get their ids too. */
 export function namesOf(runs: RunReader[]): string[] {
@@ -10,4 +11,30 @@ export function namesOf(runs: RunReader[]): string[] {
     if (name === '') return runId;
     return names.indexOf(name) === names.lastIndexOf(name) ? name : `${name} (${runId})`;
   });
+}
+
+/** The longest name that is shown whole. */
+const WIDTH = 72;
+/** The characters that are kept at a name's start, and before and after each place where it parts from another. */
+const KEPT = { start: 12, before: 10, after: 16 };
+
+/** Cuts long names to the parts in which they differ, as in `prompt=You are…in a formal tone`. No two become the same. */
+export function shortenNames(given: string[]): string[] {
+  const names = given.map((name) => name.replace(/\s+/g, ' ').trim());
+  const short = names.map((name) => (name.length <= WIDTH ? name : oneLine(partsThatDiffer(name, names), WIDTH)));
+  return short.map((name, position) =>
+    short.indexOf(name) === short.lastIndexOf(name) ? name : `${name} (${position + 1})`,
+  );
+}
+
+function partsThatDiffer(name: string, all: string[]): string {
+  const places = all.filter((other) => other !== name).map((other) => sharedStart(name, other));
+  const spans = places.sort((a, b) => a - b).map((place) => [place - KEPT.before, place + KEPT.after] as const);
+  let [text, end] = [name.slice(0, KEPT.start), KEPT.start];
+  for (const [from, to] of spans) {
+    text += from > end ? `…${name.slice(from, to)}` : name.slice(end, to);
+    end = Math.max(end, to);
+  }
+  // What room is left goes to the text after the last difference.
+  return (text + name.slice(end, end + WIDTH)).replace(/\p{Cs}/gu, '');
 }

@@ -12,6 +12,8 @@ import {
   type MarkdownSection,
   runSection,
 } from '../../report/markdown';
+import { comparisonView } from '../../report/views/comparison';
+import { comparedSliceTable, comparedSlicingView } from '../../report/views/slices';
 import { type RunReader, withoutRows } from '../../runs/reader';
 import { isSlug, MAX_VARIANTS } from '../../runs/variants';
 import { verdictOf, verdictOfComparison } from '../../runs/verdict';
@@ -23,9 +25,8 @@ import { concludeDropped } from '../conclude';
 import { comparisonText } from '../text/comparison';
 import { exitBy } from '../exit-codes';
 import { leaderboardText } from '../text/leaderboard';
-import { comparedSlicesText } from '../text/slice';
 import { verdictLine } from '../text/verdict';
-import { note, oneLine, paint, print, printJson } from '../terminal';
+import { note, oneLine, paint, print, printJson, tableText } from '../terminal';
 
 interface Options extends CompareOptions {
   key?: string[];
@@ -174,11 +175,12 @@ async function concludeAlone({ run }: NamedRun, { json }: Options): Promise<void
 }
 
 function text({ name, comparison, changes, slicings }: NamedComparison): string {
-  const { title, reasons } = verdictOfComparison(comparison);
+  const view = comparisonView(comparison, changes);
+  const { title, reasons } = view.verdict;
   return [
     `${paint('bold', oneLine(name, 200))}  ${paint('dim', `run ${oneLine(comparison.candidate.runId, 200)}`)}`,
-    comparisonText(comparison, changes),
-    ...slicings.map(comparedSlicesText),
+    comparisonText(view),
+    ...slicings.map((slicing) => tableText(comparedSliceTable(comparedSlicingView(slicing)))),
     comparison.passed
       ? paint('green', `✓ ${title}.`)
       : reasons.map((reason) => `${paint('red', '✗')} ${oneLine(reason, 300)}`).join('\n'),

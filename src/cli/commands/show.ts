@@ -1,10 +1,14 @@
-import { sliceRun } from '../../analysis/slices';
+import { OTHER } from '../../analysis/slice-groups';
+import { sliceRun, type Slicing } from '../../analysis/slices';
 import { isBundle } from '../../bundle/load-bundle';
 import { invalidInput } from '../../common/errors';
-import { listIds } from '../../common/text';
+import { asText, hasValue } from '../../common/json';
+import { listIds, shellWord } from '../../common/text';
 import { asDataset } from '../../report/dataset-rows';
+import { sliceTable, slicingView } from '../../report/views/slices';
 import { countsText } from '../../report/wording';
 import type { RunReader } from '../../runs/reader';
+import { choiceText } from '../../runs/row-choice';
 import type { RowResult } from '../../runs/row-result';
 import { type ExportOptions, Exports } from '../../runtime/exports';
 import { openRun } from '../../runtime/open-run';
@@ -12,9 +16,8 @@ import { Session } from '../../runtime/session';
 import type { RowStatus } from '../../steps/summary';
 import { printDataset } from '../print-dataset';
 import { rowText } from '../text/row';
-import { slicesText } from '../text/slice';
 import { summaryText } from '../text/summary';
-import { note, print, printJson, whyStdoutFailed } from '../terminal';
+import { note, print, printJson, tableText, whyStdoutFailed } from '../terminal';
 
 interface ShowOptions extends ExportOptions {
   by?: string;
@@ -23,6 +26,7 @@ interface ShowOptions extends ExportOptions {
   rows?: boolean;
   status?: RowStatus;
   only?: string[];
+  where?: Record<string, string[]>;
   limit?: number;
   json?: boolean;
 }
@@ -41,17 +45,29 @@ export function show(reference: string, options: ShowOptions): Promise<void> {
 async function printSlices(run: RunReader, { by, json }: ShowOptions): Promise<void> {
   for (const slicing of await sliceRun(run, by)) {
     if (json) for (const slice of slicing.slices) await printJson(slice);
-    else await print(slicesText(slicing, run.summary.trials));
+    else
+      await print(
+        [tableText(sliceTable(slicingView(slicing, run.summary.trials))), ...howToOpen(run, slicing)].join('\n'),
+      );
   }
 }
 
+/** The slices `other` and `null` have no value to ask for. */
+function howToOpen({ name }: RunReader, { by, slices }: Slicing): string[] {
+  const weakest = slices.find(({ value }) => value !== null && value !== OTHER && typeof value !== 'object');
+  if (weakest === undefined) return [];
+  const where = `${shellWord(by)}=${shellWord(asText(weakest.value))}`;
+  return [`The weakest come first. To see a slice's rows: temporal-evals show ${shellWord(name)} --where ${where}`];
+}
+
 async function printRows(run: RunReader, options: ShowOptions): Promise<void> {
-  const { status, only, limit, json, csv, dataset } = options;
-  const rows = chosen(only === undefined ? run.rows() : run.rowsAt(await indexesOf(run, only)), status, limit);
+  const { status, only, where, limit, json, csv, dataset } = options;
+  const isChoice = (only ?? where) !== undefined;
+  const rows = chosen(isChoice ? run.rowsAt(await indexesOf(run, options)) : run.rows(), status, limit);
   if ((await (dataset ? printDataset(asDataset(run, rows)) : printEach(run, rows, options))) > 0) return;
 
   const counts = countsText(run.summary.rows);
-  const none = `No ${only === undefined ? '' : 'such '}row has the status ${status ?? ''}. The run has ${counts}.`;
+  const none = `No ${isChoice ? 'such ' : ''}row has the status ${status ?? ''}. The run has ${counts}.`;
   const message = counts === '' ? 'The run has no rows.' : none;
   if (json || csv || dataset) note(message);
   else await print(message);
@@ -84,14 +100,18 @@ async function printEach(
   return count;
 }
 
-async function indexesOf(run: RunReader, ids: string[]): Promise<number[]> {
-  const wanted = new Set(ids);
-  const missing = new Set(ids);
+async function indexesOf(run: RunReader, { only, where = {} }: ShowOptions): Promise<number[]> {
+  const conditions = Object.values(where);
+  const wanted = new Set(only);
+  const missing = new Set(only);
   const indexes: number[] = [];
-  for await (const { id, index } of run.heads()) {
-    if (wanted.has(id)) indexes.push(index);
+  for await (const { id, index, fields } of run.heads(Object.keys(where))) {
+    const isMatch = conditions.every((values, position) => hasValue(fields[position], values));
+    if (isMatch && (only === undefined || wanted.has(id))) indexes.push(index);
     missing.delete(id);
   }
-  if (missing.size === 0) return indexes;
-  throw invalidInput(`Run "${run.summary.runId}" has no row with the id ${listIds([...missing], 5, JSON.stringify)}.`);
+  const opening = `Run "${run.summary.runId}" has no row`;
+  if (missing.size > 0) throw invalidInput(`${opening} with the id ${listIds([...missing], 5, JSON.stringify)}.`);
+  if (indexes.length > 0) return indexes;
+  throw invalidInput(`${opening} that fits ${choiceText({ only, where })}. "--by NAME" lists the values of a field.`);
 }

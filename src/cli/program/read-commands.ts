@@ -1,5 +1,5 @@
 import { type Command, Option } from 'commander';
-import { positiveInteger, repeated } from './arguments';
+import { condition, positiveInteger, repeated } from './arguments';
 import { by, dataset, from, json, rowStatus, RUN_OR_BUNDLE } from './shared';
 
 export function addReadCommands(program: Command): void {
@@ -23,9 +23,14 @@ export function addReadCommands(program: Command): void {
         .implies({ rows: true }),
     )
     .addOption(
+      new Option('--where <name=value>', 'only the rows with this metadata field or variable; repeatable')
+        .argParser(condition)
+        .implies({ rows: true }),
+    )
+    .addOption(
       new Option('--limit <rows>', 'print the first so many rows').argParser(positiveInteger).implies({ rows: true }),
     )
-    .addOption(by().conflicts(['rows', 'status', 'only', 'limit', 'csv']))
+    .addOption(by().conflicts(['rows', 'status', 'only', 'where', 'limit', 'csv']))
     .addOption(json('the summary, the rows or the slices'))
     .addOption(new Option('--csv', 'print the rows as CSV').implies({ rows: true }).conflicts('json'))
     .addOption(dataset('the rows').implies({ rows: true }).conflicts(['csv', 'by']))

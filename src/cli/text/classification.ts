@@ -1,6 +1,5 @@
-import { type Classification, Classifications } from '../../analysis/classifications';
+import { type Classification, Classifications, macroF1Text, omissionText } from '../../analysis/classifications';
 import { formatFigure } from '../../common/figures';
-import { macroF1Text, omissionText } from '../../report/classification-wording';
 import type { RunReader } from '../../runs/reader';
 import { formatCount, oneLine, paint, table } from '../terminal';
 

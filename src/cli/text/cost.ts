@@ -1,15 +1,8 @@
 import { formatCount, plural } from '../../common/text';
-import { callsText, type Costed, costPartsText, costText, formatUsd } from '../../report/cost-wording';
+import { formatUsd } from '../../report/cost-wording';
 import { datasetRowsOf } from '../../runs/run';
 import type { RunSummary } from '../../steps/summary';
 import type { Store } from '../../store/store';
-import { oneLine } from '../terminal';
-
-export function costLines(summary: Costed): string[] {
-  const [calls, cost, parts] = [callsText(summary), costText(summary), costPartsText(summary)];
-  if (calls === undefined || cost === undefined) return [];
-  return [`Calls   ${calls}`, `Cost    ${cost}${parts === undefined ? '' : `: ${oneLine(parts, 400)}`}`];
-}
 
 /** After a run with a limit, what the whole dataset would cost. Reused calls count, as the other rows have none yet. */
 export async function estimateText(

@@ -1,20 +1,15 @@
 import type { Leaderboard } from '../../analysis/leaderboard';
-import * as words from '../../report/leaderboard-wording';
-import { oneLine, paint, table } from '../terminal';
-
-const quote = (text: string): string => oneLine(text, 80);
+import { findingText, leaderboardTable, leaderboardView } from '../../report/views/leaderboard';
+import { say, TERMINAL } from '../../report/views/words';
+import { oneLine, paint, tableText } from '../terminal';
 
 /** Several runs as one table, for people. */
 export function leaderboardText(board: Leaderboard): string {
-  const { header, lines } = words.leaderboardTable(board, quote);
-  const notes = [words.marksText(board), ...words.leaderboardNotes(board, quote)];
+  const view = leaderboardView(board);
   return [
-    `${paint('bold', oneLine(words.boardTitle(board), 128))}  ${paint('dim', words.boardSize(board))}`,
-    [table(header, lines), ...notes.map((note) => paint('dim', note))].join('\n'),
-    words
-      .findingsOf(board)
-      .map((finding) => words.findingText(finding, board, (name) => `"${quote(name)}"`))
-      .join('\n'),
+    `${paint('bold', oneLine(view.title, 128))}  ${paint('dim', view.size)}`,
+    [tableText(leaderboardTable(view)), ...view.notes.map((note) => paint('dim', say(note, TERMINAL)))].join('\n'),
+    view.findings.map((finding) => findingText(finding, (name) => `"${oneLine(name)}"`)).join('\n'),
   ]
     .filter((part) => part !== '')
     .join('\n\n');

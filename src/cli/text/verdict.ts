@@ -1,4 +1,5 @@
 import { shellWord } from '../../common/text';
+import { causeName } from '../../report/views/errors';
 import { nextStep } from '../../runs/next-step';
 import type { RunReader } from '../../runs/reader';
 import { isLoaded } from '../../runs/run';
@@ -67,6 +68,6 @@ export function verdictLine({ summary }: RunReader): string {
   // A failure names its causes itself.
   const causes = errors
     .slice(0, status === 'failed' ? 0 : MAX_CAUSES)
-    .map(({ count, cause, scorer }) => `${formatCount(count)} × ${cause} in ${scorer ?? 'the task'}`);
+    .map((error) => `${formatCount(error.count)} × ${causeName(error)}`);
   return [line, ...[...reasons, ...causes].map((reason) => paint('dim', `    ${oneLine(reason, 1000)}`))].join('\n');
 }

@@ -1,14 +1,14 @@
 import type { Child } from 'hono/jsx';
 import type { ComparedSlice, Slicing } from '../../analysis/slices';
-import { formatCount } from '../../common/text';
-import type { Comparison, ScorerComparison } from '../../steps/comparison';
-import { type Verdict, verdictOfComparison } from '../../runs/verdict';
-import { comparisonNotes, scorerVerdict, TEST_NAMES } from '../comparison-wording';
-import * as words from '../wording';
+import { plural } from '../../common/text';
+import type { Verdict } from '../../runs/verdict';
+import { type ComparedScorerView, type ComparisonView, comparisonView } from '../views/comparison';
+import { DOCUMENT } from '../views/words';
 import { DeltaPlot } from './charts';
-import { Changes, type ChangesProps, MAX_IDS } from './changes';
+import { Changes, type ChangesProps } from './changes';
 import { Badge, Facts, numberColumns, pageHtml, Stat, Table, VerdictCard } from './page';
 import { REVEAL_MARKS } from './reveal-marks';
+import type { ViewHref } from './row-section';
 import { ComparedSlices } from './slices';
 
 export interface ComparisonProps extends Pick<ChangesProps, 'comparison' | 'changes'> {
@@ -45,11 +45,13 @@ const verdictArticle = ({ name, verdict, note }: Uncompared) => (
 interface ArticleProps extends ChangesProps, ComparisonProps {
   /** Takes the place of the runs' ids. */
   picker?: Child;
+  /** Leads to the candidate's rows. */
+  rowsHref?: ViewHref;
 }
 
-export function ComparisonArticle({ picker, slicings, name, ...props }: ArticleProps) {
-  const { comparison } = props;
-  const { base, candidate, paired, flipped, unpaired } = comparison;
+export function ComparisonArticle({ picker, slicings, name, rowsHref, ...props }: ArticleProps) {
+  const view = comparisonView(props.comparison);
+  const { base, candidate } = props.comparison;
   return (
     <article>
       <h1>{base.key === candidate.key ? (name ?? base.key) : `${base.key} → ${candidate.key}`}</h1>
@@ -61,31 +63,29 @@ export function ComparisonArticle({ picker, slicings, name, ...props }: ArticleP
           ]}
         />
       )}
-      <VerdictCard verdict={verdictOfComparison(comparison)}>
+      <VerdictCard verdict={view.verdict}>
         <dl class="stats">
-          <Stat name="Paired rows">{formatCount(paired)}</Stat>
-          <Stat name="Flipped to failing" tone={flipped.worse > 0 ? 'bad' : undefined}>
-            {formatCount(flipped.worse)}
-          </Stat>
-          <Stat name="Flipped to passing" tone={flipped.better > 0 ? 'good' : undefined}>
-            {formatCount(flipped.better)}
-          </Stat>
-          <Stat name="Unpaired">{formatCount(unpaired.base + unpaired.candidate)}</Stat>
+          {view.counts.map(({ name, count, tone }) => (
+            <Stat name={name} tone={tone}>
+              {count}
+            </Stat>
+          ))}
         </dl>
       </VerdictCard>
       <h2>Scorers</h2>
-      <ComparedScorers comparison={comparison} />
+      <ComparedScorers view={view} />
       <Changes {...props} alone />
-      <ComparedSlices slicings={slicings} />
+      <ComparedSlices slicings={slicings} rowsHref={rowsHref} />
     </article>
   );
 }
 
-export function ComparedScorers({ comparison }: { comparison: Comparison }) {
-  const { scorers, alpha } = comparison;
-  const reach = ({ delta, ci95 }: ScorerComparison): number => Math.max(...[delta, ...(ci95 ?? [])].map(Math.abs));
+export function ComparedScorers({ view }: { view: ComparisonView }) {
+  const { scorers, comparison } = view;
+  const reach = ({ numbers: { delta, ci95 } }: ComparedScorerView): number =>
+    Math.max(...[delta, ...(ci95 ?? [])].map(Math.abs));
   // Scorers share a unit and so a scale. Each metric has its own.
-  const shared = Math.max(0, ...scorers.filter(({ kind }) => kind !== 'metric').map(reach));
+  const shared = Math.max(0, ...scorers.filter(({ numbers }) => numbers.kind !== 'metric').map(reach));
   return (
     <div class="stacked">
       <Table
@@ -103,49 +103,49 @@ export function ComparedScorers({ comparison }: { comparison: Comparison }) {
             <td>
               <b>{scorer.name}</b>
               <div class="muted small">
-                {TEST_NAMES[scorer.test]}, {words.plural(scorer.pairs, 'pair')}
+                {scorer.test}, {plural(scorer.numbers.pairs, 'pair')}
               </div>
             </td>
             <td>
-              <Badge tone={scorerVerdict(scorer, comparison).tone}>{scorerVerdict(scorer, comparison).text}</Badge>
+              <Badge tone={scorer.verdict.tone}>{scorer.verdict.text}</Badge>
             </td>
             <td class="number" data-name="Baseline">
-              {words.formatFigure(scorer.baseMean, words.figuresOf(scorer))}
+              {scorer.base}
             </td>
             <td class="number" data-name="Candidate">
-              {words.formatFigure(scorer.candidateMean, words.figuresOf(scorer))}
+              {scorer.candidate}
             </td>
             <td class="number" data-name="Change">
-              <b>{words.formatChange(scorer.delta, words.figuresOf(scorer))}</b>
+              <b>{scorer.change}</b>
             </td>
             <td>
               <div class="plotted">
                 <DeltaPlot
-                  delta={scorer.delta}
-                  interval={scorer.ci95}
-                  scale={scorer.kind === 'metric' ? reach(scorer) : shared}
-                  tone={scorerVerdict(scorer, comparison).tone}
+                  delta={scorer.numbers.delta}
+                  interval={scorer.numbers.ci95}
+                  scale={scorer.numbers.kind === 'metric' ? reach(scorer) : shared}
+                  tone={scorer.verdict.tone}
                 />
-                {words.formatChangeInterval(scorer.ci95, words.figuresOf(scorer))}
+                {scorer.interval}
               </div>
             </td>
             <td class="number" data-name="Better">
-              {formatCount(scorer.better)}
+              {scorer.better}
             </td>
             <td class="number" data-name="Worse">
-              {formatCount(scorer.worse)}
+              {scorer.worse}
             </td>
             <td class="number" data-name="Adjusted p">
-              {words.formatP(scorer.adjustedP)}
+              {scorer.adjustedP}
             </td>
           </tr>
         ))}
       </Table>
       <p class="note small">
-        A change counts when its p-value, after Holm’s correction, is at most {String(alpha)}. A score that only one run
-        has counts against the other. Metrics never fail a comparison.
+        A change counts when its p-value, after Holm’s correction, is at most {String(comparison.alpha)}. A score that
+        only one run has counts against the other. Metrics never fail a comparison.
       </p>
-      {comparisonNotes(comparison, MAX_IDS, String).map((note) => (
+      {view.notes(DOCUMENT).map((note) => (
         <p class="note">{note}</p>
       ))}
     </div>

@@ -1,6 +1,5 @@
-import type { Classification, Classifications } from '../../analysis/classifications';
+import { type Classification, type Classifications, macroF1Text, omissionText } from '../../analysis/classifications';
 import { formatCount, oneLine } from '../../common/text';
-import { macroF1Text, omissionText } from '../classification-wording';
 import { formatFigure } from '../wording';
 import { numberColumns, Table } from './page';
 

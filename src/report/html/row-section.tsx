@@ -1,9 +1,10 @@
-import type { RowCounts, RunSummary } from '../../steps/summary';
+import type { RowCounts } from '../../steps/summary';
 import { STATUSES } from '../wording';
 import { type Choices, RowList, type RowListProps, Select } from './row-list';
-import { causeName, OTHER_CAUSES } from './row-tags';
-import type { RunFigures } from './run-figures';
+import { OTHER_CAUSES, sliceFilter } from './row-tags';
 import { STATUS_NAMES } from './run-heading';
+import type { SlicingView } from '../views/slices';
+import type { RunView } from '../views/run';
 
 /** The link to a view of the rows on the same page. Mark it with `data-view`. */
 export type ViewHref = (view: Record<string, string>) => string;
@@ -11,19 +12,14 @@ export type ViewHref = (view: Record<string, string>) => string;
 const COLUMNS = ['Status', 'Id', 'Input', 'Output', 'Scores'];
 
 interface RowSectionProps extends Pick<RowListProps, 'query' | 'matches' | 'notes' | 'datasetPath' | 'children'> {
-  summary: RunSummary;
-  figures: RunFigures;
+  content: { view: RunView; slicings: SlicingView<unknown>[] };
   /** Of the rows that the page can show. */
   counts: RowCounts;
 }
 
-/** A run's rows, with filters by status, scorer and cause. */
-export function RowSection({
-  summary: { scorers, errors, trials, flaky = 0 },
-  figures,
-  counts,
-  ...list
-}: RowSectionProps) {
+/** A run's rows, with their filters. */
+export function RowSection({ content: { view, slicings }, counts, ...list }: RowSectionProps) {
+  const { scorers, trials, flaky = 0 } = view.run.summary;
   const { query } = list;
   const statuses: RowListProps['statuses'] = STATUSES.map((status) => [status, STATUS_NAMES[status], counts[status]]);
   statuses.unshift(['', trials === undefined ? 'All' : 'All trials', counts.total]);
@@ -31,8 +27,14 @@ export function RowSection({
 
   const judging = scorers.filter(({ kind }) => kind !== 'metric');
   const missed: Choices = judging.map(({ name }) => [name, `Did not pass ${name}`]);
-  const causeNames = [...errors.map(causeName), ...(figures.otherCauses().causes > 0 ? [OTHER_CAUSES] : [])];
+  const causeNames = [
+    ...view.errors.causes.map(({ name }) => name),
+    ...(view.errors.others.causes > 0 ? [OTHER_CAUSES] : []),
+  ];
   const causes: Choices = causeNames.map((name) => [name, name]);
+  const slices: Choices = slicings.flatMap(({ by, slices }) =>
+    slices.map((slice): Choices[number] => [sliceFilter(by, slice), `${by}: ${slice.name}`]),
+  );
   const selects = (
     <>
       <Select
@@ -47,7 +49,14 @@ export function RowSection({
         label="Cause of error"
         choices={[['', 'Any cause'], ...causes]}
         query={query}
-        isUseful={errors.length > 0}
+        isUseful={causes.length > 0}
+      />
+      <Select
+        name="where"
+        label="Slice"
+        choices={[['', 'Any slice'], ...slices]}
+        query={query}
+        isUseful={slices.length > 0}
       />
     </>
   );

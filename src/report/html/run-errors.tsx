@@ -1,56 +1,42 @@
-import { formatCount } from '../../common/text';
-import type { RunReader } from '../../runs/reader';
-import type { RunSummary } from '../../steps/summary';
-import { clip, plural } from '../wording';
+import { formatCount, plural } from '../../common/text';
+import type { RunView } from '../views/run';
 import type { ViewHref } from './row-section';
-import { causeName, OTHER_CAUSES } from './row-tags';
-import type { RunFigures } from './run-figures';
+import { OTHER_CAUSES } from './row-tags';
 
-const MAX_MESSAGE = 400;
-
-/** The first message of each of the summary's causes, by its name. */
-export async function readErrorMessages(run: RunReader): Promise<Map<string, string>> {
-  const { errors } = run.summary;
-  const messages = new Map<string, string>();
-  for await (const row of run.rowsAt(errors.map(({ firstIndex }) => firstIndex))) {
-    for (const cause of errors.filter(({ firstIndex }) => firstIndex === row.index)) {
-      const { error = '' } = row.scores.find(({ name }) => name === cause.scorer) ?? row;
-      messages.set(causeName(cause), clip(error, MAX_MESSAGE));
-    }
-  }
-  return messages;
-}
-
-interface ErrorsProps {
-  errors: RunSummary['errors'];
-  messages: Map<string, string>;
-  figures: RunFigures;
-  viewHref: ViewHref;
-}
-
-export function Errors({ errors, messages, figures, viewHref }: ErrorsProps) {
-  const others = figures.otherCauses();
-  return errors.length === 0 ? null : (
+export function Errors({ view, viewHref }: { view: RunView; viewHref: ViewHref }) {
+  const { causes, others } = view.errors;
+  return causes.length === 0 ? null : (
     <section id="errors" aria-label="Errors by cause">
       <h2>Errors by cause</h2>
       <ul class="card causes">
-        {errors.map((error) => (
+        {causes.map(({ name, cause, place, count, groups }) => (
           <li>
             <p>
-              <a href={viewHref({ cause: causeName(error) })} data-view>
-                {plural(error.count, 'row')}
+              <a href={viewHref({ cause: name })} data-view>
+                {plural(count, view.unit)}
               </a>{' '}
               <span>
-                <b class="error toned">{error.cause}</b> <span class="muted">in {error.scorer ?? 'the task'}</span>
+                <b class="error toned">{cause}</b> <span class="muted">in {place}</span>
               </span>
             </p>
-            <code>{messages.get(causeName(error))}</code>
+            <div>
+              {groups.map(({ count, example, isMixed }) => (
+                <div>
+                  {(groups.length > 1 || isMixed) && (
+                    <span class="muted">
+                      {formatCount(count)} × {isMixed && 'various messages, such as '}
+                    </span>
+                  )}
+                  <code>{example?.message}</code>
+                </div>
+              ))}
+            </div>
           </li>
         ))}
       </ul>
       {others.causes > 0 && (
         <p class="note">
-          These are the {formatCount(errors.length)} commonest causes. Left out: {plural(others.causes, 'other cause')},
+          These are the {formatCount(causes.length)} commonest causes. Left out: {plural(others.causes, 'other cause')},
           with {plural(others.errors, 'error')}.{' '}
           <a href={viewHref({ cause: OTHER_CAUSES })} data-view>
             Show their rows

@@ -2,10 +2,8 @@ import { asText } from '../../common/json';
 import { formatCount, oneLine } from '../../common/text';
 import { nextStep } from '../../runs/next-step';
 import type { RunReader } from '../../runs/reader';
-import { partText } from '../../runs/row-choice';
-import { verdictOf } from '../../runs/verdict';
-import type { RunSummary } from '../../steps/summary';
-import { callsText, costPartsText, costText } from '../cost-wording';
+import type { RunView } from '../views/run';
+import { DOCUMENT, say } from '../views/words';
 import * as words from '../wording';
 import { StatusBar } from './charts';
 import { Badge, type Fact, Facts, Stat, VerdictCard } from './page';
@@ -19,6 +17,9 @@ export const STATUS_NAMES = {
   pending: 'Pending',
 };
 
+/** The facts that the heading shows in a form of its own. */
+const DRAWN_FACTS = ['Rows', 'Trials', 'Tokens', 'Labels'];
+
 export interface HeadingOptions {
   facts?: Fact[];
   /** The page of the run that was rescored. */
@@ -28,17 +29,18 @@ export interface HeadingOptions {
 }
 
 interface HeadingProps extends HeadingOptions {
-  run: RunReader;
+  view: RunView;
   viewHref: ViewHref;
 }
 
-export function RunHeading({ run, facts = [], rescoredHref, failureText, viewHref }: HeadingProps) {
+export function RunHeading({ view, facts = [], rescoredHref, failureText, viewHref }: HeadingProps) {
+  const { run, verdict, cost } = view;
   const { summary, config, startedAt, rescoreOf } = run;
   const { key, runId, rows, usage, labels, window, remote, trials, flaky = 0 } = summary;
-  const cost = costText(summary);
-  // With none recorded, the number is unknown rather than 0.
-  const hasTokens = usage.inputTokens + usage.outputTokens > 0;
-  const part = partText(run);
+  const hasTokens = view.facts.some(({ name }) => name === 'Tokens');
+  const otherFacts = view.facts
+    .map(({ name, text }): Fact => [name, say(text, DOCUMENT)])
+    .filter(([name, text]) => !DRAWN_FACTS.includes(name) && text !== cost);
   const named = Object.entries({ ...config.params, ...labels });
   return (
     <>
@@ -49,7 +51,6 @@ export function RunHeading({ run, facts = [], rescoredHref, failureText, viewHre
         facts={[
           ['Run', runId],
           ['Outputs from', rescoredHref === undefined ? rescoreOf : <a href={rescoredHref}>{rescoreOf}</a>],
-          ['Rows chosen by', part && oneLine(part, 200)],
           ['Started', `${words.formatTime(startedAt)} UTC`],
           ['Window', window && `${words.formatTime(window.from)} to ${words.formatTime(window.to)} UTC`],
           ['Model', config.generation.model],
@@ -59,7 +60,7 @@ export function RunHeading({ run, facts = [], rescoredHref, failureText, viewHre
           ...facts,
         ]}
       />
-      <VerdictCard verdict={verdictOf(summary)}>
+      <VerdictCard verdict={verdict}>
         <dl class="stats">
           {window && <Stat name="Traces seen">{formatCount(window.seen)}</Stat>}
           <Stat name={window ? 'Sampled' : 'Rows'}>{formatCount(rows.total / (trials ?? 1))}</Stat>
@@ -99,20 +100,13 @@ export function RunHeading({ run, facts = [], rescoredHref, failureText, viewHre
           )}
         </dl>
         <StatusBar rows={rows} />
-        <Spending summary={summary} />
+        <div class="note small">
+          <Facts facts={otherFacts} />
+        </div>
         {failureText && <pre class="failure">{words.clip(failureText, 20_000)}</pre>}
         <NextStep run={run} />
       </VerdictCard>
     </>
-  );
-}
-
-function Spending({ summary }: { summary: RunSummary }) {
-  const [calls, parts] = [callsText(summary), costPartsText(summary)];
-  return calls === undefined ? null : (
-    <p class="note small">
-      Calls: {calls}.{parts && ` Cost: ${oneLine(parts, 600)}.`}
-    </p>
   );
 }
 

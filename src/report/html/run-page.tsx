@@ -1,8 +1,6 @@
 import { raw } from 'hono/html';
-import { calibrateAll } from '../../analysis/calibration';
 import type { ChangedRow } from '../../analysis/changed-rows';
 import { Classifications } from '../../analysis/classifications';
-import { sliceRun } from '../../analysis/slices';
 import { formatCount } from '../../common/text';
 import type { RunReader } from '../../runs/reader';
 import { headOfRow } from '../../runs/row-head';
@@ -19,11 +17,9 @@ import { rowScripts } from './row-browser';
 import type { RowLinks } from './row-detail';
 import { RowQuery } from './row-query';
 import { RowSection, type ViewHref } from './row-section';
-import { tagsOf } from './row-tags';
+import { RowTags } from './row-tags';
 import { isCut } from './row-texts';
-import { readErrorMessages } from './run-errors';
-import { RunFigures } from './run-figures';
-import { RunView } from './run-view';
+import { readRunContent, type RunContent, RunSections } from './run-sections';
 
 const MAX_ROWS = 10_000;
 /** Characters of users' text, in the page and in one row. They bound the page's size and the export's memory. */
@@ -63,7 +59,7 @@ async function countRows(run: RunReader): Promise<Record<RowStatus, number>> {
 
 /** A run's report, as one file. It takes every row once, and keeps a bounded part of their text. */
 export class RunPage {
-  private readonly figures;
+  private readonly tags;
   private readonly classifications;
   private readonly budget;
   private readonly files = new EmbeddedFiles();
@@ -76,15 +72,16 @@ export class RunPage {
   private openRow?: TrialsOf<RowResult>;
 
   static async of(run: RunReader, options: RunPageOptions = {}): Promise<RunPage> {
-    return new RunPage(run, options, await placesOf(run));
+    return new RunPage(run, options, await readRunContent(run, options.changes), await placesOf(run));
   }
 
   private constructor(
     private readonly run: RunReader,
     private readonly options: RunPageOptions,
+    private readonly content: RunContent,
     private readonly places: Map<RowStatus, number>,
   ) {
-    this.figures = new RunFigures(run.summary);
+    this.tags = new RowTags(run.summary, content.slicings);
     this.classifications = new Classifications(run.config);
     this.budget = Math.min(ROW_BUDGET, Math.floor(PAGE_BUDGET / Math.min(run.summary.rows.total, MAX_ROWS)));
   }
@@ -99,10 +96,8 @@ export class RunPage {
   }
 
   private addRow(row: TrialsOf<RowResult>): void {
-    const { config, summary } = this.run;
-    const heads = row.trials.map((trial) => headOfRow(trial, config.scorers));
-    for (const head of heads) this.figures.add(head);
-
+    const { config } = this.run;
+    const heads = row.trials.map((trial) => headOfRow(trial, config.scorers, this.tags.fields));
     const { status } = mostUrgent(row);
     const places = this.places.get(status) ?? 0;
     if (places === 0) return;
@@ -112,22 +107,18 @@ export class RunPage {
     if (row.trials.some((trial) => isCut(trial, this.budget))) this.cutRows++;
     const html = toHtml(<Row row={row} config={config} budget={this.budget} links={this.links} query={ALL_ROWS} />);
     if (this.firstRows.length < ALL_ROWS.pageSize) this.firstRows.push(html);
-    const entry = embeddedRow({ id: row.id, tags: tagsOf(heads, summary), html });
+    const entry = embeddedRow({ id: row.id, tags: this.tags.of(heads), html });
     this.entries.push(Buffer.from(`${this.entries.length > 0 ? ',\n' : ''}${entry}`));
   }
 
   async *render(): AsyncIterable<Buffer | string> {
-    const { run, figures, classifications, kept } = this;
+    const { run, content, classifications, kept } = this;
     const { key, runId, comparison } = run.summary;
-    const slicings = await sliceRun(run);
-    const calibrations = await calibrateAll(run);
-    const errorMessages = await readErrorMessages(run);
     const changes = comparison && <Changes comparison={comparison} changes={this.options.changes ?? []} />;
     const children = (
-      <RunView {...{ run, figures, classifications, calibrations, slicings, errorMessages, viewHref, changes }}>
+      <RunSections {...{ content, classifications, viewHref, changes }}>
         <RowSection
-          summary={run.summary}
-          figures={figures}
+          content={content}
           counts={kept}
           query={ALL_ROWS}
           matches={{ count: this.entries.length, isWhole: true }}
@@ -135,10 +126,10 @@ export class RunPage {
         >
           {raw(this.firstRows.join(''))}
         </RowSection>
-      </RunView>
+      </RunSections>
     );
-    const [content, ending] = pageParts({ title: `${key}: ${runId}`, children, scripts: rowScripts(EMBEDDED_ROWS) });
-    yield `${content}<script type="application/json" id="row-data">[`;
+    const [start, ending] = pageParts({ title: `${key}: ${runId}`, children, scripts: rowScripts(EMBEDDED_ROWS) });
+    yield `${start}<script type="application/json" id="row-data">[`;
     yield* this.entries;
     yield ']</script>\n';
     yield* this.files.render(run);

@@ -1,57 +1,39 @@
-import { formatCount } from '../../common/text';
-import { hasLimits } from '../../runs/gates';
-import type { RunReader } from '../../runs/reader';
-import { type GatedSummary, scorersAtFault } from '../../runs/verdict';
-import { mayBeChance } from '../../runs/window-gates';
-import type { RunSummary, ScorerSummary } from '../../steps/summary';
-import { gateText, passChanceTable, percentilesText } from '../scorer-wording';
-import * as words from '../wording';
+import type { RunView } from '../views/run';
+import { DOCUMENT, sayTable } from '../views/words';
 import { Histogram } from './charts';
 import { Badge, numberColumns, Table } from './page';
 import type { ViewHref } from './row-section';
-import type { RunFigures } from './run-figures';
 
 interface ScorersProps {
-  run: RunReader;
-  figures: RunFigures;
+  view: RunView;
+  /** Each scorer's scores. */
+  scores: Float64Array[];
   viewHref: ViewHref;
 }
 
-/** A card for each scorer, with its gate, mean and distribution. */
-export function Scorers({ run: { summary, config }, figures, viewHref }: ScorersProps) {
-  return summary.scorers.length === 0 ? null : (
+/** A card for each scorer, with its gate, its figures and their distribution. */
+export const Scorers = ({ view: { run, scorers, tables }, scores, viewHref }: ScorersProps) =>
+  scorers.length === 0 ? null : (
     <>
       <h2>Scorers</h2>
       <div class="grid">
-        {summary.scorers.map((scorer) => {
-          const { name, kind, mean, ci95 } = scorer;
-          const { threshold, direction } = config.scorers.find((other) => other.name === name) ?? {};
+        {scorers.map(({ name, standing, headline, details, hasMisses }, position) => {
+          const { kind, threshold } = run.config.scorers.find((other) => other.name === name) ?? {};
           return (
             <section class="card padded">
               <header>
                 <h3>{name}</h3>
-                <Gate scorer={scorer} summary={summary} />
+                <Badge tone={standing.tone}>{standing.text}</Badge>
               </header>
               <p>
-                <span class="figure">{words.formatFigure(mean, words.figuresOf(scorer))}</span>{' '}
-                {ci95 && <span class="muted small">95%: {words.formatInterval(ci95, words.figuresOf(scorer))}</span>}
+                <span class="figure">{headline.figure}</span> <span class="muted small">{headline.of}</span>
               </p>
-              <Histogram values={figures.scoresOf(name)} threshold={kind === 'metric' ? undefined : threshold} />
-              <p class="muted small">
-                {[
-                  scorer.passRate !== null &&
-                    passesText(scorer, summary) +
-                      (threshold === 1 ? '' : ` at ${words.formatFigure(threshold)} or more`),
-                  percentilesText(scorer),
-                  kind === 'metric' && `${formatCount(scorer.scored)} measured`,
-                  kind === 'metric' && direction !== 'neutral' && `${direction ?? ''} is better`,
-                  scorer.errors > 0 && words.plural(scorer.errors, 'error'),
-                  scorer.skipped > 0 && `${formatCount(scorer.skipped)} skipped`,
-                ]
-                  .filter(Boolean)
-                  .join(', ')}
-              </p>
-              {scorer.passRate !== null && passesOf(scorer, summary) < scorer.scored + scorer.errors && (
+              <Histogram
+                values={scores[position] ?? new Float64Array()}
+                threshold={kind === 'metric' ? undefined : threshold}
+              />
+              <p class="muted small">{details.join(', ')}</p>
+              {hasMisses && (
                 <a class="small" href={viewHref({ scorer: name })} data-view>
                   Rows that did not pass
                 </a>
@@ -60,56 +42,30 @@ export function Scorers({ run: { summary, config }, figures, viewHref }: Scorers
           );
         })}
       </div>
-      <PassChances summary={summary} />
+      {tables.map((table) => (
+        <FigureTable table={table} />
+      ))}
     </>
   );
-}
 
-function PassChances({ summary }: { summary: RunSummary }) {
-  const { header: [first = '', ...sizes] = [], lines } = passChanceTable(summary) ?? {};
-  return lines === undefined ? null : (
+function FigureTable({ table }: { table: RunView['tables'][number] }) {
+  const { header, lines } = sayTable(table, DOCUMENT);
+  const [first = '', ...columns] = header;
+  return (
     <section class="stacked">
-      <h2>Over several trials</h2>
-      <Table label="Over several trials" columns={[first, ...numberColumns(...sizes)]}>
-        {lines.map(([name, ...chances]) => (
+      <h2>{table.title}</h2>
+      <Table label={table.title} columns={[first, ...numberColumns(...columns)]}>
+        {lines.map(([name, ...cells]) => (
           <tr>
             <td>{name}</td>
-            {chances.map((chance, position) => (
-              <td class="number" data-name={`${sizes[position] ?? ''}:`}>
-                {chance}
+            {cells.map((cell, position) => (
+              <td class="number" data-name={`${columns[position] ?? ''}:`}>
+                {cell}
               </td>
             ))}
           </tr>
         ))}
       </Table>
     </section>
-  );
-}
-
-const passesOf = ({ passRate, skipped }: ScorerSummary, { rows }: RunSummary): number =>
-  Math.round((passRate ?? 0) * (rows.total - skipped));
-
-/** The pass rate counts a pending row as not passed, which says little until the run has completed. */
-function passesText(scorer: ScorerSummary, summary: RunSummary): string {
-  const finished = scorer.scored + scorer.errors;
-  return summary.status !== 'completed' && summary.rows.pending > 0
-    ? `${formatCount(passesOf(scorer, summary))} of the ${formatCount(finished)} finished so far passed`
-    : `${words.passedText(scorer, summary)} passed (${words.formatShare(scorer.passRate ?? 0)})`;
-}
-
-function Gate({ scorer, summary }: { scorer: ScorerSummary; summary: GatedSummary }) {
-  const { name, kind, mean, passRate, minPassRate } = scorer;
-  const limits = hasLimits(scorer) ? gateText(scorer) : undefined;
-  const gate = minPassRate === null ? limits : `${words.formatShare(minPassRate)} gate`;
-  if (scorersAtFault({ ...summary, comparison: undefined }).includes(name))
-    return <Badge tone="bad">{`misses ${gate ?? 'its gate'}`}</Badge>;
-  if (scorersAtFault(summary).includes(name)) return <Badge tone="bad">regressed</Badge>;
-  if (summary.status === 'completed' && mayBeChance(scorer, summary))
-    return <Badge tone="neutral">{`too few traces to test ${gate ?? 'its gate'}`}</Badge>;
-  if (gate === undefined || (passRate ?? mean) === null) return <Badge tone="neutral">{kind}</Badge>;
-  return summary.status === 'completed' ? (
-    <Badge tone="good">{`meets ${gate}`}</Badge>
-  ) : (
-    <Badge tone="neutral">{gate}</Badge>
   );
 }

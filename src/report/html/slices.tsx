@@ -1,91 +1,78 @@
 import type { Child } from 'hono/jsx';
 import type { ComparedSlice, Slicing } from '../../analysis/slices';
-import type { Json } from '../../common/json';
-import { formatCount, oneLine } from '../../common/text';
-import { sliceName, SLICES_NOTE } from '../slice-wording';
-import * as words from '../wording';
+import { oneLine, plural } from '../../common/text';
+import { passedCell } from '../views/scorers';
+import { comparedSlicingView, type SliceFigures, type SlicingView } from '../views/slices';
 import { DeltaPlot, MeanPlot } from './charts';
 import { numberColumns, Table } from './page';
+import type { ViewHref } from './row-section';
+import { sliceFilter } from './row-tags';
 
 /** A longer table starts folded, as it would push the rest of the page out of sight. */
 const OPEN_UP_TO = 12;
 
-export const Slices = ({ slicings, trials = 1 }: { slicings: Slicing[]; trials?: number }) => (
-  <Section slicings={slicings} counted={['Rows', 'Errors']}>
-    {({ rows, scorers }) => (
-      <>
-        <td class="number" data-name="Rows">
-          {formatCount(rows.total / trials)}
-        </td>
-        <td class="number" data-name="Errors">
-          {formatCount(rows.error)}
-        </td>
-        {scorers.map((scorer) => (
-          <Figure
-            name={scorer.name}
-            figure={words.formatFigure(scorer.mean, words.figuresOf(scorer))}
-            note={words.formatInterval(scorer.ci95, words.figuresOf(scorer))}
-          >
-            {scorer.kind !== 'metric' && scorer.mean !== null && <MeanPlot mean={scorer.mean} interval={scorer.ci95} />}
-          </Figure>
-        ))}
-      </>
+export const Slices = ({ slicings, viewHref }: { slicings: SlicingView<SliceFigures>[]; viewHref: ViewHref }) => (
+  <Section slicings={slicings} rowsHref={viewHref} isOwnPage order="Those whose rows pass least come first.">
+    {(scorer) => (
+      <Figure
+        name={scorer.name}
+        figure={scorer.mean}
+        note={[scorer.interval, `${passedCell(scorer)}${scorer.passRate ? ' passed' : ''}`]
+          .filter((part) => part !== '–')
+          .join('; ')}
+        warning={scorer.errors}
+      >
+        {scorer.plot && <MeanPlot {...scorer.plot} />}
+      </Figure>
     )}
   </Section>
 );
 
-export const ComparedSlices = ({ slicings }: { slicings: Slicing<ComparedSlice>[] }) => (
-  <Section slicings={slicings} counted={['Pairs']}>
-    {({ paired, scorers }) => (
-      <>
-        <td class="number" data-name="Pairs">
-          {formatCount(paired)}
-        </td>
-        {scorers.map(({ pairs, baseMean, candidateMean, delta, ci95, ...scorer }) => {
-          const figures = words.figuresOf(scorer);
-          const means = [baseMean, candidateMean].map((mean) => words.formatFigure(mean, figures)).join(' → ');
-          return pairs === 0 ? (
-            <td data-name={scorer.name}>–</td>
-          ) : (
-            <Figure
-              name={scorer.name}
-              figure={words.formatChange(delta, figures)}
-              note={`${words.formatChangeInterval(ci95, figures)}; ${means}`}
-            >
-              {scorer.kind !== 'metric' && (
-                <DeltaPlot
-                  delta={delta}
-                  interval={ci95 && [Math.max(-1, ci95[0]), Math.min(1, ci95[1])]}
-                  scale={1}
-                  tone="open"
-                />
-              )}
-            </Figure>
-          );
-        })}
-      </>
-    )}
+/** @param rowsHref Leads to the candidate's rows. */
+export const ComparedSlices = ({ slicings, rowsHref }: { slicings: Slicing<ComparedSlice>[]; rowsHref?: ViewHref }) => (
+  <Section slicings={slicings.map(comparedSlicingView)} rowsHref={rowsHref} order="Those that fell most come first.">
+    {({ name, base, candidate, change, interval, numbers: { kind, pairs, delta, ci95 } }) =>
+      pairs === 0 ? (
+        <td data-name={name}>–</td>
+      ) : (
+        <Figure name={name} figure={change} note={`${interval}; ${base} → ${candidate}`}>
+          {kind !== 'metric' && (
+            <DeltaPlot
+              delta={delta}
+              interval={ci95 && [Math.max(-1, ci95[0]), Math.min(1, ci95[1])]}
+              scale={1}
+              tone="open"
+            />
+          )}
+        </Figure>
+      )
+    }
   </Section>
 );
 
-interface SectionProps<Part> {
-  slicings: Slicing<Part>[];
-  /** The columns before the scorers'. */
-  counted: string[];
-  /** Gives a slice's cells. */
-  children: (slice: Part) => Child;
+interface SectionProps<Figures> {
+  slicings: SlicingView<Figures>[];
+  order: string;
+  rowsHref?: ViewHref;
+  /** Whether the rows are on this page. */
+  isOwnPage?: boolean;
+  /** Gives a scorer's cell. */
+  children: (scorer: Figures) => Child;
 }
 
-function Section<Part extends { value: Json; scorers: { name: string }[] }>(props: SectionProps<Part>) {
-  const { slicings, counted, children: cellsOf } = props;
+function Section<Figures extends { name: string }>(props: SectionProps<Figures>) {
+  const { slicings, order, rowsHref, isOwnPage, children: cellOf } = props;
   return slicings.length === 0 ? null : (
     <section id="slices">
       <h2>Slices</h2>
-      <p class="note small">Each figure has its 95% interval. {SLICES_NOTE}</p>
-      {slicings.map(({ by, slices }, position) => (
+      <p class="note small">
+        {order} Each figure has its 95% interval. Slices describe, and never gate: among many, a few stand out by chance
+        alone.
+      </p>
+      {slicings.map(({ by, counted, slices }, position) => (
         <details class="group stacked" open={position === 0 && slices.length <= OPEN_UP_TO}>
           <summary>
-            By {oneLine(by)} <span class="muted">{words.plural(slices.length, 'slice')}</span>
+            By {oneLine(by)} <span class="muted">{plural(slices.length, 'slice')}</span>
           </summary>
           <Table
             label={`By ${oneLine(by)}`}
@@ -93,8 +80,21 @@ function Section<Part extends { value: Json; scorers: { name: string }[] }>(prop
           >
             {slices.map((slice) => (
               <tr>
-                <td>{oneLine(sliceName(slice.value), 60)}</td>
-                {cellsOf(slice)}
+                <td>
+                  {rowsHref === undefined ? (
+                    oneLine(slice.name, 60)
+                  ) : (
+                    <a href={rowsHref({ where: sliceFilter(by, slice) })} data-view={isOwnPage}>
+                      {oneLine(slice.name, 60)}
+                    </a>
+                  )}
+                </td>
+                {slice.counts.map((count, column) => (
+                  <td class="number" data-name={counted[column]}>
+                    {count}
+                  </td>
+                ))}
+                {slice.scorers.map(cellOf)}
               </tr>
             ))}
           </Table>
@@ -104,11 +104,20 @@ function Section<Part extends { value: Json; scorers: { name: string }[] }>(prop
   );
 }
 
-const Figure = ({ name, figure, note, children }: { name: string; figure: string; note: string; children: Child }) => (
-  <td class="own-line" data-name={name}>
+interface FigureProps {
+  name: string;
+  figure: string;
+  /** What the figure leaves out. */
+  warning?: string;
+  note: string;
+  children: Child;
+}
+
+const Figure = ({ name, figure, warning, note, children }: FigureProps) => (
+  <td class={warning === undefined ? 'own-line' : 'own-line error'} data-name={name}>
     <div class="plotted">
       {children}
-      <b>{figure}</b>
+      <b>{figure}</b> {warning && <b class="toned">{warning}</b>}
     </div>
     <div class="muted small">{note}</div>
   </td>

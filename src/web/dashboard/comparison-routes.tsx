@@ -49,10 +49,14 @@ export function addComparisonRoutes(app: Hono, site: Site): void {
       };
       const wholeHref = (row: ChangedRow) =>
         links.comparedRow(base.id, row.baseIndex, candidate.id, row.candidateIndex);
+      const rowsHref = (rows: Record<string, string>) => links.rows(candidate.id, rows);
       const changes = await readChanges({ most: PAGE_FLIPS, skip });
       const slicings = await sliceComparison(...runs);
       return context.html(
-        site.page(frame, <ComparisonArticle {...{ comparison, changes, slicings, picker, footer, wholeHref }} />),
+        site.page(
+          frame,
+          <ComparisonArticle {...{ comparison, changes, slicings, picker, footer, wholeHref, rowsHref }} />,
+        ),
       );
     } catch (error) {
       if (!isFailure(error, 'NotComparable')) throw error;

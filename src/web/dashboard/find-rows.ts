@@ -1,6 +1,7 @@
 import type { RowQuery } from '../../report/html/row-query';
-import { tagsOf } from '../../report/html/row-tags';
+import { RowTags } from '../../report/html/row-tags';
 import { searchableTexts } from '../../report/html/row-texts';
+import { readSlicings } from '../../report/html/run-sections';
 import type { RunReader } from '../../runs/reader';
 import { headOfRow } from '../../runs/row-head';
 import { byRow } from '../../runs/trials';
@@ -50,14 +51,15 @@ export async function findAllRows(run: RunReader, query: RowQuery): Promise<numb
 /** Only a search needs the rows' text. */
 async function* testRows(run: RunReader, query: RowQuery): AsyncIterable<{ index: number; fits: boolean }> {
   const { summary, config } = run;
+  const tags = new RowTags(summary, query.params.get('where') ? await readSlicings(run) : []);
   if (query.patterns.length === 0) {
-    for await (const { trials } of byRow(run.heads()))
-      yield { index: trials[0].index, fits: query.fitsTags(tagsOf(trials, summary)) };
+    for await (const { trials } of byRow(run.heads(tags.fields)))
+      yield { index: trials[0].index, fits: query.fitsTags(tags.of(trials)) };
     return;
   }
   for await (const { id, trials } of byRow(run.rows())) {
-    const heads = trials.map((trial) => headOfRow(trial, config.scorers));
-    const fits = query.fitsTags(tagsOf(heads, summary)) && query.fitsText(id, trials.flatMap(searchableTexts));
+    const heads = trials.map((trial) => headOfRow(trial, config.scorers, tags.fields));
+    const fits = query.fitsTags(tags.of(heads)) && query.fitsText(id, trials.flatMap(searchableTexts));
     yield { index: trials[0].index, fits };
   }
 }

@@ -1,7 +1,7 @@
 import type { Hono } from 'hono';
 import { type Line, rankRuns } from '../../analysis/leaderboard';
 import { invalidInput } from '../../common/errors';
-import { leaderboardView } from '../../report/html/leaderboard';
+import { leaderboardContent } from '../../report/html/leaderboard';
 import type { RunRecord } from '../../runs/run';
 import { MAX_VARIANTS } from '../../runs/variants';
 import { findRun } from '../../store/find-run';
@@ -27,7 +27,7 @@ export function addLeaderboardRoutes(app: Hono, site: Site): void {
     const runs = [];
     for (const record of picked) runs.push(await site.open(record));
     const runHref = ({ run }: Line) => links.run(run.summary.runId);
-    const { children, styles, ...frame } = await leaderboardView({
+    const { children, styles, ...frame } = await leaderboardContent({
       board: await rankRuns(runs),
       picker: <RunPicker runs={await site.records(first.key, MAX_VARIANTS)} picked={picked} />,
       runHref,

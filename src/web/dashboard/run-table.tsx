@@ -3,7 +3,8 @@ import { formatCount, oneLine } from '../../common/text';
 import { costText } from '../../report/cost-wording';
 import { StatusBar } from '../../report/html/charts';
 import { Badge, numberColumns, Table } from '../../report/html/page';
-import { figuresOf, formatFigure, formatTime, plural } from '../../report/wording';
+import { scorerFigures } from '../../report/views/scorers';
+import { formatTime, plural } from '../../report/wording';
 import type { RunRecord } from '../../runs/run';
 import { type GatedSummary, scorersAtFault, verdictOf } from '../../runs/verdict';
 import { baselineOf, traitsOf } from './compare-form';
@@ -99,19 +100,20 @@ function RunLine({ run, scorers, hasCost, baseline }: RunLineProps) {
       </td>
       {scorers.map((name) => {
         const scorer = summary.scorers.find((other) => other.name === name);
-        const mean = formatFigure(scorer?.mean, scorer && figuresOf(scorer));
+        const { passRate, mean = '–' } = scorer === undefined ? {} : scorerFigures(scorer, summary);
+        const figure = passRate ?? mean;
         return (
-          <td class="number" data-name={name}>
+          <td class="number" data-name={name} title={passRate && `The pass rate. The mean is ${mean}.`}>
             {atFault.includes(name) ? (
               <a
                 class="bad toned"
                 href={links.rows(record.id, scorer?.kind === 'metric' ? {} : { scorer: name })}
                 title={`${name} kept this run from passing`}
               >
-                <b>✕ {mean}</b>
+                <b>✕ {figure}</b>
               </a>
             ) : (
-              mean
+              figure
             )}
           </td>
         );

@@ -1,8 +1,6 @@
 import { raw } from 'hono/html';
 import { canBeAnnotated } from '../../analysis/annotated-rows';
-import { calibrateAll } from '../../analysis/calibration';
 import { Classifications } from '../../analysis/classifications';
-import { sliceRun } from '../../analysis/slices';
 import { formatCount } from '../../common/text';
 import { Changes } from '../../report/html/changes';
 import { toHtml } from '../../report/html/page';
@@ -10,10 +8,8 @@ import { Row } from '../../report/html/row';
 import type { RowLinks } from '../../report/html/row-detail';
 import type { RowQuery } from '../../report/html/row-query';
 import { RowSection, type ViewHref } from '../../report/html/row-section';
-import { readErrorMessages } from '../../report/html/run-errors';
-import { RunFigures } from '../../report/html/run-figures';
 import type { HeadingOptions } from '../../report/html/run-heading';
-import { RunView } from '../../report/html/run-view';
+import { readRunContent, RunSections } from '../../report/html/run-sections';
 import type { RunReader } from '../../runs/reader';
 import type { RunRecord } from '../../runs/run';
 import { readTrials } from '../../runs/trials';
@@ -41,25 +37,19 @@ export async function readPageOfRows(record: RunRecord, run: RunReader, query: R
 export async function runView(site: Site, record: RunRecord, query: RowQuery, signal: AbortSignal) {
   const run = await openStoredRun(site.store, record);
   const { summary } = run;
-  const figures = new RunFigures(summary);
-  for await (const head of run.heads()) figures.add(head);
+  const content = await readRunContent(run);
   const { rows, matches } = await readPageOfRows(record, run, query, signal);
   const viewHref: ViewHref = (view) => links.rows(record.id, view);
   return (
-    <RunView
-      run={run}
-      figures={figures}
+    <RunSections
+      content={content}
       classifications={await Classifications.of(run)}
-      calibrations={await calibrateAll(run)}
-      slicings={summary.status === 'running' ? [] : await sliceRun(run)}
-      errorMessages={await readErrorMessages(run)}
       viewHref={viewHref}
       heading={await headingOf(site, record)}
       changes={summary.comparison && (await changesOf(site, summary.comparison))}
     >
       <RowSection
-        summary={summary}
-        figures={figures}
+        content={content}
         counts={summary.rows}
         query={query}
         matches={matches}
@@ -67,7 +57,7 @@ export async function runView(site: Site, record: RunRecord, query: RowQuery, si
       >
         {raw(rows.join(''))}
       </RowSection>
-    </RunView>
+    </RunSections>
   );
 }
 

@@ -1,7 +1,6 @@
 import type { Figure, Leaderboard, Line } from '../../../analysis/leaderboard';
 import { oneLine } from '../../../common/text';
-import type { ScorerConfig } from '../../../runs/config';
-import { costText, latencyText, scorerTitle } from '../../leaderboard-wording';
+import { costText, type LeaderboardView } from '../../views/leaderboard';
 import { formatFigure } from '../../wording';
 import { percent } from '../charts';
 import { numberOf, RunName } from './run-name';
@@ -11,9 +10,9 @@ const HEIGHT = 240;
 
 /** What a run's quality is set against: the first of these that two runs have. */
 const PRICES = [
-  { name: 'cost', unit: 'Dollars per 1,000 outputs', field: 'cost', text: (cost: number) => costText({ cost }) },
+  { name: 'cost', unit: 'Dollars per 1,000 outputs', field: 'cost', text: costText },
   { name: 'tokens', unit: 'Tokens per output', field: 'tokens', text: (tokens: number) => formatFigure(tokens) },
-  { name: 'latency', unit: 'p95 latency', field: 'p95', text: (p95: number) => latencyText({ p95 }) },
+  { name: 'latency', unit: 'p95 latency', field: 'p95', text: (p95: number) => formatFigure(p95, { unit: 'ms' }) },
 ] as const;
 
 type Price = (typeof PRICES)[number];
@@ -25,7 +24,7 @@ interface Point extends Figure {
 }
 
 /** A chart for each scorer, of its mean against what the run costs. */
-export function TradeOffs({ board }: { board: Leaderboard }) {
+export function TradeOffs({ view: { board, titles } }: { view: LeaderboardView }) {
   const ranked = board.lines.filter(({ unranked }) => unranked === undefined);
   const price = PRICES.find(({ field }) => ranked.filter((line) => line[field] !== null).length > 1);
   if (price === undefined) return null;
@@ -36,7 +35,11 @@ export function TradeOffs({ board }: { board: Leaderboard }) {
         ? []
         : [{ ...figure, line, mean: figure.mean, price: value }];
     });
-    return scorer.kind === 'metric' || points.length < 2 ? [] : <TradeOff {...{ board, scorer, price, points }} />;
+    return scorer.kind === 'metric' || points.length < 2 ? (
+      []
+    ) : (
+      <TradeOff title={titles[position] ?? ''} {...{ board, price, points }} />
+    );
   });
   const unpriced = ranked.filter((line) => line[price.field] === null).map((line) => numberOf(line, board));
   return charts.length === 0 ? null : (
@@ -70,17 +73,16 @@ function frontierOf(points: Point[]): Point[] {
 
 interface TradeOffProps {
   board: Leaderboard;
-  scorer: ScorerConfig;
+  title: string;
   price: Price;
   points: Point[];
 }
 
-function TradeOff({ board, scorer, price, points }: TradeOffProps) {
+function TradeOff({ board, title, price, points }: TradeOffProps) {
   const across = priceScale(points.map((point) => point.price));
   const up = linearScale(points.flatMap(({ mean, ci95 }) => ci95 ?? mean));
   const x = (value: number): string => percent(across.shareOf(value));
   const y = (value: number): string => ((1 - up.shareOf(value)) * HEIGHT).toFixed(1);
-  const title = scorerTitle(scorer, board);
   const describe = (point: Point): string =>
     `${oneLine(point.line.name, 160)}: ${formatFigure(point.mean)} at ${price.text(point.price)}`;
   const frontier = frontierOf(points);

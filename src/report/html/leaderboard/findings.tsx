@@ -1,22 +1,21 @@
 import type { Leaderboard, Line } from '../../../analysis/leaderboard';
 import { formatCount } from '../../../common/text';
-import { bargainText, type Finding, findingsOf, PLACE_MARKS, scorerTitle } from '../../leaderboard-wording';
-import { figuresOf, formatFigure } from '../../wording';
+import { type Finding, type LeaderboardView, PLACE_MARKS } from '../../views/leaderboard';
 import { RunName } from './run-name';
 
 const MAX_NAMES = 5;
 
 /** For each scorer, the runs that are worth choosing from. */
-export const Findings = ({ board }: { board: Leaderboard }) => (
+export const Findings = ({ view: { board, findings } }: { view: LeaderboardView }) => (
   <div class="grid medium findings">
-    {findingsOf(board).map((finding) => (
+    {findings.map((finding) => (
       <FindingCard finding={finding} board={board} />
     ))}
   </div>
 );
 
 function FindingCard({
-  finding: { scorer, mean, best, tied, bargain },
+  finding: { title, mean, best, tied, cheapest },
   board,
 }: {
   finding: Finding;
@@ -30,30 +29,26 @@ function FindingCard({
       {lines.length > MAX_NAMES && <span class="muted">and {formatCount(lines.length - MAX_NAMES)} more</span>}
     </>
   );
-  const saving = bargain && <span class="muted">It {bargainText(bargain)}.</span>;
   return (
     <section class="card padded">
-      <h3>{scorerTitle(scorer, board)}</h3>
+      <h3>{title}</h3>
       <dl>
         <div class="best">
           <dt>
-            {PLACE_MARKS.best} Best, at {formatFigure(mean, figuresOf(scorer))}
+            {PLACE_MARKS.best} Best, at {mean}
           </dt>
           <dd>{names(best)}</dd>
         </div>
         <div class="tied">
           <dt>{PLACE_MARKS.tied} Cannot be told from it</dt>
-          <dd>
-            {tied.length === 0 ? <span class="muted">No other run</span> : names(tied)}
-            {tied.length === 1 && saving}
-          </dd>
+          <dd>{tied.length === 0 ? <span class="muted">No other run</span> : names(tied)}</dd>
         </div>
-        {bargain && tied.length > 1 && (
+        {cheapest && (
           <div>
             <dt>The cheapest of those</dt>
             <dd>
-              {names([bargain.line])}
-              {saving}
+              {names([cheapest.line])}
+              <span class="muted">It {cheapest.text}.</span>
             </dd>
           </div>
         )}

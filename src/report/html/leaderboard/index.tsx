@@ -1,7 +1,7 @@
 import type { Child } from 'hono/jsx';
 import { plural } from '../../../common/text';
-import { verdictOfComparison } from '../../../runs/verdict';
-import { boardSize, boardTitle } from '../../leaderboard-wording';
+import { comparisonView } from '../../views/comparison';
+import { leaderboardView } from '../../views/leaderboard';
 import { ComparedScorers, type ComparisonProps } from '../comparison';
 import { EMBEDDED_ROWS } from '../embedded-rows';
 import { Badge, pageHtml, type PageProps } from '../page';
@@ -14,7 +14,7 @@ import { RunName } from './run-name';
 import { LEADERBOARD_STYLES } from './styles';
 import { LeaderboardTable, type TableProps } from './table';
 
-export interface LeaderboardProps extends TableProps, RowsProps {
+export interface LeaderboardProps extends Pick<TableProps, 'runHref'>, RowsProps {
   /** Of each later run with the first. */
   comparisons?: ComparisonProps[];
   /** Goes under the title. */
@@ -22,16 +22,17 @@ export interface LeaderboardProps extends TableProps, RowsProps {
 }
 
 /** The page that helps to choose among runs, for a file or for the dashboard to frame. */
-export async function leaderboardView(
+export async function leaderboardContent(
   props: LeaderboardProps,
 ): Promise<Required<Omit<PageProps, 'banner' | 'isServed'>>> {
-  const { board, picker } = props;
+  const { board, picker, runHref } = props;
+  const view = leaderboardView(board);
   const { section, disagreements } = await sideBySide(props);
   const children = (
     <>
-      <h1>{boardTitle(board)}</h1>
+      <h1>{view.title}</h1>
       <p class="note">
-        {boardSize(board)}. They disagree on{' '}
+        {view.size}. They disagree on{' '}
         {disagreements === 0 ? (
           'none'
         ) : (
@@ -42,20 +43,20 @@ export async function leaderboardView(
         .
       </p>
       {picker}
-      <Findings board={board} />
+      <Findings view={view} />
       <h2>Runs</h2>
-      <LeaderboardTable {...props} />
-      <TradeOffs board={board} />
+      <LeaderboardTable view={view} runHref={runHref} />
+      <TradeOffs view={view} />
       <AgainstFirst {...props} />
       {section}
     </>
   );
-  const title = `${boardTitle(board)}: ${plural(board.lines.length, 'run')}`;
+  const title = `${view.title}: ${plural(board.lines.length, 'run')}`;
   return { title, children, styles: [LEADERBOARD_STYLES], scripts: rowScripts(EMBEDDED_ROWS) };
 }
 
 export const leaderboardPage = async (props: LeaderboardProps): Promise<string> =>
-  pageHtml(await leaderboardView(props));
+  pageHtml(await leaderboardContent(props));
 
 function AgainstFirst({ board, comparisons = [] }: LeaderboardProps) {
   const [first, ...others] = board.lines;
@@ -65,14 +66,15 @@ function AgainstFirst({ board, comparisons = [] }: LeaderboardProps) {
         Against <RunName line={first} board={board} />
       </h2>
       {comparisons.map(({ comparison, slicings }, position) => {
-        const { tone, title } = verdictOfComparison(comparison);
+        const view = comparisonView(comparison);
+        const { tone, title } = view.verdict;
         return (
           <details class="group against" open={!comparison.passed}>
             <summary>
               <RunName line={others[position] ?? first} board={board} />{' '}
               <Badge tone={tone}>{title.toLowerCase()}</Badge>
             </summary>
-            <ComparedScorers comparison={comparison} />
+            <ComparedScorers view={view} />
             <ComparedSlices slicings={slicings} />
           </details>
         );

@@ -1,9 +1,8 @@
-import type { Figure, Leaderboard, Line } from '../../../analysis/leaderboard';
-import { formatCount, oneLine, pEquals } from '../../../common/text';
-import type { ScorerConfig } from '../../../runs/config';
+import type { Line } from '../../../analysis/leaderboard';
+import { oneLine, pEquals } from '../../../common/text';
 import { verdictOf } from '../../../runs/verdict';
-import * as words from '../../leaderboard-wording';
-import { figuresOf, formatFigure, formatInterval } from '../../wording';
+import { type FigureView, type LeaderboardView, PLACE_MARKS, PRICE_COLUMNS } from '../../views/leaderboard';
+import { DOCUMENT, say } from '../../views/words';
 import { MeanPlot } from '../charts';
 import { Badge, numberColumns, Table } from '../page';
 import { RunName } from './run-name';
@@ -11,49 +10,37 @@ import { RunName } from './run-name';
 const PLACE_NAMES = { best: 'The best mean', tied: 'Cannot be told from the best', behind: 'Behind the best' };
 
 export interface TableProps {
-  board: Leaderboard;
+  view: LeaderboardView;
   /** A run's own page. */
   runHref?: (line: Line) => string | undefined;
 }
 
-export function LeaderboardTable({ board, runHref }: TableProps) {
-  const titles = board.scorers.map((scorer) => words.scorerTitle(scorer, board));
-  const columns = ['Run', ...titles, ...numberColumns(words.COST_TITLE, 'p95 latency', 'Errors')];
-  return (
-    <div class="stacked board">
-      <Table label="Runs by scorer" columns={columns}>
-        {board.lines.map((line) => {
-          const { summary } = line.run;
-          return (
-            <tr>
-              <td class="wrap">
-                <RunName line={line} board={board} href={runHref?.(line)} /> <Result line={line} />
+export const LeaderboardTable = ({ view: { board, titles, lines, notes }, runHref }: TableProps) => (
+  <div class="stacked board">
+    <Table label="Runs by scorer" columns={['Run', ...titles, ...numberColumns(...PRICE_COLUMNS)]}>
+      {lines.map(({ line, figures, prices: [cost, latency, errors] }) => (
+        <tr>
+          <td class="wrap">
+            <RunName line={line} board={board} href={runHref?.(line)} /> <Result line={line} />
+          </td>
+          {figures.map((figure, position) => (
+            <FigureCell title={titles[position]} figure={figure} isScore={board.scorers[position]?.kind !== 'metric'} />
+          ))}
+          {[cost, latency, <span class={errors === '0' ? 'muted' : 'error toned'}>{errors}</span>].map(
+            (cell, position) => (
+              <td class="number" data-name={PRICE_COLUMNS[position]}>
+                {cell}
               </td>
-              {board.scorers.map((scorer, position) => (
-                <FigureCell title={titles[position]} scorer={scorer} figure={line.figures[position]} />
-              ))}
-              <td class="number" data-name={words.COST_TITLE}>
-                {words.costText(line)}
-              </td>
-              <td class="number" data-name="p95 latency">
-                {words.latencyText(line)}
-              </td>
-              <td class="number" data-name="Errors">
-                <span class={summary.rows.error > 0 ? 'error toned' : 'muted'}>{formatCount(summary.rows.error)}</span>
-              </td>
-            </tr>
-          );
-        })}
-      </Table>
-      <p class="note small">{words.marksText(board)}</p>
-      {words
-        .leaderboardNotes(board, (name) => oneLine(name, 160))
-        .map((note) => (
-          <p class="note small">{note}</p>
-        ))}
-    </div>
-  );
-}
+            ),
+          )}
+        </tr>
+      ))}
+    </Table>
+    {notes.map((note) => (
+      <p class="note small">{say(note, DOCUMENT)}</p>
+    ))}
+  </div>
+);
 
 /** How a run ended, unless it passed. */
 function Result({ line }: { line: Line }) {
@@ -65,22 +52,22 @@ function Result({ line }: { line: Line }) {
   );
 }
 
-function FigureCell({ title, scorer, figure }: { title?: string; scorer: ScorerConfig; figure?: Figure }) {
-  const { mean = null, ci95 = null, place, adjustedP } = figure ?? {};
+function FigureCell({ title, figure, isScore }: { title?: string; figure: FigureView; isScore: boolean }) {
+  const { mean, ci95, meanText, interval, place, adjustedP } = figure;
   const meaning = place && `${PLACE_NAMES[place]}${adjustedP === undefined ? '' : `, adjusted ${pEquals(adjustedP)}`}`;
   return (
     <td class={`score ${place ?? ''}`} data-name={title} title={meaning}>
       <div>
         <b>
-          {formatFigure(mean, figuresOf(scorer))}{' '}
+          {meanText}{' '}
           {place && (
             <span role="img" aria-label={meaning}>
-              {words.PLACE_MARKS[place]}
+              {PLACE_MARKS[place]}
             </span>
           )}
         </b>
-        {scorer.kind !== 'metric' && mean !== null && <MeanPlot mean={mean} interval={ci95} />}
-        {ci95 && <span class="muted small">{formatInterval(ci95, figuresOf(scorer))}</span>}
+        {isScore && mean !== null && <MeanPlot mean={mean} interval={ci95} />}
+        {interval && <span class="muted small">{interval}</span>}
       </div>
     </td>
   );

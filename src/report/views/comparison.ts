@@ -1,35 +1,118 @@
-import { formatCount, listIds, plural } from '../common/text';
-import { decidingText, limitOf } from '../runs/comparison-gates';
-import type { Comparison, ScorerComparison } from '../steps/comparison';
-import { countsText, figuresOf, formatChange, formatChangeInterval, formatFigure } from './wording';
+import { type ChangedRow, type ChangeGroup, changeGroups } from '../../analysis/changed-rows';
+import { formatCount, formatP, listIds, plural } from '../../common/text';
+import { decidingText, limitOf } from '../../runs/comparison-gates';
+import { type Verdict, verdictOfComparison } from '../../runs/verdict';
+import type { Comparison, ScorerComparison } from '../../steps/comparison';
+import { countsText, figuresOf, formatChange, formatChangeInterval, formatFigure } from '../wording';
+import { type Medium, quoted, type TextTable, type Words } from './words';
 
-export const TEST_NAMES = {
+const TEST_NAMES = {
   mcnemar: 'McNemar',
   'sign-flip': 'sign-flip',
   wilcoxon: 'Wilcoxon',
   'paired-t': 'paired t',
 };
 
-export const CHANGE_COLUMNS = ['Baseline', 'Candidate', 'Change', '95% interval', 'Better', 'Worse'];
+type Change = Omit<ScorerComparison, 'test' | 'p' | 'adjustedP' | 'verdict'>;
 
-/** A scorer's cells under {@link CHANGE_COLUMNS}. */
-export function changeCells(scorer: ScorerComparison): string[] {
-  const figures = figuresOf(scorer);
-  return [
-    formatFigure(scorer.baseMean, figures),
-    formatFigure(scorer.candidateMean, figures),
-    formatChange(scorer.delta, figures),
-    formatChangeInterval(scorer.ci95, figures),
-    formatCount(scorer.better),
-    formatCount(scorer.worse),
-  ];
+/** How a scorer changed over some pairs, such as those of two runs or of a slice. */
+export interface ChangeFigures {
+  name: string;
+  base: string;
+  candidate: string;
+  change: string;
+  interval: string;
+  /** What to draw. */
+  numbers: Pick<Change, 'kind' | 'pairs' | 'delta' | 'ci95'>;
 }
 
-/** What a comparison says of one scorer, and the tone in which to show it. */
-export function scorerVerdict(
-  scorer: ScorerComparison,
-  comparison: Comparison,
-): { text: string; tone: ScorerComparison['verdict'] } {
+export interface ComparedScorerView extends ChangeFigures {
+  better: string;
+  worse: string;
+  test: string;
+  adjustedP: string;
+  verdict: { text: string; tone: ScorerComparison['verdict'] };
+}
+
+/** All that is said of a comparison. Like a `RunView`, it is only laid out from here on. */
+export interface ComparisonView {
+  comparison: Comparison;
+  verdict: Verdict;
+  /** As in `Against the baseline a1, over 40 paired rows`. */
+  opening: Words;
+  counts: { name: string; count: string; tone?: 'good' | 'bad' }[];
+  scorers: ComparedScorerView[];
+  /** What it leaves out, counts as 0 or cannot tell. */
+  notes: (medium: Medium) => string[];
+  /** The rows that got worse and those that got better, with at most so many of each in detail. */
+  groups: (most?: number) => ChangeGroup[];
+}
+
+export function comparisonView(comparison: Comparison, changes: ChangedRow[] = []): ComparisonView {
+  const { base, paired, flipped, unpaired, scorers } = comparison;
+  const counted = (name: string, count: number, tone?: 'good' | 'bad') => ({
+    name,
+    count: formatCount(count),
+    tone: count > 0 ? tone : undefined,
+  });
+  return {
+    comparison,
+    verdict: verdictOfComparison(comparison),
+    opening: ({ quote }) => `Against the baseline ${quote(base.runId, 200)}, over ${plural(paired, 'paired row')}`,
+    counts: [
+      counted('Paired rows', paired),
+      counted('Flipped to failing', flipped.worse, 'bad'),
+      counted('Flipped to passing', flipped.better, 'good'),
+      counted('Unpaired', unpaired.base + unpaired.candidate),
+    ],
+    scorers: scorers.map((scorer) => ({
+      ...changeFigures(scorer),
+      better: formatCount(scorer.better),
+      worse: formatCount(scorer.worse),
+      test: TEST_NAMES[scorer.test],
+      adjustedP: formatP(scorer.adjustedP, 6),
+      verdict: scorerVerdict(scorer, comparison),
+    })),
+    notes: ({ maxIds, quote }) => comparisonNotes(comparison, maxIds, (text) => quote(text, 60)),
+    groups: (most) => changeGroups(comparison, changes, most),
+  };
+}
+
+export function changeFigures(scorer: Change): ChangeFigures {
+  const { name, kind, pairs, baseMean, candidateMean, delta, ci95 } = scorer;
+  const options = figuresOf(scorer);
+  return {
+    name,
+    base: formatFigure(baseMean, options),
+    candidate: formatFigure(candidateMean, options),
+    change: pairs === 0 ? '–' : formatChange(delta, options),
+    interval: formatChangeInterval(ci95, options),
+    numbers: { kind, pairs, delta, ci95 },
+  };
+}
+
+/** @param stress Marks a verdict that tells of a change. */
+export const changeTable = ({ scorers }: ComparisonView, stress = (text: string) => text): TextTable => ({
+  header: [
+    'Scorer',
+    'Baseline',
+    'Candidate',
+    'Change',
+    '95% interval',
+    'Better',
+    'Worse',
+    'Test',
+    'Adjusted p',
+    'Verdict',
+  ],
+  lines: scorers.map(({ name, base, candidate, change, interval, better, worse, test, adjustedP, verdict }) => [
+    quoted(name, 40),
+    ...[base, candidate, change, interval, better, worse, test, adjustedP],
+    verdict.tone === 'unchanged' ? verdict.text : stress(verdict.text),
+  ]),
+});
+
+function scorerVerdict(scorer: ScorerComparison, comparison: Comparison): ComparedScorerView['verdict'] {
   const { kind, direction, verdict, adjustedP, pairs, worse } = scorer;
   if (comparison.candidate.pending > 0) return { text: 'unfinished', tone: 'unchanged' };
   if (pairs === 0) return { text: 'no pairs', tone: 'unchanged' };
@@ -46,8 +129,7 @@ export function scorerVerdict(
 
 type Quote = (text: string) => string;
 
-/** What a comparison leaves out, counts as 0 or cannot tell. `quote` makes users' text safe for where these go. */
-export function comparisonNotes(comparison: Comparison, most: number, quote: Quote): string[] {
+function comparisonNotes(comparison: Comparison, most: number, quote: Quote): string[] {
   const { scorers, notCompared, edited } = comparison;
   const notes = [
     ...rowNotes(comparison, most, quote),

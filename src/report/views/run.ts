@@ -1,0 +1,119 @@
+import type { ChangedRow } from '../../analysis/changed-rows';
+import { formatCount, plural } from '../../common/text';
+import type { RunReader } from '../../runs/reader';
+import { partText } from '../../runs/row-choice';
+import type { RowHead } from '../../runs/row-head';
+import { type Verdict, verdictOf } from '../../runs/verdict';
+import type { RunSummary } from '../../steps/summary';
+import { callsText, costPartsText, costText } from '../cost-wording';
+import { countsText } from '../wording';
+import { type ComparisonView, comparisonView } from './comparison';
+import { ErrorGroups, type ErrorsView } from './errors';
+import { passChanceTable, type ScorerView, scorerView } from './scorers';
+import { quoted, type TextTable, type Words } from './words';
+
+/** A named line about the run as a whole. */
+export interface RunFact {
+  name: string;
+  text: Words;
+}
+
+/**
+ * All that is said of a run as a whole. The terminal, Markdown, JUnit and the pages lay it out, and count nothing
+ * themselves. A new fact or table is added here, and each of them then shows it.
+ */
+export interface RunView {
+  run: RunReader;
+  verdict: Verdict;
+  /** What its counts are of. */
+  unit: 'row' | 'trial';
+  facts: RunFact[];
+  /** As in `$0.42`, if it made any call. */
+  cost?: string;
+  scorers: ScorerView[];
+  /** Further figures of the scorers. The first column of each names its lines. */
+  tables: (TextTable & { title: string })[];
+  errors: ErrorsView;
+  comparison?: ComparisonView;
+}
+
+export interface RunViewOptions {
+  /** The rows that differ from the baseline. */
+  changes?: ChangedRow[];
+  /** Gets the head of every row, which spares it reading them again. */
+  onHead?: (head: RowHead) => void;
+}
+
+export async function runView(run: RunReader, { changes, onHead }: RunViewOptions = {}): Promise<RunView> {
+  const { summary, config } = run;
+  const errors = new ErrorGroups(run);
+  for await (const head of onHead !== undefined || summary.errors.length > 0 ? run.heads() : []) {
+    errors.add(head);
+    onHead?.(head);
+  }
+  const chances = passChanceTable(summary);
+  return {
+    run,
+    verdict: verdictOf(summary),
+    unit: summary.trials === undefined ? 'row' : 'trial',
+    facts: factsOf(run),
+    cost: costText(summary),
+    scorers: summary.scorers.map((scorer) =>
+      scorerView(
+        scorer,
+        summary,
+        config.scorers.find(({ name }) => name === scorer.name),
+      ),
+    ),
+    tables: chances === undefined ? [] : [{ title: 'Over several trials', ...chances }],
+    errors: await errors.view(),
+    comparison: summary.comparison && comparisonView(summary.comparison, changes),
+  };
+}
+
+function factsOf(run: RunReader): RunFact[] {
+  const { summary, provenance: { edited } = {} } = run;
+  const { rows, usage, window, remote } = summary;
+  const [part, cost] = [partText(run), costText(summary)];
+  const labels = Object.entries(summary.labels).map(([name, value]) => `${name}=${value}`);
+  const facts: Record<string, Words | false | undefined> = {
+    Chosen: part !== undefined && quoted(part, 200),
+    Rows: `${formatCount(rows.total)}${rows.total > 0 ? `: ${countsText(rows)}` : ''}`,
+    Trials: trialsText(summary),
+    Window: window && windowText(window),
+    // With none recorded, the number is unknown rather than 0.
+    Tokens:
+      usage.inputTokens + usage.outputTokens > 0 &&
+      `${formatCount(usage.inputTokens)} in, ${formatCount(usage.outputTokens)} out`,
+    Calls: callsText(summary),
+    Cost:
+      cost !== undefined &&
+      (({ quote }) => [cost, costPartsText(summary, (name) => quote(name, 40))].filter(Boolean).join(': ')),
+    Labels: labels.length > 0 && (({ quote }) => labels.map((label) => quote(label)).join(', ')),
+    Remote: remote && remoteText(remote),
+    Edited: edited && (({ quote }) => `${quote(edited.join(', '), 200)}, so its rows come from more than one version`),
+  };
+  return Object.entries(facts).flatMap(([name, text]) => (text ? { name, text } : []));
+}
+
+/** As in `50 rows × 4 trials; 26 rows are flaky`. */
+function trialsText({ rows, trials, flaky = 0 }: RunSummary): string | undefined {
+  if (trials === undefined) return undefined;
+  const howMany = flaky === 0 ? 'no row is' : `${plural(flaky, 'row')} ${flaky === 1 ? 'is' : 'are'}`;
+  return `${plural(rows.total / trials, 'row')} × ${formatCount(trials)} trials; ${howMany} flaky`;
+}
+
+function windowText({ from, to, seen, filtered, sampled, late, alreadyScored }: NonNullable<RunSummary['window']>) {
+  const counts = [
+    `${formatCount(seen)} seen`,
+    `${formatCount(filtered)} filtered out`,
+    `${formatCount(sampled)} sampled${late === undefined ? '' : ` (${formatCount(late)} late)`}`,
+    `${formatCount(alreadyScored)} already scored`,
+  ];
+  return `${from} to ${to}: ${counts.join(', ')}`;
+}
+
+function remoteText({ url, counts: { passed, failed, error, pending } }: NonNullable<RunSummary['remote']>): Words {
+  return ({ quote }) =>
+    `${passed} passed, ${failed} failed, ${plural(error, 'error')}, ${pending} pending: ${quote(url, 2000)}`;
+}
