@@ -1,5 +1,5 @@
 import {
-  CHECKPOINT_PREFIX,
+  CHECKPOINT_PREFIX, ownerOf,
   type Result,
   type ResultHead,
   type ResultPayload,
@@ -87,6 +87,12 @@ export class ResultStore {
       .limit(1)
       .executeTakeFirst();
     return success !== undefined;
+  }
+
+  /** The slots of the task and the scorers that have paid for a call in these rows. */
+  async payersIn(ref: string, range: Range): Promise<Set<string>> {
+    const paid = await this.within(ref, range).clearSelect().select('slot').where('calls_made', '>', 0).execute();
+    return new Set(paid.map(({ slot }) => ownerOf(slot)));
   }
 
   private within(ref: string, { from, to }: Range) {

@@ -9,6 +9,9 @@ import { supersededPass } from './holder';
 import { originOf } from './origin';
 import type { RowScope } from './row-state';
 
+/** After a reset, calls in flight get this long to be answered, so that the new pass need not pay for them again. */
+const RESET_GRACE_MS = 5000;
+
 export function limitsOf(scope: Parameters<typeof originOf>[0], origin = originOf(scope)): Limits {
   const { concurrency = origin.concurrency, haltAfter, tokenBudget, costBudget } = scope.definition;
   return { concurrency, haltAfter, tokenBudget, costBudget };
@@ -46,7 +49,7 @@ function signalForRows({ signal, workflowId, execution }: RunScope): AbortSignal
     const { cancelRequested = false, notFound = false, timedOut = false } = context.cancellationDetails ?? {};
     if (!notFound && !timedOut) return cancelRequested ? cancelled() : shutdown();
     const { runId, status } = await context.client.workflow.getHandle(workflowId).describe();
-    if (runId !== execution) shutdown();
+    if (runId !== execution) setTimeout(shutdown, RESET_GRACE_MS).unref();
     else if (status.name !== 'RUNNING') cancelled();
   }
   signal.addEventListener('abort', () => void passOn().catch(() => undefined));

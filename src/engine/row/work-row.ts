@@ -18,6 +18,9 @@ import { type Claim, NOT_STARTED } from './holder';
 import { type RowScope, RowState } from './row-state';
 import { runScorer } from './run-scorer';
 
+/** The rows on either side of a lost one that tell which of its parts make paid calls. */
+const NEIGHBOURS = 100;
+
 const AWAITED: Record<Wait['kind'], string> = {
   outage: 'an outage to end',
   rateLimit: 'a rate limit',
@@ -98,11 +101,15 @@ async function failRow(state: RowState, cause: string, message: string): Promise
   for (const slot of state.dueSlots()) await state.commit(failedResult(slot, state.scope.run.pass, cause, message));
 }
 
-/** The last holder was at work on the row, so each model that it still needs had a call in flight. */
+/** The last holder was at work on the row, so each part of it that is due and makes paid calls had one in flight. */
 async function countLostCalls(state: RowState): Promise<void> {
-  const { origin, scorers, run, definition } = state.scope;
-  for (const slot of state.dueSlots().slice(0, definition.scorerConcurrency)) {
-    if ((slot === TASK_SLOT ? origin.model : scorers.get(slot)?.model) === undefined) continue;
+  const { origin, scorers, store, run, definition } = state.scope;
+  // Whether a user's own function makes any shows only in what it has recorded.
+  const near = { from: state.claim.index - NEIGHBOURS, to: state.claim.index + NEIGHBOURS };
+  const payers = await state.patiently(() => store.results.payersIn(run.ref, near));
+  const pays = (slot: string): boolean =>
+    payers.has(slot) || (slot === TASK_SLOT ? origin.model : scorers.get(slot)?.model) !== undefined;
+  for (const slot of state.dueSlots().filter(pays).slice(0, definition.scorerConcurrency)) {
     const receipt = plainResult(receiptSlot(slot), 'done', run.pass, { startedAt: Date.now(), latencyMs: 0 });
     await state.commit({ ...receipt, charges: { ...NO_CHARGES, unanswered: 1 } });
   }
