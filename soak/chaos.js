@@ -44,8 +44,8 @@ class Chaos {
     const injectors = {
       kill: () => this.#strike(kind, worker, () => worker.end('SIGKILL')),
       sigterm: () => this.#strike(kind, worker, () => worker.end('SIGTERM')),
-      // On either side of the 10 s after which Temporal gives its rows away.
-      freeze: () => this.#strike(kind, worker, () => worker.freeze(6000 + 12_000 * size)),
+      // On either side of the 15 s after which its claims expire.
+      freeze: () => this.#strike(kind, worker, () => worker.freeze(6000 + 18_000 * size)),
       database: () => this.#inTurn('database', () => this.#note({ kind }, () => cluster.crashDatabase(3000 * size))),
       temporal: () => this.#inTurn('temporal', () => this.#note({ kind }, () => cluster.crashTemporal(3000 * size))),
       reset: () => this.#inTurn('temporal', () => this.#note({ kind, run }, () => reset(cluster.client, run, size))),

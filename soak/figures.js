@@ -13,6 +13,7 @@ function figuresOf(evidence) {
     'calls whose line the provider cut': ledger.filter(({ dropped }) => dropped).length,
     'other calls repeated': sum(slots, (slot) => Math.max(0, delivered(slot).length - 1)),
     'other calls not counted': sum(slots, (slot) => delivered(slot).filter((call) => !isCounted(slot, call)).length),
+    'calls counted as unanswered': sum(runs, ({ summary }) => summary.calls.unanswered),
     'calls of reruns': sum(slots, ({ run, calls }) => (run.reuses === undefined ? 0 : calls.length)),
     'dollars billed': totalOf(ledger).usd,
     'dollars reported': sum(runs, ({ summary }) => summary.cost.usd ?? 0),

@@ -3,7 +3,7 @@ const { CALL_USD, STAGES, TRIALS } = require('../workload');
 const { isCounted, slotsOf, sum, totalOf } = require('./books');
 const { excuser, INTERRUPTIONS } = require('./in-flight');
 
-/** A worker trusts what it has read of a row for 500 ms. The rest is for a busy machine. */
+/** A late reply may fill a slot just as the row's new holder begins its own call. */
 const STALE_MS = 1000;
 
 const stages = Object.keys(STAGES);
@@ -88,15 +88,29 @@ const CHECKS = {
     }
   },
 
+  *'a billed call that has no cost is counted as unanswered'({ runs, ledger, faults, concurrency }) {
+    // Each row that a fault takes from its worker counts as one, also if it was between two calls.
+    const lostRows = concurrency * faults.filter(({ kind }) => INTERRUPTIONS.includes(kind)).length;
+    for (const { id, summary } of runs) {
+      const { made, unanswered } = summary.calls;
+      const lacking = ledger.filter(({ run }) => run === id).length - made;
+      if (!(unanswered >= lacking && unanswered <= lacking + lostRows))
+        yield `${id} lacks ${lacking} billed calls, and counts ${unanswered} as unanswered`;
+    }
+  },
+
   *'a run halts at its budget'({ runs, ledger, faults, concurrency }) {
     for (const { id, halt } of runs.filter((run) => run.halt !== undefined)) {
       const { failure } = halt.summary;
       if (!failure?.message.includes('costBudget')) yield `${id} did not halt at its budget: ${failure?.message}`;
-      const { usd } = totalOf(ledger.filter((call) => call.run === id && call.begunAt < halt.at && !call.dropped));
-      const struck = (kinds) => faults.filter(({ kind, from }) => kinds.includes(kind) && from < halt.at).length;
-      // The rows in progress finish. A fault may hide the calls in flight from the budget, or have them added twice.
-      const over = concurrency * CALL_USD * (stages.length + struck(INTERRUPTIONS)) * 1.1;
-      const under = concurrency * CALL_USD * struck(['database']);
+      const billed = ledger.filter((call) => call.run === id && call.begunAt < halt.at);
+      const { usd } = totalOf(billed);
+      const struck = faults.filter(({ kind, from }) => INTERRUPTIONS.includes(kind) && from < halt.at).length;
+      // The rows in progress finish, and a fault may hide the calls in flight from the budget for a while.
+      const over = concurrency * CALL_USD * (stages.length + struck) * 1.1;
+      // The budget charges the mean for an unanswered call, also if that was not billed.
+      const { made, unanswered } = halt.summary.calls;
+      const under = CALL_USD * (Math.max(0, made + unanswered - billed.length) * 1.1 + unanswered * 0.1);
       if (usd > halt.costBudget + over || usd < halt.costBudget - under)
         yield `${id} was billed $${usd} under a budget of $${halt.costBudget}`;
     }

@@ -49,6 +49,10 @@ const SPOILERS = {
     ({ runs }) => runs[1].rows[0].spent.task.inputTokens++,
     (evidence) => payAgain(evidence, firstCall(evidence), { outputTokens: 2 ** 20 }),
   ],
+  'a billed call that has no cost is counted as unanswered': [
+    ({ runs }) => runs.forEach(({ summary }) => (summary.calls.unanswered = 0)),
+    ({ runs }) => (runs[0].summary.calls.unanswered += 10_000),
+  ],
   'a run halts at its budget': [
     ({ runs }) => delete runs[0].halt.summary.failure,
     ({ runs }) => (runs[0].halt.costBudget *= 2),
