@@ -1,5 +1,6 @@
 import {
-  CHECKPOINT_PREFIX, ownerOf,
+  CHECKPOINT_PREFIX,
+  ownerOf,
   type Result,
   type ResultHead,
   type ResultPayload,
