@@ -74,7 +74,10 @@ export async function runLocally(
         },
         follow: (group) => follow(group, job.key, round),
       });
-      if (concluded.length === 0) return raiseExitCode(EXIT.failed);
+      if (concluded.length === 0) {
+        raiseExitCode(EXIT.failed);
+        return;
+      }
 
       const runs = concluded.flatMap(({ run, refusal }) => (refusal === undefined ? [run] : []));
       if (job.variants === undefined && runs[0]?.summary.status === 'completed') await round?.printFlips(job, options);

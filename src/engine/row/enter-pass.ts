@@ -47,7 +47,10 @@ function signalForRows({ signal, workflowId, execution }: RunScope): AbortSignal
   const shutdown = (): void => controller.abort(abortReason('shutdown', 'Another attempt will go on with this row.'));
   async function passOn(): Promise<void> {
     const { cancelRequested = false, notFound = false, timedOut = false } = context.cancellationDetails ?? {};
-    if (!notFound && !timedOut) return cancelRequested ? cancelled() : shutdown();
+    if (!notFound && !timedOut) {
+      (cancelRequested ? cancelled : shutdown)();
+      return;
+    }
     const { runId, status } = await context.client.workflow.getHandle(workflowId).describe();
     if (runId !== execution) setTimeout(shutdown, RESET_GRACE_MS).unref();
     else if (status.name !== 'RUNNING') cancelled();
