@@ -1,6 +1,7 @@
 import { compareWithPinned } from '../engine/baseline';
 import { eraseDueText } from '../engine/erase-due-text';
 import { countRun, setGauges } from '../engine/metrics';
+import { isPublished } from '../engine/publishing/publish-run';
 import { supersededPass } from '../engine/row/holder';
 import { backendContext, type StepScope } from '../engine/run-scope';
 import { isLoaded } from '../runs/run';
@@ -44,7 +45,7 @@ export async function closeRun(
   countRun(summary);
   const isPresent = run.spec.kind === 'evaluation' || (await isLatestScheduledWindow(store, run));
   if (status === 'completed' && isPresent) setGauges(summary);
-  const publishes = definition?.kind === 'monitor' && definition.publishes && status !== 'cancelled';
+  const publishes = definition !== undefined && isPublished(definition, run) && status !== 'cancelled';
   return publishes ? { ...summary, publishWith: contracts.publishEvents.activityType } : summary;
 }
 

@@ -1,8 +1,11 @@
-import { baselineAskedFor } from '../engine/baseline';
-import { beginRun, inputOf } from '../engine/begin-run';
+import { invalidDefinition } from '../common/errors';
+import type { Evaluation } from '../definitions/evaluation';
+import { baselineAskedFor, baselineOfSchedule } from '../engine/baseline';
+import { beginRun, inputOf, type LoadInput } from '../engine/begin-run';
 import { continueRun } from '../engine/continue-run';
 import type { StepScope } from '../engine/run-scope';
-import { isLoaded, type RunRecord } from '../runs/run';
+import { placeOf } from '../engine/snapshot';
+import { isLoaded, NO_ROWS, type RunRecord } from '../runs/run';
 import type * as contracts from '../steps/contracts';
 import type { InputOf, OutputOf } from '../steps/define-step';
 import type { EvaluationInput } from '../steps/inputs';
@@ -12,12 +15,17 @@ export async function loadRows(
   scope: StepScope,
 ): Promise<OutputOf<typeof contracts.loadRows>> {
   const existing = await scope.store.runs.find(scope.runId);
-  const input = given.retry === true && existing !== undefined ? inputOfRetry(existing, given) : given;
+  // A schedule's input holds nothing but the key, so a second attempt at this step goes on as a retry does.
+  const isRetry = given.retry ?? given.scheduled;
+  const input = isRetry && existing !== undefined ? inputOfRetry(existing, { ...given, retry: true }) : given;
   const definition = scope.worker.catalog.get('evaluation', input.evaluation);
 
   const isContinued = existing !== undefined && isLoaded(existing);
   if (isContinued) await continueRun(existing, definition, input, scope);
-  const run = isContinued ? existing : await beginRun(definition, input, scope);
+  const isScheduled = given.scheduled ?? existing?.spec.isScheduled;
+  const run = isContinued
+    ? existing
+    : await beginRun(definition, isScheduled ? await scheduledInput(definition, scope) : input, scope);
   // A run with no pass is this step's own work, from an attempt whose answer was lost.
   return { total: run.total, continued: run.pass > 0 };
 }
@@ -27,4 +35,20 @@ function inputOfRetry(run: RunRecord, given: EvaluationInput): EvaluationInput {
   const { retry, rows, allowChanged, cache = run.spec.cache } = given;
   const { reference: baseline, alpha, minPaired } = baselineAskedFor(given, run.spec.baseline) ?? {};
   return { ...inputOf(run), retry, rows, allowChanged, cache, baseline, alpha, minPaired };
+}
+
+/** What the definition's schedule asks for. The run is recorded first, so that whatever refuses it raises an alert. */
+async function scheduledInput(definition: Evaluation, scope: StepScope): Promise<LoadInput> {
+  const { key, schedule } = definition;
+  const config = { key, params: {}, generation: {}, scorers: [] };
+  const spec = { ...placeOf(definition, scope), config, givenParams: {}, labels: {}, isScheduled: true };
+  await scope.store.runs.create({ id: scope.runId, ref: NO_ROWS, total: 0, spec });
+  if (schedule === undefined) {
+    throw invalidDefinition(
+      `On this worker, "${key}" has no schedule. Restart the workers with the file that has it, or run "temporal-evals monitor delete ${key}".`,
+    );
+  }
+  const baseline = await baselineOfSchedule(scope.store, definition);
+  // A cached reply would hide the very change in a model that the schedule is there to find.
+  return { evaluation: key, params: schedule.params, baseline, cache: false, scheduled: true };
 }

@@ -1,5 +1,5 @@
 import { clip } from '../common/text';
-import type { Alert, AlertEvent, AlertState, Breach, Failing, PassRate, Silence } from '../publish/alert';
+import type { AlertChange, AlertState, Breach, Failing, PassRate, Silence, WindowAlert } from '../publish/alert';
 import { isLoaded } from '../runs/run';
 import { boundsOf } from '../runs/window';
 import { failingScorers, isUnderFloor, newScoresOf } from '../runs/window-gates';
@@ -26,10 +26,8 @@ export interface Floor {
   earlier?: PassRate;
 }
 
-export type AlertChange = Pick<AlertEvent, 'change' | 'alert'>;
-
 /** How one alert stands after a window. Nothing means that it is neither active nor has just ended. */
-type Standing = { alert: Alert; isActive: boolean } | undefined;
+type Standing = { alert: WindowAlert; isActive: boolean } | undefined;
 
 /**
  * The state after a window, and what changed. A window that is no later than the last changes nothing. An alert
@@ -49,11 +47,13 @@ export function applyWindow(state: AlertState, findings: Findings): { state: Ale
     if (isActive !== (open !== undefined)) changes.push({ change: isActive ? 'raised' : 'recovered', alert });
   }
 
-  const failing = state.active.find((alert) => alert.type === 'evals.failing');
+  // The key may have been an evaluation's.
+  const active = state.active.flatMap((alert) => ('text' in alert ? [] : alert));
+  const failing = active.find((alert) => alert.type === 'evals.failing');
   take(failing, failingAfter(failing, findings.window));
-  const silence = state.active.find((alert) => alert.type === 'evals.silent');
+  const silence = active.find((alert) => alert.type === 'evals.silent');
   take(silence, silenceAfter(silence, quietMs, findings.silentAfter));
-  const breaches = state.active.filter((alert) => alert.type === 'evals.breached');
+  const breaches = active.filter((alert) => alert.type === 'evals.breached');
   for (const floor of findings.floors) {
     const breach = breaches.find(({ scorer }) => scorer === floor.scorer);
     take(breach, breachAfter(breach, floor));

@@ -5,23 +5,23 @@ import { isLive } from '../runs/window';
 import type { Store } from '../store/store';
 
 export interface PresentAlerts {
-  /** Null when nothing keeps them up to date: the monitor does not publish, or has had no scheduled window since it does. */
+  /** Null when nothing keeps them up to date: a monitor does not publish, or there has been no scheduled run yet. */
   active: AlertState['active'] | null;
   /** For each destination whose last attempt failed. */
   failures: { text: string; runId: string; at: number }[];
 }
 
-/** How a monitor's alerts and destinations stand now. */
+/** How the alerts and destinations of a monitor or an evaluation stand now. */
 export async function presentAlerts(store: Store, key: string): Promise<PresentAlerts> {
-  const { alerts, outbox, failures } = await store.publishing.ofMonitor(key);
+  const { alerts, outbox, failures } = await store.publishing.ofKey(key);
   if (alerts.windowEnd !== undefined && (await isLeftBehind(store, key, alerts.windowEnd)))
     return { active: null, failures: [] };
   return {
-    active: alerts.windowEnd === undefined ? null : alerts.active,
+    active: (alerts.windowEnd ?? alerts.lastRunAt) === undefined ? null : alerts.active,
     failures: Object.entries(failures).map(([id, failure]) => {
       const waiting = outbox[id]?.length ?? 0;
       const rest =
-        waiting === 0 ? '' : ` The next window tries again, with the ${plural(waiting, 'alert')} that it has missed.`;
+        waiting === 0 ? '' : ` The next run tries again, with the ${plural(waiting, 'alert')} that it has missed.`;
       return { text: failureText(failure.name ?? id, failure) + rest, runId: failure.runId, at: failure.at };
     }),
   };

@@ -53,6 +53,11 @@ export class Catalog {
     return [...this.byKey.values()].filter((definition): definition is OfKind<Kind> => definition.kind === kind);
   }
 
+  /** The monitors, and the evaluations that have a schedule. */
+  scheduled(): Definition[] {
+    return [...this.byKey.values()].filter((one) => one.kind === 'monitor' || one.schedule !== undefined);
+  }
+
   find(key: string): Definition | undefined {
     return this.byKey.get(key);
   }

@@ -1,16 +1,19 @@
 import { z } from 'zod';
 import { callerFile } from '../common/caller-file';
+import { invalidDefinition } from '../common/errors';
 import { isRecord, type JsonObject } from '../common/json';
 import { aFunction, type Duration, duration, parseOptions } from '../common/options';
 import type { Dataset } from '../datasets/dataset';
 import type { JsonRow, RowInput } from '../datasets/row';
 import type { Task, Tool } from '../models/task';
 import { type ToolOption, withJsonSchema } from '../models/tool';
+import { type Destination, takesAlerts } from '../publish/destination';
 import type { RunReader } from '../runs/reader';
 import type { Scorer } from '../scorers/types';
 import { trials } from '../steps/inputs';
 import { checkBackend } from './check-backend';
 import { type CheckedRunOptions, defaultMaxOutage, ownerOf, type RunOptions, runOptions } from './run-options';
+import { destinations, type Schedule, type ScheduleOptions, scheduleOptions } from './schedule';
 
 type DatasetOption<Data extends RowInput, Params> =
   Dataset<Data> | ((params: Params) => Dataset<Data> | Promise<Dataset<Data>>);
@@ -25,6 +28,10 @@ export interface EvaluationOptions<Data extends RowInput, Output, Params, GivenP
   scorers?: Scorer<NoInfer<Output>, NoInfer<Data>, NoInfer<Params>>[];
   /** Runs each row this often, up to 200, to tell chance from skill. `--trials` replaces it. Default: 1. */
   trials?: number;
+  /** Runs it on deployed workers at these times, with no cache, once `monitor apply` or `dev` has seen it. */
+  schedule?: ScheduleOptions<NoInfer<GivenParams>>;
+  /** Where the alerts of its scheduled runs go: `slack()` and `webhook()` from `temporal-evals/publish`. Default: nowhere. */
+  publish?: readonly Destination[];
   /** Handed to the task, by name. */
   tools?: Record<string, ToolOption>;
   /**
@@ -46,6 +53,8 @@ export interface Evaluation<Data extends RowInput = RowInput, GivenParams = unkn
   readonly params?: z.ZodType<unknown, GivenParams>;
   readonly dataset?: DatasetOption<Data, JsonObject>;
   readonly trials?: number;
+  readonly schedule?: Schedule;
+  readonly publish: readonly Destination[];
   readonly task: Task;
   readonly tools: Record<string, Tool>;
   readonly cache?: boolean | { maxAge: number };
@@ -64,6 +73,11 @@ const evaluationOptions = runOptions.extend({
     )
     .optional(),
   trials: trials.optional(),
+  schedule: scheduleOptions.optional(),
+  publish: destinations.refine(
+    (all) => all.every(takesAlerts),
+    'takes slack() and webhook(). otlp() is for the traces of a monitor',
+  ),
   task: aFunction,
   tools: z
     .record(
@@ -95,6 +109,11 @@ export function defineEvaluation<
   const owner = ownerOf('defineEvaluation', options);
   const checked = parseOptions(owner, evaluationOptions, options);
   checked.maxOutage ??= defaultMaxOutage(options);
-  checkBackend(owner, { ...checked, task: checked.task as Task });
-  return { ...checked, kind: 'evaluation', file: callerFile(defineEvaluation) } as Evaluation<Data, GivenParams>;
+  if (checked.publish.length > 0 && checked.schedule === undefined)
+    throw invalidDefinition(
+      `${owner}: only scheduled runs publish. Add a schedule, as in schedule: { cron: '0 3 * * *' }.`,
+    );
+  const task = checked.task as Task;
+  checkBackend(owner, { ...checked, task });
+  return { ...checked, task, kind: 'evaluation', file: callerFile(defineEvaluation) } as Evaluation<Data, GivenParams>;
 }

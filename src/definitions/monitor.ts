@@ -12,6 +12,7 @@ import type { TraceSource } from '../traces/source';
 import type { Trace } from '../traces/trace';
 import { checkBackend } from './check-backend';
 import { type CheckedRunOptions, defaultMaxOutage, ownerOf, type RunOptions, runOptions } from './run-options';
+import { destinations, interval } from './schedule';
 
 export interface MonitorOptions extends RunOptions {
   /** How often it runs, in whole seconds. */
@@ -66,15 +67,10 @@ export interface Monitor extends CheckedRunOptions {
   readonly publishes: boolean;
 }
 
-const aDestination = z.custom<Destination>(
-  (value) => isRecord(value) && typeof (value.sendAlert ?? value.sendScores) === 'function',
-  'must be slack(), webhook() or otlp(), from temporal-evals/publish',
-);
-
 const RETENTION_RULE = `must be 'forever' or at least a second, with its unit, as in '30d'`;
 
 const monitorOptions = runOptions.extend({
-  every: duration.refine((ms) => ms >= 1000 && ms % 1000 === 0, `must be whole seconds, such as '30s' or '5m'`),
+  every: interval,
   window: duration.refine((ms) => ms > 0, 'must be longer than 0').optional(),
   lag: duration.default(60_000),
   source: z
@@ -86,7 +82,7 @@ const monitorOptions = runOptions.extend({
   filter: aFunction.optional(),
   sampleRate: z.number().gt(0).max(1).default(1),
   maxTraces: z.int().min(1).max(MAX_ROWS).default(100),
-  publish: z.array(aDestination, 'must be a list, such as [slack(url)]').default([]),
+  publish: destinations,
   alert: z
     .strictObject({
       minTraces: z.int().min(1).max(MAX_ROWS).default(30),

@@ -34,11 +34,41 @@ export function baselineAskedFor(input: EvaluationInput, earlier?: BaselineSpec)
  */
 export async function pinBaseline(
   definition: Evaluation,
+  run: Pick<RunRecord, 'ref' | 'total' | 'spec'>,
+  scope: StepScope,
+): Promise<BaselineSpec | undefined> {
+  const { baseline, isScheduled } = run.spec;
+  if (baseline === undefined) return undefined;
+  const { notComparable, pinned, ...asked } = baseline;
+  try {
+    return { ...asked, pinned: await findAndCheck(definition, baseline, run, scope) };
+  } catch (error) {
+    if (!isFailure(error, 'NotComparable') && !isFailure(error, 'RunNotFound')) throw error;
+    // Nobody chose a schedule's default baseline, so nobody is there to choose another. This run may become the next.
+    const isDefault =
+      isScheduled === true &&
+      definition.schedule?.baseline === undefined &&
+      asked.reference === (await baselineOfSchedule(scope.store, definition));
+    if (!isDefault && notComparable === undefined) throw error;
+    const cause =
+      error.type === 'RunNotFound' ? `Run "${asked.reference}" has been deleted.` : firstSentence(error.message);
+    return { ...asked, notComparable: `${cause} The next scheduled run that meets its own gates replaces it.` };
+  }
+}
+
+/** A refusal goes on to name a way out, which nobody need take here. */
+const firstSentence = (message: string): string => message.split(/(?<=\.) (?=[A-Z])/, 1).join('');
+
+/** What an evaluation's next scheduled run is compared with. */
+export const baselineOfSchedule = async (store: Store, { key, schedule }: Evaluation): Promise<string | undefined> =>
+  schedule?.baseline ?? (await store.publishing.ofKey(key)).alerts.baseline;
+
+async function findAndCheck(
+  definition: Evaluation,
+  baseline: BaselineSpec,
   { ref, total, spec }: Pick<RunRecord, 'ref' | 'total' | 'spec'>,
   { store, runId }: StepScope,
-): Promise<BaselineSpec | undefined> {
-  const { baseline } = spec;
-  if (baseline === undefined) return undefined;
+): Promise<PinnedRun> {
   const base =
     (await openBaseline(store, { id: runId, spec }, definition)) ??
     definition.openedBaselines?.get(baseline.reference) ??
@@ -48,7 +78,7 @@ export async function pinBaseline(
   checkBaseline(base, scoring, baseline.minPaired);
   await pairRows(byRow(base.heads()), byRow(store.rowIds.stream(ref, total)), baseline.minPaired);
   const bundle = isBundle(base) ? base.outputDir : undefined;
-  return { ...baseline, pinned: { runId: base.summary.runId, outputsId: base.outputsId, bundle } };
+  return { runId: base.summary.runId, outputsId: base.outputsId, bundle };
 }
 
 async function openReference(
@@ -111,8 +141,8 @@ export async function compareWithPinned(
 ): Promise<BaselineOutcome | undefined> {
   try {
     const base = await openBaseline(store, run, definition);
-    if (base === undefined) return undefined;
-    const { alpha, minPaired } = run.spec.baseline ?? {};
+    const { alpha, minPaired, notComparable } = run.spec.baseline ?? {};
+    if (base === undefined) return notComparable === undefined ? undefined : { notComparable };
     return (await compareWithBaseline(base, await openStoredRun(store, run, summary), { alpha, minPaired })).outcome;
   } catch (error) {
     if (!isFailure(error, 'NotComparable') && !isFailure(error, 'InvalidBundle')) throw error;

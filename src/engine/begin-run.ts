@@ -24,8 +24,10 @@ import { RowChecks } from './row-checks';
 import { configFor, type StepScope } from './run-scope';
 import { placeOf, preparePass, snapshot } from './snapshot';
 
+export type LoadInput = EvaluationInput & { scheduled?: boolean };
+
 /** Records a new run of an evaluation, with the rows of its dataset or of the run that it rescores. */
-export function beginRun(definition: Evaluation, input: EvaluationInput, scope: StepScope): Promise<RunRecord> {
+export function beginRun(definition: Evaluation, input: LoadInput, scope: StepScope): Promise<RunRecord> {
   if (input.rescore !== undefined && (choiceOf(input) ?? input.trials) !== undefined)
     throw invalidInput('A rescore takes all the rows of its run, so it cannot have only, where, failedIn or trials.');
   return input.rescore === undefined
@@ -44,7 +46,7 @@ export const inputOf = ({ key, spec }: RunRecord): EvaluationInput => ({
     : { rescore: spec.rescore }),
 });
 
-async function loadDataset(definition: Evaluation, input: EvaluationInput, scope: StepScope): Promise<RunRecord> {
+async function loadDataset(definition: Evaluation, input: LoadInput, scope: StepScope): Promise<RunRecord> {
   const { limit, trials = definition.trials, cache, labels = {} } = input;
   const givenParams = (input.params ?? {}) as JsonObject;
   const config = configOf(definition, checkParams(definition, givenParams));
@@ -61,6 +63,7 @@ async function loadDataset(definition: Evaluation, input: EvaluationInput, scope
     cache,
     baseline: baselineAskedFor(input),
     templateRules,
+    isScheduled: input.scheduled,
   };
 
   return snapshot(spec, scope, async (ref) => {

@@ -1,13 +1,15 @@
 import { formatDuration } from '../common/duration';
 import { formatShare, plural } from '../common/text';
-import type { Alert, Breach, PublishFailure } from './alert';
+import { type Alert, type Breach, isRunAlert, type PublishFailure } from './alert';
 
 /** As in `breached (polite)`. */
 export const alertName = (alert: Alert): string =>
-  alert.type.replace('evals.', '') + (alert.type === 'evals.breached' ? ` (${alert.scorer})` : '');
+  alert.type.replace('evals.', '') +
+  ('scorer' in alert ? ` (${alert.scorer})` : 'isOfBaseline' in alert ? ' (baseline)' : '');
 
 /** What is wrong, in a sentence or two. */
 export function alertText(alert: Alert): string {
+  if (isRunAlert(alert)) return alert.text;
   switch (alert.type) {
     case 'evals.breached':
       return passRateText(alert, 'under');
@@ -19,6 +21,7 @@ export function alertText(alert: Alert): string {
 }
 
 export function recoveryText(alert: Alert): string {
+  if (isRunAlert(alert)) return alert.text;
   switch (alert.type) {
     case 'evals.breached':
       return passRateText(alert, 'meeting');

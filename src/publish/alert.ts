@@ -31,7 +31,22 @@ export interface Silence {
 }
 
 /** Something that is wrong with a monitor. */
-export type Alert = Breach | Failing | Silence;
+export type WindowAlert = Breach | Failing | Silence;
+
+/** Something that is wrong with a scheduled evaluation. */
+export interface RunAlert {
+  type: 'evals.regressed' | 'evals.breached' | 'evals.failing';
+  scorer?: string;
+  /** Set when it is the baseline that fails, and not the run. */
+  isOfBaseline?: true;
+  /** How it stands, with none of a row's text. */
+  text: string;
+  figures?: Record<string, string | number | null>;
+}
+
+export type Alert = WindowAlert | RunAlert;
+
+export const isRunAlert = <Some extends Alert>(alert: Some): alert is Extract<Some, RunAlert> => 'text' in alert;
 
 /** An alert that has begun or ended. */
 export interface AlertEvent {
@@ -39,14 +54,15 @@ export interface AlertEvent {
   id: string;
   /** A sample is what `monitor test` sends. */
   change: 'raised' | 'recovered' | 'sample';
-  /** With the figures of the window that made the change. */
+  /** With the figures of the run that made the change. */
   alert: Alert;
   key: string;
-  /** That window's run. */
   runId: string;
   /** An ISO time. */
   timestamp: string;
 }
+
+export type AlertChange = Pick<AlertEvent, 'change' | 'alert'>;
 
 /** Why a destination did not take what it was sent. */
 export interface PublishFailure {
@@ -58,12 +74,16 @@ export interface PublishFailure {
   retryable: boolean;
 }
 
-/** What a monitor's windows have shown so far. It needs none of their runs, which may be deleted. */
+/** What a schedule's runs have shown so far. It needs none of them, which may be deleted. */
 export interface AlertState {
   /** The end of the latest window that was taken into account, in epoch milliseconds. */
   windowEnd?: number;
-  /** Each with its latest figures, and the end of the window that raised it. */
-  active: (Alert & { since: number })[];
+  /** For an evaluation, when the latest such run began. */
+  lastRunAt?: number;
+  /** The id of the run that an evaluation's scheduled runs are compared with, unless its schedule names one. */
+  baseline?: string;
+  /** Each with its latest figures, and the time of the window or run that raised it. */
+  active: ((WindowAlert & { since: number }) | (RunAlert & { since: number }))[];
   /** How much trace time has been found empty since the last trace. */
   quietMs: number;
 }

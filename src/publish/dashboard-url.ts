@@ -1,7 +1,8 @@
 import { warn } from '../common/warn';
+import { type Alert, isRunAlert } from './alert';
 
-/** The monitor's page, if `EVALS_DASHBOARD_URL` tells where people reach the dashboard. */
-export function monitorUrl(key: string): string | undefined {
+/** The page of the alert's monitor or evaluation, if `EVALS_DASHBOARD_URL` tells where people reach the dashboard. */
+export function dashboardUrl(key: string, alert: Alert): string | undefined {
   const address = process.env.EVALS_DASHBOARD_URL;
   if (!address) return undefined;
   if (!/^https?:\/\//i.test(address) || !URL.canParse(address)) {
@@ -10,5 +11,5 @@ export function monitorUrl(key: string): string | undefined {
   }
   // A token in the address stays out of the link.
   const { origin, pathname } = new URL(address);
-  return `${origin}${pathname.replace(/\/+$/, '')}/monitors/${key}`;
+  return `${origin}${pathname.replace(/\/+$/, '')}/${isRunAlert(alert) ? 'evaluations' : 'monitors'}/${key}`;
 }

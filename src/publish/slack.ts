@@ -4,7 +4,7 @@ import { parseOptions } from '../common/options';
 import { registerSecret } from '../common/secrets';
 import type { AlertEvent } from './alert';
 import { alertText, recoveryText } from './alert-wording';
-import { monitorUrl } from './dashboard-url';
+import { dashboardUrl } from './dashboard-url';
 import { type Destination, hashAddress } from './destination';
 import { destinationUrl, post } from './post';
 
@@ -18,7 +18,7 @@ const HEADLINES = {
 };
 
 /**
- * Posts a monitor's alerts to a Slack channel.
+ * Posts alerts to a Slack channel.
  *
  * @param url An incoming webhook's URL, which is a secret. `undefined` is refused, so pass an environment variable as it is.
  */
@@ -39,7 +39,7 @@ export function slack(url: string | undefined): Destination {
 }
 
 function messageOf({ change, alert, key, runId }: AlertEvent): string {
-  const url = monitorUrl(key);
+  const url = dashboardUrl(key, alert);
   return [
     HEADLINES[change](key),
     escape(change === 'recovered' ? recoveryText(alert) : alertText(alert)),

@@ -2,9 +2,9 @@ import { createHmac } from 'node:crypto';
 import { z } from 'zod';
 import { parseOptions } from '../common/options';
 import { registerSecret } from '../common/secrets';
-import type { Alert, AlertEvent } from './alert';
+import { type Alert, type AlertEvent, isRunAlert } from './alert';
 import { alertText } from './alert-wording';
-import { monitorUrl } from './dashboard-url';
+import { dashboardUrl } from './dashboard-url';
 import { type Destination, hashAddress } from './destination';
 import { destinationUrl, post } from './post';
 
@@ -27,7 +27,7 @@ const secret = z
 const optionsSchema = z.strictObject({ url: destinationUrl, secret: secret.exactOptional() });
 
 /**
- * Posts a monitor's alerts as JSON, by the Standard Webhooks specification.
+ * Posts alerts as JSON, by the Standard Webhooks specification.
  *
  * @param url It is kept as a secret. `undefined` is refused, so pass an environment variable as it is.
  */
@@ -56,10 +56,11 @@ const sign = (key: string, content: string): string =>
 function payloadOf({ change, alert, key, runId, timestamp }: AlertEvent) {
   const type = { raised: alert.type, recovered: 'evals.recovered', sample: 'evals.test' }[change];
   const ended = change === 'recovered' && { cause: alert.type };
-  return { type, timestamp, data: { key, runId, ...detailsOf(alert), ...ended, url: monitorUrl(key) } };
+  return { type, timestamp, data: { key, runId, ...detailsOf(alert), ...ended, url: dashboardUrl(key, alert) } };
 }
 
 function detailsOf(alert: Alert) {
+  if (isRunAlert(alert)) return { scorer: alert.scorer, ...alert.figures, cause: alert.text };
   if (alert.type !== 'evals.breached')
     return { cause: alert.type === 'evals.failing' ? alert.cause : alertText(alert) };
   const { scorer, passRate, ci95, minPassRate, traces } = alert;

@@ -22,6 +22,8 @@ export interface BaselineSpec {
   minPaired: number;
   /** The run that this named when the rows were loaded. */
   pinned?: PinnedRun;
+  /** In place of that, why a schedule's own baseline could not be used. The run went on, so that it may replace it. */
+  notComparable?: string;
 }
 
 /** What a run was asked to do, and where. */
@@ -60,6 +62,8 @@ export interface RunSpec {
   window?: WindowSummary;
   /** The time that placed a monitor's first window. */
   scheduledAt?: string;
+  /** Set when an evaluation's own schedule started it. */
+  isScheduled?: boolean;
   /** Whether a backfill made the run, and not the schedule in its own time. */
   isBackfill?: boolean;
   /** Set when the process of the previous pass died: the first of the consecutive passes that ended so. */

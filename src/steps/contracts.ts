@@ -23,7 +23,15 @@ export const loadRows = defineStep({
   id: 'loadRows',
   description:
     'Validates the params and every row, snapshots the rows into the store, and pins the baseline. Run again, it keeps the first complete snapshot.',
-  input: ofRun.extend(evaluationInput.omit({ waitForSummaryMs: true }).shape),
+  input: ofRun.extend({
+    ...evaluationInput.omit({ waitForSummaryMs: true }).shape,
+    scheduled: z
+      .boolean()
+      .optional()
+      .describe(
+        "Set when the evaluation's schedule started the workflow. The run then takes that schedule's params and baseline.",
+      ),
+  }),
   output: loaded,
   timeouts: { startToClose: 2 * HOUR },
 });
@@ -192,7 +200,9 @@ export const closeRun = defineStep({
     publishWith: z
       .string()
       .optional()
-      .describe('Set for a monitor that publishes: the activity type of publishEvents.'),
+      .describe(
+        "Set for a monitor that publishes, and for an evaluation's scheduled run: the activity type of publishEvents.",
+      ),
   }),
   timeouts: { startToClose: HOUR },
 });
@@ -200,7 +210,7 @@ export const closeRun = defineStep({
 export const publishEvents = defineStep({
   id: 'publishEvents',
   description:
-    "Updates a monitor's alerts from a closed window, and sends each destination the alerts and scores that it has not had. It fails if a destination does, and never changes the run.",
+    "Updates the alerts from a monitor's closed window or an evaluation's scheduled run, and sends each destination the alerts and scores that it has not had. It fails if a destination does, and never changes the run.",
   input: ofRun,
   output: z.object({ sent: z.record(z.string(), count).describe('What each destination took in the last attempt.') }),
   timeouts: { startToClose: HOUR },

@@ -82,6 +82,9 @@ export const monitorInput = z.strictObject({
 });
 export type MonitorInput = z.infer<typeof monitorInput>;
 
+/** Starts the id of the Temporal Schedule of a monitor or an evaluation. */
+export const SCHEDULE_PREFIX = 'temporal-evals-monitor-';
+
 /** The task queue of deployed workers, unless they name another. */
 export const DEFAULT_TASK_QUEUE = 'temporal-evals';
 

@@ -52,6 +52,8 @@ export async function findBaseline(
   const fitsWith = (wantedLimit?: number) => async (run: RunRecord) => {
     const { id, status, spec } = run;
     if (status !== 'completed' || id === candidateId || spec.choice !== undefined) return false;
+    // A schedule would take the night after a regression for a recovery.
+    if (candidate?.spec.isScheduled && spec.isScheduled && run.baseline?.comparison?.passed === false) return false;
     if (spec.limit !== wantedLimit || !ranWith(run, params) || isStrayVariant(run)) return false;
     if (await scoredEnough(store, run, minPaired)) return true;
     passedOver.push(id);

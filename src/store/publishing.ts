@@ -2,8 +2,8 @@ import { type AlertEvent, type AlertState, NO_ALERTS, type PublishFailure } from
 import type { Database } from './database';
 import { Notes } from './notes';
 
-/** A monitor's alerts, and how its destinations stand. One value, so that a change and its events are written at once. */
-export interface MonitorPublishing {
+/** The alerts of a monitor or a scheduled evaluation, and how its destinations stand. One value, so that a change and its events are written at once. */
+export interface KeyPublishing {
   alerts: AlertState;
   /** By destination: the events that it has yet to take, the oldest first. */
   outbox: Record<string, AlertEvent[]>;
@@ -21,26 +21,26 @@ export interface RunPublishing {
   failure?: PublishFailure;
 }
 
-const NOTHING_YET: MonitorPublishing = { alerts: NO_ALERTS, outbox: {}, failures: {} };
+const NOTHING_YET: KeyPublishing = { alerts: NO_ALERTS, outbox: {}, failures: {} };
 
 /** What was published and what is due. It holds no row's text and no destination's address. */
 export class PublishingStore {
-  private readonly monitors;
+  private readonly keys;
 
   constructor(
     private readonly db: Database,
     private readonly namespace: string,
   ) {
-    this.monitors = new Notes<MonitorPublishing>(db, namespace, 'publishing');
+    this.keys = new Notes<KeyPublishing>(db, namespace, 'publishing');
   }
 
-  async ofMonitor(key: string): Promise<MonitorPublishing> {
-    return (await this.monitors.get(key)) ?? NOTHING_YET;
+  async ofKey(key: string): Promise<KeyPublishing> {
+    return (await this.keys.get(key)) ?? NOTHING_YET;
   }
 
   /** @param change Is called again if another worker wrote first. */
-  async updateMonitor(key: string, change: (present: MonitorPublishing) => MonitorPublishing): Promise<void> {
-    await this.monitors.update(key, (present = NOTHING_YET) => change(present));
+  async updateKey(key: string, change: (present: KeyPublishing) => KeyPublishing): Promise<void> {
+    await this.keys.update(key, (present = NOTHING_YET) => change(present));
   }
 
   /** By destination. */

@@ -1,11 +1,10 @@
 import { workflowInfo } from '@temporalio/workflow';
 import { type MonitorInput, monitorInput } from '../steps/inputs';
 import type { RunSummary } from '../steps/summary';
-import { parseInput, runSegment } from './segment';
+import { parseInput, runSegment, scheduleId } from './segment';
 import { steps } from './steps';
 
 const SCHEDULED_TIME = { name: 'TemporalScheduledStartTime', type: 'DATETIME' } as const;
-const SCHEDULE_ID = { name: 'TemporalScheduledById', type: 'KEYWORD' } as const;
 
 /** Scores one window of a monitor's traces. The scheduled time places it, so a backfill or a reset sees the same one. */
 export function runMonitor(input: MonitorInput): Promise<RunSummary>;
@@ -13,7 +12,7 @@ export async function runMonitor(given: unknown, carried?: unknown): Promise<Run
   const input = parseInput(monitorInput, given, '{"monitor":"my-key"}');
   const { typedSearchAttributes, startTime } = workflowInfo();
   const scheduledAt = (typedSearchAttributes.get(SCHEDULED_TIME) ?? startTime).toISOString();
-  const id = typedSearchAttributes.get(SCHEDULE_ID);
+  const id = scheduleId();
   const schedule = id === undefined ? undefined : { id, startedAt: startTime.toISOString() };
   const key = input.monitor;
   const load = (execution: string) =>

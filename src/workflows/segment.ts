@@ -48,6 +48,10 @@ export async function runSegment(
   return 'summary' in end.value ? end.value.summary : continueAsNew(inputs.next, end.value.carried);
 }
 
+/** Of the Temporal Schedule that started the workflow, if one did. */
+export const scheduleId = (): string | undefined =>
+  workflowInfo().typedSearchAttributes.get({ name: 'TemporalScheduledById', type: 'KEYWORD' });
+
 /** Any other error would fail only the workflow task, which Temporal then retries for ever. */
 export function parseInput<Schema extends z.ZodType>(
   schema: Schema,

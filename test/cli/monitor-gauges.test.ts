@@ -3,7 +3,7 @@ import { expect, test } from '@jest/globals';
 import { Client, Connection } from '@temporalio/client';
 import { EvalsClient } from '../../src';
 import { isScheduled } from '../../src/runs/window';
-import { SCHEDULE_PREFIX } from '../../src/runtime/monitor-schedule';
+import { SCHEDULE_PREFIX } from '../../src/steps/inputs';
 import { freePort } from '../../src/server/ports';
 import { Store } from '../../src/store/store';
 import { at, newKey, runWindow } from '../support/monitors';

@@ -225,7 +225,7 @@ test('what version 0.2 kept under a place in the list goes to the destination in
   const first = await startReceiver();
   const { key, window, receiver, present } = await watched({ before: [webhook(first.url)] });
   const alert = { type: 'evals.failing', cause: 'Down.', unproven: ['right'] };
-  await store.publishing.updateMonitor(key, () => ({
+  await store.publishing.updateKey(key, () => ({
     alerts: { windowEnd: at(0), quietMs: 0, active: [{ ...alert, since: at(0) }] },
     outbox: { webhook: [], 'webhook 2': [{ id: 'msg_1', change: 'raised', alert, key }] },
     failures: { 'webhook 2': { cause: 'HTTP 503', retryable: true, runId: 'old', at: 0 } },

@@ -2,7 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, test } from '@jest/globals';
 import { defineMonitor, scorer } from '../../src';
 import { webhook } from '../../src/publish';
-import { SCHEDULE_PREFIX } from '../../src/runtime/monitor-schedule';
+import { SCHEDULE_PREFIX } from '../../src/steps/inputs';
 import { withDeployment } from '../support/deployment';
 import { closedRuns, newKey } from '../support/monitors';
 import { chatSpan } from '../support/spans';

@@ -42,7 +42,7 @@ test('a real schedule sends each change once, across a lost reply, a reset, a re
   const first = await deploy([monitor]);
   const place = { taskQueue: first.taskQueue, store: first.location };
   const { client, evals, store, location, ...second } = await deploy([monitor], place);
-  const state = async () => (await store.publishing.ofMonitor(key)).alerts;
+  const state = async () => (await store.publishing.ofKey(key)).alerts;
   async function nextWindow() {
     const { windowEnd } = await state();
     await waitFor(async () => (await state()).windowEnd !== windowEnd);

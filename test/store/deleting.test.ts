@@ -81,7 +81,7 @@ function deleting(newLocation) {
     await keepScore('live', 'trace', window);
     await store.cache.write('hash', 'qa', ENTRY);
     await store.annotations.put('qa', [{ scorer: 's', id: 'r0', contentHash: 'h', value: 'pass', note: 'mine' }]);
-    await store.publishing.updateMonitor('live', (state) => ({ ...state, alerts: { windowEnd: MINUTE, active: [] } }));
+    await store.publishing.updateKey('live', (state) => ({ ...state, alerts: { windowEnd: MINUTE, active: [] } }));
     await store.forgottenTraces.add(['asked']);
     await store.forgottenTraces.addAged(['aged'], 'live');
 
@@ -94,7 +94,7 @@ function deleting(newLocation) {
     expect(await prune(store, { before: soon() })).toMatchObject(nothing);
 
     expect([await runIds(), await runIds(other)]).toEqual([['b', 'c', 'e'], ['elsewhere']]);
-    expect((await store.publishing.ofMonitor('live')).alerts.windowEnd).toBe(MINUTE);
+    expect((await store.publishing.ofKey('live')).alerts.windowEnd).toBe(MINUTE);
     expect(await store.annotations.list('qa')).toMatchObject([{ note: 'mine' }]);
     expect([...(await store.forgottenTraces.among(['asked', 'aged'], 'live'))]).toEqual(['asked']);
   });

@@ -47,7 +47,7 @@ export function dev(files: string[], options: DevOptions): Promise<void> {
       const keys = (kind: 'evaluation' | 'monitor') =>
         catalog
           .all(kind)
-          .map(({ key }) => key)
+          .map(({ key, ...rest }) => ('schedule' in rest && rest.schedule ? `${key} (scheduled)` : key))
           .join(', ') || 'none';
       await print(
         [
@@ -86,9 +86,10 @@ async function startOwnTemporal(namespace: string, options: DevOptions, cleanup:
 
 /** On a server of its own, `dev` also deletes schedules that the files no longer have, as each would only fail. */
 async function applySchedules(monitors: Monitors, catalog: Catalog, ownsServer: boolean): Promise<void> {
-  for (const monitor of catalog.all('monitor')) await monitors.apply(monitor, ownsServer ? CATCH_UP_MS : undefined);
+  const scheduled = catalog.scheduled();
+  for (const definition of scheduled) await monitors.apply(definition, ownsServer ? CATCH_UP_MS : undefined);
   for (const { key, taskQueue } of ownsServer ? await monitors.list() : []) {
-    if (catalog.find(key)?.kind === 'monitor' || taskQueue !== monitors.taskQueue) continue;
+    if (scheduled.some((one) => one.key === key) || taskQueue !== monitors.taskQueue) continue;
     await monitors.delete(key);
     note(`Deleted the schedule of "${key}", which these files do not define.`);
   }

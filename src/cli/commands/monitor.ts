@@ -4,10 +4,10 @@ import { invalidInput, messageOf } from '../../common/errors';
 import { redact } from '../../common/secrets';
 import { plural } from '../../common/text';
 import { warn } from '../../common/warn';
-import { Catalog } from '../../definitions/definition';
+import { Catalog, type Definition } from '../../definitions/definition';
 import { loadDefinitions } from '../../definitions/load-files';
 import { alertName } from '../../publish/alert-wording';
-import { findSchedule, gapWarning } from '../../runtime/monitor-schedule';
+import { type AnySchedule, findSchedule, gapWarning, timingText } from '../../runtime/schedules';
 import { Monitors } from '../../runtime/monitors';
 import { DEFAULT_TASK_QUEUE } from '../../steps/inputs';
 import { warnIfNoWorker } from '../run-deployed';
@@ -17,14 +17,15 @@ import { note, oneLine, print, printJson, table } from '../terminal';
 const withMonitors = (use: (monitors: Monitors) => Promise<void>): Promise<void> =>
   Session.use(async (session) => use(new Monitors(await session.client(), DEFAULT_TASK_QUEUE)));
 
-function warnOfGaps(timing: Parameters<typeof gapWarning>[0]): void {
-  const warning = gapWarning(timing);
+function warnOfGaps(timing: Definition | AnySchedule): void {
+  const warning = timing.kind === 'monitor' ? gapWarning(timing) : undefined;
   if (warning !== undefined) warn(warning);
 }
 
 export async function apply(files: string[], { taskQueue }: { taskQueue: string }): Promise<void> {
-  const defined = new Catalog(await loadDefinitions(files), 'These files').all('monitor');
-  if (defined.length === 0) throw invalidInput(`There is no monitor in ${files.join(', ')}.`);
+  const defined = new Catalog(await loadDefinitions(files), 'These files').scheduled();
+  if (defined.length === 0)
+    throw invalidInput(`There is no monitor in ${files.join(', ')}, and no evaluation with a schedule.`);
   await Session.use(async (session) => {
     const monitors = new Monitors(await session.client(), taskQueue);
     for (const monitor of defined) await print(`${monitor.key}: schedule ${await monitors.apply(monitor)}`);
@@ -43,18 +44,29 @@ export const list = ({ json }: { json?: boolean }): Promise<void> =>
       return;
     }
     if (schedules.length === 0) {
-      note('No monitor has a schedule.');
+      note('No monitor or evaluation has a schedule.');
       return;
     }
-    const lines = schedules.map(({ key, every, window, lag, paused, taskQueue, nextRunAt, lastRunId = '–' }) => [
-      key,
-      ...[every, window, lag].map(formatDuration),
+    const cellsOf = ({ key, paused, taskQueue, nextRunAt, lastRunId = '–' }: AnySchedule): string[] => [
       oneLine(taskQueue),
       paused ? 'paused' : (nextRunAt?.toISOString() ?? '–'),
       lastRunId,
       alertsCell(alerts.get(key)),
-    ]);
-    await print(table(['Monitor', 'Every', 'Window', 'Lag', 'Task queue', 'Next run', 'Last run', 'Alerts'], lines));
+    ];
+    const monitors = schedules
+      .filter((one) => one.kind === 'monitor')
+      .map((one) => [one.key, ...[one.every, one.window, one.lag].map(formatDuration), ...cellsOf(one)]);
+    const evaluations = schedules
+      .filter((one) => one.kind === 'evaluation')
+      .map((one) => [one.key, oneLine(timingText(one)), ...cellsOf(one)]);
+    const tableOf = (headings: string[], lines: string[][]): string[] =>
+      lines.length === 0 ? [] : [table([...headings, 'Task queue', 'Next run', 'Last run', 'Alerts'], lines)];
+    await print(
+      [
+        ...tableOf(['Monitor', 'Every', 'Window', 'Lag'], monitors),
+        ...tableOf(['Evaluation', 'Schedule'], evaluations),
+      ].join('\n\n'),
+    );
   });
 
 type Active = PresentAlerts['active'];
@@ -80,7 +92,7 @@ const alertsCell = (active: Active = null): string =>
 const alertsJson = (active: Active = null) =>
   active?.map((alert) => ({
     type: alert.type,
-    ...(alert.type === 'evals.breached' && { scorer: alert.scorer }),
+    ...('scorer' in alert && { scorer: alert.scorer }),
     since: new Date(alert.since).toISOString(),
   })) ?? null;
 
@@ -90,7 +102,10 @@ const changeSchedule = (method: 'pause' | 'resume' | 'trigger' | 'delete', done:
     await print(`${key}: ${done}`);
   });
 
-export const pause = changeSchedule('pause', 'paused. The windows that pass will need a backfill.');
+export const pause = changeSchedule(
+  'pause',
+  "paused. The runs that come due are left out, and a monitor's windows will need a backfill.",
+);
 export const resume = changeSchedule('resume', 'resumed');
 export const trigger = changeSchedule('trigger', 'triggered');
 export const remove = changeSchedule('delete', 'schedule deleted. Its runs and scores are kept.');

@@ -3,7 +3,7 @@ import { positiveInteger, repeated, time } from './arguments';
 import { attribute, dataset, FILES, from, json, label, rowStatus, taskQueue, withWindow } from './shared';
 
 export function addMonitorCommands(program: Command): void {
-  const monitor = program.command('monitor').description('schedule and run monitors');
+  const monitor = program.command('monitor').description('schedule monitors and evaluations, and run monitors');
   monitor
     .command('apply')
     .description('create or update schedules; a paused one stays paused')
@@ -16,12 +16,14 @@ export function addMonitorCommands(program: Command): void {
     .addOption(json('schedules'))
     .action(from(() => import('../commands/monitor'), 'list'));
   const byKey = (name: string, description: string) =>
-    monitor.command(name).description(description).argument('<key>', "the monitor's key");
-  byKey('pause', 'stop scheduling; the windows that pass will need a backfill').action(
+    monitor.command(name).description(description).argument('<key>', 'the key of the monitor or evaluation');
+  byKey('pause', "stop scheduling; a monitor's windows that pass will need a backfill").action(
     from(() => import('../commands/monitor'), 'pause'),
   );
   byKey('resume', 'schedule again').action(from(() => import('../commands/monitor'), 'resume'));
-  byKey('trigger', 'run the window that ends now').action(from(() => import('../commands/monitor'), 'trigger'));
+  byKey('trigger', "run an evaluation now, or a monitor's window that ends now").action(
+    from(() => import('../commands/monitor'), 'trigger'),
+  );
   byKey('delete', 'delete the schedule, keeping its runs and scores').action(
     from(() => import('../commands/monitor'), 'remove'),
   );
@@ -38,9 +40,9 @@ export function addMonitorCommands(program: Command): void {
     .action(from(() => import('../commands/run'), 'runMonitors'));
   monitor
     .command('test')
-    .description("send a sample to each of the monitors' destinations")
-    .argument('<file>', 'a file with monitors')
-    .option('--key <key>', 'test only this monitor')
+    .description('send a sample to each destination')
+    .argument('<file>', 'a file with monitors or scheduled evaluations')
+    .option('--key <key>', 'test only this one')
     .action(from(() => import('../commands/monitor-test'), 'test'));
 
   const traces = program.command('traces').description('import, find and inspect traces');

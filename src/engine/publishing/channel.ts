@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Declined } from '../../publish/post';
-import type { WindowRun } from '../../runs/window';
+import type { RunRecord } from '../../runs/run';
 import { Lease } from '../../store/leases';
 import type { Store } from '../../store/store';
 import { classify, type Fault } from '../allow-list';
@@ -27,7 +27,7 @@ export class Channel {
   constructor(
     readonly id: string,
     readonly store: Store,
-    readonly run: WindowRun,
+    readonly run: RunRecord,
     private readonly signal: AbortSignal,
   ) {}
 

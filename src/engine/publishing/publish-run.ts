@@ -1,8 +1,10 @@
-import type { Monitor } from '../../definitions/monitor';
+import type { Definition } from '../../definitions/definition';
 import { failureText } from '../../publish/alert-wording';
 import { type NamedDestination, nameDestinations, takesAlerts } from '../../publish/destination';
-import { isScheduled, type WindowRun } from '../../runs/window';
-import type { MonitorPublishing, RunPublishing } from '../../store/publishing';
+import type { RunRecord } from '../../runs/run';
+import { isScheduled } from '../../runs/window';
+import { isCommandQueue } from '../../steps/inputs';
+import type { KeyPublishing, RunPublishing } from '../../store/publishing';
 import { ExplainedFault, type Fault } from '../allow-list';
 import type { StepScope } from '../run-scope';
 import { Channel } from './channel';
@@ -10,23 +12,27 @@ import { raiseAlerts } from './raise-alerts';
 import { sendAlerts } from './send-alerts';
 import { sendScores } from './send-scores';
 
-/** The monitor's next window waits for this step, so a destination that asks for a longer wait is left for later. */
+/** A monitor's next window waits for this step, so a destination that asks for a longer wait is left for later. */
 const LONGEST_WAIT_MS = 60_000;
 /** For this long after a destination was away for one window, others try it only once, so that they do not queue up. */
 const KNOWN_OUTAGE_MS = 5 * 60_000;
 
-/** Updates the monitor's alerts and sends each destination what is due. If any fails, it throws once all have had their go. */
+/** Whether a run ends with `publishEvents`. A command's own worker may have other code and addresses than the schedule's. */
+export const isPublished = (definition: Definition, { spec }: RunRecord): boolean =>
+  definition.kind === 'monitor' ? definition.publishes : spec.isScheduled === true && !isCommandQueue(spec.taskQueue);
+
+/** Updates the definition's alerts and sends each destination what is due. If any fails, it throws once all have had their go. */
 export async function publishRun(
-  monitor: Monitor,
-  run: WindowRun,
+  definition: Definition,
+  run: RunRecord,
   { store, signal }: Pick<StepScope, 'store' | 'signal'>,
 ): Promise<Record<string, number>> {
   // During a deploy this worker may have the monitor from before it published, and a reset may have begun another pass.
-  if (!monitor.publishes || run.status === 'running') return {};
-  const destinations = nameDestinations(monitor.publish);
-  await store.publishing.updateMonitor(run.key, (present) => keyedByAddress(present, destinations));
-  await raiseAlerts(store, monitor, run);
-  const { failures } = await store.publishing.ofMonitor(run.key);
+  if (!isPublished(definition, run) || run.status === 'running') return {};
+  const destinations = nameDestinations(definition.publish);
+  await store.publishing.updateKey(run.key, (present) => keyedByAddress(present, destinations));
+  await raiseAlerts(store, definition, run);
+  const { failures } = await store.publishing.ofKey(run.key);
 
   const records = await store.publishing.ofRun(run.id);
   const sent: Record<string, number> = {};
@@ -51,10 +57,10 @@ export async function publishRun(
 }
 
 /** Version 0.2 knew a destination by its name. Whichever has that name at the first window since inherits its records. */
-function keyedByAddress(present: MonitorPublishing, destinations: NamedDestination[]): MonitorPublishing {
+function keyedByAddress(present: KeyPublishing, destinations: NamedDestination[]): KeyPublishing {
   if (present.formerNames !== undefined) return present;
   const { alerts, outbox, failures } = present;
-  const keyed = { alerts, outbox: {}, failures: {}, formerNames: {} } as Required<MonitorPublishing>;
+  const keyed = { alerts, outbox: {}, failures: {}, formerNames: {} } as Required<KeyPublishing>;
   for (const { id, name } of destinations) {
     keyed.formerNames[id] = name;
     if (outbox[name] !== undefined) keyed.outbox[id] = outbox[name];
@@ -65,8 +71,8 @@ function keyedByAddress(present: MonitorPublishing, destinations: NamedDestinati
 
 function isWorthWaiting(
   { retryable, retryAfterMs = 0 }: Fault,
-  last: MonitorPublishing['failures'][string] | undefined,
-  run: WindowRun,
+  last: KeyPublishing['failures'][string] | undefined,
+  run: RunRecord,
 ): boolean {
   const isKnownOutage = last?.retryable === true && last.runId !== run.id && Date.now() - last.at < KNOWN_OUTAGE_MS;
   return retryable && retryAfterMs <= LONGEST_WAIT_MS && !isKnownOutage;
@@ -100,7 +106,7 @@ async function publishTo(
   if (failure === undefined && channel.sent === 0 && earlier?.failure?.retryable !== true) return;
   await save({ ...record, failure });
   if (failure === undefined && channel.sent === 0) return;
-  await channel.store.publishing.updateMonitor(run.key, ({ failures, ...rest }) => {
+  await channel.store.publishing.updateKey(run.key, ({ failures, ...rest }) => {
     const { [channel.id]: replaced, ...others } = failures;
     const own = failure && { [channel.id]: { ...failure, runId: run.id, at: Date.now() } };
     return { ...rest, failures: { ...others, ...own } };

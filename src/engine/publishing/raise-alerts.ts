@@ -1,10 +1,14 @@
-import { type AlertChange, applyWindow, type Floor, isBreach } from '../../analysis/alert-rules';
+import { applyWindow, type Floor, isBreach } from '../../analysis/alert-rules';
 import { pooledRates } from '../../analysis/pooled-rates';
+import { applyRun } from '../../analysis/run-alerts';
 import { hashJson } from '../../common/json';
+import type { Definition } from '../../definitions/definition';
+import type { Evaluation } from '../../definitions/evaluation';
 import type { Monitor } from '../../definitions/monitor';
-import type { AlertEvent } from '../../publish/alert';
+import type { AlertChange, AlertEvent, AlertState } from '../../publish/alert';
 import { nameDestinations, takesAlerts } from '../../publish/destination';
-import type { WindowRun } from '../../runs/window';
+import type { RunRecord } from '../../runs/run';
+import { isWindowRun, type WindowRun } from '../../runs/window';
 import { isLatestScheduledWindow } from '../../store/latest-window';
 import type { Store } from '../../store/store';
 import { summarizeQuickly } from '../../store/stored-run';
@@ -12,23 +16,26 @@ import { summarizeQuickly } from '../../store/stored-run';
 /** A destination that stays away keeps this many of the latest events. */
 const MAX_WAITING = 100;
 
-/** Takes a window into its monitor's state, and puts each change in the outbox of each destination, in one write. */
-export async function raiseAlerts(store: Store, monitor: Monitor, run: WindowRun): Promise<void> {
-  if (run.status === 'cancelled' || !(await isLatestScheduledWindow(store, run))) return;
+type Rule = (state: AlertState) => { state: AlertState; changes: AlertChange[] };
 
-  const window = { record: run, summary: await summarizeQuickly(store, run) };
-  const { minTraces, silentAfter } = monitor.alert;
-  const findings = { window, floors: await readFloors(store, run, minTraces), silentAfter };
-  const destinations = nameDestinations(monitor.publish);
+/** Takes a run into the state of its alerts, and puts each change in the outbox of each destination, in one write. */
+export async function raiseAlerts(store: Store, definition: Definition, run: RunRecord): Promise<void> {
+  if (run.status === 'cancelled') return;
+  const rule = await (definition.kind === 'monitor'
+    ? windowRule(store, definition, run)
+    : runRule(store, definition, run));
+  if (rule === undefined) return;
+
+  const destinations = nameDestinations(definition.publish);
   const alerted = destinations.filter(({ destination }) => takesAlerts(destination));
   const timestamp = new Date().toISOString();
   const eventOf = (change: AlertChange): AlertEvent => {
-    const id = `msg_${hashJson([store.namespace, run.id, change]).slice(0, 32)}`;
+    const id = `msg_${hashJson([store.namespace, run.id, run.pass, change]).slice(0, 32)}`;
     return { id, ...change, key: run.key, runId: run.id, timestamp };
   };
 
-  await store.publishing.updateMonitor(run.key, (present) => {
-    const { state, changes } = applyWindow(present.alerts, findings);
+  await store.publishing.updateKey(run.key, (present) => {
+    const { state, changes } = rule(present.alerts);
     if (state === present.alerts) return present;
     const dueTo = (id: string): AlertEvent[] => {
       const waiting = present.outbox[id];
@@ -36,7 +43,7 @@ export async function raiseAlerts(store: Store, monitor: Monitor, run: WindowRun
       if (waiting === undefined) return state.active.map((alert) => eventOf({ change: 'raised', alert }));
       return [...waiting, ...changes.map(eventOf)].slice(-MAX_WAITING);
     };
-    // What was kept for a destination that the monitor no longer has goes with it.
+    // What was kept for a destination that the definition no longer has goes with it.
     return {
       ...present,
       alerts: state,
@@ -46,6 +53,28 @@ export async function raiseAlerts(store: Store, monitor: Monitor, run: WindowRun
       ),
     };
   });
+}
+
+async function runRule(store: Store, { schedule }: Evaluation, run: RunRecord): Promise<Rule> {
+  const findings = {
+    startedAt: run.createdAt,
+    summary: await summarizeQuickly(store, run),
+    ownSummary: await summarizeQuickly(store, { ...run, baseline: undefined }),
+    movesBaseline: schedule?.baseline === undefined,
+  };
+  return (state) => {
+    // A retry may have named another baseline, or the run may be the baseline itself by now.
+    const hasOtherBaseline = run.spec.baseline?.reference !== (schedule?.baseline ?? state.baseline);
+    return run.status === 'completed' && hasOtherBaseline ? { state, changes: [] } : applyRun(state, findings);
+  };
+}
+
+async function windowRule(store: Store, monitor: Monitor, run: RunRecord): Promise<Rule | undefined> {
+  if (!isWindowRun(run) || !(await isLatestScheduledWindow(store, run))) return undefined;
+  const window = { record: run, summary: await summarizeQuickly(store, run) };
+  const { minTraces, silentAfter } = monitor.alert;
+  const findings = { window, floors: await readFloors(store, run, minTraces), silentAfter };
+  return (state) => applyWindow(state, findings);
 }
 
 async function readFloors(store: Store, record: WindowRun, minTraces: number): Promise<Floor[]> {

@@ -22,7 +22,7 @@ export async function sendScores(
   onProgress: (next: number) => Promise<void>,
 ): Promise<void> {
   const { id, store, run } = channel;
-  const formerName = (await store.publishing.ofMonitor(run.key)).formerNames?.[id];
+  const formerName = (await store.publishing.ofKey(run.key)).formerNames?.[id];
   const marks = formerName === undefined ? [id] : [id, formerName];
   const rowsInRequest = Math.ceil(EVENTS_IN_REQUEST / run.spec.config.scorers.length);
   for (const range of pages({ from, to: run.total }, rowsInRequest)) {

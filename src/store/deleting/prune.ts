@@ -60,17 +60,24 @@ export async function prune(
 }
 
 /**
- * The ids of the runs that served as baselines since that time, of each evaluation's latest completed run, and of those
+ * The ids of the runs that served as baselines since that time or serve a schedule, of each evaluation's latest completed run, and of those
  * that `@latest` could take: for each set of params and each `branch` label, the latest over the whole dataset.
  */
 async function findBaselines(store: Store, since: number, key?: string): Promise<Set<string>> {
   const ids = new Set([...(await store.baselineUses.all())].flatMap(([id, time]) => (time >= since ? id : [])));
-  const filled = new Set<string>();
+  for (const other of key === undefined ? await store.runs.keys() : [{ key }]) {
+    const { baseline } = (await store.publishing.ofKey(other.key)).alerts;
+    if (baseline !== undefined) ids.add(baseline);
+  }
+  const [filled, scheduledKeys] = [new Set<string>(), new Set<string>()];
   for await (const run of store.runs.list({ key })) {
     const { id, status, spec, baseline, updatedAt } = run;
     if (baseline?.comparison !== undefined && updatedAt >= since) ids.add(baseline.comparison.base.runId);
-    // A retry is compared with the same baseline.
-    if (spec.baseline?.pinned !== undefined && updatedAt >= since) ids.add(spec.baseline.pinned.runId);
+    const pinned = spec.baseline?.pinned?.runId;
+    // A retry is compared with the same baseline, and a schedule's next run most likely is, however far off.
+    if (pinned !== undefined && (updatedAt >= since || (spec.isScheduled && !scheduledKeys.has(run.key))))
+      ids.add(pinned);
+    if (spec.isScheduled && status === 'completed') scheduledKeys.add(run.key);
     if (spec.kind !== 'evaluation' || status !== 'completed') continue;
     if (!filled.has(run.key)) ids.add(id);
     filled.add(run.key);

@@ -26,6 +26,7 @@ h1 + .picker { margin-top: 14px; }
 /** A run's params and labels, and how it departs from an ordinary run. */
 export function traitsOf({ spec }: RunRecord): string[] {
   return [
+    ...(spec.isScheduled ? ['scheduled'] : []),
     ...(spec.rescore === undefined ? [] : ['rescore']),
     ...(spec.choice === undefined ? [] : ['chosen rows']),
     ...(spec.limit === undefined ? [] : [`limit ${spec.limit}`]),
@@ -54,11 +55,12 @@ function suits(base: RunRecord, candidate: RunRecord): boolean {
 }
 
 /**
- * The latest completed run before the candidate that it can be compared with.
+ * The candidate's own baseline, or else the latest completed run before it that it can be compared with.
  *
  * @param runs Newest first.
  */
 export const baselineOf = (candidate: RunRecord, runs: RunRecord[]): RunRecord | undefined =>
+  runs.find(({ id }) => id !== candidate.id && id === candidate.spec.baseline?.pinned?.runId) ??
   runs.slice(runs.findIndex(({ id }) => id === candidate.id) + 1).find((run) => suits(run, candidate));
 
 /** The latest completed run that has a baseline, and that baseline. Failing that, the two that are likeliest. */

@@ -61,14 +61,16 @@ function pointsOf({ read }: Series, runs: ListedRun[]): TrendPoint[] {
 
 /**
  * A chart for each scorer of the latest run and one for the cost, over the runs that completed. Those of chosen rows
- * are left out, since a rerun of the failures alone would show as a fall.
+ * are left out, since a rerun of the failures alone would show as a fall. A schedule's trend is of its own runs, with
+ * none of people's experiments between them.
  *
  * @param runs Newest first.
  */
 export function History({ runs }: { runs: ListedRun[] }) {
-  const completed = runs
-    .filter(({ record }) => record.status === 'completed' && record.spec.choice === undefined)
-    .toReversed();
+  const whole = runs.filter(({ record }) => record.status === 'completed' && record.spec.choice === undefined);
+  const scheduled = whole.filter(({ record }) => record.spec.isScheduled);
+  const isOfSchedule = scheduled.length > 1;
+  const completed = (isOfSchedule ? scheduled : whole).toReversed();
   const [first, latest] = [completed[0], completed.at(-1)];
   if (first === undefined || latest === undefined || first === latest) return null;
 
@@ -86,7 +88,8 @@ export function History({ runs }: { runs: ListedRun[] }) {
   return charts.length === 0 ? null : (
     <section id="history">
       <h2>
-        History <span class="muted">of {plural(completed.length, 'completed run')}</span>
+        History{' '}
+        <span class="muted">of {plural(completed.length, isOfSchedule ? 'scheduled run' : 'completed run')}</span>
       </h2>
       <div class="grid medium">{charts}</div>
     </section>

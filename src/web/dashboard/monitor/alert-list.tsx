@@ -1,11 +1,12 @@
 import type { PresentAlerts } from '../../../analysis/present-alerts';
 import { formatAge } from '../../../common/duration';
+import { isRunAlert } from '../../../publish/alert';
 import { alertName, alertText } from '../../../publish/alert-wording';
 import { Badge } from '../../../report/html/page';
 import { formatTime } from '../../../report/wording';
 import { links } from '../links';
 
-/** A monitor's open alerts, and the destinations that are not taking what they are sent. */
+/** The open alerts, and the destinations that are not taking what they are sent. */
 export function AlertList({ alerts: { active, failures }, now }: { alerts: PresentAlerts; now: number }) {
   if (!active?.length && failures.length === 0) return null;
   return (
@@ -13,8 +14,8 @@ export function AlertList({ alerts: { active, failures }, now }: { alerts: Prese
       {active?.map((alert) => (
         <li>
           <Badge tone="bad">{alertName(alert)}</Badge> Since {formatTime(alert.since)} UTC.{' '}
-          {/* The card has the cause of failing windows already. */}
-          {alert.type !== 'evals.failing' && alertText(alert)}
+          {/* A monitor's card has the cause of failing windows already. */}
+          {(alert.type !== 'evals.failing' || isRunAlert(alert)) && alertText(alert)}
         </li>
       ))}
       {failures.map(({ text, runId, at }) => (

@@ -1,15 +1,16 @@
 import type { Child } from 'hono/jsx';
-import { formatAge, formatDuration } from '../../../common/duration';
-import { type Fact, Facts } from '../../../report/html/page';
-import { clip, formatTime } from '../../../report/wording';
+import { formatAge } from '../../../common/duration';
+import { Facts } from '../../../report/html/page';
+import { clip } from '../../../report/wording';
 import { boundsOf } from '../../../runs/window';
-import { gapWarning, SCHEDULE_PREFIX } from '../../../runtime/monitor-schedule';
+import { gapWarning } from '../../../runtime/schedules';
 import { links } from '../links';
+import { scheduleFacts } from '../schedule';
 import type { Site } from '../site';
 import { AlertList } from './alert-list';
 import type { MonitorStatus } from './status';
 
-const SIGNS = { good: '✓', bad: '✕', error: '!', open: '…' };
+export const SIGNS = { good: '✓', bad: '✕', error: '!', open: '…' };
 const MAX_REASON = 600;
 
 /** Answers "is it healthy now?", whatever time range the rest of the page shows. */
@@ -34,24 +35,11 @@ export function HealthCard({ site, status }: { site: Site; status: MonitorStatus
         facts={[
           ['Last window', latest && <a href={links.run(latest.id)}>ended {formatAge(now - boundsOf(latest).to)}</a>],
           ['Alerts', alerts.active && (alerts.active.length === 0 ? 'none' : `${alerts.active.length} open`)],
-          ...scheduleFacts(site, status),
+          ...scheduleFacts(site, schedule, now),
         ]}
       />
     </section>
   );
-}
-
-function scheduleFacts(site: Site, { key, schedule, now }: MonitorStatus): Fact[] {
-  if (schedule === 'none') return [['Schedule', 'none']];
-  if (schedule === 'unknown') return [['Schedule', 'unknown, as Temporal cannot be reached']];
-  const { every, paused, nextRunAt } = schedule;
-  const next = nextRunAt?.getTime();
-  const url = site.temporalUrl('schedules', SCHEDULE_PREFIX + key);
-  return [
-    ['Schedule', `${paused ? 'paused' : 'active'}, every ${formatDuration(every)}`],
-    ['Next run', next === undefined ? 'none' : `${formatTime(next)} UTC, ${formatAge(now - next)}`],
-    ['Temporal', url && <a href={url}>Open the schedule</a>],
-  ];
 }
 
 /** One click selects all of it. */

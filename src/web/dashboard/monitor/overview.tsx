@@ -1,18 +1,16 @@
 import { Badge } from '../../../report/html/page';
-import { Monitors } from '../../../runtime/monitors';
-import { DEFAULT_TASK_QUEUE } from '../../../steps/inputs';
+import type { AnySchedule } from '../../../runtime/schedules';
 import { links } from '../links';
 import type { Site } from '../site';
 import { HealthCard } from './health-card';
-import { askTemporal, type MonitorStatus, readStatus } from './status';
+import { type MonitorStatus, readStatus } from './status';
 import { WindowTable } from './window-table';
 
 const OVERVIEW_WINDOWS = 3;
 
 /** The monitors with these keys, and those that have a schedule but no run yet. */
-export async function readMonitors(site: Site, keys: string[]): Promise<MonitorStatus[]> {
-  const schedules = await askTemporal(site, (client) => new Monitors(client, DEFAULT_TASK_QUEUE).list());
-  const allKeys = new Set([...keys, ...(schedules ?? []).map(({ key }) => key)]);
+export async function readMonitors(site: Site, keys: string[], schedules: AnySchedule[]): Promise<MonitorStatus[]> {
+  const allKeys = new Set([...keys, ...schedules.filter(({ kind }) => kind === 'monitor').map(({ key }) => key)]);
   // In a fixed order, since the one that ran last changes while the page is open.
   return Promise.all([...allKeys].sort().map((key) => readStatus(site, key)));
 }

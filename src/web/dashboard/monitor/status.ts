@@ -1,24 +1,19 @@
-import { setTimeout as sleep } from 'node:timers/promises';
-import type { Client } from '@temporalio/client';
 import { type Health, healthOf } from '../../../analysis/monitor-health';
 import { type PresentAlerts, presentAlerts } from '../../../analysis/present-alerts';
 import type { MonitorWindow } from '../../../analysis/window-result';
 import { isLoaded } from '../../../runs/run';
 import { isScheduled, type TimeRange, type WindowRun } from '../../../runs/window';
-import { findSchedule, type MonitorSchedule } from '../../../runtime/monitor-schedule';
+import type { MonitorSchedule } from '../../../runtime/schedules';
 import { fullTextOf } from '../../../runtime/run-ending';
-import { hasPollers } from '../../../runtime/workflow-status';
 import { summarizeQuickly } from '../../../store/stored-run';
+import { readSchedule, type ScheduleStatus } from '../schedule';
 import type { Site } from '../site';
 
-/** The store has most of what a page shows, so it does not wait long for Temporal. */
-const TEMPORAL_WAIT_MS = 3000;
 const HEALTH_WINDOWS = 100;
 
 export interface MonitorStatus {
   key: string;
-  /** `unknown` when Temporal could not be asked. */
-  schedule: (MonitorSchedule & { hasWorker: boolean }) | 'none' | 'unknown';
+  schedule: ScheduleStatus<MonitorSchedule>;
   /** The latest first. */
   windows: MonitorWindow[];
   /** The window that `health` goes by. */
@@ -30,7 +25,7 @@ export interface MonitorStatus {
 
 /** How a monitor stands now, by its schedule and its latest windows. */
 export async function readStatus(site: Site, key: string): Promise<MonitorStatus> {
-  const schedule = (await askTemporal(site, (client) => readSchedule(client, key))) ?? 'unknown';
+  const schedule = await readSchedule(site, 'monitor', key);
   const windows = await readWindows(site, key, {}, HEALTH_WINDOWS);
   // `monitor run` may score any time, so it speaks only for a monitor that has nothing else.
   const scheduled = windows.filter(({ record }) => isScheduled(record));
@@ -71,18 +66,4 @@ export async function readWindows(
 async function failureTextOf({ store }: Site, run: WindowRun): Promise<string | undefined> {
   if (run.failure === undefined || isLoaded(run)) return undefined;
   return fullTextOf(store, run.spec.workflowId, run.failure.type);
-}
-
-/** Gives `undefined` if no server is known, or if it fails to answer in time. */
-export function askTemporal<Value>(site: Site, ask: (client: Client) => Promise<Value>): Promise<Value | undefined> {
-  const answer = site
-    .findClient()
-    .then((client) => client?.withDeadline(Date.now() + TEMPORAL_WAIT_MS, () => ask(client)))
-    .catch(() => undefined);
-  return Promise.race([answer, sleep(TEMPORAL_WAIT_MS, undefined, { ref: false })]);
-}
-
-async function readSchedule(client: Client, key: string): Promise<MonitorStatus['schedule']> {
-  const schedule = await findSchedule(client, key);
-  return schedule === undefined ? 'none' : { ...schedule, hasWorker: await hasPollers(client, schedule.taskQueue) };
 }

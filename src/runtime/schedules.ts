@@ -11,23 +11,46 @@ import { formatDuration } from '../common/duration';
 import { evalsError } from '../common/errors';
 import type { Monitor } from '../definitions/monitor';
 import type { TimeRange } from '../runs/window';
-
-export const SCHEDULE_PREFIX = 'temporal-evals-monitor-';
+import { SCHEDULE_PREFIX } from '../steps/inputs';
 
 type Timing = Pick<Monitor, 'every' | 'window' | 'lag'>;
 
-/** A monitor's schedule. Durations are milliseconds. */
-export interface MonitorSchedule extends Timing {
+/** What Temporal has now of any schedule. */
+interface ScheduleState {
   key: string;
-  /** As Temporal has it now. If it was changed there to a calendar, the longest wait between its next runs. */
-  every: number;
   paused: boolean;
   taskQueue: string;
   nextRunAt?: Date;
   lastRunId?: string;
 }
 
-export async function findSchedule(client: Client, key: string): Promise<MonitorSchedule | undefined> {
+/** A monitor's schedule. Durations are milliseconds. */
+export interface MonitorSchedule extends ScheduleState, Timing {
+  kind: 'monitor';
+  /** As Temporal has it now. If it was changed there to a calendar, the longest wait between its next runs. */
+  every: number;
+}
+
+/** An evaluation's schedule. It has `cron`, as it was applied, or `every`. */
+export interface EvaluationSchedule extends ScheduleState {
+  kind: 'evaluation';
+  cron?: string;
+  timeZone?: string;
+  every?: number;
+  /** How many runs have been left out, because the one before was still open. */
+  skippedRuns: number;
+}
+
+export type AnySchedule = MonitorSchedule | EvaluationSchedule;
+
+/** As in `every 15m`, or `0 3 * * * (Europe/Paris)`. */
+export function timingText(schedule: AnySchedule): string {
+  if (schedule.every !== undefined) return `every ${formatDuration(schedule.every)}`;
+  const { cron = 'as edited in Temporal', timeZone = 'UTC' } = schedule as EvaluationSchedule;
+  return `${cron} (${timeZone})`;
+}
+
+export async function findSchedule(client: Client, key: string): Promise<AnySchedule | undefined> {
   try {
     return await describeSchedule(client.schedule.getHandle(SCHEDULE_PREFIX + key));
   } catch (error) {
@@ -36,9 +59,9 @@ export async function findSchedule(client: Client, key: string): Promise<Monitor
   }
 }
 
-export async function describeSchedule(handle: ScheduleHandle): Promise<MonitorSchedule> {
+export async function describeSchedule(handle: ScheduleHandle): Promise<AnySchedule> {
   try {
-    return toMonitorSchedule(await handle.describe());
+    return toSchedule(await handle.describe());
   } catch (error) {
     // The SDK wraps all that the server or the connection can do, so the rest comes from decoding.
     if ([ServiceError, ScheduleNotFoundError, NamespaceNotFoundError].some((type) => error instanceof type))
@@ -51,19 +74,25 @@ export async function describeSchedule(handle: ScheduleHandle): Promise<MonitorS
   }
 }
 
-function toMonitorSchedule(description: ScheduleDescription): MonitorSchedule {
-  const { scheduleId, action, state, info } = description;
-  const applied = action.memo as Timing;
-  return {
+function toSchedule(description: ScheduleDescription): AnySchedule {
+  const { scheduleId, action, spec, state, info } = description;
+  const common = {
     key: scheduleId.slice(SCHEDULE_PREFIX.length),
-    every: intervalOf(description) ?? applied.every,
-    window: applied.window,
-    lag: applied.lag,
     paused: state.paused,
     taskQueue: action.taskQueue,
     nextRunAt: state.paused ? undefined : info.nextActionTimes[0],
     lastRunId: info.recentActions.at(-1)?.action.workflow.workflowId,
   };
+  if (action.workflowType === 'runMonitor') {
+    const { every, window, lag } = action.memo as Timing;
+    return { ...common, kind: 'monitor', every: intervalOf(description) ?? every, window, lag };
+  }
+  // Temporal turns a cron expression into a calendar, and keeps no copy of it.
+  const { cron } = (action.memo ?? {}) as Pick<EvaluationSchedule, 'cron'>;
+  const timing = spec.calendars?.length
+    ? { cron, timeZone: spec.timezone || undefined }
+    : { every: intervalOf(description) };
+  return { ...common, kind: 'evaluation', ...timing, skippedRuns: info.numActionsSkippedOverlap };
 }
 
 function intervalOf({ spec: { intervals = [], calendars = [] }, info }: ScheduleDescription): number | undefined {
