@@ -29,6 +29,7 @@ export { llm } from './models/llm';
 export type { ChatMessage, Model, ModelReply, ModelRequest, ToolRequest } from './models/model';
 export { openaiCompatible } from './models/openai-compatible';
 export type { Task, TaskContext, Tool } from './models/task';
+export { type WorkflowTask, workflowTask } from './agents/workflow-task';
 export type { Usage } from './steps/usage';
 
 export {
@@ -59,6 +60,7 @@ export {
 } from './scorers';
 
 export { elasticsearch } from './traces/elasticsearch';
+export { workflowExecutions } from './agents/workflow-executions';
 export type { Span, TraceSource } from './traces/source';
 export type { Trace } from './traces/trace';
 

@@ -39,6 +39,7 @@ export async function closeRun(
   const summary = baseline === undefined ? counts : forHistory(gateOnBaseline(counts, run.spec.config, baseline));
 
   if (run.spec.kind === 'monitor') await eraseDueText(store, run, definition, signal);
+  if (isLoaded(run) && definition?.kind === 'evaluation') await definition.task.closeRun?.(run, status === 'completed');
   const backend = definition?.backend;
   if (isLoaded(run) && backend?.name === run.spec.backend)
     await backend?.closeRun(backendContext({ store, run, execution, signal }), status);

@@ -132,6 +132,7 @@ export const bundledRow = z.object({
       latencyMs: z.number(),
     })
     .optional(),
+  workflow: z.object({ namespace: z.string(), id: z.string(), url: z.string().optional() }).optional(),
   evidence: z.array(evidenceFile).optional(),
   annotations: z.array(annotation).optional(),
 });

@@ -18,8 +18,8 @@ export function codeVersionOf(definition: Definition, slot: string): string {
 }
 
 const MODULE = /\.[cm]?[jt]sx?$/;
-/** It may also match in a comment, which only makes one more file count. */
-const IMPORT = /\b(?:from|import|require)\s*(?:\(\s*)?['"`]([^'"`\s]+)['"`]/g;
+/** It may also match in a comment, which only makes one more file count. A worker's `workflowsPath` is only resolved. */
+const IMPORT = /\b(?:from|import|require|(?:require|meta)\.resolve|new URL)\s*(?:\(\s*)?['"`]([^'"`\s]+)['"`]/g;
 
 interface ProjectFile {
   hash: string;

@@ -22,6 +22,8 @@ class Locks {
 export class WorkerState {
   readonly lanes = new Lanes();
   readonly locks = new Locks();
+  /** What tasks have started, and what must stop with the worker. */
+  readonly stops = new Set<() => Promise<void>>();
   private readonly stores = new Map<string, Store>();
   private readonly holders = new Map<string, Holder>();
 
@@ -50,7 +52,8 @@ export class WorkerState {
     return holder;
   }
 
-  close(): Promise<void> {
+  async close(): Promise<void> {
+    await Promise.all([...this.stops].map((stop) => stop()));
     return this.database.release();
   }
 }

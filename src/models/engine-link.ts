@@ -1,3 +1,4 @@
+import type { RowWorkflow } from '../runs/result';
 import type { TraceMessage } from '../traces/trace';
 import type { TaskContext } from './task';
 
@@ -40,11 +41,19 @@ export interface PayingLink {
   beforeEnding(work: Promise<unknown>): void;
 }
 
-/** A task's context, with what only `llm` uses. One that a user's test has made lacks that part. */
+/** A task's context, with what only `llm` and `workflowTask` use. One that a user's test has made lacks that part. */
 export interface EngineContext<Params = unknown> extends TaskContext<Params> {
   [ENGINE]?: PayingLink & {
     /** The name of the innermost checkpoint that is in progress. */
     openCheckpoint(): string | undefined;
     recordConversation(messages: TraceMessage[]): void;
+    /** `ref` tells it from an earlier run that had the same id. */
+    run: { id: string; ref: string };
+    /** Names the row's workflow in the task's result, be that an output or an error. */
+    linkWorkflow(workflow: RowWorkflow): void;
+    /** Corrects the row's latency, by a negative time too. */
+    addLatency(ms: number): void;
+    /** The worker waits for this as it stops. One function is called once, however often it is given. */
+    onWorkerStop(stop: () => Promise<void>): void;
   };
 }

@@ -68,4 +68,6 @@ export interface Task<Data extends RowInput = JsonRow, Output = unknown, Params 
   describe?: (params: Params) => Generation;
   /** @internal Set by `llm`. */
   model?: (params: Params) => Model;
+  /** @internal Set by `workflowTask`, to stop what it still has running for a run that has closed. */
+  closeRun?: (run: { id: string; ref: string }, isCompleted: boolean) => Promise<void>;
 }

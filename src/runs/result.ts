@@ -82,6 +82,14 @@ export interface EarlierScore extends Pick<Score, 'score' | 'reason'> {
   isPriced: boolean;
 }
 
+/** The workflow of an agent that made a row's output, or failed to. */
+export interface RowWorkflow {
+  namespace: string;
+  id: string;
+  /** Its page in the Temporal UI, if the worker knew the UI's address. */
+  url?: string;
+}
+
 export interface ResultPayload {
   /** A task's output, or a checkpoint's value. */
   value?: Json;
@@ -95,6 +103,7 @@ export interface ResultPayload {
   requestHash?: string;
   /** What an `llm` task sent and got on that way. */
   conversation?: StoredMessage[];
+  workflow?: RowWorkflow;
   /** In a monitor's run, the trace that was read. */
   trace?: Trace;
   /** When that trace's last span starts. */

@@ -5,6 +5,7 @@ import type { Classes } from '../scorers/types';
 import type { RowStatus } from '../steps/summary';
 import { sumUsage, totalTokens, type Usage } from '../steps/usage';
 import type { Trace } from '../traces/trace';
+import { workflowOf } from '../traces/workflow-runs';
 import type { RunConfig } from './config';
 import { conversationOf } from './conversation';
 import { FORGOTTEN } from './forgotten';
@@ -13,6 +14,7 @@ import {
   ownerOf,
   type Result,
   type ResultPayload,
+  type RowWorkflow,
   scoreSlot,
   type Slots,
   TASK_SLOT,
@@ -66,6 +68,8 @@ export interface RowResult extends Attempted {
   scores: ScoreResult[];
   /** The trace that scorers see, less the `input` and `output` that the row already has. */
   trace?: Omit<Trace, 'input' | 'output'>;
+  /** Of a `workflowTask`, or of a monitor's `workflowExecutions`. */
+  workflow?: RowWorkflow;
   evidence?: EvidenceFile[];
   /** Of a row whose text has `[redacted]`, the parts in which that stands for a secret. */
   masked?: TaskPart[];
@@ -140,6 +144,7 @@ export function rowPresenter(config: RunConfig): (row: Row, slots: Slots) => Row
         };
       }),
       trace: 'traceId' in trace ? trace : undefined,
+      workflow: task?.payload.workflow ?? workflowOf(task?.payload.trace),
       evidence: task?.payload.evidence,
       masked: task?.payload.masked,
     };

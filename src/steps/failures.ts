@@ -38,6 +38,14 @@ const FAILURES = {
   RowRetrying: {},
   RowWaiting: {},
 
+  // An agent's workflow.
+  NoAgentWorker: { halts: true },
+  WorkflowFailed: {},
+  WorkflowTimedOut: {},
+  WorkflowStopped: {},
+  UnreadableHistory: {},
+  HistoryExpired: {},
+
   // A worker, or what it needs.
   WorkerLost: {},
   WorkerStopped: {},

@@ -5,6 +5,7 @@ import { objectOf } from './conventions/values';
 import { readJaeger } from './formats/jaeger';
 import { readJsonDocuments } from './formats/json-documents';
 import { readOtlp } from './formats/otlp';
+import type { Span } from './source';
 
 export interface ImportSummary {
   /** Spans that were new to the store. */
@@ -23,19 +24,21 @@ export interface ImportSummary {
   lastStart?: string;
 }
 
-const FORMATS = 'OTLP JSON (with resourceSpans or resourceLogs), a Tempo export or a Jaeger export';
+const FORMATS = 'OTLP JSON (with resourceSpans or resourceLogs), a Tempo export, a Jaeger export or a workflow history';
 const OTLP_KEYS = ['resourceSpans', 'batches', 'resourceLogs', 'resourceMetrics'];
 
 /**
  * Stores the spans of an OTLP JSON or JSON Lines file, or of a Tempo or Jaeger export. It stops with `InvalidInput` at
  * the first export that it cannot read. Those before it stay stored, and importing them again adds nothing.
+ *
+ * @param history The file's spans, if it is a workflow's history. Those are read together, since they refer to each other.
  */
-export async function importTraceFile(path: string, sink: SpanSink): Promise<ImportSummary> {
+export async function importTraceFile(path: string, sink: SpanSink, history?: Span[]): Promise<ImportSummary> {
   const counts = { spans: 0, logs: 0, duplicates: 0 };
   let forgotten = 0;
   const traceIds = new Set<string>();
   let [first, last] = [Infinity, -Infinity];
-  for await (const batch of readBatches(path)) {
+  for await (const batch of history ? [{ spans: history, logs: [] }] : readBatches(path)) {
     const created = await sink.save(batch);
     counts.spans += created.spans;
     counts.logs += created.logs;

@@ -8,6 +8,7 @@ import type { Span } from './source';
 import { buildTree, innermost, outermost, withDescendants, type SpanNode } from './span-tree';
 import { findToolCalls } from './tool-calls';
 import { JUDGE_MARK, type Trace, type TraceMessage } from './trace';
+import { readWorkflowRuns } from './workflow-runs';
 
 // LangSmith's `langsmith.trace.session_id` is left out, because it names the project.
 const SESSION_ATTRIBUTES = [
@@ -41,9 +42,11 @@ const USER_ATTRIBUTES = [
 /** Reads the spans of one trace, in any order and in any mix of the known conventions. */
 export function readTrace(spans: Span[]): Trace {
   const nodes = buildTree(spans);
-  const { input, output, node } = findExchange(nodes);
+  const merged = mergeAttributes(nodes);
+  const workflow = readWorkflowRuns(nodes, merged);
+  const { input, output, node } = workflow ?? findExchange(nodes);
   const answering = node ? withDescendants([node]).filter(({ toolLevel }) => toolLevel === node.toolLevel) : [];
-  const attributes = mergeAttributes(nodes);
+  const attributes = workflow?.attributes ?? merged;
   // MLflow writes even an id as JSON.
   const plain = (value?: Json) => ('mlflow.spanType' in attributes ? decoded(value) : value);
   const firstId = (names: string[]) => names.map((name) => idOf(plain(attributes[name]))).find(Boolean) ?? null;

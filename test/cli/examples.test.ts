@@ -17,6 +17,21 @@ test('the examples of an agent, retrieval, classes and an image pass with no key
   expect(stdout).toMatch(/^choice .* 2 of 2 /m);
 });
 
+test('the support agent passes offline with a fake refund, and the same scorers find its flaw in production', async () => {
+  const example = (name) => join(ROOT, 'examples/support-agent', name);
+  const app = project();
+  const offline = await app.call(['run', example('support.eval.ts')]);
+  expect(offline).toMatchObject({ code: 0, stdout: expect.stringMatching(/^refunds-only-delivered .* 3 of 3 /m) });
+  expect(offline.stdout).not.toContain('Paid back');
+
+  const from = new Date().toISOString();
+  const jiti = join(ROOT, 'node_modules/.bin/jiti');
+  expect((await app.start([example('production.ts')], {}, jiti).ended).stdout).toContain('Paid back order B9.');
+  const live = await app.call(['monitor', 'run', example('support.monitor.ts'), '--from', from, '--to', 'now']);
+  expect(live).toMatchObject({ code: 1, stdout: expect.stringMatching(/^refunds-only-delivered .* 3 of 4 /m) });
+  expect(live.stdout).toContain('It refunded {"order":"B9"}');
+});
+
 test('the example of stand-in models finds the best one, and what it costs', async () => {
   const file = join(ROOT, 'examples/models/orders.eval.ts');
   const { code, stdout } = await project().call(['run', file, '--matrix', 'model=small,large', '--limit', '20']);

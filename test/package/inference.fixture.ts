@@ -13,6 +13,7 @@ import {
   metric,
   type Model,
   scorer,
+  workflowTask,
 } from 'temporal-evals';
 import { defineStep } from 'temporal-evals/steps';
 import { steps } from 'temporal-evals/workflows';
@@ -131,3 +132,68 @@ notify.implement(({ text }) => ({ answer: text }));
 void steps.evaluateRow({});
 // @ts-expect-error The summary has no such field.
 void steps.fetchSummary({}).then((summary) => summary.score);
+
+declare function agent(ticket: { question: string }): Promise<{ answer: number }>;
+declare function translate(text: string, tone: string): Promise<string>;
+const taskQueue = 'agents';
+
+defineEvaluation({
+  key,
+  dataset: rows,
+  task: workflowTask(agent, { taskQueue }),
+  scorers: [
+    scorer('a', ({ output, input }) => is<number>()(output.answer) && is<string>()(input.question)),
+    scorer('b', ({ expectedOutput }) => is<number>()(expectedOutput)),
+    // @ts-expect-error The output has no such field.
+    scorer('c', ({ output }) => output.missing),
+  ],
+});
+
+// @ts-expect-error The workflow takes no text.
+defineEvaluation({ key, dataset: [{ input: 'Why?' }], task: workflowTask(agent, { taskQueue }) });
+
+defineEvaluation({
+  key,
+  dataset: rows,
+  task: workflowTask<typeof agent>('agent', { worker: { workflowsPath: 'workflows.ts' } }),
+  scorers: [scorer('a', ({ output }) => is<number>()(output.answer))],
+});
+
+defineEvaluation({
+  key,
+  params,
+  dataset: rows,
+  task: workflowTask(translate, {
+    taskQueue,
+    args: ({ input }: { input: { question: string } }, { tone }) => [input.question, tone],
+  }),
+  scorers: [scorer('a', ({ output, input }) => is<string>()(output) && is<string>()(input.question))],
+});
+
+defineEvaluation({
+  key,
+  dataset: fromFile('support.csv'),
+  task: workflowTask('agent', { taskQueue, args: ({ input, id }) => [input, id] }),
+  scorers: [exactMatch()],
+});
+
+defineEvaluation({
+  key,
+  dataset: [{ input: 'Why?' }],
+  task: workflowTask(translate, { taskQueue, args: ({ input }) => [input, 'dry'] }),
+  scorers: [scorer('a', ({ output }) => is<string>()(output))],
+});
+
+defineEvaluation({
+  key,
+  dataset: [{ input: 'Why?' }],
+  task: workflowTask(agent, { taskQueue, args: ({ input }: { input: string }) => [{ question: input }] }),
+  scorers: [scorer('a', ({ output }) => is<number>()(output.answer))],
+});
+
+// @ts-expect-error The workflow takes two arguments.
+workflowTask(translate, { taskQueue });
+// @ts-expect-error The second is text.
+workflowTask(translate, { taskQueue, args: () => ['a', 1] });
+// @ts-expect-error It runs in one place.
+workflowTask(agent, { taskQueue, worker: {} });

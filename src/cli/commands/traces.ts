@@ -1,13 +1,16 @@
+import { readHistoryFiles } from '../../agents/history-file';
 import { invalidInput } from '../../common/errors';
 import { expandGlobs } from '../../common/expand-globs';
 import { asText } from '../../common/json';
 import { formatCount, plural } from '../../common/text';
 import { loadDefinitions } from '../../definitions/load-files';
+import { formatUsd } from '../../report/cost-wording';
 import { datasetRowOfSpans } from '../../report/dataset-rows';
 import { importTraceFile } from '../../traces/import-file';
 import { missingContent, readTrace } from '../../traces/read-trace';
 import type { TraceSource } from '../../traces/source';
 import type { Trace } from '../../traces/trace';
+import { WORKFLOW, workflowError } from '../../traces/workflow-runs';
 import { Session } from '../../runtime/session';
 import { note, oneLine, paint, print, printJson } from '../terminal';
 
@@ -16,8 +19,10 @@ const MAX_IDS = 20;
 export function importFiles(files: string[], { json }: { json?: boolean }): Promise<void> {
   return Session.use(async (session) => {
     const store = await session.store();
-    for (const file of await expandGlobs(files)) {
-      const imported = await importTraceFile(file, store.spans);
+    const paths = await expandGlobs(files);
+    const histories = await readHistoryFiles(paths);
+    for (const file of paths) {
+      const imported = await importTraceFile(file, store.spans, histories.get(file));
       if (json) {
         await printJson({ file, ...imported });
         continue;
@@ -51,7 +56,9 @@ export function show(
       return printJson(row);
     }
     await (json ? printJson(trace) : print(traceText(trace)));
-    if (missing !== undefined) note(`${missing}. Scorers will skip it.`);
+    const error = workflowError(trace);
+    if (error !== undefined) note(oneLine(error.message, 1000));
+    else if (missing !== undefined) note(`${missing}. Scorers will skip it.`);
   });
 }
 
@@ -66,11 +73,13 @@ function traceText(trace: Trace): string {
   const fields = [
     ['trace', traceId],
     ['span', trace.spanId],
+    ...(WORKFLOW.id in trace.attributes ? [['workflow', asText(trace.attributes[WORKFLOW.id])] as const] : []),
     ['session', trace.sessionId],
     ['user', trace.userId],
     ['service', service],
     ['model', model],
     ['tokens', usage && `${usage.inputTokens} in, ${usage.outputTokens} out`],
+    ['cost', trace.cost === undefined ? null : formatUsd(trace.cost)],
     ['latency', `${latencyMs} ms`],
     ['input', input],
     ['output', output],

@@ -48,7 +48,7 @@ export function addMonitorCommands(program: Command): void {
   const traces = program.command('traces').description('import, find and inspect traces');
   traces
     .command('import')
-    .description('store the spans of OTLP JSON, Tempo or Jaeger exports')
+    .description('store OTLP JSON, Tempo or Jaeger exports, or workflow histories')
     .argument('<files...>')
     .addOption(json('what each file added'))
     .action(from(() => import('../commands/traces'), 'importFiles'));

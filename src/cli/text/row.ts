@@ -28,6 +28,7 @@ export function rowText(row: RowResult, config: RunConfig, { isWhole = false } =
   const fields: Field[] = [['input', asText(row.input)], ...calls, ...answerFields(row), ...resultFields(row, config)];
   const cost = rowCostText(row);
   if (cost !== undefined) fields.push(['cost', cost]);
+  if (row.workflow !== undefined) fields.push(['workflow', row.workflow.url ?? row.workflow.id]);
   return [
     `${paint(COLOURS[status], status)}  ${oneLine(rowName(row), 530)}  ${paint('dim', `index ${index}`)}`,
     ...fields.map((field) => fieldText(field, '  ', isWhole ? undefined : ROW_WIDTH)),

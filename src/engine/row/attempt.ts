@@ -60,6 +60,7 @@ export async function attempt(
 
   function resultOf(ending: Result['state'], payload: Partial<ResultPayload>): Result {
     const times = { startedAt: stopwatch.startedAt, latencyMs: latencyMs ?? stopwatch.latencyMs };
+    if (call.workflow !== undefined) payload.workflow = call.workflow;
     const { faults = 0, throttles = 0, passTokens = 0 } = previous ?? {};
     return { ...plainResult(slot, ending, run.pass, Object.assign(times, payload)), faults, throttles, passTokens };
   }

@@ -36,6 +36,10 @@ class Stopwatch {
     }
   }
 
+  add(ms: number): void {
+    this.addedMs += ms;
+  }
+
   /** Moves on to when a reused call would have ended. Calls that overlap thus count once, as they did when made. */
   advanceTo(latencyMs: number): void {
     this.addedMs += Math.max(0, latencyMs - this.latencyMs);

@@ -5,7 +5,14 @@ import { ENGINE, type EngineContext } from '../../models/engine-link';
 import type { TaskContext } from '../../models/task';
 import { conversationOf, withConversation } from '../../runs/conversation';
 import { maskedParts, unmasked } from '../../runs/masking';
-import { CHECKPOINT_PREFIX, plainResult, type Result, TASK_SLOT, type TaskPart } from '../../runs/result';
+import {
+  CHECKPOINT_PREFIX,
+  plainResult,
+  type Result,
+  type RowWorkflow,
+  TASK_SLOT,
+  type TaskPart,
+} from '../../runs/result';
 import type { TraceMessage } from '../../traces/trace';
 import { attempt } from './attempt';
 import { Purchases } from './purchases';
@@ -114,6 +121,10 @@ function contextOf(
     [ENGINE]: Object.assign(purchases, {
       openCheckpoint: () => call.recorder.checkpoint,
       recordConversation: (messages: TraceMessage[]) => call.recorder.addConversation(messages),
+      run: state.scope.run,
+      linkWorkflow: (workflow: RowWorkflow) => void (call.workflow = workflow),
+      addLatency: (ms: number) => call.stopwatch.add(ms),
+      onWorkerStop: (stop: () => Promise<void>) => void state.scope.worker.stops.add(stop),
     }),
   };
 }

@@ -2,6 +2,7 @@ import { scoreSlot } from '../../runs/result';
 import type { Scorer } from '../../scorers/types';
 import type { TraceScore } from '../../store/trace-scores';
 import { missingContent } from '../../traces/read-trace';
+import { workflowError } from '../../traces/workflow-runs';
 import { contentHashOf, KeptScores, type TraceReading } from '../kept-scores';
 import { attempt, type Finished } from './attempt';
 import type { RowState } from './row-state';
@@ -23,6 +24,8 @@ export async function scoreTraceOnce(
 
   const missing = missingContent(reading.trace);
   const scoreIfFit = async (call: SlotCall): Promise<Finished> => {
+    const error = workflowError(reading.trace);
+    if (error !== undefined && (scorer.kind !== 'metric' || error.type === 'UnreadableHistory')) throw error;
     if (missing === undefined) return score(call);
     // Latency and tokens need no content. A metric that does need it throws.
     return scorer.kind === 'metric' ? score(call).catch(() => skipped(missing)) : skipped(missing);

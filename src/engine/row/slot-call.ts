@@ -1,4 +1,4 @@
-import { plainResult, receiptSlot, type Result, type Wait } from '../../runs/result';
+import { plainResult, receiptSlot, type Result, type RowWorkflow, type Wait } from '../../runs/result';
 import { addCharges, addSpending, NO_CHARGES, NOTHING_SPENT, type Spending } from '../../runs/spending';
 import { totalTokens } from '../../steps/usage';
 import { abortReason, Call } from './call';
@@ -72,6 +72,7 @@ export class SlotCall extends Call {
   readonly cleanups: Promise<unknown>[] = [];
   /** Set when it was stopped to park its row. */
   wait?: Wait;
+  workflow?: RowWorkflow;
   private readonly ownRecorder;
 
   /** @param mayPay Waits until a paid call may be made, and tells whether the work is still this attempt's. */

@@ -1,9 +1,10 @@
 import type { Child } from 'hono/jsx';
 import { formatCount, oneLine } from '../../common/text';
 import type { RunConfig } from '../../runs/config';
-import type { EvidenceFile } from '../../runs/result';
+import type { EvidenceFile, RowWorkflow } from '../../runs/result';
 import type { RowResult } from '../../runs/row-result';
 import type { TrialsOf } from '../../runs/trials';
+import { workflowUrl } from '../../traces/workflow-runs';
 import { rowCostText } from '../cost-wording';
 import { formatFigure, formatScore, plural } from '../wording';
 import { Badge, Facts, Field } from './page';
@@ -18,6 +19,8 @@ export interface RowLinks {
   evidence?: (row: RowResult, file: EvidenceFile) => string | undefined;
   /** A page with all of the row. */
   whole?: (row: RowResult) => string;
+  /** The Temporal UI's address, which goes before the one that a row's worker knew. */
+  uiUrl?: string | undefined;
 }
 
 export interface RowProps {
@@ -119,6 +122,7 @@ function Outcome({ row, budget, links, config, query, expected, children }: Outc
           facts={[
             ['Id', <bdi data-part="other">{id}</bdi>],
             ['Index', String(index)],
+            ['Workflow', row.workflow && <WorkflowLink workflow={row.workflow} uiUrl={links.uiUrl} />],
             ['Service', trace?.service && glimpse(trace.service)],
             ['Model', trace?.model && glimpse(trace.model)],
             ['Time', latencyMs === undefined ? undefined : formatFigure(latencyMs, { unit: 'ms' })],
@@ -130,6 +134,13 @@ function Outcome({ row, budget, links, config, query, expected, children }: Outc
       </div>
     </>
   );
+}
+
+function WorkflowLink({ workflow, uiUrl }: { workflow: RowWorkflow; uiUrl: string | undefined }) {
+  const url = uiUrl ? workflowUrl(uiUrl, workflow) : (workflow.url ?? '');
+  const id = <bdi>{glimpse(workflow.id)}</bdi>;
+  // A bundle may come from anyone.
+  return /^https?:\/\//i.test(url) ? <a href={url}>{id}</a> : id;
 }
 
 function Evidence({ row, links, most }: { row: RowResult; links: RowLinks; most: number }) {

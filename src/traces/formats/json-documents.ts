@@ -58,7 +58,7 @@ export async function* readJsonDocuments(path: string): AsyncIterable<{ value: u
   for (const part of splitter.end()) yield { value: parse(part), line: part.line };
 }
 
-async function* readText(path: string): AsyncIterable<string> {
+export async function* readText(path: string): AsyncIterable<string> {
   const decoder = new TextDecoder('utf-8', { fatal: true });
   try {
     for await (const bytes of createReadStream(path)) yield decoder.decode(bytes as Buffer, { stream: true });

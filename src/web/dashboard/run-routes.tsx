@@ -38,7 +38,7 @@ export function addRunRoutes(app: Hono, site: Site): void {
   app.get('/run/rows', async (context) => {
     const record = await findRun(store, context.req.query('id') ?? '');
     const run = await site.open(record);
-    const { rows, matches } = await readPageOfRows(record, run, queryOf(context), context.req.raw.signal);
+    const { rows, matches } = await readPageOfRows(site, record, run, queryOf(context), context.req.raw.signal);
     return context.json({ html: rows.join(''), count: matches.count, isWhole: matches.isWhole });
   });
 
@@ -53,7 +53,7 @@ export function addRunRoutes(app: Hono, site: Site): void {
     const view = (
       <>
         <h1>{`${run.spec.kind === 'monitor' ? 'Trace' : 'Row'} ${row.id}`}</h1>
-        <WholeRow run={run} row={row} />
+        <WholeRow run={run} row={row} uiUrl={site.uiUrl} />
       </>
     );
     return context.html(site.page({ title: row.id, within: ownerOf(run) }, view));

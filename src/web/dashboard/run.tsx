@@ -25,9 +25,15 @@ import { evidenceLinks } from './whole-row';
 const ROW_BUDGET = 30_000;
 
 /** The HTML of the rows that a query asks for. */
-export async function readPageOfRows(record: RunRecord, run: RunReader, query: RowQuery, signal: AbortSignal) {
+export async function readPageOfRows(
+  { uiUrl }: Site,
+  record: RunRecord,
+  run: RunReader,
+  query: RowQuery,
+  signal: AbortSignal,
+) {
   const matches = await findRows(run, query, signal);
-  const rowLinks: RowLinks = { ...evidenceLinks(record), whole: ({ index }) => links.row(record.id, index) };
+  const rowLinks: RowLinks = { ...evidenceLinks(record), uiUrl, whole: ({ index }) => links.row(record.id, index) };
   const rows: string[] = [];
   for await (const row of readTrials(run, matches.indexes))
     rows.push(toHtml(<Row row={row} config={run.config} budget={ROW_BUDGET} links={rowLinks} query={query} />));
@@ -38,7 +44,7 @@ export async function runView(site: Site, record: RunRecord, query: RowQuery, si
   const run = await openStoredRun(site.store, record);
   const { summary } = run;
   const content = await readRunContent(run);
-  const { rows, matches } = await readPageOfRows(record, run, query, signal);
+  const { rows, matches } = await readPageOfRows(site, record, run, query, signal);
   const viewHref: ViewHref = (view) => links.rows(record.id, view);
   return (
     <RunSections

@@ -42,7 +42,7 @@ export const notFound = (message: string): EvalsError => evalsError('RunNotFound
 
 /** What the dashboard's groups of routes share: the store, and the frame around each page. */
 export class Site {
-  private readonly uiUrl?: string;
+  readonly uiUrl?: string;
   readonly findClient: ClientSource;
 
   constructor(

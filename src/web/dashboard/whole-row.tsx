@@ -27,7 +27,7 @@ export const evidenceLinks = ({ id }: RunRecord): RowLinks => ({
 });
 
 /** A row with none of its text cut. */
-export const WholeRow = ({ run, row }: FoundRow) => (
+export const WholeRow = ({ run, row, uiUrl }: FoundRow & Pick<RowLinks, 'uiUrl'>) => (
   <>
     <Facts
       facts={[
@@ -40,7 +40,7 @@ export const WholeRow = ({ run, row }: FoundRow) => (
         row={{ id: row.id, trials: [row] }}
         config={run.spec.config}
         budget={Infinity}
-        links={evidenceLinks(run)}
+        links={{ ...evidenceLinks(run), uiUrl }}
       />
     </div>
   </>

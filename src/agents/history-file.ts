@@ -1,0 +1,107 @@
+import { statSync } from 'node:fs';
+import { JSONParser } from '@streamparser/json';
+import { defaultPayloadConverter } from '@temporalio/client';
+import { EvalsError, invalidInput, messageOf } from '../common/errors';
+import { isRecord } from '../common/json';
+import { objectOf } from '../traces/conventions/values';
+import { readText } from '../traces/formats/json-documents';
+import type { Span } from '../traces/source';
+import { Decoder, type HistoryEvent } from './history';
+import { readRun, type WorkflowRun } from './read-run';
+import { toSpans, traceIdOf } from './spans';
+
+const decoder = new Decoder(
+  { payloadConverter: defaultPayloadConverter, payloadCodecs: [] },
+  'Export the history decoded, as "temporal workflow show --codec-endpoint URL -o json" does.',
+);
+
+/**
+ * The spans of those files that hold a history, as `temporal workflow show -o json` writes it. Runs that belong together
+ * get one trace id.
+ */
+export async function readHistoryFiles(paths: string[]): Promise<Map<string, Span[]>> {
+  const runs = new Map<string, WorkflowRun>();
+  for (const path of paths) if (await isHistory(path)) runs.set(path, await readHistoryFile(path));
+  const byId = new Map([...runs.values()].map((run) => [run.runId, run]));
+
+  function familyOf(run: WorkflowRun): string {
+    const seen = new Set([run]);
+    let top = run;
+    for (const each of seen) {
+      top = each;
+      const above = byId.get(each.parentRunId ?? '') ?? byId.get(each.rootRunId ?? '');
+      if (above !== undefined) seen.add(above);
+    }
+    return traceIdOf(top.rootRunId ?? top.parentRunId ?? top.firstRunId);
+  }
+  const families = new Map<string, WorkflowRun[]>();
+  for (const run of byId.values()) families.set(familyOf(run), [...(families.get(familyOf(run)) ?? []), run]);
+  return new Map([...runs].map(([path, run]) => [path, toSpans([run], familyOf(run), families.get(familyOf(run)))]));
+}
+
+async function isHistory(path: string): Promise<boolean> {
+  // A pipe can be read only once. What is wrong with any other file, its own import will say.
+  if (!statSync(path, { throwIfNoEntry: false })?.isFile()) return false;
+  try {
+    for await (const opening of readText(path)) return /^\s*\{\s*"events"\s*:/.test(opening);
+  } catch (error) {
+    if (!EvalsError.is(error)) throw error;
+  }
+  return false;
+}
+
+async function readHistoryFile(path: string): Promise<WorkflowRun> {
+  try {
+    const run = await readRun(readEvents(path), { decoder });
+    // The first copy of a span stands, so the rest of it could never be added.
+    if (run.status === 'running') throw new Error('The workflow had not ended. Export its history once it has.');
+    if (run.runId === '') throw new Error("The history does not hold its run's id.");
+    return run;
+  } catch (error) {
+    const message = messageOf(error);
+    throw invalidInput(message.includes(path) ? message : `${path}: ${message}`);
+  }
+}
+
+async function* readEvents(path: string): AsyncIterable<HistoryEvent> {
+  const parser = new JSONParser({ paths: ['$.events.*'], keepStack: false, stringBufferSize: 64 * 1024 });
+  const events: unknown[] = [];
+  let count = 0;
+  parser.onValue = ({ value }) => events.push(value);
+  for await (const text of readText(path)) {
+    try {
+      parser.write(text);
+    } catch {
+      throw new Error(`This is not the valid JSON of one history, after event ${count + events.length}.`);
+    }
+    count += events.length;
+    yield* events.splice(0).map(toEvent);
+  }
+  if (!parser.isEnded) throw new Error(`The JSON is never closed. It may be cut short, after event ${count}.`);
+}
+
+/** In JSON, times and bytes are text. Whatever else differs from the wire's form, the reader takes either way. */
+function toEvent(value: unknown): HistoryEvent {
+  const event = objectOf(value);
+  const ms = Date.parse(typeof event.eventTime === 'string' ? event.eventTime : '');
+  if (Number.isNaN(ms)) throw new Error('An event has no eventTime, so this is not a history as Temporal exports it.');
+  const eventTime = { seconds: Math.floor(ms / 1000), nanos: (ms % 1000) * 1e6 };
+  return { ...(withBytes(event) as object), eventTime } as unknown as HistoryEvent;
+}
+
+function withBytes(value: unknown, key?: string): unknown {
+  if (Array.isArray(value)) return value.map((item) => (key === 'payloads' ? toPayload(item) : withBytes(item)));
+  if (!isRecord(value)) return value;
+  if (key === 'encodedAttributes') return toPayload(value);
+  return Object.fromEntries(Object.entries(value).map(([name, item]) => [name, withBytes(item, name)]));
+}
+
+function toPayload(value: unknown): object {
+  const { metadata, data } = objectOf(value);
+  const bytes = (text: unknown) => Buffer.from(typeof text === 'string' ? text : '', 'base64');
+  const entries = Object.entries(objectOf(metadata)).map(([name, text]) => [name, bytes(text)] as const);
+  if (entries.some(([name]) => name === 'encoding'))
+    return { metadata: Object.fromEntries(entries), data: bytes(data) };
+  // The UI's decoded download, and Temporal's shorthand form, have the value in the payload's place.
+  return { metadata: { encoding: Buffer.from('json/plain') }, data: Buffer.from(JSON.stringify(value)) };
+}
