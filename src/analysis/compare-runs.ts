@@ -9,6 +9,7 @@ import { describeIssues } from '../steps/inputs';
 import { type ChangedRow, type ChangeRange, Changes } from './changed-rows';
 import { Column, countCorrected, withVerdicts } from './column';
 import { checkBaseline, checkCandidate } from './comparable';
+import { ComparedKinds } from './failure-kinds';
 import { NewRows } from './new-rows';
 import { pairRows } from './pairing';
 
@@ -89,17 +90,20 @@ async function testRuns(base: RunReader, candidate: RunReader, { alpha, minPaire
     ({ scorer }) => !edits.includes(scorerPart(scorer.name)),
   );
   const changes = new Changes(columns);
+  const kinds = new ComparedKinds(columns);
   const added = new NewRows(candidate, columns);
   const [baseRows, candidateRows] = [byRow(base.heads()), byRow(candidate.heads())];
   const { paired, onlyBase, onlyCandidate } = await pairRows(baseRows, candidateRows, minPaired, (was, is) => {
     for (const column of columns) column.add(was, is);
     changes.add(was, is);
+    kinds.add({ base: was, candidate: is });
     added.add(is, was);
   });
   for (const row of onlyCandidate) added.add(row);
 
   const tests = columns.map((column) => column.test());
   const newRows = added.totals(minPaired);
+  const failureKinds = kinds.list();
   const compared = columns.map(({ scorer }) => scorer.name);
   const names = new Set([...candidate.config.scorers, ...base.config.scorers].map(({ name }) => name));
   const edited = ['tools', 'maxTurns'].filter((part) => edits.includes(part));
@@ -119,6 +123,7 @@ async function testRuns(base: RunReader, candidate: RunReader, { alpha, minPaire
       },
       flipped: changes.flipped(),
       ...(newRows !== undefined && { newRows }),
+      ...(failureKinds !== undefined && { failureKinds }),
       ...(edited.length > 0 && { edited }),
     };
     const passed = missedAgainstBaseline({ ...runs, ...findings }).length === 0;

@@ -1,11 +1,12 @@
 import type { PassRate } from '../publish/alert';
 import type { ScorerConfig } from '../runs/config';
 import { scoreSlot, TASK_SLOT } from '../runs/result';
-import { headsOfSlots } from '../runs/row-head';
+import { headsOfSlots, type ScoreHead } from '../runs/row-head';
 import { boundsOf, isLive, timeOfTrace, type WindowRun } from '../runs/window';
 import { wilson } from '../stats/interval';
 import { HEAD_PAGE, pages } from '../store/pages';
 import type { Store } from '../store/store';
+import { FailureKinds } from './failure-kinds';
 
 const HOUR_MS = 3_600_000;
 /** When this many windows in a row have had only late traces, those are the present traffic, and `lag` is too short. */
@@ -25,22 +26,24 @@ export async function* pooledRates(
   minTraces: number,
 ): AsyncGenerator<PassRate, undefined> {
   const seen = new Set<string>();
-  let [passed, traces] = [0, 0];
+  let [passed, traces, kinds] = [0, 0, new FailureKinds()];
   const lateSince = (await isAlwaysLate(store, latest)) ? boundsOf(latest).from - HOUR_MS : Infinity;
   for await (const run of store.runs.windows(latest.key, { to: boundsOf(latest).to })) {
     if (!isLive(run)) continue;
     // Another version of the scorer measured something else.
     if (!run.spec.config.scorers.some((other) => scoreSlot(other) === scoreSlot(scorer))) return;
-    for await (const [traceId, hasPassed] of verdictsIn(store, run, scorer, lateSince)) {
+    for await (const [traceId, score] of verdictsIn(store, run, scorer, lateSince)) {
       if (seen.has(traceId)) continue;
       seen.add(traceId);
       traces++;
-      if (hasPassed) passed++;
+      if (score.status === 'passed') passed++;
+      kinds.add([score]);
     }
     if (run.id === latest.id && seen.size === 0) return;
     if (traces < minTraces) continue;
-    yield { passRate: passed / traces, ci95: wilson(passed, traces), traces };
-    [passed, traces] = [0, 0];
+    const [commonest] = kinds.list();
+    yield { passRate: passed / traces, ci95: wilson(passed, traces), traces, ...(commonest && { commonest }) };
+    [passed, traces, kinds] = [0, 0, new FailureKinds()];
   }
 }
 
@@ -60,7 +63,7 @@ async function* verdictsIn(
   run: WindowRun,
   scorer: ScorerConfig,
   lateSince: number,
-): AsyncIterable<[string, boolean]> {
+): AsyncIterable<[string, ScoreHead]> {
   // A long outage leaves many such windows, whose rows need not be read.
   if (run.summary?.scorers.find(({ name }) => name === scorer.name)?.scored === 0) return;
   const old = run.spec.window.late ? await rowsBefore(store, run, Math.min(lateSince, boundsOf(run).from)) : undefined;
@@ -68,9 +71,9 @@ async function* verdictsIn(
   for (const page of pages({ from: 0, to: run.total }, HEAD_PAGE)) {
     const ids = await store.rowIds.read(run.ref, page);
     for (const [index, slots] of await store.results.readHeads(run.ref, page)) {
-      const [traceId, status] = [ids[index - page.from], headOf(index, slots).scores[0]?.status];
+      const [traceId, score] = [ids[index - page.from], headOf(index, slots).scores[0]];
       if (traceId === undefined || old?.has(index)) continue;
-      if (status === 'passed' || status === 'failed') yield [traceId, status === 'passed'];
+      if (score?.status === 'passed' || score?.status === 'failed') yield [traceId, score];
     }
   }
 }

@@ -114,6 +114,7 @@ export const bundledRow = z.object({
       status: rowStatus,
       score: z.number().optional(),
       reason: z.string().optional(),
+      label: z.string().optional(),
       classes: z.object({ expected: z.string(), predicted: z.string() }).optional(),
       requestHash: z.string().optional(),
       ...attempted,

@@ -74,9 +74,9 @@ function taskResultOf(row: RowResult, config: RunConfig): Result {
 }
 
 function judgesScores({ scores }: RowResult): EarlierScore[] {
-  return scores.flatMap(({ name, score, reason, requestHash, cost }) =>
+  return scores.flatMap(({ name, score, reason, label, requestHash, cost }) =>
     score === undefined || requestHash === undefined
       ? []
-      : { name, score, reason, requestHash, isPriced: typeof cost === 'number' },
+      : { name, score, reason, label, requestHash, isPriced: typeof cost === 'number' },
   );
 }

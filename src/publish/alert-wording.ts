@@ -1,5 +1,5 @@
 import { formatDuration } from '../common/duration';
-import { formatShare, plural } from '../common/text';
+import { formatCount, formatShare, plural } from '../common/text';
 import { type Alert, type Breach, isRunAlert, type PublishFailure } from './alert';
 
 /** As in `breached (polite)`. */
@@ -12,7 +12,7 @@ export function alertText(alert: Alert): string {
   if (isRunAlert(alert)) return alert.text;
   switch (alert.type) {
     case 'evals.breached':
-      return passRateText(alert, 'under');
+      return passRateText(alert, 'under') + commonestText(alert);
     case 'evals.failing':
       return `Its windows are failing. ${alert.cause}`;
     case 'evals.silent':
@@ -43,6 +43,11 @@ function passRateText(breach: Breach, side: 'under' | 'meeting'): string {
     `That is over the latest ${plural(traces, 'scored trace')}, with a 95% interval of ${ci95.map(formatShare).join(' to ')}.`
   );
 }
+
+const commonestText = ({ commonest }: Breach): string =>
+  commonest === undefined
+    ? ''
+    : ` The commonest kind of failure is "${commonest.label}", in ${formatCount(commonest.count)} of them.`;
 
 export const failureText = (destination: string, { cause }: PublishFailure): string =>
   `Publishing to ${destination} failed: ${cause}.`;

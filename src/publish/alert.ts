@@ -5,6 +5,8 @@ export interface PassRate {
   passRate: number;
   ci95: Interval;
   traces: number;
+  /** The label that most of the failures have. */
+  commonest?: { label: string; count: number };
 }
 
 export interface Breach extends PassRate {

@@ -63,6 +63,6 @@ function detailsOf(alert: Alert) {
   if (isRunAlert(alert)) return { scorer: alert.scorer, ...alert.figures, cause: alert.text };
   if (alert.type !== 'evals.breached')
     return { cause: alert.type === 'evals.failing' ? alert.cause : alertText(alert) };
-  const { scorer, passRate, ci95, minPassRate, traces } = alert;
-  return { scorer, passRate, ci95, minPassRate, traces };
+  const { scorer, passRate, ci95, minPassRate, traces, commonest } = alert;
+  return { scorer, passRate, ci95, minPassRate, traces, label: commonest?.label };
 }

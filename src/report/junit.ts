@@ -8,6 +8,7 @@ import type { RowResult } from '../runs/row-result';
 import { rowName } from '../runs/trials';
 import type { Comparison } from '../steps/comparison';
 import { changeTable, type ComparisonView, comparisonView } from './views/comparison';
+import { kindsTable } from './views/kinds';
 import { type RunView, runView } from './views/run';
 import { scorerTable } from './views/scorers';
 import { DOCUMENT, say, sayTable, type TextTable } from './views/words';
@@ -85,7 +86,7 @@ async function rowSuite(view: RunView, name: string, budget: number): Promise<st
       ...facts
         .filter((fact) => fact.name !== 'Cost')
         .map((fact): Property => [fact.name.toLowerCase(), say(fact.text, DOCUMENT)]),
-      ...[scorerTable(scorers), ...tables].flatMap(propertiesOf),
+      ...[scorerTable(scorers), ...tables, kindsTable(view.kinds)].flatMap(propertiesOf),
     ]),
     ...cases,
     leftOut > 0
@@ -138,9 +139,9 @@ function caseOfRow({
 
   const verdicts = scores
     .filter((score) => score.status !== 'passed' && error === undefined)
-    .map(({ name, score, status, reason, error }) => {
+    .map(({ name, score, status, label, reason, error }) => {
       const why = error ?? reason;
-      return `${name}: ${score === undefined ? status : formatFigure(score)}${why ? ` (${clip(why, MAX_TEXT)})` : ''}`;
+      return `${name}: ${score === undefined ? status : formatFigure(score)}${label ? `, ${label}` : ''}${why ? ` (${clip(why, MAX_TEXT)})` : ''}`;
     });
   const fields = { input, output: trace && output, expected: expectedOutput, error };
   const detail = Object.entries(fields)
@@ -189,7 +190,11 @@ function comparisonSuite(view: ComparisonView, candidateName: string): string {
   const newRows = missedOnNewRows(comparison).map((message) => problemCase('new rows', 'failure', message));
   const errors = newErrors(comparison).map((message) => problemCase('new errors', 'failure', message));
   const counts = view.counts.map(({ name, count }): Property => [name.toLowerCase(), count]);
-  return suite(name, [...cases, ...errors, ...newRows], [...counts, ...propertiesOf(changeTable(view))]);
+  return suite(
+    name,
+    [...cases, ...errors, ...newRows],
+    [...counts, ...[changeTable(view), kindsTable(view.kinds)].flatMap(propertiesOf)],
+  );
 }
 
 type Property = [name: string, value: string | undefined];

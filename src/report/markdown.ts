@@ -10,6 +10,7 @@ import type { Comparison } from '../steps/comparison';
 import { changeTable, type ComparisonView, comparisonView } from './views/comparison';
 import type { ErrorsView } from './views/errors';
 import { findingText, leaderboardTable, leaderboardView } from './views/leaderboard';
+import { kindsTable } from './views/kinds';
 import { type RunView, runView } from './views/run';
 import { scorerTable } from './views/scorers';
 import { type Medium, say, sayTable, type TextTable } from './views/words';
@@ -74,7 +75,7 @@ export async function runSection(
     heading: heading(name, verdict),
     figures: paragraphs([
       lines.map((fact) => `**${fact.name}** ${say(fact.text, MARKDOWN)}`).join('<br>'),
-      ...[scorerTable(scorers), ...tables].map(table),
+      ...[scorerTable(scorers), ...tables, kindsTable(view.kinds)].map(table),
       comparison === undefined ? '' : comparisonFigures(comparison),
       errorTable(errors),
     ]),
@@ -126,6 +127,7 @@ const comparisonFigures = (view: ComparisonView): string =>
     `${say(view.opening, MARKDOWN)}:`,
     table(changeTable(view, (verdict) => `**${verdict}**`)),
     ...view.notes(MARKDOWN),
+    table(kindsTable(view.kinds)),
   ]);
 
 function changedRows(view: ComparisonView): string {

@@ -35,6 +35,8 @@ export interface ResultHead extends Spending {
   score: number | null;
   /** A short label for an error, such as `HTTP 503`, that is safe for history. */
   cause: string | null;
+  /** A score's kind of failure, as read from its payload. It may come from the row, so it is not for history. */
+  label?: string;
   pass: number;
 }
 
@@ -76,7 +78,7 @@ export interface Recorded extends Recording {
 }
 
 /** A judge's score in the run that is being rescored. */
-export interface EarlierScore extends Pick<Score, 'score' | 'reason'> {
+export interface EarlierScore extends Pick<Score, 'score' | 'reason' | 'label'> {
   name: string;
   requestHash: string;
   isPriced: boolean;
@@ -118,6 +120,7 @@ export interface ResultPayload {
   /** The name under which the process that masked them holds the original. */
   originalId?: string;
   reason?: string;
+  label?: string;
   classes?: Classes;
   /** An error's full text. */
   message?: string;

@@ -10,6 +10,7 @@ import { rowJudge, scoreStatus } from './row-status';
 export interface ScoreHead {
   status: RowStatus;
   score?: number;
+  label?: string;
   /** Of the scorer's own error. */
   cause?: string;
 }
@@ -58,7 +59,12 @@ export function headsOfSlots(scorers: ScorerConfig[]): (index: number, slots: Sl
     const task = slots.get(TASK_SLOT);
     const scores = slotted.map(({ scorer, slot }): ScoreHead => {
       const result = task?.state === 'done' ? slots.get(slot) : undefined;
-      return { status: scoreStatus(scorer, task, result), score: result?.score ?? undefined, cause: causeOf(result) };
+      return {
+        status: scoreStatus(scorer, task, result),
+        score: result?.score ?? undefined,
+        label: result?.label,
+        cause: causeOf(result),
+      };
     });
     return { index, status: judge(slots).status, cause: causeOf(task), scores, usage: usageOf(slots.values()) };
   };
@@ -68,8 +74,8 @@ export function headsOfSlots(scorers: ScorerConfig[]): (index: number, slots: Sl
 export function headOfRow(row: RowResult, scorers: ScorerConfig[], fields: readonly string[] = []): NamedHead {
   const { id, index, trial, forgotten, status, cause } = row;
   const scores = scorers.map(({ name }): ScoreHead => {
-    const { status = 'pending', score, cause } = row.scores.find((result) => result.name === name) ?? {};
-    return { status, score, cause };
+    const { status = 'pending', score, label, cause } = row.scores.find((result) => result.name === name) ?? {};
+    return { status, score, label, cause };
   });
   const usage = usageOf([row, ...row.scores]);
   return {

@@ -44,6 +44,8 @@ export interface ScoreResult extends Attempted {
   score?: number;
   /** The scorer's reason for its score, or for skipping. */
   reason?: string;
+  /** The scorer's name for the kind of failure. */
+  label?: string;
   /** What `classification()` read in the expected output and in the output. */
   classes?: Classes;
   /** Stands for what a judge was asked. A rescore that would ask the same keeps the score. */
@@ -138,6 +140,7 @@ export function rowPresenter(config: RunConfig): (row: Row, slots: Slots) => Row
           status: scoreStatus(scorer, task, result),
           score: result?.score ?? undefined,
           reason: (result ?? task)?.payload.reason,
+          label: result?.payload.label,
           classes: result?.payload.classes,
           requestHash: result?.payload.requestHash,
           ...attempted(result, spendersOf(slot)),

@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { failureLabel } from './scorer';
 
 /** The grades that a judge may give, and the score from 0 to 1 that each stands for. */
 export interface Grading {
@@ -10,6 +11,8 @@ export interface Grading {
   scoreOf(grade: Grade): number | undefined;
   /** Says of such a grade what is wrong with it. */
   complaint: string;
+  /** The kinds of failure that the judge chooses from, with `other`. */
+  labels?: string[];
 }
 
 export type Grade = number | string;
@@ -25,6 +28,12 @@ export const someChoices = z
     const names = Object.keys(choices).map(foldChoice);
     return new Set(names).size === names.length;
   }, 'must differ in more than case');
+
+export const someLabels = z
+  .array(failureLabel)
+  .min(1)
+  .max(50)
+  .refine((labels) => new Set(labels.map(foldChoice)).size === labels.length, 'must differ in more than case');
 
 export function onScale([worst, best]: [number, number]): Grading {
   return {
@@ -57,6 +66,18 @@ export function amongChoices(choices: Record<string, number>): Grading {
     complaint: `which is not among the \`choices\` ${names.join(', ')}`,
   };
 }
+
+export const OTHER_LABEL = 'other';
+
+/** Has the judge also name the kind of failure. */
+export function withLabels(grading: Grading, labels: string[] | undefined): Grading {
+  if (labels === undefined) return grading;
+  return { ...grading, labels: labelAmong(labels, OTHER_LABEL) === undefined ? [...labels, OTHER_LABEL] : labels };
+}
+
+/** The label as the user spelt it. */
+export const labelAmong = (labels: string[], written: unknown): string | undefined =>
+  typeof written === 'string' ? labels.find((label) => foldChoice(label) === foldChoice(written)) : undefined;
 
 const foldChoice = (name: string): string => name.normalize().trim().toLowerCase();
 

@@ -18,6 +18,8 @@ export interface JudgeExample {
   /** As the judge would give it: on its `scale`, among its `choices`, or else from 0 to 1. */
   score: Grade;
   reason?: string;
+  /** One of the judge's `labels`. */
+  label?: string;
 }
 
 export interface Instructions {
@@ -45,16 +47,19 @@ export function judgeMessages(instructions: Instructions, material: Material): C
 }
 
 export function instructionText({ rubric, grading, examples }: Instructions, images = new Images()): string {
-  const graded = examples.map(({ input, expectedOutput, output, score, reason }, at) => {
+  const graded = examples.map(({ input, expectedOutput, output, score, reason, label }, at) => {
     const blocks = blocksOf({ input, 'expected-output': expectedOutput, output }, images);
-    return `Example ${at + 1}:\n\n${blocks}\n\nIts grade: ${JSON.stringify({ reasoning: reason, score })}`;
+    return `Example ${at + 1}:\n\n${blocks}\n\nIts grade: ${JSON.stringify({ reasoning: reason, score, label })}`;
   });
+  const labels = grading.labels?.map((label) => JSON.stringify(label)).join(', ');
+  const fault =
+    labels === undefined ? '' : `, "label": <the output's main fault, as one of ${labels}, or null if it has none>`;
   return [
     `${JUDGE_MARK} Score how well the output meets this rubric.`,
     rubric,
     ...graded,
     FENCE_RULE,
-    `Reply with one JSON object and nothing else: {"reasoning": "<a few sentences>", "score": <${grading.offer}>}`,
+    `Reply with one JSON object and nothing else: {"reasoning": "<a few sentences>", "score": <${grading.offer}>${fault}}`,
   ].join('\n\n');
 }
 

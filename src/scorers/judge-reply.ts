@@ -5,16 +5,18 @@ import { isRecord, parseJson } from '../common/json';
 import { assertComplete } from '../models/answer';
 import type { ModelReply } from '../models/model';
 import { withoutThinking } from '../models/reply-text';
-import { type Grade, type Grading, ZERO_TO_ONE } from './judge-grading';
+import { type Grade, type Grading, labelAmong, OTHER_LABEL, ZERO_TO_ONE } from './judge-grading';
 
 export interface Judgement {
   score: number;
   reason?: string;
+  label?: string;
 }
 
 interface Graded {
   grade: Grade;
   reason?: string;
+  label: unknown;
   /** It has fields that no verdict has. */
   hasOtherFields: boolean;
 }
@@ -73,7 +75,10 @@ export function parseJudgeReply(text: string, grading = ZERO_TO_ONE): Judgement 
     throw unreadable('holds scores that disagree', text);
   const score = grading.scoreOf(grade);
   if (score === undefined) throw unreadable(`gives the score ${excerpt(String(grade))}, ${grading.complaint}`, text);
-  return reason === undefined ? { score } : { score, reason };
+  const { labels } = grading;
+  // The score stands whatever the label is, so one that was not on offer is not worth asking again.
+  const label = labels && (labelAmong(labels, last.label) ?? labelAmong(labels, OTHER_LABEL));
+  return { score, ...(reason && { reason }), ...(label && { label }) };
 }
 
 const INTRODUCES_QUOTATION =
@@ -146,8 +151,15 @@ function readObject(source: string, grading: Grading): Graded | undefined {
   const grade = grading.read(fields.get('score') ?? fields.get('choice'));
   if (grade === undefined) return undefined;
   const reason = fields.get('reasoning') ?? fields.get('reason');
-  const hasOtherFields = [...fields.keys()].some((key) => !VERDICT_FIELD.test(key));
-  return { grade, reason: (typeof reason === 'string' && reason.trim()) || undefined, hasOtherFields };
+  const hasOtherFields = [...fields.keys()].some(
+    (key) => !VERDICT_FIELD.test(key) && !(key === 'label' && grading.labels),
+  );
+  return {
+    grade,
+    reason: (typeof reason === 'string' && reason.trim()) || undefined,
+    label: fields.get('label'),
+    hasOtherFields,
+  };
 }
 
 /** A plain number or a quoted text, with nothing more before the next field. */

@@ -5,11 +5,22 @@ import { dependsOnRules, findUnfilled, placeholdersIn, renderTemplate } from '..
 import { aModel, type Model, type ModelParameters, modelParameters, type ModelReply } from '../models/model';
 import { askJudge } from './ask-judge';
 import { type BuiltIn, builtIn, type BuiltInArgs, type BuiltInOptions, builtInOptions, isBlank } from './built-in';
-import { amongChoices, aScale, type Grading, onScale, rangeNamedIn, someChoices, ZERO_TO_ONE } from './judge-grading';
+import {
+  amongChoices,
+  aScale,
+  type Grading,
+  labelAmong,
+  onScale,
+  rangeNamedIn,
+  someChoices,
+  someLabels,
+  withLabels,
+  ZERO_TO_ONE,
+} from './judge-grading';
 import { type Field, FIELDS, foundNothing, materialOf } from './judge-material';
 import { instructionText, type JudgeExample, judgeMessages } from './judge-prompt';
 import { judgementOf } from './judge-reply';
-import { NO_EXPECTED, scorerName, skip } from './scorer';
+import { JUDGE_THRESHOLD, NO_EXPECTED, scorerName, skip } from './scorer';
 import type { Skip } from './types';
 
 export interface BuiltInJudgeOptions<Output = unknown> extends BuiltInOptions<Output> {
@@ -19,6 +30,8 @@ export interface BuiltInJudgeOptions<Output = unknown> extends BuiltInOptions<Ou
   /** What it is shown in place of its usual fields. It always sees the output, and what it checks that against. */
   sees?: readonly Field[];
   examples?: readonly JudgeExample[];
+  /** Short names for kinds of failure. For an output that it fails, the judge picks one of them, or `other`. */
+  labels?: readonly string[];
 }
 
 export interface JudgeOptions<Output = unknown> extends Omit<BuiltInJudgeOptions<Output>, 'name'> {
@@ -36,6 +49,7 @@ const example = z.strictObject({
   output: z.json(),
   score: z.union([z.number(), z.string()]),
   reason: z.string().optional(),
+  label: z.string().optional(),
 });
 
 const optionsSchema = z.strictObject({
@@ -44,6 +58,7 @@ const optionsSchema = z.strictObject({
   parameters: modelParameters.optional(),
   sees: z.array(z.enum(FIELDS)).optional(),
   examples: z.array(example).default([]),
+  labels: someLabels.optional(),
 });
 
 const judgeSchema = optionsSchema
@@ -66,9 +81,14 @@ interface Brief {
 }
 
 function modelJudge<Output>(options: z.output<typeof optionsSchema>, brief: Brief): BuiltIn<Output> {
-  const { model, parameters, sees, examples } = options;
-  const { name, rubric, grading = ZERO_TO_ONE, choices, usualFields, reference, lacks } = brief;
-  for (const [at, { score }] of examples.entries()) {
+  const { model, parameters, sees, examples, labels, threshold = JUDGE_THRESHOLD } = options;
+  const { name, rubric, choices, usualFields, reference, lacks } = brief;
+  const grading = withLabels(brief.grading ?? ZERO_TO_ONE, labels);
+  for (const [at, { score, label }] of examples.entries()) {
+    if (label !== undefined && labelAmong(grading.labels ?? [], label) === undefined)
+      throw invalidDefinition(
+        `judge '${name}': examples[${at}] has the label "${label}", which is not among its \`labels\`.`,
+      );
     if (grading.scoreOf(score) !== undefined) continue;
     throw invalidDefinition(`judge '${name}': examples[${at}] has the score ${score}, ${grading.complaint}.`);
   }
@@ -104,8 +124,13 @@ function modelJudge<Output>(options: z.output<typeof optionsSchema>, brief: Brie
         { ...instructions, rubric: renderTemplate(rubric, variables) },
         materialOf(fields, output, args),
       );
-      const read = (reply: ModelReply) => judgementOf(reply, grading);
-      return askJudge(args, { model, question: { messages, parameters }, read, rules: choices });
+      const read = (reply: ModelReply) => {
+        const { label, ...judgement } = judgementOf(reply, grading);
+        return label === undefined || judgement.score >= threshold ? judgement : { ...judgement, label };
+      };
+      // Under another threshold, other outputs need a label, so a rescore cannot keep the score as it is.
+      const rules = labels === undefined ? choices : [choices, threshold];
+      return askJudge(args, { model, question: { messages, parameters }, read, rules });
     },
   });
 }

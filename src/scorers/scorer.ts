@@ -31,7 +31,13 @@ export interface MetricOptions extends Pick<ScorerOptions, 'version'> {
 
 export type MetricReturn = number | { score: number; reason?: string } | Skip;
 
+export const JUDGE_THRESHOLD = 0.5;
+
 export const scorerName = z.string().regex(/^(?=.*\S)\P{Cc}{1,128}$/u, 'must be 1 to 128 characters on one line');
+export const failureLabel = z
+  .string()
+  .trim()
+  .regex(/^\P{Cc}{1,64}$/u, 'must be 1 to 64 characters on one line');
 const share = z.number().min(0).max(1).optional();
 const version = z.union([z.string().min(1).max(128), z.number().transform(String)]).optional();
 
@@ -51,7 +57,8 @@ export function skip(reason: string): Skip {
 }
 
 /**
- * Scores each output with a boolean, a number from 0 to 1, `{ score, reason }` or `skip(reason)`.
+ * Scores each output with a boolean, a number from 0 to 1, `{ score, reason, label }` or `skip(reason)`. A label is a
+ * short name for the kind of failure, by which failures are counted.
  *
  * TypeScript cannot carry the result of an inline `task: (row) => …` into this call, so `output` is then taken to be
  * text. For any other output, give the task a return type, or define it before `defineEvaluation`.
@@ -93,7 +100,8 @@ export function createScorer<Output, Data extends RowInput, Params>(
   score: (args: ScorerArgs<Output, Data, Params>) => unknown,
 ): Scorer<Output, Data, Params> {
   const { name, kind, version = '1', needsExpectedOutput = false } = settings;
-  const { threshold = kind === 'judge' ? 0.5 : 1, direction = kind === 'metric' ? 'neutral' : 'higher' } = settings;
+  const { threshold = kind === 'judge' ? JUDGE_THRESHOLD : 1, direction = kind === 'metric' ? 'neutral' : 'higher' } =
+    settings;
   const run = async (args: ScorerArgs<Output, Data, Params>): Promise<Verdict> =>
     needsExpectedOutput && args.expectedOutput === undefined ? NO_EXPECTED : toVerdict(settings, await score(args));
   Object.defineProperty(run, 'name', { value: name });
@@ -126,7 +134,7 @@ function toVerdict({ name, kind, classifies }: Settings, returned: unknown): Ver
     );
 
   const isVerdict = isRecord(returned) && ('score' in returned || returned.skipped === true);
-  const { score, reason, skipped } = isVerdict ? returned : { score: returned, reason: undefined, skipped: false };
+  const { score, reason, label, skipped }: Record<string, unknown> = isVerdict ? returned : { score: returned };
   if (typeof reason !== 'string' && reason !== undefined && reason !== null) {
     throw invalid(`a reason that is ${kindOf(reason)}`);
   }
@@ -135,6 +143,8 @@ function toVerdict({ name, kind, classifies }: Settings, returned: unknown): Ver
   const value = typeof score === 'boolean' && !isMetric ? Number(score) : score;
   if (typeof value !== 'number') throw invalid(isVerdict ? `a score that is ${kindOf(value)}` : kindOf(value));
   if (!(isMetric ? Number.isFinite(value) : value >= 0 && value <= 1)) throw invalid(String(value));
-  const verdict = reason ? { score: value, reason } : { score: value };
+  const named = isMetric || (label ?? '') === '' ? undefined : failureLabel.safeParse(label);
+  if (named?.success === false) throw invalid('a label that is not 1 to 64 characters on one line');
+  const verdict = { score: value, ...(reason && { reason }), ...(named && { label: named.data }) };
   return classifies ? { ...verdict, classes: (returned as Score).classes } : verdict;
 }

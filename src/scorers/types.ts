@@ -23,7 +23,7 @@ export interface Skip {
   reason: string;
 }
 
-export type ScorerReturn = boolean | number | { score: boolean | number; reason?: string } | Skip;
+export type ScorerReturn = boolean | number | { score: boolean | number; reason?: string; label?: string } | Skip;
 
 /** A row's cell in a confusion matrix. */
 export interface Classes {
@@ -34,6 +34,8 @@ export interface Classes {
 export interface Score {
   score: number;
   reason?: string;
+  /** A short name for the kind of failure. */
+  label?: string;
   /** Only `classification()` gives it. */
   classes?: Classes;
 }

@@ -68,6 +68,10 @@ export const comparison = z.object({
     .describe(
       'How the rows did that only the candidate has, and the `unscored` ones that the baseline has no score for. `minPassRate` is set where a gate applies to them.',
     ),
+  failureKinds: z
+    .array(z.object({ label: z.string().nullable(), base: count, candidate: count }))
+    .optional()
+    .describe("Failures by label in the paired rows, from the kind that grew most. A workflow's result has none."),
   edited: z.array(z.string()).optional().describe('Which of `tools` and `maxTurns` differ between the runs.'),
 });
 export type Comparison = z.infer<typeof comparison>;
@@ -79,8 +83,11 @@ export const gatedSummary = runSummary.extend({
 /** A run's summary, with the outcome of its baseline if it had one. */
 export type GatedSummary = z.infer<typeof gatedSummary>;
 
-/** A copy in which each list of row ids stops at `most`. The counts stay whole. */
-export function withFirstIds(whole: Comparison, most: number): Comparison {
+/**
+ * A copy for history or a run's record, in which each list of row ids stops at `most`. The counts stay whole. It has no
+ * labels, since a scorer may take them from a row, and neither place can be erased.
+ */
+export function withFirstIds({ failureKinds, ...whole }: Comparison, most: number): Comparison {
   const { unpaired, flipped, newRows } = whole;
   const first = (list: string[]): string[] => list.slice(0, most);
   return {

@@ -1,5 +1,6 @@
+import { FailureKinds, labelsOf } from '../analysis/failure-kinds';
 import { TASK_SLOT } from '../runs/result';
-import { headsOfSlots } from '../runs/row-head';
+import { headsOfSlots, type RowHead } from '../runs/row-head';
 import type { RowResult } from '../runs/row-result';
 import { reachOf, timeOfTrace, type TimeRange, type WindowRun } from '../runs/window';
 import type { RowStatus } from '../steps/summary';
@@ -18,13 +19,15 @@ export interface MonitorTrace {
 export interface TraceQuery extends Partial<TimeRange> {
   /** Default: every status. */
   statuses?: readonly RowStatus[];
+  /** Takes only those that failed with this label. */
+  label?: string;
   /** Tested on the attributes that the monitor read. */
   where?: Conditions;
   /** Passes over this many of the latest that match. */
   skip?: number;
 }
 
-type Place = Omit<MonitorTrace, 'row'> & { index: number };
+type Place = Omit<MonitorTrace, 'row'> & { head: RowHead };
 
 /**
  * Streams a monitor's traces across its windows, the latest first, with times in [from, to). A trace that is in several
@@ -36,10 +39,22 @@ export async function* readMonitorTraces(
   query: TraceQuery = {},
 ): AsyncIterable<MonitorTrace> {
   let skip = query.skip ?? 0;
-  for await (const { run, index, time } of placesByTime(store, key, query)) {
+  for await (const {
+    run,
+    head: { index },
+    time,
+  } of placesByTime(store, key, query)) {
     if (skip-- > 0) continue;
     for await (const row of readRowResults(store, run, { from: index, to: index + 1 })) yield { run, row, time };
   }
+}
+
+/** Counts the traces that {@link readMonitorTraces} gives for each label. */
+export async function countFailureKinds(store: Store, key: string, range: Partial<TimeRange>): Promise<FailureKinds> {
+  const kinds = new FailureKinds();
+  for await (const { head } of placesByTime(store, key, { ...range, statuses: ['failed', 'error'] }))
+    kinds.add(head.scores);
+  return kinds;
 }
 
 async function* placesByTime(store: Store, key: string, query: TraceQuery): AsyncIterable<Place> {
@@ -64,7 +79,7 @@ async function findPlaces(
   store: Store,
   run: WindowRun,
   seen: Set<string>,
-  { statuses, where = {} }: TraceQuery,
+  { statuses, label, where = {} }: TraceQuery,
 ): Promise<Place[]> {
   const fresh = new Set<number>();
   let index = 0;
@@ -79,11 +94,14 @@ async function findPlaces(
   const headOf = headsOfSlots(run.spec.config.scorers);
   const places: Place[] = [];
   for await (const page of store.rows.pages(run.ref, { from: 0, to: run.total })) {
-    for (const [index, slots] of await store.results.read(run.ref, page)) {
-      if (!fresh.has(index) || statuses?.includes(headOf(index, slots).status) === false) continue;
-      const task = slots.get(TASK_SLOT);
+    const heads = Array.from(await store.results.readHeads(run.ref, page), ([index, slots]) => headOf(index, slots))
+      .filter(({ index, status }) => fresh.has(index) && statuses?.includes(status) !== false)
+      .filter(({ scores }) => label === undefined || labelsOf(scores).includes(label));
+    const results = heads.length === 0 ? undefined : await store.results.read(run.ref, page);
+    for (const head of heads) {
+      const task = results?.get(head.index)?.get(TASK_SLOT);
       if (meetsConditions([task?.payload.trace?.attributes ?? {}], where))
-        places.push({ run, index, time: timeOfTrace(run, task) });
+        places.push({ run, head, time: timeOfTrace(run, task) });
     }
   }
   return places;

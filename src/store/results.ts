@@ -1,3 +1,4 @@
+import { sql } from 'kysely';
 import {
   CHECKPOINT_PREFIX,
   ownerOf,
@@ -16,6 +17,9 @@ import { sumCharges } from './spending';
 import type { Tables } from './tables';
 
 const HEAD = ['idx', 'slot', 'state', 'score', 'cause', 'pass', ...SUMMED] as const;
+
+/** A label lies in the payload, where it is masked and erased like a reason. Only the payloads that have one are fetched. */
+const LABELLED = sql<string | null>`case when score is null then null when payload like '%"label":%' then payload end`;
 
 /** The checkpoints of tasks and scorers. */
 export class ResultStore {
@@ -71,7 +75,10 @@ export class ResultStore {
 
   /** Like {@link read}, without the payloads, which can be large. */
   async readHeads(ref: string, range: Range): Promise<Map<number, Slots<ResultHead>>> {
-    return byRow(await this.within(ref, range).select(HEAD).execute(), toHead);
+    const rows = await this.within(ref, range).select(HEAD).select(LABELLED.as('labelled')).execute();
+    return byRow(rows, (row) =>
+      toHead(row, row.labelled === null ? undefined : (JSON.parse(row.labelled) as ResultPayload)),
+    );
   }
 
   /** Whether a pass has a success in this slot of any row, other than a reused one. For a task, one of its checkpoints counts too. */
@@ -106,12 +113,13 @@ export class ResultStore {
   }
 }
 
-function toHead(row: Pick<Tables['results'], (typeof HEAD)[number]>): ResultHead {
+function toHead(row: Pick<Tables['results'], (typeof HEAD)[number]>, payload?: ResultPayload): ResultHead {
   return {
     slot: row.slot,
     state: row.state as ResultState,
     score: row.score,
     cause: row.cause,
+    label: payload?.label,
     pass: row.pass,
     usage: { inputTokens: row.input_tokens, outputTokens: row.output_tokens },
     charges: chargesOf(row),
@@ -128,7 +136,7 @@ function chargesOf(row: Pick<Tables['results'], (typeof SUMMED)[number]>): Charg
 
 function toResult(row: Tables['results']): Result {
   const payload = JSON.parse(row.payload) as ResultPayload;
-  return Object.assign(toHead(row), {
+  return Object.assign(toHead(row, payload), {
     faults: row.faults,
     throttles: row.throttles,
     passTokens: row.pass_tokens,

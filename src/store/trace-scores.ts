@@ -139,7 +139,10 @@ export class TraceScoreStore {
       .execute();
     return rows
       .map((row) => ({ ...row, ...toScore(row) }))
-      .filter(({ payload }) => (payload.reason ?? FORGOTTEN) !== FORGOTTEN || payload.classes !== undefined);
+      .filter(
+        ({ payload }) =>
+          (payload.reason ?? FORGOTTEN) !== FORGOTTEN || (payload.classes ?? payload.label) !== undefined,
+      );
   }
 
   private old(before: number, monitor: string | undefined) {

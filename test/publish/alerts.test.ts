@@ -59,6 +59,18 @@ async function watched({ alert, before = [] } = {}) {
   };
 }
 
+test('a breach names the commonest kind of failure among the traces that it is over', async () => {
+  const channel = await startReceiver();
+  const { window, receiver } = await watched({ before: [slack(channel.url)] });
+  const kind = (label, score = 0) => ({ scores: [score], label });
+  expect(await window(repeated([6, 1], [4, kind('earlier')]))).toBe('');
+  expect(await window(repeated([4, kind('fine', 1)], [1, kind('rude')], [3, kind('<!channel>')], [2, 0]))).toBe(
+    'breached',
+  );
+  expect(receiver.taken[0].data).toMatchObject({ label: '<!channel>' });
+  expect(channel.taken[0].text).toContain('The commonest kind of failure is "&lt;!channel&gt;", in 3 of them.');
+});
+
 test('a breach needs the whole interval under the floor, and ends at the floor itself', async () => {
   const channel = await startReceiver();
   const { window, receiver } = await watched({ before: [slack(channel.url)] });

@@ -20,11 +20,12 @@ let store, base, run;
 beforeAll(async () => {
   store = await Store.open('default', join(tempFolder(), 'evals.db'));
   const options = { store, trials: 2, scorers: [{ name: 'helpful', threshold: 0.7, minPassRate: 0.9 }] };
-  base = await storedRun(repeated([36, 0.9], [4, 0.1]), { ...options, id: 'base' });
+  base = await storedRun(repeated([36, 0.9], [4, { scores: [0.1], label: 'curt' }]), { ...options, id: 'base' });
   const rows = repeated(
     [5, { error: 'The prompt is too long.' }],
     [2, { error: 'Unknown parameter.' }],
-    [11, 0.4],
+    [8, { scores: [0.4], label: 'vague' }],
+    [3, { scores: [0.4], label: 'curt' }],
     [2, 'skipped'],
     [20, { scores: [0.8], cost: 0.01 }],
   );
@@ -57,7 +58,7 @@ test('every rendering of a run has the same figures', async () => {
   const comment = tidy(markdown([await runSection(run)]));
   for (const text of [terminal, comment]) {
     const line = `helpful|${mean}|${interval}|${passed} (${passRate})|≥ 90%|7|2`;
-    for (const part of [rows, trials, line, chances, edited, '330 in, 165 out', 'at least $0.20'])
+    for (const part of [rows, trials, line, chances, edited, 'vague|8', 'curt|3', '330 in, 165 out', 'at least $0.20'])
       expect(text).toContain(part);
   }
   expect(terminal).toMatch(/5 × HTTP 400 in the task\n.*too long\.\n\|2 × HTTP 400 in the task\n.*Unknown parameter/);
@@ -70,6 +71,7 @@ test('every rendering of a run has the same figures', async () => {
     'helpful: 95% interval': interval,
     'helpful: Passed': `${passed} (${passRate})`,
     'helpful: Errors': '7',
+    'vague: Trials': '8',
     'helpful: all pass (pass^k): k = 2': '0.526',
   });
 
@@ -79,6 +81,7 @@ test('every rendering of a run has the same figures', async () => {
       'Rows|20|Flaky rows|0|Trials, 2 a row|40|Passed|20|Failed|11|Errors|7|Skipped|2|Tokens in|330|Tokens out|165|Cost|at least $0.20',
       `helpful|misses 90% gate|${passRate}|passed|passed in ${passed} at 0.7 or more, mean ${mean} (95%: ${interval}), 7 errors, 2 skipped`,
       '7 trials|HTTP 400|in the task|5 ×|The prompt is too long.|2 ×|Unknown parameter.',
+      'vague|8|curt|3',
       chances,
       edited,
     ])
@@ -105,7 +108,8 @@ test('every rendering of a comparison has the same figures', async () => {
   const comment = markdown([comparisonSection(comparison, changes)]);
   for (const text of [comparisonText(comparison, changes), comment].map(tidy)) {
     const line = ['helpful', was, is, change, interval, better, worse, 'sign-flip', p, 'regressed'].join('|');
-    for (const part of [line, 'over 20 paired rows', note, ...flips]) expect(text).toContain(part);
+    for (const part of [line, 'over 20 paired rows', note, 'vague|0|8|+8', 'curt|4|3|-1', ...flips])
+      expect(text).toContain(part);
   }
 
   expect(await propertiesOf(junit([], [comparison]))).toMatchObject({
@@ -119,12 +123,19 @@ test('every rendering of a comparison has the same figures', async () => {
     'helpful: Better': better,
     'helpful: Worse': worse,
     'helpful: Adjusted p': p,
+    'vague: Change': '+8',
   });
 
   const file = seen(comparisonPage([{ comparison, changes, slicings: [] }]));
   for (const page of [file, await served('/compare?base=base&candidate=candidate')]) {
     const line = ['regressed', was, is, change, interval, better, worse, p].join('|');
-    for (const part of [line, 'Paired rows|20|Flipped to failing|10|Flipped to passing|2', note, ...flips])
+    for (const part of [
+      line,
+      'Paired rows|20|Flipped to failing|10|Flipped to passing|2',
+      note,
+      'vague|0|8|+8|curt|4|3|-1',
+      ...flips,
+    ])
       expect(page).toContain(part);
   }
 });

@@ -21,18 +21,18 @@ const TIMING = { startedAt: 0, latencyMs: 20 };
 /** Rows from `[count, row]` pairs. */
 export const repeated = (...groups) => groups.flatMap(([count, row]) => Array(count).fill(row));
 
-function scoreResult(scorer, score, reason) {
+function scoreResult(scorer, score, reason, label) {
   const slot = scoreSlot(scorer);
   if (score === 'error') return failedResult(slot, 1, 'HTTP 500', reason ?? 'The judge is down.');
   if (score === 'skipped') return plainResult(slot, 'skipped', 1, { reason, ...TIMING });
-  return { ...plainResult(slot, 'done', 1, { reason, ...TIMING }), score };
+  return { ...plainResult(slot, 'done', 1, { reason, label, ...TIMING }), score };
 }
 
 async function resultsOf(
   store,
   ref,
   scorers,
-  { output = 'an answer', error, cause, scores = [], reason, files, cost, latencyMs = TIMING.latencyMs },
+  { output = 'an answer', error, cause, scores = [], reason, label, files, cost, latencyMs = TIMING.latencyMs },
 ) {
   if (error !== undefined) return [failedResult(TASK_SLOT, 1, cause ?? 'HTTP 400', error)];
   const stored = Object.entries(files ?? {}).map(async ([path, text]) => {
@@ -49,13 +49,13 @@ async function resultsOf(
   });
   return [
     { ...task, usage: { inputTokens: 10, outputTokens: 5 }, ...(cost && { charges: paidCall(cost) }) },
-    ...scores.map((score, position) => scoreResult(scorers[position], score, reason)),
+    ...scores.map((score, position) => scoreResult(scorers[position], score, reason, label)),
   ];
 }
 
 /**
  * Writes a finished run into a store with no workflow, and opens it. A row is its score, `'pending'`, or
- * `{ id, input, expectedOutput, output, error, cause, scores, reason, files, metadata, cost, latencyMs }`; a score may
+ * `{ id, input, expectedOutput, output, error, cause, scores, reason, label, files, metadata, cost, latencyMs }`; a score may
  * be `'error'` or `'skipped'`. With the option `trials`, so many consecutive rows are the trials of one.
  */
 export async function storedRun(rows, options = {}) {

@@ -1,3 +1,4 @@
+import { labelsOf } from '../../analysis/failure-kinds';
 import { OTHER } from '../../analysis/slice-groups';
 import { sliceRun, type Slicing } from '../../analysis/slices';
 import { isBundle } from '../../bundle/load-bundle';
@@ -27,6 +28,7 @@ interface ShowOptions extends ExportOptions {
   status?: RowStatus;
   only?: string[];
   where?: Record<string, string[]>;
+  label?: string;
   limit?: number;
   json?: boolean;
 }
@@ -61,8 +63,8 @@ function howToOpen({ name }: RunReader, { by, slices }: Slicing): string[] {
 }
 
 async function printRows(run: RunReader, options: ShowOptions): Promise<void> {
-  const { status, only, where, limit, json, csv, dataset } = options;
-  const isChoice = (only ?? where) !== undefined;
+  const { status, only, where, label, limit, json, csv, dataset } = options;
+  const isChoice = (only ?? where ?? label) !== undefined;
   const rows = chosen(isChoice ? run.rowsAt(await indexesOf(run, options)) : run.rows(), status, limit);
   if ((await (dataset ? printDataset(asDataset(run, rows)) : printEach(run, rows, options))) > 0) return;
 
@@ -100,18 +102,21 @@ async function printEach(
   return count;
 }
 
-async function indexesOf(run: RunReader, { only, where = {} }: ShowOptions): Promise<number[]> {
+async function indexesOf(run: RunReader, { only, where = {}, label }: ShowOptions): Promise<number[]> {
   const conditions = Object.values(where);
   const wanted = new Set(only);
   const missing = new Set(only);
   const indexes: number[] = [];
-  for await (const { id, index, fields } of run.heads(Object.keys(where))) {
+  for await (const { id, index, fields, scores } of run.heads(Object.keys(where))) {
     const isMatch = conditions.every((values, position) => hasValue(fields[position], values));
-    if (isMatch && (only === undefined || wanted.has(id))) indexes.push(index);
+    const isOfKind = label === undefined || labelsOf(scores).includes(label);
+    if (isMatch && isOfKind && (only === undefined || wanted.has(id))) indexes.push(index);
     missing.delete(id);
   }
   const opening = `Run "${run.summary.runId}" has no row`;
   if (missing.size > 0) throw invalidInput(`${opening} with the id ${listIds([...missing], 5, JSON.stringify)}.`);
   if (indexes.length > 0) return indexes;
-  throw invalidInput(`${opening} that fits ${choiceText({ only, where })}. "--by NAME" lists the values of a field.`);
+  const flags = `${choiceText({ only, where })}${label === undefined ? '' : ` --label ${label}`}`.trim();
+  const help = label === undefined ? '"--by NAME" lists the values of a field' : 'Its summary lists the labels';
+  throw invalidInput(`${opening} that fits ${flags}. ${help}.`);
 }

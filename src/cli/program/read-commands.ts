@@ -27,10 +27,11 @@ export function addReadCommands(program: Command): void {
         .argParser(condition)
         .implies({ rows: true }),
     )
+    .addOption(new Option('--label <label>', 'only the rows with this kind of failure').implies({ rows: true }))
     .addOption(
       new Option('--limit <rows>', 'print the first so many rows').argParser(positiveInteger).implies({ rows: true }),
     )
-    .addOption(by().conflicts(['rows', 'status', 'only', 'where', 'limit', 'csv']))
+    .addOption(by().conflicts(['rows', 'status', 'only', 'where', 'label', 'limit', 'csv']))
     .addOption(json('the summary, the rows or the slices'))
     .addOption(new Option('--csv', 'print the rows as CSV').implies({ rows: true }).conflicts('json'))
     .addOption(dataset('the rows').implies({ rows: true }).conflicts(['csv', 'by']))

@@ -1,5 +1,6 @@
 import { listIds } from '../../common/text';
 import { changeTable, type ComparisonView } from '../../report/views/comparison';
+import { kindsTable } from '../../report/views/kinds';
 import { say, TERMINAL } from '../../report/views/words';
 import { formatMove } from '../../report/wording';
 import { oneLine, paint, tableText } from '../terminal';
@@ -22,5 +23,7 @@ export function comparisonText(view: ComparisonView): string {
     return [paint(worse ? 'red' : 'green', title), ...lines].join('\n');
   });
   const figures = [say(view.opening, TERMINAL), tableText(changeTable(view)), ...view.notes(TERMINAL)];
-  return [figures.filter(Boolean).join('\n'), ...groups].join('\n\n');
+  return [figures.filter(Boolean).join('\n'), tableText(kindsTable(view.kinds)), ...groups]
+    .filter(Boolean)
+    .join('\n\n');
 }

@@ -81,11 +81,11 @@ function answerFields({ trace, output, expectedOutput }: RowResult): Field[] {
 }
 
 function scoreField(result: ScoreResult, config: RunConfig): Field {
-  const { name, status, error, reason } = result;
+  const { name, status, label, error, reason } = result;
   const { kind, threshold = 1 } = config.scorers.find((scorer) => scorer.name === name) ?? {};
   const needed = status === 'failed' && threshold !== 1 ? `, needs ${threshold}` : '';
   const why = error ?? reason;
-  const text = `${name}: ${formatScore(result, config)}${needed}${why ? ` (${why})` : ''}`;
+  const text = `${name}: ${formatScore(result, config)}${needed}${label ? `, ${label}` : ''}${why ? ` (${why})` : ''}`;
   return [kind === 'metric' ? 'metric' : `score ${MARKS[status]}`, text];
 }
 

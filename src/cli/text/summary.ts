@@ -1,6 +1,8 @@
 import type { BundleLocation } from '../../bundle/write-bundle';
+import { shellWord } from '../../common/text';
 import type { ErrorsView } from '../../report/views/errors';
-import { runView } from '../../report/views/run';
+import { kindsTable } from '../../report/views/kinds';
+import { type RunView, runView } from '../../report/views/run';
 import { scorerTable } from '../../report/views/scorers';
 import { say, TERMINAL } from '../../report/views/words';
 import type { JudgedRun } from '../../runtime/baselines';
@@ -23,7 +25,8 @@ const MAX_CAUSES = 8;
  */
 export async function summaryText({ run, changes }: JudgedRun, store?: Store): Promise<string> {
   const { summary } = run;
-  const { facts, scorers, tables, errors, comparison } = await runView(run, { changes });
+  const view = await runView(run, { changes });
+  const { facts, scorers, tables, errors, comparison } = view;
   const heading = `${paint('bold', oneLine(summary.key, 128))}  ${paint('dim', `run ${oneLine(summary.runId, 200)}`)}`;
   const estimate = store && (await estimateText(summary, store));
   const lines = facts.flatMap(({ name, text }) => [
@@ -35,6 +38,7 @@ export async function summaryText({ run, changes }: JudgedRun, store?: Store): P
     summary.rows.total > 0 ? tableText(scorerTable(scorers)) : '',
     ...tables.map(tableText),
     ...(await classificationSections(run)),
+    kindsText(view),
     errorsText(errors),
     await failingRowsText(run),
     comparison === undefined ? '' : comparisonText(comparison),
@@ -46,6 +50,13 @@ export async function summaryText({ run, changes }: JudgedRun, store?: Store): P
 
 export const locationText = ({ outputDir, dashboardPath }: BundleLocation): string =>
   plain(`Bundle  ${outputDir}${dashboardPath === undefined ? '' : `\nReport  ${dashboardPath}`}`);
+
+function kindsText({ run, kinds }: RunView): string {
+  const commonest = kinds?.lines[0]?.label;
+  if (commonest === undefined) return '';
+  const command = `temporal-evals show ${shellWord(run.name)} --label ${shellWord(commonest)}`;
+  return `${tableText(kindsTable(kinds))}\nTo see the rows of a kind: ${command}`;
+}
 
 export function errorsText({ causes, others }: ErrorsView): string {
   if (causes.length === 0) return '';

@@ -32,8 +32,8 @@ export async function runScorer(state: RowState, slot: string, scorer: Scorer, t
     const args = Object.assign(argsOf(state, given, call, workDir), { cached: purchases.cached, [ENGINE]: purchases });
     const verdict = withoutQuotedSecrets(await scoreUnlessMasked(scorer, args, given, hasWholeFiles), task);
     if ('skipped' in verdict) return skipped(verdict.reason);
-    const { reason, classes } = verdict;
-    return { state: 'done', score: verdict.score, payload: { reason, classes, requestHash } };
+    const { reason, label, classes } = verdict;
+    return { state: 'done', score: verdict.score, payload: { reason, label, classes, requestHash } };
   };
   try {
     if (task.trace !== undefined) return await scoreTraceOnce(state, scorer, { ...task, trace: task.trace }, score);
@@ -50,7 +50,7 @@ function keepEarlierScore({ name }: Scorer, hash: string, task: ResultPayload, c
   const earlier = task.earlierScores?.find((score) => score.name === name && score.requestHash === hash);
   if (earlier === undefined) return undefined;
   call.expenses.add({ ...NOTHING_SPENT, charges: reusedCalls(1, earlier.isPriced ? 0 : undefined) });
-  return { score: earlier.score, reason: earlier.reason };
+  return { score: earlier.score, reason: earlier.reason, label: earlier.label };
 }
 
 /** Each scorer gets copies, so that one which sorts or edits a value cannot change another's score. */

@@ -6,6 +6,7 @@ import { type ComparedScorerView, type ComparisonView, comparisonView } from '..
 import { DOCUMENT } from '../views/words';
 import { DeltaPlot } from './charts';
 import { Changes, type ChangesProps } from './changes';
+import { Kinds } from './kinds';
 import { Badge, Facts, numberColumns, pageHtml, Stat, Table, VerdictCard } from './page';
 import { REVEAL_MARKS } from './reveal-marks';
 import type { ViewHref } from './row-section';
@@ -74,6 +75,7 @@ export function ComparisonArticle({ picker, slicings, name, rowsHref, ...props }
       </VerdictCard>
       <h2>Scorers</h2>
       <ComparedScorers view={view} />
+      <Kinds kinds={view.kinds} rowsHref={rowsHref} />
       <Changes {...props} alone />
       <ComparedSlices slicings={slicings} rowsHref={rowsHref} />
     </article>

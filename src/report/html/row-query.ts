@@ -22,7 +22,7 @@ export class RowQuery {
   constructor(readonly params: URLSearchParams) {
     const page = params.get('page') ?? '';
     this.page = /^[1-9]\d{0,8}$/.test(page) ? Number(page) : 1;
-    this.tags = ['status', 'scorer', 'cause'].flatMap((name) => {
+    this.tags = ['status', 'scorer', 'cause', 'label', 'where'].flatMap((name) => {
       const value = params.get(name);
       return value ? `${name}=${value}` : [];
     });

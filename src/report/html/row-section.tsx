@@ -35,6 +35,9 @@ export function RowSection({ content: { view, slicings }, counts, ...list }: Row
   const slices: Choices = slicings.flatMap(({ by, slices }) =>
     slices.map((slice): Choices[number] => [sliceFilter(by, slice), `${by}: ${slice.name}`]),
   );
+  const labels: Choices = (view.kinds?.lines ?? []).flatMap(({ label }): Choices =>
+    label === undefined ? [] : [[label, label]],
+  );
   const selects = (
     <>
       <Select
@@ -43,6 +46,13 @@ export function RowSection({ content: { view, slicings }, counts, ...list }: Row
         choices={[['', 'Any scorer'], ...missed]}
         query={query}
         isUseful={judging.length > 1}
+      />
+      <Select
+        name="label"
+        label="Kind of failure"
+        choices={[['', 'Any kind of failure'], ...labels]}
+        query={query}
+        isUseful={labels.length > 0}
       />
       <Select
         name="cause"

@@ -1,3 +1,4 @@
+import { labelsOf } from '../../analysis/failure-kinds';
 import { keyOf, OTHER } from '../../analysis/slice-groups';
 import type { NamedHead } from '../../runs/row-head';
 import { isFlaky } from '../../runs/trials';
@@ -47,6 +48,7 @@ export class RowTags {
     return [
       `status=${head.status}`,
       ...missed.map(({ name }) => `scorer=${name}`),
+      ...labelsOf(head.scores).map((label) => `label=${label}`),
       ...causesOf(head, this.summary).map((name) => `cause=${this.causes.has(name) ? name : OTHER_CAUSES}`),
       ...this.sliceTags.flatMap(
         (tags, position) => tags.get(keyOf(head.fields[position] ?? null)) ?? tags.get(keyOf(OTHER)) ?? [],

@@ -12,6 +12,7 @@ import { slicingView } from '../views/slices';
 import { CalibrationSection } from './calibration';
 import { ComparedScorers } from './comparison';
 import { Confusion } from './confusion';
+import { Kinds } from './kinds';
 import { Field } from './page';
 import type { ViewHref } from './row-section';
 import { Errors } from './run-errors';
@@ -63,6 +64,7 @@ export function RunSections({ content, classifications, viewHref, heading, chang
     <>
       <RunHeading view={view} viewHref={viewHref} {...heading} />
       <Scorers view={view} scores={scores} viewHref={viewHref} />
+      <Kinds kinds={view.kinds} rowsHref={viewHref} isOwnPage />
       {calibrations.map((calibration) => (
         <CalibrationSection calibration={calibration} />
       ))}
@@ -73,6 +75,7 @@ export function RunSections({ content, classifications, viewHref, heading, chang
             Against the baseline <span class="muted">{comparison.comparison.base.runId}</span>
           </h2>
           <ComparedScorers view={comparison} />
+          <Kinds kinds={comparison.kinds} title="Kinds of failure, against the baseline" />
           {changes}
         </section>
       )}

@@ -4,6 +4,7 @@ import { decidingText, limitOf } from '../../runs/comparison-gates';
 import { type Verdict, verdictOfComparison } from '../../runs/verdict';
 import type { Comparison, ScorerComparison } from '../../steps/comparison';
 import { countsText, figuresOf, formatChange, formatChangeInterval, formatFigure } from '../wording';
+import { comparedKindsView, type KindsView } from './kinds';
 import { type Medium, quoted, type TextTable, type Words } from './words';
 
 const TEST_NAMES = {
@@ -42,6 +43,7 @@ export interface ComparisonView {
   opening: Words;
   counts: { name: string; count: string; tone?: 'good' | 'bad' }[];
   scorers: ComparedScorerView[];
+  kinds?: KindsView;
   /** What it leaves out, counts as 0 or cannot tell. */
   notes: (medium: Medium) => string[];
   /** The rows that got worse and those that got better, with at most so many of each in detail. */
@@ -73,6 +75,7 @@ export function comparisonView(comparison: Comparison, changes: ChangedRow[] = [
       adjustedP: formatP(scorer.adjustedP, 6),
       verdict: scorerVerdict(scorer, comparison),
     })),
+    kinds: comparedKindsView(comparison),
     notes: ({ maxIds, quote }) => comparisonNotes(comparison, maxIds, (text) => quote(text, 60)),
     groups: (most) => changeGroups(comparison, changes, most),
   };

@@ -1,4 +1,5 @@
 import type { ChangedRow } from '../../analysis/changed-rows';
+import { FailureKinds } from '../../analysis/failure-kinds';
 import { formatCount, plural } from '../../common/text';
 import type { RunReader } from '../../runs/reader';
 import { partText } from '../../runs/row-choice';
@@ -9,6 +10,7 @@ import { callsText, costPartsText, costText } from '../cost-wording';
 import { countsText } from '../wording';
 import { type ComparisonView, comparisonView } from './comparison';
 import { ErrorGroups, type ErrorsView } from './errors';
+import { type KindsView, kindsView } from './kinds';
 import { passChanceTable, type ScorerView, scorerView } from './scorers';
 import { quoted, type TextTable, type Words } from './words';
 
@@ -33,6 +35,7 @@ export interface RunView {
   scorers: ScorerView[];
   /** Further figures of the scorers. The first column of each names its lines. */
   tables: (TextTable & { title: string })[];
+  kinds?: KindsView;
   errors: ErrorsView;
   comparison?: ComparisonView;
 }
@@ -47,7 +50,10 @@ export interface RunViewOptions {
 export async function runView(run: RunReader, { changes, onHead }: RunViewOptions = {}): Promise<RunView> {
   const { summary, config } = run;
   const errors = new ErrorGroups(run);
-  for await (const head of onHead !== undefined || summary.errors.length > 0 ? run.heads() : []) {
+  const kinds = new FailureKinds();
+  const needsHeads = onHead !== undefined || summary.errors.length + summary.rows.failed > 0;
+  for await (const head of needsHeads ? run.heads() : []) {
+    kinds.add(head.scores);
     errors.add(head);
     onHead?.(head);
   }
@@ -66,6 +72,7 @@ export async function runView(run: RunReader, { changes, onHead }: RunViewOption
       ),
     ),
     tables: chances === undefined ? [] : [{ title: 'Over several trials', ...chances }],
+    kinds: kindsView(kinds, summary.trials === undefined ? 'Rows' : 'Trials'),
     errors: await errors.view(),
     comparison: summary.comparison && comparisonView(summary.comparison, changes),
   };

@@ -4,6 +4,7 @@ import { comparisonView } from '../../views/comparison';
 import { leaderboardView } from '../../views/leaderboard';
 import { ComparedScorers, type ComparisonProps } from '../comparison';
 import { EMBEDDED_ROWS } from '../embedded-rows';
+import { Kinds } from '../kinds';
 import { Badge, pageHtml, type PageProps } from '../page';
 import { rowScripts } from '../row-browser';
 import { ComparedSlices } from '../slices';
@@ -75,6 +76,7 @@ function AgainstFirst({ board, comparisons = [] }: LeaderboardProps) {
               <Badge tone={tone}>{title.toLowerCase()}</Badge>
             </summary>
             <ComparedScorers view={view} />
+            <Kinds kinds={view.kinds} />
             <ComparedSlices slicings={slicings} />
           </details>
         );

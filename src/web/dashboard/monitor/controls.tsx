@@ -1,4 +1,5 @@
 import type { Child } from 'hono/jsx';
+import { oneLine } from '../../../common/text';
 import { RANGES, type View, viewLink } from './view';
 
 interface ControlProps {
@@ -13,20 +14,20 @@ const Choice = ({ href, isChosen, children }: { href: string; isChosen: boolean;
 );
 
 export function RangeChoice({ monitor, view }: ControlProps) {
-  const { only } = view.query;
-  const field = (name: 'from' | 'to', label: string) => {
+  const { only, label } = view.query;
+  const field = (name: 'from' | 'to', title: string) => {
     const time = view.range === undefined ? view[name] : undefined;
     const value = time === undefined ? undefined : new Date(time).toISOString().slice(0, 19);
     return (
       <label>
-        {label} <input type="datetime-local" step="1" name={name} value={value} />
+        {title} <input type="datetime-local" step="1" name={name} value={value} />
       </label>
     );
   };
   return (
     <nav class="controls choices" aria-label="Time range">
       {[...RANGES.keys()].map((range) => (
-        <Choice href={viewLink(monitor, { range, only })} isChosen={range === view.range}>
+        <Choice href={viewLink(monitor, { range, only, label })} isChosen={range === view.range}>
           {range === 'all' ? 'All' : range}
         </Choice>
       ))}
@@ -36,6 +37,7 @@ export function RangeChoice({ monitor, view }: ControlProps) {
           {field('from', 'From (UTC)')}
           {field('to', 'To (UTC)')}
           {only && <input type="hidden" name="only" value={only} />}
+          {label && <input type="hidden" name="label" value={label} />}
           <button>Show</button>
         </form>
       </details>
@@ -45,11 +47,22 @@ export function RangeChoice({ monitor, view }: ControlProps) {
 
 export const FailureChoice = ({ monitor, view: { query, onlyFailures } }: ControlProps) => (
   <nav class="controls choices" aria-label="Traces and windows to list">
-    <Choice href={`${viewLink(monitor, { ...query, only: undefined })}#traces`} isChosen={!onlyFailures}>
+    <Choice
+      href={`${viewLink(monitor, { ...query, only: undefined, label: undefined })}#traces`}
+      isChosen={!onlyFailures && !query.label}
+    >
       Everything
     </Choice>
-    <Choice href={`${viewLink(monitor, { ...query, only: 'failures' })}#traces`} isChosen={onlyFailures}>
+    <Choice
+      href={`${viewLink(monitor, { ...query, only: 'failures', label: undefined })}#traces`}
+      isChosen={onlyFailures && !query.label}
+    >
       Failures and errors
     </Choice>
+    {query.label && (
+      <Choice href={`${viewLink(monitor, query)}#traces`} isChosen>
+        Labelled {oneLine(query.label)}
+      </Choice>
+    )}
   </nav>
 );

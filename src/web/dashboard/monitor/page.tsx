@@ -11,6 +11,7 @@ import { recentTraces } from './recent-traces';
 import { isGraded, ScorerTrend } from './scorer-trend';
 import { type MonitorStatus, readWindows } from './status';
 import { Timeline } from './timeline';
+import { traceKinds } from './trace-kinds';
 import { isoTime, type View, viewLink } from './view';
 import { WindowTable } from './window-table';
 
@@ -49,6 +50,7 @@ export async function monitorPage(site: Site, status: MonitorStatus, view: View)
           ) : (
             <Charts status={status} view={{ ...view, from }} windows={windows} before={before} />
           )}
+          {await traceKinds(site, key, { ...view, from }, windows)}
           <h2 id="traces">Recent traces</h2>
           <ReviewLink windows={windows} />
           <FailureChoice monitor={key} view={view} />

@@ -8,7 +8,8 @@ import { type View, viewLink } from './view';
 const PAGE_TRACES = 25;
 const TRACE_BUDGET = 20_000;
 
-export const traceQueryOf = ({ from, to, onlyFailures }: View): TraceQuery => ({
+export const traceQueryOf = ({ from, to, onlyFailures, query: { label } }: View): TraceQuery => ({
+  label,
   from,
   to,
   statuses: onlyFailures ? ['failed', 'error'] : undefined,
@@ -42,7 +43,13 @@ export async function recentTraces({ store }: Site, key: string, view: View) {
           </div>
         ))}
         {found.length === 0 && (
-          <p class="empty">{onlyFailures ? 'No trace failed in this range.' : 'No traces in this range.'}</p>
+          <p class="empty">
+            {query.label
+              ? 'No trace in this range has that label.'
+              : onlyFailures
+                ? 'No trace failed in this range.'
+                : 'No traces in this range.'}
+          </p>
         )}
       </div>
       <div class="controls pager">

@@ -29,6 +29,8 @@ export interface ViewQuery {
   to?: string;
   /** `failures` leaves out the traces and windows that went well. */
   only?: string;
+  /** Lists only the traces that failed with this label. */
+  label?: string;
   /** Of the list of traces. */
   page?: string;
 }
@@ -42,8 +44,12 @@ export interface View extends Partial<TimeRange> {
   page: number;
 }
 
-export function viewOf({ range, from, to, only, page }: ViewQuery, status: MonitorStatus): View {
-  const chosen = { query: { range, from, to, only }, onlyFailures: only === 'failures', page: wholeNumber(page) || 1 };
+export function viewOf({ range, from, to, only, label, page }: ViewQuery, status: MonitorStatus): View {
+  const chosen = {
+    query: { range, from, to, only, label: label || undefined },
+    onlyFailures: only === 'failures',
+    page: wholeNumber(page) || 1,
+  };
   if (from || to) {
     const times = { from: timeOf('from', from), to: timeOf('to', to) };
     if ((times.from ?? -Infinity) >= (times.to ?? Infinity)) throw invalidInput('"from" must be before "to".');
