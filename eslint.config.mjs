@@ -27,6 +27,7 @@ const mayImport = {
   activities: ['steps', 'engine', ...domain],
   server: ['steps', ...domain],
   runtime: ['steps', 'workflows', 'engine', 'activities', 'server', ...domain],
+  browser: ['report', 'web'],
   web: ['steps', 'server', 'runtime', ...domain],
   cli: ['steps', 'workflows', 'engine', 'activities', 'server', 'runtime', 'web', ...domain],
 };

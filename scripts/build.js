@@ -1,4 +1,4 @@
-// Compiles src/ into dist/, and bundles the workflows so that no command has to.
+// Compiles src/ into dist/, and bundles the pages' scripts and the workflows so that no command has to.
 const { execFileSync } = require('node:child_process');
 const { chmodSync, rmSync } = require('node:fs');
 const { resolve } = require('node:path');
@@ -7,7 +7,11 @@ const root = resolve(__dirname, '..');
 
 async function build() {
   rmSync(resolve(root, 'dist'), { recursive: true, force: true });
-  execFileSync(process.execPath, [require.resolve('typescript/bin/tsc')], { cwd: root, stdio: ['ignore', 2, 2] });
+  for (const project of ['.', 'src/browser']) {
+    const args = [require.resolve('typescript/bin/tsc'), '--project', project];
+    execFileSync(process.execPath, args, { cwd: root, stdio: ['ignore', 2, 2] });
+  }
+  require('./build-browser');
   chmodSync(resolve(root, 'dist/cli/main.js'), 0o755);
 
   const { shippedBundlePath, writeWorkflowBundle } = require('../dist/runtime/workflow-bundle');

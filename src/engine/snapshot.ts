@@ -31,7 +31,10 @@ export function placeOf(definition: Definition, { workflowId, taskQueue, executi
   const file = definition.entryFile ?? definition.file;
   const { kind, backend, scorers } = definition;
   const rubrics = Object.fromEntries(scorers.flatMap(({ name, rubric }) => (rubric ? [[name, rubric] as const] : [])));
-  return { kind, workflowId, taskQueue, execution, file, backend: backend?.name, rubrics };
+  const passMarks = Object.fromEntries(
+    scorers.flatMap(({ name, passMark, threshold }) => (passMark ? [[name, passMark(threshold)] as const] : [])),
+  );
+  return { kind, workflowId, taskQueue, execution, file, backend: backend?.name, rubrics, passMarks };
 }
 
 /** The last step of loading, at which a budget or a backend may still refuse the pass. */

@@ -59,6 +59,8 @@ export interface RunSpec {
   outputsId?: string;
   /** By the name of the judge. They are for people who annotate, and no part of the configuration. */
   rubrics?: Record<string, string>;
+  /** Likewise, which of each judge's grades pass. */
+  passMarks?: Record<string, string>;
   window?: WindowSummary;
   /** The time that placed a monitor's first window. */
   scheduledAt?: string;

@@ -28,6 +28,7 @@ interface Definition {
   kind?: 'judge';
   model?: Scorer['model'];
   rubric?: string;
+  passMark?: Scorer['passMark'];
   needsExpectedOutput?: boolean;
   classifies?: true;
   /** The options that change scores, `undefined` where they have their default. The version is their hash. */
@@ -46,6 +47,7 @@ export function builtIn<Output>(options: CheckedOptions, definition: Definition)
     needsExpectedOutput,
     classifies,
     rubric,
+    passMark,
     rules = {},
     revision = 1,
     score,
@@ -68,6 +70,7 @@ export function builtIn<Output>(options: CheckedOptions, definition: Definition)
       needsExpectedOutput,
       classifies,
       rubric,
+      passMark,
       ...ownCode,
     },
     async (args: BuiltInArgs) => {

@@ -13,6 +13,8 @@ export interface Grading {
   complaint: string;
   /** The kinds of failure that the judge chooses from, with `other`. */
   labels?: string[];
+  /** Tells a person which grades pass. */
+  passMark: (threshold: number) => string;
 }
 
 export type Grade = number | string;
@@ -45,6 +47,8 @@ export function onScale([worst, best]: [number, number]): Grading {
     scoreOf: (grade) =>
       typeof grade === 'number' && grade >= worst && grade <= best ? (grade - worst) / (best - worst) : undefined,
     complaint: `outside ${worst} to ${best}`,
+    passMark: (threshold) =>
+      `On the scale from ${worst} to ${best}, a pass takes at least ${Number((worst + threshold * (best - worst)).toPrecision(12))}.`,
   };
 }
 
@@ -64,6 +68,10 @@ export function amongChoices(choices: Record<string, number>): Grading {
         : undefined,
     scoreOf: (grade) => scores.get(foldChoice(String(grade))),
     complaint: `which is not among the \`choices\` ${names.join(', ')}`,
+    passMark(threshold) {
+      const passing = Object.entries(choices).flatMap(([name, score]) => (score >= threshold ? JSON.stringify(name) : []));
+      return `Of the grades ${names.join(', ')}, a pass takes ${passing.join(' or ') || 'more than the best'}.`;
+    },
   };
 }
 

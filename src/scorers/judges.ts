@@ -101,6 +101,7 @@ function modelJudge<Output>(options: z.output<typeof optionsSchema>, brief: Brie
     kind: 'judge',
     model,
     rubric,
+    passMark: grading.passMark,
     needsExpectedOutput: reference === 'expectedOutput',
     // Releases before 0.3 sent such a rubric as it was typed.
     revision: dependsOnRules(rubric) ? 2 : 1,

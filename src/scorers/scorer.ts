@@ -105,7 +105,7 @@ export function createScorer<Output, Data extends RowInput, Params>(
   const run = async (args: ScorerArgs<Output, Data, Params>): Promise<Verdict> =>
     needsExpectedOutput && args.expectedOutput === undefined ? NO_EXPECTED : toVerdict(settings, await score(args));
   Object.defineProperty(run, 'name', { value: name });
-  const { minPassRate, maxMean, maxP95, source, rubric, classifies, model, formerVersions } = settings;
+  const { minPassRate, maxMean, maxP95, source, rubric, passMark, classifies, model, formerVersions } = settings;
   const gates = { threshold, minPassRate, maxMean, maxP95 };
   return Object.assign(run, {
     kind,
@@ -117,6 +117,7 @@ export function createScorer<Output, Data extends RowInput, Params>(
     source,
     setsVersion: settings.setsVersion ?? settings.version !== undefined,
     rubric,
+    passMark,
     classifies,
     model,
   });

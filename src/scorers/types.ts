@@ -77,4 +77,6 @@ export interface Scorer<Output = unknown, Data extends RowInput = JsonRow, Param
   readonly model?: Model;
   /** @internal What a judge is asked, for people who check its verdicts. */
   readonly rubric?: string;
+  /** @internal Tells those people which of the judge's grades pass. */
+  readonly passMark?: (threshold: number) => string;
 }

@@ -170,6 +170,32 @@ export class LeaseStore {
     }
   }
 
+  /**
+   * A lease that is not renewed, for a holder that is no process, such as a person. It has one at a time, so this ends
+   * its last. Gives false if another has this one.
+   */
+  async reserve(name: string, holder: string, ms: number): Promise<boolean> {
+    const { db, namespace } = this;
+    const held = { holder, expires_ms: sql<number>`${databaseNow(db)} + ${sql.lit(ms)}` };
+    const taken = await db
+      .insertInto('leases')
+      .values({ namespace, name, ...held })
+      .onConflict((conflict) =>
+        conflict
+          .columns(['namespace', 'name'])
+          .doUpdateSet(held)
+          .where((row) => row('leases.holder', '=', holder).or('leases.expires_ms', '<=', databaseNow(db))),
+      )
+      .returning('name')
+      .executeTakeFirst();
+    if (taken === undefined) return false;
+    await db
+      .deleteFrom('leases')
+      .where((row) => row.and({ namespace, holder }).and('name', '!=', name))
+      .execute();
+    return true;
+  }
+
   /** The process that has the lease, or that has let it expire but is seen to live, and may renew it yet. */
   async holderOf(name: string): Promise<Holder | undefined> {
     const lease = await this.read(name);

@@ -176,7 +176,7 @@ describeWithBrowser('in a browser', () => {
       expect(await page.evaluate(() => [window.ran, document.images.length, document.scripts.length])).toEqual([
         undefined,
         0,
-        3,
+        2,
       ]);
     });
 

@@ -37,6 +37,8 @@ export function dev(files: string[], options: DevOptions): Promise<void> {
       ? settings
       : await startOwnTemporal(settings.namespace, options, cleanup);
     const web = await startWeb(target, { ...options, port: options.port ?? (await freePort(OTLP_PORT)) }, cleanup);
+    // Alerts are sent by this process's worker.
+    process.env.EVALS_DASHBOARD_URL ||= web.url;
 
     await installRuntime({ logLevel: 'ERROR' });
     await serveUntilStopped(target, { taskQueue, definitions, graceMs: GRACE_MS }, async () => {
@@ -53,7 +55,7 @@ export function dev(files: string[], options: DevOptions): Promise<void> {
         [
           `Temporal      ${target.connectionOptions.address ?? ''}`,
           ...(target.uiUrl === undefined ? [] : [`Temporal UI   ${target.uiUrl}`]),
-          web,
+          web.lines,
           `Evaluations   ${keys('evaluation')}`,
           `Monitors      ${keys('monitor')}`,
           '\nOther commands in this folder now use this stack. Ctrl-C stops it.',

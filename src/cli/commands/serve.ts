@@ -26,7 +26,8 @@ export function serve(options: WebOptions): Promise<void> {
   return Cleanup.after(async (cleanup) => {
     checkWebOptions(options);
     const stopped = stopSignal();
-    await print(await startWeb((await findTemporal()) ?? temporalSettings(), options, cleanup));
+    const { lines } = await startWeb((await findTemporal()) ?? temporalSettings(), options, cleanup);
+    await print(lines);
     await stopped;
   });
 }
@@ -38,12 +39,12 @@ export function checkWebOptions(options: WebOptions): void {
     throw invalidInput('With --no-intake no span is deleted. Give --retention to the server that takes the traces.');
 }
 
-/** Starts the trace intake and the dashboard, and gives the lines that tell their addresses. */
+/** Starts the trace intake and the dashboard, and gives their address and the lines that tell it. */
 export async function startWeb(
   { namespace, uiUrl }: TemporalTarget,
   { port = OTLP_PORT, retention, ...access }: WebOptions,
   cleanup: Cleanup,
-): Promise<string> {
+): Promise<{ url: string; lines: string }> {
   const store = await Store.open(namespace);
   cleanup.add(() => store.close());
   const onError = (error: unknown): void => note(`warning: the store failed: ${plain(redact(messageOf(error)))}`);
@@ -54,9 +55,10 @@ export async function startWeb(
   app.route('/', dashboard(store, { uiUrl, findClient, onError: onPageError }));
   const listener = await listen(app, { ...access, port });
   cleanup.add(() => listener.close());
+  const { url } = listener;
   // The server that takes the spans says how long they stay.
-  if (!access.intake) return `Dashboard     ${listener.url}`;
+  if (!access.intake) return { url, lines: `Dashboard     ${url}` };
   const sweeper = startRetention((before, signal) => expireTraces(store, before, signal), { retention, onError });
   cleanup.add(() => sweeper.stop());
-  return `Dashboard     ${listener.url}\nTrace intake  ${listener.url}/v1/traces`;
+  return { url, lines: `Dashboard     ${url}\nTrace intake  ${url}/v1/traces` };
 }

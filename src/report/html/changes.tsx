@@ -68,7 +68,7 @@ function glimpseOfChange({ base, candidate }: ChangedRow): string {
 function Change({ row, href }: { row: ChangedRow; href?: string }) {
   const { id, worse, moves, input, expected, base, candidate, reasons } = row;
   return (
-    <details class="row">
+    <details class="row" data-changed={String(row.candidateIndex)}>
       <summary>
         <span>
           <Badge tone={worse ? 'bad' : 'good'}>{worse ? 'worse' : 'better'}</Badge>

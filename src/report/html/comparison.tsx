@@ -8,7 +8,6 @@ import { DeltaPlot } from './charts';
 import { Changes, type ChangesProps } from './changes';
 import { Kinds } from './kinds';
 import { Badge, Facts, numberColumns, pageHtml, Stat, Table, VerdictCard } from './page';
-import { REVEAL_MARKS } from './reveal-marks';
 import type { ViewHref } from './row-section';
 import { ComparedSlices } from './slices';
 
@@ -29,7 +28,7 @@ export interface Uncompared {
 export function comparisonPage(all: ComparisonProps[], others: Uncompared[] = []): string {
   const names = [...all.map(({ comparison }) => comparison.candidate.key), ...others.map(({ name }) => name)];
   const children = [...others.map(verdictArticle), ...all.map((props) => <ComparisonArticle {...props} />)];
-  return pageHtml({ title: `Comparison: ${names.join(', ')}`, scripts: [REVEAL_MARKS], children });
+  return pageHtml({ title: `Comparison: ${names.join(', ')}`, scripts: ['comparison'], children });
 }
 
 export const verdictsPage = (all: Uncompared[]): string =>

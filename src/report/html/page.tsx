@@ -1,4 +1,6 @@
 import { hash } from 'node:crypto';
+import { readFileSync } from 'node:fs';
+import { resolve } from 'node:path';
 import { raw } from 'hono/html';
 import type { Child } from 'hono/jsx';
 import type { Verdict } from '../../runs/verdict';
@@ -8,11 +10,20 @@ import { STYLES } from './styles';
 /** No component here waits for anything, so each renders at once. */
 export const toHtml = (element: unknown): string => String(element);
 
+/** A file of `browser/pages/`. */
+export type PageScript = 'embedded-rows' | 'served-rows' | 'comparison' | 'live' | 'review';
+
+const bundles: Partial<Record<PageScript, string>> = {};
+
+/** A page holds the text of its scripts, so that a report is one file. */
+const codeOf = (name: PageScript): string =>
+  (bundles[name] ??= readFileSync(resolve(__dirname, `../../../dist/browser/${name}.js`), 'utf8'));
+
 /** What a page needs besides the common style sheet. Both are our own text, never a user's. */
 export interface PageAssets {
   styles?: string[];
   /** They run in this order, after the content. */
-  scripts?: string[];
+  scripts?: PageScript[];
 }
 
 export interface PageProps extends PageAssets {
@@ -26,13 +37,13 @@ export interface PageProps extends PageAssets {
 
 /** Nothing loads from anywhere else, and no script runs but the page's own. */
 function contentPolicy({ scripts = [], isServed = false }: PageProps): string {
-  const hashes = scripts.map((script) => `'sha256-${hash('sha256', script, 'base64')}'`);
+  const hashes = scripts.map((script) => `'sha256-${hash('sha256', codeOf(script), 'base64')}'`);
   return [
     "default-src 'none'",
     "style-src 'unsafe-inline'",
     `script-src ${hashes.join(' ') || "'none'"}`,
     `connect-src ${isServed ? "'self'" : "'none'"}`,
-    'img-src data:',
+    `img-src data:${isServed ? " 'self'" : ''}`,
     "base-uri 'none'",
     "form-action 'self'",
   ].join('; ');
@@ -40,7 +51,7 @@ function contentPolicy({ scripts = [], isServed = false }: PageProps): string {
 
 /** A document in two parts, so that data for its scripts can be streamed between them. */
 export function pageParts(page: PageProps): [content: string, ending: string] {
-  const { title, banner, children, styles = [], scripts = [] } = page;
+  const { title, banner, children, styles = [], scripts = [], isServed = false } = page;
   const head = (
     <head>
       <meta charset="utf-8" />
@@ -58,8 +69,8 @@ export function pageParts(page: PageProps): [content: string, ending: string] {
     </>
   );
   return [
-    `<!doctype html>\n<html lang="en">${toHtml(head)}<body>${toHtml(body)}\n`,
-    `${scripts.map((script) => `<script>${script}</script>\n`).join('')}</body></html>\n`,
+    `<!doctype html>\n<html lang="en">${toHtml(head)}<body${isServed ? ' data-served' : ''}>${toHtml(body)}\n`,
+    `${scripts.map((script) => `<script>${codeOf(script)}</script>\n`).join('')}</body></html>\n`,
   ];
 }
 

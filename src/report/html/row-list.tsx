@@ -32,7 +32,7 @@ export interface RowListProps {
 }
 
 /**
- * Rows under their filters. `row-browser.ts` brings it to life. Every control is always there, hidden if it has no use,
+ * Rows under their filters. `browser/row-browser.ts` brings it to life. Every control is always there, hidden if it has no use,
  * so that a live page keeps its shape as rows come in.
  */
 export function RowList({
@@ -127,12 +127,17 @@ interface SelectProps {
   isUseful?: boolean;
 }
 
-export const Select = ({ name, label, choices, query: { params }, isUseful = true }: SelectProps) => (
-  <select name={name} aria-label={label} hidden={!isUseful && !params.get(name)}>
-    {choices.map(([value, text]) => (
-      <option value={value} selected={value === params.get(name)}>
-        {oneLine(text, 50)}
-      </option>
-    ))}
-  </select>
-);
+/** A filter that is on is always shown, even with a value that is none of the choices. */
+export function Select({ name, label, choices, query: { params }, isUseful = true }: SelectProps) {
+  const chosen = params.get(name) ?? '';
+  const all: Choices = choices.some(([value]) => value === chosen) ? choices : [...choices, [chosen, chosen]];
+  return (
+    <select name={name} aria-label={label} hidden={!isUseful && chosen === ''}>
+      {all.map(([value, text]) => (
+        <option value={value} selected={value === chosen}>
+          {oneLine(text, 50)}
+        </option>
+      ))}
+    </select>
+  );
+}

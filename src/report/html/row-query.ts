@@ -3,11 +3,20 @@ export type RowPart = 'input' | 'output' | 'expected' | 'reason' | 'other';
 
 export type PartText = [part: RowPart, text: string];
 
+/** One page of the rows that match. */
+export interface PageOfRows {
+  html: string;
+  /** Of all matches. */
+  count: number;
+  /** False if the counting stopped before the last row. */
+  isWhole: boolean;
+}
+
 /**
  * The rows that an address asks for, as in `status=failed&q=ducks&page=2`.
  *
- * The dashboard runs this class on the server, and the pages' script holds its source, so that both find the same rows.
- * It must therefore use nothing from outside itself.
+ * The dashboard runs this class on the server, and the pages' scripts bundle it, so that both find the same rows.
+ * It must therefore use nothing of Node's.
  */
 export class RowQuery {
   readonly pageSize = 50;
@@ -16,12 +25,15 @@ export class RowQuery {
   readonly tags: string[];
   /** A row must hold each of these: one for each word or quoted phrase. */
   readonly patterns: RegExp[];
+  /** The indexes of the rows that are open. */
+  readonly open: string[];
   private readonly search: string;
   private readonly parts: string[];
 
   constructor(readonly params: URLSearchParams) {
     const page = params.get('page') ?? '';
     this.page = /^[1-9]\d{0,8}$/.test(page) ? Number(page) : 1;
+    this.open = params.get('open')?.match(/\d+/g) ?? [];
     this.tags = ['status', 'scorer', 'cause', 'label', 'where'].flatMap((name) => {
       const value = params.get(name);
       return value ? `${name}=${value}` : [];

@@ -10,10 +10,9 @@ import type { RowCounts, RowStatus } from '../../steps/summary';
 import { plural } from '../wording';
 import { Changes } from './changes';
 import { EmbeddedFiles } from './embedded-files';
-import { EMBEDDED_ROWS, embeddedRow } from './embedded-rows';
+import { embeddedRow } from './embedded-rows';
 import { pageParts, toHtml } from './page';
 import { Row } from './row';
-import { rowScripts } from './row-browser';
 import type { RowLinks } from './row-detail';
 import { RowQuery } from './row-query';
 import { RowSection, type ViewHref } from './row-section';
@@ -128,7 +127,7 @@ export class RunPage {
         </RowSection>
       </RunSections>
     );
-    const [start, ending] = pageParts({ title: `${key}: ${runId}`, children, scripts: rowScripts(EMBEDDED_ROWS) });
+    const [start, ending] = pageParts({ title: `${key}: ${runId}`, children, scripts: ['embedded-rows'] });
     yield `${start}<script type="application/json" id="row-data">[`;
     yield* this.entries;
     yield ']</script>\n';

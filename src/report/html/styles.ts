@@ -101,7 +101,7 @@ td.wrap { white-space: normal; overflow-wrap: anywhere; min-width: 240px; }
 .runs .links a + a { margin-left: 8px; }
 .controls { display: flex; flex-wrap: wrap; gap: 8px; align-items: center; margin: 10px 0; }
 .controls [type='search'] { flex: 1 1 200px; }
-input, select, button {
+input, select, button, textarea {
   font: inherit; color: inherit; background: var(--card); border: 1px solid var(--line); border-radius: 8px;
   padding: 6px 12px; max-width: 100%;
 }

@@ -7,8 +7,8 @@ import { isFailure } from '../../common/errors';
 import { formatCount } from '../../common/text';
 import { ComparisonArticle } from '../../report/html/comparison';
 import { Difference } from '../../report/html/difference';
-import { REVEAL_MARKS } from '../../report/html/reveal-marks';
-import { outputText } from '../../runs/reader';
+import type { PageAssets } from '../../report/html/page';
+import { outputText, type RunReader } from '../../runs/reader';
 import type { RunRecord } from '../../runs/run';
 import { findBaseline, findRun } from '../../store/find-run';
 import { openToCompare } from '../../store/stored-run';
@@ -18,7 +18,7 @@ import { findRow, WholeRow } from './whole-row';
 import { ownerOf, type Site } from './site';
 
 const PAGE_FLIPS = 100;
-const ASSETS = { styles: [COMPARE_FORM_STYLES], scripts: [REVEAL_MARKS] };
+const ASSETS: PageAssets = { styles: [COMPARE_FORM_STYLES], scripts: ['comparison'] };
 
 export function addComparisonRoutes(app: Hono, site: Site): void {
   const { store } = site;
@@ -30,7 +30,7 @@ export function addComparisonRoutes(app: Hono, site: Site): void {
   }
 
   app.get('/compare', async (context) => {
-    const query = context.req.query();
+    const { open = '', ...query } = context.req.query();
     const candidate = await site.settle(await findRun(store, query.candidate ?? ''));
     const base = await findBaseline(store, query.base ?? '', candidate.id);
     const picker = await pickerOf(base, candidate, query.minPaired);
@@ -40,7 +40,11 @@ export function addComparisonRoutes(app: Hono, site: Site): void {
       const minPaired = query.minPaired === undefined ? undefined : Number(query.minPaired);
       const { comparison, readChanges } = await compareRuns(...runs, { minPaired });
       const { flipped } = comparison;
-      const skip = { worse: skipOf(query.worse, flipped.worse), better: skipOf(query.better, flipped.better) };
+      const openIds = await idsAt(runs[1], open);
+      const skip = {
+        worse: skipOf(query.worse, flipped.worseIds, openIds),
+        better: skipOf(query.better, flipped.betterIds, openIds),
+      };
       const view = { ...query, base: base.id, candidate: candidate.id };
       const footer = ({ worse }: ChangeGroup) => {
         const way = worse ? 'worse' : 'better';
@@ -93,10 +97,17 @@ export function addComparisonRoutes(app: Hono, site: Site): void {
   });
 }
 
-/** The rows before a page. A page past the end is the last. */
-function skipOf(page: string | undefined, count: number): number {
-  const pages = Math.ceil(count / PAGE_FLIPS);
-  return Math.max(0, Math.min(wholeNumber(page) ?? 1, pages) - 1) * PAGE_FLIPS;
+async function idsAt(run: RunReader, indexes: string): Promise<Set<string>> {
+  const ids = new Set<string>();
+  for await (const { id } of run.rowsAt(indexes.split(',').flatMap((index) => wholeNumber(index) ?? []))) ids.add(id);
+  return ids;
+}
+
+/** The rows before the page that has an open row, or else before the one asked for. A page past the end is the last. */
+function skipOf(page: string | undefined, ids: string[], openIds: Set<string>): number {
+  const place = ids.findIndex((id) => openIds.has(id));
+  const wanted = place >= 0 ? Math.floor(place / PAGE_FLIPS) + 1 : (wholeNumber(page) ?? 1);
+  return Math.max(0, Math.min(wanted, Math.ceil(ids.length / PAGE_FLIPS)) - 1) * PAGE_FLIPS;
 }
 
 function FlipPager({ skipped, count, hrefOf }: { skipped: number; count: number; hrefOf: (page: number) => string }) {

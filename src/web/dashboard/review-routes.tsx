@@ -1,23 +1,20 @@
-import type { Hono, MiddlewareHandler } from 'hono';
+import type { Context, Hono, MiddlewareHandler } from 'hono';
 import { bodyLimit } from 'hono/body-limit';
 import { z } from 'zod';
-import { findScorer, surveyRows } from '../../analysis/annotated-rows';
+import { findScorer } from '../../analysis/annotated-rows';
 import { calibrate } from '../../analysis/calibration';
 import { invalidInput } from '../../common/errors';
 import { parseJson } from '../../common/json';
 import { CalibrationSection } from '../../report/html/calibration';
 import { toHtml } from '../../report/html/page';
-import { AnnotationIndex, MAX_AUTHOR_LENGTH, MAX_NOTE_LENGTH, subjectOf } from '../../runs/annotation';
+import { MAX_ANSWER_LENGTH, MAX_AUTHOR_LENGTH, MAX_NOTE_LENGTH, readCorrection, subjectOf } from '../../runs/annotation';
 import { describeIssues } from '../../steps/inputs';
 import { links } from './links';
-import { BlindRow, REVIEW_STYLES, ReviewPage, TargetHeading } from './review/page';
-import { REVIEW_SCRIPT } from './review/script';
+import { ownLabels, REVIEW_STYLES, ReviewPage, TargetHeading, toNextRow } from './review/page';
+import type { Receipt, SeenRow } from './review/protocol';
+import { nextRow, ownOf, QUEUE_LENGTH, readLabelledRow } from './review/queue';
 import { findTarget } from './review/target';
 import { ownerOf, type Site } from './site';
-import { findRow } from './whole-row';
-
-/** Finding the next rows takes a pass over the whole run, so a page is given this many at once. */
-const QUEUE = 200;
 
 const optionalText = (max: number) =>
   z
@@ -27,16 +24,38 @@ const optionalText = (max: number) =>
     .optional()
     .transform((text) => text || undefined);
 
-const posted = z.strictObject({
-  run: z.string(),
-  index: z.int().min(0),
-  contentHash: z.string(),
-  scorer: z.string(),
-  /** Null takes the author's annotation back. */
-  value: z.enum(['pass', 'fail']).nullable(),
-  note: optionalText(MAX_NOTE_LENGTH),
-  author: optionalText(MAX_AUTHOR_LENGTH),
+const name = z.string().min(1).max(MAX_AUTHOR_LENGTH);
+const reviewer = { browser: name, author: optionalText(MAX_AUTHOR_LENGTH) };
+const address = { run: z.string(), index: z.int().min(0) };
+const subject = { ...address, contentHash: z.string(), scorer: z.string() };
+const verdict = { value: z.enum(['pass', 'fail']), note: optionalText(MAX_NOTE_LENGTH) };
+
+const aReviewer = z.strictObject(reviewer);
+const aLabel = z.strictObject({ ...reviewer, ...subject, ...verdict, expectedOutput: optionalText(MAX_ANSWER_LENGTH) });
+const aReceipt = z.strictObject({
+  ...subject,
+  author: name,
+  writeId: z.string(),
+  replaced: z.strictObject({ ...verdict, expectedOutput: z.json().optional(), writeId: z.string() }).optional(),
 });
+const aNextRequest = z.strictObject({
+  ...reviewer,
+  row: z.object(address).optional(),
+  queue: z
+    .strictObject({
+      rows: z.array(z.strictObject(address)).max(QUEUE_LENGTH),
+      areLabelled: z.boolean(),
+      annotated: z.int(),
+      scored: z.int(),
+    })
+    .optional(),
+});
+
+async function bodyOf<Body>({ req }: Context, schema: z.ZodType<Body>): Promise<Body> {
+  const parsed = schema.safeParse(parseJson(await req.text()));
+  if (parsed.success) return parsed.data;
+  throw invalidInput(`That cannot be read: ${describeIssues(parsed.error)}`);
+}
 
 /**
  * Any page that the user has open can post to loopback, and the browser adds a saved password by itself. It sends
@@ -51,47 +70,71 @@ const ownPagesOnly: MiddlewareHandler = async (context, next) => {
 };
 
 const smallBodyOnly = bodyLimit({
-  maxSize: 128 * 1024,
+  maxSize: 1024 * 1024,
   // The rest of the body is never read, so the connection can carry no other request.
-  onError: (context) => context.json({ message: 'The body is larger than 128 KiB.' }, 413, { connection: 'close' }),
+  onError: (context) => context.json({ message: 'The body is larger than 1 MiB.' }, 413, { connection: 'close' }),
 });
+
+const overlaps = ({ req }: Context): boolean => req.query('overlap') === '1';
 
 /** Annotating rows, and what the annotations say of a judge. */
 export function addReviewRoutes(app: Hono, site: Site): void {
   const { store } = site;
 
-  app.get('/review', async (context) => {
-    const target = await findTarget(site, context.req.query());
-    const scorer = target.scorer.name;
-    const survey = await surveyRows(target.rows, scorer, QUEUE);
-    const [next] = survey.upcoming.slice(0, 1).map(target.addressOf);
-    const first = next && (await findRow(store, next.run, String(next.index)));
-    const frame = { title: `Review for ${scorer}`, within: ownerOf(target.record) };
-    const assets = { styles: [REVIEW_STYLES], scripts: [REVIEW_SCRIPT] };
-    return context.html(site.page({ ...frame, ...assets }, <ReviewPage {...{ target, survey, first }} />));
-  });
-
-  app.get('/review/row', async (context) => {
-    const { run: runName, index, scorer = '' } = context.req.query();
-    const { run, row } = await findRow(store, runName, index);
-    const annotations = new AnnotationIndex(await store.annotations.list(run.key, row.id)).of(row);
-    const isAnnotated = annotations.some((annotation) => annotation.scorer === scorer);
-    return context.json({ html: toHtml(<BlindRow {...{ run, row, scorer }} />), isAnnotated });
-  });
-
-  app.post('/review/annotation', ownPagesOnly, smallBodyOnly, async (context) => {
-    const parsed = posted.safeParse(parseJson(await context.req.text()));
-    if (!parsed.success) throw invalidInput(`That is no annotation: ${describeIssues(parsed.error)}`);
-    const { scorer, value, note, author, ...seen } = parsed.data;
-    const { run, row } = await findRow(store, seen.run, String(seen.index));
-    findScorer({ name: run.id, config: run.spec.config }, scorer);
-    const key = { scorer, ...subjectOf(row), author };
+  async function readSeenRow(seen: SeenRow & { scorer: string }) {
+    const { run, row, annotations } = await readLabelledRow(store, seen, seen.scorer);
+    findScorer({ name: run.id, config: run.spec.config }, seen.scorer);
+    const key = { scorer: seen.scorer, ...subjectOf(row) };
     if (row.trace === undefined || key.contentHash !== seen.contentHash)
       throw invalidInput('The row has changed since it was shown. Reload the page.');
-    await (value === null
-      ? store.annotations.undo(run.key, key, (await store.annotations.find(run.key, key))?.writeId ?? '')
-      : store.annotations.put(run.key, [{ ...key, value, note }]));
-    return context.json({});
+    return { run, row, annotations, key };
+  }
+
+  app.get('/review', async (context) => {
+    const target = await findTarget(site, context.req.query());
+    const frame = { title: `Review for ${target.scorer.name}`, within: ownerOf(target.record) };
+    const view = <ReviewPage target={target} overlaps={overlaps(context)} />;
+    return context.html(site.page({ ...frame, styles: [REVIEW_STYLES], scripts: ['review'] }, view));
+  });
+
+  app.post('/review/*', ownPagesOnly, smallBodyOnly);
+
+  app.post('/review/next', async (context) => {
+    const request = await bodyOf(context, aNextRequest);
+    const target = await findTarget(site, context.req.query());
+    const { queue, found } = await nextRow(store, target, request, overlaps(context));
+    return context.json(toNextRow(target, request, queue, found));
+  });
+
+  app.post('/review/own', async (context) => {
+    const who = await bodyOf(context, aReviewer);
+    return context.json(toHtml(await ownLabels(await findTarget(site, context.req.query()), who)));
+  });
+
+  app.post('/review/annotation', async (context) => {
+    const { value, note, expectedOutput: typed, browser, author: typedName, ...seen } = await bodyOf(context, aLabel);
+    const { run, row, annotations, key } = await readSeenRow(seen);
+    const { expectedOutput, problem } = readCorrection(row, value, typed);
+    if (problem !== undefined) throw invalidInput(`Mend or clear the corrected answer: ${problem}.`);
+    const author = ownOf(annotations, { browser, author: typedName })?.author ?? typedName ?? browser;
+    const earlier = await store.annotations.find(run.key, { ...key, author });
+    const { annotation: was, writeId: earlierWrite = '' } = earlier ?? {};
+    const annotation = { ...key, author, value, note, expectedOutput, randomIn: was?.randomIn };
+    const writeId = await store.annotations.put(run.key, [annotation]);
+    const replaced = was && { value: was.value, note: was.note, expectedOutput: was.expectedOutput, writeId: earlierWrite };
+    const receipt: Receipt = { ...seen, author, writeId, replaced };
+    return context.json(receipt);
+  });
+
+  app.post('/review/undo', async (context) => {
+    const { author, writeId, replaced, ...seen } = await bodyOf(context, aReceipt);
+    const { run, annotations, key } = await readSeenRow(seen);
+    const { randomIn } = annotations.find((other) => other.author === author) ?? {};
+    const restore = ({ writeId, ...verdict }: NonNullable<typeof replaced>) => ({
+      annotation: { ...key, ...verdict, author, randomIn },
+      writeId,
+    });
+    return context.json(await store.annotations.undo(run.key, { ...key, author }, writeId, replaced && restore(replaced)));
   });
 
   app.get('/calibration', async (context) => {

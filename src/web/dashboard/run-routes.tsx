@@ -2,7 +2,6 @@ import contentDisposition from 'content-disposition';
 import type { Context, Hono } from 'hono';
 import { hashJson } from '../../common/json';
 import { asDataset } from '../../report/dataset-rows';
-import { rowScripts } from '../../report/html/row-browser';
 import { RowQuery } from '../../report/html/row-query';
 import type { RunRecord } from '../../runs/run';
 import { findRun } from '../../store/find-run';
@@ -10,7 +9,6 @@ import { datasetDownload } from './dataset-download';
 import { findAllRows } from './find-rows';
 import { links } from './links';
 import { readPageOfRows, runView } from './run';
-import { SERVED_ROWS } from './served-rows';
 import { notFound, ownerOf, type Site } from './site';
 import { findRow, WholeRow } from './whole-row';
 
@@ -31,8 +29,8 @@ export function addRunRoutes(app: Hono, site: Site): void {
     if (version !== undefined && version === context.req.header('if-none-match')) return context.body(null, 304);
 
     const view = await runView(site, record, queryOf(context), context.req.raw.signal);
-    const frame = { title: `${record.key}: ${record.id}`, within: ownerOf(record), scripts: rowScripts(SERVED_ROWS) };
-    return context.html(site.page({ ...frame, live: true, version }, view));
+    const frame = { title: `${record.key}: ${record.id}`, within: ownerOf(record) };
+    return context.html(site.page({ ...frame, scripts: ['served-rows'], live: true, version }, view));
   });
 
   app.get('/run/rows', async (context) => {
@@ -40,6 +38,11 @@ export function addRunRoutes(app: Hono, site: Site): void {
     const run = await site.open(record);
     const { rows, matches } = await readPageOfRows(site, record, run, queryOf(context), context.req.raw.signal);
     return context.json({ html: rows.join(''), count: matches.count, isWhole: matches.isWhole });
+  });
+
+  app.get('/run/place', async (context) => {
+    const run = await site.open(await findRun(store, context.req.query('id') ?? ''));
+    return context.json((await findAllRows(run, queryOf(context))).indexOf(Number(context.req.query('index'))));
   });
 
   app.get(links.runDataset, async (context) => {

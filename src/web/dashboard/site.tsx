@@ -7,8 +7,14 @@ import { type ClientSource, settleIfAbandoned } from '../../runtime/abandoned-ru
 import type { Store } from '../../store/store';
 import { openStoredRun, summarizeQuickly } from '../../store/stored-run';
 import { links } from './links';
-import { LIVE_SCRIPTS, LIVE_STYLES } from './live';
 import type { ListedRun } from './run-table';
+
+const LIVE_STYLES = `
+#stale:not(:empty) {
+  position: sticky; top: 0; z-index: 2; padding: 8px 14px; text-align: center; font-weight: 600; color: var(--warn);
+  background: color-mix(in srgb, var(--warn) 14%, var(--card));
+}
+`;
 
 export interface DashboardOptions {
   /** The Temporal UI's address. Without it there are no links to workflows. */
@@ -60,8 +66,8 @@ export class Site {
         {live && <p id="stale" role="status" data-version={version} />}
       </>
     );
-    const assets = live
-      ? { styles: [LIVE_STYLES, ...styles], scripts: [...LIVE_SCRIPTS, ...scripts] }
+    const assets: PageAssets = live
+      ? { styles: [LIVE_STYLES, ...styles], scripts: ['live', ...scripts] }
       : { styles, scripts };
     return pageHtml({ title, banner, children, ...assets, isServed: true });
   }

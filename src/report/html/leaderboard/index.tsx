@@ -3,10 +3,8 @@ import { plural } from '../../../common/text';
 import { comparisonView } from '../../views/comparison';
 import { leaderboardView } from '../../views/leaderboard';
 import { ComparedScorers, type ComparisonProps } from '../comparison';
-import { EMBEDDED_ROWS } from '../embedded-rows';
 import { Kinds } from '../kinds';
 import { Badge, pageHtml, type PageProps } from '../page';
-import { rowScripts } from '../row-browser';
 import { ComparedSlices } from '../slices';
 import { TradeOffs } from './chart';
 import { Findings } from './findings';
@@ -53,7 +51,7 @@ export async function leaderboardContent(
     </>
   );
   const title = `${view.title}: ${plural(board.lines.length, 'run')}`;
-  return { title, children, styles: [LEADERBOARD_STYLES], scripts: rowScripts(EMBEDDED_ROWS) };
+  return { title, children, styles: [LEADERBOARD_STYLES], scripts: ['embedded-rows' as const] };
 }
 
 export const leaderboardPage = async (props: LeaderboardProps): Promise<string> =>

@@ -26,7 +26,7 @@ export async function recentTraces({ store }: Site, key: string, view: View) {
   const pageLink = (number: number): string => `${viewLink(key, { ...query, page: String(number) })}#traces`;
   return (
     <>
-      <div class="card traces">
+      <div class="card traces" id="trace-list">
         <div class="trace heading" aria-hidden="true">
           <time>Time (UTC)</time>
           <RowColumns names={['Status', 'Trace', 'Input', 'Output', 'Scores']} />

@@ -7,12 +7,7 @@ import { formatTime } from '../../../report/wording';
 import { links } from '../links';
 import { timeOf } from '../monitor/view';
 import { notFound, type Site } from '../site';
-
-/** Where a row lies in the store. */
-export interface RowAddress {
-  run: string;
-  index: number;
-}
+import type { RowAddress } from './protocol';
 
 /** The rows that an address asks for: `run=ID`, or `monitor=KEY` with any `from` and `to`. */
 export interface Target {

@@ -1,0 +1,5 @@
+import { linkChangedRows } from '../changed-rows';
+import { revealMarks } from '../marks';
+
+revealMarks();
+linkChangedRows('open');
