@@ -11,6 +11,7 @@ import type { RowWorkflow } from '../runs/result';
 import { joinDocuments } from '../runs/row-result';
 import { findTemporal } from '../server/temporal-target';
 import { readTrace } from '../traces/read-trace';
+import { joinToolCalls } from '../traces/trace';
 import { workflowUrl } from '../traces/workflow-runs';
 import { AgentWorkflow, isUnknownActivity, noWorkerKnows, STOP_REASON } from './agent-workflow';
 import {
@@ -167,7 +168,11 @@ export class Agent {
     const { last, runs } = family;
     const trace = readTrace(toSpans(runs, traceIdOf(last.runId)));
     recordModelCalls(family, context);
-    context.record({ toolCalls: trace.toolCalls, documents: joinDocuments(trace), model: trace.model ?? undefined });
+    context.record({
+      toolCalls: joinToolCalls(trace),
+      documents: joinDocuments(trace),
+      model: trace.model ?? undefined,
+    });
     engine.recordConversation(trace.messages);
     return {
       output: last.result ?? null,

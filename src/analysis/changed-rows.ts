@@ -4,6 +4,7 @@ import { outputText, type RunReader } from '../runs/reader';
 import type { NamedHead } from '../runs/row-head';
 import type { RowResult } from '../runs/row-result';
 import { readTrials, type TrialsOf } from '../runs/trials';
+import { Images } from '../scorers/judge-images';
 import type { Comparison } from '../steps/comparison';
 import type { Column, Move } from './column';
 import { pairRows } from './pairing';
@@ -136,7 +137,7 @@ function textsOf(was: RowResult, is: RowResult, length: number) {
     candidateIndex: is.index,
     base,
     candidate,
-    input: cut(asText(is.input)),
+    input: cut(asText(new Images().takeFrom(is.input))),
     expected: is.expectedOutput === undefined ? undefined : cut(asText(is.expectedOutput)),
     reasons: new Map(is.scores.map(({ name, error, reason }) => [name, cut(error ?? reason ?? '')])),
   };

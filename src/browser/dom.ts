@@ -15,8 +15,8 @@ export function create(tag: string, className: string, ...children: (Node | stri
   return element;
 }
 
-/** A file keeps its view in the fragment, since a host of CI artifacts may have its own use for the query. */
-const VIEW_PART = 'served' in document.body.dataset ? 'search' : 'hash';
+/** Only a view that the server draws goes in the query, for which a host of CI artifacts may have its own use. */
+const VIEW_PART = 'served' in document.body.dataset && !document.getElementById('row-data') ? 'search' : 'hash';
 
 /** What an address asks the page to show. */
 export const viewAt = (address = location.href): URLSearchParams =>

@@ -29,7 +29,8 @@ export function highlight(row: Element, query: RowQuery): void {
   const texts = [...row.querySelectorAll<HTMLElement>('[data-part]')].filter(
     (node) => query.firstMatch(node.dataset.part ?? '', node.textContent) >= 0,
   );
-  for (const node of texts) if (!node.querySelector('mark')) node.replaceChildren(...withMarks(node.textContent, query));
+  for (const node of texts)
+    if (!node.querySelector('mark')) node.replaceChildren(...withMarks(node.textContent, query));
   if (texts[0] && !row.querySelector('.found')) row.querySelector('summary')?.append(quote(texts[0], query));
 }
 

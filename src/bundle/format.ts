@@ -125,6 +125,7 @@ export const bundledRow = z.object({
       traceId: z.string(),
       messages: z.array(z.object({ role: z.string(), content: z.string() })),
       toolCalls: z.array(z.object({ name: z.string() })),
+      toolLatenciesMs: z.array(z.number().nullable()).optional(),
       documents: z.array(z.string()),
       documentIds: z.array(z.string()).optional(),
       model: z.string().nullable(),

@@ -10,6 +10,7 @@ import { type EarlierScore, failedResult, plainResult, type Result, TASK_SLOT } 
 import { joinDocuments, type RowResult } from '../runs/row-result';
 import type { RunSpec } from '../runs/run';
 import { openStoredRun } from '../store/stored-run';
+import { joinToolCalls } from '../traces/trace';
 import type { StepScope } from './run-scope';
 
 export async function openRescoreSource(
@@ -54,11 +55,11 @@ function taskResultOf(row: RowResult, config: RunConfig): Result {
     const failed = failedResult(TASK_SLOT, 0, cause ?? 'no output', message);
     return { ...failed, payload: { ...failed.payload, evidence } };
   }
-  const { usage, cost, toolCalls, model } = trace;
+  const { usage, cost, model } = trace;
   const recorded = {
     usage: usage ?? undefined,
     cost,
-    toolCalls,
+    toolCalls: joinToolCalls(trace),
     documents: joinDocuments(trace),
     model: model ?? undefined,
   };

@@ -1,7 +1,7 @@
 import type { Json, JsonObject } from '../common/json';
 import type { JsonRow, Row, RowInput } from '../datasets/row';
 import type { Usage } from '../steps/usage';
-import type { ToolCall } from '../traces/trace';
+import type { TimedToolCall } from '../traces/trace';
 import type { Model } from './model';
 
 /** What a task tells of its work. Calls add up: tokens and dollars are summed, and lists are joined. */
@@ -12,7 +12,8 @@ export interface Recording {
    * `cost`, a closed `model` such as `gpt-4o` has its maker's price, and any other is unpriced.
    */
   cost?: number | null;
-  toolCalls?: ToolCall[];
+  /** Each may have a `latencyMs`. */
+  toolCalls?: TimedToolCall[];
   /** What was retrieved, best first. `retrieval` needs the ids. An empty list says that nothing was found. */
   documents?: (string | { id: string | number; text: string })[];
   model?: string;

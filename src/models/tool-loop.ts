@@ -61,10 +61,13 @@ export async function runToolLoop(
     for (const [position, { id, name, arguments: written }] of turn.requests.entries()) {
       context.signal.throwIfAborted();
       const args = written.trim() === '' ? {} : (parseJson(written) ?? written);
-      const result = await context.checkpoint(`${prefix} turn ${number} tool ${position + 1}`, () =>
-        callTool(tools.get(name), args),
-      );
-      context.record({ toolCalls: [{ name, arguments: args, result }] });
+      // A result that comes from its checkpoint has no time.
+      const time: { latencyMs?: number } = {};
+      const result = await context.checkpoint(`${prefix} turn ${number} tool ${position + 1}`, () => {
+        const began = performance.now();
+        return callTool(tools.get(name), args).finally(() => (time.latencyMs = Math.round(performance.now() - began)));
+      });
+      context.record({ toolCalls: [{ name, arguments: args, result, ...time }] });
       messages.push({ role: 'tool', tool_call_id: id, content: asText(result) });
     }
   }

@@ -4,7 +4,7 @@ import type { Recording } from '../models/task';
 import type { Classes } from '../scorers/types';
 import type { RowStatus } from '../steps/summary';
 import { sumUsage, totalTokens, type Usage } from '../steps/usage';
-import type { Trace } from '../traces/trace';
+import { splitToolCalls, type Trace } from '../traces/trace';
 import { workflowOf } from '../traces/workflow-runs';
 import type { RunConfig } from './config';
 import { conversationOf } from './conversation';
@@ -87,7 +87,7 @@ export function traceOf(row: Row, payload: ResultPayload, config: RunConfig): Tr
     input: asText(row.input),
     output: asText(value),
     messages: conversationOf({ config, row, payload }),
-    toolCalls,
+    ...splitToolCalls(toolCalls),
     ...splitDocuments(documents),
     model,
     usage: usage === undefined ? null : sumUsage([usage]),

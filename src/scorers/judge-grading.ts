@@ -69,7 +69,9 @@ export function amongChoices(choices: Record<string, number>): Grading {
     scoreOf: (grade) => scores.get(foldChoice(String(grade))),
     complaint: `which is not among the \`choices\` ${names.join(', ')}`,
     passMark(threshold) {
-      const passing = Object.entries(choices).flatMap(([name, score]) => (score >= threshold ? JSON.stringify(name) : []));
+      const passing = Object.entries(choices).flatMap(([name, score]) =>
+        score >= threshold ? JSON.stringify(name) : [],
+      );
       return `Of the grades ${names.join(', ')}, a pass takes ${passing.join(' or ') || 'more than the best'}.`;
     },
   };

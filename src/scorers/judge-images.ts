@@ -3,7 +3,7 @@ import { isRecord, type Json } from '../common/json';
 /** The formats that vision models take. */
 const INLINE_IMAGE = /data:image\/(?:png|jpe?g|gif|webp);base64,[\w+/=-]+/g;
 
-/** Takes the images out of what a judge is shown, so that it gets them as images and not as their base64 text. */
+/** Takes the images out of what a judge or a reader is shown, who gets them as images and not as their base64 text. */
 export class Images {
   private readonly found = new Map<string, { label: string; part: Json }>();
 
@@ -15,6 +15,11 @@ export class Images {
     const image = imageOf(value);
     if (image !== undefined) return this.take(image);
     return Object.fromEntries(Object.entries(value).map(([key, field]) => [key, this.takeFrom(field)]));
+  }
+
+  /** In the order of their labels' numbers. */
+  get urls(): string[] {
+    return [...this.found.keys()];
   }
 
   /** The content of a message: the text, and then each image under its label. */

@@ -8,6 +8,8 @@ export interface Mention extends Call {
   atMs: number;
   /** When the span that has it started. */
   sinceMs: number;
+  /** Of the tool's own span. */
+  latencyMs?: number;
 }
 
 export interface Entry extends Mention {

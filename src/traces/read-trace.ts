@@ -7,7 +7,7 @@ import { findExchange, outermostThenLast } from './exchange';
 import type { Span } from './source';
 import { buildTree, innermost, outermost, withDescendants, type SpanNode } from './span-tree';
 import { findToolCalls } from './tool-calls';
-import { JUDGE_MARK, type Trace, type TraceMessage } from './trace';
+import { JUDGE_MARK, splitToolCalls, type Trace, type TraceMessage } from './trace';
 import { readWorkflowRuns } from './workflow-runs';
 
 // LangSmith's `langsmith.trace.session_id` is left out, because it names the project.
@@ -59,7 +59,7 @@ export function readTrace(spans: Span[]): Trace {
     input,
     output,
     messages: findMessages(answering),
-    toolCalls: findToolCalls(nodes),
+    ...splitToolCalls(findToolCalls(nodes)),
     ...findDocuments(nodes),
     model: findModel(answering) ?? findModel(nodes) ?? null,
     usage: usageOf(nodes),

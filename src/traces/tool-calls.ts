@@ -1,20 +1,27 @@
 import { CallLedger, type Entry } from './call-ledger';
 import type { Call, Message } from './conventions/reading';
 import { innermost, type SpanNode } from './span-tree';
-import type { ToolCall } from './trace';
+import type { TimedToolCall } from './trace';
 
 /** Each tool call once and in order, put together from the tool's span, the model's request and later messages. */
-export function findToolCalls(nodes: SpanNode[]): ToolCall[] {
+export function findToolCalls(nodes: SpanNode[]): TimedToolCall[] {
   const ledger = new CallLedger();
   addExecuted(ledger, nodes);
   addRequested(ledger, nodes);
   addRetold(ledger, nodes);
   return ledger.entries
     .sort(inOrder)
-    .flatMap(({ name, arguments: args, result }) =>
+    .flatMap(({ name, arguments: args, result, latencyMs }) =>
       name === undefined
         ? []
-        : [{ name, ...(args !== undefined && { arguments: args }), ...(result !== undefined && { result }) }],
+        : [
+            {
+              name,
+              ...(args !== undefined && { arguments: args }),
+              ...(result !== undefined && { result }),
+              latencyMs,
+            },
+          ],
     );
 }
 
@@ -41,7 +48,8 @@ function addExecuted(ledger: CallLedger, nodes: SpanNode[]): void {
   for (const [{ tool = {}, twin, span }, outermost] of byStart) {
     const known = entries.get(outermost) ?? entries.get(twin && layers.get(twin));
     if (known !== undefined) ledger.merge(known, tool);
-    entries.set(outermost, known ?? ledger.add({ ...tool, atMs: span.startMs, sinceMs: span.startMs }));
+    const latencyMs = span.endMs > span.startMs ? Math.round((span.endMs - span.startMs) * 1000) / 1000 : undefined;
+    entries.set(outermost, known ?? ledger.add({ ...tool, atMs: span.startMs, sinceMs: span.startMs, latencyMs }));
   }
 }
 

@@ -7,6 +7,21 @@ export interface ToolCall {
   result?: Json;
 }
 
+export type TimedToolCall = ToolCall & { latencyMs?: number };
+
+/** A trace keeps the times apart, so that calls can be compared, and a judge is asked the same whatever they took. */
+export function splitToolCalls(calls: TimedToolCall[]): Pick<Trace, 'toolCalls' | 'toolLatenciesMs'> {
+  const toolCalls = calls.map(({ latencyMs, ...call }) => call);
+  const toolLatenciesMs = calls.map(({ latencyMs }) => latencyMs ?? null);
+  return toolLatenciesMs.some((time) => time !== null) ? { toolCalls, toolLatenciesMs } : { toolCalls };
+}
+
+export const joinToolCalls = (trace: Pick<Trace, 'toolCalls' | 'toolLatenciesMs'>): TimedToolCall[] =>
+  trace.toolCalls.map((call, at) => {
+    const latencyMs = trace.toolLatenciesMs?.[at] ?? undefined;
+    return latencyMs === undefined ? call : { ...call, latencyMs };
+  });
+
 export interface TraceMessage {
   role: string;
   content: string;
@@ -25,6 +40,8 @@ export interface Trace {
   output: string | null;
   messages: TraceMessage[];
   toolCalls: ToolCall[];
+  /** How long each of those took, or `null` where that is not known. Absent if it is known of none. */
+  toolLatenciesMs?: (number | null)[];
   /** The text of each retrieved document. */
   documents: string[];
   /**

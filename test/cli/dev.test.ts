@@ -1,6 +1,8 @@
 import { spawn } from 'node:child_process';
 import { readFileSync } from 'node:fs';
+import { createServer } from 'node:http';
 import { join } from 'node:path';
+import { text } from 'node:stream/consumers';
 import { expect, test } from '@jest/globals';
 import { freePort, isListening } from '../../src/server/ports';
 import { Store } from '../../src/store/store';
@@ -11,7 +13,13 @@ import { waitFor } from '../support/wait';
 const EXAMPLE = readFileSync(join(ROOT, 'examples/monitor/support.monitor.ts'), 'utf8');
 
 test("dev scores the example's traces as they arrive, serves other commands, and keeps its state", async () => {
-  const { call, folder, start } = project({ 'live.ts': EXAMPLE.replace("'10s'", "'2s'") }, EMBEDDED);
+  const alerts = [];
+  const hook = createServer((request, response) => text(request).then((body) => response.end(void alerts.push(body))));
+  await new Promise((resolve) => hook.listen(0, '127.0.0.1', resolve).unref());
+  // No answer is brief enough, so the first traces raise an alert.
+  const monitor = EXAMPLE.replace("'10s'", "'2s'").replace('<= 120', '<= 0').replace('minTraces: 20', 'minTraces: 2');
+  const env = { ...EMBEDDED, WEBHOOK_URL: `http://127.0.0.1:${hook.address().port}` };
+  const { call, folder, start } = project({ 'live.ts': monitor }, env);
   const [port, temporalPort, uiPort] = [await freePort(), await freePort(), await freePort()];
   const command = `dev live.ts --port ${port} --temporal-port ${temporalPort} --ui-port ${uiPort}`.split(' ');
   let dev = start(command);
@@ -21,10 +29,12 @@ test("dev scores the example's traces as they arrive, serves other commands, and
   const sender = spawn(process.execPath, [join(ROOT, 'examples/monitor/send-traces.mjs'), intake], { stdio: 'ignore' });
   const store = await Store.open('default', join(folder, '.evals/evals.db'));
   const hasScores = ({ rows }) => rows.persisted > 0;
-  await waitFor(async () => (await closedRuns(store)).some(({ summary }) => hasScores(summary))).finally(() => {
+  const isScored = async () => (await closedRuns(store)).some(({ summary }) => hasScores(summary));
+  await waitFor(async () => alerts.length > 0 && isScored()).finally(() => {
     sender.kill();
     return store.close();
   });
+  expect(alerts[0]).toContain(`"http://127.0.0.1:${port}/monitors/support-live"`);
   const scored = (await call(['list', '--status', 'completed', '--json'])).json.find(hasScores);
   expect(scored.scorers.map(({ name }) => name)).toEqual(['answered', 'brief', 'latency', 'output-tokens']);
   const [row] = (await call(['show', scored.runId, '--rows', '--json'])).json;
@@ -43,6 +53,7 @@ test("dev scores the example's traces as they arrive, serves other commands, and
     { key: 'support-live', every: 2000, paused: true },
   ]);
   await dev.kill('SIGINT');
+  hook.close();
 });
 
 test('monitor run scores imported traces with no schedule', async () => {

@@ -1,7 +1,6 @@
 import { expect, test } from '@jest/globals';
 import fc from 'fast-check';
-import { clipAtDifference } from '../../src/analysis/text-difference';
-import { piecesOf } from '../../src/report/html/difference';
+import { clipAtDifference, piecesOf } from '../../src/analysis/text-difference';
 import { RowQuery } from '../../src/report/html/row-query';
 
 const SEEDED = { seed: 1, numRuns: 200 };
@@ -43,7 +42,11 @@ test('any search finds a text that holds it', () => {
 });
 
 test('the pieces of a difference make up both texts, however much they differ', () => {
-  const words = fc.string({ unit: fc.constantFrom('one ', 'two', '\n', '😀', '報', '.'), maxLength: 400, size: 'max' });
+  const words = fc.string({
+    unit: fc.constantFrom('one ', 'two', '\n', '😀', '報', '. ', ',"'),
+    maxLength: 400,
+    size: 'max',
+  });
   fc.assert(
     fc.property(words, words, (base, candidate) => {
       const pieces = piecesOf(base, candidate);
@@ -52,6 +55,16 @@ test('the pieces of a difference make up both texts, however much they differ', 
     }),
     SEEDED,
   );
+});
+
+test('long texts that differ in many places have only those marked', () => {
+  const marked = (base, candidate) =>
+    piecesOf(base.join(''), candidate.join('')).flatMap(({ text, only }) => (only === 'candidate' && text ? text : []));
+  const lines = Array.from({ length: 600 }, (_, at) => `Order ${at} was sent on Monday.\n`);
+  const everyThird = lines.map((line, at) => (at % 3 === 0 ? 'Nothing alike\n' : line));
+  expect(marked(lines, everyThird)).toEqual(Array(200).fill('Nothing alike\n'));
+  const oneWordEach = lines.map((line) => line.replace('Monday', 'Friday'));
+  expect(marked(lines, ['A new start\n', ...oneWordEach])).toEqual(['A new start\n', ...Array(600).fill('Friday')]);
 });
 
 test('two texts that differ still do when they are cut', () => {

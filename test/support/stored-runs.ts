@@ -32,7 +32,19 @@ async function resultsOf(
   store,
   ref,
   scorers,
-  { output = 'an answer', error, cause, scores = [], reason, label, files, cost, latencyMs = TIMING.latencyMs },
+  {
+    output = 'an answer',
+    error,
+    cause,
+    scores = [],
+    reason,
+    label,
+    files,
+    cost,
+    recorded,
+    messages,
+    latencyMs = TIMING.latencyMs,
+  },
 ) {
   if (error !== undefined) return [failedResult(TASK_SLOT, 1, cause ?? 'HTTP 400', error)];
   const stored = Object.entries(files ?? {}).map(async ([path, text]) => {
@@ -45,7 +57,8 @@ async function resultsOf(
     evidence,
     ...TIMING,
     latencyMs,
-    ...(cost && { recorded: { cost } }),
+    recorded: cost ? { ...recorded, cost } : recorded,
+    conversation: messages,
   });
   return [
     { ...task, usage: { inputTokens: 10, outputTokens: 5 }, ...(cost && { charges: paidCall(cost) }) },
@@ -55,8 +68,9 @@ async function resultsOf(
 
 /**
  * Writes a finished run into a store with no workflow, and opens it. A row is its score, `'pending'`, or
- * `{ id, input, expectedOutput, output, error, cause, scores, reason, label, files, metadata, cost, latencyMs }`; a score may
- * be `'error'` or `'skipped'`. With the option `trials`, so many consecutive rows are the trials of one.
+ * `{ id, input, expectedOutput, output, error, cause, scores, reason, label, files, metadata, cost, latencyMs,
+ * recorded, messages }`; a score may be `'error'` or `'skipped'`. With the option `trials`, so
+ * many consecutive rows are the trials of one.
  */
 export async function storedRun(rows, options = {}) {
   const {

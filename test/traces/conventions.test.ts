@@ -170,9 +170,11 @@ describe.each(
   [otelGenAi, genAiLogEvents, strandsSpanEvents, operationDetails, openLlmetry, openInference, vercelAi, googleAdk].map(
     (make) => [make.name, make()],
   ),
-)('%s', (_name, spans) => {
+)('%s', (name, spans) => {
   test('gives the question, the answer, the tool call, the model and the tokens', () => {
-    const { attributes, messages, ...trace } = readTrace(spans);
+    const { attributes, messages, toolLatenciesMs, ...trace } = readTrace(spans);
+    // That one has no span for the tool.
+    expect(toolLatenciesMs).toEqual(name === 'genAiLogEvents' ? undefined : [90]);
     expect(trace).toEqual({
       traceId: traceId(1),
       spanId: expect.stringMatching(/^0+[14]$/),

@@ -88,7 +88,10 @@ describeWithBrowser("a reader's place", () => {
   });
 
   test("a comparison's open rows are in its link, which finds them on a later page", async () => {
-    const [base, candidate] = [await judgedRun(repeated([130, 1]), { key: 'k' }), await judgedRun(repeated([130, 0]), { key: 'k' })];
+    const [base, candidate] = [
+      await judgedRun(repeated([130, 1]), { key: 'k' }),
+      await judgedRun(repeated([130, 0]), { key: 'k' }),
+    ];
     const path = `/compare?base=${base.name}&candidate=${candidate.name}`;
     await open(path);
     for (const id of ['r3', 'r5']) await page.getByText(id, { exact: true }).click();

@@ -27,7 +27,11 @@ afterAll(() => Promise.all([server.close(), guarded.close()]));
 test("only the dashboard's own pages, with any token, may post an annotation", async () => {
   const run = await judgedRun([1]);
   const json = { 'content-type': 'application/json' };
-  const next = await fetch(`${server.url}/review/next?run=${run.name}`, { method: 'POST', headers: json, body: '{"browser":"b"}' });
+  const next = await fetch(`${server.url}/review/next?run=${run.name}`, {
+    method: 'POST',
+    headers: json,
+    body: '{"browser":"b"}',
+  });
   const annotation = { ...(await next.json()).shown.row, browser: 'b', scorer: 'right', value: 'pass' };
   const post = async (headers, change = {}, { url } = server) => {
     const body = JSON.stringify({ ...annotation, ...change });
@@ -170,9 +174,12 @@ describeWithBrowser('the review page', () => {
 
   test.each([
     [{ scale: [1, 5], threshold: 0.75 }, 'On the scale from 1 to 5, a pass takes at least 4.'],
-    [{ choices: { good: 1, fair: 0.5, bad: 0 } }, 'Of the grades "good", "fair", "bad", a pass takes "good" or "fair".'],
+    [
+      { choices: { good: 1, fair: 0.5, bad: 0 } },
+      'Of the grades "good", "fair", "bad", a pass takes "good" or "fair".',
+    ],
   ])('says where the pass mark of %j lies', async (options, text) => {
-    const model = openaiCompatible({ baseURL: 'http://127.0.0.1:1/v1', model: 'unused', apiKey: 'unused' });
+    const model = openaiCompatible({ baseUrl: 'http://127.0.0.1:1/v1', model: 'unused', apiKey: 'unused' });
     const scorers = [judge('right', { model, rubric: 'It is right.', ...options })];
     const { rubrics, passMarks } = placeOf({ scorers }, {});
     await review(await judgedRun([1], { spec: { rubrics, passMarks } }));
@@ -231,7 +238,10 @@ describeWithBrowser('the review page', () => {
 
       test('the other pages open, and search', async () => {
         const rows = (score) => [1, { input: { city: 'Paris' }, scores: [score] }];
-        const [base, run] = [await judgedRun(rows(1), { store: own, key: 'k' }), await judgedRun(rows(0), { store: own, key: 'k' })];
+        const [base, run] = [
+          await judgedRun(rows(1), { store: own, key: 'k' }),
+          await judgedRun(rows(0), { store: own, key: 'k' }),
+        ];
         await storedWindow(own, 'watch', [0, 60_000], [1, 0]);
         const { url } = servers[0];
         for (const path of [

@@ -1,6 +1,14 @@
 // Takes a reviewer through the rows. The store alone says what is annotated, so nothing is lost with the tab but the
 // chance to undo.
-import type { Label, NextRequest, NextRow, Queue, Receipt, Reviewer, RowAddress } from '../../web/dashboard/review/protocol';
+import type {
+  Label,
+  NextRequest,
+  NextRow,
+  Queue,
+  Receipt,
+  Reviewer,
+  RowAddress,
+} from '../../web/dashboard/review/protocol';
 import { ask, byId, closest, messageOf } from '../dom';
 
 /** Nobody reads a row this fast, so a key that comes sooner was meant for the last one. */

@@ -21,7 +21,7 @@ const recording = z.strictObject({
     .refine((usage) => 'inputTokens' in usage || 'outputTokens' in usage, 'must have inputTokens or outputTokens')
     .optional(),
   cost: z.number().nonnegative().nullish(),
-  toolCalls: z.array(z.looseObject({ name: z.string() })).optional(),
+  toolCalls: z.array(z.looseObject({ name: z.string(), latencyMs: z.number().nonnegative().optional() })).optional(),
   documents: z.array(document).optional(),
   model: z.string().optional(),
 });

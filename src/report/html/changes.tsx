@@ -6,6 +6,7 @@ import type { Comparison } from '../../steps/comparison';
 import { formatMove, listIds } from '../wording';
 import { Difference } from './difference';
 import { Badge, Field } from './page';
+import { readableText } from './readable';
 import { RowColumns } from './row';
 import { glimpse } from './row-detail';
 
@@ -85,9 +86,9 @@ function Change({ row, href }: { row: ChangedRow; href?: string }) {
         </span>
       </summary>
       <div class="detail">
-        <Field name="Input" text={input} />
+        <Field name="Input" text={readableText(input)} />
         <Difference base={base} candidate={candidate} />
-        <Field name="Expected" text={expected} />
+        <Field name="Expected" text={expected && readableText(expected)} />
         <div>
           <h4>Scores</h4>
           <ul>

@@ -1,42 +1,28 @@
-import { diffArrays } from 'diff';
-import { sharedStart } from '../../analysis/text-difference';
+import { piecesOf, type Piece } from '../../analysis/text-difference';
+import { isRecord, parseJson } from '../../common/json';
+import { withoutMedia } from '../../models/transcript';
 import { Field } from './page';
+import { readable, readableText } from './readable';
 
-/** The work grows with the square of this. Texts that differ more get one mark, from the first change to the last. */
-const MAX_EDITS = 120;
-
-/** A word, a run of spaces, or any other character. Chinese and Japanese have no spaces, so they go by character. */
-const TOKEN = /(?:(?![\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}])[\p{L}\p{N}\p{M}]){1,100}|\s+|./gsu;
-
-export interface Piece {
-  text: string;
-  /** Unset if both texts have it. */
-  only?: 'base' | 'candidate';
+/** The value with its fields in the order in which another has them. */
+function inOrderOf(model: unknown, value: unknown): unknown {
+  if (Array.isArray(model) && Array.isArray(value)) return value.map((item, at) => inOrderOf(model[at], item));
+  if (!isRecord(model) || !isRecord(value)) return value;
+  const names = new Set([...Object.keys(model).filter((name) => Object.hasOwn(value, name)), ...Object.keys(value)]);
+  return Object.fromEntries([...names].map((name) => [name, inOrderOf(model[name], value[name])]));
 }
 
-export function piecesOf(base: string, candidate: string): Piece[] {
-  const [was, is] = [base.match(TOKEN) ?? [], candidate.match(TOKEN) ?? []];
-  const changes = diffArrays(was, is, { maxEditLength: MAX_EDITS });
-  if (changes === undefined) return outerPieces(was, is);
-  return changes.map(({ value, added, removed }) => ({
-    text: value.join(''),
-    only: added ? 'candidate' : removed ? 'base' : undefined,
-  }));
-}
-
-function outerPieces(was: string[], is: string[]): Piece[] {
-  const start = sharedStart(was, is);
-  const end = sharedStart(was.slice(start).reverse(), is.slice(start).reverse());
-  return [
-    { text: was.slice(0, start).join('') },
-    { text: was.slice(start, was.length - end).join(''), only: 'base' },
-    { text: is.slice(start, is.length - end).join(''), only: 'candidate' },
-    { text: is.slice(is.length - end).join('') },
-  ];
+/** Two objects get a line for each field, and images a placeholder, unless that would hide their difference. */
+function toCompare(base: string, candidate: string): [string, string] {
+  const areObjects = [base, candidate].every((text) => readableText(text) !== text);
+  const was = withoutMedia(areObjects ? readableText(base) : base);
+  const is = withoutMedia(areObjects ? readable(inOrderOf(parseJson(base), parseJson(candidate))) : candidate);
+  return was === is && base !== candidate ? [base, candidate] : [was, is];
 }
 
 /** Two outputs side by side, each with the words marked that the other lacks. */
-export function Difference({ base, candidate }: { base: string; candidate: string }) {
+export function Difference(outputs: { base: string; candidate: string }) {
+  const [base, candidate] = toCompare(outputs.base, outputs.candidate);
   const pieces = piecesOf(base, candidate).filter(({ text }) => text !== '');
   const side = (name: string, own: Piece['only'], Mark: 'del' | 'ins') => (
     <Field name={name} text={own === 'base' ? base : candidate}>

@@ -6,13 +6,14 @@ import { toHtml } from './page';
 const MAX_BYTES = 20 * 1024 * 1024;
 
 /**
- * The evidence that a report carries inside itself. A browser will not download a file that lies beside a page on disk:
+ * The evidence and images that a report carries inside itself. A browser will not download a file that lies beside a page on disk:
  * it opens it in the page's place, and runs its scripts.
  */
 export class EmbeddedFiles {
   /** The index of a row that has the file, by the id of the file's element. */
   private readonly files = new Map<string, number>();
   private bytes = 0;
+  private imageBytes = 0;
 
   /** Takes the file in, and gives its link. With no room left, there is none. */
   hrefOf({ index }: RowResult, file: EvidenceFile): string | undefined {
@@ -23,6 +24,13 @@ export class EmbeddedFiles {
       this.files.set(id, index);
     }
     return `#${id}`;
+  }
+
+  /** An image stands in its row's HTML, if there is room. */
+  sourceOf(url: string): string | undefined {
+    if (this.imageBytes + url.length > MAX_BYTES) return undefined;
+    this.imageBytes += url.length;
+    return url;
   }
 
   async *render(run: RunReader): AsyncIterable<string> {

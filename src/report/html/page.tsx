@@ -164,15 +164,21 @@ interface FieldProps {
   children?: Child;
 }
 
-/** A block of users' text under its name, or nothing if there is none. */
-export const Field = ({ name, text, part, children }: FieldProps) =>
+/** A block of users' text, or nothing if there is none. */
+export const Text = ({ text, part, children }: Omit<FieldProps, 'name'>) =>
   text === undefined ? null : (
+    <pre data-part={part}>
+      {/* The parser drops one line break after <pre>. */}
+      {/^[\r\n]/.test(text) && '\n'}
+      {children ?? text}
+    </pre>
+  );
+
+/** Such a block under its name. */
+export const Field = ({ name, ...block }: FieldProps) =>
+  block.text === undefined ? null : (
     <div>
       <h4>{name}</h4>
-      <pre data-part={part}>
-        {/* The parser drops one line break after <pre>. */}
-        {/^[\r\n]/.test(text) && '\n'}
-        {children ?? text}
-      </pre>
+      <Text {...block} />
     </div>
   );

@@ -6,17 +6,19 @@ import type { RowResult } from '../../runs/row-result';
 import type { TrialsOf } from '../../runs/trials';
 import { workflowUrl } from '../../traces/workflow-runs';
 import { rowCostText } from '../cost-wording';
-import { formatFigure, formatScore, plural } from '../wording';
+import { formatFigure, formatScore } from '../wording';
 import { Badge, Facts, Field } from './page';
+import { Chat, Documents, Evidence, Pictures } from './row-parts';
 import type { RowPart, RowQuery } from './row-query';
-import { cutterOf, textsOf } from './row-texts';
+import { type Cutter, cutterOf, textsOf } from './row-texts';
 
-const MAX_FILES = 20;
 const GLIMPSE = 70;
 
 export interface RowLinks {
   /** Where to download a file, if it can be. */
   evidence?: (row: RowResult, file: EvidenceFile) => string | undefined;
+  /** The source of the image at this position among the row's, if the page can show it. */
+  image?: (row: RowResult, position: number, url: string) => string | undefined;
   /** A page with all of the row. */
   whole?: (row: RowResult) => string;
   /** The Temporal UI's address, which goes before the one that a row's worker knew. */
@@ -41,13 +43,19 @@ export const glimpse = (text: string): string => oneLine(text, GLIMPSE);
 /** All of a row. What its trials share stands once, and the trials stand side by side. */
 export function RowDetail({ row: { trials }, ...props }: RowProps) {
   const [first] = trials;
-  const { main, given } = textsOf(first);
-  const field = fieldsOf(first, props);
+  const { main, inputTurns, given } = textsOf(first);
+  const shared = { ...props, row: first, cut: cutterOf(first, props.budget, props.query) };
+  const field = fieldsOf(shared.cut);
   const expected = field('Expected', 'expected', main.expected);
   const givenFields = Object.entries(given).map(([name, text]) => field(name, 'other', text));
   return (
     <div class="detail">
-      {field('Input', 'input', main.input)}
+      {inputTurns ? (
+        <Chat name="Input" part="input" turns={inputTurns} {...shared} />
+      ) : (
+        field('Input', 'input', main.input)
+      )}
+      <Pictures ofInput {...shared} />
       {first.trial === undefined ? (
         <Outcome row={first} expected={expected} {...props}>
           {givenFields}
@@ -72,8 +80,7 @@ export function RowDetail({ row: { trials }, ...props }: RowProps) {
   );
 }
 
-function fieldsOf(row: RowResult, { budget, query }: Pick<RowProps, 'budget' | 'query'>) {
-  const cut = cutterOf(row, budget, query);
+function fieldsOf(cut: Cutter) {
   return (name: string, part: RowPart, text?: string) => <Field name={name} part={part} text={cut(part, text)} />;
 }
 
@@ -86,9 +93,10 @@ interface OutcomeProps extends Omit<RowProps, 'row'> {
 
 /** What became of one trial. */
 function Outcome({ row, budget, links, config, query, expected, children }: OutcomeProps) {
-  const { main, reasons, more } = textsOf(row);
+  const { main, reasons, chats, attributes } = textsOf(row);
   const cut = cutterOf(row, budget, query);
-  const field = fieldsOf(row, { budget, query });
+  const field = fieldsOf(cut);
+  const trial = { row, budget, links, query, cut };
   const { id, index, trace, cause, scores } = row;
   const usage = row.usage ?? trace?.usage;
   const latencyMs = trace?.latencyMs ?? row.latencyMs;
@@ -99,24 +107,30 @@ function Outcome({ row, budget, links, config, query, expected, children }: Outc
         {field(`Error: ${cause ?? 'unknown'}`, 'output', main.error)}
         {expected}
       </div>
+      <Pictures {...trial} />
       {main.error === undefined && scores.length > 0 && (
         <div>
           <h4>Scores</h4>
           <ul>
-            {scores.map(({ name, score, status }, position) => (
+            {scores.map(({ name, score, status, label }, position) => (
               <li>
                 <Badge tone={status === 'passed' && isMetric(config, name) ? 'neutral' : status}>
                   {formatScore({ name, score, status }, config)}
                 </Badge>{' '}
-                <b>{name}</b> <bdi data-part="reason">{cut('reason', reasons[position])}</bdi>
+                <b>{name}</b> {label !== undefined && <Badge tone="neutral">{glimpse(label)}</Badge>}{' '}
+                <bdi data-part="reason">{cut('reason', reasons[position])}</bdi>
               </li>
             ))}
           </ul>
         </div>
       )}
-      {Object.entries(more).map(([name, text]) => field(name, 'other', text))}
+      {Object.entries(chats).map(([name, turns]) => (
+        <Chat name={name} part="other" turns={turns} {...trial} />
+      ))}
+      <Documents {...trial} />
+      {field('Attributes', 'other', attributes)}
       {children}
-      <Evidence row={row} links={links} most={budget === Infinity ? Infinity : MAX_FILES} />
+      <Evidence {...trial} />
       <div class="small">
         <Facts
           facts={[
@@ -141,38 +155,4 @@ function WorkflowLink({ workflow, uiUrl }: { workflow: RowWorkflow; uiUrl: strin
   const id = <bdi>{glimpse(workflow.id)}</bdi>;
   // A bundle may come from anyone.
   return /^https?:\/\//i.test(url) ? <a href={url}>{id}</a> : id;
-}
-
-function Evidence({ row, links, most }: { row: RowResult; links: RowLinks; most: number }) {
-  const { evidence: files = [] } = row;
-  return files.length === 0 ? null : (
-    <div>
-      <h4>Evidence</h4>
-      <ul>
-        {files.slice(0, most).map((file) => (
-          <FileLine file={file} href={links.evidence?.(row, file)} />
-        ))}
-        {files.length > most && <li class="muted">and {plural(files.length - most, 'more file')}</li>}
-      </ul>
-    </div>
-  );
-}
-
-/** @param file In a bundle, it has a `ref`. */
-function FileLine({ file: { path, bytes, ref }, href }: { file: EvidenceFile & { ref?: string }; href?: string }) {
-  const name = <bdi data-part="other">{path}</bdi>;
-  const link = (
-    <a href={href} download={path.replace(/^.*\//s, '')}>
-      {name}
-    </a>
-  );
-  return (
-    <li>
-      {href === undefined ? name : link}{' '}
-      <span class="muted small">
-        {plural(bytes, 'byte')}
-        {href === undefined && ref !== undefined && `. This page has no room for it. In the bundle, it is ${ref}`}
-      </span>
-    </li>
-  );
 }

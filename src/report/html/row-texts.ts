@@ -1,42 +1,59 @@
-import { asText, isRecord } from '../../common/json';
+import { isRecord } from '../../common/json';
+import type { ChatMessage } from '../../models/model';
+import { toTranscript } from '../../models/transcript';
 import type { RowResult } from '../../runs/row-result';
-import type { TraceMessage } from '../../traces/trace';
-import { clip, toolCallText } from '../wording';
+import { Images } from '../../scorers/judge-images';
+import { clip } from '../wording';
+import { readable } from './readable';
 import type { PartText, RowPart, RowQuery } from './row-query';
+import { callTurn, textsOfTurn, type Turn, turnsOf } from './row-turns';
 
-/** Messages that have nothing but a role and a text, so that nothing is lost when they are written as lines. */
-const isPlainChat = (value: unknown): value is TraceMessage[] =>
+const MESSAGE_FIELDS = new Set(['role', 'content', 'tool_calls', 'tool_call_id']);
+/** What a turn, a document or a file takes of a row's budget however short it is, in characters. */
+const ITEM_COST = 200;
+const MIN_ITEMS = 20;
+
+const isTextPart = (part: unknown): boolean =>
+  typeof part === 'string' || (isRecord(part) && typeof part.text === 'string');
+
+/** Messages of which nothing is lost when they are shown as turns. */
+const isChat = (value: unknown): value is ChatMessage[] =>
   Array.isArray(value) &&
   value.length > 0 &&
   value.every(
     (item) =>
       isRecord(item) &&
       typeof item.role === 'string' &&
-      typeof item.content === 'string' &&
-      Object.keys(item).length === 2,
+      [item.content ?? ''].flat().every(isTextPart) &&
+      Object.keys(item).every((name) => MESSAGE_FIELDS.has(name)),
   );
 
-const chatText = (messages: TraceMessage[]): string =>
-  messages.map(({ role, content }) => `${role}: ${content}`).join('\n\n');
-
-/** As JSON, a chat's quotes and line breaks would be escaped, and a search for a phrase would miss them. */
+/** A value whose images have been taken out, as one text. */
 function pretty(value: unknown): string | undefined {
-  if (value === undefined || typeof value === 'string') return value;
-  return isPlainChat(value) ? chatText(value) : JSON.stringify(value, null, 2);
+  if (value === undefined) return undefined;
+  // The text and the images of one message.
+  if (
+    Array.isArray(value) &&
+    value.some(isRecord) &&
+    value.every((part) => isTextPart(part) && (!isRecord(part) || part.type === 'text'))
+  )
+    return toTranscript([{ role: 'user', content: value as ChatMessage['content'] }])[0]?.content;
+  if (!isChat(value)) return readable(value);
+  return toTranscript(value)
+    .map(({ role, content }) => `${role}: ${content}`)
+    .join('\n\n');
 }
 
-/** What stands for an input on a row's line. Chats often begin alike, so theirs is the user's last message. */
-export function gistOf(input: unknown): string {
-  const question = isPlainChat(input) ? input.findLast(({ role }) => role === 'user') : undefined;
-  return question?.content ?? asText(input ?? '–');
+/** What stands for a value on a row's line. Chats often begin alike, so theirs is the user's last message. */
+export function gistOf(value: unknown): string {
+  const shown = new Images().takeFrom(value ?? '–');
+  const question = isChat(shown) ? toTranscript(shown).findLast(({ role }) => role === 'user') : undefined;
+  return question?.content ?? pretty(shown) ?? '';
 }
-
-const ifAny = (value: object | undefined): string | undefined =>
-  value === undefined || Object.keys(value).length === 0 ? undefined : pretty(value);
 
 /** The greatest length to cut texts to so that they fit a budget, where short texts leave their share to long ones. */
-function fairLength(texts: (string | undefined)[], budget: number): number {
-  const lengths = texts.map((text) => text?.length ?? 0).sort((a, b) => b - a);
+function fairLength(texts: PartText[], budget: number): number {
+  const lengths = texts.map(([, text]) => text.length).sort((a, b) => b - a);
   let left = budget;
   for (let length; (length = lengths.pop()) !== undefined; left -= length) {
     const share = Math.floor(left / (lengths.length + 1));
@@ -45,52 +62,123 @@ function fairLength(texts: (string | undefined)[], budget: number): number {
   return Infinity;
 }
 
-export function textsOf(row: RowResult) {
-  const { trace } = row;
-  const main = {
-    input: pretty(row.input),
-    output: trace && pretty(row.output),
-    expected: pretty(row.expectedOutput),
-    error: row.error,
-  };
-  const reasons = row.scores.map(({ error, reason }) => error ?? reason);
-  const more = {
-    Conversation: chatText(trace?.messages ?? []) || undefined,
-    'Tool calls': trace?.toolCalls.map(toolCallText).join('\n') || undefined,
-    Documents: trace?.documents.join('\n\n———\n\n') || undefined,
-    Attributes: ifAny(trace?.attributes),
-  };
-  const given = { Variables: ifAny(row.variables), Metadata: ifAny(row.metadata) };
-  return { main, reasons, more, given };
+export interface RankedDocument {
+  /** From 1, if it is known. */
+  rank?: number;
+  id?: string;
+  text?: string;
 }
 
-/** All of a row's texts in full, each with the part that the row's detail gives it. */
-export function searchableTexts(row: RowResult): PartText[] {
-  const { main, reasons, more, given } = textsOf(row);
+/** A production trace may have ids with no text, and then nothing tells which text is whose. */
+function documentsOf({ documents, documentIds: ids = [] }: NonNullable<RowResult['trace']>): RankedDocument[] {
+  if (ids.length === 0 || ids.length === documents.length)
+    return documents.map((text, at) => ({ rank: at + 1, id: ids[at], text }));
+  return [...ids.map((id, at) => ({ rank: at + 1, id })), ...documents.map((text) => ({ text }))];
+}
+
+function readTexts(row: RowResult) {
+  const { trace } = row;
+  const images = new Images();
+  const input = images.takeFrom(row.input);
+  const inputImages = images.urls.length;
+  const textOf = (value: unknown) => pretty(images.takeFrom(value));
+  const ifAny = (value: object = {}) => (Object.keys(value).length === 0 ? undefined : textOf(value));
+  const main = {
+    input: pretty(input),
+    expected: textOf(row.expectedOutput),
+    output: trace && textOf(row.output),
+    error: row.error,
+  };
+  const calls = (trace?.toolCalls ?? []).map((call, at) =>
+    callTurn(images.takeFrom(call) as typeof call, trace?.toolLatenciesMs?.[at] ?? undefined),
+  );
+  const messages = trace?.messages ?? [];
+  const isOneExchange = Boolean(trace?.spanId) || messages.filter(({ role }) => role === 'user').length < 2;
+  const { turns, leftOver } = turnsOf(messages, calls, isOneExchange);
+  return {
+    main,
+    reasons: row.scores.map(({ error, reason }) => error ?? reason),
+    /** Of an input that is a chat. */
+    inputTurns: isChat(input) ? turnsOf(toTranscript(input)).turns : undefined,
+    chats: { Conversation: turns, 'Tool calls': leftOver },
+    documents: trace ? documentsOf(trace) : [],
+    attributes: ifAny(trace?.attributes),
+    given: { Variables: ifAny(row.variables), Metadata: ifAny(row.metadata) },
+    /** The address of each `[image N]` in those texts. The input's come first. */
+    images: images.urls,
+    inputImages,
+  };
+}
+
+const known = new WeakMap<RowResult, ReturnType<typeof readTexts>>();
+
+export function textsOf(row: RowResult): ReturnType<typeof readTexts> {
+  const texts = known.get(row) ?? readTexts(row);
+  known.set(row, texts);
+  return texts;
+}
+
+/** How many items of one list a budget has room for. */
+export const roomIn = (budget: number): number => Math.max(MIN_ITEMS, Math.floor(budget / ITEM_COST));
+
+/** The start and the end of a list, and what a search found between. A number stands for so many that are left out. */
+export function shortened<Item extends object>(
+  items: Item[],
+  most: number,
+  isFound: (item: Item) => boolean = () => false,
+): (Item | number)[] {
+  const kept: (Item | number)[] = [];
+  let finds = 0;
+  for (const [at, item] of items.entries()) {
+    const last = kept.at(-1);
+    if (at < most / 2 || at >= items.length - most / 2 || (isFound(item) && finds++ < most)) kept.push(item);
+    else if (typeof last === 'number') kept[kept.length - 1] = last + 1;
+    else kept.push(1);
+  }
+  return kept;
+}
+
+export const textsOfDocument = ({ id, text }: RankedDocument) => [id, text];
+
+/** A row's texts, each with the part that the row's detail gives it, and with so many items of each list. */
+function partTexts(row: RowResult, most: number): PartText[] {
+  const { main, reasons, inputTurns, chats, documents, attributes, given } = textsOf(row);
+  const ofList = <Item extends object>(items: Item[], textsOfItem: (item: Item) => (string | undefined)[]) =>
+    shortened(items, most).flatMap((item) => (typeof item === 'number' ? [] : textsOfItem(item)));
   const parts: [RowPart, (string | undefined)[]][] = [
-    ['input', [main.input]],
+    ['input', inputTurns ? ofList(inputTurns, textsOfTurn) : [main.input]],
     // A task's error stands in the place of its output.
     ['output', [main.output, main.error]],
     ['expected', [main.expected]],
     ['reason', reasons],
-    ['other', [row.id, ...Object.values({ ...more, ...given }), ...(row.evidence ?? []).map(({ path }) => path)]],
+    ['other', Object.values(chats).flatMap((turns) => ofList<Turn>(turns, textsOfTurn))],
+    ['other', [...ofList(documents, textsOfDocument), attributes, ...Object.values(given)]],
   ];
   return parts.flatMap(([part, texts]) =>
     texts.filter((text) => text !== undefined).map((text): PartText => [part, text]),
   );
 }
 
-function lengthOf(row: RowResult, budget: number): number {
-  const { main, reasons, more, given } = textsOf(row);
-  return fairLength([...Object.values({ ...main, ...more, ...given }), ...reasons], budget);
+/** All of a row's texts in full. */
+export function searchableTexts(row: RowResult): PartText[] {
+  const names = [row.id, ...(row.evidence ?? []).map(({ path }) => path)];
+  return [...partTexts(row, Infinity), ...names.map((name): PartText => ['other', name])];
 }
 
-export const isCut = (row: RowResult, budget: number): boolean => lengthOf(row, budget) !== Infinity;
+const lengthOf = (row: RowResult, budget: number): number => fairLength(partTexts(row, roomIn(budget)), budget);
+
+export function isCut(row: RowResult, budget: number): boolean {
+  const { inputTurns = [], chats, documents } = textsOf(row);
+  const lists = [inputTurns, ...Object.values(chats), documents];
+  return lists.some(({ length }) => length > roomIn(budget)) || lengthOf(row, budget) !== Infinity;
+}
+
+export type Cutter = (part: RowPart, text: string | undefined) => string | undefined;
 
 /** Makes the function that cuts each of a row's texts to its share. What the query finds in a text is kept. */
-export function cutterOf(row: RowResult, budget: number, query?: RowQuery) {
+export function cutterOf(row: RowResult, budget: number, query?: RowQuery): Cutter {
   const length = lengthOf(row, budget);
-  return (part: RowPart, text: string | undefined): string | undefined => {
+  return (part, text) => {
     if (text === undefined || text.length <= length) return text;
     const found = query?.firstMatch(part, text) ?? -1;
     const half = Math.floor(length / 2);
@@ -98,4 +186,10 @@ export function cutterOf(row: RowResult, budget: number, query?: RowQuery) {
     const from = found - Math.floor(half / 2);
     return `${clip(text.slice(0, from), half)} …${clip(text.slice(from).replace(/^\p{Cs}/u, ''), half)}`;
   };
+}
+
+/** An image that a row holds itself, in a format that cannot run a script. */
+export function readImage(url: string): { type: string; base64: string } | undefined {
+  const [start, type] = /^data:(image\/(?:png|jpe?g|gif|webp|avif));base64,/.exec(url) ?? [];
+  return start === undefined || type === undefined ? undefined : { type, base64: url.slice(start.length) };
 }

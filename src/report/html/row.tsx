@@ -1,4 +1,3 @@
-import { asText } from '../../common/json';
 import type { RunConfig } from '../../runs/config';
 import type { RowResult } from '../../runs/row-result';
 import { isFlaky, mostUrgent, type TrialsOf } from '../../runs/trials';
@@ -27,7 +26,7 @@ export function Row(props: RowProps) {
         <span>{isFlaky(row.trials) ? <Badge tone="flaky">flaky</Badge> : <Badge tone={status}>{status}</Badge>}</span>
         <code>{glimpse(row.id)}</code>
         <span>{glimpse(gistOf(input))}</span>
-        <span>{glimpse(error ?? asText(output ?? '–'))}</span>
+        <span>{glimpse(error ?? gistOf(output))}</span>
         <Marks row={row} config={config} />
       </summary>
       <RowDetail {...props} />

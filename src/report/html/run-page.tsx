@@ -62,7 +62,10 @@ export class RunPage {
   private readonly classifications;
   private readonly budget;
   private readonly files = new EmbeddedFiles();
-  private readonly links: RowLinks = { evidence: (row, file) => this.files.hrefOf(row, file) };
+  private readonly links: RowLinks = {
+    evidence: (row, file) => this.files.hrefOf(row, file),
+    image: (_row, _position, url) => this.files.sourceOf(url),
+  };
   private readonly firstRows: string[] = [];
   /** Each kept row as JSON, in buffers, which take half the room of text that is not all Latin. */
   private readonly entries: Buffer[] = [];

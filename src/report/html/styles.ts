@@ -149,6 +149,36 @@ del { --tone: var(--warn); }
 .detail li { padding: 2px 0; white-space: pre-wrap; }
 .detail li bdi { margin-left: 4px; }
 .detail li .badge { min-width: 58px; text-align: center; margin-right: 4px; }
+.turns, .documents { list-style: none; margin: 0; padding: 0; display: grid; gap: 6px; container-type: inline-size; }
+.detail :is(.turns, .documents) > li { display: flex; gap: 0 10px; padding: 0; white-space: normal; min-width: 0; }
+.who { flex: 0 0 62px; padding-top: 8px; font-size: 12px; color: var(--muted); text-align: right; overflow-wrap: anywhere; }
+.who + * { min-width: 0; }
+.detail .turn > pre { font: inherit; max-width: 820px; padding: 7px 12px; border-radius: 3px 12px 12px; }
+.detail [data-role='user'] > pre { background: color-mix(in srgb, var(--accent) 12%, var(--card)); }
+.detail :is([data-role='system'], [data-role='developer']) > pre {
+  background: none; border: 1px dashed var(--line); color: var(--muted); max-height: 160px;
+}
+.call { flex: 0 1 820px; padding: 7px 12px; border: 1px solid var(--line); border-left: 3px solid var(--muted); border-radius: 3px 8px 8px 3px; }
+.call.bad { border-left-color: var(--bad); }
+.call header { display: flex; gap: 8px; align-items: baseline; font-size: 12.5px; margin-bottom: 2px; }
+.call header .muted { margin-left: auto; white-space: nowrap; }
+.detail :is(.call, .documents) bdi { margin: 0; font: 600 12.5px/1.55 var(--mono); overflow-wrap: anywhere; }
+.call dl > div { display: flex; gap: 0 10px; font-size: 12.5px; }
+.call dl > div + div { margin-top: 3px; }
+.call dt { flex: 0 0 66px; }
+.call dd { flex: 1; min-width: 0; }
+.detail .call pre { background: none; padding: 0; border-radius: 0; max-height: 200px; }
+.documents > li > div { flex: 1; background: var(--well); border-radius: 6px; padding: 7px 12px; }
+.detail .documents pre { padding: 0; max-height: 160px; }
+.more { color: var(--muted); font-size: 12.5px; }
+summary.more { color: var(--accent); }
+ol > .more { justify-content: center; }
+.pictures { display: flex; flex-wrap: wrap; gap: 6px 12px; align-items: end; font-size: 12px; color: var(--muted); }
+.pictures img { display: block; max-width: 100%; max-height: 280px; min-width: 24px; border: 1px solid var(--line); border-radius: 6px; }
+@container (max-width: 440px) {
+  .detail :is(.turns, .documents) > li, .call dl > div { display: block; }
+  .who { display: block; padding: 0 0 2px; text-align: left; }
+}
 .beside { display: grid; gap: 12px; grid-template-columns: repeat(auto-fit, minmax(min(240px, 100%), 1fr)); }
 .trials { display: grid; gap: 12px; grid-template-columns: repeat(auto-fit, minmax(min(300px, 100%), 1fr)); }
 .trials > .detail { padding: 12px 14px; align-content: start; }

@@ -11,6 +11,7 @@ export const links = {
   rows: (id: string, view: Record<string, string>) => link('/run', { id, ...view }),
   row: (run: string, index: number) => link('/row', { run, index }),
   evidence: (run: string, index: number, path: string) => link('/evidence', { run, index, path }),
+  image: (run: string, index: number, position: number) => link('/image', { run, index, position }),
   review: (target: Record<string, string>) => link('/review', target),
   calibration: (target: Record<string, string>) => link('/calibration', target),
   comparedRow: (base: string, baseIndex: number, candidate: string, candidateIndex: number) =>

@@ -7,7 +7,13 @@ import { invalidInput } from '../../common/errors';
 import { parseJson } from '../../common/json';
 import { CalibrationSection } from '../../report/html/calibration';
 import { toHtml } from '../../report/html/page';
-import { MAX_ANSWER_LENGTH, MAX_AUTHOR_LENGTH, MAX_NOTE_LENGTH, readCorrection, subjectOf } from '../../runs/annotation';
+import {
+  MAX_ANSWER_LENGTH,
+  MAX_AUTHOR_LENGTH,
+  MAX_NOTE_LENGTH,
+  readCorrection,
+  subjectOf,
+} from '../../runs/annotation';
 import { describeIssues } from '../../steps/inputs';
 import { links } from './links';
 import { ownLabels, REVIEW_STYLES, ReviewPage, TargetHeading, toNextRow } from './review/page';
@@ -121,7 +127,12 @@ export function addReviewRoutes(app: Hono, site: Site): void {
     const { annotation: was, writeId: earlierWrite = '' } = earlier ?? {};
     const annotation = { ...key, author, value, note, expectedOutput, randomIn: was?.randomIn };
     const writeId = await store.annotations.put(run.key, [annotation]);
-    const replaced = was && { value: was.value, note: was.note, expectedOutput: was.expectedOutput, writeId: earlierWrite };
+    const replaced = was && {
+      value: was.value,
+      note: was.note,
+      expectedOutput: was.expectedOutput,
+      writeId: earlierWrite,
+    };
     const receipt: Receipt = { ...seen, author, writeId, replaced };
     return context.json(receipt);
   });
@@ -134,7 +145,9 @@ export function addReviewRoutes(app: Hono, site: Site): void {
       annotation: { ...key, ...verdict, author, randomIn },
       writeId,
     });
-    return context.json(await store.annotations.undo(run.key, { ...key, author }, writeId, replaced && restore(replaced)));
+    return context.json(
+      await store.annotations.undo(run.key, { ...key, author }, writeId, replaced && restore(replaced)),
+    );
   });
 
   app.get('/calibration', async (context) => {

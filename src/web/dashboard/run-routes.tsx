@@ -3,6 +3,7 @@ import type { Context, Hono } from 'hono';
 import { hashJson } from '../../common/json';
 import { asDataset } from '../../report/dataset-rows';
 import { RowQuery } from '../../report/html/row-query';
+import { readImage, textsOf } from '../../report/html/row-texts';
 import type { RunRecord } from '../../runs/run';
 import { findRun } from '../../store/find-run';
 import { datasetDownload } from './dataset-download';
@@ -60,6 +61,13 @@ export function addRunRoutes(app: Hono, site: Site): void {
       </>
     );
     return context.html(site.page({ title: row.id, within: ownerOf(run) }, view));
+  });
+
+  app.get('/image', async (context) => {
+    const { row } = await findRow(store, context.req.query('run'), context.req.query('index'));
+    const image = readImage(textsOf(row).images[Number(context.req.query('position'))] ?? '');
+    if (image === undefined) throw notFound('That row has no such image.');
+    return context.body(new Uint8Array(Buffer.from(image.base64, 'base64')), 200, { 'content-type': image.type });
   });
 
   app.get('/evidence', async (context) => {

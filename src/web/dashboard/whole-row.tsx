@@ -24,6 +24,7 @@ export async function findRow(store: Store, runName = '', indexText = ''): Promi
 
 export const evidenceLinks = ({ id }: RunRecord): RowLinks => ({
   evidence: ({ index }, { path }) => links.evidence(id, index, path),
+  image: ({ index }, position) => links.image(id, index, position),
 });
 
 /** A row with none of its text cut. */

@@ -3,6 +3,7 @@ import { formatTime } from '../../../report/wording';
 import { type MonitorTrace, readMonitorTraces, type TraceQuery } from '../../../store/monitor-traces';
 import { links } from '../links';
 import type { Site } from '../site';
+import { evidenceLinks } from '../whole-row';
 import { type View, viewLink } from './view';
 
 const PAGE_TRACES = 25;
@@ -38,7 +39,7 @@ export async function recentTraces({ store }: Site, key: string, view: View) {
               row={{ id: row.id, trials: [row] }}
               config={run.spec.config}
               budget={TRACE_BUDGET}
-              links={{ whole: ({ index }) => links.row(run.id, index) }}
+              links={{ ...evidenceLinks(run), whole: ({ index }) => links.row(run.id, index) }}
             />
           </div>
         ))}

@@ -94,7 +94,12 @@ export function ReviewPage({ target, overlaps }: { target: Target; overlaps: boo
           </button>
         </div>
         <div class="controls">
-          <textarea id="correction" rows={1} aria-label="Corrected answer" placeholder="Corrected answer (C, then Esc)" />
+          <textarea
+            id="correction"
+            rows={1}
+            aria-label="Corrected answer"
+            placeholder="Corrected answer (C, then Esc)"
+          />
           <button type="button" id="copy-output">
             Edit the output
           </button>

@@ -1,0 +1,32 @@
+import { isRecord, parseJson } from '../../common/json';
+
+/**
+ * A value as lines of `name: value`. In JSON, a text's quotes and line breaks would be escaped, so that it is hard to
+ * read and a search misses its phrases.
+ */
+export const readable = (value: unknown): string => (typeof value === 'string' ? value : linesOf(value, ''));
+
+/** Likewise for a text that is a JSON object or list, unless that would change anything in it, such as a long number. */
+export function readableText(text: string): string {
+  const value = /^[[{]/.test(text) ? parseJson(text) : undefined;
+  return value !== undefined && JSON.stringify(value) === text ? readable(value) : text;
+}
+
+function entriesOf(value: unknown): [label: string, item: unknown][] {
+  if (Array.isArray(value)) return value.map((item) => ['-', item]);
+  return isRecord(value) ? Object.entries(value).map(([name, item]) => [`${name}:`, item]) : [];
+}
+
+function linesOf(value: unknown, indent: string): string {
+  if (typeof value === 'string') {
+    // Only quotes tell the text "1" from the number, or show a space at its end.
+    const needsQuotes = value !== value.trim() || /^(|true|false|null|[-\d.e+]+|\[]|{})$/.test(value);
+    return (needsQuotes ? `"${value}"` : value).replaceAll('\n', `\n${indent}`);
+  }
+  const inner = `${indent}  `;
+  const lines = entriesOf(value).map(([label, item]) => {
+    const isBlock = label !== '-' && entriesOf(item).length > 0;
+    return `${label}${isBlock ? `\n${inner}` : ' '}${linesOf(item, inner)}`;
+  });
+  return lines.length === 0 ? JSON.stringify(value ?? null) : lines.join(`\n${indent}`);
+}
