@@ -8,6 +8,7 @@ import { howToEscape, placeholdersIn } from '../datasets/template';
 import { MAX_ROWS } from '../datasets/read-rows';
 import { type Destination, takesAlerts } from '../publish/destination';
 import type { Scorer } from '../scorers/types';
+import { listsBySession } from '../traces/sessions';
 import type { TraceSource } from '../traces/source';
 import type { Trace } from '../traces/trace';
 import { checkBackend } from './check-backend';
@@ -23,6 +24,8 @@ export interface MonitorOptions extends RunOptions {
   lag?: Duration;
   /** Default: the spans in the store, from the OTLP intake and `traces import`. */
   source?: TraceSource;
+  /** Makes each row a whole session, once it has had no trace for `idle`. The filter, the rate and the cap then go by session. */
+  sessions?: { idle: Duration };
   /** Keeps the traces for which it gives true. */
   filter?: (trace: Trace) => boolean;
   /** The share of traces to score, chosen by a hash of their ids. Default: 1. */
@@ -55,7 +58,9 @@ export interface Monitor extends CheckedRunOptions {
   readonly entryFile?: string;
   readonly every: number;
   readonly window: number;
+  /** With `sessions` it includes `idle`, since only then can a window tell which sessions ended in it. */
   readonly lag: number;
+  readonly sessions?: { idle: number };
   readonly source?: TraceSource;
   readonly filter?: (trace: Trace) => unknown;
   readonly sampleRate: number;
@@ -77,6 +82,12 @@ const monitorOptions = runOptions.extend({
     .custom<TraceSource>(
       (value) => isRecord(value) && typeof value.list === 'function' && typeof value.read === 'function',
       'must have the methods list and read, as elasticsearch() has',
+    )
+    .optional(),
+  sessions: z
+    .strictObject(
+      { idle: duration.refine((ms) => ms >= 1000, `must be at least a second, with its unit, as in '30m'`) },
+      { error: ({ code }) => (code === 'invalid_type' ? `must be an object, such as { idle: '30m' }` : undefined) },
     )
     .optional(),
   filter: aFunction.optional(),
@@ -117,6 +128,13 @@ export function defineMonitor(options: MonitorOptions): Monitor {
         `Leave it out, or ${howToEscape(variable)}.`,
     );
   }
+  if (checked.sessions !== undefined && checked.source !== undefined && !listsBySession(checked.source)) {
+    throw invalidDefinition(
+      `${owner}: sessions: the source cannot list traces by session, as the store and elasticsearch() can. ` +
+        'Leave sessions out, or give the source the methods findSessions and listBySession.',
+    );
+  }
+  checked.lag += checked.sessions?.idle ?? 0;
   checkBackend(owner, checked);
   if (checked.publish.some(takesAlerts) && !checked.scorers.some(({ minPassRate }) => minPassRate)) {
     warn(`"${checked.key}" publishes alerts, but no scorer sets minPassRate, so a fall in quality will raise none.`);

@@ -27,11 +27,13 @@ export async function beginWindow(
   const { store, runId } = scope;
   const loaded = existing !== undefined && isLoaded(existing) ? existing : undefined;
   if (loaded !== undefined) refuseOtherKey(loaded, monitor);
+  if (loaded !== undefined) refuseOtherRows(loaded, monitor);
   if (loaded !== undefined) await refuseToLoseScores(loaded, monitor, store);
 
   const { from, to } = boundsOfPass(monitor, input, existing);
   const bounds = { from: Date.parse(from), to: Date.parse(to) };
-  const window = { from, to, seen: 0, filtered: 0, sampled: 0, late: loaded?.spec.window?.late, alreadyScored: 0 };
+  const counts = { seen: 0, filtered: 0, sampled: 0, late: loaded?.spec.window?.late, alreadyScored: 0 };
+  const window: WindowSummary = { from, to, ...(monitor.sessions && { sessions: true }), ...counts };
   const spec = {
     ...placeOf(monitor, scope),
     // A monitor's configuration may change between passes, since each score is kept under its scorer's version.
@@ -44,7 +46,7 @@ export async function beginWindow(
     isBackfill: existing === undefined || existing.spec.isBackfill ? (firing ?? existing?.spec)?.isBackfill : undefined,
   };
   const isLive = firing !== undefined && spec.isBackfill !== true;
-  let sample: Sample = { total: 0, considered: new Set() };
+  let sample: Sample = { total: 0, considered: [] };
   async function fill(ref: string): Promise<Pick<RunRecord, 'total' | 'spec'>> {
     await preparePass(monitor, spec, scope);
     if (monitor.retention !== undefined) await store.expiringCopies.keepAll(monitor.key);
@@ -58,6 +60,15 @@ export async function beginWindow(
   // Only now that the rows are the run's, or an attempt that failed would hide them from the next.
   if (isScheduled({ id: runId })) await noteListing(store, monitor, bounds, sample, isLive);
   return { total: run.total, window: run.spec.window ?? window };
+}
+
+function refuseOtherRows({ id, total, spec }: RunRecord, { sessions }: Monitor): void {
+  if (total === 0 || (spec.window?.sessions === true) === (sessions !== undefined)) return;
+  const [had, has] = sessions === undefined ? ['sessions', 'traces'] : ['traces', 'sessions'];
+  throw invalidInput(
+    `Run "${id}" has scored ${had}, and the monitor now scores ${has}. ` +
+      'Score that time with "temporal-evals monitor run", or delete the run first.',
+  );
 }
 
 /** A run shows the scorers of its last pass, so this one would put errors in the place of all that is left of it. */

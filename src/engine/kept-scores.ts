@@ -17,7 +17,10 @@ export const hasTrace = <Payload extends Partial<ResultPayload>>(
   payload: Payload | undefined,
 ): payload is Payload & TraceReading => payload?.trace !== undefined;
 
-export const contentHashOf = ({ trace }: TraceReading): string => hashJson([trace.input, trace.output]);
+/** A late trace in the middle of a session leaves its last exchange as it was. */
+export function contentHashOf({ trace: { input, output, traceIds, messages, toolCalls } }: TraceReading): string {
+  return hashJson(traceIds === undefined ? [input, output] : [input, output, messages, toolCalls]);
+}
 
 /** Whether the input or output differs because the spans do, and not because another version has read them. */
 export function hasChanged(earlier: TraceReading, later: TraceReading): boolean {

@@ -38,11 +38,14 @@ export class WindowRows {
     this.tally(id, hasTrace(reading) ? await this.keptScores.find(id, reading, slots) : new Map<string, never>());
   }
 
-  /** @param reading With none, the row reads its trace itself. */
-  async add(id: string, reading: Reading | undefined): Promise<void> {
+  /**
+   * @param reading With none, the row reads its trace itself.
+   * @param lastTraceId The trace with whose spans the copy expires.
+   */
+  async add(id: string, reading: Reading | undefined, lastTraceId = id): Promise<void> {
     const { store, runId } = this.scope;
     const { key, retention, source } = this.monitor;
-    if (retention === undefined) await store.expiringCopies.add(key, runId, [id], source && Date.now() + COPY_MS);
+    if (retention === undefined) await store.expiringCopies.add(key, runId, [id], source && Date.now() + COPY_MS, lastTraceId);
     await store.rows.append(this.ref, [this.rowOf(id, reading)]);
     const task = reading && plainResult(TASK_SLOT, 'done', 0, { ...reading, startedAt: Date.now(), latencyMs: 0 });
     await this.count(id, task && (await this.save(task)).payload);
@@ -51,6 +54,8 @@ export class WindowRows {
   /** Adds a trace whose text has been erased, with the scores that were kept of it. Gives false if there are none. */
   async addErased(id: string, reading: Reading = {}): Promise<boolean> {
     const { store } = this.scope;
+    // A forgotten session may go on, and its old scores say nothing of that.
+    if (this.monitor.sessions !== undefined && reading.trace === undefined) return false;
     const slots = this.monitor.scorers.map(scoreSlot);
     const scores = new Map<string, TraceScore>();
     for (const [slot, kept] of await store.traceScores.read(this.monitor.key, id)) {
@@ -102,7 +107,7 @@ export async function findErasedTraces(store: Store, monitor: Monitor, { from, t
   const erased = new Map<string, Reading | undefined>();
   const scheduledUntil = to + monitor.window + LOOK_BACK_MS + MAX_SEARCH_WAIT_MS;
   for (const run of await store.runs.windowsAfter(monitor.key, from, scheduledUntil)) {
-    if (reachOf(run).from >= to) continue;
+    if (reachOf(run).from >= to || (run.spec.window.sessions === true) !== (monitor.sessions !== undefined)) continue;
     let index = -1;
     for await (const { id, forgotten } of store.rowIds.stream(run.ref, run.total)) {
       index++;

@@ -7,11 +7,11 @@ import { byRow } from '../runs/trials';
 import type { Trace, TraceMessage } from '../traces/trace';
 
 type Exchange = Pick<RowResult, 'id' | 'forgotten' | 'input' | 'output'> &
-  Partial<Pick<RowResult, 'scores'>> & { trace?: Pick<Trace, 'messages'> };
+  Partial<Pick<RowResult, 'scores'>> & { trace?: Pick<Trace, 'messages' | 'traceIds'> };
 
 /**
  * A production trace as a test, or `undefined` if it has no input. Its answer is no expected output, since the traces
- * worth testing are those that went wrong.
+ * worth testing are those that went wrong. A session's input is the list of the user's messages, for `conversation`.
  *
  * @param expectedOutput A reviewer's corrected answer.
  */
@@ -23,8 +23,11 @@ export function datasetRowOfTrace(
   if (messages.every(({ role }) => role === 'system') && typeof input === 'string')
     messages.push({ role: 'user', content: input });
   if (forgotten || messages.every(({ role }) => role === 'system')) return undefined;
-  const byName = Object.fromEntries(scores.map(({ name, score }) => [name, score ?? null]));
-  return { id, input: messages, expectedOutput, metadata: { traceId: id, input, output, scores: byName } };
+  const outcome = { input, output, scores: Object.fromEntries(scores.map(({ name, score }) => [name, score ?? null])) };
+  const traceIds = trace?.traceIds;
+  if (traceIds === undefined) return { id, input: messages, expectedOutput, metadata: { traceId: id, ...outcome } };
+  const script = messages.filter(({ role }) => role === 'user').map(({ content }) => content);
+  return { id, input: script, expectedOutput, metadata: { sessionId: id, traceIds, ...outcome } };
 }
 
 export const datasetRowOfSpans = (trace: Trace): RowInput | undefined =>

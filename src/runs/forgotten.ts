@@ -23,7 +23,7 @@ export function payloadWithoutText<Payload extends Partial<ResultPayload> & { sp
   } as Pick<Payload, 'startedAt' | 'latencyMs' | 'contentHash' | 'spansHash'> & Partial<ResultPayload>;
 }
 
-function traceWithoutText({ traceId, spanId, usage, latencyMs }: Trace): Trace {
+function traceWithoutText({ traceId, traceIds, spanId, usage, latencyMs }: Trace): Trace {
   const nothing = { input: null, output: null, messages: [], toolCalls: [], documents: [], model: null, service: null };
-  return { traceId, spanId, ...nothing, usage, latencyMs, attributes: {} };
+  return { traceId, traceIds, spanId, ...nothing, usage, latencyMs, attributes: {} };
 }

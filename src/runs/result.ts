@@ -108,6 +108,8 @@ export interface ResultPayload {
   workflow?: RowWorkflow;
   /** In a monitor's run, the trace that was read. */
   trace?: Trace;
+  /** For a session, by trace, the attributes that differ from the merged ones, so that `forget --where` finds them. */
+  ownAttributes?: Record<string, Trace['attributes']>;
   /** When that trace's last span starts. */
   lastStartMs?: number;
   /** The `gen_ai.response.id` of the span that was judged. */

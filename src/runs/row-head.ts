@@ -1,5 +1,4 @@
 import type { Json } from '../common/json';
-import type { Row } from '../datasets/row';
 import type { RowStatus } from '../steps/summary';
 import { sumUsage, type Usage } from '../steps/usage';
 import type { ScorerConfig } from './config';
@@ -43,12 +42,16 @@ export function markOf(head: ScoreHead | undefined): Mark {
   return head?.score ?? 'pending';
 }
 
-/** A row's metadata field of that name, or else its variable. */
+/** The fields that a monitor's row takes from its trace. */
+export const isTraceField = (name: string): name is 'sessionId' | 'userId' => name === 'sessionId' || name === 'userId';
+
+/** A row's metadata field of that name, or else its variable, or else its trace's field. */
 export function fieldOf(
-  { metadata, variables = {} }: Pick<Row, 'metadata' | 'variables'>,
+  { metadata, variables = {}, trace }: Pick<RowResult, 'metadata' | 'variables' | 'trace'>,
   name: string,
 ): Json | undefined {
-  return [metadata, variables].find((values) => Object.hasOwn(values, name))?.[name];
+  const holder = [metadata, variables].find((values) => Object.hasOwn(values, name));
+  return holder === undefined && isTraceField(name) ? (trace?.[name] ?? undefined) : holder?.[name];
 }
 
 /** Makes the function that gives the head of a row in the store. */

@@ -34,6 +34,7 @@ const FAILURES = {
   SecretMasked: {},
   ScorerTooSlow: {},
   TextTooLong: {},
+  SessionTooLarge: {},
   RowFailed: {},
   RowRetrying: {},
   RowWaiting: {},

@@ -46,6 +46,7 @@ export type ScorerSummary = z.infer<typeof scorerSummary>;
 export const windowSummary = z.object({
   from: z.iso.datetime(),
   to: z.iso.datetime(),
+  sessions: z.literal(true).optional().describe('Set when its rows and these counts are of sessions.'),
   seen: count.describe('Traces in the window.'),
   filtered: count.describe('Traces left out: by the filter, as judge calls, or as forgotten.'),
   sampled: count,

@@ -8,13 +8,16 @@ export class ExpiringCopyStore {
     private readonly namespace: string,
   ) {}
 
-  /** @param expiresAt With none, each goes when the store has no span of its trace left. */
-  async add(monitor: string, runId: string, traceIds: string[], expiresAt?: number): Promise<void> {
+  /**
+   * @param expiresAt With none, each goes when the store has no span of its trace left.
+   * @param lastTraceId For a session, the trace that decides that.
+   */
+  async add(monitor: string, runId: string, traceIds: string[], expiresAt?: number, lastTraceId?: string): Promise<void> {
     const common = { namespace: this.namespace, monitor, run_id: runId, expires_ms: expiresAt ?? null };
     for (const ids of chunks(traceIds)) {
       await this.db
         .insertInto('expiring_copies')
-        .values(ids.map((id) => ({ ...common, trace_id: id })))
+        .values(ids.map((id) => ({ ...common, trace_id: id, last_trace_id: lastTraceId ?? id })))
         .onConflict((conflict) =>
           conflict.columns(['namespace', 'run_id', 'trace_id']).doUpdateSet({ monitor, expires_ms: common.expires_ms }),
         )
@@ -71,7 +74,7 @@ export class ExpiringCopyStore {
               .selectFrom('trace_records as r')
               .select('r.id')
               .where('r.namespace', '=', this.namespace)
-              .whereRef('r.trace_id', '=', 'expiring_copies.trace_id'),
+              .whereRef('r.trace_id', '=', 'expiring_copies.last_trace_id'),
           ),
         ),
       );

@@ -48,6 +48,11 @@ export class ForgottenTraceStore {
     }
   }
 
+  /** Like {@link add}, for sessions that hold a forgotten trace. Those traces lead an interrupted `forget` back to them. */
+  addSessions(sessionIds: Iterable<string>): Promise<void> {
+    return this.addAged(sessionIds, EVERY_MONITOR);
+  }
+
   /** For one monitor, until they are pruned. */
   async addAged(traceIds: Iterable<string>, monitor: string): Promise<void> {
     for (const ids of chunks(traceIds)) {

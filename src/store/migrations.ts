@@ -1,4 +1,7 @@
 import { type Kysely, type Migration, sql } from 'kysely';
+import { sessionMarkOf } from '../traces/session-ids';
+import type { Span } from '../traces/source';
+import type { Tables } from './tables';
 
 export type Engine = 'sqlite' | 'postgres';
 
@@ -90,9 +93,13 @@ export function migrations(engine: Engine): Record<string, Migration> {
       `create index listed_traces_by_window on listed_traces (namespace, monitor, window_end_ms)`,
       `create table expiring_copies (
         namespace text not null, run_id text not null, trace_id text not null, monitor text not null,
-        expires_ms bigint, primary key (namespace, run_id, trace_id))`,
+        last_trace_id text not null, expires_ms bigint, primary key (namespace, run_id, trace_id))`,
       `create index expiring_copies_by_time on expiring_copies (namespace, expires_ms)`,
       `create index expiring_copies_by_monitor on expiring_copies (namespace, monitor)`,
+      `alter table trace_records add column session_id text`,
+      `alter table trace_records add column session_rank integer`,
+      markSessions,
+      `create index trace_records_by_session on trace_records (namespace, session_id, trace_id) where session_id is not null`,
       `create table cached_traces (
         namespace text not null, hash text not null, key text not null, primary key (namespace, hash, key))`,
       // Nothing tells which traces the runs that were deleted until now had, so their replies may quote any.
@@ -118,10 +125,39 @@ export function migrations(engine: Engine): Record<string, Migration> {
   };
 }
 
-function statements(...texts: string[]): Migration {
+/** So that a monitor with `sessions` also finds those of the spans that were already there. */
+async function markSessions(db: Kysely<Tables>): Promise<void> {
+  const spans = db
+    .selectFrom('trace_records')
+    .select(['namespace', 'trace_id', 'id', 'data'])
+    .where(sql<boolean>`(data like '%session%' or data like '%conversation%' or data like '%thread_id%')`)
+    .where('start_ms', 'is not', null)
+    .orderBy('namespace')
+    .orderBy('trace_id')
+    .orderBy('id')
+    .limit(100);
+  for (let page = await spans.execute(); ; ) {
+    for (const { data, ...key } of page) {
+      const mark = sessionMarkOf(JSON.parse(data) as Span);
+      if (mark === undefined) continue;
+      await db
+        .updateTable('trace_records')
+        .set({ session_id: mark.sessionId, session_rank: mark.rank })
+        .where((row) => row.and(key))
+        .execute();
+    }
+    const last = page.at(-1);
+    if (last === undefined) return;
+    page = await spans
+      .where(sql<boolean>`(namespace, trace_id, id) > (${last.namespace}, ${last.trace_id}, ${last.id})`)
+      .execute();
+  }
+}
+
+function statements(...steps: (string | typeof markSessions)[]): Migration {
   return {
-    async up(db: Kysely<unknown>) {
-      for (const text of texts) await sql.raw(text).execute(db);
+    async up(db: Kysely<Tables>) {
+      for (const step of steps) await (typeof step === 'string' ? sql.raw(step).execute(db) : step(db));
     },
   };
 }

@@ -4,7 +4,8 @@ import { redactData } from '../common/secrets';
 import { attachLogs, type LogRecord, type SavedCounts, type TraceBatch } from '../traces/batch';
 import { type Conditions, meetsConditions } from '../traces/conditions';
 import { canonicalTraceId } from '../traces/ids';
-import type { Span, TraceSource } from '../traces/source';
+import { placeInSessions, sessionMarkOf } from '../traces/session-ids';
+import type { Span, TraceInSession, TraceSource } from '../traces/source';
 import { ForgottenTraceStore } from './forgotten-traces';
 import { chunks, deleteInPages } from './pages';
 import type { Tables } from './tables';
@@ -152,6 +153,29 @@ export class SpanStore implements TraceSource {
     return attachLogs(spans, logs);
   }
 
+  async findSessions(traceIds: string[]): Promise<TraceInSession[]> {
+    const found: TraceInSession[] = [];
+    for (const ids of chunks(traceIds)) {
+      const rows = await this.records()
+        .select(['trace_id', 'start_ms', 'session_id', 'session_rank'])
+        .where('trace_id', 'in', ids)
+        .execute();
+      const spans = rows.flatMap(({ trace_id: traceId, start_ms: startMs, session_id, session_rank }) =>
+        startMs === null ? [] : { traceId, startMs, sessionId: session_id ?? undefined, rank: session_rank ?? undefined },
+      );
+      found.push(...placeInSessions(spans));
+    }
+    return found;
+  }
+
+  async *listBySession(sessionIds: string[]): AsyncIterable<string> {
+    for (const ids of chunks(sessionIds)) {
+      // With `distinct`, SQLite would go through all records in the order of their traces.
+      const rows = await this.records().select('trace_id').where('session_id', 'in', ids).execute();
+      yield* new Set(rows.map((row) => row.trace_id));
+    }
+  }
+
   /** Deletes what was received before that time, whenever it happened, and gives the number of records. */
   prune(olderThan: Date): Promise<number> {
     return this.deleteAll(this.records().where('received_ms', '<', olderThan.getTime()));
@@ -246,12 +270,14 @@ function attributesIn(record: Span | StoredLog): JsonObject[] {
 }
 
 /** Writes the records' JSON a page at a time, so that a large batch is never all in memory twice. */
-function* writtenPages<Item extends { data: object }>(records: Item[]) {
-  let page: (Omit<Item, 'data'> & { data: string })[] = [];
+function* writtenPages<Item extends { data: Span | StoredLog }>(records: Item[]) {
+  let page: (Omit<Item, 'data'> & Pick<Tables['trace_records'], 'data' | 'session_id' | 'session_rank'>)[] = [];
   let chars = 0;
   for (const { data, ...columns } of records) {
-    const json = JSON.stringify(redactData(data));
-    page.push({ ...columns, data: json });
+    const record: Span | StoredLog = redactData(data);
+    const json = JSON.stringify(record);
+    const mark = 'log' in record ? undefined : sessionMarkOf(record);
+    page.push({ ...columns, data: json, session_id: mark?.sessionId ?? null, session_rank: mark?.rank ?? null });
     chars += json.length;
     if (page.length < PAGE_SIZE && chars < PAGE_CHARS) continue;
     yield page;

@@ -2,7 +2,8 @@ import { setImmediate as yieldToEventLoop } from 'node:timers/promises';
 import { renderedRow } from '../datasets/template';
 import { CostTally } from '../runs/cost-tally';
 import { outputsIdOf, type RunReader } from '../runs/reader';
-import { fieldOf, headsOfSlots, type NamedHead } from '../runs/row-head';
+import { TASK_SLOT } from '../runs/result';
+import { fieldOf, headsOfSlots, isTraceField, type NamedHead } from '../runs/row-head';
 import { type RowResult, rowPresenter } from '../runs/row-result';
 import type { RunRecord } from '../runs/run';
 import { NO_CHARGES } from '../runs/spending';
@@ -80,15 +81,18 @@ async function* readHeads(store: Store, run: RunRecord, names: readonly string[]
   const headOf = headsOfSlots(run.spec.config.scorers);
   const { trials = 1 } = run.spec;
   const all = { from: 0, to: run.total };
+  const needsTraces = run.spec.window !== undefined && names.some(isTraceField);
   for await (const page of names.length === 0 ? pages(all, HEAD_PAGE) : store.rows.pages(run.ref, all)) {
-    const results = await store.results.readHeads(run.ref, page);
+    const whole = needsTraces ? await store.results.read(run.ref, page) : undefined;
+    const traceAt = (index: number) => whole?.get(index)?.get(TASK_SLOT)?.payload.trace;
+    const results = whole ?? (await store.results.readHeads(run.ref, page));
     const rows =
       names.length === 0
         ? (await store.rowIds.readMarked(run.ref, page)).map(({ id, forgotten }) => ({ id, forgotten, fields: [] }))
         : (await store.rows.read(run.ref, page)).map((row) => ({
             id: row.id,
             forgotten: row.forgotten,
-            fields: names.map((name) => fieldOf(row, name)),
+            fields: names.map((name) => fieldOf({ ...row, trace: traceAt(row.index) }, name)),
           }));
     for (const [offset, row] of rows.entries()) {
       const index = page.from + offset;

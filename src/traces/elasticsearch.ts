@@ -7,6 +7,7 @@ import { parseOptions } from '../common/options';
 import { attachLogs, type LogRecord } from './batch';
 import { readEventDocument, readSpanDocument } from './formats/elastic';
 import { searchClient, type Hit } from './search-client';
+import { type MarkedSpan, placeInSessions, SESSION_ATTRIBUTES, sessionMarkOf } from './session-ids';
 import type { Span, TraceSource } from './source';
 
 export interface ElasticsearchOptions {
@@ -41,6 +42,21 @@ const ID_PAGE = 5000;
 const SPAN_PAGE = 500;
 /** The most that one search gives. Events have no unique field by which to page. */
 const MAX_EVENTS = 10_000;
+/** Each takes a clause for every field that the index has, and a cluster may allow as few as 1,024. */
+const SESSIONS_IN_SEARCH = 25;
+
+const fieldsOf = (names: string[]): string[] => names.flatMap((name) => [`attributes.${name}`, `resource.attributes.${name}`]);
+
+/** The ways to page: by which fields, how many at once, and with what of each document. */
+const PAGING = {
+  traces: { order: ['trace_id'], size: ID_PAGE, _source: false },
+  spans: { order: ['span_id'], size: SPAN_PAGE, _source: true },
+  sessions: {
+    order: ['trace_id', 'span_id'],
+    size: ID_PAGE,
+    _source: ['@timestamp', 'trace_id', 'span_id', ...fieldsOf([...SESSION_ATTRIBUTES, 'mlflow.spanType'])],
+  },
+};
 
 /** Traces in Elasticsearch or OpenSearch, as OpenTelemetry's Elasticsearch exporter writes them. */
 export function elasticsearch(options: ElasticsearchOptions): TraceSource {
@@ -48,20 +64,20 @@ export function elasticsearch(options: ElasticsearchOptions): TraceSource {
   const search = searchClient(url, apiKey, dispatcher);
   const { host } = new URL(url);
 
-  /** Pages in the order of a field. Hits that share the last value of a page are passed over, as repeats of it. */
-  async function* pagesBy(field: 'trace_id' | 'span_id', filter: object[], signal: AbortSignal): AsyncIterable<Hit[]> {
-    const size = field === 'trace_id' ? ID_PAGE : SPAN_PAGE;
+  /** Hits that share the last values of a page are passed over, as repeats of them. */
+  async function* pagesOf(what: keyof typeof PAGING, filter: object[], signal: AbortSignal): AsyncIterable<Hit[]> {
+    const { order, size, _source } = PAGING[what];
     const body = {
-      query: { bool: { filter: [...filter, { exists: { field } }] } },
-      sort: [{ [field]: { order: 'asc', unmapped_type: 'keyword' } }],
-      _source: field === 'span_id',
+      query: { bool: { filter: [...filter, ...order.map((field) => ({ exists: { field } }))] } },
+      sort: order.map((field) => ({ [field]: { order: 'asc', unmapped_type: 'keyword' } })),
+      _source,
       size,
     };
     for (let after: unknown[] | undefined; ;) {
       const hits = await search(index, { ...body, search_after: after }, signal);
       if (hits === undefined) throw noSuchIndex(index, host);
-      if (hits.some(({ sort }) => typeof sort?.[0] !== 'string' || sort[0] === after?.[0])) {
-        throw new UpstreamError(`The search on ${host} did not sort its hits by ${field}`, { status: 502, host });
+      if (hits.some(({ sort }) => typeof sort?.[0] !== 'string' || sort.every((value, at) => value === after?.[at]))) {
+        throw new UpstreamError(`The search on ${host} did not sort its hits by ${order.join(' and ')}`, { status: 502, host });
       }
       if (hits.length > 0) yield hits;
       after = hits[size - 1]?.sort ?? undefined;
@@ -74,7 +90,7 @@ export function elasticsearch(options: ElasticsearchOptions): TraceSource {
   /** Those of the traces that have a span which matches the clause. */
   async function having(traceIds: string[], clause: object, signal: AbortSignal): Promise<Set<string>> {
     const found = new Set<string>();
-    for await (const hits of pagesBy('trace_id', [{ terms: { trace_id: traceIds } }, clause], signal)) {
+    for await (const hits of pagesOf('traces', [{ terms: { trace_id: traceIds } }, clause], signal)) {
       for (const id of idsIn(hits)) found.add(id);
     }
     return found;
@@ -94,7 +110,7 @@ export function elasticsearch(options: ElasticsearchOptions): TraceSource {
 
   return {
     async *list({ from, to }, { signal }) {
-      for await (const hits of pagesBy('trace_id', [starting({ gte: from, lt: to })], signal)) {
+      for await (const hits of pagesOf('traces', [starting({ gte: from, lt: to })], signal)) {
         const ids = idsIn(hits);
         // The span that matches the query can lie in an earlier window than the last span, so it is a search apart.
         const wanted = query === undefined ? ids : [...(await having(ids, query, signal))];
@@ -106,10 +122,31 @@ export function elasticsearch(options: ElasticsearchOptions): TraceSource {
 
     async read(traceId, { signal }) {
       const spans = new Map<string, Span>();
-      for await (const hits of pagesBy('span_id', [{ term: { trace_id: traceId } }], signal)) {
+      for await (const hits of pagesOf('spans', [{ term: { trace_id: traceId } }], signal)) {
         for (const span of hits.map(({ _source }) => readSpanDocument(_source))) spans.set(span.spanId, span);
       }
       return spans.size === 0 ? [] : attachLogs([...spans.values()], await readEvents(traceId, signal));
+    },
+
+    async findSessions(traceIds, { signal }) {
+      const marked: MarkedSpan[] = [];
+      for await (const hits of pagesOf('sessions', [{ terms: { trace_id: traceIds } }], signal)) {
+        for (const span of hits.map(({ _source }) => readSpanDocument(_source)))
+          marked.push({ traceId: span.traceId, startMs: Math.floor(span.startMs), ...sessionMarkOf(span) });
+      }
+      return placeInSessions(marked);
+    },
+
+    async *listBySession(sessionIds, { signal }) {
+      const fields = fieldsOf(SESSION_ATTRIBUTES);
+      for (let from = 0; from < sessionIds.length; from += SESSIONS_IN_SEARCH) {
+        const should = sessionIds.slice(from, from + SESSIONS_IN_SEARCH).flatMap((id) =>
+          // MLflow writes an id as JSON. Unlike `terms`, this passes over a field that is mapped as a number.
+          [id, JSON.stringify(id)].map((text) => ({ multi_match: { query: text, fields, operator: 'and', lenient: true } })),
+        );
+        for await (const hits of pagesOf('traces', [{ bool: { should } }], signal))
+          yield* query === undefined ? idsIn(hits) : await having(idsIn(hits), query, signal);
+      }
     },
   };
 }

@@ -4,29 +4,13 @@ import { CONTENT_ATTRIBUTE, CONVENTION_ATTRIBUTE, readSpan } from './conventions
 import { priceOf } from './conventions/usage';
 import { decoded, idOf, nameOf, parsed } from './conventions/values';
 import { findExchange, outermostThenLast } from './exchange';
+import { SESSION_ATTRIBUTES } from './session-ids';
 import type { Span } from './source';
 import { buildTree, innermost, outermost, withDescendants, type SpanNode } from './span-tree';
 import { findToolCalls } from './tool-calls';
 import { JUDGE_MARK, splitToolCalls, type Trace, type TraceMessage } from './trace';
 import { readWorkflowRuns } from './workflow-runs';
 
-// LangSmith's `langsmith.trace.session_id` is left out, because it names the project.
-const SESSION_ATTRIBUTES = [
-  'session.id',
-  'gen_ai.conversation.id',
-  'langfuse.session.id',
-  'langsmith.metadata.session_id',
-  'langsmith.metadata.thread_id',
-  'langsmith.metadata.conversation_id',
-  'traceloop.association.properties.session_id',
-  'traceloop.association.properties.thread_id',
-  'ai.telemetry.metadata.sessionId',
-  'ai.settings.context.sessionId',
-  'ai.settings.context.session_id',
-  'mlflow.trace.session',
-  'gcp.vertex.agent.session_id',
-  'spring.ai.chat.client.conversation.id',
-];
 const USER_ATTRIBUTES = [
   'user.id',
   'enduser.id',

@@ -27,10 +27,22 @@ export interface Span {
   events?: SpanEvent[];
 }
 
+export interface TraceInSession {
+  traceId: string;
+  /** `null` for a trace that is part of no session. */
+  sessionId: string | null;
+  /** When its last span starts, in milliseconds since the epoch. */
+  lastStartMs: number;
+}
+
 /** Where a monitor finds its traces. Errors are retried by the same rules as a model's. */
 export interface TraceSource {
   /** Gives, once each and in any order, the ids of the traces whose last span starts in [from, to). */
   list(window: { from: Date; to: Date }, context: { signal: AbortSignal }): AsyncIterable<string>;
   /** Gives all spans of a trace in any order, or `[]` when it cannot be read yet. */
   read(traceId: string, context: { signal: AbortSignal }): Promise<Span[]>;
+  /** For a monitor with `sessions`. Gives the session of each of these traces, and leaves out ids that it does not know. */
+  findSessions?(traceIds: string[], context: { signal: AbortSignal }): Promise<TraceInSession[]>;
+  /** For a monitor with `sessions`. Gives the ids of all traces of these sessions, of any time and in any order. */
+  listBySession?(sessionIds: string[], context: { signal: AbortSignal }): AsyncIterable<string>;
 }

@@ -30,6 +30,8 @@ export interface TraceMessage {
 /** What happened in one production request, or in one row's task. `null` means that it was not recorded. */
 export interface Trace {
   traceId: string;
+  /** In a monitor with `sessions`, the traces that were merged into this one. `traceId` is the one that gave the output. */
+  traceIds?: string[];
   /** In a monitor, the span that was judged: the one that gave the output. */
   spanId?: string | null;
   /** In a monitor, the conversation that the request is part of, and the user who made it. */

@@ -1,9 +1,11 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterAll, beforeAll, describe, expect, test } from '@jest/globals';
+import { Store } from '../../src/store/store';
 import { startModelServer } from '../support/model-server';
 import { project } from '../support/project';
 import { describeIf } from '../support/shared';
+import { collect } from '../support/wait';
 import { readFixture, restorePostgres, restoreSqlite } from './restore';
 
 // scripts/record-fixtures.js shows what version 0.2.0 did to fill these stores.
@@ -29,6 +31,13 @@ function releasedStore(suffix, restore) {
       paid: () => (existsSync(ledger) ? readFileSync(ledger, 'utf8').trim().split('\n') : []),
     };
   }
+
+  test('has the sessions of its spans', async () => {
+    const dump = readFixture(`${FOLDER}/store${suffix}.sql`).replaceAll('"resource":{}', '"resource":{"session.id":"s"}');
+    const store = await Store.open('default', await restore(dump));
+    expect(await collect(store.spans.listBySession(['s']))).toHaveLength(3);
+    await store.close();
+  });
 
   test('prints all that its own release printed', async () => {
     const { cli } = await restored();

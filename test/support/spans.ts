@@ -18,3 +18,22 @@ export function chatSpan(input, startMs, { system } = {}) {
     },
   };
 }
+
+/**
+ * The traces of a chat, one for each `[startMs, question, attributes?]`. Each repeats the turns before it, and its reply
+ * is "About" and the question.
+ */
+export function sessionSpans(sessionId, turns, attributes = {}) {
+  const history = [];
+  return turns.map(([startMs, question, own]) => {
+    const span = chatSpan(`${sessionId} ${history.length}`, startMs);
+    const [asked, reply] = [message('user', question), message('assistant', `About ${question}`)];
+    Object.assign(span.attributes, attributes, own, {
+      'session.id': sessionId,
+      'gen_ai.input.messages': JSON.stringify([...history, asked]),
+      'gen_ai.output.messages': JSON.stringify([reply]),
+    });
+    history.push(asked, reply);
+    return span;
+  });
+}

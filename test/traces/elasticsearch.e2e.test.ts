@@ -6,6 +6,7 @@ import { afterAll, beforeAll, describe, expect, test } from '@jest/globals';
 import { Agent, request } from 'undici';
 import { elasticsearch } from '../../src/traces/elasticsearch';
 import { readTrace } from '../../src/traces/read-trace';
+import { tracesBySession } from '../../src/traces/sessions';
 import { describeIf } from '../support/shared';
 import { collect, genAi, says, spanId, T0, traceId } from './fixtures';
 
@@ -111,6 +112,36 @@ describeIf(url, 'EVALS_TEST_OPENSEARCH_URL is not set; .ci/opensearch starts a s
     expect(spans[0].events).toHaveLength(3);
     expect(readTrace(spans)).toMatchObject({ input: 'Second?', output: 'Yes.' });
     expect(readTrace(await source({ eventsIndex: false }).read(traceId(2), context)).input).toBeNull();
+  });
+
+  test('sessions are found in any convention, also beside a field that is mapped as a number', async () => {
+    const chats = `traces-chats-${run}`;
+    const resource = { attributes: { 'service.name': 'chat' } };
+    await fill(chats, [
+      document(1, 1, 0, { attributes: { 'session.id': 's 1' }, resource }),
+      document(1, 2, 7, { attributes: { 'langfuse.session.id': 'inner' } }),
+      document(2, 1, 9, { resource: { attributes: { session: { id: 's 1' } } } }),
+      document(3, 1, 0, { attributes: { 'langsmith.metadata.thread_id': 42 } }),
+      document(4, 1, 0, { attributes: { 'mlflow.spanType': '"LLM"', 'mlflow.trace.session': '"flow"' } }),
+      document(5, 1, 0),
+      ...Array.from({ length: 5001 }, (_, n) => document(5, 2 + n, n)),
+    ]);
+    const sessions = async (options) => {
+      const ids = ['s 1', 'inner', '42', 'flow', '*', ...Array.from({ length: 30 }, (_, n) => `none ${n}`)];
+      const found = await tracesBySession(source({ index: chats, ...options }), ids, context.signal);
+      return [...found].flatMap(([id, traces]) => traces.map((each) => [id, Number(each.traceId), each.lastStartMs - T0]));
+    };
+    expect(await sessions()).toEqual([
+      ['s 1', 1, 7],
+      ['s 1', 2, 9],
+      ['42', 3, 0],
+      ['flow', 4, 0],
+    ]);
+    expect(await sessions({ query: { term: { 'resource.attributes.service.name': 'chat' } } })).toEqual([['s 1', 1, 7]]);
+    expect(await source({ index: chats }).findSessions([traceId(5), traceId(6)], context)).toEqual([
+      { traceId: traceId(5), sessionId: null, lastStartMs: T0 + 5000 },
+    ]);
+    await send('DELETE', `/${chats}`);
   });
 
   test('an id is a value and never a query', async () => {

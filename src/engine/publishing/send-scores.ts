@@ -48,7 +48,9 @@ async function readDue({ store, run }: Channel, marks: string[], range: Range) {
     for (const [index, slots] of await store.results.read(run.ref, page)) {
       const [traceId, task] = [ids[index - range.from], slots.get(TASK_SLOT)];
       if (traceId === undefined || !hasTrace(task?.payload)) continue;
-      const judged = { traceId, spanId: task.payload.trace.spanId, responseId: task.payload.responseId };
+      const { trace, responseId } = task.payload;
+      // A session's score goes on the span of its last answer.
+      const judged = { traceId: trace.traceIds ? trace.traceId : traceId, spanId: trace.spanId, responseId };
 
       for (const scorer of run.spec.config.scorers) {
         const result = slots.get(scoreSlot(scorer));

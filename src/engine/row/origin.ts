@@ -9,10 +9,11 @@ import { runTask } from './run-task';
 /** Where a run's rows and outputs come from. Row code asks this, and never what kind of run it has. */
 export function originOf({ store, run, definition }: Pick<RunScope, 'store' | 'run' | 'definition'>): RowOrigin {
   if (definition.kind === 'monitor') {
+    const origin = { monitor: definition, store, until: run.spec.window?.to ?? '' };
     return {
       concurrency: FIRST_LEVEL,
       getOutput: (state) =>
-        attempt(state, TASK_SLOT, ({ signal }) => fetchTrace(state.row.id, definition, store, signal)),
+        attempt(state, TASK_SLOT, ({ signal }) => fetchTrace(state.row.id, origin, signal)),
       isForgotten: ({ id }) => store.forgottenTraces.has(id, run.key),
     };
   }

@@ -1,4 +1,5 @@
 import type { Row } from '../../datasets/row';
+import { TASK_SLOT } from '../../runs/result';
 import type { RunRecord } from '../../runs/run';
 import { readTraceId } from '../../traces/ids';
 import { HEAD_PAGE, pages } from '../pages';
@@ -42,6 +43,17 @@ export async function* findCopies(
   }
 }
 
+/** Streams the ids of a monitor's rows, each with what was read for it. */
+export async function* readingsIn(store: Store, { ref, total }: Pick<Snapshot, 'ref' | 'total'>) {
+  for await (const page of store.rows.pages(ref, { from: 0, to: total })) {
+    const results = await store.results.read(ref, page);
+    for (const [offset, id] of (await store.rowIds.read(ref, page)).entries()) {
+      const { trace, ownAttributes } = results.get(page.from + offset)?.get(TASK_SLOT)?.payload ?? {};
+      if (trace !== undefined) yield { id, trace, ownAttributes };
+    }
+  }
+}
+
 /**
  * Whether a row that has a trace's id holds that trace. A source of one's own may have ids such as `17`, which
  * a dataset may use for something else.
@@ -62,7 +74,7 @@ export async function tracesIn(store: Store, run: RunRecord): Promise<Set<string
 }
 
 const isOtelId = (id: string): boolean => readTraceId(id) === id.toLowerCase();
-const isMarkedAsTrace = ({ id, forgotten, metadata }: Row): boolean => forgotten === true || metadata.traceId === id;
+const isMarkedAsTrace = ({ id, forgotten, metadata }: Row): boolean => forgotten === true || metadata.traceId === id || (metadata.sessionId === id && 'traceIds' in metadata);
 
 /** It has the monitor's key. */
 const isRescoreOfMonitor = async (store: Store, { key, spec }: RunRecord): Promise<boolean> =>
@@ -70,6 +82,11 @@ const isRescoreOfMonitor = async (store: Store, { key, spec }: RunRecord): Promi
 
 /** Erases the rows of a run that took their text after, or while, their traces were forgotten. Gives how many had no mark yet. */
 export async function eraseLateCopies(store: Store, run: RunRecord): Promise<number> {
+  for await (const { id, trace } of run.spec.window?.sessions ? readingsIn(store, run) : []) {
+    if ((await store.forgottenTraces.among(trace.traceIds ?? [])).size === 0) continue;
+    await store.forgottenTraces.addSessions([id]);
+    await store.traceScores.eraseReasons(run.key, [id]);
+  }
   let erased = 0;
   for await (const { index, isErased } of findCopies(store, run, (ids) => store.forgottenTraces.among(ids, run.key))) {
     await store.rowEraser.erase(run.ref, index);

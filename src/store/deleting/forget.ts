@@ -1,9 +1,9 @@
-import { TASK_SLOT } from '../../runs/result';
 import { isLoaded } from '../../runs/run';
 import { type Conditions, meetsConditions } from '../../traces/conditions';
 import { canonicalTraceId } from '../../traces/ids';
+import { tracesBySession } from '../../traces/sessions';
 import type { Store } from '../store';
-import { allSnapshots, findCopies, holdsTrace } from './copies';
+import { allSnapshots, findCopies, holdsTrace, readingsIn } from './copies';
 import { discardDeadDrafts } from './delete-runs';
 
 /** What was erased or, in a dry run, what would be. */
@@ -26,33 +26,54 @@ export interface Forgotten {
 export async function findTraces(store: Store, conditions: Conditions): Promise<Set<string>> {
   const traceIds = new Set<string>();
   for await (const traceId of store.spans.where(conditions)) traceIds.add(traceId);
-  for await (const { run, ref, total } of allSnapshots(store)) {
-    if (run.spec.kind !== 'monitor') continue;
-    for await (const page of store.rows.pages(ref, { from: 0, to: total })) {
-      const results = await store.results.read(ref, page);
-      for (const [offset, id] of (await store.rowIds.read(ref, page)).entries()) {
-        const trace = results.get(page.from + offset)?.get(TASK_SLOT)?.payload.trace;
-        if (trace !== undefined && meetsConditions([trace.attributes], conditions)) traceIds.add(id);
-      }
+  for await (const snapshot of allSnapshots(store)) {
+    if (snapshot.run.spec.kind !== 'monitor') continue;
+    for await (const { id, trace, ownAttributes = { [id]: {} } } of readingsIn(store, snapshot)) {
+      for (const [traceId, own] of Object.entries(ownAttributes))
+        if (meetsConditions([{ ...trace.attributes, ...own }], conditions)) traceIds.add(traceId);
     }
   }
   return traceIds;
 }
 
-/** Erases the traces' spans and every copy of their text. Scores, counts and ids stay. */
+/** The traces that the ids name, which for a session's id are all of its own, and the sessions that hold any of them. */
+async function withSessions(store: Store, ids: string[]) {
+  const named = new Set(ids.map(canonicalTraceId));
+  const [asked, given, sessionIds] = [new Set(ids), new Set(ids), new Set<string>()];
+  const take = (sessionId: string, traceIds: string[]): void => {
+    if (asked.has(sessionId)) for (const traceId of traceIds) given.add(traceId);
+    if (traceIds.some((id) => given.has(id) || named.has(canonicalTraceId(id)))) sessionIds.add(sessionId);
+  };
+  for (const [id, traces] of await tracesBySession(store.spans, ids, new AbortController().signal))
+    take(id, traces.map(({ traceId }) => traceId));
+  for (const { sessionId } of await store.spans.findSessions([...ids, ...named]))
+    if (sessionId !== null) sessionIds.add(sessionId);
+  for await (const snapshot of ids.length === 0 ? [] : allSnapshots(store)) {
+    if (snapshot.run.spec.window?.sessions !== true) continue;
+    for await (const { id, trace } of readingsIn(store, snapshot)) take(id, trace.traceIds ?? []);
+  }
+  return { given: [...given], sessionIds };
+}
+
+/**
+ * Erases the traces' spans and every copy of their text. Scores, counts and ids stay. The copy of a session goes whole,
+ * since its later turns repeat the earlier ones.
+ */
 export async function forget(store: Store, named: Iterable<string>, { dryRun = false } = {}): Promise<Forgotten> {
-  const given = [...(await store.forgottenTraces.unerased()), ...named];
+  const { given, sessionIds } = await withSessions(store, [...(await store.forgottenTraces.unerased()), ...named]);
   const traceIds = [...new Map(given.map((id) => [canonicalTraceId(id), id])).values()];
   // From here on no intake, import or monitor takes them in, so what is erased below stays so.
   if (!dryRun) await store.forgottenTraces.add(traceIds);
+  if (!dryRun) await store.forgottenTraces.addSessions(sessionIds);
   if (!dryRun) await discardDeadDrafts(store);
 
-  const spellings = new Set(given.flatMap((id) => [id, canonicalTraceId(id)]));
+  const ofTraces = given.flatMap((id) => [id, canonicalTraceId(id)]);
+  const spellings = new Set([...ofTraces, ...sessionIds]);
   const { holders, ...rows } = await eraseRows(store, spellings, dryRun);
   const forgotten = { traceIds, ...rows, records: 0, reasons: 0, notes: 0, cachedReplies: 0, stepErrors: 0 };
   if (traceIds.length === 0) return forgotten;
 
-  forgotten.records = await (dryRun ? store.spans.count(spellings) : store.spans.delete(spellings));
+  forgotten.records = await (dryRun ? store.spans.count(new Set(ofTraces)) : store.spans.delete(ofTraces));
   for (const monitor of await store.traceScores.monitors()) {
     forgotten.reasons += await (dryRun
       ? store.traceScores.countReasons(monitor, spellings)
@@ -65,7 +86,7 @@ export async function forget(store: Store, named: Iterable<string>, { dryRun = f
       : store.annotations.eraseNotes(key, rowIds));
   }
   // A cached reply does not tell which row it was for.
-  for (const key of new Set([...holders.evaluations, ...(await store.cachedTraces.keysWith(traceIds))])) {
+  for (const key of new Set([...holders.evaluations, ...(await store.cachedTraces.keysWith([...traceIds, ...sessionIds]))])) {
     forgotten.cachedReplies += await (dryRun ? store.cache.count({ key }) : store.cache.delete({ key }));
     if (!dryRun) await store.cachedTraces.clear(key);
   }
@@ -95,7 +116,7 @@ const isTraceIn = (key: string, id: string, { namesakes }: Holders): boolean => 
 async function eraseRows(store: Store, spellings: Set<string>, dryRun: boolean) {
   const holders: Holders = { evaluations: new Set(), namesakes: new Map(), workflows: new Set() };
   const [keys, runs, unfinishedRuns] = [new Set<string>(), new Set<string>(), new Set<string>()];
-  const pick = (ids: string[]) => new Set(ids.filter((id) => spellings.has(canonicalTraceId(id))));
+  const pick = (ids: string[]) => new Set(ids.filter((id) => spellings.has(id) || spellings.has(canonicalTraceId(id))));
   let rows = 0;
   for await (const snapshot of spellings.size === 0 ? [] : allSnapshots(store)) {
     const { id, key, status, spec } = snapshot.run;

@@ -29,24 +29,30 @@ export async function eraseExpiredCopies(store: Store, by: number | 'spans', sig
   for (const { runId, monitor } of await store.expiringCopies.runsDue(by)) {
     if (signal?.aborted) break;
     const run = await store.runs.find(runId);
-    const rescores = (await store.runs.withoutWindow(monitor)).filter(({ spec }) => spec.rescore !== undefined);
+    const rescores = await rescoresOf(store, monitor);
     // A deleted run's id may have gone to another.
     const holders = run?.key === monitor ? [run, ...rescores] : rescores;
     if (holders.some(isAtWork)) continue;
 
     const traceIds = await store.expiringCopies.tracesDue(runId, by);
-    const due = new Set(traceIds);
-    for (const holder of holders) {
-      const snapshot = { ref: holder.ref, total: await store.rows.count(holder.ref) };
-      for await (const { index, isErased } of findCopies(store, snapshot, () => due)) {
-        if (isErased) continue;
-        if (holder !== run) await store.cache.delete({ key: monitor });
-        await store.rowEraser.erase(holder.ref, index);
-      }
-      await store.stepErrors.delete(holder.spec.workflowId);
-    }
+    await eraseCopies(store, holders, traceIds);
     await store.traceScores.eraseReasons(monitor, traceIds, runId);
     await store.expiringCopies.remove(runId, traceIds);
+  }
+}
+
+const rescoresOf = async (store: Store, monitor: string): Promise<RunRecord[]> =>
+  (await store.runs.withoutWindow(monitor)).filter(({ spec }) => spec.rescore !== undefined);
+
+async function eraseCopies(store: Store, holders: RunRecord[], ids: string[]): Promise<void> {
+  const due = new Set(ids);
+  for (const { key, ref, spec } of holders) {
+    for await (const { index, isErased } of findCopies(store, { ref, total: await store.rows.count(ref) }, () => due)) {
+      if (isErased) continue;
+      if (spec.rescore !== undefined) await store.cache.delete({ key });
+      await store.rowEraser.erase(ref, index);
+    }
+    await store.stepErrors.delete(spec.workflowId);
   }
 }
 
@@ -82,6 +88,10 @@ export async function eraseAgedTraces(
 async function eraseInWindow(store: Store, run: WindowRun, before: number): Promise<number> {
   const { from, to } = reachOf(run);
   if (from >= before) return from;
+  // A session may resume, so its id gets no mark by which its rescores could follow.
+  const { sessions } = run.spec.window;
+  const rescores = sessions ? await rescoresOf(store, run.key) : [];
+  if (rescores.some(isAtWork)) return from;
 
   // The text of a step's error may quote any trace of the window.
   await store.stepErrors.delete(run.spec.workflowId);
@@ -89,17 +99,23 @@ async function eraseInWindow(store: Store, run: WindowRun, before: number): Prom
   for await (const page of store.rows.pages(run.ref, { from: 0, to: await store.rows.count(run.ref) })) {
     const results = await store.results.read(run.ref, page);
     const aged = new Map<number, string>();
+    const traceIds: string[] = [];
     const rows = await store.rowIds.readMarked(run.ref, page);
     for (const [offset, { id }] of rows.entries()) {
-      const time = timeOfTrace(run, results.get(page.from + offset)?.get(TASK_SLOT));
-      if (time < before) aged.set(page.from + offset, id);
-      else oldest = Math.min(oldest, time);
+      const task = results.get(page.from + offset)?.get(TASK_SLOT);
+      const time = timeOfTrace(run, task);
+      if (time < before) {
+        aged.set(page.from + offset, id);
+        traceIds.push(...(sessions ? (task?.payload.trace?.traceIds ?? []) : [id]));
+      } else oldest = Math.min(oldest, time);
     }
-    const traceIds = [...aged.values()];
+    const ids = [...aged.values()];
     await store.forgottenTraces.addAged(traceIds, run.key);
     await store.spans.delete(traceIds);
-    await store.traceScores.eraseReasons(run.key, traceIds);
-    await store.annotations.eraseNotes(run.key, traceIds);
+    await store.traceScores.eraseReasons(run.key, ids, sessions && run.id);
+    // The note on a session may be about its later turns, so it goes by its own age.
+    if (sessions) await eraseCopies(store, rescores, ids);
+    else await store.annotations.eraseNotes(run.key, ids);
     for (const index of aged.keys())
       if (rows[index - page.from]?.forgotten !== true) await store.rowEraser.erase(run.ref, index);
   }

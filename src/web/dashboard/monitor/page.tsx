@@ -1,4 +1,5 @@
 import { canBeAnnotated } from '../../../analysis/annotated-rows';
+import { countingSessionsOnce } from '../../../analysis/resumed-sessions';
 import { unscoredTime } from '../../../analysis/unscored-time';
 import { isProblem, type MonitorWindow } from '../../../analysis/window-result';
 import { formatCount } from '../../../common/text';
@@ -48,7 +49,7 @@ export async function monitorPage(site: Site, status: MonitorStatus, view: View)
           {windows.length === 0 ? (
             <p class="card empty">No window ends in this range.</p>
           ) : (
-            <Charts status={status} view={{ ...view, from }} windows={windows} before={before} />
+            <Charts status={status} view={{ ...view, from }} windows={windows} trends={await countingSessionsOnce(site.store, windows)} before={before} />
           )}
           {await traceKinds(site, key, { ...view, from }, windows)}
           <h2 id="traces">Recent traces</h2>
@@ -87,11 +88,13 @@ interface ChartsProps {
   view: View;
   /** The latest first. */
   windows: MonitorWindow[];
+  /** The same, as the scorers' trends count them. */
+  trends: MonitorWindow[];
   /** The last window before the range. */
   before?: MonitorWindow;
 }
 
-function Charts({ status, view, windows, before }: ChartsProps) {
+function Charts({ status, view, windows, trends, before }: ChartsProps) {
   const { schedule, now } = status;
   const bounds = windows.map(({ record }) => boundsOf(record));
   const [start, end] = [Math.min(...bounds.map(({ from }) => from)), Math.max(...bounds.map(({ to }) => to))];
@@ -115,11 +118,11 @@ function Charts({ status, view, windows, before }: ChartsProps) {
     <div class="charts">
       <Timeline status={status} windows={windows} unscored={unscored} times={times} />
       {gating.map((scorer) => (
-        <ScorerTrend figure="passRate" scorer={scorer} windows={windows} times={times} now={now} />
+        <ScorerTrend figure="passRate" scorer={scorer} windows={trends} times={times} now={now} />
       ))}
       <div class="grid wide">
         {measuring.map((scorer) => (
-          <ScorerTrend figure="mean" scorer={scorer} windows={windows} times={times} now={now} />
+          <ScorerTrend figure="mean" scorer={scorer} windows={trends} times={times} now={now} />
         ))}
       </div>
     </div>
