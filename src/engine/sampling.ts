@@ -56,7 +56,8 @@ export async function sampleInto(
   const textless = await store.forgottenTraces.among(candidates, monitor.key);
   // Retention marks a session's traces and not the session, which may resume.
   const byLastTrace = new Map(Array.from(tracesOfSessions, ([id, traceIds]) => [traceIds.at(-1) ?? id, id]));
-  for (const id of await store.forgottenTraces.among(byLastTrace.keys(), monitor.key)) textless.add(byLastTrace.get(id) ?? id);
+  for (const id of await store.forgottenTraces.among(byLastTrace.keys(), monitor.key))
+    textless.add(byLastTrace.get(id) ?? id);
   for (const id of erased.keys()) {
     if (candidates.has(id) || rankOf(id) >= monitor.sampleRate) continue;
     window.seen++;
@@ -66,7 +67,8 @@ export async function sampleInto(
 
   const rows = new WindowRows(ref, window, monitor, scope);
   for (const page of pages({ from: 0, to: await store.rows.count(ref) }, READS_AT_ONCE))
-    for (const [id, payload] of await refreshRows(ref, page, candidates, until, monitor, scope)) await rows.count(id, payload);
+    for (const [id, payload] of await refreshRows(ref, page, candidates, until, monitor, scope))
+      await rows.count(id, payload);
 
   const considered = new Set([...candidates, ...rows.ids]);
   /** Takes traces by rank until the cap is reached, and gives the number that it left out on the way. */
@@ -96,7 +98,9 @@ export async function sampleInto(
   const earlier = await listCandidates(lateRanges, tracesOfSessions, until, monitor, scope);
   const onTime = window.sampled;
   const late = new Set(await store.listedTraces.unlisted(monitor.key, [...earlier.candidates].flatMap(tracesOf)));
-  await take([...earlier.candidates].filter((id) => !considered.has(id) && tracesOf(id).some((each) => late.has(each))));
+  await take(
+    [...earlier.candidates].filter((id) => !considered.has(id) && tracesOf(id).some((each) => late.has(each))),
+  );
   if (window.sampled > onTime) window.late = window.sampled - onTime;
   return { ...sample(), searched: earlier.traces };
 }
@@ -120,7 +124,8 @@ async function listCandidates(
     const known = new Set<string>();
     for await (const traceIds of inBatches(listTraces(range, monitor, scope))) {
       const call = new Call();
-      const found = ended && (await call.run(() => ended.of(traceIds, range, known, call.signal), rowTimeout, scope.signal));
+      const found =
+        ended && (await call.run(() => ended.of(traceIds, range, known, call.signal), rowTimeout, scope.signal));
       listing.traces += traceIds.length;
       for (const id of found?.keys() ?? traceIds) {
         listing.seen++;
@@ -173,7 +178,11 @@ async function readTraces(
   const read = async (traceId: string): Promise<Finished | undefined> => {
     const call = new Call();
     try {
-      return await call.run(() => fetchTrace(traceId, { monitor, store, until }, call.signal), monitor.rowTimeout, signal);
+      return await call.run(
+        () => fetchTrace(traceId, { monitor, store, until }, call.signal),
+        monitor.rowTimeout,
+        signal,
+      );
     } catch (error) {
       if (signal.aborted || isStoreError(error)) throw error;
       const { retryable, shared, status } = classify(error);

@@ -45,7 +45,8 @@ export class WindowRows {
   async add(id: string, reading: Reading | undefined, lastTraceId = id): Promise<void> {
     const { store, runId } = this.scope;
     const { key, retention, source } = this.monitor;
-    if (retention === undefined) await store.expiringCopies.add(key, runId, [id], source && Date.now() + COPY_MS, lastTraceId);
+    if (retention === undefined)
+      await store.expiringCopies.add(key, runId, [id], source && Date.now() + COPY_MS, lastTraceId);
     await store.rows.append(this.ref, [this.rowOf(id, reading)]);
     const task = reading && plainResult(TASK_SLOT, 'done', 0, { ...reading, startedAt: Date.now(), latencyMs: 0 });
     await this.count(id, task && (await this.save(task)).payload);

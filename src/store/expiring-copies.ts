@@ -12,7 +12,13 @@ export class ExpiringCopyStore {
    * @param expiresAt With none, each goes when the store has no span of its trace left.
    * @param lastTraceId For a session, the trace that decides that.
    */
-  async add(monitor: string, runId: string, traceIds: string[], expiresAt?: number, lastTraceId?: string): Promise<void> {
+  async add(
+    monitor: string,
+    runId: string,
+    traceIds: string[],
+    expiresAt?: number,
+    lastTraceId?: string,
+  ): Promise<void> {
     const common = { namespace: this.namespace, monitor, run_id: runId, expires_ms: expiresAt ?? null };
     for (const ids of chunks(traceIds)) {
       await this.db

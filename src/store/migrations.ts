@@ -136,7 +136,7 @@ async function markSessions(db: Kysely<Tables>): Promise<void> {
     .orderBy('trace_id')
     .orderBy('id')
     .limit(100);
-  for (let page = await spans.execute(); ; ) {
+  for (let page = await spans.execute(); ;) {
     for (const { data, ...key } of page) {
       const mark = sessionMarkOf(JSON.parse(data) as Span);
       if (mark === undefined) continue;

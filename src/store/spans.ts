@@ -161,7 +161,9 @@ export class SpanStore implements TraceSource {
         .where('trace_id', 'in', ids)
         .execute();
       const spans = rows.flatMap(({ trace_id: traceId, start_ms: startMs, session_id, session_rank }) =>
-        startMs === null ? [] : { traceId, startMs, sessionId: session_id ?? undefined, rank: session_rank ?? undefined },
+        startMs === null
+          ? []
+          : { traceId, startMs, sessionId: session_id ?? undefined, rank: session_rank ?? undefined },
       );
       found.push(...placeInSessions(spans));
     }

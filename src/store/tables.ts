@@ -143,11 +143,16 @@ export interface Tables {
   /** The traces, by a hash of the id, that an evaluation's cached replies may quote, though the run that had them is gone. */
   cached_traces: { namespace: string; hash: string; key: string };
   listed_traces: { namespace: string; monitor: string; hash: string; window_end_ms: number };
-  expiring_copies: { namespace: string; run_id: string;
- /** The row's id. */
- trace_id: string;
- /** For a session, the last of its traces. */
- last_trace_id: string; monitor: string; expires_ms: number | null };
+  expiring_copies: {
+    namespace: string;
+    run_id: string;
+    /** The row's id. */
+    trace_id: string;
+    /** For a session, the last of its traces. */
+    last_trace_id: string;
+    monitor: string;
+    expires_ms: number | null;
+  };
   trace_records: {
     namespace: string;
     trace_id: string;

@@ -45,7 +45,8 @@ const MAX_EVENTS = 10_000;
 /** Each takes a clause for every field that the index has, and a cluster may allow as few as 1,024. */
 const SESSIONS_IN_SEARCH = 25;
 
-const fieldsOf = (names: string[]): string[] => names.flatMap((name) => [`attributes.${name}`, `resource.attributes.${name}`]);
+const fieldsOf = (names: string[]): string[] =>
+  names.flatMap((name) => [`attributes.${name}`, `resource.attributes.${name}`]);
 
 /** The ways to page: by which fields, how many at once, and with what of each document. */
 const PAGING = {
@@ -77,7 +78,10 @@ export function elasticsearch(options: ElasticsearchOptions): TraceSource {
       const hits = await search(index, { ...body, search_after: after }, signal);
       if (hits === undefined) throw noSuchIndex(index, host);
       if (hits.some(({ sort }) => typeof sort?.[0] !== 'string' || sort.every((value, at) => value === after?.[at]))) {
-        throw new UpstreamError(`The search on ${host} did not sort its hits by ${order.join(' and ')}`, { status: 502, host });
+        throw new UpstreamError(`The search on ${host} did not sort its hits by ${order.join(' and ')}`, {
+          status: 502,
+          host,
+        });
       }
       if (hits.length > 0) yield hits;
       after = hits[size - 1]?.sort ?? undefined;
@@ -142,7 +146,9 @@ export function elasticsearch(options: ElasticsearchOptions): TraceSource {
       for (let from = 0; from < sessionIds.length; from += SESSIONS_IN_SEARCH) {
         const should = sessionIds.slice(from, from + SESSIONS_IN_SEARCH).flatMap((id) =>
           // MLflow writes an id as JSON. Unlike `terms`, this passes over a field that is mapped as a number.
-          [id, JSON.stringify(id)].map((text) => ({ multi_match: { query: text, fields, operator: 'and', lenient: true } })),
+          [id, JSON.stringify(id)].map((text) => ({
+            multi_match: { query: text, fields, operator: 'and', lenient: true },
+          })),
         );
         for await (const hits of pagesOf('traces', [{ bool: { should } }], signal))
           yield* query === undefined ? idsIn(hits) : await having(idsIn(hits), query, signal);

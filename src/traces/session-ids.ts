@@ -30,7 +30,10 @@ export interface SessionMark {
   rank: number;
 }
 
-export function sessionMarkOf({ attributes, resource }: Pick<Span, 'attributes' | 'resource'>): SessionMark | undefined {
+export function sessionMarkOf({
+  attributes,
+  resource,
+}: Pick<Span, 'attributes' | 'resource'>): SessionMark | undefined {
   const all: JsonObject = { ...resource, ...attributes };
   for (const [rank, name] of SESSION_ATTRIBUTES.entries()) {
     // MLflow writes even an id as JSON.

@@ -129,6 +129,7 @@ const sum = (values?: number[]): number | undefined =>
 const differing = (own: JsonObject, common: JsonObject): JsonObject =>
   Object.fromEntries(
     Object.entries(own).filter(
-      ([name, value]) => value !== common[name] && (typeof value !== 'object' || hashJson(value) !== hashJson(common[name] ?? null)),
+      ([name, value]) =>
+        value !== common[name] && (typeof value !== 'object' || hashJson(value) !== hashJson(common[name] ?? null)),
     ),
   );

@@ -155,7 +155,11 @@ test('one that never goes idle is scored after a day, one that is going on waits
         ...chatSpan(`${sessionId}${n}`, at(minuteOf(n))),
         resource: { 'session.id': sessionId },
       }));
-    const spans = [...plain('busy', 90, (n) => n * 20), ...plain('huge', 1001, () => -9), ...plain('open', 1, () => now - 1)];
+    const spans = [
+      ...plain('busy', 90, (n) => n * 20),
+      ...plain('huge', 1001, () => -9),
+      ...plain('open', 1, () => now - 1),
+    ];
     await deployment.store.spans.save({ spans });
     expect((await runWindow(deployment, monitor, 0, 24 * 60)).rows.total).toBe(0);
     await runWindow(deployment, monitor, 24 * 60, 25 * 60);
@@ -230,7 +234,7 @@ test('a judge sees every turn, and the commands slice and export what was scored
       Object.fromEntries((await call(['show', run, '--by', by, '--json'])).json.map((s) => [s.value, s.rows.total]));
     expect(await slices(traces.runId, 'sessionId')).toEqual({ s: 3, null: 1 });
     expect(await slices(runId, 'userId')).toEqual({ ann: 1 });
-    await call(['show', traces.runId, '--report', 'bundle']);
+    await call(['report', traces.runId, 'bundle']);
     expect(await slices('bundle', 'userId')).toEqual({ ann: 3, null: 1 });
   });
   await model.close();

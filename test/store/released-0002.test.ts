@@ -33,7 +33,10 @@ function releasedStore(suffix, restore) {
   }
 
   test('has the sessions of its spans', async () => {
-    const dump = readFixture(`${FOLDER}/store${suffix}.sql`).replaceAll('"resource":{}', '"resource":{"session.id":"s"}');
+    const dump = readFixture(`${FOLDER}/store${suffix}.sql`).replaceAll(
+      '"resource":{}',
+      '"resource":{"session.id":"s"}',
+    );
     const store = await Store.open('default', await restore(dump));
     expect(await collect(store.spans.listBySession(['s']))).toHaveLength(3);
     await store.close();

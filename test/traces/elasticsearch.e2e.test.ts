@@ -129,7 +129,9 @@ describeIf(url, 'EVALS_TEST_OPENSEARCH_URL is not set; .ci/opensearch starts a s
     const sessions = async (options) => {
       const ids = ['s 1', 'inner', '42', 'flow', '*', ...Array.from({ length: 30 }, (_, n) => `none ${n}`)];
       const found = await tracesBySession(source({ index: chats, ...options }), ids, context.signal);
-      return [...found].flatMap(([id, traces]) => traces.map((each) => [id, Number(each.traceId), each.lastStartMs - T0]));
+      return [...found].flatMap(([id, traces]) =>
+        traces.map((each) => [id, Number(each.traceId), each.lastStartMs - T0]),
+      );
     };
     expect(await sessions()).toEqual([
       ['s 1', 1, 7],
@@ -137,7 +139,9 @@ describeIf(url, 'EVALS_TEST_OPENSEARCH_URL is not set; .ci/opensearch starts a s
       ['42', 3, 0],
       ['flow', 4, 0],
     ]);
-    expect(await sessions({ query: { term: { 'resource.attributes.service.name': 'chat' } } })).toEqual([['s 1', 1, 7]]);
+    expect(await sessions({ query: { term: { 'resource.attributes.service.name': 'chat' } } })).toEqual([
+      ['s 1', 1, 7],
+    ]);
     expect(await source({ index: chats }).findSessions([traceId(5), traceId(6)], context)).toEqual([
       { traceId: traceId(5), sessionId: null, lastStartMs: T0 + 5000 },
     ]);

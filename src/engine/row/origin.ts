@@ -12,8 +12,7 @@ export function originOf({ store, run, definition }: Pick<RunScope, 'store' | 'r
     const origin = { monitor: definition, store, until: run.spec.window?.to ?? '' };
     return {
       concurrency: FIRST_LEVEL,
-      getOutput: (state) =>
-        attempt(state, TASK_SLOT, ({ signal }) => fetchTrace(state.row.id, origin, signal)),
+      getOutput: (state) => attempt(state, TASK_SLOT, ({ signal }) => fetchTrace(state.row.id, origin, signal)),
       isForgotten: ({ id }) => store.forgottenTraces.has(id, run.key),
     };
   }

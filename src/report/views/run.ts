@@ -110,9 +110,10 @@ function trialsText({ rows, trials, flaky = 0 }: RunSummary): string | undefined
   return `${plural(rows.total / trials, 'row')} × ${formatCount(trials)} trials; ${howMany} flaky`;
 }
 
-function windowText({ from, to, seen, filtered, sampled, late, alreadyScored }: NonNullable<RunSummary['window']>) {
+function windowText(window: NonNullable<RunSummary['window']>) {
+  const { from, to, sessions, seen, filtered, sampled, late, alreadyScored } = window;
   const counts = [
-    `${formatCount(seen)} seen`,
+    `${sessions ? plural(seen, 'session') : formatCount(seen)} seen`,
     `${formatCount(filtered)} filtered out`,
     `${formatCount(sampled)} sampled${late === undefined ? '' : ` (${formatCount(late)} late)`}`,
     `${formatCount(alreadyScored)} already scored`,

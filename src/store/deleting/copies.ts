@@ -74,7 +74,8 @@ export async function tracesIn(store: Store, run: RunRecord): Promise<Set<string
 }
 
 const isOtelId = (id: string): boolean => readTraceId(id) === id.toLowerCase();
-const isMarkedAsTrace = ({ id, forgotten, metadata }: Row): boolean => forgotten === true || metadata.traceId === id || (metadata.sessionId === id && 'traceIds' in metadata);
+const isMarkedAsTrace = ({ id, forgotten, metadata }: Row): boolean =>
+  forgotten === true || metadata.traceId === id || (metadata.sessionId === id && 'traceIds' in metadata);
 
 /** It has the monitor's key. */
 const isRescoreOfMonitor = async (store: Store, { key, spec }: RunRecord): Promise<boolean> =>

@@ -45,7 +45,10 @@ async function withSessions(store: Store, ids: string[]) {
     if (traceIds.some((id) => given.has(id) || named.has(canonicalTraceId(id)))) sessionIds.add(sessionId);
   };
   for (const [id, traces] of await tracesBySession(store.spans, ids, new AbortController().signal))
-    take(id, traces.map(({ traceId }) => traceId));
+    take(
+      id,
+      traces.map(({ traceId }) => traceId),
+    );
   for (const { sessionId } of await store.spans.findSessions([...ids, ...named]))
     if (sessionId !== null) sessionIds.add(sessionId);
   for await (const snapshot of ids.length === 0 ? [] : allSnapshots(store)) {
@@ -86,7 +89,10 @@ export async function forget(store: Store, named: Iterable<string>, { dryRun = f
       : store.annotations.eraseNotes(key, rowIds));
   }
   // A cached reply does not tell which row it was for.
-  for (const key of new Set([...holders.evaluations, ...(await store.cachedTraces.keysWith([...traceIds, ...sessionIds]))])) {
+  for (const key of new Set([
+    ...holders.evaluations,
+    ...(await store.cachedTraces.keysWith([...traceIds, ...sessionIds])),
+  ])) {
     forgotten.cachedReplies += await (dryRun ? store.cache.count({ key }) : store.cache.delete({ key }));
     if (!dryRun) await store.cachedTraces.clear(key);
   }

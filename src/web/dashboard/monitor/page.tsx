@@ -49,7 +49,13 @@ export async function monitorPage(site: Site, status: MonitorStatus, view: View)
           {windows.length === 0 ? (
             <p class="card empty">No window ends in this range.</p>
           ) : (
-            <Charts status={status} view={{ ...view, from }} windows={windows} trends={await countingSessionsOnce(site.store, windows)} before={before} />
+            <Charts
+              status={status}
+              view={{ ...view, from }}
+              windows={windows}
+              trends={await countingSessionsOnce(site.store, windows)}
+              before={before}
+            />
           )}
           {await traceKinds(site, key, { ...view, from }, windows)}
           <h2 id="traces">Recent traces</h2>
