@@ -22,6 +22,7 @@ import type { Database } from './database';
 import { databaseNow, isDead, LEASE_MS } from './leases';
 import { type ResultWrite, writeResults } from './result-writer';
 import { sumCharges } from './spending';
+import { execute, insert, placeholders } from './statements';
 import type { Tables } from './tables';
 import { isSqlite } from './vacuum';
 
@@ -93,11 +94,7 @@ export class ClaimStore {
       const ledger = new Ledger(db, request, pass, now);
       const answer = await ledger.settle();
       pass.revision++;
-      await db
-        .updateTable('passes')
-        .set({ state: JSON.stringify(pass) })
-        .where('ref', '=', request.run.ref)
-        .execute();
+      await execute(db, 'update passes set state = ? where ref = ?', [JSON.stringify(pass), request.run.ref]);
       return answer;
     });
   }
@@ -310,7 +307,7 @@ class Ledger {
   private async read(): Promise<void> {
     const { db, request, pass } = this;
     const { ref } = request.run;
-    const claims = await db.selectFrom('claims').selectAll().where('ref', '=', ref).execute();
+    const claims = await execute<ClaimRow>(db, 'select * from claims where ref = ?', [ref]);
     this.claims = new Map(claims.map((claim) => [claim.idx, claim]));
     if (pass.parked === 0) return;
     const all = db.selectFrom('parked_rows').selectAll().where('ref', '=', ref);
@@ -328,9 +325,10 @@ class Ledger {
       ['parked_rows', [...changed.parked], this.parked],
     ] as const) {
       if (indexes.length === 0) continue;
-      await db.deleteFrom(table).where('ref', '=', this.request.run.ref).where('idx', 'in', indexes).execute();
+      const text = `delete from ${table} where ref = ? and idx in ${placeholders(indexes.length)}`;
+      await execute(db, text, [this.request.run.ref, ...indexes]);
       const kept = indexes.flatMap((index) => rows.get(index) ?? []);
-      if (kept.length > 0) await db.insertInto(table).values(kept).execute();
+      if (kept.length > 0) await insert(db, table, kept);
     }
   }
 }

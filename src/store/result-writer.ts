@@ -1,10 +1,9 @@
 import { randomBytes } from 'node:crypto';
-import { CompiledQuery } from 'kysely';
 import { maskPayload } from '../runs/masking';
 import type { Result } from '../runs/result';
 import type { Database } from './database';
+import { insert } from './statements';
 import type { Tables } from './tables';
-import { isSqlite } from './vacuum';
 
 type ResultRow = Tables['results'];
 
@@ -32,7 +31,6 @@ export const SUMMED = [
   'calls_unpriced',
   'calls_unanswered',
 ] as const;
-const COLUMNS = ['ref', 'idx', 'slot', ...SUMMED, ...REPLACED] as const;
 
 // The first success stands for good, and a straggler cannot reopen the error that ended its pass.
 const STANDS = `(results.state in ('done', 'skipped') or (results.state = 'error' and excluded.state = 'retrying' and results.pass >= excluded.pass))`;
@@ -93,10 +91,8 @@ const keyOf = ({ idx, slot }: Pick<ResultRow, 'idx' | 'slot'>): string => `${idx
 export async function writeResults(db: Database, writes: ResultWrite[]): Promise<ResultWrite[]> {
   const written: ResultWrite[] = [];
   for (const batch of batchesOf(writes)) {
-    const values = [];
-    for (const [, { row }] of batch) for (const column of COLUMNS) values.push(row[column]);
-    const query = CompiledQuery.raw(statementFor(batch.length, isSqlite(db)), values);
-    const { rows } = await db.executeQuery<Pick<ResultRow, 'idx' | 'slot' | 'write_id'>>(query);
+    const given = batch.map(([, { row }]) => row);
+    const rows = await insert<'results', Pick<ResultRow, 'idx' | 'slot' | 'write_id'>>(db, 'results', given, ON_CONFLICT);
     const standing = new Map(rows.map((row) => [keyOf(row), row.write_id]));
     for (const [key, write] of batch) {
       write.hasWon = standing.get(key) === write.row.write_id;
@@ -120,19 +116,4 @@ function* batchesOf(writes: ResultWrite[]): Iterable<[string, ResultWrite][]> {
     });
     yield [...batch].sort(([a], [b]) => (a < b ? -1 : 1));
   }
-}
-
-const statements = new Map<string, string>();
-
-/** Building the statement for each batch would take longer than the database takes to run it. */
-function statementFor(rows: number, forSqlite: boolean): string {
-  const key = `${rows} ${forSqlite}`;
-  let text = statements.get(key);
-  if (text === undefined) {
-    let count = 0;
-    const tuple = (): string => `(${COLUMNS.map(() => (forSqlite ? '?' : `$${++count}`)).join(', ')})`;
-    text = `insert into results (${COLUMNS.join(', ')}) values ${Array.from({ length: rows }, tuple).join(', ')} ${ON_CONFLICT}`;
-    statements.set(key, text);
-  }
-  return text;
 }

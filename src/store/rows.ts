@@ -4,6 +4,7 @@ import type { Row } from '../datasets/row';
 import type { Range } from '../steps/contracts';
 import type { Database } from './database';
 import { dataPages, deleteInPages } from './pages';
+import { execute, insert } from './statements';
 import type { Tables } from './tables';
 
 const MAX_BATCH_ROWS = 500;
@@ -30,11 +31,7 @@ export class RowStore {
     let chars = 0;
     let count = 0;
     const flush = async (): Promise<void> => {
-      await this.db
-        .insertInto('run_rows')
-        .values(batch)
-        .onConflict((conflict) => conflict.doNothing())
-        .execute();
+      await insert(this.db, 'run_rows', batch, 'on conflict do nothing');
       [batch, chars] = [[], 0];
       // SQLite answers at once, so a long load would otherwise starve heartbeats.
       await yieldToEventLoop();
@@ -94,14 +91,8 @@ export class RowStore {
 
   /** Unrendered, in order. */
   async read(ref: string, { from, to }: Range): Promise<Row[]> {
-    const rows = await this.db
-      .selectFrom('run_rows')
-      .select('data')
-      .where('ref', '=', ref)
-      .where('idx', '>=', from)
-      .where('idx', '<', to)
-      .orderBy('idx')
-      .execute();
+    const text = 'select data from run_rows where ref = ? and idx >= ? and idx < ? order by idx';
+    const rows = await execute<{ data: string }>(this.db, text, [ref, from, to]);
     return rows.map(({ data }) => JSON.parse(data) as Row);
   }
 

@@ -7,6 +7,7 @@ import { createWorker, installRuntime } from '../../src/runtime/worker';
 import { Store } from '../../src/store/store';
 import { readRowResults } from '../../src/store/stored-run';
 import { tempFolder } from './folders';
+import { pooledDatabase } from './postgres';
 import { collect } from './wait';
 
 export const QUICK_RETRY = { initialInterval: 5, maximumInterval: 20 };
@@ -23,7 +24,7 @@ export async function deploy(definitions, options = {}) {
     namespace = 'default',
     address = process.env.EVALS_TEST_TEMPORAL_ADDRESS,
     taskQueue = `test-${randomUUID()}`,
-    store: location = join(tempFolder(), 'evals.db'),
+    store: location = pooledDatabase() ?? join(tempFolder(), 'evals.db'),
     steps,
   } = options;
   await installRuntime({ logLevel: 'ERROR' });

@@ -38,6 +38,15 @@ export async function newPostgresDatabase() {
   return Object.assign(new URL(process.env.EVALS_TEST_POSTGRES_URL), { pathname: name }).href;
 }
 
+/** With `EVALS_TEST_PGBOUNCER=1`, a new database behind PgBouncer, for a test that would otherwise use SQLite. */
+export function pooledDatabase() {
+  const { EVALS_TEST_POOLED_URL: pooled, EVALS_TEST_POSTGRES_URL: direct } = process.env;
+  if (pooled === undefined) return undefined;
+  const name = `evals_${randomUUID().replaceAll('-', '')}`;
+  execFileSync(join(bin, 'createdb'), ['--maintenance-db', direct, name]);
+  return Object.assign(new URL(pooled), { pathname: name }).href;
+}
+
 /** A cluster of the test's own, on loopback. */
 export async function startPostgres() {
   const { folder, user } = serverHome();

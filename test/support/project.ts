@@ -4,6 +4,7 @@ import { mkdirSync, symlinkSync, writeFileSync } from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
 import { afterAll } from '@jest/globals';
 import { tempFolder } from './folders';
+import { pooledDatabase } from './postgres';
 import { waitFor } from './wait';
 
 export const ROOT = resolve(__dirname, '../..');
@@ -35,8 +36,10 @@ export function project(files = {}, projectEnv = {}, { node = process.execPath, 
   }
   for (const [name, content] of Object.entries(files)) write(name, content);
 
+  const store = pooledDatabase();
   const envWith = (env) => ({
     ...process.env,
+    ...(store && { EVALS_DATABASE_URL: store }),
     TEMPORAL_ADDRESS: process.env.EVALS_TEST_TEMPORAL_ADDRESS,
     ...projectEnv,
     ...env,

@@ -1,6 +1,7 @@
 import { startDevServer } from '../../src/server/dev-server';
 import { freePort } from '../../src/server/ports';
 import makeFolder from './make-folder';
+import { startPgBouncer } from './pgbouncer';
 import { hasPostgres, startPostgres } from './postgres';
 
 /** Starts the servers that all end-to-end tests share. */
@@ -20,5 +21,7 @@ export default async function startServers() {
   process.env.EVALS_TEST_TEMPORAL_ADDRESS = temporal.address;
   process.env.EVALS_TEST_TEMPORAL_UI = `http://127.0.0.1:${uiPort}`;
   if (postgres) process.env.EVALS_TEST_POSTGRES_URL = postgres.url;
-  globalThis.sharedServers = [temporal, postgres];
+  const bouncer = process.env.EVALS_TEST_PGBOUNCER ? await startPgBouncer() : undefined;
+  if (bouncer) process.env.EVALS_TEST_POOLED_URL = bouncer.before(process.env.EVALS_TEST_POSTGRES_URL);
+  globalThis.sharedServers = [temporal, postgres, bouncer];
 }

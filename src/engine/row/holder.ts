@@ -226,10 +226,10 @@ export class Holder {
       );
       for (const row of rows) {
         const grant = byIndex.get(row.index);
-        const waiter = this.waiterFor(row.index) ?? this.waiterFor(undefined);
+        const waiter = (grant?.isSingle ? this.waiterFor(row.index) : undefined) ?? this.waiterFor(undefined);
         if (grant === undefined || waiter === undefined) continue;
         const slots = results.get(row.index) ?? new Map<string, Result>();
-        const claim = { ...grant, row, slots, controller: new AbortController() };
+        const claim = Object.assign(grant, { row, slots, controller: new AbortController() });
         this.claims.set(row.index, claim);
         byIndex.delete(row.index);
         this.waiters.delete(waiter);
