@@ -2,6 +2,8 @@ import type { RunContext } from '../backends/backend';
 import { type EvalsError, evalsError } from '../common/errors';
 import { configOf, type Definition } from '../definitions/definition';
 import { configChanges } from '../runs/config';
+import { rescoreFingerprints, scorerFingerprints, taskFingerprints } from '../definitions/fingerprints';
+import { editedParts } from '../runs/provenance';
 import { isLoaded, type RunRecord } from '../runs/run';
 import type { Store } from '../store/store';
 import type { WorkerState } from './worker-state';
@@ -39,6 +41,21 @@ export async function enterRun(scope: StepScope): Promise<RunScope> {
   if (changes.length > 0) throw configurationChanged(run.id, changes);
   const bound = await definition.backend?.bind?.(backendContext({ ...scope, run }), definition);
   return { ...scope, run, definition: { ...definition, ...bound } };
+}
+
+const compared = new WeakMap<WorkerState, string>();
+
+/** A worker that is deployed with edited code during a pass makes the run one of more than one version. */
+export async function noteEditedCode({ worker, store, run, definition }: RunScope): Promise<void> {
+  const { provenance, rescore, config } = run.spec;
+  const pass = `${run.ref} ${run.pass}`;
+  if (provenance === undefined || definition.kind !== 'evaluation' || compared.get(worker) === pass) return;
+  const code = rescore === undefined ? taskFingerprints(definition, config.params) : rescoreFingerprints(definition);
+  const fingerprints = { ...scorerFingerprints(definition), ...(definition.version === undefined && code) };
+  const edited = [...new Set([...(provenance.edited ?? []), ...editedParts(provenance, { fingerprints })])];
+  if (edited.length > (provenance.edited?.length ?? 0))
+    await store.runs.setSpec(run, { ...run.spec, provenance: { ...provenance, edited } });
+  compared.set(worker, pass);
 }
 
 /** A rescored run's outputs stay those of the run it came from, whatever the task is today. */

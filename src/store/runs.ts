@@ -183,6 +183,10 @@ export class RunStore {
     await this.update(id, { evaluation_version: version }).execute();
   }
 
+  async setSpec({ id, pass }: RunRecord, spec: RunSpec): Promise<void> {
+    await this.update(id, { spec: JSON.stringify(spec) }).where('pass', '=', pass).execute();
+  }
+
   async setTarget(id: string, target: string): Promise<void> {
     await this.update(id, { target }).execute();
   }

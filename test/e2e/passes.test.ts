@@ -125,3 +125,17 @@ test.concurrent("a task's signal tells a timeout, a cancel and a shutdown apart"
   });
   expect(reasons).toEqual({ timeout: 'timeout', cancelled: 'cancelled', shutdown: 'shutdown' });
 });
+
+test.concurrent('a worker that is deployed with an edited task during a pass marks the run', async () => {
+  const evaluation = (task) => defineEvaluation({ key: 'edited', dataset: numberedRows(2), task, concurrency: 1 });
+  let isAtLastRow = false;
+  const before = evaluation(({ index }) => (index === 0 ? 'old' : new Promise(() => (isAtLastRow = true))));
+  const { runId, taskQueue, location } = await withDeployment(before, async (first) => {
+    const { runId } = await first.evals.start('edited');
+    await waitFor(() => isAtLastRow);
+    return { ...first, runId };
+  });
+  const finish = async ({ evals, store }) => (await evals.getHandle(runId).result(), store.runs.get(runId));
+  const run = await withDeployment(evaluation(() => 'new'), finish, { taskQueue, store: location });
+  expect(run.spec.provenance.edited).toEqual(['task']);
+});

@@ -3,7 +3,7 @@ import type { Limits } from '../../runs/pass';
 import { scoreSlot } from '../../runs/result';
 import { rowJudge } from '../../runs/row-status';
 import { RowMetrics } from '../metrics';
-import { enterRun, type RunScope, type StepScope, targetOf } from '../run-scope';
+import { enterRun, noteEditedCode, type RunScope, type StepScope, targetOf } from '../run-scope';
 import { abortReason } from './call';
 import { supersededPass } from './holder';
 import { originOf } from './origin';
@@ -23,6 +23,7 @@ export async function enterPass(step: StepScope, pass: number | undefined): Prom
   const { store, run, worker, definition } = scope;
   if (pass !== undefined && pass !== run.pass) throw supersededPass(run);
   targetOf(scope);
+  await noteEditedCode(scope);
   step.signal.throwIfAborted();
   const origin = originOf(scope);
   return {
