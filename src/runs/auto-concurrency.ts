@@ -18,7 +18,7 @@ export interface AutoConcurrency {
   round: { since: number; rows: number; totalMs: number };
   /** The mean latency of the best round. */
   bestMs?: number;
-  /** Set once a level has proved too high. From then on it grows by steps, where it doubled before. */
+  /** Set once a level has proved too high. Near it, the level grows by steps and no longer doubles. */
   ceiling?: { level: number; rounds: number };
 }
 
@@ -53,11 +53,13 @@ function levelAfterRound(auto: AutoConcurrency, meanMs: number): number {
   auto.bestMs = level <= FIRST_LEVEL ? meanMs : Math.min(auto.bestMs ?? meanMs, meanMs);
   const ratio = meanMs / auto.bestMs;
   if (ratio > QUEUEING_RATIO) {
+    // Only a new measure tells a queue from a service that has become slower for everyone.
     auto.ceiling = { level, rounds: 0 };
-    return Math.max(FIRST_LEVEL, Math.floor(level / ratio));
+    return FIRST_LEVEL;
   }
-  if (ratio > STEADY_RATIO) return level;
+  if (ratio > STEADY_RATIO) return Math.floor(level * 0.95);
   if (ceiling === undefined) return Math.min(level * 2, HIGHEST_LEVEL);
   const limit = ceiling.rounds-- > 0 ? Math.max(level, Math.floor(ceiling.level * 0.9)) : HIGHEST_LEVEL;
-  return Math.min(Math.ceil(level * 1.05), limit);
+  const doubled = Math.min(level * 2, Math.floor(ceiling.level * 0.75));
+  return Math.min(Math.max(doubled, Math.ceil(level * 1.05)), limit);
 }

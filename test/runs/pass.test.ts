@@ -76,6 +76,10 @@ describe("concurrency: 'auto'", () => {
     expect(Math.max(...levelsAt((level) => ({ ms: 250 * Math.max(level, 4) })).slice(3))).toBeLessThan(16);
   });
 
+  test('is back near its level a few rounds after a stall', () => {
+    expect(levelsAt((_level, _call, round) => ({ ms: round === 20 ? 9000 : 1000 }))[26]).toBeGreaterThanOrEqual(75);
+  });
+
   test('grows again when the rows themselves have become slower', () => {
     expect(levelsAt((_level, _call, round) => ({ ms: round < 6 ? 1000 : 5000 })).at(-1)).toBeGreaterThan(30);
   });

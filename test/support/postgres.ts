@@ -43,7 +43,7 @@ export function pooledDatabase() {
   const { EVALS_TEST_POOLED_URL: pooled, EVALS_TEST_POSTGRES_URL: direct } = process.env;
   if (pooled === undefined) return undefined;
   const name = `evals_${randomUUID().replaceAll('-', '')}`;
-  execFileSync(join(bin, 'createdb'), ['--maintenance-db', direct, name]);
+  execFileSync('psql', [direct, '-c', `create database ${name}`]);
   return Object.assign(new URL(pooled), { pathname: name }).href;
 }
 
