@@ -92,7 +92,12 @@ export async function writeResults(db: Database, writes: ResultWrite[]): Promise
   const written: ResultWrite[] = [];
   for (const batch of batchesOf(writes)) {
     const given = batch.map(([, { row }]) => row);
-    const rows = await insert<'results', Pick<ResultRow, 'idx' | 'slot' | 'write_id'>>(db, 'results', given, ON_CONFLICT);
+    const rows = await insert<'results', Pick<ResultRow, 'idx' | 'slot' | 'write_id'>>(
+      db,
+      'results',
+      given,
+      ON_CONFLICT,
+    );
     const standing = new Map(rows.map((row) => [keyOf(row), row.write_id]));
     for (const [key, write] of batch) {
       write.hasWon = standing.get(key) === write.row.write_id;

@@ -184,7 +184,9 @@ export class RunStore {
   }
 
   async setSpec({ id, pass }: RunRecord, spec: RunSpec): Promise<void> {
-    await this.update(id, { spec: JSON.stringify(spec) }).where('pass', '=', pass).execute();
+    await this.update(id, { spec: JSON.stringify(spec) })
+      .where('pass', '=', pass)
+      .execute();
   }
 
   async setTarget(id: string, target: string): Promise<void> {

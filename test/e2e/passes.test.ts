@@ -136,6 +136,10 @@ test.concurrent('a worker that is deployed with an edited task during a pass mar
     return { ...first, runId };
   });
   const finish = async ({ evals, store }) => (await evals.getHandle(runId).result(), store.runs.get(runId));
-  const run = await withDeployment(evaluation(() => 'new'), finish, { taskQueue, store: location });
+  const run = await withDeployment(
+    evaluation(() => 'new'),
+    finish,
+    { taskQueue, store: location },
+  );
   expect(run.spec.provenance.edited).toEqual(['task']);
 });

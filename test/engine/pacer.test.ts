@@ -39,6 +39,13 @@ test('after a 429 they pause as it asks, and then go at the rate that was accept
   expect((await millisFor(pacer, 10)) / 1000).toBeCloseTo(1, 1);
 });
 
+test('a few refusals only pause the calls, unless more follow soon', async () => {
+  const pacer = await afterBurst(100, 96);
+  expect(await millisFor(pacer, 99)).toBe(1000);
+  pacer.refused(await pacer.admit(signal), 1000);
+  expect(await millisFor(pacer, 100)).toBeGreaterThan(1900);
+});
+
 test('when none was accepted, they go on at half the rate that was offered', async () => {
   const pacer = await afterBurst(40, 0);
   await pacer.admit(signal);

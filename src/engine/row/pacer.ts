@@ -21,6 +21,7 @@ export class Pacer {
   private pausedUntil = 0;
   private perSecond = Infinity;
   private nextTurnAt = 0;
+  private resumedAt = -Infinity;
 
   /** Waits for a call's turn. */
   async admit(signal: AbortSignal): Promise<Stretch> {
@@ -55,9 +56,13 @@ export class Pacer {
   private resume(now: number): void {
     const { startedAt, offered, refused } = this.stretch;
     const seconds = Math.max(this.pausedUntil - startedAt, 1) / 1000;
+    // A few refusals, once, tell of a limit on calls at once and not on their rate.
+    const isIsolated = this.perSecond === Infinity && refused < offered / 10 && now - this.resumedAt > MEASURE_MS;
+    this.resumedAt = now;
+    this.stretch = { startedAt: now, offered: 0, refused: 0 };
+    if (isIsolated) return;
     // If nothing was accepted, the provider was shut and the stretch says nothing of its rate.
     if (offered > refused) this.perSecond = (offered - refused) / seconds;
     else if (this.perSecond === Infinity) this.perSecond = Math.max(offered / 2 / seconds, 1);
-    this.stretch = { startedAt: now, offered: 0, refused: 0 };
   }
 }
