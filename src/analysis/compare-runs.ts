@@ -96,7 +96,7 @@ async function testRuns(base: RunReader, candidate: RunReader, { alpha, minPaire
   const { paired, onlyBase, onlyCandidate } = await pairRows(baseRows, candidateRows, minPaired, (was, is) => {
     for (const column of columns) column.add(was, is);
     changes.add(was, is);
-    kinds.add({ base: was, candidate: is });
+    kinds.add(was, is);
     added.add(is, was);
   });
   for (const row of onlyCandidate) added.add(row);

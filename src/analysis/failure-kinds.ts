@@ -39,17 +39,19 @@ export class FailureKinds {
   }
 }
 
-/** The kinds of failure in the rows, trials and scorers that two runs share, so that their counts can be compared. */
+/** The kinds of failure among the scores that both of two runs have, so that a crash does not pass for a cure. */
 export class ComparedKinds {
   private readonly kinds = { base: new FailureKinds(), candidate: new FailureKinds() };
 
   constructor(private readonly columns: Column[]) {}
 
-  add(rows: Record<'base' | 'candidate', { trials: RowHead[] }>): void {
-    const shared = Math.min(rows.base.trials.length, rows.candidate.trials.length);
-    for (const side of ['base', 'candidate'] as const) {
-      for (const { scores } of rows[side].trials.slice(0, shared))
-        this.kinds[side].add(this.columns.map(({ positions }) => scores[positions[side]]));
+  add(base: { trials: RowHead[] }, candidate: { trials: RowHead[] }): void {
+    for (const [trial, { scores }] of base.trials.entries()) {
+      const pairs = this.columns
+        .map(({ positions }) => [scores[positions.base], candidate.trials[trial]?.scores[positions.candidate]])
+        .filter((pair) => pair.every((head) => head?.score !== undefined));
+      this.kinds.base.add(pairs.map(([was]) => was));
+      this.kinds.candidate.add(pairs.map(([, is]) => is));
     }
   }
 

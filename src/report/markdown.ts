@@ -159,6 +159,9 @@ function whyNotPassed({ cause, scores }: RowResult): string {
   if (cause !== undefined) return cause;
   return scores
     .filter(({ status }) => status === 'failed' || status === 'error')
-    .map(({ name, score, reason, error }) => `${name}: ${error ?? reason ?? formatFigure(score)}`)
+    .map(
+      ({ name, score, label, reason, error }) =>
+        `${name}${label ? ` (${label})` : ''}: ${error ?? reason ?? formatFigure(score)}`,
+    )
     .join('; ');
 }

@@ -4,7 +4,7 @@ import { asText } from '../common/json';
 import { formatCount, plural } from '../common/text';
 import type { RunConfig } from '../runs/config';
 import type { ScoreResult } from '../runs/row-result';
-import type { RowCounts, RowStatus, RunSummary, ScorerSummary } from '../steps/summary';
+import type { RowCounts, RowStatus } from '../steps/summary';
 import type { ToolCall } from '../traces/trace';
 
 export { figuresOf, formatChange, formatFigure } from '../common/figures';
@@ -40,8 +40,3 @@ export const countsText = (rows: RowCounts): string =>
   STATUSES.filter((status) => rows[status] > 0)
     .map((status) => (status === 'error' ? plural(rows.error, 'error') : `${formatCount(rows[status])} ${status}`))
     .join(', ');
-
-export function passedText({ passRate, skipped }: ScorerSummary, { rows }: Pick<RunSummary, 'rows'>): string {
-  const counted = rows.total - skipped;
-  return passRate === null ? '–' : `${formatCount(Math.round(passRate * counted))} of ${formatCount(counted)}`;
-}

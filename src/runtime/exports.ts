@@ -1,5 +1,6 @@
 import { dirname, join } from 'node:path';
 import { type Leaderboard, type Line, rankRuns } from '../analysis/leaderboard';
+import { shortenAmong } from '../analysis/leaderboard/names';
 import { REPORT } from '../bundle/format';
 import { type BundleLocation, writeBundle } from '../bundle/write-bundle';
 import { evalsError } from '../common/errors';
@@ -180,10 +181,10 @@ export class Exports {
         ),
       );
     if (options.markdown !== undefined) {
+      const titleFor = ({ summary }: RunReader): string =>
+        shortenAmong(names.get(summary.runId) ?? summary.key, [...names.values()], 160);
       const tables = this.boards.map(leaderboardSection);
-      const sections = await Promise.all(
-        runs.map(({ run, changes }) => runSection(run, changes, names.get(run.summary.runId))),
-      );
+      const sections = await Promise.all(runs.map(({ run, changes }) => runSection(run, changes, titleFor(run))));
       await writeOutputFile(options.markdown, [markdown([...tables, ...sections])]);
     }
   }

@@ -71,7 +71,9 @@ export const comparison = z.object({
   failureKinds: z
     .array(z.object({ label: z.string().nullable(), base: count, candidate: count }))
     .optional()
-    .describe("Failures by label in the paired rows, from the kind that grew most. A workflow's result has none."),
+    .describe(
+      "Failures by label in the rows that both scored, from the kind that grew most. A workflow's result has none.",
+    ),
   edited: z.array(z.string()).optional().describe('Which of `tools` and `maxTurns` differ between the runs.'),
 });
 export type Comparison = z.infer<typeof comparison>;

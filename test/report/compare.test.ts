@@ -277,3 +277,13 @@ test('rows pair by id in any order, and each of the others is left over once', a
   });
   await fc.assert(property, { seed: 3 });
 });
+
+test('a kind of failure does not shrink by crashing, and unlabelled failures are counted beside the kinds', async () => {
+  const curt = { scores: [0], label: 'curt' };
+  const base = await storedRun([curt, curt, curt, 0, 1]);
+  const candidate = await storedRun([{ error: 'Down.' }, curt, 1, curt, { scores: [1], label: 'fine' }, curt]);
+  expect((await compare(base, candidate)).failureKinds).toEqual([
+    { label: 'curt', base: 2, candidate: 2 },
+    { label: null, base: 1, candidate: 0 },
+  ]);
+});

@@ -107,6 +107,8 @@ describeWithBrowser('choosing where to look', () => {
     expect((await textsOf('.findings'))[0]).toMatch(
       /formal\. .*casual\. .*The cheapest of those .*casual\. It is the cheapest, at \$1\.00 per 1,000\.$/,
     );
+    await page.goto(server.url);
+    expect(await textsOf('#run-formal td.wrap')).toEqual([expect.stringContaining('Be formal.')]);
   });
 
   test("a monitor's page counts each trace's label once, opens its traces, and forgets it with them", async () => {

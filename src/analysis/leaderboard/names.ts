@@ -18,23 +18,27 @@ const WIDTH = 72;
 /** The characters that are kept at a name's start, and before and after each place where it parts from another. */
 const KEPT = { start: 12, before: 10, after: 16 };
 
+const CUT_WORD = new RegExp(`^\\S{0,${KEPT.before - 1}} `);
+
 /** Cuts long names to the parts in which they differ, as in `prompt=You are…in a formal tone`. No two become the same. */
 export function shortenNames(given: string[]): string[] {
   const names = given.map((name) => name.replace(/\s+/g, ' ').trim());
-  const short = names.map((name) => (name.length <= WIDTH ? name : oneLine(partsThatDiffer(name, names), WIDTH)));
+  const short = names.map((name) => shortenAmong(name, names, WIDTH));
   return short.map((name, position) =>
     short.indexOf(name) === short.lastIndexOf(name) ? name : `${name} (${position + 1})`,
   );
 }
 
-function partsThatDiffer(name: string, all: string[]): string {
-  const places = all.filter((other) => other !== name).map((other) => sharedStart(name, other));
+/** Cuts a name that is wider than `width` to the parts in which it differs from the others. */
+export function shortenAmong(name: string, all: string[], width: number): string {
+  if (name.length <= width) return name;
+  const places = [...new Set(all)].filter((other) => other !== name).map((other) => sharedStart(name, other));
   const spans = places.sort((a, b) => a - b).map((place) => [place - KEPT.before, place + KEPT.after] as const);
   let [text, end] = [name.slice(0, KEPT.start), KEPT.start];
   for (const [from, to] of spans) {
-    text += from > end ? `…${name.slice(from, to)}` : name.slice(end, to);
+    text += from > end ? `…${name.slice(from, to).replace(CUT_WORD, '')}` : name.slice(end, to);
     end = Math.max(end, to);
   }
   // What room is left goes to the text after the last difference.
-  return (text + name.slice(end, end + WIDTH)).replace(/\p{Cs}/gu, '');
+  return oneLine((text + name.slice(end, end + width + 1)).replace(/\p{Cs}/gu, ''), width);
 }

@@ -1,3 +1,4 @@
+import { shortenAmong } from '../../analysis/leaderboard/names';
 import { figuresOf, formatFigure } from '../../common/figures';
 import { costText } from '../../report/cost-wording';
 import { formatTime, pairsText } from '../../report/wording';
@@ -18,7 +19,7 @@ interface ListOptions {
 export function list({ key, status, json, limit = json ? Infinity : 50 }: ListOptions): Promise<void> {
   return Session.use(async (session) => {
     const store = await session.store();
-    const lines: string[][] = [];
+    const listed: (GatedSummary & { startedAt: string })[] = [];
     let shown = 0;
     let hasMore = false;
     for await (const stored of store.runs.list({ key })) {
@@ -29,8 +30,10 @@ export function list({ key, status, json, limit = json ? Infinity : 50 }: ListOp
       const summary = await summarizeQuickly(store, run);
       const startedAt = new Date(run.createdAt).toISOString();
       if (json) await printJson({ ...summary, startedAt });
-      else lines.push(cellsOf(summary, startedAt));
+      else listed.push({ ...summary, startedAt });
     }
+    const allParams = listed.map(({ params }) => pairsText(params));
+    const lines = listed.map((summary) => cellsOf(summary, summary.startedAt, allParams));
     if (lines.length > 0)
       await print(table(['Run', 'Key', 'Started (UTC)', 'Status', 'Rows passed', 'Cost', 'Means', 'Params'], lines));
     else if (!json)
@@ -41,7 +44,7 @@ export function list({ key, status, json, limit = json ? Infinity : 50 }: ListOp
   });
 }
 
-function cellsOf(summary: GatedSummary, startedAt: string): string[] {
+function cellsOf(summary: GatedSummary, startedAt: string, allParams: string[]): string[] {
   const { runId, key, status, rows, scorers, params } = summary;
   return [
     oneLine(runId, 200),
@@ -51,6 +54,6 @@ function cellsOf(summary: GatedSummary, startedAt: string): string[] {
     `${formatCount(rows.passed)} of ${formatCount(rows.total)}`,
     costText(summary) ?? '–',
     oneLine(scorers.map((scorer) => `${scorer.name} ${formatFigure(scorer.mean, figuresOf(scorer))}`).join(', '), 60),
-    oneLine(pairsText(params), 80),
+    oneLine(shortenAmong(pairsText(params), allParams, 80), 80),
   ];
 }

@@ -35,7 +35,7 @@ export const ComparedSlices = ({ slicings, rowsHref }: { slicings: Slicing<Compa
       pairs === 0 ? (
         <td data-name={name}>–</td>
       ) : (
-        <Figure name={name} figure={change} note={`${interval}; ${base} → ${candidate}`}>
+        <Figure name={name} figure={change} note={`${ci95 === null ? '' : `${interval}; `}${base} → ${candidate}`}>
           {kind !== 'metric' && (
             <DeltaPlot
               delta={delta}

@@ -1,5 +1,6 @@
 import { isSameScorer } from '../../analysis/comparable';
 import { checkCompareOptions } from '../../analysis/compare-runs';
+import { shortenAmong } from '../../analysis/leaderboard/names';
 import { asText } from '../../common/json';
 import { oneLine, plural } from '../../common/text';
 import { formatTime } from '../../report/wording';
@@ -23,24 +24,37 @@ h1 + .picker { margin-top: 14px; }
 }
 `;
 
-/** A run's params and labels, and how it departs from an ordinary run. */
-export function traitsOf({ spec }: RunRecord): string[] {
+const TRAIT_WIDTH = 48;
+
+const pairsOf = ({ spec }: RunRecord): string[] =>
+  [spec.config.params, spec.labels].flatMap((values) =>
+    Object.entries(values).map(([name, value]) => `${name}=${asText(value)}`),
+  );
+
+/**
+ * A run's params and labels, and how it departs from an ordinary run.
+ *
+ * @param listed The runs that it has to be told from.
+ */
+export function traitsOf(run: RunRecord, listed: RunRecord[]): string[] {
+  const { spec } = run;
+  let others: string[] | undefined;
+  const shortened = (pair: string): string =>
+    pair.length <= TRAIT_WIDTH ? pair : shortenAmong(pair, (others ??= listed.flatMap(pairsOf)), TRAIT_WIDTH);
   return [
     ...(spec.isScheduled ? ['scheduled'] : []),
     ...(spec.rescore === undefined ? [] : ['rescore']),
     ...(spec.choice === undefined ? [] : ['chosen rows']),
     ...(spec.limit === undefined ? [] : [`limit ${spec.limit}`]),
     ...((spec.trials ?? 1) > 1 ? [`${spec.trials} trials`] : []),
-    ...[spec.config.params, spec.labels].flatMap((values) =>
-      Object.entries(values).map(([name, value]) => oneLine(`${name}=${asText(value)}`, 40)),
-    ),
+    ...pairsOf(run).map((pair) => oneLine(shortened(pair))),
   ];
 }
 
 /** What tells a run from others in a list to pick from. */
-export const factsOf = (run: RunRecord): string[] => [
+export const factsOf = (run: RunRecord, listed: RunRecord[]): string[] => [
   run.status,
-  ...traitsOf(run),
+  ...traitsOf(run, listed),
   plural(datasetRowsOf(run), 'row'),
   formatTime(run.createdAt).slice(0, 16),
 ];
@@ -84,7 +98,7 @@ interface CompareFormProps {
 }
 
 export function CompareForm({ runs, base, candidate, minPaired, isLinked = false }: CompareFormProps) {
-  const describe = (run: RunRecord): string => [oneLine(run.id, 60), ...factsOf(run)].join(' · ');
+  const describe = (run: RunRecord): string => [oneLine(run.id, 60), ...factsOf(run, runs)].join(' · ');
   const choice = (name: string, label: string, chosen?: string) => (
     <div>
       <label for={name}>{label}</label>

@@ -44,6 +44,7 @@ const COST: Series = {
 
 /** Runs stand evenly apart, since people make them in bursts. */
 function pointsOf({ read }: Series, runs: ListedRun[]): TrendPoint[] {
+  const records = runs.map(({ record }) => record);
   const readings = runs.map(read);
   return runs.flatMap(({ record }, position) => {
     const reading = readings[position];
@@ -54,7 +55,7 @@ function pointsOf({ read }: Series, runs: ListedRun[]): TrendPoint[] {
       time: record.createdAt,
       place: position / (runs.length - 1),
       afterBreak: readings[position - 1] === undefined,
-      detail: oneLine([record.id, ...traitsOf(record)].join(', '), 160),
+      detail: oneLine([record.id, ...traitsOf(record, records)].join(', '), 160),
     };
   });
 }

@@ -39,7 +39,7 @@ export function RunPicker({ runs, picked = likelyPicks(runs) }: { runs: RunRecor
             <label id={`pick-${run.id}`}>
               <input type="checkbox" id={`box-${run.id}`} name="run" value={run.id} checked={ids.has(run.id)} />
               <span>
-                {oneLine(run.id, 200)} <span class="muted small">{factsOf(run).join(' · ')}</span>
+                {oneLine(run.id, 200)} <span class="muted small">{factsOf(run, runs).join(' · ')}</span>
               </span>
             </label>
           ))}

@@ -30,6 +30,7 @@ interface RunTableProps {
 
 export function RunTable({ runs, shown, baselines }: RunTableProps) {
   const listed = runs.slice(0, shown);
+  const records = listed.map(({ record }) => record);
   const allNames = [...new Set(listed.flatMap(({ summary }) => summary.scorers.map(({ name }) => name)))];
   const atFault = new Set(listed.flatMap(({ summary }) => scorersAtFault(summary)));
   const others = allNames.filter((name) => !atFault.has(name));
@@ -45,7 +46,13 @@ export function RunTable({ runs, shown, baselines }: RunTableProps) {
         columns={[isMonitor ? 'Window ends (UTC)' : 'Run', 'Result', ...figures, 'Links']}
       >
         {listed.map((run) => (
-          <RunLine run={run} scorers={names} hasCost={hasCost} baseline={baselineOf(run.record, baselines)} />
+          <RunLine
+            run={run}
+            traits={traitsOf(run.record, records)}
+            scorers={names}
+            hasCost={hasCost}
+            baseline={baselineOf(run.record, baselines)}
+          />
         ))}
       </Table>
       {leftOut.length > 0 && (
@@ -59,12 +66,13 @@ export function RunTable({ runs, shown, baselines }: RunTableProps) {
 
 interface RunLineProps {
   run: ListedRun;
+  traits: string[];
   scorers: string[];
   hasCost: boolean;
   baseline?: RunRecord;
 }
 
-function RunLine({ run, scorers, hasCost, baseline }: RunLineProps) {
+function RunLine({ run, traits, scorers, hasCost, baseline }: RunLineProps) {
   const { record, summary, workflowUrl } = run;
   const { rows, window } = summary;
   const atFault = scorersAtFault(summary);
@@ -74,7 +82,7 @@ function RunLine({ run, scorers, hasCost, baseline }: RunLineProps) {
         <a href={links.run(record.id)}>{window ? formatTime(window.to) : oneLine(record.id, 60)}</a>
         {!window && (
           <div class="muted small">
-            {oneLine([`${formatTime(record.createdAt).slice(0, 16)} UTC`, ...traitsOf(record)].join(' · '), 160)}
+            {oneLine([`${formatTime(record.createdAt).slice(0, 16)} UTC`, ...traits].join(' · '), 160)}
           </div>
         )}
       </td>

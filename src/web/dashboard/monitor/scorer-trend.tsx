@@ -1,6 +1,7 @@
 import { type MonitorWindow, resultOf } from '../../../analysis/window-result';
 import { formatAge } from '../../../common/duration';
-import { figuresOf, formatFigure, formatShare, passedText, plural } from '../../../report/wording';
+import { scorerFigures } from '../../../report/views/scorers';
+import { figuresOf, formatFigure, formatShare, plural } from '../../../report/wording';
 import type { ScorerConfig } from '../../../runs/config';
 import { scorersAtFault } from '../../../runs/verdict';
 import { boundsOf } from '../../../runs/window';
@@ -73,7 +74,7 @@ function passRateOf(scorer: ScorerSummary, summary: RunSummary): Reading | undef
     value: passRate,
     interval: scorer.mean === passRate ? scorer.ci95 : undefined,
     isMiss: scorersAtFault(summary).includes(scorer.name),
-    detail: `${passedText(scorer, summary)} passed${errors > 0 ? `, ${plural(errors, 'error')}` : ''}`,
+    detail: `${scorerFigures(scorer, { rows: summary.rows }).passed} passed${errors > 0 ? `, ${plural(errors, 'error')}` : ''}`,
   };
 }
 
