@@ -1,4 +1,4 @@
-import { hashJson, type Json, parseJson } from '../common/json';
+import { findJsonProblem, hashJson, type Json, parseJson } from '../common/json';
 import type { RowResult } from './row-result';
 
 /** A person's pass or fail of one output, for one scorer. It holds in every run in which that row has that output. */
@@ -57,6 +57,8 @@ export function readCorrection(
   if (parsed === undefined && typeof model === 'object' && /^[[{]/.test(text))
     return { problem: 'the corrected answer begins as JSON, but is not valid JSON' };
   const expectedOutput = parsed ?? text;
+  const problem = findJsonProblem(expectedOutput, 'the corrected answer');
+  if (problem !== undefined) return { problem };
   if (value === 'fail' && [text, expectedOutput].some((answer) => answerKey(answer) === answerKey(row.output)))
     return { problem: 'the corrected answer is the output that it fails' };
   return { expectedOutput };

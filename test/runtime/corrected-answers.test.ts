@@ -52,6 +52,7 @@ test.each([
   ['r0,fail,Lyon,', /line 2.*is the output that it fails/],
   ['r1,fail,"{""b"":2, ""a"":1}",', /is the output that it fails/],
   ['r1,fail,{a:1},', /not valid JSON/],
+  ['r1,fail,1e999,', /which JSON cannot hold/],
   ['r0,,Paris,', /corrected answer in expectedOutput, but no value/],
 ])('the line %s is refused', async (line, message) => {
   const run = await judgedRun(['Lyon', { a: 1, b: 2 }].map((output) => ({ output, scores: [0] })));

@@ -137,6 +137,14 @@ describeWithBrowser('a row', () => {
     });
   });
 
+  test('a text that spells endlessly nested JSON stays text', async () => {
+    const deep = `${'['.repeat(50_000)}${']'.repeat(50_000)}`;
+    const messages = [said('assistant', `[tool call] f(${deep})`), said('tool', `{"error":${deep}}`)];
+    const run = await judgedRun([{ messages, scores: [1] }]);
+    await page.goto(`${server.url}/row?run=${run.name}&index=0`);
+    expect(await page.locator('.call pre').allTextContents()).toEqual([deep, `{"error":${deep}}`]);
+  });
+
   test('two objects are compared by field, in whatever order they have them', async () => {
     const runs = [];
     for (const [score, output] of [

@@ -1,4 +1,7 @@
-import { isRecord, parseJson } from '../../common/json';
+import { findJsonProblem, isRecord, type Json, parseJson } from '../../common/json';
+
+/** Each line of a text is indented, so a deep one could otherwise grow a hundredfold. */
+const MAX_INDENT = 24;
 
 /**
  * A value as lines of `name: value`. In JSON, a text's quotes and line breaks would be escaped, so that it is hard to
@@ -6,9 +9,15 @@ import { isRecord, parseJson } from '../../common/json';
  */
 export const readable = (value: unknown): string => (typeof value === 'string' ? value : linesOf(value, ''));
 
-/** Likewise for a text that is a JSON object or list, unless that would change anything in it, such as a long number. */
+/** The object or list that a text spells. A model's text has no limit on its depth, which a row's values have. */
+export function structureIn(text: string): Json | undefined {
+  const value = /^\s*[[{]/.test(text) ? parseJson(text) : undefined;
+  return value !== undefined && findJsonProblem(value, 'text') === undefined ? value : undefined;
+}
+
+/** As `readable`, for a text that is a JSON object or list, unless that would change anything in it, such as a long number. */
 export function readableText(text: string): string {
-  const value = /^[[{]/.test(text) ? parseJson(text) : undefined;
+  const value = structureIn(text);
   return value !== undefined && JSON.stringify(value) === text ? readable(value) : text;
 }
 
@@ -23,7 +32,7 @@ function linesOf(value: unknown, indent: string): string {
     const needsQuotes = value !== value.trim() || /^(|true|false|null|[-\d.e+]+|\[]|{})$/.test(value);
     return (needsQuotes ? `"${value}"` : value).replaceAll('\n', `\n${indent}`);
   }
-  const inner = `${indent}  `;
+  const inner = `${indent}  `.slice(0, MAX_INDENT);
   const lines = entriesOf(value).map(([label, item]) => {
     const isBlock = label !== '-' && entriesOf(item).length > 0;
     return `${label}${isBlock ? `\n${inner}` : ' '}${linesOf(item, inner)}`;

@@ -1,6 +1,6 @@
-import { isRecord, parseJson } from '../../common/json';
+import { isRecord } from '../../common/json';
 import type { ToolCall, TraceMessage } from '../../traces/trace';
-import { readable, readableText } from './readable';
+import { readable, readableText, structureIn } from './readable';
 
 /** A tool call, as texts. A result whose call is not known has no name. */
 export interface CallTurn {
@@ -21,7 +21,7 @@ const textOf = (value: unknown): string => (typeof value === 'string' ? readable
 /** Tools tell of a failure as `{ error }`. */
 function outcomeOf(result: unknown): Pick<CallTurn, 'result' | 'isError'> {
   if (result === undefined) return {};
-  const value = typeof result === 'string' && result.startsWith('{') ? parseJson(result) : result;
+  const value = typeof result === 'string' ? structureIn(result) : result;
   const isError = isRecord(value) && Boolean(value.error);
   return { result: textOf(isError && Object.keys(value).length === 1 ? value.error : result), isError };
 }
@@ -38,7 +38,7 @@ function requestsIn(content: string): { text: string; requests: CallTurn[] } {
   const [text = '', ...lines] = content.split(/(?:^|\n)\[tool call] /);
   const requests = lines.flatMap((line) => {
     const [, name, written = ''] = /^([^\s(]+)\((.*)\)$/s.exec(line) ?? [];
-    return name === undefined ? [] : callTurn({ name, arguments: parseJson(written) ?? (written || undefined) });
+    return name === undefined ? [] : callTurn({ name, arguments: structureIn(written) ?? (written || undefined) });
   });
   return requests.length === lines.length ? { text, requests } : { text: content, requests: [] };
 }
