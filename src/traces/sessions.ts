@@ -3,7 +3,7 @@ import { hashJson, type JsonObject } from '../common/json';
 import { formatCount } from '../common/text';
 import { sumUsage } from '../steps/usage';
 import type { TraceInSession, TraceSource } from './source';
-import type { Trace } from './trace';
+import { joinToolCalls, splitToolCalls, type Trace } from './trace';
 import { Transcript } from './transcript';
 
 export type SessionSource = Required<Pick<TraceSource, 'findSessions' | 'listBySession'>>;
@@ -72,8 +72,8 @@ export class SessionMerger {
   private readonly parts: Omit<Trace, 'messages' | 'toolCalls'>[] = [];
   private partBytes = 0;
 
-  add({ messages, toolCalls, ...part }: Trace): void {
-    this.transcript.add({ ...part, messages, toolCalls });
+  add({ messages, toolCalls, toolLatenciesMs, ...part }: Trace): void {
+    this.transcript.add({ ...part, messages, toolCalls: joinToolCalls({ toolCalls, toolLatenciesMs }) });
     this.parts.push(part);
     this.partBytes += bytesOf(part) + bytesOf(toolCalls);
     refuseBytes(this.partBytes);
@@ -99,7 +99,7 @@ export class SessionMerger {
       sessionId,
       userId: judged.userId ?? parts.find(({ userId }) => userId)?.userId ?? null,
       messages,
-      toolCalls,
+      ...splitToolCalls(toolCalls),
       documents: retrievals.flatMap(({ documents }) => documents),
       documentIds: ofAll(retrievals.map(({ documentIds }) => documentIds))?.flat(),
       usage: calling.some(({ usage }) => usage) ? sumUsage(calling.map(({ usage }) => usage ?? undefined)) : null,

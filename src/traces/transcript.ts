@@ -82,7 +82,7 @@ export class Transcript {
     for (const call of calls) {
       const at = keys.indexOf(keyOf(call));
       if (at < 0) known.push(call);
-      else [known[at], keys[at]] = [{ ...call, result: call.result ?? known[at]?.result }, undefined];
+      else [known[at], keys[at]] = [{ ...known[at], ...call, result: call.result ?? known[at]?.result }, undefined];
     }
     this.toolCalls.push(...known);
   }

@@ -79,7 +79,7 @@ test('an agent whose every call is a trace has each turn and each tool call once
   const first = [says('user', 'Where?'), asks('c1'), gets('c1')];
   const second = [...first, says('assistant', 'Here.'), says('user', 'Where?'), asks('c2'), gets('c2')];
   const tool = { 'gen_ai.tool.name': 'look', 'gen_ai.tool.call.arguments': '{"n":1}', 'gen_ai.tool.call.result': 'c2' };
-  const { messages, toolCalls } = session([
+  const { messages, toolCalls, toolLatenciesMs } = session([
     genAi('chat', first.slice(0, 1), [asks('c1')]),
     genAi('chat', first, 'Here.'),
     genAi('chat', second.slice(0, -2), [asks('c2')]),
@@ -88,6 +88,7 @@ test('an agent whose every call is a trace has each turn and each tool call once
   ]);
   expect(messages).toEqual(chat('u:Where?|t:c1|a:Here.|u:Where?|t:c2|a:Still here.'));
   expect(toolCalls).toEqual(['c1', 'c2'].map((result) => ({ name: 'look', arguments: { n: 1 }, result })));
+  expect(toolLatenciesMs).toEqual([null, 1]);
 });
 
 test('a session has the last exchange that was answered, and the sums of its turns', () => {
