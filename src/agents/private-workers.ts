@@ -1,4 +1,6 @@
 import { AsyncLocalStorage } from 'node:async_hooks';
+import { execFile } from 'node:child_process';
+import { stripVTControlCharacters } from 'node:util';
 import type { Client } from '@temporalio/client';
 import type { NativeConnection, Worker, WorkerOptions } from '@temporalio/worker';
 import { evalsError, messageOf } from '../common/errors';
@@ -74,8 +76,7 @@ export class PrivateWorkers {
   }
 
   private async create(taskQueue: string, host: Client | undefined): Promise<Worker> {
-    const { Worker } = await import('@temporalio/worker');
-    return Worker.create({
+    const options = {
       connection: host?.connection as NativeConnection | undefined,
       namespace: (this.client ?? host)?.options.namespace,
       dataConverter: (this.client ?? host)?.options.dataConverter,
@@ -85,6 +86,35 @@ export class PrivateWorkers {
       shutdownForceTime: 5000,
       ...this.options,
       taskQueue,
-    });
+    };
+    const { Worker } = await import('@temporalio/worker');
+    return Worker.create(await withBundle(options));
   }
+}
+
+const BUNDLE_SCRIPT = `
+  const { bundleWorkflowCode, DefaultLogger } = require(process.argv[1]);
+  bundleWorkflowCode({ ...JSON.parse(process.argv[2]), logger: new DefaultLogger('ERROR') }).then(
+    ({ code }) => process.stdout.write(code),
+    (error) => { console.error(error.message); process.exitCode = 1; },
+  );`;
+
+/**
+ * Bundles the workflows in a process of its own, because webpack cannot run inside Jest, where `evaluate()` may be.
+ * Plugins and hooks are functions, which cannot go there, so with those the worker bundles for itself.
+ */
+async function withBundle(options: WorkerOptions): Promise<WorkerOptions> {
+  const { workflowsPath, bundlerOptions, interceptors, ...rest } = options;
+  if (!workflowsPath || rest.workflowBundle || rest.plugins?.length || bundlerOptions?.webpackConfigHook) return options;
+  const { workflowModules: workflowInterceptorModules, ...otherInterceptors } = interceptors ?? {};
+  const { payloadConverterPath, failureConverterPath } = rest.dataConverter ?? {};
+  const given = { workflowsPath, workflowInterceptorModules, payloadConverterPath, failureConverterPath, ...bundlerOptions };
+  const args = ['-e', BUNDLE_SCRIPT, require.resolve('@temporalio/worker'), JSON.stringify(given)];
+  const code = await new Promise<string>((resolve, reject) => {
+    execFile(process.execPath, args, { maxBuffer: Infinity }, (error, stdout, stderr) => {
+      if (error === null) resolve(stdout);
+      else reject(new Error(stripVTControlCharacters(stderr).trim().slice(0, 2000) || error.message));
+    });
+  });
+  return { ...rest, interceptors: otherInterceptors, workflowBundle: { code } };
 }

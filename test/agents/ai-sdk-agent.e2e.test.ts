@@ -1,4 +1,6 @@
 import { randomUUID } from 'node:crypto';
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { afterAll, beforeAll, expect, test } from '@jest/globals';
 import { Client, Connection } from '@temporalio/client';
 import { startModelServer, toolReply } from '../support/model-server';
@@ -112,6 +114,8 @@ describeWithNewerNode('an agent of @temporalio/ai-sdk, in a process of its own',
       },
       workflow: { url: `${process.env.EVALS_TEST_TEMPORAL_UI}/namespaces/default/workflows/${row.workflow.id}` },
     });
+    await app.call(['report', id, 'out']);
+    expect(readFileSync(join(app.folder, 'out/report.html'), 'utf8')).toContain(`<a href="${row.workflow.url}">`);
   });
 
   test('a cancel leaves none running', async () => {

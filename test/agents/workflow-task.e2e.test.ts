@@ -320,9 +320,7 @@ describe('the option `worker`', () => {
   });
 
   test('one that cannot start halts the run', async () => {
-    const { record } = await run(workflowTask('agent', { worker: { workflowBundle: { codePath: 'missing.js' } } }), [
-      'Hi',
-    ]);
+    const { record } = await run(workflowTask('agent', { worker: { workflowsPath: 'missing.js' } }), ['Hi']);
     expect(record.failure.message).toMatch(/workflowTask cannot start its worker: .*missing\.js/);
   });
 });
