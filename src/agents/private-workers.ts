@@ -105,10 +105,17 @@ const BUNDLE_SCRIPT = `
  */
 async function withBundle(options: WorkerOptions): Promise<WorkerOptions> {
   const { workflowsPath, bundlerOptions, interceptors, ...rest } = options;
-  if (!workflowsPath || rest.workflowBundle || rest.plugins?.length || bundlerOptions?.webpackConfigHook) return options;
+  if (!workflowsPath || rest.workflowBundle || rest.plugins?.length || bundlerOptions?.webpackConfigHook)
+    return options;
   const { workflowModules: workflowInterceptorModules, ...otherInterceptors } = interceptors ?? {};
   const { payloadConverterPath, failureConverterPath } = rest.dataConverter ?? {};
-  const given = { workflowsPath, workflowInterceptorModules, payloadConverterPath, failureConverterPath, ...bundlerOptions };
+  const given = {
+    workflowsPath,
+    workflowInterceptorModules,
+    payloadConverterPath,
+    failureConverterPath,
+    ...bundlerOptions,
+  };
   const args = ['-e', BUNDLE_SCRIPT, require.resolve('@temporalio/worker'), JSON.stringify(given)];
   const code = await new Promise<string>((resolve, reject) => {
     execFile(process.execPath, args, { maxBuffer: Infinity }, (error, stdout, stderr) => {

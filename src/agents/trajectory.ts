@@ -80,11 +80,17 @@ export class Trajectory {
   end(step: Step, outcome: Outcome, endMs: number): void {
     const { type, args, startMs, request } = step;
     const times = { startMs, endMs };
-    if (step.isChild) return void this.attribute(step, outcome, endMs);
+    if (step.isChild) {
+      this.attribute(step, outcome, endMs);
+      return;
+    }
 
     const error = outcome.failure && failureText(outcome.failure);
     const recording = this.read?.({ type, args, result: outcome.result, error });
-    if (recording !== undefined) return this.addRecording(recording, step, outcome, endMs);
+    if (recording !== undefined) {
+      this.addRecording(recording, step, outcome, endMs);
+      return;
+    }
 
     const reply = readReply(outcome.result);
     if (reply === undefined && !request.isCertain) {

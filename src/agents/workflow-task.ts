@@ -50,23 +50,26 @@ const optionsSchema = historyOptions
 /** Runs a Temporal workflow for each row, with the arguments that `args` makes from the row and the run's `params`. */
 export function workflowTask<Input = Json, Params = JsonObject>(
   type: string,
+  // eslint-disable-next-line @typescript-eslint/no-redundant-type-constituents -- `[]` keeps a tuple for the next overload.
   options: WorkflowTaskOptions & { args: (row: RowWith<Input>, params: Params) => unknown[] | [] },
-): WorkflowTask<{ input: NoInfer<Input> }, unknown, NoInfer<Params>>;
+): WorkflowTask<{ input: NoInfer<Input> }, string, NoInfer<Params>>;
 /** Unless you give the parameters of `args` types, the input is taken to be the first argument, and `params` to be text. */
+// eslint-disable-next-line @typescript-eslint/no-unnecessary-type-parameters -- `Params` needs its default.
 export function workflowTask<Args extends unknown[], Output, Input = Args[0], Params = Record<string, string>>(
   workflow: (...args: Args) => Promise<Output>,
   options: WorkflowTaskOptions & { args: (row: RowWith<Input>, params: Params) => [...Args] },
 ): WorkflowTask<{ input: NoInfer<Input> }, NoInfer<Output>, unknown>;
 /**
  * A task that runs one Temporal workflow for each row, with the row's input as its argument. Its result is the output,
- * and its history gives the trace. To have types checked with no import of its code, write `workflowTask<typeof agent>('agent', …)`.
+ * and its history gives the trace. The result is taken to be text, unless you write `workflowTask<typeof agent>('agent', …)`.
  */
-export function workflowTask<Flow extends (input: never) => Promise<unknown> = (input: unknown) => Promise<unknown>>(
+export function workflowTask<Flow extends (input: never) => Promise<unknown> = (input: unknown) => Promise<string>>(
   type: string,
   options: WorkflowTaskOptions & { args?: never },
 ): WorkflowTask<RowOf<Flow>, OutputOf<Flow>, unknown>;
 /** Takes the workflow's function, whose argument must fit the dataset, and whose result the scorers get. */
 export function workflowTask<Flow extends (input: never) => Promise<unknown>>(
+  // eslint-disable-next-line @typescript-eslint/unified-signatures -- In a union, a name would infer `Flow` as its bound.
   workflow: Flow,
   options: WorkflowTaskOptions & { args?: never },
 ): WorkflowTask<RowOf<Flow>, OutputOf<Flow>, unknown>;

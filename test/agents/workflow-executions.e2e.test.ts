@@ -157,3 +157,20 @@ test('`traces show` reads a workflow from the source, and the same from its impo
   );
   expect(await app.call(['traces', 'show', id, '--file', 'live.monitor.ts'])).toEqual(imported);
 });
+
+test('`forget` finds a workflow by its id, and no later window reads it again', async () => {
+  const app = project({
+    'live.monitor.ts': `import { defineMonitor, scorer, workflowExecutions } from 'temporal-evals';
+      const source = workflowExecutions({ type: 'agent', query: "WorkflowId = '${agents.taskQueue}-ticket'" });
+      export default defineMonitor({ key: 'live', every: '1m', source, scorers: [scorer('any', () => true)] });`,
+  });
+  const times = ['--from', window.from.toISOString(), '--to', window.to.toISOString()];
+  const score = async () => (await app.call(['monitor', 'run', 'live.monitor.ts', ...times, '--json'])).json[0];
+  const { runId } = await score();
+  await app.call(['forget', '--where', `workflow.id=${agents.taskQueue}-ticket`]);
+  const { stdout, json } = await app.call(['show', runId, '--rows', '--json']);
+  expect(json).toMatchObject([{ forgotten: true, status: 'passed' }]);
+  expect(stdout).not.toMatch(/order A1|ticket/);
+  const later = await app.call(['show', (await score()).runId, '--rows', '--json']);
+  expect(later.json).toMatchObject([{ forgotten: true }]);
+});
