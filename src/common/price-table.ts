@@ -7,6 +7,8 @@ export interface Billing {
   statedCost?: number;
   /** Such as `priority` or `flex`. Default: the standard one. */
   serviceTier?: string;
+  /** Set for a call that went through the provider's batch API. */
+  isBatched?: boolean;
   /** The part of the input that the provider wrote to its cache. */
   cacheWriteTokens?: number;
   /** The part of those that it keeps for an hour, at a higher price. */

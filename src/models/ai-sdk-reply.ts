@@ -46,7 +46,10 @@ const reasonInBody = z.union([
     .transform((body) => body.candidates[0]?.finishReason),
 ]);
 
-function endingIn(result: Result, host: string): Ending {
+/** What a result of `generateText` and one of a batch have in common. */
+type Finished = Pick<Result, 'finishReason' | 'rawFinishReason' | 'usage'> & { response: { body?: unknown } };
+
+export function endingIn(result: Finished, host: string): Ending {
   const unified: string = result.finishReason;
   const own = result.rawFinishReason ?? reasonInBody.safeParse(result.response.body).data;
   // For a reply that gave no reason, version 5 says `unknown`, and later ones say `other` with no raw reason.
@@ -76,7 +79,7 @@ const anthropicInput = z
     ({ usage }) => usage.input_tokens + (usage.cache_read_input_tokens ?? 0) + (usage.cache_creation_input_tokens ?? 0),
   );
 
-function usageIn({ usage, response }: Result): Usage | undefined {
+export function usageIn({ usage, response }: Finished): Usage | undefined {
   const details = sdkUsage.parse(usage);
   return toUsage({
     input: anthropicInput.safeParse(response.body).data ?? usage.inputTokens,

@@ -1,7 +1,7 @@
 import type * as Ai from 'ai';
 import { invalidDefinition } from '../common/errors';
 import { asText, isRecord, type Json, type JsonObject, parseJson } from '../common/json';
-import type { ChatMessage, Model, ModelRequest } from './model';
+import type { ChatMessage, Model, Question } from './model';
 import { formatFor } from './output-format';
 
 /** Each setting of the AI SDK, with the names that the Chat Completions API has for it. */
@@ -40,7 +40,7 @@ export interface AiSdkTarget {
 }
 
 /** The options of `generateText`, for version 5 of the AI SDK and later ones. */
-export function toCallOptions({ ai, version, languageModel, model }: AiSdkTarget, request: ModelRequest): CallOptions {
+export function toCallOptions({ ai, version, languageModel, model }: AiSdkTarget, request: Question & { signal?: AbortSignal }): CallOptions {
   const { messages, parameters, outputSchema, tools, signal } = request;
   const settings = toSettings(version, parameters);
   const { schema, isStrict, instruction } = outputSchema ? formatFor(model, outputSchema) : {};

@@ -1,7 +1,7 @@
 import { hashJson } from '../common/json';
 import { warnOnce } from '../common/warn';
 import { ENGINE, type PayingLink } from './engine-link';
-import { type Model, type ModelReply, type ModelRequest, routeOf } from './model';
+import { type Model, type ModelReply, type Question, routeOf } from './model';
 import { assertPriced, type Pricer, pricerOf } from './price';
 import type { Recording } from './task';
 
@@ -11,8 +11,6 @@ export interface Caller {
   record: (recording: Recording) => void;
   [ENGINE]?: PayingLink;
 }
-
-export type Question = Omit<ModelRequest, 'signal'>;
 
 /** Stands for a request and for who answers it. No credential is part of it. */
 export function requestHash(model: Model, question: Question): string {

@@ -4,12 +4,12 @@ import { UpstreamError } from '../common/errors';
 import { excerpt, httpError, type HttpResponse } from '../common/http-error';
 import { asText, isRecord, type Json, parseJson } from '../common/json';
 import { endingOf } from './finish';
-import type { Model, ModelReply, ModelRequest } from './model';
+import type { Model, ModelReply, Question } from './model';
 import { formatFor } from './output-format';
 import { billingIn, toUsage } from './reply-usage';
 import { serviceOf } from './service';
 
-export function toChatBody(model: Model, request: ModelRequest): string {
+export function toChatBody(model: Model, request: Question): string {
   const { messages, outputSchema, tools } = request;
   const parameters = { ...request.parameters };
   const { response_format: given } = parameters;

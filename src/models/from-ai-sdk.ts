@@ -5,8 +5,9 @@ import { invalidDefinition, messageOf, UpstreamError } from '../common/errors';
 import { excerpt, registerCredentials, routingHash } from '../common/http-error';
 import { asText, isRecord } from '../common/json';
 import { parseOptions } from '../common/options';
+import { aiSdkBatches, type BatchProvider } from './ai-sdk-batches';
 import { fromAiSdkResult } from './ai-sdk-reply';
-import { settingNames, toCallOptions } from './ai-sdk-request';
+import { type AiSdkTarget, settingNames, toCallOptions } from './ai-sdk-request';
 import { chatError, fromChatResponse } from './chat-completions';
 import { type Model, type ModelReply, PARAMETER_NAMES, type Price, ROUTE } from './model';
 import { aPrice } from './price';
@@ -16,9 +17,15 @@ export interface FromAiSdkOptions {
   endpoint?: string;
   /** Dollars for a million tokens. Default: the price table's, by `endpoint` and model. */
   price?: Price;
+  /** The provider that made the model, such as `anthropic`. `batchApi` needs it, and version 7 of the AI SDK. */
+  provider?: { languageModel(modelId: string): unknown };
 }
 
-const optionsSchema = z.strictObject({ endpoint: z.string().min(1).optional(), price: aPrice.optional() });
+const optionsSchema = z.strictObject({ endpoint: z.string().min(1).optional(), price: aPrice.optional(),
+  provider: z
+    .custom<BatchProvider>((value) => 'languageModel' in Object(value), 'must be a provider of the AI SDK, such as anthropic')
+    .optional(),
+});
 
 /** Makes an AI SDK language model, or a gateway's model id, a {@link Model}. The AI SDK's own retries are off. */
 export function fromAiSdk(languageModel: Ai.LanguageModel, options: FromAiSdkOptions = {}): Model {
@@ -28,21 +35,26 @@ export function fromAiSdk(languageModel: Ai.LanguageModel, options: FromAiSdkOpt
   const version = installedVersion();
   const { provider, modelId } =
     typeof languageModel === 'string' ? { provider: 'gateway', modelId: languageModel } : languageModel;
+  const { provider: maker, ...settings } = parseOptions('fromAiSdk', optionsSchema, options);
   let keysRegistered: Promise<void> | undefined;
+  async function load(): Promise<AiSdkTarget> {
+    const ai = await import('ai');
+    await (keysRegistered ??= registerKeys(languageModel));
+    return { ai, version, languageModel, model };
+  }
 
   const model: Model = {
     provider,
     model: modelId,
-    ...parseOptions('fromAiSdk', optionsSchema, options),
+    ...settings,
+    ...(version >= 7 && hasBatches(maker, languageModel) && { batchApi: aiSdkBatches(maker, load, batchError) }),
     async generate(request) {
-      const ai = await import('ai');
-      await (keysRegistered ??= registerKeys(languageModel));
+      const target = await load();
       try {
-        const callOptions = toCallOptions({ ai, version, languageModel, model }, request);
-        return fromAiSdkResult(await ai.generateText(callOptions), provider);
+        return fromAiSdkResult(await target.ai.generateText(toCallOptions(target, request)), provider);
       } catch (error) {
         request.signal.throwIfAborted();
-        return readFailure(ai, error, provider);
+        return readFailure(target.ai, error, provider);
       }
     },
   };
@@ -72,6 +84,25 @@ function readFailure(ai: typeof Ai, thrown: unknown, provider: string): ModelRep
   if (text !== undefined) return { ...fromChatResponse({ host, headers, text }), native: undefined };
   const message = `The reply of ${host} could not be read: ${excerpt(messageOf(error.cause ?? error))}`;
   throw new UpstreamError(message, { status: 502, code: 'unreadable_reply', host });
+}
+
+/** A batch names only the model's id, so it would pass over a middleware, or call another API than the model's. */
+function hasBatches(maker: BatchProvider | undefined, languageModel: Ai.LanguageModel): maker is BatchProvider {
+  if (maker === undefined || !('experimental_batch' in maker)) return false;
+  if (typeof languageModel === 'string') return true;
+  return (maker.languageModel(languageModel.modelId) as object).constructor === languageModel.constructor;
+}
+
+/** The AI SDK refuses some requests before it sends anything, which counts as the provider's own refusal. */
+function batchError({ ai, model }: AiSdkTarget, error: unknown): unknown {
+  const { name, cause } = isRecord(error) ? error : { name: undefined, cause: undefined };
+  if (/^AI_(UnsupportedFunctionality|InvalidArgument|InvalidPrompt|LoadAPIKey)Error$/.test(String(name)))
+    return new UpstreamError(excerpt(messageOf(error)), { status: 400, code: 'refused_by_ai_sdk' });
+  const failed = [error, cause].find((each) => ai.APICallError.isInstance(each));
+  if (failed?.statusCode === undefined) return error;
+  const { statusCode, responseHeaders: headers = {}, responseBody: text = failed.message } = failed;
+  const host = URL.parse(failed.url)?.host ?? model.provider;
+  return chatError({ host, status: statusCode < 300 ? 502 : statusCode, headers, text });
 }
 
 /** The major version of `ai`, which is itself slow to load. */

@@ -15,6 +15,8 @@ export interface ModelRequest {
   signal: AbortSignal;
 }
 
+export type Question = Omit<ModelRequest, 'signal'>;
+
 export interface ToolRequest {
   id: string;
   name: string;
@@ -62,7 +64,65 @@ export interface Model {
    * is returned, so that its tokens are counted.
    */
   generate(request: ModelRequest): Promise<ModelReply>;
+  /** The provider's batch API. A run with `batchApi` refuses a model without it. */
+  readonly batchApi?: BatchApi;
 }
+
+/** A provider's batch API. Each method makes its requests once, and throws errors with a `status` as `generate` does. */
+export interface BatchApi {
+  /** The most that one batch may hold. The bytes are those of the requests' bodies. */
+  readonly limits: { requests: number; bytes: number };
+  /** Gives the request as the text that is stored until it is sent. Only those of one `group` share a batch. */
+  encode(question: Question): EncodedRequest | Promise<EncodedRequest>;
+  /** For a provider that takes the requests ahead of their batch. Gives the file's id. */
+  upload?(draft: BatchDraft, signal: AbortSignal): Promise<string>;
+  create(draft: BatchDraft, signal: AbortSignal): Promise<{ id: string; fileId?: string | undefined }>;
+  /** Looks for a batch whose creation got no reply. It is `unsure` while an unfinished batch may be that one. */
+  find(lost: LostBatch, signal: AbortSignal): Promise<{ id: string } | 'absent' | 'unsure'>;
+  status(id: string, signal: AbortSignal): Promise<BatchStatus>;
+  /** Of a batch that has ended, in any order. */
+  results(id: string, signal: AbortSignal): AsyncIterable<BatchResult>;
+  cancel(id: string, signal: AbortSignal): Promise<void>;
+  /** Deletes the uploaded file and those of the results. It is safe to repeat. */
+  deleteFiles(batch: { id?: string | undefined; fileId?: string | undefined }, signal: AbortSignal): Promise<void>;
+}
+
+export interface EncodedRequest {
+  body: string;
+  group?: string;
+}
+
+export interface BatchDraft {
+  /** Unique to this batch. The id of each request starts with it. */
+  key: string;
+  fileId?: string | undefined;
+  requests: () => AsyncIterable<{ id: string; body: string }>;
+}
+
+export interface LostBatch {
+  key: string;
+  /** The number of its requests. */
+  size: number;
+  /** If it exists, it was created between these times, in epoch milliseconds. */
+  since: number;
+  until: number;
+  /** Whether a batch is known to be another. */
+  isTaken: (id: string) => Promise<boolean>;
+}
+
+export interface BatchStatus {
+  state: 'validating' | 'running' | 'completed' | 'failed' | 'expired' | 'cancelled';
+  /** The requests that have been answered or have failed. */
+  finished: number;
+  /** Why it has `failed`. */
+  error?: { code?: string | undefined; message: string; line?: number | undefined } | undefined;
+}
+
+export type BatchResult = { id: string } & (
+  | { reply: ModelReply }
+  | { error: unknown }
+  | { unsent: 'expired' | 'cancelled' }
+);
 
 export const aModel = z.custom<Model>(
   (value) => isRecord(value) && typeof value.generate === 'function',

@@ -6,6 +6,7 @@ import { parseOptions } from '../common/options';
 import { registerSecret } from '../common/secrets';
 import { chatError, fromChatResponse, toChatBody } from './chat-completions';
 import { type Model, type Price, ROUTE } from './model';
+import { openaiBatches } from './openai-batches';
 import { aPrice } from './price';
 
 export interface OpenAiCompatibleOptions {
@@ -78,5 +79,5 @@ export function openaiCompatible(options: OpenAiCompatibleOptions): Model {
       return typeof tier === 'string' ? { ...reply, billing: { serviceTier: tier, ...reply.billing } } : reply;
     },
   };
-  return Object.assign(self, { [ROUTE]: () => route });
+  return Object.assign(self, { [ROUTE]: () => route, batchApi: openaiBatches(self, { url, headers, dispatcher }) });
 }

@@ -1,7 +1,7 @@
 import { isIP } from 'node:net';
 import { z } from 'zod';
 import { invalidDefinition } from '../common/errors';
-import { pricesAt, VERCEL_GATEWAY } from '../common/price-table';
+import { type Billing, pricesAt, VERCEL_GATEWAY } from '../common/price-table';
 import type { Usage } from '../steps/usage';
 import type { Model, ModelReply, Price } from './model';
 
@@ -23,15 +23,20 @@ export function pricerOf(model: Model): Promise<Pricer> {
 
 function newPricer(model: Model): Pricer {
   const { price, model: asked } = model;
-  if (price !== undefined) return ({ usage }) => usage && costAt(price, usage);
+  if (price !== undefined) return ({ usage, billing }) => usage && inBatch(costAt(price, usage), billing);
   const url = hostedUrl(model);
   const prices = url && pricesAt(url);
   return ({ usage, model: answering = asked, billing }) => {
     if (billing?.statedCost !== undefined) return billing.statedCost;
     // A request may name a deployment or an alias, where the reply names the model.
-    return usage && (prices?.(answering, usage, billing) ?? prices?.(asked, usage, billing));
+    const standard = billing?.isBatched ? { ...billing, serviceTier: undefined } : billing;
+    return usage && inBatch(prices?.(answering, usage, standard) ?? prices?.(asked, usage, standard), billing);
   };
 }
+
+/** A batch costs half of the standard price. */
+const inBatch = (usd: number | undefined, billing?: Billing): number | undefined =>
+  usd !== undefined && billing?.isBatched ? usd / 2 : usd;
 
 /** These state the cost of every call, whether or not the table has its model. */
 const STATING_HOSTS = ['openrouter.ai', VERCEL_GATEWAY];

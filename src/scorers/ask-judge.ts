@@ -1,8 +1,8 @@
 import { hashJson } from '../common/json';
 import { redactData } from '../common/secrets';
-import { callModel, type Question, requestHash } from '../models/call-model';
+import { callModel, requestHash } from '../models/call-model';
 import { ENGINE, type PayingLink } from '../models/engine-link';
-import type { Model, ModelReply } from '../models/model';
+import type { Model, ModelReply, Question } from '../models/model';
 import type { BuiltInArgs } from './built-in';
 import type { Score } from './types';
 
