@@ -32,8 +32,8 @@ async function readActions(metricsPort) {
   return byType;
 }
 
-/** Gives the run's time, its Actions for each row, and their counts by type. */
-async function measureActions(command, workload) {
+/** Adds to what `run({ cwd, env })` gives the Actions that it took, in all and by type. */
+async function countActions(run) {
   const [port, metricsPort] = [await freePort(), await freePort()];
   const flags = ['--headless', '--ip', '127.0.0.1', '--port', port, '--metrics-port', metricsPort];
   const server = spawn(await temporalBinary(), ['server', 'start-dev', ...flags], { stdio: 'ignore' });
@@ -43,20 +43,28 @@ async function measureActions(command, workload) {
       if (server.exitCode !== null) throw new Error('The dev server did not start.');
       await sleep(100);
     }
-    writeFileSync(join(cwd, 'actions.eval.ts'), definitionOf(workload));
     // With an address, the command takes the server for one that bills.
     const env = { TEMPORAL_ADDRESS: `127.0.0.1:${port}`, TEMPORAL_CONFIG_FILE: join(cwd, 'none') };
-    const { seconds } = await measure(command('run', 'actions.eval.ts'), { cwd, env });
+    const measured = await run({ cwd, env });
     // The server publishes its counters each second.
     await sleep(2000);
 
     const byType = await readActions(metricsPort);
     const total = [...byType.values()].reduce((sum, count) => sum + count);
-    return { seconds, actions: total / workload.rows, byType };
+    return { ...measured, total, byType };
   } finally {
     server.kill('SIGKILL');
     rmSync(cwd, { recursive: true, force: true });
   }
+}
+
+/** Gives the run's time, its Actions for each row, and their counts by type. */
+async function measureActions(command, workload) {
+  const { seconds, total, byType } = await countActions((options) => {
+    writeFileSync(join(options.cwd, 'actions.eval.ts'), definitionOf(workload));
+    return measure(command('run', 'actions.eval.ts'), options);
+  });
+  return { seconds, actions: total / workload.rows, byType };
 }
 
 async function main() {
@@ -66,7 +74,7 @@ async function main() {
   for (const [type, count] of byType) console.log(`  ${String(count).padStart(6)} ${type}`);
 }
 
-module.exports = { measureActions };
+module.exports = { countActions, measureActions };
 
 if (require.main === module) {
   main().catch((error) => {

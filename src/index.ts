@@ -26,7 +26,7 @@ export type { Dataset } from './datasets/dataset';
 export type { Row, RowInput } from './datasets/row';
 
 export { llm } from './models/llm';
-export type { ChatMessage, Model, ModelReply, ModelRequest, ToolRequest } from './models/model';
+export type { BatchApi, ChatMessage, Model, ModelReply, ModelRequest, ToolRequest } from './models/model';
 export { openaiCompatible } from './models/openai-compatible';
 export type { Task, TaskContext, Tool } from './models/task';
 export { type WorkflowTask, workflowTask } from './agents/workflow-task';

@@ -1,3 +1,5 @@
+import { Context } from '@temporalio/activity';
+import { invalidInput } from '../common/errors';
 import { limitsOf } from '../engine/row/enter-pass';
 import { supersededPass } from '../engine/row/holder';
 import { backendContext, enterRun, type StepScope } from '../engine/run-scope';
@@ -10,6 +12,9 @@ const STORE_TARGET = 'store';
 export async function createRun(_input: unknown, step: StepScope): Promise<OutputOf<typeof contracts.createRun>> {
   const { store, definition, execution, signal } = await enterRun(step);
   const run = await store.runs.openPass(step.runId, execution);
+  const usesBatchApi = run.spec.batchApi ? true : undefined;
+  if (usesBatchApi && Context.current().info.workflowType !== 'runEvaluation')
+    throw invalidInput('Only runEvaluation sends batches. Start it as a child, or give loadRows batchApi: false.');
   const { report } = await store.claims.exchange({ run, limits: limitsOf({ store, run, definition }), holder: '' });
   if (report === undefined) throw supersededPass(run);
 
@@ -33,6 +38,7 @@ export async function createRun(_input: unknown, step: StepScope): Promise<Outpu
       tokenBudget,
       minPersistedRatio,
       maxOutageMs: definition.maxOutage ?? 0,
+      usesBatchApi,
       hasBackend: backend !== undefined,
       waitForSummaryMs: backend?.waitForSummaryMs ?? 0,
     },

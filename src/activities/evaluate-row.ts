@@ -9,6 +9,7 @@ import type { Result, Slots } from '../runs/result';
 import { addCharges, NO_CHARGES } from '../runs/spending';
 import type * as contracts from '../steps/contracts';
 import type { InputOf } from '../steps/define-step';
+import { PROVIDER_BATCH } from '../store/provider-batches';
 import { plainFailure } from './failure';
 
 export async function evaluateRow(
@@ -48,8 +49,8 @@ function outcomeOf(
   const { report } = holder;
   if (report === undefined || holder.isSuperseded) throw supersededPass(run);
   const category = 'BENIGN';
-  if (dueInMs !== undefined) {
-    const wait = waitOf(scope, slots);
+  const wait = waitOf(scope, slots);
+  if (dueInMs !== undefined && wait?.awaited !== PROVIDER_BATCH) {
     // The built-in workflows ask for these types back, and give the row's place to another. For others, Temporal retries.
     const [type, message] =
       wait === undefined || wait.kind === 'backoff'

@@ -1,6 +1,8 @@
 import { Context } from '@temporalio/activity';
 import type { z } from 'zod';
 import { invalidDefinition } from '../common/errors';
+import { syncBatches } from '../engine/provider-batches/sync';
+import { enterPass } from '../engine/row/enter-pass';
 import type { StepScope } from '../engine/run-scope';
 import type { WorkerState } from '../engine/worker-state';
 import * as contracts from '../steps/contracts';
@@ -50,6 +52,9 @@ export function createActivities(
     builtIn(contracts.createRun, createRun),
     builtIn(contracts.evaluateRow, evaluateRow),
     builtIn(contracts.evaluateBatch, evaluateBatch),
+    builtIn(contracts.syncProviderBatches, async ({ pass, cancel = false }, step) =>
+      syncBatches(await enterPass(step, pass), cancel),
+    ),
     builtIn(contracts.persistScores, persistScores),
     builtIn(contracts.fetchSummary, fetchSummary),
     builtIn(contracts.closeRun, closeRun),

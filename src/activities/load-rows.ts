@@ -32,9 +32,9 @@ export async function loadRows(
 
 /** The run's own input, with the few things that a retry may change. */
 function inputOfRetry(run: RunRecord, given: EvaluationInput): EvaluationInput {
-  const { retry, rows, allowChanged, cache = run.spec.cache } = given;
+  const { retry, rows, allowChanged, cache = run.spec.cache, batchApi = run.spec.batchApi } = given;
   const { reference: baseline, alpha, minPaired } = baselineAskedFor(given, run.spec.baseline) ?? {};
-  return { ...inputOf(run), retry, rows, allowChanged, cache, baseline, alpha, minPaired };
+  return { ...inputOf(run), retry, rows, allowChanged, cache, batchApi, baseline, alpha, minPaired };
 }
 
 /** What the definition's schedule asks for. The run is recorded first, so that whatever refuses it raises an alert. */

@@ -8,8 +8,8 @@ import { usageTotals } from '../steps/usage';
 
 export const FORMAT = 'temporal-evals-bundle';
 
-/** Every earlier version is read too. In version 1, no id repeats, as one does for each trial since. */
-export const VERSION = 2;
+/** Every earlier version is read too. In version 1, no id repeats, as one does for each trial since. Since 3, a latency may be null. */
+export const VERSION = 3;
 
 export const MANIFEST = 'run.json';
 export const ROWS = 'rows.jsonl';
@@ -131,7 +131,7 @@ export const bundledRow = z.object({
       model: z.string().nullable(),
       usage: usageTotals.nullable(),
       cost: z.number().optional(),
-      latencyMs: z.number(),
+      latencyMs: z.number().nullable(),
     })
     .optional(),
   workflow: z.object({ namespace: z.string(), id: z.string(), url: z.string().optional() }).optional(),

@@ -71,7 +71,7 @@ async function startOnly(session: Session, job: Job, runner: Runner, options: De
 
 /** Ctrl-C only stops the waiting. */
 async function follow(session: Session, job: Job, runs: RunGroup, taskQueue: string): Promise<RunEnding[]> {
-  const ids = runsOf(job).map(({ id }) => id);
+  const { ids } = runs;
   const stopListening = onStopSignal(() => {
     const commands = ids.map((id) => `temporal-evals cancel ${oneLine(id, 200)}`).join('\n');
     note(
@@ -79,11 +79,11 @@ async function follow(session: Session, job: Job, runs: RunGroup, taskQueue: str
     );
     endCommand(EXIT.failed);
   });
+  const store = await session.store();
   const [endings] = await Promise.all([
-    withProgress(runs, job.key, runs.ending).finally(stopListening),
+    withProgress(store, runs, job.key, runs.ending).finally(stopListening),
     runs.started().then((handles) => (handles.length > 0 ? warnIfNoWorker(session, taskQueue) : undefined)),
   ]);
-  const store = await session.store();
   for (const id of ids) {
     // The worker has warned too, but in its own log.
     const edited = (await store.runs.find(id))?.spec.provenance?.edited;

@@ -14,6 +14,7 @@ export interface RunOptions extends Selection, RowChoice, OutputOptions {
   limit?: number;
   trials?: number;
   cache?: boolean;
+  batchApi?: boolean;
   allowChanged?: boolean;
   waitForSummary?: number;
 }
@@ -28,8 +29,9 @@ export function inputFromFlags(options: RunOptions): Omit<EvaluationInput, 'eval
     limit,
     trials,
     cache,
+    batchApi,
     allowChanged,
     waitForSummary: waitForSummaryMs,
   } = options;
-  return { labels, only, where, failedIn, limit, trials, cache, allowChanged, waitForSummaryMs };
+  return { labels, only, where, failedIn, limit, trials, cache, batchApi, allowChanged, waitForSummaryMs };
 }

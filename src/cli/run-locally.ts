@@ -3,7 +3,9 @@ import type { JsonObject } from '../common/json';
 import { Catalog } from '../definitions/definition';
 import { loadDefinitions } from '../definitions/load-files';
 import type { RunReader } from '../runs/reader';
+import { isLoaded } from '../runs/run';
 import type { Matrix } from '../runs/variants';
+import { withRetryAdvice } from '../runtime/abandoned-runs';
 import { Driver, type Job, jobOf } from '../runtime/driver/driver';
 import { LocalRunner, newCommandQueue } from '../runtime/driver/local-runner';
 import type { RunEnding, RunGroup } from '../runtime/driver/run-group';
@@ -13,6 +15,7 @@ import { newRunId } from '../runtime/start-run';
 import { isListening, LOOPBACK } from '../server/ports';
 import { findOrStartTemporal, requireTemporal, type TemporalTarget, temporalSettings } from '../server/temporal-target';
 import type { RunSummary } from '../steps/summary';
+import type { Store } from '../store/store';
 import { concludeDropped, noteContinued, type OutputOptions, printConclusions } from './conclude';
 import { adviseDotenv } from './dotenv';
 import { EXIT, exitCode, raiseExitCode } from './exit-codes';
@@ -60,6 +63,7 @@ export async function runLocally(
   await Driver.use(session, jobs, options, async (driver) => {
     const definitions = loaded.map((definition) => driver.guard(definition));
     const runner = round?.readyRunner(definitions) ?? (await LocalRunner.open(session, { ...worker, definitions }));
+    const store = await session.store();
     for (const job of jobs) {
       const earlier = recall(`concluded ${job.id}`) as Concluded | undefined;
       if (earlier !== undefined) {
@@ -68,11 +72,11 @@ export async function runLocally(
         continue;
       }
       const concluded = await driver.drive(job, runner, {
-        ...printConclusions(await session.store(), job, options),
+        ...printConclusions(store, job, options),
         onContinued(run) {
           if (run.spec.taskQueue !== taskQueue) noteContinued(run);
         },
-        follow: (group) => follow(group, job.key, round),
+        follow: (group) => follow(store, group, job.key, round),
       });
       if (concluded.length === 0) {
         raiseExitCode(EXIT.failed);
@@ -83,7 +87,7 @@ export async function runLocally(
       if (job.variants === undefined && runs[0]?.summary.status === 'completed') await round?.printFlips(job, options);
       adviseDotenv((await Promise.all(runs.map(errorTextOf))).join('\n'));
       remember(`concluded ${job.id}`, { exitCode: exitCode(), ids: runs.map(({ summary }) => summary.runId) });
-      if (runs.some(isCancelled)) return;
+      if (wasStopped || runs.some(isCancelled)) return;
     }
     await concludeDropped(driver.dropped, options);
   });
@@ -116,15 +120,46 @@ interface Concluded extends JsonObject {
 
 const isCancelled = ({ summary }: { summary: RunSummary }): boolean => summary.status === 'cancelled';
 
-/** Ctrl-C cancels the runs. Gives nothing if a change of the files has overtaken them. */
-async function follow(runs: RunGroup, key: string, round?: Round): Promise<RunEnding[] | undefined> {
+/** Set by Ctrl-C or SIGTERM. */
+let wasStopped = false;
+
+/** Gives nothing if a change of the files has overtaken the runs. */
+async function follow(store: Store, runs: RunGroup, key: string, round?: Round): Promise<RunEnding[] | undefined> {
   const stopListening = onStopSignal(() => {
-    note('\nCancelling. Finished rows are kept. Press Ctrl-C again to quit at once.');
-    void runs.cancel();
+    wasStopped = true;
+    void stop(store, runs);
   });
   const ending = round?.follow(runs, runs.ending) ?? runs.ending;
-  const endings = await withProgress(runs, key, ending).finally(stopListening);
+  const endings = await withProgress(store, runs, key, ending).finally(stopListening);
   return endings.some(isCancelled) && round?.isOvertaken() ? undefined : endings;
+}
+
+/** Cancels the runs, but for those with batches: a closed laptop or a CI job's time limit must not throw those away. */
+async function stop(store: Store, runs: RunGroup): Promise<void> {
+  const stops = (await runs.started()).map(async (handle) => {
+    const run = await store.runs.find(handle.runId).catch(() => undefined);
+    // One that has no batch yet may be about to send its first.
+    const leaves = run?.spec.batchApi && isLoaded(run);
+    return { handle, left: leaves ? run : undefined };
+  });
+  const all = await Promise.all(stops);
+  const what = all.some(({ left }) => left)
+    ? 'Stopping. Batches stay open at the provider'
+    : 'Cancelling. Finished rows are kept';
+  note(`\n${what}. Press Ctrl-C again to quit at once.`);
+  await Promise.allSettled(
+    all.map(async ({ handle, left }) => {
+      if (left === undefined) return handle.cancel();
+      const message = 'Its command was stopped, which leaves any batch open at the provider.';
+      const failure = withRetryAdvice(left.id, { type: 'Terminated', message });
+      // If this fails, the run is closed when its workflow's end is noticed.
+      if (left.status === 'running')
+        await store.runs
+          .close(left.id, { status: 'failed', failure, summary: undefined }, left.updatedAt)
+          .catch(() => undefined);
+      await handle.terminate(message);
+    }),
+  );
 }
 
 /** The run's own failure, and one message for each cause of its errors. */

@@ -39,6 +39,12 @@ export interface EvaluationOptions<Data extends RowInput, Output, Params, GivenP
    * `--cache` and `--no-cache` overrule it. Default: false.
    */
   cache?: boolean | { maxAge: Duration };
+  /**
+   * Sends the calls of `llm` and of judges through their provider's batch API, which costs half and may take a day.
+   * `poll` is how often it asks for them: by default 5 seconds, growing to 5 minutes. `--batch-api` and `--no-batch-api`
+   * overrule it. Default: false.
+   */
+  batchApi?: boolean | { poll?: Duration };
 }
 
 /** Made by {@link defineEvaluation}. */
@@ -58,9 +64,16 @@ export interface Evaluation<Data extends RowInput = RowInput, GivenParams = unkn
   readonly task: Task;
   readonly tools: Record<string, Tool>;
   readonly cache?: boolean | { maxAge: number };
+  readonly batchApi?: z.output<typeof batchApiOption>;
   /** @internal The baselines that its worker's own process has opened, by name. Some lie in no store or folder. */
   readonly openedBaselines?: ReadonlyMap<string, RunReader>;
 }
+
+export const batchApiOption = z
+  .union([z.boolean(), z.strictObject({ poll: duration.pipe(z.number().min(1).max(3_600_000)).optional() })], {
+    error: "must be true, false or { poll: '1m' }, with at most an hour",
+  })
+  .optional();
 
 const evaluationOptions = runOptions.extend({
   params: z
@@ -94,6 +107,7 @@ const evaluationOptions = runOptions.extend({
   cache: z
     .union([z.boolean(), z.strictObject({ maxAge: duration })], { error: "must be true, false or { maxAge: '7d' }" })
     .optional(),
+  batchApi: batchApiOption,
 });
 
 /**

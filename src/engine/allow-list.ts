@@ -63,6 +63,7 @@ const transient = (cause: string): Fault => ({ ...final(cause), retryable: true 
 export function classify(error: unknown): Fault {
   try {
     if (EvalsError.is(error)) return final(error.type);
+    if (error instanceof ExplainedFault) return error.fault;
     const links = chainOf(error);
     const fault = firstOf(links, (link) => httpFault(link) ?? networkFault(link)) ?? unlistedFault(links);
     const host = firstOf(links, hostOf);

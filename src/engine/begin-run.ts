@@ -19,6 +19,7 @@ import type { EvaluationInput } from '../steps/inputs';
 import { baselineAskedFor, pinBaseline } from './baseline';
 import { chooseRows } from './choose-rows';
 import { datasetFingerprint } from './dataset-file';
+import { batchApiSetting } from './provider-batches/setting';
 import { copyOutputs, openRescoreSource } from './rescore';
 import { RowChecks } from './row-checks';
 import { configFor, type StepScope } from './run-scope';
@@ -62,6 +63,7 @@ async function loadDataset(definition: Evaluation, input: LoadInput, scope: Step
     choice,
     cache,
     baseline: baselineAskedFor(input),
+    batchApi: batchApiSetting(definition, input),
     templateRules,
     isScheduled: input.scheduled,
   };
@@ -107,6 +109,7 @@ async function loadRescored(
     trials: source.summary.trials,
     cache,
     baseline: baselineAskedFor(input),
+    batchApi: batchApiSetting(definition, input),
     rescore,
     outputsId: source.outputsId,
     provenance: withScorersOf(source.provenance, rescoreFingerprints(definition)),

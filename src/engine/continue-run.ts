@@ -15,6 +15,7 @@ import type { EvaluationInput } from '../steps/inputs';
 import { baselineAskedFor, pinBaseline } from './baseline';
 import { openDataset } from './begin-run';
 import { datasetFingerprint } from './dataset-file';
+import { batchApiSetting, refuseLeavingBatches } from './provider-batches/setting';
 import { configFor, configurationChanged, type StepScope } from './run-scope';
 import { placeOf, preparePass, refuseOtherKey } from './snapshot';
 
@@ -53,10 +54,12 @@ export async function continueRun(
   if (edits.length > 0) warn(mixedWarning(run.id, edits));
 
   const labels = { ...run.spec.labels, ...input.labels };
+  const batchApi = batchApiSetting(definition, input, run.spec);
   const cache = input.cache ?? run.spec.cache;
-  const spec = { ...run.spec, ...placeOf(definition, scope), config, givenParams, labels, cache, provenance };
+  const spec = { ...run.spec, ...placeOf(definition, scope), config, givenParams, labels, cache, batchApi, provenance };
   spec.baseline = baselineAskedFor(input, run.spec.baseline);
   spec.baseline = await pinBaseline(definition, { ...run, spec }, scope);
+  await refuseLeavingBatches(store, run, spec);
   if (spec.backend !== run.spec.backend) {
     for await (const row of store.rows.stream(run.ref, run.total)) definition.backend?.checkRow?.(row);
   }

@@ -62,6 +62,7 @@ function taskResultOf(row: RowResult, config: RunConfig): Result {
     toolCalls: joinToolCalls(trace),
     documents: joinDocuments(trace),
     model: model ?? undefined,
+    ...(trace.latencyMs === null && { isBatched: true as const }),
   };
   const payload = withConversation(trace.messages, { config, row, payload: { value: output, recorded } });
   return plainResult(TASK_SLOT, 'done', 0, {

@@ -1,8 +1,9 @@
 import type { Loading } from '../backends/backend';
 import { evalsError } from '../common/errors';
 import type { Definition } from '../definitions/definition';
+import { assertPriced } from '../models/price';
 import { NO_ROWS, type RunRecord, type RunSpec } from '../runs/run';
-import { checkCostBudget } from './cost-budget';
+import { checkBatchApi } from './provider-batches/setting';
 import type { StepScope } from './run-scope';
 
 /**
@@ -44,8 +45,14 @@ export async function preparePass(
   { store, runId, execution, signal }: StepScope,
   loading: Loading = {},
 ): Promise<void> {
-  await checkCostBudget(definition, spec);
-  const { config } = spec;
+  const { config, rescore } = spec;
+  const task = definition.kind === 'evaluation' && rescore === undefined ? definition.task : undefined;
+  // A model inside a user's own code is refused when it is called.
+  const models = [task?.model?.(config.params), ...definition.scorers.map(({ model }) => model)].filter(
+    (model) => model !== undefined,
+  );
+  checkBatchApi(definition, spec, models);
+  if (definition.costBudget !== undefined) for (const model of models) await assertPriced(model);
   const state = store.backendState(runId);
   await definition.backend?.prepare?.({ runId, execution, config, signal, state, ...loading }, definition);
 }

@@ -1,5 +1,7 @@
 import type { Catalog } from '../definitions/definition';
+import type { Model } from '../models/model';
 import type { Limits } from '../runs/pass';
+import type { BatchLane } from '../runs/provider-batch';
 import type { RunRecord } from '../runs/run';
 import type { DatabaseHold } from '../store/shared-database';
 import { Store } from '../store/store';
@@ -18,12 +20,29 @@ class Locks {
   }
 }
 
+const MAX_BATCH_MODELS = 1000;
+
+/** The models that rows have lately put requests in a batch for. */
+class BatchModels {
+  private readonly byLane = new Map<string, Model>();
+
+  get(ref: string, { slot, modelHash }: BatchLane): Model | undefined {
+    return this.byLane.get(ref + modelHash + slot);
+  }
+
+  add(ref: string, { slot, modelHash }: BatchLane, model: Model): void {
+    const [oldest = ''] = this.byLane.set(ref + modelHash + slot, model).keys();
+    if (this.byLane.size > MAX_BATCH_MODELS) this.byLane.delete(oldest);
+  }
+}
+
 /** What the steps on one worker share. */
 export class WorkerState {
   readonly lanes = new Lanes();
   readonly locks = new Locks();
   /** What tasks have started, and what must stop with the worker. */
   readonly stops = new Set<() => Promise<void>>();
+  readonly batchModels = new BatchModels();
   private readonly stores = new Map<string, Store>();
   private readonly holders = new Map<string, Holder>();
 

@@ -117,7 +117,7 @@ export function aiSdkBatches(
         return { id: batch.id, fileId: Object.values(batch.providerMetadata ?? {})[0]?.inputFileId };
       }),
 
-    async find({ key, size, since, until, isTaken }, signal) {
+    async find({ key, size, since, until }, signal) {
       let answer: 'absent' | 'unsure' = 'absent';
       for (let cursor: string | undefined; ;) {
         const page = await call((ai) => ai.experimental_listBatches({ ...common(signal), limit: 100, cursor }));
@@ -125,7 +125,7 @@ export function aiSdkBatches(
           const time = Date.parse(createdAt);
           if (time < since) return answer;
           // OpenAI counts a batch's requests only once it has validated them.
-          if (time > until || (requestCounts?.total || size) !== size || (await isTaken(id))) continue;
+          if (time > until || (requestCounts?.total || size) !== size) continue;
           if (status === 'pending') answer = 'unsure';
           else if (rawStatus !== 'failed' && (await hasKey(id, key, signal))) return { id };
         }
@@ -169,7 +169,8 @@ function stateOf({ status, rawStatus = '' }: Batch): BatchStatus['state'] {
 
 function toResult(item: Item, host: string): BatchResult {
   const { id } = item;
-  if (item.status === 'failed') return { id, error: errorOfResult({ ...item.error, status: item.error.statusCode }, host) };
+  if (item.status === 'failed')
+    return { id, error: errorOfResult({ ...item.error, status: item.error.statusCode }, host) };
   if (item.status !== 'succeeded') return { id, unsent: item.status };
 
   const { text, content, usage, providerMetadata } = item;
@@ -183,7 +184,11 @@ function toResult(item: Item, host: string): BatchResult {
   };
   const calls = content.filter((part) => part.type === 'tool-call').filter((part) => part.providerExecuted !== true);
   if (calls.length === 0) return { id, reply };
-  reply.toolRequests = calls.map((call) => ({ id: call.toolCallId, name: call.toolName, arguments: asText(call.input) }));
+  reply.toolRequests = calls.map((call) => ({
+    id: call.toolCallId,
+    name: call.toolName,
+    arguments: asText(call.input),
+  }));
   reply.native = copyJson({ role: 'assistant', content: content.flatMap(toMessagePart) });
   return { id, reply };
 }

@@ -40,7 +40,10 @@ export interface AiSdkTarget {
 }
 
 /** The options of `generateText`, for version 5 of the AI SDK and later ones. */
-export function toCallOptions({ ai, version, languageModel, model }: AiSdkTarget, request: Question & { signal?: AbortSignal }): CallOptions {
+export function toCallOptions(
+  { ai, version, languageModel, model }: AiSdkTarget,
+  request: Question & { signal?: AbortSignal },
+): CallOptions {
   const { messages, parameters, outputSchema, tools, signal } = request;
   const settings = toSettings(version, parameters);
   const { schema, isStrict, instruction } = outputSchema ? formatFor(model, outputSchema) : {};

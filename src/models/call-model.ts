@@ -22,6 +22,9 @@ export function requestHash(model: Model, question: Question): string {
   return hashJson(route === undefined ? request : [...request, route]);
 }
 
+/** Stands for who answers a model's requests. */
+export const modelHash = (model: Model): string => requestHash(model, { messages: [] }).slice(0, 16);
+
 /**
  * Asks a model on a row's account: it records the tokens and the cost, and goes through the run's cache.
  *
@@ -41,7 +44,13 @@ export async function callModel<Value>(
     return pricerOf(model);
   });
   const key = engine.isCaching && isCacheable(model) ? engine.keyOfRequest(requestHash(model, question)) : undefined;
-  return engine.payOnce({ key, pay: () => ask(caller, model, question, costOf), accept, costOf });
+  return engine.payOnce({
+    key,
+    pay: () => ask(caller, model, question, costOf),
+    accept,
+    costOf,
+    call: { model, question },
+  });
 }
 
 async function ask(caller: Caller, model: Model, question: Question, costOf: Pricer): Promise<ModelReply> {

@@ -1,9 +1,15 @@
 import type { RowWorkflow } from '../runs/result';
 import type { TraceMessage } from '../traces/trace';
+import type { Model, Question } from './model';
 import type { TaskContext } from './task';
 
 // A registered symbol, so that it survives two copies of this package in one process.
 export const ENGINE = Symbol.for('temporal-evals.engine');
+
+export interface ModelCall {
+  model: Model;
+  question: Question;
+}
 
 /** Work that costs money. */
 export interface Purchase<Bought, Value> {
@@ -15,6 +21,8 @@ export interface Purchase<Bought, Value> {
   accept: (bought: Bought) => Value | Promise<Value>;
   /** Prices a result that was kept before its price was known. */
   costOf?: (bought: Bought) => number | undefined;
+  /** Set when `pay` is one call of a model, whose reply may then come from a provider's batch. */
+  call?: ModelCall;
 }
 
 /** What a row is parked for. */

@@ -21,9 +21,14 @@ export interface FromAiSdkOptions {
   provider?: { languageModel(modelId: string): unknown };
 }
 
-const optionsSchema = z.strictObject({ endpoint: z.string().min(1).optional(), price: aPrice.optional(),
+const optionsSchema = z.strictObject({
+  endpoint: z.string().min(1).optional(),
+  price: aPrice.optional(),
   provider: z
-    .custom<BatchProvider>((value) => 'languageModel' in Object(value), 'must be a provider of the AI SDK, such as anthropic')
+    .custom<BatchProvider>(
+      (value) => 'languageModel' in Object(value),
+      'must be a provider of the AI SDK, such as anthropic',
+    )
     .optional(),
 });
 

@@ -106,8 +106,6 @@ export interface LostBatch {
   /** If it exists, it was created between these times, in epoch milliseconds. */
   since: number;
   until: number;
-  /** Whether a batch is known to be another. */
-  isTaken: (id: string) => Promise<boolean>;
 }
 
 export interface BatchStatus {
@@ -119,9 +117,7 @@ export interface BatchStatus {
 }
 
 export type BatchResult = { id: string } & (
-  | { reply: ModelReply }
-  | { error: unknown }
-  | { unsent: 'expired' | 'cancelled' }
+  { reply: ModelReply } | { error: unknown } | { unsent: 'expired' | 'cancelled' }
 );
 
 export const aModel = z.custom<Model>(

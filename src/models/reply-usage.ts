@@ -69,7 +69,7 @@ export function billingIn(body: unknown): Billing | undefined {
       (usage?.prompt_tokens_details ?? usage?.input_tokens_details)?.cache_write_tokens ??
       usage?.cache_creation_input_tokens,
     hourCacheWriteTokens: usage?.cache_creation?.ephemeral_1h_input_tokens,
-  } satisfies Record<keyof Billing, unknown>).filter(([, value]) => value !== undefined && value !== null);
+  } satisfies Partial<Record<keyof Billing, unknown>>).filter(([, value]) => value !== undefined && value !== null);
   return billing.length === 0 ? undefined : Object.fromEntries(billing);
 }
 

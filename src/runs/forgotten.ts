@@ -16,7 +16,12 @@ export function payloadWithoutText<Payload extends Partial<ResultPayload> & { sp
   const { startedAt, latencyMs, lastStartMs, contentHash, spansHash, shared, wait, recorded, trace } = payload;
   return {
     ...{ startedAt, latencyMs, lastStartMs, contentHash, spansHash, shared, wait },
-    recorded: recorded && { usage: recorded.usage, cost: recorded.cost, unpricedCalls: recorded.unpricedCalls },
+    recorded: recorded && {
+      usage: recorded.usage,
+      cost: recorded.cost,
+      unpricedCalls: recorded.unpricedCalls,
+      isBatched: recorded.isBatched,
+    },
     trace: trace && traceWithoutText(trace),
     reason: payload.reason === undefined ? undefined : FORGOTTEN,
     message: payload.message === undefined ? undefined : FORGOTTEN,

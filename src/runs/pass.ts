@@ -4,8 +4,8 @@ import { formatFigure } from '../common/figures';
 import { probeDelay } from '../steps/define-step';
 import type { RowStatus } from '../steps/summary';
 import { type AutoConcurrency, noteCalls, startAutoConcurrency } from './auto-concurrency';
-import type { Wait } from './result';
-import { addCharges, type Charges, NO_CHARGES, roundUsd, type Spending } from './spending';
+import { isBatchReceipt, type ResultHead, type Wait } from './result';
+import { addCharges, type Charges, NO_CHARGES, roundUsd } from './spending';
 import { totalTokens } from '../steps/usage';
 
 /** This many consecutive rows that have to wait pause the pass. */
@@ -23,6 +23,7 @@ export interface Limits {
   haltAfter: number;
   tokenBudget?: number | undefined;
   costBudget?: number | undefined;
+  usesBatchApi?: boolean;
 }
 
 /** Times are epoch milliseconds by the database's clock. */
@@ -38,6 +39,8 @@ export interface Pass {
   charges: Charges;
   /** Of the run's other passes. */
   earlierCharges: Charges;
+  /** Whether the latest paid call was made directly, and not in a provider's batch. */
+  paidDirectly?: boolean;
   /** Consecutive rows that failed for a cause that all share, and consecutive rows that had to wait. */
   failureStreak: number;
   waitStreak: number;
@@ -102,14 +105,17 @@ export const concurrencyOf = ({ auto }: Pass, { concurrency }: Limits): number =
 export const chargesOfRun = ({ charges, earlierCharges }: Pass): Charges => addCharges(charges, earlierCharges);
 
 /** @param number The pass that spent it, which is an earlier one for a late reply. */
-export function noteSpending(pass: Pass, number: number, { usage, charges }: Spending): void {
+export function noteSpending(pass: Pass, number: number, { slot, usage, charges }: ResultHead): void {
+  if (charges.made > 0) pass.paidDirectly = !isBatchReceipt(slot);
   if (number !== pass.number) pass.earlierCharges = addCharges(pass.earlierCharges, charges);
   else [pass.charges, pass.tokens] = [addCharges(pass.charges, charges), pass.tokens + totalTokens(usage)];
 }
 
 /** Says why no more rows may start, if so. It completes "The run halted because…". */
-export function haltOf(pass: Pass, { tokenBudget = Infinity, costBudget }: Limits): string | undefined {
+export function haltOf(pass: Pass, { tokenBudget = Infinity, costBudget, usesBatchApi }: Limits): string | undefined {
   if (pass.halted !== undefined) return pass.halted;
+  // A batch meets the budgets before it is sent. Stopping its rows would only waste the replies that are paid for.
+  if (usesBatchApi && !pass.paidDirectly) return undefined;
   if (pass.tokens >= tokenBudget) return `its tokenBudget of ${tokenBudget} is spent`;
   if (costBudget === undefined) return undefined;
   if (pass.charges.unpriced > 0) {

@@ -16,6 +16,10 @@ export const scoreSlot = ({ name, version }: Pick<ScorerConfig, 'name' | 'versio
 /** A new slot that holds nothing but what the task or scorer of slot `owner` has spent on its way to a result. */
 export const receiptSlot = (owner: string): string => `${owner} receipt:${randomUUID()}`;
 
+/** The receipt of a call that has come back in a provider's batch. */
+export const batchReceiptSlot = (owner: string, call: string): string => `${owner} receipt:batch-${call}`;
+export const isBatchReceipt = (slot: string): boolean => / receipt:batch-[\w-]+$/.test(slot);
+
 /** The slot of the task or scorer on whose account a slot's spending goes. */
 export const ownerOf = (slot: string): string =>
   slot.startsWith(SCORE_PREFIX) ? slot.slice(0, slot.lastIndexOf(']') + 1) : TASK_SLOT;
@@ -75,6 +79,8 @@ export interface Recorded extends Recording {
   /** The calls behind `usage` and `cost`, and those of them that `cost` leaves out. */
   calls?: number;
   unpricedCalls?: number;
+  /** Set when a call went through a batch API, so that nothing tells how long the work takes. */
+  isBatched?: true;
 }
 
 /** A judge's score in the run that is being rescored. */

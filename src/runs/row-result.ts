@@ -11,6 +11,7 @@ import { conversationOf } from './conversation';
 import { FORGOTTEN } from './forgotten';
 import {
   type EvidenceFile,
+  isBatchReceipt,
   ownerOf,
   type Result,
   type ResultPayload,
@@ -22,6 +23,9 @@ import {
 } from './result';
 import { rowJudge, scoreStatus } from './row-status';
 import { addSpending, isAllReused, NOTHING_SPENT, roundUsd, type Spending } from './spending';
+
+/** `latencyMs` is null when a call went through a batch API. */
+type StoredTrace = Omit<Trace, 'latencyMs'> & { latencyMs: number | null };
 
 interface Attempted {
   /** The error's full text, and the label by which errors are grouped. */
@@ -69,7 +73,7 @@ export interface RowResult extends Attempted {
   metadata: JsonObject;
   scores: ScoreResult[];
   /** The trace that scorers see, less the `input` and `output` that the row already has. */
-  trace?: Omit<Trace, 'input' | 'output'>;
+  trace?: Omit<StoredTrace, 'input' | 'output'>;
   /** Of a `workflowTask`, or of a monitor's `workflowExecutions`. */
   workflow?: RowWorkflow;
   evidence?: EvidenceFile[];
@@ -78,7 +82,7 @@ export interface RowResult extends Attempted {
 }
 
 /** The trace of a finished task: the one a monitor read, or one built from what the task recorded. */
-export function traceOf(row: Row, payload: ResultPayload, config: RunConfig): Trace {
+export function traceOf(row: Row, payload: ResultPayload, config: RunConfig): StoredTrace {
   const { trace, value, recorded = {}, latencyMs } = payload;
   if (trace !== undefined) return trace;
   const { usage, cost, unpricedCalls = 0, toolCalls = [], documents, model = null } = recorded;
@@ -92,7 +96,7 @@ export function traceOf(row: Row, payload: ResultPayload, config: RunConfig): Tr
     model,
     usage: usage === undefined ? null : sumUsage([usage]),
     ...(cost !== undefined && unpricedCalls === 0 && { cost: roundUsd(cost) }),
-    latencyMs,
+    latencyMs: recorded.isBatched ? null : latencyMs,
     service: null,
     attributes: {},
   };
@@ -156,12 +160,16 @@ export function rowPresenter(config: RunConfig): (row: Row, slots: Slots) => Row
 
 function attempted(result: Result | undefined, spenders: Result[]): Attempted {
   const { usage, charges } = spenders.reduce<Spending>(addSpending, NOTHING_SPENT);
+  const isBatched = result?.payload.recorded?.isBatched ?? spenders.some(({ slot }) => isBatchReceipt(slot));
   return {
     ...(result?.state === 'error' && { error: result.payload.message, cause: result.cause ?? undefined }),
     ...(totalTokens(usage) > 0 && { usage }),
     ...(charges.made + charges.reused > 0 && { cost: charges.unpriced > 0 ? null : roundUsd(charges.usd) }),
     ...(isAllReused(charges) && { reused: true }),
     ...(result !== undefined &&
-      result.state !== 'retrying' && { startedAt: result.payload.startedAt, latencyMs: result.payload.latencyMs }),
+      result.state !== 'retrying' && {
+        startedAt: result.payload.startedAt,
+        latencyMs: isBatched ? undefined : result.payload.latencyMs,
+      }),
   };
 }

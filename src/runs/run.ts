@@ -41,6 +41,8 @@ export interface RunSpec {
   choice?: RowChoice;
   /** Set when it was told to use the cache or not to, whatever its definition says. */
   cache?: boolean;
+  /** Set when its last pass used providers' batch APIs, and `false` when only an earlier one did. */
+  batchApi?: { poll?: number | undefined } | false;
   /** How often each row is in its snapshot. Default: once. */
   trials?: number;
   workflowId: string;

@@ -49,6 +49,8 @@ export interface StartOptions<Data extends RowInput = RowInput, GivenParams = un
   alpha?: number;
   /** The share of the baseline's rows that must pair by id. Default: 0.8. */
   minPaired?: number;
+  /** Turns providers' batch APIs on or off. `poll` is how often it asks for a batch. Default: as the definition says. */
+  batchApi?: boolean | { poll?: number | string };
   /** Continues the run with this id although its configuration has changed. */
   allowChanged?: boolean;
 }
@@ -111,7 +113,12 @@ export class EvalsClient {
   /** Redoes a closed run's errors and pending rows on its own task queue. Temporal must still hold its history. */
   async retry(
     runId: string,
-    { allowChanged, cache, baseline }: Pick<StartOptions, 'allowChanged' | 'cache' | 'baseline'> = {},
+    {
+      allowChanged,
+      cache,
+      batchApi,
+      baseline,
+    }: Pick<StartOptions, 'allowChanged' | 'cache' | 'batchApi' | 'baseline'> = {},
   ): Promise<RunHandle> {
     const workflow = await describeWorkflow(this.client, runId);
     if (workflow === undefined || !['runEvaluation', 'runMonitor'].includes(workflow.type)) {
@@ -125,7 +132,12 @@ export class EvalsClient {
     }
     const input = await readInput(this.client, runId);
     // The latest execution may be a start that was refused, so its input counts only if the run never began.
-    const changes = { allowChanged, cache, ...(baseline !== undefined && { baseline }) };
+    const changes = {
+      allowChanged,
+      cache,
+      ...(batchApi !== undefined && { batchApi }),
+      ...(baseline !== undefined && { baseline }),
+    };
     const again = 'monitor' in input ? input : { ...input, ...changes, retry: true };
     return startRun(this.client, { id: runId, input: again }, { taskQueue: workflow.taskQueue, ifOpen: 'refuse' });
   }

@@ -56,6 +56,11 @@ export class RunHandle {
     await this.workflow.cancel().catch((error: unknown) => this.explain(error));
   }
 
+  /** @internal Ends the workflow with no cleaning up, so that its batches stay open. */
+  async terminate(reason: string): Promise<void> {
+    await this.workflow.terminate(reason);
+  }
+
   /** A reset terminates the execution that is awaited, and the run goes on in a new one. */
   private async followReset(error: unknown): Promise<boolean> {
     if (!(error instanceof WorkflowFailedError && error.cause instanceof TerminatedFailure)) return false;

@@ -16,7 +16,7 @@ export const keyOf = (input: RunInput): string => ('monitor' in input ? input.mo
 /** The input that makes another pass over a stored run. The store has its rows, params and window. */
 export function retryInput(
   { key, spec }: RunRecord,
-  options: Pick<EvaluationInput, 'allowChanged' | 'cache' | 'waitForSummaryMs'>,
+  options: Pick<EvaluationInput, 'allowChanged' | 'cache' | 'batchApi' | 'waitForSummaryMs'>,
 ): RunInput {
   return spec.kind === 'monitor' ? { monitor: key } : { evaluation: key, ...options, retry: true };
 }

@@ -21,8 +21,12 @@ function traceMetric(defaultName: string, better: BuiltIn['direction'], read: (t
   };
 }
 
-/** The milliseconds that the task or the traced request took. Lower is better. */
-export const latency = traceMetric('latency', 'lower', (trace) => trace.latencyMs);
+// A latency that is unknown throws when it is read, and is left out of a copy.
+const latencyMetric = traceMetric('latency', 'lower', (trace) => ({ ...trace }).latencyMs);
+
+/** The milliseconds that the task or the traced request took. Skips a row with a call in a batch. Lower is better. */
+export const latency = (options?: BuiltInMetricOptions): BuiltIn =>
+  Object.assign(latencyMetric(options), { isLatency: true as const });
 
 /** Skips a trace with no usage. Lower is better. */
 export const inputTokens = traceMetric('input-tokens', 'lower', (trace) => trace.usage?.inputTokens);

@@ -73,6 +73,8 @@ export interface Scorer<Output = unknown, Data extends RowInput = JsonRow, Param
   readonly source?: string;
   /** @internal The user gave it a `version`, and so decides which edits matter. */
   readonly setsVersion?: boolean;
+  /** @internal Set by `latency()`. */
+  readonly isLatency?: true;
   /** @internal What a judge calls. */
   readonly model?: Model;
   /** @internal What a judge is asked, for people who check its verdicts. */

@@ -2,7 +2,7 @@ import { z } from 'zod';
 import { comparison, comparisonOptions, gatedSummary } from './comparison';
 import { defineStep } from './define-step';
 import { evaluationInput, key, monitorInput } from './inputs';
-import { count, rowCounts, rowStatus, runFailure, runStatus, runSummary, windowSummary } from './summary';
+import { batchWait, count, rowCounts, rowStatus, runFailure, runStatus, runSummary, windowSummary } from './summary';
 
 const HOUR = 3_600_000;
 
@@ -68,6 +68,7 @@ export const runSettings = z.object({
   minPersistedRatio: z.number(),
   waitForSummaryMs: count,
   maxOutageMs: count.optional().describe('How long it waits for a model that has stopped answering.'),
+  usesBatchApi: z.boolean().optional().describe("Whether its model calls go through providers' batch APIs."),
   hasBackend: z.boolean().optional().describe('Whether its rows go anywhere but the store.'),
 });
 export type RunSettings = z.infer<typeof runSettings>;
@@ -158,6 +159,19 @@ export const evaluateBatch = defineStep({
   }),
   output: batchProgress,
   timeouts: rowTimeouts,
+});
+
+export const syncProviderBatches = defineStep({
+  id: 'syncProviderBatches',
+  description:
+    "With `batchApi`, stores the results of the providers' batches that have ended, makes their rows due, and sends the requests that are queued. It never sends a batch twice.",
+  input: ofRun.extend({ pass, cancel: z.boolean().optional().describe('Cancels the open batches, and sends none.') }),
+  output: z.object({
+    report,
+    pollMs: count.optional().describe('The delay until it should run again. Absent when nothing is queued or open.'),
+    waiting: batchWait.optional(),
+  }),
+  timeouts: { startToClose: 24 * HOUR },
 });
 
 export const persistScores = defineStep({

@@ -39,6 +39,12 @@ export const evaluationInput = z.strictObject({
     .boolean()
     .optional()
     .describe("Turns the cache on or off. Default: as in the run's last pass, else as the definition says."),
+  batchApi: z
+    .union([z.boolean(), z.strictObject({ poll: z.union([z.number(), z.string()]).optional() })])
+    .optional()
+    .describe(
+      "Turns providers' batch APIs on or off. Default: as in the run's last pass, else as the definition says.",
+    ),
   trials: trials.optional().describe("Runs each row this often, in place of the definition's number."),
   baseline: z
     .string()

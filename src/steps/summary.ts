@@ -79,6 +79,13 @@ export const costSummary = z.object({
 });
 export type CostSummary = z.infer<typeof costSummary>;
 
+export const batchWait = z.object({
+  reason: z.string().describe('Completes "waiting for".'),
+  since: z.iso.datetime(),
+  batches: z.array(z.string()).describe("The providers' ids."),
+});
+export type BatchWait = z.infer<typeof batchWait>;
+
 export const runSummary = z.object({
   runId: z.string(),
   key: z.string(),
@@ -102,6 +109,7 @@ export const runSummary = z.object({
     .optional()
     .describe('The code that changed between its passes, so that its rows come from more than one version.'),
   failure: runFailure.optional(),
+  waiting: batchWait.optional().describe('Set while it has batches open at a provider, also if its command has ended.'),
   window: windowSummary.optional(),
   remote: remoteSummary.optional(),
 });
@@ -118,6 +126,6 @@ export interface RunProgress extends RowCounts {
   unpriced?: boolean;
   /** Whether the run existed before this pass. */
   continued: boolean;
-  /** Set while rows wait, as for an outage to end. `until` is an ISO time. */
-  waiting?: { rows: number; reason: string; until: string };
+  /** Set while rows wait, as for an outage to end. Times are ISO. A provider's batch has `since`, and is asked for again at `until`. */
+  waiting?: { rows: number; reason: string; until: string; since?: string };
 }

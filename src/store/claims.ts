@@ -20,6 +20,7 @@ import type { RunRecord } from '../runs/run';
 import type { PassReport } from '../steps/contracts';
 import type { Database } from './database';
 import { databaseNow, isDead, LEASE_MS } from './leases';
+import { PROVIDER_BATCH } from './provider-batches';
 import { type ResultWrite, writeResults } from './result-writer';
 import { sumCharges } from './spending';
 import { execute, insert, placeholders } from './statements';
@@ -105,12 +106,12 @@ export class ClaimStore {
     return stored && (JSON.parse(stored.state) as Pass);
   }
 
-  /** Makes the rows that are parked for this thing due now. */
-  async wake(ref: string, awaited: string): Promise<void> {
+  /** Makes the rows that are parked for this thing due now, or one of them. */
+  async wake(ref: string, awaited: string, idx?: number): Promise<void> {
     await this.db
       .updateTable('parked_rows')
       .set({ due_ms: databaseNow(this.db) })
-      .where((row) => row.and({ ref, awaited }))
+      .where((row) => row.and({ ref, awaited, idx }))
       .execute();
   }
 }
@@ -197,7 +198,9 @@ class Ledger {
     this.changed.claims.add(index);
     if (!isCurrent) return;
     noteEnding(pass, request.limits, { index, claimedAt: claim.claimed_ms }, ending, now);
-    const isSingle = claim.is_single === 1 || singleOut(pass, index, ending);
+    // The workflow does not know when such a row is due, so a batch takes it then.
+    const isSingle =
+      ending.wait?.awaited !== PROVIDER_BATCH && (claim.is_single === 1 || singleOut(pass, index, ending));
     if (ending.status !== 'pending') return;
     // Only the holder's clock has timed the wait, so it is taken as a length.
     const dueMs = now + Math.max(0, (ending.wait?.retryAt ?? 0) - Date.now());
@@ -280,7 +283,7 @@ class Ledger {
     const pausedUntil = pass.pause?.until ?? now;
     // The wait that ends last is the one that holds the run up.
     const [longest] = parked
-      .filter(({ kind }) => kind !== null && kind !== 'backoff')
+      .filter(({ kind, awaited }) => kind !== null && kind !== 'backoff' && awaited !== PROVIDER_BATCH)
       .sort((a, b) => (b.until_ms ?? 0) - (a.until_ms ?? 0));
     const { usd, unpriced } = chargesOfRun(pass);
     return {

@@ -116,6 +116,12 @@ export function migrations(engine: Engine): Record<string, Migration> {
         ref text not null, idx integer not null, due_ms bigint not null, deaths integer not null,
         is_single integer not null, kind text, reason text, until_ms bigint, awaited text, primary key (ref, idx))`,
       `create index parked_rows_by_time on parked_rows (ref, due_ms, idx)`,
+      `create table batch_requests (
+        ref text not null, idx integer not null, id text not null, slot text not null, lane text not null,
+        pass integer not null, state text not null, batch text, sends integer not null, bytes integer not null,
+        max_output bigint, data text, primary key (ref, idx, id))`,
+      `create index batch_requests_by_state on batch_requests (ref, state, idx, id)`,
+      `create table provider_batches (ref text not null, key text not null, data text not null, primary key (ref, key))`,
       `delete from results where slot = 'deaths'`,
       `alter table results drop column config_hash`,
       `alter table results add column calls_unanswered integer not null default 0`,

@@ -5,6 +5,7 @@ import type { ResultPayload } from '../runs/result';
 import type { Database } from './database';
 import { Notes } from './notes';
 import { givingWay } from './pages';
+import { eraseBatchRequests } from './provider-batches';
 
 /** Takes the text out of a run's rows, and leaves their scores and counts. */
 export class RowEraser {
@@ -38,6 +39,7 @@ export class RowEraser {
           .where((row) => row.and(place))
           .execute();
         await eraseResults(transaction, ref, index);
+        await eraseBatchRequests(transaction, ref, index);
         await this.notes(transaction).set('revision', randomUUID());
       });
     });

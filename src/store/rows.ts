@@ -106,13 +106,14 @@ export class RowStore {
   }
 
   private async deleteAll(ref: string): Promise<void> {
-    for (const table of ['claims', 'parked_rows', 'results', 'deliveries', 'run_rows'] as const) {
+    for (const table of ['claims', 'parked_rows', 'batch_requests', 'results', 'deliveries', 'run_rows'] as const) {
       const rows = this.db.selectFrom(table).select('idx').where('ref', '=', ref).orderBy('idx');
       await deleteInPages((size) =>
         this.db.deleteFrom(table).where('ref', '=', ref).where('idx', 'in', rows.limit(size)),
       );
     }
-    await this.db.deleteFrom('passes').where('ref', '=', ref).execute();
+    for (const table of ['passes', 'provider_batches'] as const)
+      await this.db.deleteFrom(table).where('ref', '=', ref).execute();
     const files = this.db.selectFrom('blobs').select('sha256').where('ref', '=', ref);
     await deleteInPages(
       (size) => this.db.deleteFrom('blobs').where('ref', '=', ref).where('sha256', 'in', files.limit(size)),

@@ -11,6 +11,7 @@ import { LeaseStore } from './leases';
 import { ListedTraceStore } from './listed-traces';
 import { defaultStoreLocation } from './location';
 import { NOTE_OWNERS, Notes } from './notes';
+import { ProviderBatchStore } from './provider-batches';
 import { PublishingStore } from './publishing';
 import { ResultStore } from './results';
 import { RowEraser } from './row-eraser';
@@ -33,6 +34,7 @@ export class Store {
   readonly leases;
   readonly cache;
   readonly claims;
+  readonly providerBatches;
   readonly deliveries;
   readonly blobs;
   readonly spans;
@@ -64,6 +66,7 @@ export class Store {
     this.leases = new LeaseStore(db, namespace);
     this.cache = new CacheStore(db, namespace);
     this.claims = new ClaimStore(db);
+    this.providerBatches = new ProviderBatchStore(db);
     this.deliveries = new DeliveryStore(db);
     this.blobs = new BlobStore(db);
     this.spans = new SpanStore(db, namespace);

@@ -1,6 +1,7 @@
 import { setImmediate as yieldToEventLoop } from 'node:timers/promises';
 import { renderedRow } from '../datasets/template';
 import { CostTally } from '../runs/cost-tally';
+import { batchWaitOf } from '../runs/provider-batch';
 import { outputsIdOf, type RunReader } from '../runs/reader';
 import { TASK_SLOT } from '../runs/result';
 import { fieldOf, headsOfSlots, isTraceField, type NamedHead } from '../runs/row-head';
@@ -33,11 +34,14 @@ export async function summarize(store: Store, run: RunRecord, remote = run.summa
   }
   const pass = await store.claims.pass(run.ref);
   const { made, reused, unanswered } = pass?.charges ?? NO_CHARGES;
+  const batches = run.spec.batchApi ? await store.providerBatches.list(run.ref) : [];
+  const waiting = batchWaitOf(batches, run.status === 'running');
   return withVerdict(run, {
     ...tally.totals(run.total),
     ...costs.totals(),
     ...(pass && { passCalls: { made, reused, unanswered } }),
     labels,
+    ...(waiting && { waiting }),
     ...(window && { window }),
     ...(remote && { remote }),
   });

@@ -92,6 +92,29 @@ export interface Tables {
     until_ms: number | null;
     awaited: string | null;
   };
+  /** Model calls that go through a provider's batch API, until their task or scorer has its result. */
+  batch_requests: {
+    ref: string;
+    idx: number;
+    id: string;
+    slot: string;
+    /** A `BatchLane`. */
+    lane: string;
+    pass: number;
+    /** `used`: an attempt has had its outcome, and has parked for another. */
+    state: 'queued' | 'sent' | 'answered' | 'used';
+    /** The key of the batch in which it is `sent`. */
+    batch: string | null;
+    /** The batches that have ended with it. */
+    sends: number;
+    bytes: number;
+    /** Its limit on output tokens. */
+    max_output: number | null;
+    /** The request, and once it is answered the outcome. Null for a row that has been forgotten. */
+    data: string | null;
+  };
+  /** `data` is a `ProviderBatch`. */
+  provider_batches: { ref: string; key: string; data: string };
   /** `key` is that of the evaluation that paid for it. */
   cached_replies: { namespace: string; hash: string; key: string; data: string; created_ms: number };
   deliveries: { ref: string; idx: number; target: string; revision: number; had_error: number };

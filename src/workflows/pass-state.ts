@@ -1,4 +1,5 @@
 import type { PassReport, Range, RunSettings } from '../steps/contracts';
+import type { BatchWait } from '../steps/summary';
 
 /** All that a pass carries from one segment of its workflow to the next. The store has the rest. */
 export interface PassState {
@@ -16,6 +17,8 @@ export interface PassState {
   shownFailures: number;
   /** How many batches have started. */
   batches: number;
+  /** With `batchApi`, when to ask the providers next, and what the rows wait for. Absent when nothing is queued or open. */
+  sync?: { at: number; waiting?: BatchWait | undefined } | undefined;
   /** Finished rows that persistScores has not taken yet. */
   undelivered: Range[];
   /** Set once a delivery has failed. The rows go on, and the end of the pass delivers what is missing. */
@@ -26,7 +29,7 @@ export interface PassState {
 const SMALL_RUN = 200;
 
 export const usesBatches = ({ total, settings }: Pick<PassState, 'total' | 'settings'>): boolean =>
-  total > SMALL_RUN && settings.batchSize !== 1;
+  settings.usesBatchApi === true || (total > SMALL_RUN && settings.batchSize !== 1);
 
 export function newPass(opened: Pick<PassState, 'total' | 'settings' | 'report'>, continued: boolean): PassState {
   const { total, settings, report } = opened;

@@ -1,9 +1,9 @@
 import { CancellationScope, isCancellation, sleep, workflowInfo } from '@temporalio/workflow';
 import type { GatedSummary } from '../steps/comparison';
-import type { closeRun } from '../steps/contracts';
+import { type closeRun, syncProviderBatches } from '../steps/contracts';
 import type { InputOf } from '../steps/define-step';
 import type { RunSummary } from '../steps/summary';
-import { failureOf, plainFailure } from './call-step';
+import { callStep, failureOf, plainFailure } from './call-step';
 import { Deliveries } from './deliveries';
 import { advice, guard } from './guard';
 import { newPass, type PassState } from './pass-state';
@@ -11,6 +11,8 @@ import type { Progress } from './progress';
 import { RowScheduler } from './row-scheduler';
 import { steps } from './steps';
 
+/** OpenAI takes up to 10 minutes. */
+const CANCEL_BATCHES_MS = 20 * 60_000;
 const SUMMARY_POLL_MS = 2000;
 /** Polls grow slower, so that a wait of hours still makes a short history. */
 const SUMMARY_POLL_GROWTH = 1.1;
@@ -47,6 +49,8 @@ export async function runPass(
     await awaitRemote(summary, execution, plan.waitForSummaryMs ?? pass.settings.waitForSummaryMs);
     return { summary: await close({ execution, pass: pass.report.pass, status: 'completed' }, 'Completed') };
   } catch (error) {
+    if (isCancellation(error) && pass?.settings.usesBatchApi)
+      await CancellationScope.nonCancellable(() => cancelBatches(pass?.report.pass));
     throw await CancellationScope.nonCancellable(() => closeAfter(error, execution, pass?.report.pass));
   } finally {
     progress.enter('ended');
@@ -77,6 +81,16 @@ async function awaitRemote(first: RunSummary, execution: string, waitMs: number)
       summary: 'Until the service has counted every row',
     });
     ({ remote } = await steps.fetchSummary({ execution }, { summary: `${remote.counts.pending} rows pending there` }));
+  }
+}
+
+/** Waits for what the batches have finished. If that fails, they stay open in the store, and `cancel` can try again. */
+async function cancelBatches(pass?: number): Promise<void> {
+  for (const deadline = Date.now() + CANCEL_BATCHES_MS; Date.now() < deadline;) {
+    const step = callStep(syncProviderBatches, { pass, cancel: true }, { summary: 'Cancels the batches' });
+    const { pollMs } = await step.catch(() => ({ pollMs: undefined }));
+    if (pollMs === undefined) return;
+    await sleep(pollMs, { summary: 'Until the provider has stopped' });
   }
 }
 

@@ -20,7 +20,8 @@ export class Progress {
 
   show(): void {
     const { phase, total, passed, failed, error, skipped, pending, tokens, usd, unpriced, waiting } = this.read();
-    const wait = waiting === undefined ? '' : ` **Waiting** for ${waiting.reason} until ${waiting.until}.`;
+    const time = waiting?.since === undefined ? `until ${waiting?.until ?? ''}` : `since ${waiting.since}`;
+    const wait = waiting === undefined ? '' : ` **Waiting** for ${waiting.reason} ${time}.`;
     const cost = usd === undefined ? '' : ` It has cost ${unpriced ? 'at least ' : ''}$${usd.toFixed(4)}.`;
     setCurrentDetails(
       phase === 'loading'
@@ -31,11 +32,14 @@ export class Progress {
   }
 
   private read(): RunProgress {
-    const { total = 0, continued = false, report } = this.pass ?? {};
+    const { total = 0, continued = false, report, sync } = this.pass ?? {};
     const { tokens = 0, usd, unpriced } = report ?? {};
     const { passed = 0, failed = 0, error = 0, skipped = 0 } = report?.counts ?? {};
     const pending = Math.max(0, total - passed - failed - error - skipped);
-    const waiting = this.phase === 'evaluating' && report?.halted === undefined ? report?.waiting : undefined;
+    const until = new Date(Math.max(sync?.at ?? 0, Date.now())).toISOString();
+    const batchWait = sync?.waiting && { rows: pending, reason: sync.waiting.reason, since: sync.waiting.since, until };
+    const waiting =
+      this.phase === 'evaluating' && report?.halted === undefined ? (report?.waiting ?? batchWait) : undefined;
     return {
       phase: this.phase,
       total,

@@ -6,6 +6,7 @@ import {
   evaluateBatch,
   type PassReport,
   type RowWait,
+  syncProviderBatches,
 } from '../steps/contracts';
 import { callStep, detailsOf, failureOf } from './call-step';
 import type { Deliveries } from './deliveries';
@@ -19,6 +20,10 @@ const MAX_BATCHES = 4;
 const MAX_PARKED_ROWS = 1000;
 /** While a probe is out, the next waits this long. */
 const PROBE_PATIENCE_MS = 10_000;
+/** The requests of rows that are due within this time share a provider's batch with those that are queued. */
+const GATHER_MS = 10_000;
+/** A row that is parked for longer waits for a provider's batch, and needs no timer of its own. */
+const LONGEST_ROW_WAIT_MS = 7 * 24 * 3_600_000;
 const PAGE_AT_EVENTS = 4000;
 const MAX_EVENTS = 9500;
 /** The most that one activity adds to history, with a timer or a signal and the workflow tasks. */
@@ -59,7 +64,7 @@ export class RowScheduler {
     });
     await this.scope.run(async () => {
       for (;;) {
-        const nextStartAt = Math.min(this.startRows(), this.startBatches());
+        const nextStartAt = Math.min(this.startRows(), this.startBatches(), this.startSync());
         // When all that is left is parked, this timer is all that the run holds.
         if (nextStartAt < Infinity) this.setAlarm(nextStartAt);
         else if (this.open.size === 0) break;
@@ -72,7 +77,7 @@ export class RowScheduler {
     setHandler(defineSignal(BATCH_SIGNAL), () => undefined);
     if (this.fatal !== undefined) throw this.fatal.error;
     const { report, unstarted, parked } = this.pass;
-    const hasBatchWork = usesBatches(this.pass) && report.batchInMs !== undefined;
+    const hasBatchWork = usesBatches(this.pass) && (report.batchInMs ?? this.pass.sync) !== undefined;
     return report.halted === undefined && (hasBatchWork || unstarted.from < unstarted.to || parked.length > 0);
   }
 
@@ -108,6 +113,7 @@ export class RowScheduler {
     const { pass, takingBatches } = this;
     const { halted, batchInMs } = pass.report;
     if (!usesBatches(pass) || halted !== undefined || batchInMs === undefined) return Infinity;
+    if (pass.sync !== undefined && batchInMs > LONGEST_ROW_WAIT_MS) return Infinity;
     const batches = Math.min(Math.ceil(pass.settings.concurrency / PLACES_PER_BATCH), MAX_BATCHES);
     while (takingBatches.size < batches && this.mayStart()) {
       if (pass.reportedAt + batchInMs > Date.now()) return pass.reportedAt + batchInMs;
@@ -116,6 +122,31 @@ export class RowScheduler {
       this.start(() => this.runBatch(batch, batches).finally(() => takingBatches.delete(batch)));
     }
     return Infinity;
+  }
+
+  /** Providers are asked only while no row can be worked on, so that a batch gets every request that there is. */
+  private startSync(): number {
+    const { pass, execution } = this;
+    const { sync, report, reportedAt, parked } = pass;
+    if (sync === undefined || report.halted !== undefined || this.open.size > 0 || !this.mayStart()) return Infinity;
+    const rowsDueAt = Math.min(reportedAt + (report.batchInMs ?? Infinity), parked[0]?.dueAt ?? Infinity);
+    if (rowsDueAt < Date.now() + GATHER_MS) return Infinity;
+    if (sync.at > Date.now()) return sync.at;
+    this.start(async () => {
+      const input = { execution, pass: report.pass };
+      const synced = await callStep(syncProviderBatches, input, {
+        summary: sync.waiting?.reason ?? 'Sends what is queued',
+      });
+      this.note(synced.report);
+      const { pollMs, waiting } = synced;
+      pass.sync = pollMs === undefined ? undefined : { at: Date.now() + pollMs, waiting };
+    });
+    return Infinity;
+  }
+
+  /** Rows may have queued requests. */
+  private syncSoon(): void {
+    if (this.pass.settings.usesBatchApi) this.pass.sync = { ...this.pass.sync, at: 0 };
   }
 
   private mayStart(): boolean {
@@ -149,6 +180,7 @@ export class RowScheduler {
       nonRetryableErrorTypes: ['RowRetrying', 'RowWaiting'],
     };
     this.openRows++;
+    this.syncSoon();
     try {
       const { status, report } = await steps.evaluateRow({ execution, pass: pass.report.pass, index }, { retry });
       this.note(report);
@@ -168,6 +200,7 @@ export class RowScheduler {
 
   private async runBatch(batch: number, batches: number): Promise<void> {
     const input = { execution: this.execution, pass: this.pass.report.pass, batch, batches };
+    this.syncSoon();
     try {
       this.noteBatch(await callStep(evaluateBatch, input, { summary: `Batch ${batch}` }));
     } catch (error) {
@@ -191,7 +224,8 @@ export class RowScheduler {
     if (at >= this.alarmAt) return;
     this.alarmAt = at;
     const isPaused = this.pass.report.pausedMs !== undefined;
-    void sleep(at - Date.now(), { summary: isPaused ? 'Paused until the next probe' : 'Until a parked row is due' })
+    const summary = at === this.pass.sync?.at ? 'Until the provider is asked again' : 'Until a parked row is due';
+    void sleep(at - Date.now(), { summary: isPaused ? 'Paused until the next probe' : summary })
       .catch((error: unknown) => this.fail(error))
       .finally(() => {
         if (this.alarmAt === at) this.alarmAt = Infinity;

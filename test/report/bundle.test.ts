@@ -83,10 +83,6 @@ describe('a bundle of version 2', () => {
     ]);
   });
 
-  test('is what every run is written as', async () => {
-    expect(JSON.parse(readFileSync(join(await bundleOf([1, 0]), 'run.json'), 'utf8')).version).toBe(2);
-  });
-
   test.each([
     ['"trial":1', '"trial":0'],
     ['"id":"steady"', '"id":"other"'],
@@ -98,9 +94,20 @@ describe('a bundle of version 2', () => {
   });
 });
 
+describe('a bundle of version 3', () => {
+  test('opens with a latency that is unknown', async () => {
+    const { rows } = await loadBundle(join(__dirname, 'fixtures/bundle-v3'));
+    expect(await collect(rows())).toMatchObject([{ output: 'a0', trace: { latencyMs: null } }]);
+  });
+
+  test('is what every run is written as', async () => {
+    expect(JSON.parse(readFileSync(join(await bundleOf([1, 0]), 'run.json'), 'utf8')).version).toBe(3);
+  });
+});
+
 describe('reading', () => {
   test.each([
-    ['run.json', '"version": 1', '"version": 3', /version 3.*Upgrade/],
+    ['run.json', '"version": 1', '"version": 4', /version 4.*Upgrade/],
     ['run.json', 'temporal-evals-bundle', 'other', /is not a bundle/],
     ['summary.json', '"notes-pr"', '"other"', /are of different runs/],
     ['rows.jsonl', /.{20}\n$/, '', /rows\.jsonl line 4 is not valid JSON/],

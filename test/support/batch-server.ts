@@ -5,7 +5,10 @@ import { completion, RESET } from './model-server';
 
 const json = (text) => JSON.parse(text.toString());
 const toLines = (items) => items.map((item) => `${JSON.stringify(item)}\n`).join('');
-const refusal = (status, message, code) => ({ status, body: { error: { message, code, type: 'invalid_request_error' } } });
+const refusal = (status, message, code) => ({
+  status,
+  body: { error: { message, code, type: 'invalid_request_error' } },
+});
 
 function lastUserText({ messages, input }) {
   const content = (messages ?? input).findLast(({ role }) => role === 'user')?.content ?? '';
@@ -145,7 +148,14 @@ export function startOpenAiBatches(handler, options = {}) {
         return refusal(400, 'The window or an endpoint is wrong.');
       const requests = lines.map(({ custom_id, body }) => ({ id: custom_id, prompt: lastUserText(body), body }));
       const created_at = Math.floor(Date.now() / 1000);
-      batches.push({ id: `batch_${batches.length + 1}`, status: 'validating', created_at, input_file_id, metadata, requests });
+      batches.push({
+        id: `batch_${batches.length + 1}`,
+        status: 'validating',
+        created_at,
+        input_file_id,
+        metadata,
+        requests,
+      });
       return { body: present(batches.at(-1)) };
     }
     function advance(batch) {
@@ -170,7 +180,11 @@ export function startOpenAiBatches(handler, options = {}) {
         withBatch((batch) => (isOpen(batch) ? void (batch.status = 'cancelling') : refusal(409, 'It has ended.'))),
       ],
       ['results', /^GET \/v1\/files\/(.+)\/content$/, ({ id }) => (files.has(id) ? { body: files.get(id) } : noFile)],
-      ['delete', /^DELETE \/v1\/files\/(.+)$/, ({ id }) => (files.delete(id) ? { body: { id, deleted: true } } : noFile)],
+      [
+        'delete',
+        /^DELETE \/v1\/files\/(.+)$/,
+        ({ id }) => (files.delete(id) ? { body: { id, deleted: true } } : noFile),
+      ],
       ['live', /^POST \/v1\/chat\/completions$/, live],
     ];
   });
@@ -189,7 +203,15 @@ export function startAnthropicBatches(handler, options = {}) {
       const content = reply.content ?? [{ type: 'text', text: reply }];
       const stop_reason = content.some(({ type }) => type === 'tool_use') ? 'tool_use' : 'end_turn';
       const usage = { input_tokens: 10, output_tokens: 5, service_tier: 'batch' };
-      const message = { id: 'msg_1', type: 'message', role: 'assistant', model: body.model, content, stop_reason, usage };
+      const message = {
+        id: 'msg_1',
+        type: 'message',
+        role: 'assistant',
+        model: body.model,
+        content,
+        stop_reason,
+        usage,
+      };
       return { type: 'succeeded', message };
     }
     self.end = (batch, { status = 'expired', finished = batch.requests.length } = {}) => {
@@ -199,7 +221,11 @@ export function startAnthropicBatches(handler, options = {}) {
         .reverse();
     };
     self.add = (given) => {
-      const requests = given.map(({ custom_id, params }) => ({ id: custom_id, prompt: lastUserText(params), body: params }));
+      const requests = given.map(({ custom_id, params }) => ({
+        id: custom_id,
+        prompt: lastUserText(params),
+        body: params,
+      }));
       batches.push({ id: `msgbatch_${batches.length + 1}`, status: 'in_progress', createdAt: Date.now(), requests });
       return batches.at(-1);
     };
@@ -228,7 +254,11 @@ export function startAnthropicBatches(handler, options = {}) {
       ['list', at('GET', ''), ({ query }) => pageOf(batches, query.get('after_id'), advanced)],
       ['status', at('GET', '/(\\w+)'), ({ id }) => ({ body: advanced(find(id)) })],
       ['results', at('GET', '/(\\w+)/results'), ({ id }) => ({ body: toLines(find(id).lines) })],
-      ['cancel', at('POST', '/(\\w+)/cancel'), ({ id }) => ({ body: present(Object.assign(find(id), { status: 'canceling' })) })],
+      [
+        'cancel',
+        at('POST', '/(\\w+)/cancel'),
+        ({ id }) => ({ body: present(Object.assign(find(id), { status: 'canceling' })) }),
+      ],
     ];
   });
 }

@@ -96,7 +96,7 @@ export class ScoreSheet {
     }
     for (const { trace } of trials) {
       if (trace === undefined) continue;
-      this.latencies.push(trace.latencyMs);
+      if (trace.latencyMs !== null) this.latencies.push(trace.latencyMs);
       if (trace.cost !== undefined) this.costs.add(trace.cost);
       if (trace.usage !== null) this.tokens.add(totalTokens(trace.usage));
     }

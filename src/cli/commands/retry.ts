@@ -17,10 +17,15 @@ import { Session } from '../../runtime/session';
 interface AgainOptions extends OutputOptions {
   file?: string;
   cache?: boolean;
+  batchApi?: boolean;
   waitForSummary?: number;
 }
 
-const inputFromFlags = ({ cache, waitForSummary }: AgainOptions) => ({ cache, waitForSummaryMs: waitForSummary });
+const inputFromFlags = ({ cache, batchApi, waitForSummary }: AgainOptions) => ({
+  cache,
+  batchApi,
+  waitForSummaryMs: waitForSummary,
+});
 
 export function retry(reference: string, options: AgainOptions & { allowChanged?: boolean }): Promise<void> {
   return Session.use(async (session) => {
@@ -72,7 +77,7 @@ function rescoreBundle(
   });
 }
 
-function fileToRun(owner: string, recorded: string | undefined, { file }: AgainOptions): string {
+export function fileToRun(owner: string, recorded: string | undefined, { file }: AgainOptions): string {
   if (file !== undefined) return file;
   if (recorded !== undefined && existsSync(recorded)) return recorded;
   throw invalidInput(

@@ -19,9 +19,10 @@ export function addDeployCommands(program: Command): void {
     .action(from(() => import('../commands/start'), 'start'));
   program
     .command('cancel')
-    .description('cancel a run, keeping its finished rows')
+    .description('cancel a run and its batches, keeping its finished rows')
     .argument('<run>', RUN)
-    .action(from(() => import('../commands/start'), 'cancel'));
+    .option('--file <file>', 'for batches that a run has left open: its definition, in place of the recorded file')
+    .action(from(() => import('../commands/cancel'), 'cancel'));
   withWebOptions(program.command('dev'))
     .description('run Temporal with its UI, a worker, schedules, the trace intake and the dashboard')
     .argument('<files...>', FILES)

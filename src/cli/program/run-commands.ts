@@ -9,7 +9,7 @@ import {
   RUN,
   RUN_OR_BUNDLE,
   waitForSummary,
-  withCacheOptions,
+  withPayingOptions,
   withRunOptions,
 } from './shared';
 
@@ -25,7 +25,7 @@ export function addRunCommands(program: Command): void {
     .option('--key <key>', 'run only this evaluation; repeatable', repeated)
     .addOption(new Option('--watch', 'run again, with the cache, when the code or the dataset changes').conflicts('id'))
     .action(from(() => import('../commands/run'), 'run'));
-  withCacheOptions(program.command('retry'))
+  withPayingOptions(program.command('retry'))
     .description("redo a run's errors and pending rows")
     .argument('<run>', RUN)
     .option('--file <file>', 'run it here, with this file, in place of the recorded file or task queue')
@@ -33,7 +33,7 @@ export function addRunCommands(program: Command): void {
     .addOption(waitForSummary())
     .addOption(json('the run'))
     .action(from(() => import('../commands/retry'), 'retry'));
-  withCacheOptions(program.command('rescore'))
+  withPayingOptions(program.command('rescore'))
     .description("score a run's stored outputs with today's scorers, as a new run")
     .argument('<run>', RUN_OR_BUNDLE)
     .option('--file <file>', 'run it here, with this file, in place of the recorded file or task queue')

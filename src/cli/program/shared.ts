@@ -26,14 +26,16 @@ export const label = () => new Option('--label <name=value>', 'label the run; re
 export const waitForSummary = () =>
   new Option('--wait-for-summary <duration>', 'wait until a remote backend has counted every row').argParser(duration);
 
-export function withCacheOptions(command: Command): Command {
+export function withPayingOptions(command: Command): Command {
   return command
     .option('--cache', "reuse earlier runs' model calls, whatever the definition says")
-    .option('--no-cache', 'make every call anew, and keep none for later runs');
+    .option('--no-cache', 'make every call anew, and keep none for later runs')
+    .option('--batch-api', "send model calls through the provider's batch API: half the price, and up to a day")
+    .option('--no-batch-api', 'call models directly, whatever the definition says');
 }
 
 export function withRunOptions(command: Command): Command {
-  return withCacheOptions(command)
+  return withPayingOptions(command)
     .option('--id <id>', "the run's id; an existing run is continued")
     .option('--param <name=value>', "set one of the definition's params; repeatable", pair)
     .option('--matrix <name=a,b>', 'run each value of a param side by side; repeat it for every combination', axis)

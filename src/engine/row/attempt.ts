@@ -7,6 +7,7 @@ import { isStoreError } from '../../store/database';
 import { classify, type Fault } from '../allow-list';
 import { retryDelay } from '../backoff';
 import { countRetry } from '../metrics';
+import { BatchedCalls } from './batched-calls';
 import type { Lane } from './lanes';
 import type { Stretch } from './pacer';
 import { asksForLongWait, isUnanswered, planRetry } from './retry-plan';
@@ -54,6 +55,7 @@ export async function attempt(
   const previous = earlier?.pass === run.pass ? earlier : undefined;
   const expenses = new Expenses(state, slot);
   const call = new SlotCall(expenses, awaitTurn);
+  if (run.spec.batchApi !== undefined) call.batched = new BatchedCalls(state, slot, call);
   const { stopwatch } = call;
   const watched = lane.outage.begin(previous === undefined);
   let latencyMs: number | undefined;
@@ -63,6 +65,12 @@ export async function attempt(
     if (call.workflow !== undefined) payload.workflow = call.workflow;
     const { faults = 0, throttles = 0, passTokens = 0 } = previous ?? {};
     return { ...plainResult(slot, ending, run.pass, Object.assign(times, payload)), faults, throttles, passTokens };
+  }
+
+  async function commit(result: Result): Promise<Result> {
+    const standing = await expenses.commit(result);
+    await call.batched?.end(result);
+    return standing;
   }
 
   function tellLane(fault: Fault): void {
@@ -96,7 +104,7 @@ export async function attempt(
     result.payload.wait = wait;
     if (wait === undefined) result.payload.evidence = await salvage?.();
     else result.state = 'retrying';
-    if ((await expenses.commit(result)).state === 'retrying') countRetry(fault.cause, run.key);
+    if ((await commit(result)).state === 'retrying') countRetry(fault.cause, run.key);
   }
 
   let finished: Finished;
@@ -117,12 +125,12 @@ export async function attempt(
     if (!isInterrupted && !isStoreError(error)) return recordFailure(error);
     // The row is not at fault, so only what it spent needs recording.
     lane.outage.forget(watched);
-    if (call.wait !== undefined) await expenses.commit(resultOf('retrying', { wait: call.wait }));
+    if (call.wait !== undefined) await commit(resultOf('retrying', { wait: call.wait }));
     else if (isInterrupted) await expenses.settle();
     else throw error;
     return;
   }
-  await expenses.commit(Object.assign(resultOf(finished.state, finished.payload), { score: finished.score ?? null }));
+  await commit(Object.assign(resultOf(finished.state, finished.payload), { score: finished.score ?? null }));
 }
 
 /** A service is worth waiting for once it has answered in this pass, on any worker. */

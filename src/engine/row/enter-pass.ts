@@ -14,21 +14,24 @@ const RESET_GRACE_MS = 5000;
 
 export function limitsOf(scope: Parameters<typeof originOf>[0], origin = originOf(scope)): Limits {
   const { concurrency = origin.concurrency, haltAfter, tokenBudget, costBudget } = scope.definition;
-  return { concurrency, haltAfter, tokenBudget, costBudget };
+  return { concurrency, haltAfter, tokenBudget, costBudget, usesBatchApi: scope.run.spec.batchApi !== undefined };
 }
 
 /** Does once for an activity what all of its rows need. The scope's `signal` then tells when those must stop. */
 export async function enterPass(step: StepScope, pass: number | undefined): Promise<RowScope> {
   const scope = await enterRun(step);
-  const { store, run, worker, definition } = scope;
-  if (pass !== undefined && pass !== run.pass) throw supersededPass(run);
+  if (pass !== undefined && pass !== scope.run.pass) throw supersededPass(scope.run);
   targetOf(scope);
   await noteEditedCode(scope);
   step.signal.throwIfAborted();
+  return rowScopeOf({ ...scope, signal: signalForRows(scope) });
+}
+
+export function rowScopeOf(scope: RunScope): RowScope {
+  const { store, run, worker, definition } = scope;
   const origin = originOf(scope);
   return {
     ...scope,
-    signal: signalForRows(scope),
     origin,
     holder: worker.holder(store, run, limitsOf(scope, origin)),
     scorers: new Map(definition.scorers.map((scorer) => [scoreSlot(scorer), scorer])),

@@ -2,10 +2,13 @@ import { evalsError } from '../../common/errors';
 import { findJsonProblem, hashJson } from '../../common/json';
 import { codeVersionOf } from '../../definitions/code-version';
 import type { Parking, PayingLink, Purchase } from '../../models/engine-link';
+import type { ModelReply } from '../../models/model';
 import type { Cached } from '../../models/task';
+import { TASK_SLOT } from '../../runs/result';
 import { NOTHING_SPENT, reusedCalls } from '../../runs/spending';
 import type { CacheEntry } from '../../store/cache';
 import { classify } from '../allow-list';
+import { latencyGateOf } from '../provider-batches/setting';
 import { mayBeBilled } from './retry-plan';
 import type { RowState } from './row-state';
 import type { SlotCall } from './slot-call';
@@ -69,15 +72,41 @@ export class Purchases implements PayingLink {
     this.call.cleanups.push(work);
   }
 
-  async payOnce<Bought, Value>(purchase: Purchase<Bought, Value>): Promise<Value> {
+  payOnce<Bought, Value>(purchase: Purchase<Bought, Value>): Promise<Value> {
+    const { batched } = this.call;
+    if (batched === undefined || purchase.call === undefined) return this.reuseOr(purchase);
+    const { model } = purchase.call;
+    const { recorder } = this.call;
+    const accept = async (reply: ModelReply, cost: number | undefined): Promise<Value> => {
+      const counts = { calls: 1, unpricedCalls: cost === undefined ? 1 : 0 };
+      const recorded = {
+        usage: reply.usage,
+        cost,
+        model: reply.model ?? model.model,
+        ...counts,
+        isBatched: true as const,
+      };
+      const entry = { value: reply, recorded, conversation: [], requests: [], latencyMs: 0 };
+      recorder.replay(entry);
+      const value = await purchase.accept(reply as Bought);
+      await this.keep(purchase.key, entry);
+      return value;
+    };
+    return batched.ask(purchase.call, accept, (enqueue) => this.reuseOr(purchase, enqueue));
+  }
+
+  private async reuseOr<Bought, Value>(
+    purchase: Purchase<Bought, Value>,
+    pay = (): Promise<Value> => this.pay(purchase),
+  ): Promise<Value> {
     const { key } = purchase;
-    if (key === undefined) return this.pay(purchase);
+    if (key === undefined) return pay();
     const { store, worker } = this.state.scope;
     const askedAtMs = this.call.stopwatch.latencyMs;
     const reuseOrPay = async (): Promise<Value> => {
       const entry = await this.inStore(() => store.cache.read<Bought>(key, this.maxAgeMs));
       const reused = entry && (await this.reuse(entry, purchase, askedAtMs));
-      return reused === undefined ? this.pay(purchase) : reused.value;
+      return reused === undefined ? pay() : reused.value;
     };
     // Rows that ask for the same thing at once pay once.
     return worker.locks.hold(`cache ${store.namespace} ${key}`, () => this.call.unlessStopped(reuseOrPay));
@@ -89,6 +118,8 @@ export class Purchases implements PayingLink {
     { accept, costOf }: Purchase<Bought, Value>,
     askedAtMs: number,
   ): Promise<{ value: Value } | undefined> {
+    if (entry.recorded.isBatched && this.slot === TASK_SLOT && latencyGateOf(this.state.scope.definition))
+      return undefined;
     let value: Value;
     try {
       value = await accept(entry.value);
@@ -107,7 +138,7 @@ export class Purchases implements PayingLink {
   }
 
   private async pay<Bought, Value>({ key, pay, accept }: Purchase<Bought, Value>): Promise<Value> {
-    const { call, state } = this;
+    const { call } = this;
     await call.beforePaying();
     const { recorder, stopwatch } = call;
     const part = recorder.forPart();
@@ -122,11 +153,8 @@ export class Purchases implements PayingLink {
       // Work that tells nothing of its cost is still a call.
       if (part.recorded.calls === undefined) part.countCall();
       const value = await accept(bought);
-      if (key !== undefined) {
-        const { recorded, conversation, requests } = part;
-        const entry = { value: bought, recorded, conversation, requests, latencyMs };
-        await this.inStore(() => state.scope.store.cache.write(key, state.scope.run.key, entry));
-      }
+      const { recorded, conversation, requests } = part;
+      await this.keep(key, { value: bought, recorded, conversation, requests, latencyMs });
       return value;
     } catch (error) {
       const wasInFlight = !call.signal.aborted && call.inFlight.delete(part) && part.recorded.calls === undefined;
@@ -136,6 +164,11 @@ export class Purchases implements PayingLink {
       recorder.replay(part);
       recorder.reusedMs += part.reusedMs;
     }
+  }
+
+  private async keep(key: string | undefined, entry: CacheEntry<unknown>): Promise<void> {
+    const { store, run } = this.state.scope;
+    if (key !== undefined) await this.inStore(() => store.cache.write(key, run.key, entry));
   }
 
   private inStore<Value>(query: () => Promise<Value>): Promise<Value> {

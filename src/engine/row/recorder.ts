@@ -86,6 +86,7 @@ export class Recorder {
     if (toolCalls !== undefined) recorded.toolCalls = (recorded.toolCalls ?? []).concat(toolCalls);
     if (documents !== undefined) recorded.documents = (recorded.documents ?? []).concat(documents);
     if (model !== undefined) recorded.model = model;
+    if (more.isBatched) recorded.isBatched = true;
     for (const name of ['cost', 'calls', 'unpricedCalls'] as const) {
       const figure = more[name];
       if (figure !== undefined) recorded[name] = (recorded[name] ?? 0) + figure;

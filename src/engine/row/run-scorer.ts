@@ -1,3 +1,4 @@
+import { evalsError } from '../../common/errors';
 import { copyJson } from '../../common/json';
 import { ENGINE } from '../../models/engine-link';
 import { scoreUnlessMasked, unmasked, withoutQuotedSecrets } from '../../runs/masking';
@@ -73,7 +74,7 @@ function argsOf(
     params: copyJson(scope.run.spec.config.params),
     [FROM_TASK]: task.trace === undefined,
     get trace() {
-      return (trace ??= copyJson(traceOf(row, task, scope.run.spec.config)));
+      return (trace ??= guardLatency(copyJson(traceOf(row, task, scope.run.spec.config))));
     },
     get workDir() {
       return workDir.path;
@@ -83,4 +84,14 @@ function argsOf(
     },
     record: ({ usage, cost, model }) => call.recorder.record({ usage, cost, model }),
   };
+}
+
+/** `null < 500` is true, so a scorer that was given an unknown latency would pass it. */
+function guardLatency(trace: ReturnType<typeof traceOf>): Trace {
+  const get = (): never => {
+    throw evalsError('InvalidScore', 'trace.latencyMs is unknown, since a call of this row went through a batch API.');
+  };
+  return (
+    trace.latencyMs === null ? Object.defineProperty(trace, 'latencyMs', { get, enumerable: false }) : trace
+  ) as Trace;
 }

@@ -1,6 +1,7 @@
 import { plainResult, receiptSlot, type Result, type RowWorkflow, type Wait } from '../../runs/result';
 import { addCharges, addSpending, NO_CHARGES, NOTHING_SPENT, type Spending } from '../../runs/spending';
 import { totalTokens } from '../../steps/usage';
+import type { BatchedCalls } from './batched-calls';
 import { abortReason, Call } from './call';
 import { currentCall } from './current-call';
 import { Recorder } from './recorder';
@@ -73,6 +74,8 @@ export class SlotCall extends Call {
   /** Set when it was stopped to park its row. */
   wait?: Wait;
   workflow?: RowWorkflow;
+  /** Set in a run that uses batch APIs, or has. */
+  batched?: BatchedCalls;
   private readonly ownRecorder;
 
   /** @param mayPay Waits until a paid call may be made, and tells whether the work is still this attempt's. */

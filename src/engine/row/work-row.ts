@@ -62,7 +62,7 @@ export async function workRow(scope: RowScope, claim: Claim): Promise<RowEnding>
 async function workUnlessFatal(state: RowState): Promise<void> {
   const { claim, scope } = state;
   const { pass, spec } = scope.run;
-  if (claim.from === 'expired') await countLostCalls(state);
+  if (claim.from === 'expired' && !spec.batchApi) await countLostCalls(state);
 
   const verdict = state
     .dueSlots()

@@ -5,7 +5,7 @@ import type { RunReader } from '../../runs/reader';
 import { partText } from '../../runs/row-choice';
 import type { RowHead } from '../../runs/row-head';
 import { type Verdict, verdictOf } from '../../runs/verdict';
-import type { RunSummary } from '../../steps/summary';
+import type { BatchWait, RunSummary } from '../../steps/summary';
 import { callsText, costPartsText, costText } from '../cost-wording';
 import { countsText } from '../wording';
 import { type ComparisonView, comparisonView } from './comparison';
@@ -86,6 +86,7 @@ function factsOf(run: RunReader): RunFact[] {
   const facts: Record<string, Words | false | undefined> = {
     Chosen: part !== undefined && quoted(part, 200),
     Rows: `${formatCount(rows.total)}${rows.total > 0 ? `: ${countsText(rows)}` : ''}`,
+    Waiting: summary.waiting && waitingText(summary.waiting),
     Trials: trialsText(summary),
     Window: window && windowText(window),
     // With none recorded, the number is unknown rather than 0.
@@ -101,6 +102,11 @@ function factsOf(run: RunReader): RunFact[] {
     Edited: edited && (({ quote }) => `${quote(edited.join(', '), 200)}, so its rows come from more than one version`),
   };
   return Object.entries(facts).flatMap(([name, text]) => (text ? { name, text } : []));
+}
+
+function waitingText({ reason, since, batches }: BatchWait): Words {
+  const ids = batches.length > 0 ? `: ${batches.join(', ')}` : '';
+  return ({ quote }) => `since ${since.slice(0, 16).replace('T', ' ')} UTC for ${quote(reason + ids, 400)}`;
 }
 
 /** As in `50 rows × 4 trials; 26 rows are flaky`. */

@@ -24,10 +24,12 @@ export interface RunEnding {
 export class RunGroup {
   /** Rejects only when the command itself breaks, or when every run is refused. */
   readonly ending: Promise<RunEnding[]>;
+  readonly ids: string[];
   private readonly starts: Promise<RunHandle>[] = [];
   private readonly ended = new Map<string, Partial<RunProgress>>();
 
   constructor(requests: (RunRequest & { variant?: Variant })[], runner: Runner) {
+    this.ids = requests.map(({ id }) => id);
     const endings = requests.map(async (request): Promise<RunEnding> => {
       const { id, input, variant } = request;
       // Even a variant that never began says which one it is.

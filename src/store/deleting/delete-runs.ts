@@ -1,14 +1,22 @@
 import { evalsError } from '../../common/errors';
 import { shellWord } from '../../common/text';
+import { isOpen } from '../../runs/provider-batch';
 import { isLoaded, type RunRecord } from '../../runs/run';
 import { HEAD_PAGE, pages } from '../pages';
 import type { Store } from '../store';
 import { tracesIn } from './copies';
 
+/** No provider works on a batch for longer. */
+const BATCH_LIFE_MS = 48 * 3_600_000;
+
 /** Says why a run cannot be deleted now. */
-export async function findObstacle(store: Store, { id, status }: RunRecord): Promise<string | undefined> {
+export async function findObstacle(store: Store, { id, ref, status }: RunRecord): Promise<string | undefined> {
   if (status === 'running')
     return `Run "${id}" is running. Wait for it, or stop it with "temporal-evals cancel ${shellWord(id)}".`;
+  if (
+    (await store.providerBatches.list(ref)).some((batch) => isOpen(batch) && batch.sentAt > Date.now() - BATCH_LIFE_MS)
+  )
+    return `Run "${id}" has a batch open at its provider. Stop it with "temporal-evals cancel ${shellWord(id)}".`;
   for (const other of await store.runs.running()) {
     const { rescore, baseline } = other.spec;
     if (baseline?.pinned?.runId === id && baseline.pinned.bundle === undefined)
