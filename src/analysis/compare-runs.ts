@@ -9,7 +9,7 @@ import { describeIssues } from '../steps/inputs';
 import { type ChangedRow, type ChangeRange, Changes } from './changed-rows';
 import { Column, countCorrected, withVerdicts } from './column';
 import { checkBaseline, checkCandidate } from './comparable';
-import { ComparedKinds } from './failure-kinds';
+import { ComparedKinds } from './compared-kinds';
 import { NewRows } from './new-rows';
 import { pairRows } from './pairing';
 

@@ -6,7 +6,7 @@ import { boundsOf, isLive, timeOfTrace, type WindowRun } from '../runs/window';
 import { wilson } from '../stats/interval';
 import { HEAD_PAGE, pages } from '../store/pages';
 import type { Store } from '../store/store';
-import { FailureKinds } from './failure-kinds';
+import { FailureKinds } from '../runs/failure-kinds';
 
 const HOUR_MS = 3_600_000;
 /** When this many windows in a row have had only late traces, those are the present traffic, and `lag` is too short. */

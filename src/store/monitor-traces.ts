@@ -1,4 +1,4 @@
-import { FailureKinds, labelsOf } from '../analysis/failure-kinds';
+import { FailureKinds, labelsOf } from '../runs/failure-kinds';
 import { TASK_SLOT } from '../runs/result';
 import { headsOfSlots, type RowHead } from '../runs/row-head';
 import type { RowResult } from '../runs/row-result';

@@ -1,4 +1,4 @@
-import { labelsOf } from '../../analysis/failure-kinds';
+import { labelsOf } from '../../runs/failure-kinds';
 import { OTHER } from '../../analysis/slice-groups';
 import { sliceRun, type Slicing } from '../../analysis/slices';
 import { isBundle } from '../../bundle/load-bundle';

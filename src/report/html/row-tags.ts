@@ -1,4 +1,4 @@
-import { labelsOf } from '../../analysis/failure-kinds';
+import { labelsOf } from '../../runs/failure-kinds';
 import { keyOf, OTHER } from '../../analysis/slice-groups';
 import type { NamedHead } from '../../runs/row-head';
 import { isFlaky } from '../../runs/trials';

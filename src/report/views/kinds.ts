@@ -1,4 +1,4 @@
-import { type FailureKinds, MAX_KINDS } from '../../analysis/failure-kinds';
+import { type FailureKinds, MAX_KINDS } from '../../runs/failure-kinds';
 import { formatChange } from '../../common/figures';
 import { formatCount, plural } from '../../common/text';
 import type { Comparison } from '../../steps/comparison';

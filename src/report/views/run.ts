@@ -1,5 +1,5 @@
 import type { ChangedRow } from '../../analysis/changed-rows';
-import { FailureKinds } from '../../analysis/failure-kinds';
+import { FailureKinds } from '../../runs/failure-kinds';
 import { formatCount, plural } from '../../common/text';
 import type { RunReader } from '../../runs/reader';
 import { partText } from '../../runs/row-choice';

@@ -1,4 +1,4 @@
-import type { ComparedSlice, Slice, Slicing } from '../../analysis/slices';
+import type { ComparedSlice, Slicing } from '../../analysis/slices';
 import { asText, type Json } from '../../common/json';
 import { formatCount, plural } from '../../common/text';
 import { type ChangeFigures, changeFigures } from './comparison';
@@ -39,7 +39,7 @@ function named<Part extends { value: Json }>(slices: Part[]): (Part & { name: st
   });
 }
 
-export const slicingView = ({ by, slices }: Slicing<Slice>, trials = 1): SlicingView<SliceFigures> => ({
+export const slicingView = ({ by, slices }: Slicing, trials = 1): SlicingView<SliceFigures> => ({
   by,
   counted: trials > 1 ? ['Rows', 'Trials', 'Errors'] : ['Rows', 'Errors'],
   slices: named(slices).map(({ value, name, rows, scorers }) => ({
