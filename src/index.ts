@@ -25,6 +25,7 @@ export { fromFile } from './datasets/from-file';
 export type { Dataset } from './datasets/dataset';
 export type { Row, RowInput } from './datasets/row';
 
+export { conversation } from './conversations/conversation';
 export { llm } from './models/llm';
 export type { BatchApi, ChatMessage, Model, ModelReply, ModelRequest, ToolRequest } from './models/model';
 export { openaiCompatible } from './models/openai-compatible';

@@ -13,7 +13,10 @@ export interface Completion {
 }
 
 function reply(messages: Message[]): Message {
-  const [request = '', last = ''] = [messages[1]?.content, messages.at(-1)?.content];
+  const [request = '', last = ''] = [
+    messages.findLast(({ role }) => role === 'user')?.content,
+    messages.at(-1)?.content,
+  ];
   const order = /\b[A-Z]\d+\b/.exec(request)?.[0];
   const say = (content: string): Message => ({ role: 'assistant', content });
   const call = (name: 'lookUpOrder' | 'refund'): Message => ({
@@ -21,6 +24,8 @@ function reply(messages: Message[]): Message {
     tool_calls: [{ id: name, type: 'function', function: { name, arguments: JSON.stringify({ order }) } }],
   });
 
+  if (request.startsWith('Thank')) return say('You are welcome.');
+  // It reads only the last message, so in a chat it can forget the order.
   if (order === undefined) return say('Which order is it?');
   if (last === request) return call('lookUpOrder');
   if (last.includes('refunded')) return say(`I have refunded order ${order}.`);

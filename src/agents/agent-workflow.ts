@@ -69,6 +69,14 @@ export class AgentWorkflow {
     }
   }
 
+  /** Gives nothing if the server does not have this workflow. */
+  async latestRun(): Promise<(Execution & { isOpen: boolean }) | undefined> {
+    const { namespace, workflowId } = this;
+    const description = await unlessGone(this.describe(workflowId));
+    const runId = description?.workflowExecutionInfo?.execution?.runId ?? '';
+    return description && { namespace, workflowId, runId, isOpen: isOpen(description) };
+  }
+
   /** Gives its last run once it has closed. Temporal would wait for ever on what cannot go on, so that throws. */
   async closed(signal: AbortSignal, { checks = true } = {}): Promise<Execution> {
     const done = new AbortController();
@@ -91,12 +99,12 @@ export class AgentWorkflow {
   }
 
   /** Cancels it, and terminates what is left of it and of its children after a grace. Gives whether it was open. */
-  async stop(graceMs = CANCEL_GRACE_MS): Promise<boolean> {
+  async stop(graceMs = CANCEL_GRACE_MS, reason = STOP_REASON): Promise<boolean> {
     const { workflowService } = this.client;
     const request = (workflowId: string) => ({
       namespace: this.namespace,
       workflowExecution: { workflowId },
-      reason: STOP_REASON,
+      reason,
     });
     const description = await unlessGone(this.describe(this.workflowId));
     if (description === undefined || !isOpen(description)) return false;

@@ -6,7 +6,7 @@ import { warn } from '../common/warn';
 import type { Row } from '../datasets/row';
 import { classify } from '../engine/allow-list';
 import { ENGINE, type EngineContext } from '../models/engine-link';
-import type { TaskContext } from '../models/task';
+import type { ChatWorkflow, TaskContext } from '../models/task';
 import type { RowWorkflow } from '../runs/result';
 import { joinDocuments } from '../runs/row-result';
 import { findTemporal } from '../server/temporal-target';
@@ -22,12 +22,13 @@ import {
   workerClient,
   type WorkflowFamily,
 } from './cluster';
-import { failureText, toError } from './failures';
+import { type Failure, failureText, toError } from './failures';
 import { type AgentWorkerOptions, PrivateWorkers } from './private-workers';
 import type { WorkflowRun } from './read-run';
 import { toSpans, traceIdOf } from './spans';
+import { CHAT_OVER, type ChatOptions, Unanswered, WorkflowChat } from './workflow-chat';
 
-export interface AgentSettings extends HistoryOptions {
+export interface AgentSettings extends HistoryOptions, ChatOptions {
   taskQueue?: string;
   worker?: AgentWorkerOptions;
   args?: (row: never, params: never) => unknown;
@@ -35,6 +36,17 @@ export interface AgentSettings extends HistoryOptions {
 
 /** The longest that a row which was cancelled or has timed out waits for its agent to stop. */
 const STOP_MS = 10_000;
+
+export const NEEDS_CONVERSATION =
+  'a workflowTask with turn is a chat, so it needs a user. Write conversation({ agent })';
+
+type Talk = Parameters<ChatWorkflow>[2];
+
+/** A workflow that has closed. Of a chat, it also has what came of the talk. */
+interface Followed {
+  family: WorkflowFamily;
+  talked?: { value: unknown } | Unanswered;
+}
 
 type Engine = NonNullable<EngineContext[typeof ENGINE]>;
 
@@ -51,6 +63,8 @@ const prefixOf = ({ ref }: Engine['run']): string => `${AGENT_ID_PREFIX}${hashJs
 export class Agent {
   private readonly workers?: PrivateWorkers;
   private readonly provenQueues = new Set<string>();
+  /** Chats that wait for their row's next attempt. A listing may not have them yet. */
+  private readonly waitingChats = new Set<string>();
   private uiUrl?: Promise<string | undefined>;
 
   constructor(
@@ -60,11 +74,18 @@ export class Agent {
     this.workers = settings.worker && new PrivateWorkers(settings.worker, settings.client);
   }
 
-  async run(row: Row, context: EngineContext<JsonObject>): Promise<Json> {
+  readonly chat = ((row, context, talk) => this.run(row, context, talk) as Promise<unknown>) as ChatWorkflow;
+
+  async run(row: Row, context: EngineContext<JsonObject>, talk?: Talk): Promise<Json> {
+    if (this.settings.turn && !talk) throw invalidDefinition(`${NEEDS_CONVERSATION}.`);
     const { [ENGINE]: engine, signal } = context;
     if (engine === undefined)
       throw invalidDefinition("workflowTask runs only in an evaluation, with its task's context.");
-    const args = this.settings.args ? this.settings.args(row as never, context.params as never) : [row.input];
+    const args = this.settings.args
+      ? this.settings.args(row as never, context.params as never)
+      : talk
+        ? []
+        : [row.input];
     if (!Array.isArray(args))
       throw invalidDefinition("workflowTask: args must give the list of the workflow's arguments.");
 
@@ -87,25 +108,24 @@ export class Agent {
       for (let attempt = 1; ; attempt++) {
         const id = `${prefixOf(engine.run)}${row.index}-${call}-${attempt}`;
         const agent = new AgentWorkflow(client, id, this.provenQueues);
-        const failed: WorkflowFamily[] = [];
+        const failed: Followed[] = [];
         const ending = await context.checkpoint<Ending>(id, async () => {
-          const following = this.follow(agent, client, start, context, engine);
+          const following = this.follow(agent, client, start, context, engine, talk);
           const awaitStop = () =>
             engine.beforeEnding(
               Promise.race([following.catch(() => undefined), sleep(STOP_MS, undefined, { ref: false })]),
             );
           signal.addEventListener('abort', awaitStop);
-          const family = await following.finally(() => signal.removeEventListener('abort', awaitStop));
-          if (family.runs.some(({ stopReason }) => stopReason === STOP_REASON)) return null;
-          if (family.last.status === 'completed' && unknownActivityIn(family) === undefined)
-            return this.completed(family, context, engine);
-          failed.push(family);
+          const followed = await following.finally(() => signal.removeEventListener('abort', awaitStop));
+          if (followed === undefined) return null;
+          if (errorIn(followed) === undefined) return this.completed(followed, context, engine);
+          failed.push(followed);
           return null;
         });
         // Outside the checkpoint, which would replay these calls into the trace of the next attempt.
-        for (const family of failed) {
-          recordModelCalls(family, context);
-          throw unknownActivityIn(family) ?? errorOf(family.last);
+        for (const followed of failed) {
+          recordModelCalls(followed.family, context);
+          throw errorIn(followed) as Error;
         }
         if (ending === null) continue;
         engine.linkWorkflow(ending.workflow);
@@ -117,15 +137,16 @@ export class Agent {
     }
   }
 
-  /** Rows stop their own agents, except those whose worker was lost and that no other took up. */
+  /** Rows stop their own agents, except those whose worker was lost and that no other took up, and chats whose user failed. */
   readonly closeRun = async (run: Engine['run'], isCompleted: boolean): Promise<void> => {
     const client = this.settings.client ?? workerClient();
     try {
-      if (isCompleted || client === undefined) return;
+      if ((isCompleted && !this.settings.turn) || client === undefined) return;
       const open = `WorkflowId STARTS_WITH '${prefixOf(run)}' AND ExecutionStatus = 'Running'`;
-      const ids = [];
-      for await (const { execution } of listExecutions(client, open)) ids.push(execution?.workflowId ?? '');
-      await Promise.all(ids.map((id) => new AgentWorkflow(client, id).stop()));
+      const ids = new Set([...this.waitingChats].filter((id) => id.startsWith(prefixOf(run))));
+      for (const id of ids) this.waitingChats.delete(id);
+      for await (const { execution } of listExecutions(client, open)) ids.add(execution?.workflowId ?? '');
+      await Promise.all([...ids].map((id) => new AgentWorkflow(client, id).stop()));
     } catch (error) {
       warn(`Workflows whose ids start with ${prefixOf(run)} may still be running: ${messageOf(error)}`);
     } finally {
@@ -138,33 +159,70 @@ export class Agent {
     return prefixOf(run) + this.type;
   }
 
+  /** Gives nothing for a workflow that was given up, or a chat that the server has lost. */
   private async follow(
     agent: AgentWorkflow,
     client: Client,
     start: Parameters<AgentWorkflow['start']>[1],
     context: EngineContext<JsonObject>,
     engine: Engine,
-  ): Promise<WorkflowFamily> {
+    talk?: Talk,
+  ): Promise<Followed | undefined> {
     const { signal } = context;
     const { read } = this.settings;
     engine.linkWorkflow(await this.linkTo(client.options.namespace, agent.workflowId));
     signal.throwIfAborted();
-    await agent.start(this.type, start);
-    const execution = await agent.closed(signal).catch(async (error: unknown) => {
+    if (talk === undefined) await agent.start(this.type, start);
+    else {
+      // Started again on a new server, it would know nothing of the turns that are checkpointed.
+      await context.checkpoint(`${agent.workflowId} start`, () => agent.start(this.type, start));
+      const latest = await agent.latestRun();
+      if (latest === undefined) return undefined;
+      if (!latest.isOpen && wasGivenUp(await readFamily(client, latest, { read, signal }))) return undefined;
+      this.waitingChats.add(agent.workflowId);
+    }
+    let talked: Followed['talked'];
+    const finish = async () => {
+      if (talk !== undefined) talked = await this.talkTo(agent, client, talk);
+      return agent.closed(signal);
+    };
+    const execution = await finish().catch(async (error: unknown) => {
       const reason = signal.aborted && isRecord(signal.reason) ? signal.reason : undefined;
       // After a shutdown, or an outage of Temporal, the next attempt attaches to it.
       if (reason ? reason.type === 'shutdown' : classify(error).retryable) throw error;
       if (reason?.type === 'timeout' && agent.retrying) reason.message = `${messageOf(reason)} ${agent.retrying}`;
+      if (reason?.type === 'timeout' && talked && this.settings.end)
+        reason.message = `${messageOf(reason)} The workflow did not end on the signal "${this.settings.end.signal}".`;
       if (await agent.stop(isFailure(error, 'NoAgentWorker') ? 0 : undefined)) {
         const stopped = await agent.closed(AbortSignal.timeout(STOP_MS), { checks: false });
         recordModelCalls(await readFamily(client, stopped, { read }), context);
       }
       throw error;
     });
-    return readFamily(client, execution, { read, signal });
+    this.waitingChats.delete(agent.workflowId);
+    const family = await readFamily(client, execution, { read, signal });
+    return wasGivenUp(family) ? undefined : { family, talked };
   }
 
-  private async completed(family: WorkflowFamily, context: EngineContext<JsonObject>, engine: Engine): Promise<Ending> {
+  private async talkTo(agent: AgentWorkflow, client: Client, talk: Talk): Promise<Followed['talked']> {
+    const chat = new WorkflowChat(client, agent, this.settings);
+    try {
+      const value = await talk((text, number, turn) => chat.send(text, `turn-${number}`, turn));
+      await chat.end();
+      return { value };
+    } catch (error) {
+      if (!(error instanceof Unanswered)) throw error;
+      // It has taken the message and cannot be given it again, so another attempt needs another workflow.
+      await agent.stop(undefined, CHAT_OVER);
+      return error;
+    }
+  }
+
+  private async completed(
+    { family, talked }: Followed,
+    context: EngineContext<JsonObject>,
+    engine: Engine,
+  ): Promise<Ending> {
     const { last, runs } = family;
     const trace = readTrace(toSpans(runs, traceIdOf(last.runId)));
     recordModelCalls(family, context);
@@ -173,9 +231,9 @@ export class Agent {
       documents: joinDocuments(trace),
       model: trace.model ?? undefined,
     });
-    engine.recordConversation(trace.messages);
+    if (talked === undefined) engine.recordConversation(trace.messages);
     return {
-      output: last.result ?? null,
+      output: talked ? ({ ...talked, messages: trace.messages } as unknown as Json) : (last.result ?? null),
       workflow: await this.linkTo(last.namespace, last.workflowId),
       latencyMs: last.endMs - (runs[0] ?? last).startMs,
     };
@@ -194,6 +252,19 @@ function recordModelCalls({ runs }: WorkflowFamily, { record }: TaskContext): vo
     record({ model, usage, cost: usage === undefined ? (cost ?? null) : cost });
 }
 
+const wasGivenUp = ({ runs }: WorkflowFamily): boolean => runs.some(({ stopReason }) => stopReason === STOP_REASON);
+
+function errorIn({ family, talked }: Followed): Error | undefined {
+  const { last } = family;
+  const endedWell = last.status === 'completed' || last.stopReason === CHAT_OVER;
+  const unknownActivity = unknownActivityIn(family);
+  if (unknownActivity !== undefined) return unknownActivity;
+  if (!endedWell) return errorOf(last);
+  if (!(talked instanceof Unanswered)) return undefined;
+  if (talked.failure !== undefined) return failureError("The workflow's update", talked.failure, last);
+  return evalsError('WorkflowStopped', "The workflow ended before it answered the user's last message.");
+}
+
 /** An agent may take a missing activity for a tool's error and go on, which must not be scored as its own failing. */
 function unknownActivityIn({ runs }: WorkflowFamily): Error | undefined {
   for (const { activityFailures, taskQueue } of runs) {
@@ -203,14 +274,19 @@ function unknownActivityIn({ runs }: WorkflowFamily): Error | undefined {
   return undefined;
 }
 
-function errorOf({ status, failure, activityFailures, stopReason }: WorkflowRun): Error {
+function errorOf(run: WorkflowRun): Error {
+  const { status, failure, stopReason } = run;
   if (status === 'timed out') return Object.assign(new Error('The workflow timed out.'), { name: 'TimeoutError' });
   if (failure === undefined)
     return evalsError('WorkflowStopped', `The workflow was ${status}${stopReason ? `: ${stopReason}` : '.'}`);
+  return failureError('The workflow', failure, run);
+}
+
+function failureError(what: string, failure: Failure, { activityFailures }: WorkflowRun): Error {
   // Some frameworks quote an activity's failure, and leave out its cause.
   const lacksCause = failure.cause === undefined && /Activity ?(task failed|Failure|Error)/i.test(failure.message);
   const whole = lacksCause ? { ...failure, cause: activityFailures.at(-1)?.failure } : failure;
-  const error = toError(whole, `The workflow failed: ${failureText(whole)}`);
+  const error = toError(whole, `${what} failed: ${failureText(whole)}`);
   const { retryable, status: httpStatus } = classify(error);
   return retryable || httpStatus !== undefined ? error : evalsError('WorkflowFailed', error.message);
 }

@@ -5,9 +5,10 @@ import { aFunction, parseOptions } from '../common/options';
 import type { Row, RowInput } from '../datasets/row';
 import type { EngineContext } from '../models/engine-link';
 import type { TaskContext } from '../models/task';
-import { Agent, type AgentSettings } from './agent';
+import { Agent, type AgentSettings, NEEDS_CONVERSATION } from './agent';
 import { type HistoryOptions, historyOptions } from './cluster';
 import type { AgentWorkerOptions } from './private-workers';
+import type { ChatOptions } from './workflow-chat';
 
 type Workflow = (...args: never[]) => Promise<unknown>;
 
@@ -28,7 +29,7 @@ type Placement =
       taskQueue?: never;
     };
 
-export type WorkflowTaskOptions = HistoryOptions & Placement;
+export type WorkflowTaskOptions = HistoryOptions & ChatOptions & Placement;
 
 /** A `Task`. It is an intersection for the reason that `LlmTask` is. */
 export type WorkflowTask<Data extends RowInput, Output, Params> = ((
@@ -44,7 +45,10 @@ const optionsSchema = historyOptions
       .refine((worker) => !('taskQueue' in worker), 'takes no taskQueue, since each run gets a queue of its own')
       .optional(),
     args: aFunction.optional(),
+    turn: z.strictObject({ update: z.string().min(1) }).optional(),
+    end: z.strictObject({ signal: z.string().min(1) }).optional(),
   })
+  .refine(({ turn, end }) => turn !== undefined || end === undefined, 'end is for a chat, so give turn too')
   .refine(({ taskQueue, worker }) => !taskQueue !== !worker, 'give either taskQueue or worker');
 
 /** Runs a Temporal workflow for each row, with the arguments that `args` makes from the row and the run's `params`. */
@@ -85,7 +89,9 @@ export function workflowTask(
   return Object.assign((row: Row, context: EngineContext<JsonObject>) => agent.run(row, context), {
     workflowType: type,
     closeRun: agent.closeRun,
+    ...(options.turn && { chat: agent.chat, checkRow: () => NEEDS_CONVERSATION }),
     // A task's text is its version, where its files are not known.
-    toString: () => `[${JSON.stringify([type, options.taskQueue])}, ${String(options.args)}, ${String(options.read)}]`,
+    toString: () =>
+      `[${JSON.stringify([type, options.taskQueue, options.turn, options.end])}, ${String(options.args)}, ${String(options.read)}]`,
   });
 }

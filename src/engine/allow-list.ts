@@ -46,7 +46,7 @@ const POSTGRES_CODE = /^(0800[013467]|08P01|25006|25P03|57P0[1235]|53300|40001|4
 const POSTGRES_MESSAGE =
   /^(Connection terminated|Client has encountered a connection error|timeout exceeded when trying to connect|Query read timeout$)/;
 /** Replies that this package counts as a 502, though no server sent one. */
-const UNREADABLE_CODE = /^(unreadable|unreadable_judge|aborted)_reply$/;
+const UNREADABLE_CODE = /^(unreadable|unreadable_judge|unreadable_user|aborted)_reply$/;
 /** `snake_case` or `SNAKE_CASE`, which leaves no room for an id, a key or a sentence. */
 const IDENTIFIER = /^([a-z][a-z_]{2,47}|[A-Z][A-Z_]{2,47})$/;
 const ERROR_NAME = /^\w{1,48}(Error|Exception)$/;

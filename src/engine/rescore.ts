@@ -10,7 +10,7 @@ import { type EarlierScore, failedResult, plainResult, type Result, TASK_SLOT } 
 import { joinDocuments, type RowResult } from '../runs/row-result';
 import type { RunSpec } from '../runs/run';
 import { openStoredRun } from '../store/stored-run';
-import { joinToolCalls } from '../traces/trace';
+import { hasWholeConversation, joinToolCalls } from '../traces/trace';
 import type { StepScope } from './run-scope';
 
 export async function openRescoreSource(
@@ -63,6 +63,7 @@ function taskResultOf(row: RowResult, config: RunConfig): Result {
     documents: joinDocuments(trace),
     model: model ?? undefined,
     ...(trace.latencyMs === null && { isBatched: true as const }),
+    attributes: hasWholeConversation(trace) ? trace.attributes : undefined,
   };
   const payload = withConversation(trace.messages, { config, row, payload: { value: output, recorded } });
   return plainResult(TASK_SLOT, 'done', 0, {

@@ -31,7 +31,8 @@ export class RowChecks {
 
   readonly check = (row: Row, place: string): void => {
     this.hasExpectedOutput ||= row.expectedOutput !== undefined;
-    const problem = this.findLeakedAnswer(row) ?? this.findMissingVariable(row);
+    const refusal = this.spec.rescore === undefined ? this.definition.task.checkRow?.(row) : undefined;
+    const problem = refusal ?? this.findLeakedAnswer(row) ?? this.findMissingVariable(row);
     if (problem !== undefined) throw problemAt(place, problem);
   };
 

@@ -1,3 +1,4 @@
+import type { JsonObject } from '../common/json';
 import type { RowWorkflow } from '../runs/result';
 import type { TraceMessage } from '../traces/trace';
 import type { Model, Question } from './model';
@@ -49,12 +50,17 @@ export interface PayingLink {
   beforeEnding(work: Promise<unknown>): void;
 }
 
-/** A task's context, with what only `llm` and `workflowTask` use. One that a user's test has made lacks that part. */
+/** A task's context, with what only this package's own tasks use. One that a user's test has made lacks that part. */
 export interface EngineContext<Params = unknown> extends TaskContext<Params> {
   [ENGINE]?: PayingLink & {
     /** The name of the innermost checkpoint that is in progress. */
     openCheckpoint(): string | undefined;
     recordConversation(messages: TraceMessage[]): void;
+    recordAttributes(attributes: JsonObject): void;
+    /** Puts what this work spends on the simulated user's account, and keeps it out of the row's trace. */
+    asUser<Value>(work: () => Promise<Value>): Promise<Value>;
+    /** The row's latency so far. */
+    latencyMs(): number;
     /** `ref` tells it from an earlier run that had the same id. */
     run: { id: string; ref: string };
     /** Names the row's workflow in the task's result, be that an output or an error. */

@@ -11,7 +11,7 @@ import { ENGINE, type EngineContext } from './engine-link';
 import { aModel, type Model, type ModelParameters, modelParameters, type ModelReply } from './model';
 import { aZodSchema, dropRefusedRules, parseOutput, toJsonSchema } from './output-format';
 import { type PromptMessage, toMessages } from './prompt';
-import type { Generation, TaskContext } from './task';
+import type { ChatModel, Generation, TaskContext } from './task';
 import { type Conversation, type Outcome, runToolLoop } from './tool-loop';
 import { toTranscript } from './transcript';
 
@@ -85,10 +85,13 @@ function settingsByParams<Params>(options: object | ((params: Params) => object)
   };
 }
 
+const rulesOf = (context: object): TemplateRules =>
+  (context as { [TEMPLATE_RULES]?: TemplateRules })[TEMPLATE_RULES] ?? 'own';
+
 async function generate(settings: Settings, row: RowInput, context: TaskContext<unknown>): Promise<Outcome> {
   const { model, prompt, parameters, outputFormat, outputSchema, maxTurns } = settings;
   const input = row.input as Json;
-  const { [TEMPLATE_RULES]: rules = 'own' } = context as { [TEMPLATE_RULES]?: TemplateRules };
+  const rules = rulesOf(context);
   const needed = rules === 'own' ? prompt.flatMap(({ content }) => placeholdersIn(content)) : [];
   // A run has checked its rows, but not those that a task of one's own passes on.
   const unfilled = findUnfilled(needed, { input, ...row.variables }, 'the prompt');
@@ -103,6 +106,19 @@ async function generate(settings: Settings, row: RowInput, context: TaskContext<
   if (toolNames.length === 0) return { output: await ask({ messages }, toOutput), messages };
   const prefix = await checkpointPrefix([describe(settings), toolNames, messages], context);
   return runToolLoop({ messages, maxTurns, prefix, ask, toOutput }, context);
+}
+
+function converse(settings: Settings, variables: RowInput['variables'], context: TaskContext<unknown>): ChatModel {
+  const opening = toMessages(settings.prompt, '', variables, rulesOf(context)).slice(0, settings.prompt.length);
+  return {
+    opening,
+    async reply(history, turn) {
+      const { output, messages } = await generate(settings, { input: history, variables }, turn);
+      // A provider's own form of a message is needed only within its turn.
+      const steps = messages.slice(opening.length + history.length).map(({ native, ...message }) => message);
+      return { output, steps };
+    },
+  };
 }
 
 function describe({ model, prompt, parameters, wholeSchema }: Settings): Generation {
@@ -136,6 +152,8 @@ export function llm<Output, Params>(
   return Object.assign(task, {
     describe: (params: Params) => describe(settingsFor(params)),
     model: (params: Params) => settingsFor(params).model,
+    converse: (variables: RowInput['variables'], context: TaskContext<Params>) =>
+      converse(settingsFor(context.params), variables, context),
     maxTurns: (params: Params) => settingsFor(params).maxTurns,
   });
 }

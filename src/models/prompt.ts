@@ -7,7 +7,7 @@ export interface PromptMessage {
   content: string;
 }
 
-const INPUT_NAME = /^input(\.|$)/;
+export const INPUT_NAME = /^input(\.|$)/;
 const WHOLE_INPUT: Record<TemplateRules, RegExp> = { own: /(?<!\\)\{\{\s*input\s*\}\}/, plain: /\{\{input\}\}/ };
 
 /** The prompt, rendered, and then the row's input, unless a user message has already placed it with `{{input}}`. */

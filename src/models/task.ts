@@ -1,8 +1,8 @@
 import type { Json, JsonObject } from '../common/json';
 import type { JsonRow, Row, RowInput } from '../datasets/row';
 import type { Usage } from '../steps/usage';
-import type { TimedToolCall } from '../traces/trace';
-import type { Model } from './model';
+import type { TimedToolCall, TraceMessage } from '../traces/trace';
+import type { ChatMessage, Model } from './model';
 
 /** What a task tells of its work. Calls add up: tokens and dollars are summed, and lists are joined. */
 export interface Recording {
@@ -17,6 +17,8 @@ export interface Recording {
   /** What was retrieved, best first. `retrieval` needs the ids. An empty list says that nothing was found. */
   documents?: (string | { id: string | number; text: string })[];
   model?: string;
+  /** The whole conversation, which judges then see. It takes the place of any that was recorded before. */
+  messages?: readonly (ChatMessage | { role: string; content?: unknown })[];
 }
 
 export interface Tool<Schema = JsonObject> {
@@ -61,6 +63,27 @@ export interface Generation {
   parameters?: JsonObject;
   /** The JSON Schema of a structured output. */
   outputFormat?: Json;
+  /** Of a `conversation`: the model that plays the user, and the most messages that the user sends. */
+  user?: { provider: string; model: string; instructions?: string };
+  maxTurns?: number;
+}
+
+/**
+ * Runs a row's workflow, and ends it once `talk` has sent it the user's messages. It gives what `talk` gave, which must
+ * be JSON, and the conversation as the workflow's model last saw it.
+ */
+export type ChatWorkflow = <Value>(
+  row: Row,
+  context: TaskContext,
+  talk: (send: (text: string, number: number, turn: TaskContext) => Promise<unknown>) => Promise<Value>,
+) => Promise<{ value: Value; messages: TraceMessage[] }>;
+
+/** An `llm` task as one side of a conversation. */
+export interface ChatModel {
+  /** Its prompt, rendered. */
+  opening: ChatMessage[];
+  /** `steps` are the tool calls and results that led to the output. */
+  reply: (history: ChatMessage[], turn: TaskContext<unknown>) => Promise<{ output: unknown; steps: ChatMessage[] }>;
 }
 
 export interface Task<Data extends RowInput = JsonRow, Output = unknown, Params = JsonObject> {
@@ -69,6 +92,12 @@ export interface Task<Data extends RowInput = JsonRow, Output = unknown, Params 
   describe?: (params: Params) => Generation;
   /** @internal Set by `llm`. */
   model?: (params: Params) => Model;
+  /** @internal Set by `llm`. */
+  converse?: (variables: JsonObject | undefined, context: TaskContext<Params>) => ChatModel;
+  /** @internal Set by a `workflowTask` with `turn`. */
+  chat?: ChatWorkflow;
+  /** @internal Tells why it cannot take a row, before any is paid for. */
+  checkRow?: (row: Row) => string | undefined;
   /** @internal Set by `workflowTask`, to stop what it still has running for a run that has closed. */
   closeRun?: (run: { id: string; ref: string }, isCompleted: boolean) => Promise<void>;
 }

@@ -23,10 +23,12 @@ export function costText(summary: Costed): string | undefined {
   return whole === undefined ? undefined : formatUsd(whole);
 }
 
-/** As in `task $0.30, helpful $0.12, tone unknown`. Gives nothing when no scorer made a call, or nothing was paid. */
+/** As in `task $0.30, helpful $0.12, tone unknown`. Gives nothing when only the task made calls, or nothing was paid. */
 export function costPartsText({ cost }: Costed, showName = (name: string) => name): string | undefined {
-  if (!cost?.usd || Object.keys(cost.scorers).length === 0) return undefined;
+  if (!cost?.usd) return undefined;
   const parts = Object.entries(cost.scorers);
+  if (cost.user !== undefined) parts.unshift(['user', cost.user]);
+  if (parts.length === 0) return undefined;
   if (cost.task !== null) parts.unshift(['task', cost.task]);
   return parts.map(([name, usd]) => partText(showName(name), usd)).join(', ');
 }

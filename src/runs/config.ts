@@ -31,6 +31,8 @@ export function configChanges(before: RunConfig, after: RunConfig): string[] {
       ['prompt', generation.messages],
       ['model parameters', generation.parameters],
       ['output format', generation.outputFormat],
+      ['simulated user', generation.user],
+      ['maxTurns', generation.maxTurns],
       ...Object.entries(params).map(([name, value]): [string, unknown] => [`param ${name}`, [value]]),
       ...scorers.map(({ name, version }): [string, unknown] => [`scorer ${name}`, version]),
     ]);

@@ -24,6 +24,10 @@ export const isBatchReceipt = (slot: string): boolean => / receipt:batch-[\w-]+$
 export const ownerOf = (slot: string): string =>
   slot.startsWith(SCORE_PREFIX) ? slot.slice(0, slot.lastIndexOf(']') + 1) : TASK_SLOT;
 
+/** Owns the receipts of a simulated user. They are the task's too, and only a run's cost tells them apart. */
+export const USER_ACCOUNT = `${TASK_SLOT} user`;
+export const isUserReceipt = (slot: string): boolean => slot.startsWith(USER_ACCOUNT);
+
 export function scorerNameOf(slot: string): string | undefined {
   const owner = ownerOf(slot);
   return owner === TASK_SLOT ? undefined : (JSON.parse(owner.slice(SCORE_PREFIX.length)) as string[])[0];
@@ -74,7 +78,8 @@ export interface Wait {
 export type StoredMessage = TraceMessage | { role: string; sameAs: string };
 
 /** The sum of a task's recordings. */
-export interface Recorded extends Recording {
+export interface Recorded extends Omit<Recording, 'messages'> {
+  attributes?: Trace['attributes'];
   cost?: number;
   /** The calls behind `usage` and `cost`, and those of them that `cost` leaves out. */
   calls?: number;

@@ -98,7 +98,7 @@ export function traceOf(row: Row, payload: ResultPayload, config: RunConfig): St
     ...(cost !== undefined && unpricedCalls === 0 && { cost: roundUsd(cost) }),
     latencyMs: recorded.isBatched ? null : latencyMs,
     service: null,
-    attributes: {},
+    attributes: recorded.attributes ?? {},
   };
 }
 

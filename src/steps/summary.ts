@@ -74,6 +74,7 @@ export const callCounts = z.object({
 export const costSummary = z.object({
   usd: z.number().nullable().describe('Dollars, for the calls that had a price. Null when none had.'),
   task: z.number().nullable(),
+  user: z.number().nullable().optional().describe('The model that played the user. It is not in `task`.'),
   scorers: z.record(z.string(), z.number().nullable()).describe('By name, for those that made or reused a call.'),
   unpricedCalls: count.describe('Calls whose price is unknown, and so is not in `usd`.'),
 });

@@ -60,5 +60,11 @@ export interface Trace {
   attributes: JsonObject;
 }
 
+/** The attributes of a task's trace whose messages are a whole conversation. */
+export const CONVERSATION = { turns: 'conversation.turns', endedBy: 'conversation.endedBy' } as const;
+
+export const hasWholeConversation = (trace?: { attributes?: JsonObject }): boolean =>
+  trace?.attributes?.[CONVERSATION.turns] !== undefined;
+
 /** Opens every judge's instructions, so that a monitor can tell the traces of its own judge calls. */
 export const JUDGE_MARK = 'You are a temporal-evals judge.';

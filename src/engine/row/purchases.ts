@@ -126,14 +126,14 @@ export class Purchases implements PayingLink {
     } catch {
       return undefined;
     }
-    const { recorder, stopwatch, expenses } = this.call;
+    const { recorder, stopwatch } = this.call;
     const lateCost = entry.recorded.cost === undefined ? costOf?.(entry.value) : undefined;
     const recorded = lateCost === undefined ? entry.recorded : { ...entry.recorded, cost: lateCost, unpricedCalls: 0 };
     this.countSkipped(entry.requests);
     recorder.replay({ ...entry, recorded });
     recorder.reusedMs += entry.latencyMs;
     stopwatch.advanceTo(askedAtMs + entry.latencyMs);
-    expenses.add({ ...NOTHING_SPENT, charges: reusedCalls(recorded.calls ?? 1, recorded.cost) });
+    recorder.expenses.add({ ...NOTHING_SPENT, charges: reusedCalls(recorded.calls ?? 1, recorded.cost) });
     return { value };
   }
 

@@ -1,14 +1,15 @@
 import { z } from 'zod';
 import { evalsError } from '../../common/errors';
 import { findJsonProblem } from '../../common/json';
+import type { ChatMessage } from '../../models/model';
 import type { Recording } from '../../models/task';
-import { joinTranscripts } from '../../models/transcript';
+import { joinTranscripts, toTranscript } from '../../models/transcript';
 import type { Recorded } from '../../runs/result';
 import { paidCall, type Spending } from '../../runs/spending';
 import { describeIssues } from '../../steps/inputs';
 import { sumUsage } from '../../steps/usage';
 import { priceOf, usageIn } from '../../traces/conventions/usage';
-import type { TraceMessage } from '../../traces/trace';
+import { CONVERSATION, hasWholeConversation, type TraceMessage } from '../../traces/trace';
 
 const tokens = z.int().nonnegative().nullish();
 const document = z.union([z.string(), z.object({ id: z.union([z.string(), z.number()]), text: z.string() })], {
@@ -24,6 +25,7 @@ const recording = z.strictObject({
   toolCalls: z.array(z.looseObject({ name: z.string(), latencyMs: z.number().nonnegative().optional() })).optional(),
   documents: z.array(document).optional(),
   model: z.string().optional(),
+  messages: z.array(z.looseObject({ role: z.string().min(1) })).optional(),
 });
 
 interface Replayed {
@@ -42,15 +44,19 @@ export class Recorder {
   /** How long its reused calls took when they were made. */
   reusedMs = 0;
 
-  /** @param checkpoint The name of the innermost checkpoint that it records for. */
+  /**
+   * @param checkpoint The name of the innermost checkpoint that it records for.
+   * @param isUser Whether the work is a simulated user's.
+   */
   constructor(
-    private readonly expenses: { add(spending: Spending): void },
+    readonly expenses: { add(spending: Spending): void },
     readonly checkpoint?: string,
+    readonly isUser = false,
   ) {}
 
   /** A recorder for a part of this work, whose recordings are stored apart and then replayed into this one. */
   forPart(checkpoint = this.checkpoint): Recorder {
-    return new Recorder(this.expenses, checkpoint);
+    return new Recorder(this.expenses, checkpoint, this.isUser);
   }
 
   record(given: Recording): void {
@@ -64,6 +70,9 @@ export class Recorder {
     // The checked documents lack a search engine's other fields, such as vectors.
     this.add({ usage, toolCalls, model, cost, documents: checked.data?.documents });
     if (usage !== undefined || given.cost !== undefined) this.countCall(usage, cost);
+    if (given.messages === undefined) return;
+    this.conversation = toTranscript(given.messages as ChatMessage[]);
+    this.add({ attributes: { [CONVERSATION.turns]: given.messages.filter(({ role }) => role === 'user').length } });
   }
 
   countCall(usage?: Recording['usage'], cost?: number): void {
@@ -75,11 +84,12 @@ export class Recorder {
   /** Adds what a checkpoint or cached work told when it was paid for. */
   replay({ recorded, conversation, requests = [] }: Replayed): void {
     this.add(recorded);
-    this.addConversation(conversation);
+    if (hasWholeConversation(recorded)) this.conversation = conversation;
+    else this.addConversation(conversation);
     this.requests.push(...requests);
   }
 
-  private add(more: Recorded = {}): void {
+  add(more: Recorded = {}): void {
     const { recorded } = this;
     const { usage, toolCalls, documents, model } = more;
     if (usage !== undefined) recorded.usage = sumUsage([recorded.usage, usage]);
@@ -87,6 +97,7 @@ export class Recorder {
     if (documents !== undefined) recorded.documents = (recorded.documents ?? []).concat(documents);
     if (model !== undefined) recorded.model = model;
     if (more.isBatched) recorded.isBatched = true;
+    if (more.attributes !== undefined) recorded.attributes = { ...recorded.attributes, ...more.attributes };
     for (const name of ['cost', 'calls', 'unpricedCalls'] as const) {
       const figure = more[name];
       if (figure !== undefined) recorded[name] = (recorded[name] ?? 0) + figure;
@@ -94,6 +105,6 @@ export class Recorder {
   }
 
   addConversation(messages: TraceMessage[]): void {
-    this.conversation = joinTranscripts(this.conversation, messages);
+    if (!hasWholeConversation(this.recorded)) this.conversation = joinTranscripts(this.conversation, messages);
   }
 }

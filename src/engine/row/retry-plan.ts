@@ -31,7 +31,7 @@ export interface RetryPlan extends Pick<Result, 'faults' | 'throttles'> {
 /** Whether a fault is a network error, a 429 or a 5xx. A slow task or a rambling judge is no sign of an outage. */
 export function isUnanswered({ retryable, status, cause, host }: Fault): boolean {
   const isRowTimeout = cause === 'timeout' && host === undefined;
-  return retryable && status !== 404 && !isRowTimeout && cause !== 'unreadable_judge_reply';
+  return retryable && status !== 404 && !isRowTimeout && !/^unreadable_(judge|user)_reply$/.test(cause);
 }
 
 /** Whether a call that failed so may have reached the service, and been billed. */

@@ -12,13 +12,14 @@ import {
   type RowWorkflow,
   TASK_SLOT,
   type TaskPart,
+  USER_ACCOUNT,
 } from '../../runs/result';
 import type { TraceMessage } from '../../traces/trace';
 import { attempt } from './attempt';
 import { Purchases } from './purchases';
-import type { Recorder } from './recorder';
+import { Recorder } from './recorder';
 import type { RowState } from './row-state';
-import type { SlotCall } from './slot-call';
+import { Expenses, type SlotCall } from './slot-call';
 import { WorkDir } from './work-dir';
 
 export async function runTask(state: RowState, { task, tools }: Evaluation): Promise<void> {
@@ -83,6 +84,18 @@ function contextOf(
     }
   }
 
+  async function asUser<Value>(work: () => Promise<Value>): Promise<Value> {
+    const { recorder } = call;
+    const expenses = new Expenses(state, USER_ACCOUNT);
+    const apart = new Recorder(expenses, recorder.checkpoint, true);
+    try {
+      return await call.recordingTo(apart, work);
+    } finally {
+      recorder.requests.push(...apart.requests);
+      await expenses.close();
+    }
+  }
+
   return {
     params: copyJson(config.params),
     tools,
@@ -121,6 +134,9 @@ function contextOf(
     [ENGINE]: Object.assign(purchases, {
       openCheckpoint: () => call.recorder.checkpoint,
       recordConversation: (messages: TraceMessage[]) => call.recorder.addConversation(messages),
+      recordAttributes: (attributes: JsonObject) => call.recorder.add({ attributes }),
+      asUser,
+      latencyMs: () => call.stopwatch.latencyMs,
       run: state.scope.run,
       linkWorkflow: (workflow: RowWorkflow) => void (call.workflow = workflow),
       addLatency: (ms: number) => call.stopwatch.add(ms),

@@ -45,6 +45,12 @@ export class Expenses {
     if (this.unstored.charges.made + this.unstored.charges.unanswered > 0) await this.commitReceipt();
   }
 
+  /** For an account that gets no result to carry them, it stores the reused calls too. */
+  async close(): Promise<void> {
+    await this.receipts;
+    if (this.unstored !== NOTHING_SPENT) await this.commitReceipt();
+  }
+
   private commitReceipt(): Promise<Result> {
     const payload = { startedAt: Date.now(), latencyMs: 0 };
     return this.commitNow(plainResult(receiptSlot(this.slot), 'done', this.state.scope.run.pass, payload));
