@@ -49,6 +49,8 @@ export {
   metric,
   numericMatch,
   outputTokens,
+  pairwise,
+  type PairwiseOptions,
   regex,
   retrieval,
   scorer,

@@ -1,10 +1,13 @@
 import { asText } from '../common/json';
 import { clip, plural } from '../common/text';
+import type { ScorerConfig } from '../runs/config';
+import { outcomeOf } from '../runs/pairwise';
 import { outputText, type RunReader } from '../runs/reader';
 import type { NamedHead } from '../runs/row-head';
 import type { RowResult } from '../runs/row-result';
 import { readTrials, type TrialsOf } from '../runs/trials';
 import { Images } from '../scorers/judge-images';
+import { TIE } from '../scorers/types';
 import type { Comparison } from '../steps/comparison';
 import type { Column, Move } from './column';
 import { pairRows } from './pairing';
@@ -34,6 +37,8 @@ interface Change {
 /** A row that differs between two runs, with its text. */
 export interface ChangedRow extends Change {
   worse: boolean;
+  /** The pairwise judge by which it won or lost, if it is listed for that. */
+  judge?: string;
   moves: Move[];
   input: string;
   expected?: string;
@@ -51,9 +56,17 @@ export class Changes {
   private readonly flips = { worse: [] as Change[], better: [] as Change[] };
   private readonly drifts = { worse: [] as Change[], better: [] as Change[] };
 
-  constructor(private readonly columns: Column[]) {}
+  /** For each pairwise judge that was against this baseline, the first rows that lost and that won. */
+  private readonly judges;
+
+  constructor(private readonly columns: Column[], scorers: ScorerConfig[], baselineId: string) {
+    this.judges = scorers.flatMap((scorer, position) =>
+      scorer.baselineId === baselineId ? { name: scorer.name, position, lost: [] as Change[], won: [] as Change[] } : [],
+    );
+  }
 
   add(base: TrialsOf<NamedHead>, candidate: TrialsOf<NamedHead>): void {
+    this.addJudged(base, candidate);
     const moves = this.movesOf(base, candidate);
     const flipped = this.flipOf(base, candidate, moves);
     if (moves.length === 0 && flipped === undefined) return;
@@ -69,14 +82,35 @@ export class Changes {
     if (drifts.push(change) > 2 * MAX_DRIFTS_EACH_WAY) largestFirst(drifts).splice(MAX_DRIFTS_EACH_WAY);
   }
 
+  private addJudged(base: TrialsOf<NamedHead>, { id, trials }: TrialsOf<NamedHead>): void {
+    for (const { position, lost, won } of this.judges) {
+      const outcome = outcomeOf(trials.map(({ scores }) => scores[position])) ?? 0;
+      const rows = outcome < 0 ? lost : won;
+      if (outcome === 0 || rows.length >= MAX_DRIFTS_EACH_WAY) continue;
+      const { index, trial = 0 } = trials.find(({ scores }) => outcomeOf([scores[position]]) === outcome) ?? trials[0];
+      rows.push({ id, baseIndex: base.trials[0].index + (trial % base.trials.length), candidateIndex: index, size: TIE });
+    }
+  }
+
   flipped(): Comparison['flipped'] {
     const idsOf = (changes: Change[]): string[] => largestFirst(changes).map(({ id }) => id);
     const { worse, better } = this.flips;
     return { worse: worse.length, better: better.length, worseIds: idsOf(worse), betterIds: idsOf(better) };
   }
 
-  /** Reads rows that flipped each way or, where none did, those that moved most. */
   async read(base: RunReader, candidate: RunReader, range: ChangeRange = {}): Promise<ChangedRow[]> {
+    const changes = await this.readMoved(base, candidate, range);
+    for (const judge of this.judges) {
+      for (const outcome of ['lost', 'won'] as const) {
+        const move = { name: judge.name, base: TIE, candidate: Number(outcome === 'won'), delta: 0, threshold: TIE, outcome };
+        changes.push(...(await readJudged(base, candidate, judge[outcome].slice(0, range.most), move)));
+      }
+    }
+    return changes;
+  }
+
+  /** Reads rows that flipped each way or, where none did, those that moved most. */
+  private async readMoved(base: RunReader, candidate: RunReader, range: ChangeRange): Promise<ChangedRow[]> {
     const chosen = this.choose(range);
     if (chosen.length === 0) return [];
     const length = Math.min(TEXT.most, Math.floor(TEXT.all / chosen.length));
@@ -125,6 +159,18 @@ export class Changes {
   }
 }
 
+/** Reads the very trials that a pairwise judge was shown. */
+async function readJudged(base: RunReader, candidate: RunReader, chosen: Change[], move: Move): Promise<ChangedRow[]> {
+  if (chosen.length === 0) return [];
+  const length = Math.min(TEXT.most, Math.floor(TEXT.all / chosen.length));
+  const common = { size: TIE, worse: move.outcome === 'lost', judge: move.name, moves: [move] };
+  const baseRows = base.rowsAt(chosen.map(({ baseIndex }) => baseIndex));
+  const candidateRows = candidate.rowsAt(chosen.map(({ candidateIndex }) => candidateIndex));
+  const rows: ChangedRow[] = [];
+  await pairRows(baseRows, candidateRows, 0, (was, is) => rows.push({ id: is.id, ...common, ...textsOf(was, is, length) }));
+  return rows;
+}
+
 /** A trial that shows the change: one that passed in the better run, and one that did not in the worse. */
 const trialToShow = ({ trials }: TrialsOf<RowResult>, isBetterRun: boolean): RowResult =>
   trials.find(({ status }) => (status === 'passed') === isBetterRun) ?? trials[0];
@@ -146,6 +192,8 @@ function textsOf(was: RowResult, is: RowResult, length: number) {
 export interface ChangeGroup {
   title: string;
   worse: boolean;
+  /** Set when its rows are those that won or lost by this pairwise judge. */
+  judge?: string;
   rows: ChangedRow[];
   /** Of the rows that flipped beyond `rows`: as many ids as are known, and their number. */
   otherIds: string[];
@@ -153,10 +201,11 @@ export interface ChangeGroup {
 }
 
 /** The rows that got worse and those that got better, with at most `most` of each in detail. */
-export function changeGroups({ flipped }: Comparison, changes: ChangedRow[], most = Infinity): ChangeGroup[] {
-  return [true, false].flatMap((worse) => {
+export function changeGroups(comparison: Comparison, changes: ChangedRow[], most = Infinity): ChangeGroup[] {
+  const { flipped } = comparison;
+  const moved = [true, false].flatMap((worse) => {
     const [count, ids] = worse ? [flipped.worse, flipped.worseIds] : [flipped.better, flipped.betterIds];
-    const rows = changes.filter((change) => change.worse === worse).slice(0, most);
+    const rows = changes.filter((change) => change.worse === worse && change.judge === undefined).slice(0, most);
     if (count + rows.length === 0) return [];
     const title =
       count > 0
@@ -164,4 +213,17 @@ export function changeGroups({ flipped }: Comparison, changes: ChangedRow[], mos
         : `Largest ${worse ? 'falls' : 'rises'}, none across a threshold`;
     return [{ title, worse, rows, otherIds: ids.slice(rows.length), others: Math.max(0, count - rows.length) }];
   });
+  return [...moved, ...judgedGroups(comparison, changes, most)];
+}
+
+function judgedGroups({ pairwise: judges = [] }: Comparison, changes: ChangedRow[], most: number): ChangeGroup[] {
+  return judges.flatMap(({ name: judge, pairwise }) =>
+    [true, false].flatMap((worse) => {
+      const count = (worse ? pairwise?.losses : pairwise?.wins) ?? 0;
+      const rows = changes.filter((change) => change.judge === judge && change.worse === worse).slice(0, most);
+      // Each row names its judge, so that a title holds none of the user's text.
+      const title = `${plural(count, 'row')} ${worse ? 'lost to' : 'won against'} the baseline${rows.length < count ? `: the first ${rows.length}` : ''}`;
+      return rows.length === 0 ? [] : { title, worse, judge, rows, otherIds: [], others: 0 };
+    }),
+  );
 }

@@ -15,6 +15,8 @@ export interface Move {
   threshold: number;
   /** Set when it crossed the scorer's threshold. */
   flipped?: 'worse' | 'better';
+  /** Set for a pairwise judge, whose marks are of one run only. */
+  outcome?: 'won' | 'lost';
 }
 
 /** A row with its trials. */

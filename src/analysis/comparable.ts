@@ -1,13 +1,16 @@
 import { type EvalsError, evalsError } from '../common/errors';
 import { shellWord } from '../common/text';
-import type { ScorerConfig } from '../runs/config';
+import { isComparedBetweenRuns, type ScorerConfig } from '../runs/config';
 import { editedParts, type Provenance, scorerPart } from '../runs/provenance';
 import type { RunReader } from '../runs/reader';
 
 const notComparable = (message: string): EvalsError => evalsError('NotComparable', message);
 
 export const isSameScorer = (one: ScorerConfig, other: ScorerConfig): boolean =>
-  one.name === other.name && one.version === other.version && (one.kind === 'metric') === (other.kind === 'metric');
+  [one, other].every(isComparedBetweenRuns) && one.name === other.name && one.version === other.version && (one.kind === 'metric') === (other.kind === 'metric');
+
+/** Whether a candidate must have this scorer of its baseline's, unchanged. */
+export const mustMatch = (scorer: ScorerConfig): boolean => scorer.kind !== 'metric' && isComparedBetweenRuns(scorer);
 
 /** How a candidate scores, which is known before it runs. */
 export interface Scoring {
@@ -28,9 +31,9 @@ export function checkBaseline(base: RunReader, scoring: Scoring | undefined, min
 /** Refuses a candidate that lacks one of the baseline's scorers, since dropping a scorer would hide its regression. */
 function checkScorers({ config, name }: RunReader, scorers: readonly ScorerConfig[]): void {
   const problems = config.scorers
-    .filter((scorer) => scorer.kind !== 'metric' && !scorers.some((other) => isSameScorer(scorer, other)))
+    .filter((scorer) => mustMatch(scorer) && !scorers.some((other) => isSameScorer(scorer, other)))
     .map(({ name, version }) => {
-      const other = scorers.find((scorer) => scorer.name === name && scorer.kind !== 'metric');
+      const other = scorers.find((scorer) => scorer.name === name && mustMatch(scorer));
       return other === undefined
         ? `The baseline's scorer "${name}" is missing from the candidate.`
         : `The scorer "${name}" has version ${version} in the baseline and ${other.version} in the candidate.`;
@@ -45,7 +48,7 @@ function checkScorers({ config, name }: RunReader, scorers: readonly ScorerConfi
 /** A weakened scorer would hide a regression. One whose `version` is set has no fingerprint, so its author decides. */
 function checkUnedited(base: RunReader, { provenance }: Scoring): void {
   const edits = editedParts(base.provenance, provenance);
-  const edited = base.config.scorers.find(({ name, kind }) => kind !== 'metric' && edits.includes(scorerPart(name)));
+  const edited = base.config.scorers.find((one) => mustMatch(one) && edits.includes(scorerPart(one.name)));
   if (edited === undefined) return;
   throw notComparable(
     `The function of the scorer "${edited.name}" has changed since the baseline. If that changes no score, give it the option ` +
@@ -58,7 +61,7 @@ function checkUnedited(base: RunReader, { provenance }: Scoring): void {
 function checkUnmixed({ config, name, provenance }: RunReader, today: Provenance | undefined): void {
   const mixed = config.scorers.find((scorer) => {
     const part = scorerPart(scorer.name);
-    return scorer.kind !== 'metric' && provenance?.edited?.includes(part) && today?.fingerprints[part] !== undefined;
+    return mustMatch(scorer) && provenance?.edited?.includes(part) && today?.fingerprints[part] !== undefined;
   });
   if (mixed === undefined) return;
   throw notComparable(

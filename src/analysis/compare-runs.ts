@@ -1,5 +1,6 @@
 import { invalidInput, isFailure } from '../common/errors';
 import { missedAgainstBaseline } from '../runs/comparison-gates';
+import { isComparedBetweenRuns, notJudgedAgainst } from '../runs/config';
 import { editedParts, scorerPart } from '../runs/provenance';
 import type { RunReader } from '../runs/reader';
 import { byRow } from '../runs/trials';
@@ -89,7 +90,7 @@ async function testRuns(base: RunReader, candidate: RunReader, { alpha, minPaire
   const columns = Column.allOf(base.config.scorers, candidate.config.scorers).filter(
     ({ scorer }) => !edits.includes(scorerPart(scorer.name)),
   );
-  const changes = new Changes(columns);
+  const changes = new Changes(columns, candidate.config.scorers, base.outputsId);
   const kinds = new ComparedKinds(columns);
   const added = new NewRows(candidate, columns);
   const [baseRows, candidateRows] = [byRow(base.heads()), byRow(candidate.heads())];
@@ -105,7 +106,11 @@ async function testRuns(base: RunReader, candidate: RunReader, { alpha, minPaire
   const newRows = added.totals(minPaired);
   const failureKinds = kinds.list();
   const compared = columns.map(({ scorer }) => scorer.name);
-  const names = new Set([...candidate.config.scorers, ...base.config.scorers].map(({ name }) => name));
+  const names = new Set([...candidate.config.scorers, ...base.config.scorers].filter(isComparedBetweenRuns).map(({ name }) => name));
+  const pairwise = candidate.summary.scorers
+    .filter((_, position) => candidate.config.scorers[position]?.baselineId === base.outputsId)
+    .map((judge) => (judge.alpha === undefined ? judge : { ...judge, alpha }));
+  const notJudged = notJudgedAgainst(candidate.config, base.outputsId);
   const edited = ['tools', 'maxTurns'].filter((part) => edits.includes(part));
 
   function conclude(corrected: Pick<Comparison, 'scorers' | 'correctedTests'>): ComparedRuns {
@@ -115,6 +120,8 @@ async function testRuns(base: RunReader, candidate: RunReader, { alpha, minPaire
       paired,
       ...corrected,
       notCompared: [...names].filter((name) => !compared.includes(name)),
+      ...(pairwise.length > 0 && { pairwise }),
+      ...(notJudged.length > 0 && { notJudged }),
       unpaired: {
         base: onlyBase.length,
         candidate: onlyCandidate.length,

@@ -1,8 +1,9 @@
 import { formatFigure, figuresOf } from '../common/figures';
 import { clip, formatShare, plural } from '../common/text';
 import { type AlertChange, type AlertState, isRunAlert, type RunAlert } from '../publish/alert';
-import { missedOnNewRows, regressionOf } from '../runs/comparison-gates';
+import { hasImproved, missedOnNewRows, regressionOf } from '../runs/comparison-gates';
 import { missedGates, missedLimits, missedPassRate } from '../runs/gates';
+import { missedPairwise, withoutLostErrors } from '../runs/pairwise';
 import { type GatedSummary, verdictOf } from '../runs/verdict';
 import { mcnemar } from '../stats/mcnemar';
 import { type Comparison, comparisonOptions, type ScorerComparison } from '../steps/comparison';
@@ -104,7 +105,8 @@ function errorsText({ errors }: RunSummary): string | undefined {
 const withoutErrors = (scorer: ScorerSummary): ScorerSummary => {
   const { passRate, scored, errors } = scorer;
   const passed = Math.round((passRate ?? 0) * (scored + errors));
-  return errors === 0 ? scorer : { ...scorer, passRate: scored === 0 ? null : passed / scored };
+  if (errors === 0) return scorer;
+  return { ...scorer, passRate: scored === 0 ? null : passed / scored, pairwise: withoutLostErrors(scorer) };
 };
 
 function checkGates(scorer: ScorerSummary, comparison: Comparison | undefined, evidence: Evidence): void {
@@ -113,7 +115,7 @@ function checkGates(scorer: ScorerSummary, comparison: Comparison | undefined, e
     const newRows = comparison?.newRows;
     const own = newRows?.scorers.filter((other) => other.name === name).map(adjust) ?? [];
     const onNewRows = newRows ? missedOnNewRows({ ...comparison, newRows: { ...newRows, scorers: own } }) : [];
-    return [...missedPassRate(adjust(scorer)), ...(mean === null ? [] : missedLimits(scorer)), ...onNewRows];
+    return [...missedPassRate(adjust(scorer)), ...missedPairwise(adjust(scorer)), ...(mean === null ? [] : missedLimits(scorer)), ...onNewRows];
   };
   const alertOf = (text: string): RunAlert => ({
     type: 'evals.breached',
@@ -175,6 +177,5 @@ function isNewBaseline({ summary, ownSummary, movesBaseline }: RunFindings, inDo
   const isScored = rows.pending === 0 && 1 - rows.error / rows.total >= comparisonOptions.parse({}).minPaired;
   if (!movesBaseline || status !== 'completed' || !isScored) return false;
   if (comparison === undefined) return missedGates(ownSummary).length === 0;
-  const hasImproved = comparison.scorers.some(({ kind, verdict }) => kind !== 'metric' && verdict === 'improved');
-  return summary.passed && hasImproved && !inDoubt.some(({ type }) => type === 'evals.regressed');
+  return summary.passed && hasImproved(comparison) && !inDoubt.some(({ type }) => type === 'evals.regressed');
 }

@@ -1,6 +1,8 @@
 import { evalsError, invalidDefinition } from '../common/errors';
 import { isRecord, type JsonObject } from '../common/json';
 import { type RunConfig, scorerConfigOf } from '../runs/config';
+import type { PinnedRun } from '../runs/run';
+import type { Scorer } from '../scorers/types';
 import type { Evaluation } from './evaluation';
 import type { Monitor } from './monitor';
 
@@ -11,15 +13,33 @@ export function isDefinition(value: unknown): value is Definition {
   return isRecord(value) && (value.kind === 'evaluation' || value.kind === 'monitor') && 'scorers' in value;
 }
 
-/** The configuration of a run of this definition with these checked params. */
-export function configOf(definition: Definition, params: JsonObject): RunConfig {
+/** The configuration of a run of this definition with these checked params and this baseline. */
+export function configOf(definition: Definition, params: JsonObject, baseline?: PinnedRun): RunConfig {
   return {
     key: definition.key,
     version: definition.version,
     params,
     generation: (definition.kind === 'evaluation' ? definition.task.describe?.(params) : undefined) ?? {},
-    scorers: definition.scorers.map(scorerConfigOf),
+    ...scoringOf(definition, baseline),
   };
+}
+
+export function scoringOf(definition: Definition, baseline?: PinnedRun): Pick<RunConfig, 'scorers' | 'leftOut'> {
+  const leftOut = definition.scorers.flatMap(({ name, against }) => (against === 'baseline' && !baseline ? name : []));
+  return {
+    scorers: scorersOf(definition, baseline).map(scorerConfigOf),
+    leftOut: leftOut.length > 0 ? leftOut : undefined,
+  };
+}
+
+/** The scorers of a run with this baseline. A judge that is against the baseline is bound to it, or with none, left out. */
+export function scorersOf({ scorers }: Pick<Definition, 'scorers'>, baseline?: PinnedRun): Scorer[] {
+  return scorers.flatMap((scorer) => {
+    if (scorer.against !== 'baseline') return scorer;
+    if (baseline === undefined) return [];
+    const copy = Object.defineProperty(scorer.bind(undefined), 'name', { value: scorer.name });
+    return Object.assign(copy, scorer, { baselineId: baseline.outputsId });
+  });
 }
 
 /** The definitions that a worker or a command has, by key. */

@@ -4,6 +4,7 @@ import { checkCompareOptions, compareWithBaseline } from '../analysis/compare-ru
 import { pairRows } from '../analysis/pairing';
 import { hasManifest, isBundle, isFolder, loadBundle } from '../bundle/load-bundle';
 import { evalsError, invalidInput, isFailure } from '../common/errors';
+import { scoringOf } from '../definitions/definition';
 import type { Evaluation } from '../definitions/evaluation';
 import { scorerFingerprints } from '../definitions/fingerprints';
 import type { RunReader } from '../runs/reader';
@@ -28,11 +29,21 @@ export function baselineAskedFor(input: EvaluationInput, earlier?: BaselineSpec)
 }
 
 /**
- * Settles which run a pass will be compared with, once its rows are loaded and before any is paid for.
+ * Settles which run a pass will be compared with, once its rows are loaded and before any is paid for. Gives the
+ * run's spec with that baseline, and with its pairwise judges bound to it.
  *
  * @throws EvalsError `NotComparable` when that run has other scorers or other rows.
  */
 export async function pinBaseline(
+  definition: Evaluation,
+  run: Pick<RunRecord, 'ref' | 'total' | 'spec'>,
+  scope: StepScope,
+): Promise<RunSpec> {
+  const baseline = await settleBaseline(definition, run, scope);
+  return { ...run.spec, baseline, config: { ...run.spec.config, ...scoringOf(definition, baseline?.pinned) } };
+}
+
+async function settleBaseline(
   definition: Evaluation,
   run: Pick<RunRecord, 'ref' | 'total' | 'spec'>,
   scope: StepScope,

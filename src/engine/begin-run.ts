@@ -74,8 +74,8 @@ async function loadDataset(definition: Evaluation, input: LoadInput, scope: Step
     const loading = (limit ?? choice) === undefined ? { dataset } : {};
     const total = await scope.store.rows.append(ref, checked(withTrials(rows, trials), definition, loading));
     checks.finish();
-    const baseline = await pinBaseline(definition, { ref, total, spec }, scope);
-    await preparePass(definition, spec, scope, loading);
+    const pinned = await pinBaseline(definition, { ref, total, spec }, scope);
+    await preparePass(definition, pinned, scope, loading);
 
     const datasetFile = fileSourceOf(dataset)?.pathFrom(baseDir);
     const fingerprints = {
@@ -86,7 +86,7 @@ async function loadDataset(definition: Evaluation, input: LoadInput, scope: Step
     const isCut = choice === undefined && limit === total / (trials ?? 1);
     const size = isCut ? await countRowsQuickly(dataset, { baseDir, signal: scope.signal }) : undefined;
     const wholeDatasetRows = size === limit ? undefined : size;
-    return { total, spec: { ...spec, baseline, wholeDatasetRows, datasetFile, provenance: { fingerprints } } };
+    return { total, spec: { ...pinned, wholeDatasetRows, datasetFile, provenance: { fingerprints } } };
   });
 }
 
@@ -121,9 +121,9 @@ async function loadRescored(
     for await (const row of scope.store.rows.stream(ref, total)) checks.check(row, `Row ${JSON.stringify(row.id)}`);
     checks.finish();
     if ('bundle' in rescore) await scope.store.annotations.adopt(definition.key, await source.annotations());
-    const baseline = await pinBaseline(definition, { ref, total, spec }, scope);
-    await preparePass(definition, spec, scope);
-    return { total, spec: { ...spec, baseline } };
+    const pinned = await pinBaseline(definition, { ref, total, spec }, scope);
+    await preparePass(definition, pinned, scope);
+    return { total, spec: pinned };
   });
 }
 

@@ -35,7 +35,7 @@ export async function continueRun(
   const givenParams = (input.params ?? run.spec.givenParams) as JsonObject;
   const config =
     run.spec.rescore === undefined
-      ? configOf(definition, checkParams(definition, givenParams))
+      ? configOf(definition, checkParams(definition, givenParams), run.spec.baseline?.pinned)
       : configFor(definition, run);
   const changes = configChanges(withRevisedScorers(run.spec.config, definition), config);
   if (changes.length > 0 && input.allowChanged !== true) throw configurationChanged(run.id, changes);
@@ -58,7 +58,7 @@ export async function continueRun(
   const cache = input.cache ?? run.spec.cache;
   const spec = { ...run.spec, ...placeOf(definition, scope), config, givenParams, labels, cache, batchApi, provenance };
   spec.baseline = baselineAskedFor(input, run.spec.baseline);
-  spec.baseline = await pinBaseline(definition, { ...run, spec }, scope);
+  Object.assign(spec, await pinBaseline(definition, { ...run, spec }, scope));
   await refuseLeavingBatches(store, run, spec);
   if (spec.backend !== run.spec.backend) {
     for await (const row of store.rows.stream(run.ref, run.total)) definition.backend?.checkRow?.(row);

@@ -77,9 +77,9 @@ function taskResultOf(row: RowResult, config: RunConfig): Result {
 }
 
 function judgesScores({ scores }: RowResult): EarlierScore[] {
-  return scores.flatMap(({ name, score, reason, label, requestHash, cost }) =>
+  return scores.flatMap(({ name, score, reason, label, pairwise, requestHash, cost }) =>
     score === undefined || requestHash === undefined
       ? []
-      : { name, score, reason, label, requestHash, isPriced: typeof cost === 'number' },
+      : { name, score, reason, label, pairwise, requestHash, isPriced: typeof cost === 'number' },
   );
 }

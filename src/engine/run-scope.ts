@@ -1,6 +1,6 @@
 import type { RunContext } from '../backends/backend';
 import { type EvalsError, evalsError } from '../common/errors';
-import { configOf, type Definition } from '../definitions/definition';
+import { configOf, type Definition, scorersOf } from '../definitions/definition';
 import { configChanges } from '../runs/config';
 import { rescoreFingerprints, scorerFingerprints, taskFingerprints } from '../definitions/fingerprints';
 import { editedParts } from '../runs/provenance';
@@ -40,7 +40,8 @@ export async function enterRun(scope: StepScope): Promise<RunScope> {
   if (definition.backend?.name !== run.spec.backend) changes.push('backend');
   if (changes.length > 0) throw configurationChanged(run.id, changes);
   const bound = await definition.backend?.bind?.(backendContext({ ...scope, run }), definition);
-  return { ...scope, run, definition: { ...definition, ...bound } };
+  const scorers = scorersOf({ ...definition, ...bound }, run.spec.baseline?.pinned);
+  return { ...scope, run, definition: { ...definition, ...bound, scorers } };
 }
 
 const compared = new WeakMap<WorkerState, string>();
@@ -60,8 +61,8 @@ export async function noteEditedCode({ worker, store, run, definition }: RunScop
 
 /** A rescored run's outputs stay those of the run it came from, whatever the task is today. */
 export function configFor(definition: Definition, { spec }: Pick<RunRecord, 'spec'>): RunRecord['spec']['config'] {
-  const config = configOf(definition, spec.config.params);
-  return spec.rescore === undefined ? config : { ...spec.config, scorers: config.scorers };
+  const config = configOf(definition, spec.config.params, spec.baseline?.pinned);
+  return spec.rescore === undefined ? config : { ...spec.config, scorers: config.scorers, leftOut: config.leftOut };
 }
 
 export function configurationChanged(runId: string, changes: string[]): EvalsError {

@@ -3,6 +3,7 @@ import { escapeCharacter, oneLine, plain, plural } from '../common/text';
 import { missedOnNewRows, newErrors, regressionOf, whyUnfinished } from '../runs/comparison-gates';
 import { missedLimits } from '../runs/gates';
 import { verdictOf } from '../runs/verdict';
+import { missedPairwise } from '../runs/pairwise';
 import type { RunReader } from '../runs/reader';
 import type { RowResult } from '../runs/row-result';
 import { rowName } from '../runs/trials';
@@ -187,13 +188,17 @@ function comparisonSuite(view: ComparisonView, candidateName: string): string {
     ].join('\n');
     return [{ name: scorer.name, problem: message === undefined ? undefined : { tag: 'failure', message, detail } }];
   });
+  const judges = (comparison.pairwise ?? []).map((judge): TestCase => {
+    const [message] = missedPairwise(judge);
+    return message === undefined ? { name: judge.name } : problemCase(judge.name, 'failure', message);
+  });
   const newRows = missedOnNewRows(comparison).map((message) => problemCase('new rows', 'failure', message));
   const errors = newErrors(comparison).map((message) => problemCase('new errors', 'failure', message));
   const counts = view.counts.map(({ name, count }): Property => [name.toLowerCase(), count]);
   return suite(
     name,
-    [...cases, ...errors, ...newRows],
-    [...counts, ...[changeTable(view), kindsTable(view.kinds)].flatMap(propertiesOf)],
+    [...cases, ...judges, ...errors, ...newRows],
+    [...counts, ...[changeTable(view), ...(view.pairwise ? [view.pairwise] : []), kindsTable(view.kinds)].flatMap(propertiesOf)],
   );
 }
 

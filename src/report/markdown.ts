@@ -126,6 +126,7 @@ const comparisonFigures = (view: ComparisonView): string =>
   paragraphs([
     `${say(view.opening, MARKDOWN)}:`,
     table(changeTable(view, (verdict) => `**${verdict}**`)),
+    view.pairwise === undefined ? '' : table(view.pairwise),
     ...view.notes(MARKDOWN),
     table(kindsTable(view.kinds)),
   ]);

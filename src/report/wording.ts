@@ -26,8 +26,8 @@ export function formatScore({ name, score, status }: ScoreResult, { scorers }: R
   return score === undefined ? status : formatFigure(score, scorer && figuresOf(scorer));
 }
 
-export const formatMove = ({ base, candidate, threshold }: Move): string =>
-  [base, candidate].map((mark) => (typeof mark === 'number' ? formatFigure(mark, { threshold }) : mark)).join(' → ');
+export const formatMove = ({ base, candidate, threshold, outcome }: Move): string =>
+  outcome ?? [base, candidate].map((mark) => (typeof mark === 'number' ? formatFigure(mark, { threshold }) : mark)).join(' → ');
 
 export const toolCallText = ({ name, arguments: args, result }: ToolCall): string =>
   `${name}(${asText(args)})${result === undefined ? '' : ` → ${asText(result)}`}`;

@@ -2,6 +2,7 @@ import { formatChange } from '../common/figures';
 import { formatCount, pEquals, plural } from '../common/text';
 import type { Comparison, ScorerComparison } from '../steps/comparison';
 import { missedPassRate } from './gates';
+import { hasWon, missedPairwise } from './pairwise';
 
 /** A comparison before it is judged. */
 export type Findings = Omit<Comparison, 'passed'>;
@@ -64,8 +65,13 @@ export function newErrors({ scorers, flipped: { worse } }: Findings): string[] {
 
 export const regressions = (findings: Findings): string[] => [
   ...findings.scorers.flatMap((scorer) => regressionOf(scorer, findings) ?? []),
+  ...(findings.pairwise ?? []).flatMap(missedPairwise),
   ...newErrors(findings),
 ];
+
+export const hasImproved = ({ scorers, pairwise = [], alpha }: Findings): boolean =>
+  scorers.some(({ kind, verdict }) => kind !== 'metric' && verdict === 'improved') ||
+  pairwise.some((judge) => hasWon(judge, alpha));
 
 export function missedOnNewRows({ newRows, unpaired }: Findings): string[] {
   if (newRows === undefined) return [];

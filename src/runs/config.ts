@@ -4,7 +4,7 @@ import type { Scorer } from '../scorers/types';
 
 export type ScorerConfig = Pick<
   Scorer,
-  'name' | 'kind' | 'version' | 'threshold' | 'minPassRate' | 'maxMean' | 'maxP95' | 'direction' | 'classifies'
+  'name' | 'kind' | 'version' | 'threshold' | 'minPassRate' | 'maxMean' | 'maxP95' | 'direction' | 'classifies' | 'against' | 'baselineId'
 >;
 
 /** Everything known about how a run makes and judges its outputs. */
@@ -15,6 +15,8 @@ export interface RunConfig {
   params: JsonObject;
   generation: Generation;
   scorers: ScorerConfig[];
+  /** The names of the pairwise judges that it lacks, as it has no baseline. */
+  leftOut?: string[];
 }
 
 export const configHash = (config: RunConfig): string => hashJson(config).slice(0, 16);
@@ -44,6 +46,15 @@ export function configChanges(before: RunConfig, after: RunConfig): string[] {
 
 /** What a run records of a scorer. Options that are not set stay out, so that they change no hash. */
 export function scorerConfigOf(scorer: ScorerConfig): ScorerConfig {
-  const { name, kind, version, threshold, minPassRate, maxMean, maxP95, direction, classifies } = scorer;
-  return { name, kind, version, threshold, minPassRate, maxMean, maxP95, direction, classifies };
+  const { name, kind, version, threshold, minPassRate, maxMean, maxP95, direction, classifies, against, baselineId } = scorer;
+  return { name, kind, version, threshold, minPassRate, maxMean, maxP95, direction, classifies, against, baselineId };
 }
+
+/** A pairwise score already sets two outputs side by side, so it says nothing beside another run's. */
+export const isComparedBetweenRuns = ({ against }: ScorerConfig): boolean => against === undefined;
+
+/** The pairwise judges that want a baseline, and were not given the one with these outputs. */
+export const notJudgedAgainst = ({ scorers, leftOut = [] }: RunConfig, outputsId: string): string[] => [
+  ...leftOut,
+  ...scorers.flatMap(({ name, baselineId = outputsId }) => (baselineId === outputsId ? [] : name)),
+];

@@ -16,6 +16,7 @@ export function payloadWithoutText<Payload extends Partial<ResultPayload> & { sp
   const { startedAt, latencyMs, lastStartMs, contentHash, spansHash, shared, wait, recorded, trace } = payload;
   return {
     ...{ startedAt, latencyMs, lastStartMs, contentHash, spansHash, shared, wait },
+    pairwise: payload.pairwise,
     recorded: recorded && {
       usage: recorded.usage,
       cost: recorded.cost,

@@ -1,6 +1,7 @@
 import { figuresOf, formatFigure } from '../common/figures';
 import { formatCount } from '../common/text';
 import type { RowCounts, RunSummary, ScorerSummary } from '../steps/summary';
+import { missedPairwise } from './pairwise';
 
 interface Gated extends Pick<RunSummary, 'scorers' | 'errors' | 'window' | 'remote'> {
   rows: RowCounts;
@@ -19,9 +20,9 @@ export function missedGates({ rows, scorers, errors, window, remote }: Gated): s
   const outputs = rows.total - rows.pending - taskErrors;
   for (const scorer of scorers) {
     // A window may well hold nothing for a scorer, but a dataset that does is a mistake.
-    if (scorer.minPassRate !== null && scorer.passRate === null && window === undefined)
+    if ((scorer.minPassRate !== null || scorer.alpha !== undefined) && scorer.passRate === null && window === undefined)
       missed.push(`${scorer.name} skipped every row`);
-    missed.push(...missedPassRate(scorer));
+    missed.push(...missedPassRate(scorer), ...missedPairwise(scorer));
     if (!hasLimits(scorer) || rows.total === 0) continue;
     missed.push(...missedLimits(scorer));
     // A metric has no say in a row's status, so a row can be finished without it.

@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import type { Json } from '../common/json';
 import type { Recording } from '../models/task';
-import type { Classes, Score } from '../scorers/types';
+import type { Classes, PairwiseMarks, Score } from '../scorers/types';
 import type { Trace, TraceMessage } from '../traces/trace';
 import type { ScorerConfig } from './config';
 import { NOTHING_SPENT, type Spending } from './spending';
@@ -10,8 +10,12 @@ import { NOTHING_SPENT, type Spending } from './spending';
 export const TASK_SLOT = 'task';
 export const CHECKPOINT_PREFIX = 'checkpoint:';
 const SCORE_PREFIX = 'score:';
-export const scoreSlot = ({ name, version }: Pick<ScorerConfig, 'name' | 'version'>): string =>
-  SCORE_PREFIX + JSON.stringify([name, version]);
+export const scoreSlot = ({ name, version, baselineId }: Pick<ScorerConfig, 'name' | 'version' | 'baselineId'>): string =>
+  SCORE_PREFIX + JSON.stringify(baselineId === undefined ? [name, version] : [name, version, baselineId]);
+
+/** The slot of one of the answers from which the scorer of slot `owner` makes its score. */
+export const scorerCheckpointSlot = (owner: string, requestHash: string): string =>
+  `${owner} ${CHECKPOINT_PREFIX}${requestHash.slice(0, 32)}`;
 
 /** A new slot that holds nothing but what the task or scorer of slot `owner` has spent on its way to a result. */
 export const receiptSlot = (owner: string): string => `${owner} receipt:${randomUUID()}`;
@@ -45,6 +49,7 @@ export interface ResultHead extends Spending {
   cause: string | null;
   /** A score's kind of failure, as read from its payload. It may come from the row, so it is not for history. */
   label?: string;
+  pairwise?: PairwiseMarks;
   pass: number;
 }
 
@@ -89,7 +94,7 @@ export interface Recorded extends Omit<Recording, 'messages'> {
 }
 
 /** A judge's score in the run that is being rescored. */
-export interface EarlierScore extends Pick<Score, 'score' | 'reason' | 'label'> {
+export interface EarlierScore extends Pick<Score, 'score' | 'reason' | 'label' | 'pairwise'> {
   name: string;
   requestHash: string;
   isPriced: boolean;
@@ -135,6 +140,9 @@ export interface ResultPayload {
   reason?: string;
   label?: string;
   classes?: Classes;
+  pairwise?: PairwiseMarks;
+  /** In a scorer's checkpoint. */
+  answer?: Score;
   /** An error's full text. */
   message?: string;
   host?: string;

@@ -1,4 +1,5 @@
 import type { Json } from '../common/json';
+import type { PairwiseMarks } from '../scorers/types';
 import type { RowStatus } from '../steps/summary';
 import { sumUsage, type Usage } from '../steps/usage';
 import type { ScorerConfig } from './config';
@@ -10,6 +11,7 @@ export interface ScoreHead {
   status: RowStatus;
   score?: number;
   label?: string;
+  pairwise?: PairwiseMarks;
   /** Of the scorer's own error. */
   cause?: string;
 }
@@ -66,6 +68,7 @@ export function headsOfSlots(scorers: ScorerConfig[]): (index: number, slots: Sl
         status: scoreStatus(scorer, task, result),
         score: result?.score ?? undefined,
         label: result?.label,
+        pairwise: result?.pairwise,
         cause: causeOf(result),
       };
     });
@@ -77,8 +80,8 @@ export function headsOfSlots(scorers: ScorerConfig[]): (index: number, slots: Sl
 export function headOfRow(row: RowResult, scorers: ScorerConfig[], fields: readonly string[] = []): NamedHead {
   const { id, index, trial, forgotten, status, cause } = row;
   const scores = scorers.map(({ name }): ScoreHead => {
-    const { status = 'pending', score, label, cause } = row.scores.find((result) => result.name === name) ?? {};
-    return { status, score, label, cause };
+    const { status = 'pending', score, label, pairwise, cause } = row.scores.find((result) => result.name === name) ?? {};
+    return { status, score, label, pairwise, cause };
   });
   const usage = usageOf([row, ...row.scores]);
   return {

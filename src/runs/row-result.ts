@@ -1,7 +1,7 @@
 import { asText, type Json, type JsonObject } from '../common/json';
 import type { Row } from '../datasets/row';
 import type { Recording } from '../models/task';
-import type { Classes } from '../scorers/types';
+import type { Classes, PairwiseMarks } from '../scorers/types';
 import type { RowStatus } from '../steps/summary';
 import { sumUsage, totalTokens, type Usage } from '../steps/usage';
 import { splitToolCalls, type Trace } from '../traces/trace';
@@ -52,6 +52,7 @@ export interface ScoreResult extends Attempted {
   label?: string;
   /** What `classification()` read in the expected output and in the output. */
   classes?: Classes;
+  pairwise?: PairwiseMarks;
   /** Stands for what a judge was asked. A rescore that would ask the same keeps the score. */
   requestHash?: string;
 }
@@ -146,6 +147,7 @@ export function rowPresenter(config: RunConfig): (row: Row, slots: Slots) => Row
           reason: (result ?? task)?.payload.reason,
           label: result?.payload.label,
           classes: result?.payload.classes,
+          pairwise: result?.payload.pairwise,
           requestHash: result?.payload.requestHash,
           ...attempted(result, spendersOf(slot)),
         };

@@ -1,8 +1,9 @@
 import { NumberList } from '../stats/number-list';
 import { percentiles } from '../stats/percentiles';
 import { PassChances, TrialDistribution } from '../stats/trials';
-import type { ScorerSummary } from '../steps/summary';
+import { DEFAULT_ALPHA, type ScorerSummary } from '../steps/summary';
 import type { ScorerConfig } from './config';
+import { PairwiseTally } from './pairwise';
 import type { ScoreHead } from './row-head';
 
 /** Counts one scorer's results, a row with all its trials at a time. */
@@ -12,6 +13,7 @@ export class ScorerTally {
   private readonly chances = new PassChances();
   /** A metric's percentiles need every value. */
   private readonly measured = new NumberList();
+  private readonly pairwise = new PairwiseTally();
 
   constructor(
     private readonly config: ScorerConfig,
@@ -28,6 +30,7 @@ export class ScorerTally {
       if (head?.score !== undefined) scores.push(head.score);
     }
     this.scores.addRow(scores);
+    if (this.config.against !== undefined) this.pairwise.addRow(heads);
     this.chances.add(this.trials - (counts.skipped - skipped), counts.passed - passed);
     if (this.config.kind === 'metric') for (const score of scores) this.measured.push(score);
   }
@@ -55,7 +58,10 @@ export class ScorerTally {
     const notSkipped = total - counts.skipped;
     const passRate = notSkipped === 0 ? null : counts.passed / notSkipped;
     const chances = this.trials > 1 && this.passChances(unseenRows);
-    return { ...common, ci95: scores.ci95('score'), passRate, minPassRate, ...chances };
+    const summary = { ...common, ci95: scores.ci95('score'), passRate, minPassRate, ...chances };
+    if (config.against === undefined) return summary;
+    const gate = config.minPassRate === undefined && { minPassRate: null, alpha: DEFAULT_ALPHA };
+    return { ...summary, pairwise: this.pairwise.summary(), ...gate };
   }
 
   private passChances(unseenRows: number): Pick<ScorerSummary, 'passAt' | 'passAll'> {

@@ -1,6 +1,6 @@
 import type { Comparison, GatedSummary } from '../steps/comparison';
 import type { RunFailure, RunSummary } from '../steps/summary';
-import { missedAgainstBaseline, regressionOf, regressions, whyUnfinished } from './comparison-gates';
+import { hasImproved, missedAgainstBaseline, regressionOf, regressions, whyUnfinished } from './comparison-gates';
 import type { RunConfig } from './config';
 import { missedGates } from './gates';
 import { chanceMisses, failingScorers, failingText, mayBeChance } from './window-gates';
@@ -63,7 +63,7 @@ export function verdictOfResults(summary: Omit<GatedSummary, 'passed'>): Verdict
     return verdict('notComparable', [...missed, `It cannot be compared with its baseline. ${notComparable}`]);
   if (comparison?.passed === false) {
     const { outcome, reasons } = verdictOfComparison(comparison);
-    return verdict(outcome, [...missed, ...reasons]);
+    return verdict(outcome, [...new Set([...missed, ...reasons])]);
   }
   if (summary.window !== undefined) return verdictOfWindow(summary, missed);
   return missed.length > 0 ? verdict('missed', missed) : verdict('passed');
@@ -81,10 +81,7 @@ function verdictOfWindow(summary: Omit<GatedSummary, 'passed'>, missed: string[]
 }
 
 export function verdictOfComparison(comparison: Comparison): Verdict {
-  if (comparison.passed) {
-    const improved = comparison.scorers.some(({ kind, verdict }) => kind !== 'metric' && verdict === 'improved');
-    return { ...verdict('passed'), title: improved ? 'Improved' : 'No regression' };
-  }
+  if (comparison.passed) return { ...verdict('passed'), title: hasImproved(comparison) ? 'Improved' : 'No regression' };
   const reasons = missedAgainstBaseline(comparison);
   if (whyUnfinished(comparison) !== undefined) return verdict('unfinished', reasons);
   return verdict(regressions(comparison).length > 0 ? 'regressed' : 'missed', reasons);
@@ -122,6 +119,7 @@ export function gateOnBaseline(
 ): GatedSummary {
   const scorers = summary.scorers.map((scorer) => {
     if (scorer.kind === 'metric') return scorer;
+    if (scorer.alpha !== undefined) return { ...scorer, alpha: comparison?.alpha ?? scorer.alpha };
     const isCovered = comparison?.scorers.some(({ name, pairs }) => name === scorer.name && pairs > 0) ?? true;
     const own = config.scorers.find(({ name }) => name === scorer.name)?.minPassRate;
     return { ...scorer, minPassRate: own ?? (isCovered ? null : 1) };

@@ -3,9 +3,11 @@ import { checkBaseline } from '../analysis/comparable';
 import { checkCompareOptions, type CompareOptions, compareWithBaseline } from '../analysis/compare-runs';
 import { isBundle } from '../bundle/load-bundle';
 import { invalidInput } from '../common/errors';
+import { shellWord } from '../common/text';
 import type { Definition } from '../definitions/definition';
 import { scorerFingerprints } from '../definitions/fingerprints';
 import { isPinned, openBaseline } from '../engine/baseline';
+import { notJudgedAgainst } from '../runs/config';
 import { checkComparable, type ComparableRun, readerOf, type RunReader } from '../runs/reader';
 import type { RunRecord } from '../runs/run';
 import { type BaselineOutcome, gateOnBaseline } from '../runs/verdict';
@@ -104,10 +106,22 @@ export class Baselines {
       const { outcome, ...judged } = await judgeBy(base, run, { alpha, minPaired });
       return judged;
     }
-    const { outcome, ...judged } = await this.judge(run);
+    const { outcome, ...judged } = refuseUnjudged(given, run) ?? (await this.judge(run));
     if (outcome !== undefined) await store.runs.setBaseline(record, outcome);
     return judged;
   }
+}
+
+/** A run is no pass if its workers could not read the baseline that its pairwise judge was to be shown. */
+function refuseUnjudged(base: RunReader, run: RunReader): (JudgedRun & { outcome: BaselineOutcome }) | undefined {
+  const [judge] = notJudgedAgainst(run.config, base.outputsId);
+  if (judge === undefined || run.summary.status !== 'completed') return undefined;
+  const outcome = {
+    notComparable:
+      `The workers do not have ${base.name}, so the pairwise judge "${judge}" has not seen its outputs. Judge the run here: ` +
+      `temporal-evals rescore ${shellWord(run.name)} --baseline ${shellWord(base.name)} --file FILE`,
+  };
+  return { run: { ...run, summary: gateOnBaseline(run.summary, run.config, outcome) }, changes: [], outcome };
 }
 
 /** A loaded bundle stays one, so that a retry finds its folder. */

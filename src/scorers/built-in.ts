@@ -31,6 +31,7 @@ interface Definition {
   passMark?: Scorer['passMark'];
   needsExpectedOutput?: boolean;
   classifies?: true;
+  against?: Scorer['against'];
   /** The options that change scores, `undefined` where they have their default. The version is their hash. */
   rules?: Record<string, unknown>;
   /** Raised by a release that changes this scorer's scores, which gives it a new default version. Default 1. */
@@ -69,6 +70,7 @@ export function builtIn<Output>(options: CheckedOptions, definition: Definition)
       minPassRate,
       needsExpectedOutput,
       classifies,
+      against: definition.against,
       rubric,
       passMark,
       ...ownCode,

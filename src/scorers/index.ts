@@ -5,6 +5,7 @@ export { type BuiltInJudgeOptions, correctness, groundedness, judge, type JudgeO
 export { matchesSchema } from './matches-schema';
 export { type BuiltInMetricOptions, cost, inputTokens, latency, outputTokens, toolCalls } from './metrics';
 export { numericMatch, type NumericMatchOptions } from './numeric-match';
+export { pairwise, type PairwiseOptions } from './pairwise';
 export { regex } from './regex';
 export { retrieval } from './retrieval';
 export {

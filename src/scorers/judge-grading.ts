@@ -5,6 +5,8 @@ import { failureLabel } from './scorer';
 export interface Grading {
   /** The grades, in the words of the judge's instructions. */
   offer: string;
+  /** The field of the reply that holds the grade. Default: `score`, or `choice`. */
+  field?: 'winner';
   /** Gives `undefined` for a value that is no grade of this kind at all, such as a word in place of a number. */
   read(written: unknown): Grade | undefined;
   /** Gives `undefined` for a grade that was not on offer. */

@@ -63,7 +63,7 @@ export function instructionText({ rubric, grading, examples }: Instructions, ima
   ].join('\n\n');
 }
 
-function blocksOf(material: Material, images: Images): string {
+export function blocksOf(material: Material, images: Images): string {
   return Object.entries(material)
     .flatMap(([label, value]) => (value === undefined ? [] : fence(label, images.takeFrom(value))))
     .join('\n\n');

@@ -49,12 +49,14 @@ export function judgementOf(reply: ModelReply, grading?: Grading): Judgement {
 /** Finds `{ score, reasoning }` bare, in a code fence, after a think block or amid prose. It never guesses a score. */
 export function parseJudgeReply(text: string, grading = ZERO_TO_ONE): Judgement {
   const answer = afterThinking(text);
+  const { field = 'score' } = grading;
+  const namesGrade = new RegExp(gradeFields(grading), 'i');
   const found: Placed[] = [];
   let objects = 0;
   for (const [start, end] of objectsIn(answer)) {
     const source = answer.slice(start, end);
-    if (!/score|choice/i.test(source)) continue;
-    if (++objects > MAX_OBJECTS) throw unreadable('holds too many scores', text);
+    if (!namesGrade.test(source)) continue;
+    if (++objects > MAX_OBJECTS) throw unreadable(`holds too many ${field}s`, text);
     const graded = readObject(source, grading);
     if (graded !== undefined)
       found.push({
@@ -67,19 +69,21 @@ export function parseJudgeReply(text: string, grading = ZERO_TO_ONE): Judgement 
   // A bare score beside a reasoned one is a quotation or a draft.
   const reasoned = found.filter(({ reason }) => reason !== undefined);
   const candidates = reasoned.length > 0 ? reasoned : found;
-  if (found.length === 0) throw unreadable(text.trim() === '' ? 'is empty' : 'holds no JSON with a score', text);
+  if (found.length === 0) throw unreadable(text.trim() === '' ? 'is empty' : `holds no JSON with a ${field}`, text);
   const last = candidates.findLast((candidate) => !isQuotation(candidate));
-  if (last === undefined) throw unreadable('quotes JSON with a score, and gives none of its own', text);
+  if (last === undefined) throw unreadable(`quotes JSON with a ${field}, and gives none of its own`, text);
   const { grade, reason } = last;
   if (candidates.some((other) => other.grade !== grade) || isContradicted(last))
-    throw unreadable('holds scores that disagree', text);
+    throw unreadable(`holds ${field}s that disagree`, text);
   const score = grading.scoreOf(grade);
-  if (score === undefined) throw unreadable(`gives the score ${excerpt(String(grade))}, ${grading.complaint}`, text);
+  if (score === undefined) throw unreadable(`gives the ${field} ${excerpt(String(grade))}, ${grading.complaint}`, text);
   const { labels } = grading;
   // The score stands whatever the label is, so one that was not on offer is not worth asking again.
   const label = labels && (labelAmong(labels, last.label) ?? labelAmong(labels, OTHER_LABEL));
   return { score, ...(reason && { reason }), ...(label && { label }) };
 }
+
+const gradeFields = ({ field }: Grading): string => field ?? 'score|choice';
 
 const INTRODUCES_QUOTATION =
   /(?<!\bmy |\bfinal )\b(?:output|response|reply|answer|model|assistant)(?: (?:was|is|says|said|reads|contains|gives|gave|returns|returned|has|ends with))?:?[\s*`"]{0,9}(?:json\s{1,9})?$/i;
@@ -145,14 +149,14 @@ const VERDICT_FIELD =
   /^(?:score|choice|reason(?:ing)?|explanation|rationale|justification|feedback|comments?|verdict|pass(?:ed)?|confidence)$/;
 
 function readObject(source: string, grading: Grading): Graded | undefined {
-  const value = parseJson(source) ?? repair(source);
+  const value = parseJson(source) ?? repair(source, grading);
   if (!isRecord(value)) return undefined;
   const fields = new Map(Object.entries(value).map(([key, field]) => [key.toLowerCase(), field]));
-  const grade = grading.read(fields.get('score') ?? fields.get('choice'));
+  const grade = grading.read(grading.field ? fields.get(grading.field) : (fields.get('score') ?? fields.get('choice')));
   if (grade === undefined) return undefined;
   const reason = fields.get('reasoning') ?? fields.get('reason');
   const hasOtherFields = [...fields.keys()].some(
-    (key) => !VERDICT_FIELD.test(key) && !(key === 'label' && grading.labels),
+    (key) => !VERDICT_FIELD.test(key) && key !== grading.field && !(key === 'label' && grading.labels),
   );
   return {
     grade,
@@ -163,13 +167,12 @@ function readObject(source: string, grading: Grading): Graded | undefined {
 }
 
 /** A plain number or a quoted text, with nothing more before the next field. */
-const WHOLE_GRADE =
-  /(score|choice)["'”]?\s?:\s{0,9}(-?\d{1,9}(\.\d{1,20})?|["'][^"']{1,200}["'])\s{0,99}(\}|,(?!\s?\d))/i;
+const WHOLE_GRADE = /["'”]?\s?:\s{0,9}(-?\d{1,9}(\.\d{1,20})?|["'][^"']{1,200}["'])\s{0,99}(\}|,(?!\s?\d))/;
 
 /** Mends single quotes, trailing commas and raw line breaks, but not a score: `0,8` would come out as 0. */
-function repair(source: string): unknown {
+function repair(source: string, grading: Grading): unknown {
   if (source.length > MAX_REPAIR_LENGTH) return undefined;
-  if (!WHOLE_GRADE.test(source)) return undefined;
+  if (!new RegExp(`(${gradeFields(grading)})${WHOLE_GRADE.source}`, 'i').test(source)) return undefined;
   try {
     return JSON.parse(jsonrepair(source));
   } catch {

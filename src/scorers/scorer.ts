@@ -119,13 +119,14 @@ export function createScorer<Output, Data extends RowInput, Params>(
     rubric,
     passMark,
     classifies,
+    against: settings.against,
     model,
   });
 }
 
 export const NO_EXPECTED = Object.freeze(skip('The row has no expected output.'));
 
-function toVerdict({ name, kind, classifies }: Settings, returned: unknown): Verdict {
+function toVerdict({ name, kind, classifies, against }: Settings, returned: unknown): Verdict {
   const isMetric = kind === 'metric';
   // It says what kind of value came back and never quotes it, since it may be row data.
   const invalid = (what: string) =>
@@ -147,5 +148,6 @@ function toVerdict({ name, kind, classifies }: Settings, returned: unknown): Ver
   const named = isMetric || (label ?? '') === '' ? undefined : failureLabel.safeParse(label);
   if (named?.success === false) throw invalid('a label that is not 1 to 64 characters on one line');
   const verdict = { score: value, ...(reason && { reason }), ...(named && { label: named.data }) };
+  if (against !== undefined) return { ...verdict, pairwise: (returned as Score).pairwise };
   return classifies ? { ...verdict, classes: (returned as Score).classes } : verdict;
 }

@@ -31,6 +31,17 @@ export interface Classes {
   predicted: string;
 }
 
+/** A pairwise judge's score for a tie. A win is 1 and a loss 0. */
+export const TIE = 0.5;
+
+/** What tells of a pairwise judge's biases in one row. */
+export interface PairwiseMarks {
+  /** Whether its two orders gave different answers. */
+  inconsistent: boolean;
+  /** 1 if the run's own output is the longer of the two, −1 if the other is, and else 0. */
+  longer: number;
+}
+
 export interface Score {
   score: number;
   reason?: string;
@@ -38,6 +49,8 @@ export interface Score {
   label?: string;
   /** Only `classification()` gives it. */
   classes?: Classes;
+  /** Only `pairwise()` gives it, where it has asked its model. */
+  pairwise?: PairwiseMarks;
 }
 
 /** What a scorer said, once checked. */
@@ -69,6 +82,10 @@ export interface Scorer<Output = unknown, Data extends RowInput = JsonRow, Param
   readonly needsExpectedOutput: boolean;
   /** Set by `classification()`, whose scores come with `classes`. */
   readonly classifies?: true;
+  /** Set by `pairwise()`: what it sets the output beside. */
+  readonly against?: 'baseline' | 'expectedOutput';
+  /** @internal In a run, the `outputsId` of the baseline that it is against. Each baseline has scores of its own. */
+  readonly baselineId?: string;
   /** @internal The text of the user's own function, by which an edit is noticed. */
   readonly source?: string;
   /** @internal The user gave it a `version`, and so decides which edits matter. */

@@ -1,8 +1,8 @@
 import { z } from 'zod';
-import { count, rowCounts, runSummary, scorerSummary } from './summary';
+import { count, DEFAULT_ALPHA, rowCounts, runSummary, scorerSummary } from './summary';
 
 export const comparisonOptions = z.strictObject({
-  alpha: z.number().gt(0).lt(1).default(0.05).describe('The significance level.'),
+  alpha: z.number().gt(0).lt(1).default(DEFAULT_ALPHA).describe('The significance level.'),
   minPaired: z.number().min(0).max(1).default(0.8).describe("The share of the baseline's rows that must pair."),
 });
 
@@ -56,6 +56,8 @@ export const comparison = z.object({
     .optional()
     .describe("How many tests of scorers Holm's correction covers, with those of any other candidates."),
   notCompared: z.array(z.string()).describe('Scorers that are new, and metrics that are new, gone or changed.'),
+  pairwise: z.array(scorerSummary).optional().describe("The candidate's pairwise judges that were against this baseline."),
+  notJudged: z.array(z.string()).optional().describe('Its pairwise judges that had another baseline, or none.'),
   unpaired: z
     .object({ base: count, candidate: count, baseIds: ids, candidateIds: ids })
     .describe('Rows that only one of the runs has.'),

@@ -24,6 +24,8 @@ export type RunFailure = z.infer<typeof runFailure>;
 
 const chances = z.array(z.number().nullable()).optional();
 
+export const DEFAULT_ALPHA = 0.05;
+
 export const scorerSummary = z.object({
   name: z.string(),
   kind: z.enum(['scorer', 'judge', 'metric']),
@@ -40,6 +42,18 @@ export const scorerSummary = z.object({
   p95: z.number().nullable().optional().describe('For a metric: its 95th percentile.'),
   maxMean: z.number().optional().describe("A metric's gate on `mean`."),
   maxP95: z.number().optional().describe("A metric's gate on `p95`."),
+  pairwise: z
+    .object({
+      wins: count,
+      losses: count.describe('An error counts as a loss.'),
+      ties: count,
+      inconsistent: count.describe('Rows in which the two orders gave different answers.'),
+      longerWon: count.describe('Wins and losses in which the longer output won.'),
+      p: z.number().describe('Of the two-sided binomial test of wins against losses.'),
+    })
+    .optional()
+    .describe("For a pairwise judge. It counts the dataset's rows, each with all its trials."),
+  alpha: z.number().optional().describe("A pairwise judge's gate: with more losses than wins, `p` must be over it."),
 });
 export type ScorerSummary = z.infer<typeof scorerSummary>;
 

@@ -18,8 +18,8 @@ import type { Tables } from './tables';
 
 const HEAD = ['idx', 'slot', 'state', 'score', 'cause', 'pass', ...SUMMED] as const;
 
-/** A label lies in the payload, where it is masked and erased like a reason. Only the payloads that have one are fetched. */
-const LABELLED = sql<string | null>`case when score is null then null when payload like '%"label":%' then payload end`;
+/** A label lies in the payload, where it is masked and erased like a reason. Only the payloads that have one, or pairwise marks, are fetched. */
+const LABELLED = sql<string | null>`case when score is null then null when payload like '%"label":%' or payload like '%"pairwise":%' then payload end`;
 
 /** The checkpoints of tasks and scorers. */
 export class ResultStore {
@@ -120,6 +120,7 @@ function toHead(row: Pick<Tables['results'], (typeof HEAD)[number]>, payload?: R
     score: row.score,
     cause: row.cause,
     label: payload?.label,
+    pairwise: payload?.pairwise,
     pass: row.pass,
     usage: { inputTokens: row.input_tokens, outputTokens: row.output_tokens },
     charges: chargesOf(row),

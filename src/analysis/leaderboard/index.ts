@@ -1,6 +1,6 @@
 import { formatCount, plural } from '../../common/text';
 import { areTooFewRows } from '../../runs/comparison-gates';
-import type { ScorerConfig } from '../../runs/config';
+import { isComparedBetweenRuns, type ScorerConfig } from '../../runs/config';
 import { editedParts, scorerPart } from '../../runs/provenance';
 import type { RunReader } from '../../runs/reader';
 import type { Interval } from '../../stats/interval';
@@ -101,7 +101,7 @@ function whyUnranked(sheet: ScoreSheet, fullest: ScoreSheet, minPaired: number):
 
 function scorersOf(runs: RunReader[]): ScorerConfig[] {
   return runs
-    .flatMap(({ config }) => config.scorers)
+    .flatMap(({ config }) => config.scorers.filter(isComparedBetweenRuns))
     .filter((scorer, position, all) => all.findIndex((other) => isSameScorer(scorer, other)) === position)
     .sort((a, b) => Number(a.kind === 'metric') - Number(b.kind === 'metric'));
 }

@@ -2,12 +2,13 @@ import { evalsError } from '../../common/errors';
 import { copyJson } from '../../common/json';
 import { ENGINE } from '../../models/engine-link';
 import { scoreUnlessMasked, unmasked, withoutQuotedSecrets } from '../../runs/masking';
-import type { ResultPayload } from '../../runs/result';
+import { plainResult, type ResultPayload, scorerCheckpointSlot } from '../../runs/result';
 import { traceOf } from '../../runs/row-result';
 import { NOTHING_SPENT, reusedCalls } from '../../runs/spending';
 import { FROM_TASK, type TraceOrigin } from '../../scorers/trace-origin';
 import type { Score, Scorer, ScorerArgs } from '../../scorers/types';
 import type { Trace } from '../../traces/trace';
+import { baselineOutputOf } from '../baseline-outputs';
 import { attempt, type Finished } from './attempt';
 import { Purchases } from './purchases';
 import type { RowState } from './row-state';
@@ -29,12 +30,19 @@ export async function runScorer(state: RowState, slot: string, scorer: Scorer, t
         requestHash = hash;
         return state.scope.origin.keepsScores ? keepEarlierScore(scorer, hash, task, call) : undefined;
       },
+      joinsBatches: false,
+      checkpoint: (name: string, ask: () => Promise<Score>) =>
+        checkpointAnswer(state, scorerCheckpointSlot(slot, name), call, ask),
+      baselineOutput:
+        scorer.baselineId === undefined
+          ? undefined
+          : () => call.stopwatch.pausing(() => state.patiently(() => baselineOutputOf(state.scope, state.row))),
     });
     const args = Object.assign(argsOf(state, given, call, workDir), { cached: purchases.cached, [ENGINE]: purchases });
     const verdict = withoutQuotedSecrets(await scoreUnlessMasked(scorer, args, given, hasWholeFiles), task);
     if ('skipped' in verdict) return skipped(verdict.reason);
-    const { reason, label, classes } = verdict;
-    return { state: 'done', score: verdict.score, payload: { reason, label, classes, requestHash } };
+    const { reason, label, classes, pairwise } = verdict;
+    return { state: 'done', score: verdict.score, payload: { reason, label, classes, pairwise, requestHash } };
   };
   try {
     if (task.trace !== undefined) return await scoreTraceOnce(state, scorer, { ...task, trace: task.trace }, score);
@@ -47,11 +55,22 @@ export async function runScorer(state: RowState, slot: string, scorer: Scorer, t
 
 const skipped = (reason: string): Finished => ({ state: 'skipped', payload: { reason } });
 
+async function checkpointAnswer(state: RowState, slot: string, call: SlotCall, ask: () => Promise<Score>): Promise<Score> {
+  const stored = state.slots.get(slot)?.payload.answer;
+  if (stored !== undefined) return stored;
+  const startedAt = Date.now();
+  const answer = await ask();
+  const payload = { answer, startedAt, latencyMs: Date.now() - startedAt };
+  await call.stopwatch.pausing(() => call.expenses.commit(plainResult(slot, 'done', state.scope.run.pass, payload)));
+  return answer;
+}
+
 function keepEarlierScore({ name }: Scorer, hash: string, task: ResultPayload, call: SlotCall): Score | undefined {
   const earlier = task.earlierScores?.find((score) => score.name === name && score.requestHash === hash);
   if (earlier === undefined) return undefined;
-  call.expenses.add({ ...NOTHING_SPENT, charges: reusedCalls(1, earlier.isPriced ? 0 : undefined) });
-  return { score: earlier.score, reason: earlier.reason, label: earlier.label };
+  const { score, reason, label, pairwise, isPriced } = earlier;
+  call.expenses.add({ ...NOTHING_SPENT, charges: reusedCalls(pairwise ? 2 : 1, isPriced ? 0 : undefined) });
+  return { score, reason, label, pairwise };
 }
 
 /** Each scorer gets copies, so that one which sorts or edits a value cannot change another's score. */

@@ -30,10 +30,10 @@ export interface ChangesProps {
 /** The rows that got worse, and those that got better. */
 export const Changes = ({ comparison, changes, alone = false, wholeHref, footer = otherIdsNote }: ChangesProps) => (
   <>
-    {changeGroups(comparison, changes).map((group) => (
+    {changeGroups(comparison, changes).map((group, position) => (
       <details
         class="group"
-        id={`${comparison.candidate.key}-${group.worse ? 'worse' : 'better'}`}
+        id={`${comparison.candidate.key}-${group.judge === undefined ? '' : `${position}-`}${group.worse ? 'worse' : 'better'}`}
         open={alone || (group.worse && group.rows.length <= OPEN_UP_TO)}
       >
         <summary>{group.title}</summary>
@@ -45,7 +45,7 @@ export const Changes = ({ comparison, changes, alone = false, wholeHref, footer 
             ))}
           </div>
         )}
-        {footer(group)}
+        {group.judge === undefined && footer(group)}
       </details>
     ))}
   </>
@@ -94,7 +94,7 @@ function Change({ row, href }: { row: ChangedRow; href?: string }) {
           <ul>
             {moves.map((move) => (
               <li>
-                <Badge tone="neutral">{formatMove(move)}</Badge> <b>{move.name}</b> <bdi>{reasons.get(move.name)}</bdi>
+                <Badge tone="neutral">{formatMove(move)}</Badge> <b>{move.name}</b> <bdi class="lines">{reasons.get(move.name)}</bdi>
               </li>
             ))}
           </ul>

@@ -9,6 +9,7 @@ import { Changes, type ChangesProps } from './changes';
 import { Kinds } from './kinds';
 import { Badge, Facts, numberColumns, pageHtml, Stat, Table, VerdictCard } from './page';
 import type { ViewHref } from './row-section';
+import { FigureTable } from './run-scorers';
 import { ComparedSlices } from './slices';
 
 export interface ComparisonProps extends Pick<ChangesProps, 'comparison' | 'changes'> {
@@ -72,7 +73,8 @@ export function ComparisonArticle({ picker, slicings, name, rowsHref, ...props }
           ))}
         </dl>
       </VerdictCard>
-      <h2>Scorers</h2>
+      {view.pairwise && <FigureTable table={view.pairwise} />}
+      {view.scorers.length > 0 && <h2>Scorers</h2>}
       <ComparedScorers view={view} />
       <Kinds kinds={view.kinds} rowsHref={rowsHref} />
       <Changes {...props} alone />

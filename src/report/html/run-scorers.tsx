@@ -48,7 +48,7 @@ export const Scorers = ({ view: { run, scorers, tables }, scores, viewHref }: Sc
     </>
   );
 
-function FigureTable({ table }: { table: RunView['tables'][number] }) {
+export function FigureTable({ table }: { table: RunView['tables'][number] }) {
   const { header, lines } = sayTable(table, DOCUMENT);
   const [first = '', ...columns] = header;
   return (

@@ -49,6 +49,7 @@ pre { white-space: pre-wrap; overflow-wrap: anywhere; }
   display: inline-block; background: color-mix(in srgb, var(--tone) 11%, transparent);
 }
 .facts { display: flex; flex-wrap: wrap; gap: 2px 20px; margin-top: 6px; overflow-wrap: anywhere; }
+.lines { white-space: pre-line; }
 .facts div { display: flex; gap: 6px; }
 .facts dt { flex: none; max-width: 50vw; }
 .card { background: var(--card); border: 1px solid var(--line); border-radius: 10px; min-width: 0; }

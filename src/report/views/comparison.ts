@@ -5,6 +5,7 @@ import { type Verdict, verdictOfComparison } from '../../runs/verdict';
 import type { Comparison, ScorerComparison } from '../../steps/comparison';
 import { countsText, figuresOf, formatChange, formatChangeInterval, formatFigure } from '../wording';
 import { comparedKindsView, type KindsView } from './kinds';
+import { pairwiseTable } from './scorers';
 import { type Medium, quoted, type TextTable, type Words } from './words';
 
 const TEST_NAMES = {
@@ -43,6 +44,7 @@ export interface ComparisonView {
   opening: Words;
   counts: { name: string; count: string; tone?: 'good' | 'bad' }[];
   scorers: ComparedScorerView[];
+  pairwise?: TextTable & { title: string };
   kinds?: KindsView;
   /** What it leaves out, counts as 0 or cannot tell. */
   notes: (medium: Medium) => string[];
@@ -75,6 +77,7 @@ export function comparisonView(comparison: Comparison, changes: ChangedRow[] = [
       adjustedP: formatP(scorer.adjustedP, 6),
       verdict: scorerVerdict(scorer, comparison),
     })),
+    pairwise: pairwiseTable(comparison.pairwise),
     kinds: comparedKindsView(comparison),
     notes: ({ maxIds, quote }) => comparisonNotes(comparison, maxIds, (text) => quote(text, 60)),
     groups: (most) => changeGroups(comparison, changes, most),
@@ -133,13 +136,15 @@ function scorerVerdict(scorer: ScorerComparison, comparison: Comparison): Compar
 type Quote = (text: string) => string;
 
 function comparisonNotes(comparison: Comparison, most: number, quote: Quote): string[] {
-  const { scorers, notCompared, edited } = comparison;
+  const { scorers, pairwise, notCompared, notJudged, edited } = comparison;
   const notes = [
     ...rowNotes(comparison, most, quote),
     ...trialNotes(comparison),
     ...scorers.flatMap((one) => scorerNotes(one, comparison, quote)),
   ];
-  if (scorers.every(({ kind }) => kind === 'metric'))
+  if (notJudged !== undefined)
+    notes.push(`Not judged against this baseline, which takes rescore --baseline: ${listIds(notJudged, most, quote)}`);
+  if (pairwise === undefined && scorers.every(({ kind }) => kind === 'metric'))
     notes.push(
       'No scorer that both runs have can fail a row, so only a row that becomes an error fails the comparison.',
     );

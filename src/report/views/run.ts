@@ -11,7 +11,7 @@ import { countsText } from '../wording';
 import { type ComparisonView, comparisonView } from './comparison';
 import { ErrorGroups, type ErrorsView } from './errors';
 import { type KindsView, kindsView } from './kinds';
-import { passChanceTable, type ScorerView, scorerView } from './scorers';
+import { pairwiseTable, passChanceTable, type ScorerView, scorerView } from './scorers';
 import { quoted, type TextTable, type Words } from './words';
 
 /** A named line about the run as a whole. */
@@ -71,15 +71,16 @@ export async function runView(run: RunReader, { changes, onHead }: RunViewOption
         config.scorers.find(({ name }) => name === scorer.name),
       ),
     ),
-    tables: chances === undefined ? [] : [{ title: 'Over several trials', ...chances }],
+    tables: [pairwiseTable(summary.scorers), chances && { title: 'Over several trials', ...chances }].filter((table) => table !== undefined),
     kinds: kindsView(kinds, summary.trials === undefined ? 'Rows' : 'Trials'),
     errors: await errors.view(),
-    comparison: summary.comparison && comparisonView(summary.comparison, changes),
+    // The run's own tables have its pairwise judges.
+    comparison: summary.comparison && { ...comparisonView(summary.comparison, changes), pairwise: undefined },
   };
 }
 
 function factsOf(run: RunReader): RunFact[] {
-  const { summary, provenance: { edited } = {} } = run;
+  const { summary, config: { leftOut }, provenance: { edited } = {} } = run;
   const { rows, usage, window, remote } = summary;
   const [part, cost] = [partText(run), costText(summary)];
   const labels = Object.entries(summary.labels).map(([name, value]) => `${name}=${value}`);
@@ -98,6 +99,7 @@ function factsOf(run: RunReader): RunFact[] {
       cost !== undefined &&
       (({ quote }) => [cost, costPartsText(summary, (name) => quote(name, 40))].filter(Boolean).join(': ')),
     Labels: labels.length > 0 && (({ quote }) => labels.map((label) => quote(label)).join(', ')),
+    Omitted: leftOut && (({ quote }) => `${quote(leftOut.join(', '), 200)}: pairwise judging is left out of a run with no baseline`),
     Remote: remote && remoteText(remote),
     Edited: edited && (({ quote }) => `${quote(edited.join(', '), 200)}, so its rows come from more than one version`),
   };

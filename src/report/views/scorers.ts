@@ -1,9 +1,10 @@
-import { formatCount, formatShare, plural } from '../../common/text';
+import { formatCount, formatP, formatShare, plural } from '../../common/text';
 import type { ScorerConfig } from '../../runs/config';
 import { hasLimits } from '../../runs/gates';
+import { hasWon, missedPairwise } from '../../runs/pairwise';
 import { type GatedSummary, scorersAtFault } from '../../runs/verdict';
 import { mayBeChance } from '../../runs/window-gates';
-import type { RunSummary, ScorerSummary } from '../../steps/summary';
+import { DEFAULT_ALPHA, type RunSummary, type ScorerSummary } from '../../steps/summary';
 import { figuresOf, formatFigure, formatInterval } from '../wording';
 import { quoted, type TextTable } from './words';
 
@@ -32,6 +33,8 @@ export interface ScorerView extends ScorerFigures {
   errors: string;
   skipped: string;
 }
+
+const PAIRWISE_GATE = 'no significant loss';
 
 type Counted = Pick<RunSummary, 'rows'> & Partial<Pick<RunSummary, 'status'>>;
 
@@ -65,7 +68,9 @@ export function scorerView(scorer: ScorerSummary, summary: GatedSummary, config?
   if (maxP95 !== undefined && maxMean === undefined)
     headline = { figure: formatFigure(scorer.p95, { ...figuresOf(scorer), threshold: maxP95 }), of: 'p95' };
   const mark = threshold === 1 ? '' : ` at ${formatFigure(threshold)} or more`;
+  const { pairwise } = scorer;
   const details = [
+    pairwise !== undefined && `won ${formatCount(pairwise.wins)}, lost ${formatCount(pairwise.losses)}, tied ${formatCount(pairwise.ties)}`,
     passRate !== undefined && `passed in ${passed}${mark}${headline.of === 'passed' ? '' : ` (${passRate})`}`,
     scorer.mean !== null && `mean ${mean}${scorer.ci95 === null ? '' : ` (95%: ${interval})`}`,
     kind === 'metric' && scored > 0 && passed,
@@ -76,7 +81,7 @@ export function scorerView(scorer: ScorerSummary, summary: GatedSummary, config?
   ];
   return {
     ...figures,
-    gate: minPassRate === null ? limitsText(scorer) : `≥ ${formatShare(minPassRate)}`,
+    gate: scorer.alpha !== undefined ? PAIRWISE_GATE : minPassRate === null ? limitsText(scorer) : `≥ ${formatShare(minPassRate)}`,
     standing: standingOf(scorer, summary),
     headline,
     details: details.filter((detail) => detail !== false),
@@ -98,6 +103,7 @@ function standingOf(scorer: ScorerSummary, summary: GatedSummary): ScorerView['s
   const isCompleted = summary.status === 'completed';
   if (scorersAtFault({ ...summary, comparison: undefined }).includes(name))
     return { tone: 'bad', text: `misses ${gate ?? 'its gate'}` };
+  if (isCompleted && scorer.alpha !== undefined && passRate !== null) return { tone: 'good', text: pairwiseResult(scorer) };
   if (scorersAtFault(summary).includes(name)) return { tone: 'bad', text: 'regressed' };
   if (isCompleted && mayBeChance(scorer, summary))
     return { tone: 'neutral', text: `too few traces to test ${gate ?? 'its gate'}` };
@@ -115,6 +121,26 @@ export const scorerTable = (scorers: ScorerView[]): TextTable => ({
     return [quoted(name, 40), mean, interval, passedCell(scorer), gate, errors, skipped];
   }),
 });
+
+function pairwiseResult(judge: ScorerSummary): string {
+  const { alpha = DEFAULT_ALPHA } = judge;
+  if (missedPairwise({ ...judge, alpha }).length > 0) return 'worse';
+  return hasWon(judge, alpha) ? 'better' : 'no significant difference';
+}
+
+/** How the rows did by each pairwise judge, with the signs of its bias for a position and for length. */
+export function pairwiseTable(scorers: ScorerSummary[] = []): (TextTable & { title: string }) | undefined {
+  const lines = scorers.flatMap((judge): TextTable['lines'] => {
+    if (judge.pairwise === undefined) return [];
+    const { wins, losses, ties, inconsistent, longerWon, p } = judge.pairwise;
+    const among = (count: number, all: number): string => `${formatCount(count)} of ${formatCount(all)}`;
+    const biases = [among(inconsistent, wins + losses + ties), among(longerWon, wins + losses)];
+    const counts = [wins, losses, ties].map((count) => formatCount(count));
+    return [[quoted(judge.name, 40), ...counts, formatP(p, 6), pairwiseResult(judge), ...biases]];
+  });
+  const header = ['Pairwise judge', 'Wins', 'Losses', 'Ties', 'p', 'Result', 'Orders disagreed', 'Longer won'];
+  return lines.length === 0 ? undefined : { title: 'Wins and losses', header, lines };
+}
 
 /** Each scorer's pass@k and pass^k. Past a few trials, it has round values of k and the last. */
 export function passChanceTable({ trials, scorers }: RunSummary): TextTable | undefined {

@@ -1,4 +1,4 @@
-import { isSameScorer } from '../../analysis/comparable';
+import { isSameScorer, mustMatch } from '../../analysis/comparable';
 import { checkCompareOptions } from '../../analysis/compare-runs';
 import { shortenAmong } from '../../analysis/leaderboard/names';
 import { asText } from '../../common/json';
@@ -62,7 +62,7 @@ export const factsOf = (run: RunRecord, listed: RunRecord[]): string[] => [
 /** Whether a comparison would take this baseline, as far as the records tell. */
 function suits(base: RunRecord, candidate: RunRecord): boolean {
   const keepsScorers = base.spec.config.scorers.every(
-    (scorer) => scorer.kind === 'metric' || candidate.spec.config.scorers.some((other) => isSameScorer(scorer, other)),
+    (scorer) => !mustMatch(scorer) || candidate.spec.config.scorers.some((other) => isSameScorer(scorer, other)),
   );
   const sizes = [base, candidate].map(datasetRowsOf);
   return base.status === 'completed' && keepsScorers && Math.min(...sizes) >= Math.max(...sizes) * DEFAULTS.minPaired;

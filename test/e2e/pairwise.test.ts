@@ -1,0 +1,104 @@
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { afterEach, expect, test } from '@jest/globals';
+import { startModelServer } from '../support/model-server';
+import { project } from '../support/project';
+
+const definition = (options = '') => `
+  const { defineEvaluation, openaiCompatible, pairwise } = require('temporal-evals');
+  const model = openaiCompatible({ baseUrl: process.env.MODEL_URL, model: 'judge' });
+  module.exports = defineEvaluation({
+    key: 'replies',
+    dataset: Array.from({ length: Number(process.env.ROWS ?? 8) }, (_, at) => ({ id: 'r' + at, input: 'q' + at, expectedOutput: 'fair' })),
+    task({ index, id }, { params }) {
+      const words = params.say.split('+');
+      const word = words[id.slice(1)] ?? words.at(-1);
+      if (word === 'throw') throw new Error('No reply.');
+      return word;
+    },
+    params: require('zod').z.object({ say: require('zod').z.string() }),
+    scorers: [pairwise('better', { model, rubric: 'It is kind.', ${options} })],
+    retry: { initialInterval: 5 },
+  });`;
+
+const RANKS = ['bad', 'fair', 'splendid'];
+
+/** It knows the ranks of three words, and otherwise picks the first. */
+function judge({ prompt }) {
+  const [first, second] = ['first', 'second'].map((tag) => RANKS.indexOf(prompt.match(`<${tag}-\\w+>\n(.*)`)[1]));
+  const winner = first < 0 || second < 0 || first > second ? 'first' : 'second';
+  return JSON.stringify({ reasoning: `The ${winner} is kinder.`, winner });
+}
+
+let server;
+afterEach(() => server.close());
+
+async function setUp({ options, handler = judge } = {}) {
+  server = await startModelServer(handler);
+  const app = project({ 'a.eval.js': definition(options) }, { MODEL_URL: server.url });
+  const prefix = Math.random().toString(36).slice(2);
+  const cli = (command, env) => app.call(command.replaceAll('#', prefix).split(' '), env);
+  const run = (id, say, flags = '', env) => cli(`run a.eval.js --id #${id} --param say=${say} ${flags}`.trim(), env);
+  return { cli, run, read: (file) => readFileSync(join(app.folder, file), 'utf8') };
+}
+
+const figures = ({ json }) => json[0].scorers[0].pairwise;
+
+test('it is left out with no baseline, and with one counts wins, losses, ties and biases', async () => {
+  const { run, cli, read } = await setUp();
+  const base = await run('base', 'fair', '--report base');
+  expect([base.code, server.calls.length]).toEqual([0, 0]);
+  expect(base.stdout).toContain('better: pairwise judging is left out of a run with no baseline');
+
+  const flags = '--baseline base --json --report out --markdown out.md --junit out.xml';
+  const mixed = await run('new', 'bad+fair+odd+splendid', flags, { ROWS: '9' });
+  expect(figures(mixed)).toEqual({ wins: 5, losses: 1, ties: 2, inconsistent: 1, longerWon: 6, p: expect.closeTo(14 / 64) });
+  // The equal row and the one that the baseline lacks take no call.
+  expect([mixed.code, mixed.json[0].scorers[0].skipped, mixed.json[0].calls.made, server.calls.length]).toEqual([0, 1, 14, 14]);
+  for (const file of ['out.md', 'out.xml', 'out/report.html']) expect(read(file)).toMatch(/orders disagreed/i);
+  expect(read('out/report.html')).toContain('Shown first, it lost: The second is kinder.');
+  expect(figures(await cli('show out --json'))).toEqual(figures(mixed));
+
+  const again = await cli('rescore out --baseline #base --json');
+  expect([figures(again), again.json[0].calls.reused, server.calls.length]).toEqual([figures(mixed), 14, 14]);
+});
+
+test('significant losses fail the run and its comparison, and a retry with another baseline judges afresh', async () => {
+  const { run, cli } = await setUp();
+  await run('high', 'splendid');
+  await run('low', 'bad');
+  const lost = await run('new', 'fair', '--baseline #high');
+  expect(lost.code).toBe(1);
+  expect(lost.stdout.match(/better lost 8 rows and won 0/g)).toHaveLength(1);
+  expect((await cli('compare #high #new')).code).toBe(1);
+  expect((await cli('compare #low #new')).stdout).toContain('Not judged against this baseline');
+
+  expect([(await cli('retry #new')).code, server.calls.length]).toEqual([1, 16]);
+  const won = await cli('retry #new --baseline #low --json');
+  expect([won.code, figures(won).wins, won.json[0].calls.made]).toEqual([0, 8, 32]);
+  // The first run of all gets its judge once it has a baseline.
+  expect(figures(await cli('retry #high --baseline #new --json')).wins).toBe(8);
+});
+
+test('an order that has been answered is not paid for again, and an error is a loss', async () => {
+  let isDown = true;
+  const handler = (call) => (isDown && /<first-\w+>\nfair/.test(call.prompt) ? { status: 403 } : judge(call));
+  const { run, cli } = await setUp({ handler });
+  const env = { ROWS: '3' };
+  await run('base', 'fair', '', env);
+  const broken = await run('new', 'throw+splendid', '--baseline #base --json --cache', env);
+  expect([broken.json[0].passed, figures(broken)]).toMatchObject([false, { wins: 0, losses: 3, ties: 0 }]);
+  isDown = false;
+  const before = server.calls.length;
+  expect(figures(await cli('retry #new --no-cache --json', env))).toMatchObject({ wins: 2, losses: 1 });
+  expect(server.calls.length - before).toBe(2);
+  await run('cached', 'throw+splendid', '--baseline #base --cache', env);
+  expect(server.calls.length - before).toBe(4);
+});
+
+test('against the expected output it needs no baseline, trials count as one row, and minPassRate replaces its gate', async () => {
+  const { run } = await setUp({ options: "against: 'expectedOutput', minPassRate: 0.9" });
+  const result = await run('new', 'bad+splendid', '--trials 2 --json', { ROWS: '4' });
+  expect([result.code, figures(result), server.calls.length]).toMatchObject([1, { wins: 3, losses: 1 }, 16]);
+  expect(server.calls[0].prompt).not.toContain('expected-output');
+});
