@@ -59,9 +59,15 @@ export class Changes {
   /** For each pairwise judge that was against this baseline, the first rows that lost and that won. */
   private readonly judges;
 
-  constructor(private readonly columns: Column[], scorers: ScorerConfig[], baselineId: string) {
+  constructor(
+    private readonly columns: Column[],
+    scorers: ScorerConfig[],
+    baselineId: string,
+  ) {
     this.judges = scorers.flatMap((scorer, position) =>
-      scorer.baselineId === baselineId ? { name: scorer.name, position, lost: [] as Change[], won: [] as Change[] } : [],
+      scorer.baselineId === baselineId
+        ? { name: scorer.name, position, lost: [] as Change[], won: [] as Change[] }
+        : [],
     );
   }
 
@@ -88,7 +94,12 @@ export class Changes {
       const rows = outcome < 0 ? lost : won;
       if (outcome === 0 || rows.length >= MAX_DRIFTS_EACH_WAY) continue;
       const { index, trial = 0 } = trials.find(({ scores }) => outcomeOf([scores[position]]) === outcome) ?? trials[0];
-      rows.push({ id, baseIndex: base.trials[0].index + (trial % base.trials.length), candidateIndex: index, size: TIE });
+      rows.push({
+        id,
+        baseIndex: base.trials[0].index + (trial % base.trials.length),
+        candidateIndex: index,
+        size: TIE,
+      });
     }
   }
 
@@ -102,7 +113,14 @@ export class Changes {
     const changes = await this.readMoved(base, candidate, range);
     for (const judge of this.judges) {
       for (const outcome of ['lost', 'won'] as const) {
-        const move = { name: judge.name, base: TIE, candidate: Number(outcome === 'won'), delta: 0, threshold: TIE, outcome };
+        const move = {
+          name: judge.name,
+          base: TIE,
+          candidate: Number(outcome === 'won'),
+          delta: 0,
+          threshold: TIE,
+          outcome,
+        };
         changes.push(...(await readJudged(base, candidate, judge[outcome].slice(0, range.most), move)));
       }
     }
@@ -167,7 +185,9 @@ async function readJudged(base: RunReader, candidate: RunReader, chosen: Change[
   const baseRows = base.rowsAt(chosen.map(({ baseIndex }) => baseIndex));
   const candidateRows = candidate.rowsAt(chosen.map(({ candidateIndex }) => candidateIndex));
   const rows: ChangedRow[] = [];
-  await pairRows(baseRows, candidateRows, 0, (was, is) => rows.push({ id: is.id, ...common, ...textsOf(was, is, length) }));
+  await pairRows(baseRows, candidateRows, 0, (was, is) =>
+    rows.push({ id: is.id, ...common, ...textsOf(was, is, length) }),
+  );
   return rows;
 }
 

@@ -7,7 +7,10 @@ import type { RunReader } from '../runs/reader';
 const notComparable = (message: string): EvalsError => evalsError('NotComparable', message);
 
 export const isSameScorer = (one: ScorerConfig, other: ScorerConfig): boolean =>
-  [one, other].every(isComparedBetweenRuns) && one.name === other.name && one.version === other.version && (one.kind === 'metric') === (other.kind === 'metric');
+  [one, other].every(isComparedBetweenRuns) &&
+  one.name === other.name &&
+  one.version === other.version &&
+  (one.kind === 'metric') === (other.kind === 'metric');
 
 /** Whether a candidate must have this scorer of its baseline's, unchanged. */
 export const mustMatch = (scorer: ScorerConfig): boolean => scorer.kind !== 'metric' && isComparedBetweenRuns(scorer);

@@ -106,7 +106,9 @@ async function testRuns(base: RunReader, candidate: RunReader, { alpha, minPaire
   const newRows = added.totals(minPaired);
   const failureKinds = kinds.list();
   const compared = columns.map(({ scorer }) => scorer.name);
-  const names = new Set([...candidate.config.scorers, ...base.config.scorers].filter(isComparedBetweenRuns).map(({ name }) => name));
+  const names = new Set(
+    [...candidate.config.scorers, ...base.config.scorers].filter(isComparedBetweenRuns).map(({ name }) => name),
+  );
   const pairwise = candidate.summary.scorers
     .filter((_, position) => candidate.config.scorers[position]?.baselineId === base.outputsId)
     .map((judge) => (judge.alpha === undefined ? judge : { ...judge, alpha }));

@@ -115,7 +115,12 @@ function checkGates(scorer: ScorerSummary, comparison: Comparison | undefined, e
     const newRows = comparison?.newRows;
     const own = newRows?.scorers.filter((other) => other.name === name).map(adjust) ?? [];
     const onNewRows = newRows ? missedOnNewRows({ ...comparison, newRows: { ...newRows, scorers: own } }) : [];
-    return [...missedPassRate(adjust(scorer)), ...missedPairwise(adjust(scorer)), ...(mean === null ? [] : missedLimits(scorer)), ...onNewRows];
+    return [
+      ...missedPassRate(adjust(scorer)),
+      ...missedPairwise(adjust(scorer)),
+      ...(mean === null ? [] : missedLimits(scorer)),
+      ...onNewRows,
+    ];
   };
   const alertOf = (text: string): RunAlert => ({
     type: 'evals.breached',

@@ -13,7 +13,9 @@ export function checkBackend(owner: string, definition: Parts & { backend?: Back
   }
   const paired = scorers.find(({ against }) => against !== undefined);
   if (paired !== undefined && backend !== undefined)
-    throw invalidDefinition(`${owner}: ${backend.name} has no gate for the pairwise judge "${paired.name}". Use judge(), or no backend.`);
+    throw invalidDefinition(
+      `${owner}: ${backend.name} has no gate for the pairwise judge "${paired.name}". Use judge(), or no backend.`,
+    );
   const problem = backend?.findProblem?.(definition);
   if (problem !== undefined) throw invalidDefinition(`${owner}: ${problem}`);
 }

@@ -115,7 +115,9 @@ export function defineMonitor(options: MonitorOptions): Monitor {
   if (checked.scorers.length === 0) throw invalidDefinition(`${owner}: scorers: give at least one`);
   const paired = checked.scorers.find(({ against }) => against === 'baseline');
   if (paired !== undefined)
-    throw invalidDefinition(`${owner}: the judge "${paired.name}" needs a baseline, and a monitor has none. Use judge().`);
+    throw invalidDefinition(
+      `${owner}: the judge "${paired.name}" needs a baseline, and a monitor has none. Use judge().`,
+    );
   const unfit = checked.scorers.find(({ needsExpectedOutput }) => needsExpectedOutput);
   if (unfit !== undefined) {
     throw invalidDefinition(

@@ -198,7 +198,10 @@ function comparisonSuite(view: ComparisonView, candidateName: string): string {
   return suite(
     name,
     [...cases, ...judges, ...errors, ...newRows],
-    [...counts, ...[changeTable(view), ...(view.pairwise ? [view.pairwise] : []), kindsTable(view.kinds)].flatMap(propertiesOf)],
+    [
+      ...counts,
+      ...[changeTable(view), ...(view.pairwise ? [view.pairwise] : []), kindsTable(view.kinds)].flatMap(propertiesOf),
+    ],
   );
 }
 

@@ -27,7 +27,8 @@ export function formatScore({ name, score, status }: ScoreResult, { scorers }: R
 }
 
 export const formatMove = ({ base, candidate, threshold, outcome }: Move): string =>
-  outcome ?? [base, candidate].map((mark) => (typeof mark === 'number' ? formatFigure(mark, { threshold }) : mark)).join(' → ');
+  outcome ??
+  [base, candidate].map((mark) => (typeof mark === 'number' ? formatFigure(mark, { threshold }) : mark)).join(' → ');
 
 export const toolCallText = ({ name, arguments: args, result }: ToolCall): string =>
   `${name}(${asText(args)})${result === undefined ? '' : ` → ${asText(result)}`}`;

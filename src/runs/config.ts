@@ -4,7 +4,17 @@ import type { Scorer } from '../scorers/types';
 
 export type ScorerConfig = Pick<
   Scorer,
-  'name' | 'kind' | 'version' | 'threshold' | 'minPassRate' | 'maxMean' | 'maxP95' | 'direction' | 'classifies' | 'against' | 'baselineId'
+  | 'name'
+  | 'kind'
+  | 'version'
+  | 'threshold'
+  | 'minPassRate'
+  | 'maxMean'
+  | 'maxP95'
+  | 'direction'
+  | 'classifies'
+  | 'against'
+  | 'baselineId'
 >;
 
 /** Everything known about how a run makes and judges its outputs. */
@@ -46,7 +56,8 @@ export function configChanges(before: RunConfig, after: RunConfig): string[] {
 
 /** What a run records of a scorer. Options that are not set stay out, so that they change no hash. */
 export function scorerConfigOf(scorer: ScorerConfig): ScorerConfig {
-  const { name, kind, version, threshold, minPassRate, maxMean, maxP95, direction, classifies, against, baselineId } = scorer;
+  const { name, kind, version, threshold, minPassRate, maxMean, maxP95, direction, classifies, against, baselineId } =
+    scorer;
   return { name, kind, version, threshold, minPassRate, maxMean, maxP95, direction, classifies, against, baselineId };
 }
 

@@ -10,7 +10,11 @@ import { NOTHING_SPENT, type Spending } from './spending';
 export const TASK_SLOT = 'task';
 export const CHECKPOINT_PREFIX = 'checkpoint:';
 const SCORE_PREFIX = 'score:';
-export const scoreSlot = ({ name, version, baselineId }: Pick<ScorerConfig, 'name' | 'version' | 'baselineId'>): string =>
+export const scoreSlot = ({
+  name,
+  version,
+  baselineId,
+}: Pick<ScorerConfig, 'name' | 'version' | 'baselineId'>): string =>
   SCORE_PREFIX + JSON.stringify(baselineId === undefined ? [name, version] : [name, version, baselineId]);
 
 /** The slot of one of the answers from which the scorer of slot `owner` makes its score. */

@@ -80,7 +80,13 @@ export function headsOfSlots(scorers: ScorerConfig[]): (index: number, slots: Sl
 export function headOfRow(row: RowResult, scorers: ScorerConfig[], fields: readonly string[] = []): NamedHead {
   const { id, index, trial, forgotten, status, cause } = row;
   const scores = scorers.map(({ name }): ScoreHead => {
-    const { status = 'pending', score, label, pairwise, cause } = row.scores.find((result) => result.name === name) ?? {};
+    const {
+      status = 'pending',
+      score,
+      label,
+      pairwise,
+      cause,
+    } = row.scores.find((result) => result.name === name) ?? {};
     return { status, score, label, pairwise, cause };
   });
   const usage = usageOf([row, ...row.scores]);

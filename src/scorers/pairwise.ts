@@ -65,7 +65,8 @@ export function pairwise<Output = unknown>(name: string, options: PairwiseOption
   const placeholders = placeholdersIn(rubric);
 
   async function otherOutput(args: BuiltInArgs & JudgingArgs): Promise<{ output: unknown } | Skip> {
-    if (against === 'expectedOutput') return isBlank(args.expectedOutput) ? NO_EXPECTED : { output: args.expectedOutput };
+    if (against === 'expectedOutput')
+      return isBlank(args.expectedOutput) ? NO_EXPECTED : { output: args.expectedOutput };
     const found = await args[ENGINE]?.baselineOutput?.();
     if (found === undefined)
       throw invalidDefinition(`pairwise '${name}' gets a baseline only as one of an evaluation's own scorers.`);

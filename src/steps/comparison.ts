@@ -56,7 +56,10 @@ export const comparison = z.object({
     .optional()
     .describe("How many tests of scorers Holm's correction covers, with those of any other candidates."),
   notCompared: z.array(z.string()).describe('Scorers that are new, and metrics that are new, gone or changed.'),
-  pairwise: z.array(scorerSummary).optional().describe("The candidate's pairwise judges that were against this baseline."),
+  pairwise: z
+    .array(scorerSummary)
+    .optional()
+    .describe("The candidate's pairwise judges that were against this baseline."),
   notJudged: z.array(z.string()).optional().describe('Its pairwise judges that had another baseline, or none.'),
   unpaired: z
     .object({ base: count, candidate: count, baseIds: ids, candidateIds: ids })

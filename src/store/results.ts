@@ -19,7 +19,9 @@ import type { Tables } from './tables';
 const HEAD = ['idx', 'slot', 'state', 'score', 'cause', 'pass', ...SUMMED] as const;
 
 /** A label lies in the payload, where it is masked and erased like a reason. Only the payloads that have one, or pairwise marks, are fetched. */
-const LABELLED = sql<string | null>`case when score is null then null when payload like '%"label":%' or payload like '%"pairwise":%' then payload end`;
+const LABELLED = sql<
+  string | null
+>`case when score is null then null when payload like '%"label":%' or payload like '%"pairwise":%' then payload end`;
 
 /** The checkpoints of tasks and scorers. */
 export class ResultStore {

@@ -52,9 +52,18 @@ test('it is left out with no baseline, and with one counts wins, losses, ties an
 
   const flags = '--baseline base --json --report out --markdown out.md --junit out.xml';
   const mixed = await run('new', 'bad+fair+odd+splendid', flags, { ROWS: '9' });
-  expect(figures(mixed)).toEqual({ wins: 5, losses: 1, ties: 2, inconsistent: 1, longerWon: 6, p: expect.closeTo(14 / 64) });
+  expect(figures(mixed)).toEqual({
+    wins: 5,
+    losses: 1,
+    ties: 2,
+    inconsistent: 1,
+    longerWon: 6,
+    p: expect.closeTo(14 / 64),
+  });
   // The equal row and the one that the baseline lacks take no call.
-  expect([mixed.code, mixed.json[0].scorers[0].skipped, mixed.json[0].calls.made, server.calls.length]).toEqual([0, 1, 14, 14]);
+  expect([mixed.code, mixed.json[0].scorers[0].skipped, mixed.json[0].calls.made, server.calls.length]).toEqual([
+    0, 1, 14, 14,
+  ]);
   for (const file of ['out.md', 'out.xml', 'out/report.html']) expect(read(file)).toMatch(/orders disagreed/i);
   expect(read('out/report.html')).toContain('Shown first, it lost: The second is kinder.');
   expect(figures(await cli('show out --json'))).toEqual(figures(mixed));

@@ -23,7 +23,12 @@ export function comparisonText(view: ComparisonView): string {
     return [paint(worse ? 'red' : 'green', title), ...lines].join('\n');
   });
   const figures = [say(view.opening, TERMINAL), tableText(changeTable(view)), ...view.notes(TERMINAL)];
-  return [figures.filter(Boolean).join('\n'), view.pairwise && tableText(view.pairwise), tableText(kindsTable(view.kinds)), ...groups]
+  return [
+    figures.filter(Boolean).join('\n'),
+    view.pairwise && tableText(view.pairwise),
+    tableText(kindsTable(view.kinds)),
+    ...groups,
+  ]
     .filter(Boolean)
     .join('\n\n');
 }

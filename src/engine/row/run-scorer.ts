@@ -55,7 +55,12 @@ export async function runScorer(state: RowState, slot: string, scorer: Scorer, t
 
 const skipped = (reason: string): Finished => ({ state: 'skipped', payload: { reason } });
 
-async function checkpointAnswer(state: RowState, slot: string, call: SlotCall, ask: () => Promise<Score>): Promise<Score> {
+async function checkpointAnswer(
+  state: RowState,
+  slot: string,
+  call: SlotCall,
+  ask: () => Promise<Score>,
+): Promise<Score> {
   const stored = state.slots.get(slot)?.payload.answer;
   if (stored !== undefined) return stored;
   const startedAt = Date.now();

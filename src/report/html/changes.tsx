@@ -94,7 +94,8 @@ function Change({ row, href }: { row: ChangedRow; href?: string }) {
           <ul>
             {moves.map((move) => (
               <li>
-                <Badge tone="neutral">{formatMove(move)}</Badge> <b>{move.name}</b> <bdi class="lines">{reasons.get(move.name)}</bdi>
+                <Badge tone="neutral">{formatMove(move)}</Badge> <b>{move.name}</b>{' '}
+                <bdi class="lines">{reasons.get(move.name)}</bdi>
               </li>
             ))}
           </ul>

@@ -71,7 +71,9 @@ export async function runView(run: RunReader, { changes, onHead }: RunViewOption
         config.scorers.find(({ name }) => name === scorer.name),
       ),
     ),
-    tables: [pairwiseTable(summary.scorers), chances && { title: 'Over several trials', ...chances }].filter((table) => table !== undefined),
+    tables: [pairwiseTable(summary.scorers), chances && { title: 'Over several trials', ...chances }].filter(
+      (table) => table !== undefined,
+    ),
     kinds: kindsView(kinds, summary.trials === undefined ? 'Rows' : 'Trials'),
     errors: await errors.view(),
     // The run's own tables have its pairwise judges.
@@ -80,7 +82,11 @@ export async function runView(run: RunReader, { changes, onHead }: RunViewOption
 }
 
 function factsOf(run: RunReader): RunFact[] {
-  const { summary, config: { leftOut }, provenance: { edited } = {} } = run;
+  const {
+    summary,
+    config: { leftOut },
+    provenance: { edited } = {},
+  } = run;
   const { rows, usage, window, remote } = summary;
   const [part, cost] = [partText(run), costText(summary)];
   const labels = Object.entries(summary.labels).map(([name, value]) => `${name}=${value}`);
@@ -99,7 +105,9 @@ function factsOf(run: RunReader): RunFact[] {
       cost !== undefined &&
       (({ quote }) => [cost, costPartsText(summary, (name) => quote(name, 40))].filter(Boolean).join(': ')),
     Labels: labels.length > 0 && (({ quote }) => labels.map((label) => quote(label)).join(', ')),
-    Omitted: leftOut && (({ quote }) => `${quote(leftOut.join(', '), 200)}: pairwise judging is left out of a run with no baseline`),
+    Omitted:
+      leftOut &&
+      (({ quote }) => `${quote(leftOut.join(', '), 200)}: pairwise judging is left out of a run with no baseline`),
     Remote: remote && remoteText(remote),
     Edited: edited && (({ quote }) => `${quote(edited.join(', '), 200)}, so its rows come from more than one version`),
   };

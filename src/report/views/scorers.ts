@@ -70,7 +70,8 @@ export function scorerView(scorer: ScorerSummary, summary: GatedSummary, config?
   const mark = threshold === 1 ? '' : ` at ${formatFigure(threshold)} or more`;
   const { pairwise } = scorer;
   const details = [
-    pairwise !== undefined && `won ${formatCount(pairwise.wins)}, lost ${formatCount(pairwise.losses)}, tied ${formatCount(pairwise.ties)}`,
+    pairwise !== undefined &&
+      `won ${formatCount(pairwise.wins)}, lost ${formatCount(pairwise.losses)}, tied ${formatCount(pairwise.ties)}`,
     passRate !== undefined && `passed in ${passed}${mark}${headline.of === 'passed' ? '' : ` (${passRate})`}`,
     scorer.mean !== null && `mean ${mean}${scorer.ci95 === null ? '' : ` (95%: ${interval})`}`,
     kind === 'metric' && scored > 0 && passed,
@@ -81,7 +82,12 @@ export function scorerView(scorer: ScorerSummary, summary: GatedSummary, config?
   ];
   return {
     ...figures,
-    gate: scorer.alpha !== undefined ? PAIRWISE_GATE : minPassRate === null ? limitsText(scorer) : `≥ ${formatShare(minPassRate)}`,
+    gate:
+      scorer.alpha !== undefined
+        ? PAIRWISE_GATE
+        : minPassRate === null
+          ? limitsText(scorer)
+          : `≥ ${formatShare(minPassRate)}`,
     standing: standingOf(scorer, summary),
     headline,
     details: details.filter((detail) => detail !== false),
@@ -103,7 +109,8 @@ function standingOf(scorer: ScorerSummary, summary: GatedSummary): ScorerView['s
   const isCompleted = summary.status === 'completed';
   if (scorersAtFault({ ...summary, comparison: undefined }).includes(name))
     return { tone: 'bad', text: `misses ${gate ?? 'its gate'}` };
-  if (isCompleted && scorer.alpha !== undefined && passRate !== null) return { tone: 'good', text: pairwiseResult(scorer) };
+  if (isCompleted && scorer.alpha !== undefined && passRate !== null)
+    return { tone: 'good', text: pairwiseResult(scorer) };
   if (scorersAtFault(summary).includes(name)) return { tone: 'bad', text: 'regressed' };
   if (isCompleted && mayBeChance(scorer, summary))
     return { tone: 'neutral', text: `too few traces to test ${gate ?? 'its gate'}` };
