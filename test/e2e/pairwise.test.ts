@@ -1,6 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterEach, expect, test } from '@jest/globals';
+import { startOpenAiBatches } from '../support/batch-server';
 import { startModelServer } from '../support/model-server';
 import { project } from '../support/project';
 
@@ -18,6 +19,7 @@ const definition = (options = '') => `
     },
     params: require('zod').z.object({ say: require('zod').z.string() }),
     scorers: [pairwise('better', { model, rubric: 'It is kind.', ${options} })],
+    batchApi: process.env.BATCH ? { poll: 20 } : undefined,
     retry: { initialInterval: 5 },
   });`;
 
@@ -33,8 +35,8 @@ function judge({ prompt }) {
 let server;
 afterEach(() => server.close());
 
-async function setUp({ options, handler = judge } = {}) {
-  server = await startModelServer(handler);
+async function setUp({ options, handler = judge, start = startModelServer } = {}) {
+  server = await start(handler);
   const app = project({ 'a.eval.js': definition(options) }, { MODEL_URL: server.url });
   const prefix = Math.random().toString(36).slice(2);
   const cli = (command, env) => app.call(command.replaceAll('#', prefix).split(' '), env);
@@ -110,4 +112,14 @@ test('against the expected output it needs no baseline, trials count as one row,
   const result = await run('new', 'bad+splendid', '--trials 2 --json', { ROWS: '4' });
   expect([result.code, figures(result), server.calls.length]).toMatchObject([1, { wins: 3, losses: 1 }, 16]);
   expect(server.calls[0].prompt).not.toContain('expected-output');
+});
+
+test('both orders join one batch, and only an unreadable reply is asked for again', async () => {
+  const handler = (call) =>
+    server.batches.length === 1 && /q0[^]*<first-\w+>\nfair/.test(call.prompt) ? 'Hm.' : judge(call);
+  const { run } = await setUp({ handler, start: startOpenAiBatches });
+  await run('base', 'fair', '', { ROWS: '2' });
+  const result = await run('new', 'splendid', '--baseline #base --json', { ROWS: '2', BATCH: '1' });
+  expect([figures(result), result.json[0].calls.made]).toMatchObject([{ wins: 2, losses: 0 }, 5]);
+  expect([server.batches.length, server.submitted().length]).toEqual([2, 5]);
 });

@@ -30,7 +30,7 @@ export async function runScorer(state: RowState, slot: string, scorer: Scorer, t
         requestHash = hash;
         return state.scope.origin.keepsScores ? keepEarlierScore(scorer, hash, task, call) : undefined;
       },
-      joinsBatches: false,
+      joinsBatches: Boolean(state.scope.run.spec.batchApi),
       checkpoint: (name: string, ask: () => Promise<Score>) =>
         checkpointAnswer(state, scorerCheckpointSlot(slot, name), call, ask),
       baselineOutput:
@@ -63,6 +63,8 @@ async function checkpointAnswer(
 ): Promise<Score> {
   const stored = state.slots.get(slot)?.payload.answer;
   if (stored !== undefined) return stored;
+  // A batch's replies are kept until the score is made, and each attempt has to ask for them again.
+  if (state.scope.run.spec.batchApi) return ask();
   const startedAt = Date.now();
   const answer = await ask();
   const payload = { answer, startedAt, latencyMs: Date.now() - startedAt };
