@@ -50,5 +50,5 @@ async function scheduledInput(definition: Evaluation, scope: StepScope): Promise
   }
   const baseline = await baselineOfSchedule(scope.store, definition);
   // A cached reply would hide the very change in a model that the schedule is there to find.
-  return { evaluation: key, params: schedule.params, baseline, cache: false, scheduled: true };
+  return { evaluation: key, params: schedule.params, baseline, cache: false, stopEarly: false, scheduled: true };
 }

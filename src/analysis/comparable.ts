@@ -80,8 +80,8 @@ export function checkCandidate(base: RunReader, candidate: RunReader): void {
 }
 
 /** Pending rows count as 0, so almost any candidate would beat a baseline that stopped early. */
-function checkFinished({ summary: { runId, rows } }: RunReader, minPaired: number): void {
-  if (rows.pending === 0 || (rows.total - rows.pending) / rows.total >= minPaired) return;
+function checkFinished({ summary: { runId, rows, stoppedEarly } }: RunReader, minPaired: number): void {
+  if (rows.pending === 0 || (!stoppedEarly && (rows.total - rows.pending) / rows.total >= minPaired)) return;
   throw notComparable(
     `${rows.pending} of the baseline's ${rows.total} rows are pending. Finish it first: temporal-evals retry ${runId}`,
   );

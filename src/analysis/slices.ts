@@ -38,12 +38,19 @@ export interface Slicing<Part = Slice> {
 export async function sliceRun(run: RunReader, by?: string): Promise<Slicing[]> {
   const fields = await countValues(run, by, () => new Tally(run.config.scorers, run.summary.trials));
   if (fields.length === 0) return [];
-  for await (const head of run.heads(fields.map(({ name }) => name)))
-    fields.forEach(({ groups }, position) => groups.groupOf(head.fields[position]).add(head));
+  const { stoppedEarly } = run.summary;
+  for await (const { trials } of byRow(run.heads(fields.map(({ name }) => name)))) {
+    if (stoppedEarly && trials.some(({ status }) => status === 'pending')) continue;
+    for (const head of trials)
+      fields.forEach(({ groups }, position) => groups.groupOf(head.fields[position]).add(head));
+  }
 
   return slicingsOf(fields, by, strengthOf, (tally) => {
     const { rows, scorers } = tally.totals();
-    return { rows, scorers: scorers.map(withoutGates) };
+    return {
+      rows,
+      scorers: scorers.map(withoutGates).map((scorer) => (stoppedEarly ? { ...scorer, ci95: null } : scorer)),
+    };
   });
 }
 

@@ -13,6 +13,7 @@ export interface RunOptions extends Selection, RowChoice, OutputOptions {
   matrix?: Matrix;
   limit?: number;
   trials?: number;
+  stopEarly?: boolean;
   cache?: boolean;
   batchApi?: boolean;
   allowChanged?: boolean;
@@ -27,11 +28,26 @@ export function inputFromFlags(options: RunOptions): Omit<EvaluationInput, 'eval
     where,
     failedIn,
     limit,
+    sample,
+    stopEarly,
     trials,
     cache,
     batchApi,
     allowChanged,
     waitForSummary: waitForSummaryMs,
   } = options;
-  return { labels, only, where, failedIn, limit, trials, cache, batchApi, allowChanged, waitForSummaryMs };
+  return {
+    labels,
+    only,
+    where,
+    failedIn,
+    limit,
+    sample,
+    stopEarly,
+    trials,
+    cache,
+    batchApi,
+    allowChanged,
+    waitForSummaryMs,
+  };
 }

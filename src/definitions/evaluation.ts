@@ -32,6 +32,8 @@ export interface EvaluationOptions<Data extends RowInput, Output, Params, GivenP
   schedule?: ScheduleOptions<NoInfer<GivenParams>>;
   /** Where the alerts of its scheduled runs go: `slack()` and `webhook()` from `temporal-evals/publish`. Default: nowhere. */
   publish?: readonly Destination[];
+  /** Takes the rows in a fixed random order, and stops once the verdict is settled. Default: false. */
+  stopEarly?: boolean;
   /** Handed to the task, by name. */
   tools?: Record<string, ToolOption>;
   /**
@@ -59,6 +61,7 @@ export interface Evaluation<Data extends RowInput = RowInput, GivenParams = unkn
   readonly params?: z.ZodType<unknown, GivenParams>;
   readonly dataset?: DatasetOption<Data, JsonObject>;
   readonly trials?: number;
+  readonly stopEarly?: boolean;
   readonly schedule?: Schedule;
   readonly publish: readonly Destination[];
   readonly task: Task;
@@ -86,6 +89,7 @@ const evaluationOptions = runOptions.extend({
     )
     .optional(),
   trials: trials.optional(),
+  stopEarly: z.boolean().optional(),
   schedule: scheduleOptions.optional(),
   publish: destinations.refine(
     (all) => all.every(takesAlerts),

@@ -1,12 +1,13 @@
 import { join } from 'node:path';
 import { checkBaseline } from '../analysis/comparable';
-import { checkCompareOptions, compareWithBaseline } from '../analysis/compare-runs';
+import { checkCompareOptions, type CompareOptions, compareWithBaseline } from '../analysis/compare-runs';
 import { pairRows } from '../analysis/pairing';
 import { hasManifest, isBundle, isFolder, loadBundle } from '../bundle/load-bundle';
 import { evalsError, invalidInput, isFailure } from '../common/errors';
 import { scoringOf } from '../definitions/definition';
 import type { Evaluation } from '../definitions/evaluation';
 import { scorerFingerprints } from '../definitions/fingerprints';
+import { alphaAtTheEnd } from '../runs/early-stop';
 import type { RunReader } from '../runs/reader';
 import type { BaselineSpec, PinnedRun, RunRecord, RunSpec } from '../runs/run';
 import { byRow } from '../runs/trials';
@@ -24,7 +25,7 @@ export function baselineAskedFor(input: EvaluationInput, earlier?: BaselineSpec)
   if (retry === true && earlier !== undefined && (reference ?? earlier.reference) === earlier.reference)
     return { ...earlier, alpha: alpha ?? earlier.alpha, minPaired: minPaired ?? earlier.minPaired };
   if (reference !== undefined) return { reference, ...checkCompareOptions({ alpha, minPaired }) };
-  if ((alpha ?? minPaired) !== undefined) throw invalidInput('alpha and minPaired need a baseline.');
+  if (minPaired !== undefined) throw invalidInput('minPaired needs a baseline.');
   return undefined;
 }
 
@@ -96,11 +97,16 @@ async function openReference(
   store: Store,
   { reference, minPaired }: BaselineSpec,
   runId: string,
-  { config: { key, params }, givenParams, limit }: RunSpec,
+  { config: { key, params }, givenParams, limit, choice }: RunSpec,
 ): Promise<RunReader> {
   if (isFolder(reference) && (await store.runs.find(reference)) === undefined)
     return loadBundle(hasManifest(join(reference, key)) ? join(reference, key) : reference);
-  const needs = { limit, minPaired, params: isVariantId(runId, params) ? givenParams : undefined };
+  const needs = {
+    limit,
+    sample: choice?.sample,
+    minPaired,
+    params: isVariantId(runId, params) ? givenParams : undefined,
+  };
   const record = await findBaseline(store, withKey(reference, key), runId, needs);
   if (record.id === runId) throw invalidInput(`Run "${runId}" cannot be its own baseline.`);
   await noteBaselineUse(store, record);
@@ -143,6 +149,10 @@ export async function openBaseline(
   );
 }
 
+export function compareOptionsOf({ baseline, stopEarly }: RunSpec): CompareOptions {
+  return { alpha: stopEarly ? alphaAtTheEnd(stopEarly.alpha) : baseline?.alpha, minPaired: baseline?.minPaired };
+}
+
 /** Compares a run that has just completed with its baseline. One that cannot be read makes the run no pass. */
 export async function compareWithPinned(
   store: Store,
@@ -151,10 +161,11 @@ export async function compareWithPinned(
   definition?: Evaluation,
 ): Promise<BaselineOutcome | undefined> {
   try {
-    const base = await openBaseline(store, run, definition);
-    const { alpha, minPaired, notComparable } = run.spec.baseline ?? {};
+    const base = summary.stoppedEarly ? undefined : await openBaseline(store, run, definition);
+    const { notComparable } = run.spec.baseline ?? {};
     if (base === undefined) return notComparable === undefined ? undefined : { notComparable };
-    return (await compareWithBaseline(base, await openStoredRun(store, run, summary), { alpha, minPaired })).outcome;
+    return (await compareWithBaseline(base, await openStoredRun(store, run, summary), compareOptionsOf(run.spec)))
+      .outcome;
   } catch (error) {
     if (!isFailure(error, 'NotComparable') && !isFailure(error, 'InvalidBundle')) throw error;
     return { notComparable: error.message };

@@ -4,6 +4,7 @@ import { invalidDataset, invalidInput } from '../common/errors';
 import type { JsonObject } from '../common/json';
 import { countRowsQuickly } from '../datasets/count-rows';
 import { fileSourceOf, type Dataset } from '../datasets/dataset';
+import { inRandomOrder } from '../datasets/random-order';
 import { currentRead } from '../datasets/read-context';
 import { readRows } from '../datasets/read-rows';
 import type { Row, RowInput } from '../datasets/row';
@@ -12,13 +13,14 @@ import type { Evaluation } from '../definitions/evaluation';
 import { rescoreFingerprints, scorerFingerprints, taskFingerprints } from '../definitions/fingerprints';
 import { checkParams } from '../definitions/params';
 import { withScorersOf } from '../runs/provenance';
-import { choiceOf } from '../runs/row-choice';
+import { choiceOf, namesRows } from '../runs/row-choice';
 import type { RunRecord, RunSpec } from '../runs/run';
 import { withTrials } from '../runs/trials';
 import type { EvaluationInput } from '../steps/inputs';
 import { baselineAskedFor, pinBaseline } from './baseline';
 import { chooseRows } from './choose-rows';
 import { datasetFingerprint } from './dataset-file';
+import { checkEarlyStop, planEarlyStop, wantsEarlyStop } from './early-stop';
 import { batchApiSetting } from './provider-batches/setting';
 import { copyOutputs, openRescoreSource } from './rescore';
 import { RowChecks } from './row-checks';
@@ -29,8 +31,10 @@ export type LoadInput = EvaluationInput & { scheduled?: boolean };
 
 /** Records a new run of an evaluation, with the rows of its dataset or of the run that it rescores. */
 export function beginRun(definition: Evaluation, input: LoadInput, scope: StepScope): Promise<RunRecord> {
-  if (input.rescore !== undefined && (choiceOf(input) ?? input.trials) !== undefined)
-    throw invalidInput('A rescore takes all the rows of its run, so it cannot have only, where, failedIn or trials.');
+  if (input.rescore !== undefined && ((choiceOf(input) ?? input.trials) !== undefined || input.stopEarly === true))
+    throw invalidInput(
+      'A rescore takes all the rows of its run, so it cannot have only, where, failedIn, sample, stopEarly or trials.',
+    );
   return input.rescore === undefined
     ? loadDataset(definition, input, scope)
     : loadRescored(definition, input, input.rescore, scope);
@@ -52,6 +56,7 @@ async function loadDataset(definition: Evaluation, input: LoadInput, scope: Step
   const givenParams = (input.params ?? {}) as JsonObject;
   const config = configOf(definition, checkParams(definition, givenParams));
   const choice = choiceOf(input);
+  const stopsEarly = wantsEarlyStop(definition, input);
   const templateRules = definition.backend?.templateRules ?? 'own';
   const spec: RunSpec = {
     ...placeOf(definition, scope),
@@ -61,12 +66,15 @@ async function loadDataset(definition: Evaluation, input: LoadInput, scope: Step
     limit,
     trials,
     choice,
+    order: stopsEarly || input.sample !== undefined ? 'random' : undefined,
     cache,
     baseline: baselineAskedFor(input),
     batchApi: batchApiSetting(definition, input),
     templateRules,
     isScheduled: input.scheduled,
   };
+
+  if (stopsEarly) checkEarlyStop(spec);
 
   return snapshot(spec, scope, async (ref) => {
     const checks = new RowChecks(definition, spec);
@@ -76,6 +84,7 @@ async function loadDataset(definition: Evaluation, input: LoadInput, scope: Step
     checks.finish();
     const pinned = await pinBaseline(definition, { ref, total, spec }, scope);
     await preparePass(definition, pinned, scope, loading);
+    const stopEarly = stopsEarly ? await planEarlyStop(definition, pinned, input, scope) : undefined;
 
     const datasetFile = fileSourceOf(dataset)?.pathFrom(baseDir);
     const fingerprints = {
@@ -83,10 +92,11 @@ async function loadDataset(definition: Evaluation, input: LoadInput, scope: Step
       ...taskFingerprints(definition, config.params),
       ...(await datasetFingerprint(datasetFile)),
     };
-    const isCut = choice === undefined && limit === total / (trials ?? 1);
+    const taken = total / (trials ?? 1);
+    const isCut = !namesRows(choice) && (limit === taken || choice?.sample === taken);
     const size = isCut ? await countRowsQuickly(dataset, { baseDir, signal: scope.signal }) : undefined;
-    const wholeDatasetRows = size === limit ? undefined : size;
-    return { total, spec: { ...pinned, wholeDatasetRows, datasetFile, provenance: { fingerprints } } };
+    const wholeDatasetRows = size === taken ? undefined : size;
+    return { total, spec: { ...pinned, stopEarly, wholeDatasetRows, datasetFile, provenance: { fingerprints } } };
   });
 }
 
@@ -130,7 +140,7 @@ async function loadRescored(
 /** The rows that a run with this spec takes, without their trials. */
 export async function openDataset(
   definition: Evaluation,
-  { config, choice, limit, trials }: RunSpec,
+  { config, choice, limit, trials, order }: RunSpec,
   givenRows: EvaluationInput['rows'],
   scope: StepScope,
   check?: RowChecks['check'],
@@ -140,11 +150,10 @@ export async function openDataset(
   const baseDir = definition.file === undefined ? process.cwd() : dirname(definition.file);
   const context = { baseDir, signal: scope.signal };
   const dataset = typeof given === 'function' ? await currentRead.run(context, () => given(config.params)) : given;
-  const rows =
-    choice === undefined
-      ? readRows(dataset, { ...context, limit, trials, check })
-      : chooseRows(readRows(dataset, { ...context, check }), { ...choice, key: config.key, limit }, scope);
-  return { dataset, rows, baseDir };
+  const rows = namesRows(choice)
+    ? chooseRows(readRows(dataset, { ...context, check }), { ...choice, key: config.key, limit }, scope)
+    : readRows(dataset, { ...context, limit, trials, check });
+  return { dataset, rows: order === 'random' ? inRandomOrder(rows, choice?.sample) : rows, baseDir };
 }
 
 async function* checked(rows: AsyncIterable<Row>, { backend }: Evaluation, { dataset }: Loading): AsyncIterable<Row> {

@@ -15,6 +15,7 @@ import type { EvaluationInput } from '../steps/inputs';
 import { baselineAskedFor, pinBaseline } from './baseline';
 import { openDataset } from './begin-run';
 import { datasetFingerprint } from './dataset-file';
+import { checkEarlyStop, planEarlyStop, wantsEarlyStop } from './early-stop';
 import { batchApiSetting, refuseLeavingBatches } from './provider-batches/setting';
 import { configFor, configurationChanged, type StepScope } from './run-scope';
 import { placeOf, preparePass, refuseOtherKey } from './snapshot';
@@ -60,6 +61,9 @@ export async function continueRun(
   spec.baseline = baselineAskedFor(input, run.spec.baseline);
   Object.assign(spec, await pinBaseline(definition, { ...run, spec }, scope));
   await refuseLeavingBatches(store, run, spec);
+  const stopsEarly = wantsEarlyStop(definition, input);
+  if (stopsEarly) checkEarlyStop(spec);
+  spec.stopEarly = stopsEarly ? await planEarlyStop(definition, spec, input, scope) : undefined;
   if (spec.backend !== run.spec.backend) {
     for await (const row of store.rows.stream(run.ref, run.total)) definition.backend?.checkRow?.(row);
   }

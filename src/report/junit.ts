@@ -160,13 +160,13 @@ const problemCase = (name: string, tag: 'failure' | 'error', message: string): T
 
 /** What went wrong that no row shows. */
 function casesOfEnding({ summary }: RunReader): TestCase[] {
-  const { status, failure, notComparable, rows } = summary;
+  const { status, failure, notComparable, rows, stoppedEarly } = summary;
   if (status !== 'completed') return [problemCase('completes', 'error', failure?.message ?? `The run is ${status}.`)];
   if (failure !== undefined) return [problemCase('begins its latest pass', 'error', failure.message)];
   if (notComparable !== undefined) return [problemCase('is comparable with its baseline', 'error', notComparable)];
   const ownReasons = verdictOf({ ...summary, comparison: undefined }).reasons;
   // Failing rows explain a missed pass rate, but never a metric over its limit.
-  const unseen = rows.failed + rows.error === 0 ? ownReasons : summary.scorers.flatMap(missedLimits);
+  const unseen = rows.failed + rows.error === 0 || stoppedEarly ? ownReasons : summary.scorers.flatMap(missedLimits);
   return unseen.length > 0 ? [problemCase('meets its gates', 'failure', unseen.join('; '))] : [];
 }
 

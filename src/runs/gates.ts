@@ -3,12 +3,13 @@ import { formatCount } from '../common/text';
 import type { RowCounts, RunSummary, ScorerSummary } from '../steps/summary';
 import { missedPairwise } from './pairwise';
 
-interface Gated extends Pick<RunSummary, 'scorers' | 'errors' | 'window' | 'remote'> {
+interface Gated extends Pick<RunSummary, 'scorers' | 'errors' | 'window' | 'remote' | 'stoppedEarly'> {
   rows: RowCounts;
 }
 
 /** A sentence for each of the run's own gates that it misses, with its value and its bound. */
-export function missedGates({ rows, scorers, errors, window, remote }: Gated): string[] {
+export function missedGates({ rows, scorers, errors, window, remote, stoppedEarly }: Gated): string[] {
+  if (stoppedEarly !== undefined) return stoppedEarly.outcome === 'passed' ? [] : [stoppedEarly.reason];
   const missed: string[] = [];
   const ofAll = (count: number): string =>
     `${formatCount(count)} of ${formatCount(rows.total)} rows ${count === 1 ? 'is' : 'are'}`;
@@ -40,7 +41,7 @@ export function missedPassRate({ name, passRate, minPassRate }: ScorerSummary): 
 }
 
 /** Whether it is a metric with a gate. */
-export const hasLimits = ({ maxMean, maxP95 }: ScorerSummary): boolean => maxMean !== undefined || maxP95 !== undefined;
+export const hasLimits = ({ maxMean, maxP95 }: Pick<ScorerSummary, 'maxMean' | 'maxP95'>): boolean => maxMean !== undefined || maxP95 !== undefined;
 
 export function missedLimits(metric: ScorerSummary): string[] {
   const { name, mean, p95 = null, maxMean, maxP95 } = metric;

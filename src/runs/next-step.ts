@@ -15,6 +15,7 @@ export function nextStep({ summary, rescoreOf }: Pick<RunReader, 'summary' | 're
   // What refused one pass would refuse the next too, and its message has the ways on.
   if (status === 'running' || refusalOf(summary) !== undefined) return undefined;
   if (status === 'failed') return { text: 'Fix the cause, then:', command };
+  if (status === 'completed' && summary.stoppedEarly !== undefined) return { text: 'To run the other rows:', command };
   if (status === 'cancelled' || rows.pending > 0) return { text: 'To go on:', command };
   if (rows.error === 0) return undefined;
   if (rescoreOf !== undefined && errors.every(({ scorer }) => scorer === undefined))

@@ -7,6 +7,7 @@ import { type AutoConcurrency, noteCalls, startAutoConcurrency } from './auto-co
 import { isBatchReceipt, type ResultHead, type Wait } from './result';
 import { addCharges, type Charges, NO_CHARGES, roundUsd } from './spending';
 import { totalTokens } from '../steps/usage';
+import { type Draw, type EarlyStop, newEarlyStop, noteDraws, type StopPlan } from './early-stop';
 
 /** This many consecutive rows that have to wait pause the pass. */
 const PAUSE_AFTER_WAITS = 5;
@@ -23,6 +24,7 @@ export interface Limits {
   haltAfter: number;
   tokenBudget?: number | undefined;
   costBudget?: number | undefined;
+  stopPlan?: StopPlan | undefined;
   usesBatchApi?: boolean;
 }
 
@@ -53,6 +55,7 @@ export interface Pass {
   /** Why no more rows start, unless it is a budget. */
   halted?: string;
   auto: AutoConcurrency;
+  earlyStop?: EarlyStop;
 }
 
 /** What came of one claim on a row. */
@@ -73,6 +76,8 @@ export interface RowEnding {
   /** How long its paid calls took, and whether one got a 429. */
   callMs?: number;
   wasThrottled?: boolean;
+  /** How it went for each scorer, in a run that may stop early. */
+  draws?: Draw[];
 }
 
 export function newPass(number: number, total: number, earlierCharges: Charges): Pass {
@@ -113,6 +118,7 @@ export function noteSpending(pass: Pass, number: number, { slot, usage, charges 
 
 /** Says why no more rows may start, if so. It completes "The run halted because…". */
 export function haltOf(pass: Pass, { tokenBudget = Infinity, costBudget, usesBatchApi }: Limits): string | undefined {
+  if (pass.earlyStop?.settled !== undefined) return 'its verdict is settled';
   if (pass.halted !== undefined) return pass.halted;
   // A batch meets the budgets before it is sent. Stopping its rows would only waste the replies that are paid for.
   if (usesBatchApi && !pass.paidDirectly) return undefined;
@@ -151,6 +157,8 @@ export function noteEnding(
   const { status, worked, sharedCause, wait } = ending;
   if (status !== 'pending' && !ending.isRepeat) pass.counts[status]++;
   pass.halted ??= ending.halt;
+  if (limits.stopPlan && ending.draws)
+    noteDraws((pass.earlyStop ??= newEarlyStop(limits.stopPlan)), index, ending.draws);
   if (limits.concurrency === 'auto') noteCalls(pass.auto, claimedAt, ending, now);
 
   // A call that began before the pause may still have been answered.

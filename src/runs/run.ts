@@ -3,6 +3,7 @@ import type { TemplateRules } from '../datasets/template';
 import type { EvaluationInput, RowChoice } from '../steps/inputs';
 import type { RunFailure, RunStatus, RunSummary, WindowSummary } from '../steps/summary';
 import type { RunConfig } from './config';
+import type { StopPlan } from './early-stop';
 import type { Provenance } from './provenance';
 import type { BaselineOutcome } from './verdict';
 
@@ -39,6 +40,10 @@ export interface RunSpec {
   wholeDatasetRows?: number;
   /** Set when it took chosen rows only. */
   choice?: RowChoice;
+  /** Set when its rows are in the fixed random order, and not in the dataset's. */
+  order?: 'random';
+  /** Set when its latest pass stops once the verdict is settled. */
+  stopEarly?: Pick<StopPlan, 'alpha' | 'compared'>;
   /** Set when it was told to use the cache or not to, whatever its definition says. */
   cache?: boolean;
   /** Set when its last pass used providers' batch APIs, and `false` when only an earlier one did. */

@@ -2,6 +2,7 @@ import type { Comparison, GatedSummary } from '../steps/comparison';
 import type { RunFailure, RunSummary } from '../steps/summary';
 import { hasImproved, missedAgainstBaseline, regressionOf, regressions, whyUnfinished } from './comparison-gates';
 import type { RunConfig } from './config';
+import { certaintyText } from './early-stop';
 import { missedGates } from './gates';
 import { chanceMisses, failingScorers, failingText, mayBeChance } from './window-gates';
 
@@ -53,7 +54,7 @@ export const refusalOf = ({ status, failure }: Pick<RunSummary, 'status' | 'fail
 
 /** Like {@link verdictOf}, as it was before any pass that was refused. */
 export function verdictOfResults(summary: Omit<GatedSummary, 'passed'>): Verdict {
-  const { status, failure, comparison, notComparable } = summary;
+  const { status, failure, comparison, notComparable, stoppedEarly } = summary;
   if (status === 'running') return verdict('running');
   if (status === 'cancelled') return verdict('cancelled', ['Finished rows are kept.']);
   if (status === 'failed') return verdict('failed', failure && [`${failure.type}: ${failure.message}`]);
@@ -64,6 +65,12 @@ export function verdictOfResults(summary: Omit<GatedSummary, 'passed'>): Verdict
   if (comparison?.passed === false) {
     const { outcome, reasons } = verdictOfComparison(comparison);
     return verdict(outcome, [...new Set([...missed, ...reasons])]);
+  }
+  if (stoppedEarly !== undefined) {
+    const certainty = certaintyText(stoppedEarly, summary);
+    return stoppedEarly.outcome === 'passed'
+      ? { ...verdict('passed'), title: `Passed ${certainty}` }
+      : verdict(stoppedEarly.outcome, [`${stoppedEarly.reason}. Settled ${certainty}`]);
   }
   if (summary.window !== undefined) return verdictOfWindow(summary, missed);
   return missed.length > 0 ? verdict('missed', missed) : verdict('passed');
@@ -88,8 +95,17 @@ export function verdictOfComparison(comparison: Comparison): Verdict {
 }
 
 /** The scorers that missed their gate or regressed. Until a run has completed, none has. */
-export function scorersAtFault({ status, rows, scorers, errors, window, comparison }: GatedSummary): string[] {
+export function scorersAtFault({
+  status,
+  rows,
+  scorers,
+  errors,
+  window,
+  comparison,
+  stoppedEarly,
+}: GatedSummary): string[] {
   if (status !== 'completed') return [];
+  if (stoppedEarly !== undefined) return stoppedEarly.scorer === undefined ? [] : [stoppedEarly.scorer];
   // Pending rows and errors miss gates of their own, which are no scorer's.
   const withoutRowGates = { rows: { ...rows, pending: 0, error: 0 }, errors, window };
   const missing = scorers

@@ -6,7 +6,7 @@ import { invalidInput } from '../common/errors';
 import { shellWord } from '../common/text';
 import type { Definition } from '../definitions/definition';
 import { scorerFingerprints } from '../definitions/fingerprints';
-import { isPinned, openBaseline } from '../engine/baseline';
+import { compareOptionsOf, isPinned, openBaseline } from '../engine/baseline';
 import { notJudgedAgainst } from '../runs/config';
 import { checkComparable, type ComparableRun, readerOf, type RunReader } from '../runs/reader';
 import type { RunRecord } from '../runs/run';
@@ -41,6 +41,8 @@ export class Baselines {
     private readonly settings: Required<CompareOptions>,
     /** The baseline's evaluations that the command should run and does not. */
     readonly dropped: RunSummary[] = [],
+    /** As it was given with no baseline, for stopping early. */
+    private readonly ownAlpha?: number,
   ) {}
 
   static async open(
@@ -50,9 +52,11 @@ export class Baselines {
   ): Promise<Baselines> {
     const settings = checkCompareOptions({ alpha, minPaired });
     if (baseline === undefined) {
-      if ((alpha ?? minPaired) !== undefined && runs.every(({ variant }) => variant === undefined))
+      const isUsed = ({ variant, input }: RunName): boolean =>
+        variant !== undefined || (minPaired === undefined && mayStopEarly(input));
+      if ((alpha ?? minPaired) !== undefined && !runs.some(isUsed))
         throw invalidInput('--alpha and --min-paired need --baseline or --matrix.');
-      return new Baselines(new Map(), settings);
+      return new Baselines(new Map(), settings, [], alpha);
     }
 
     const found =
@@ -82,8 +86,18 @@ export class Baselines {
   /** The request with its baseline, for the workflow to compare. Only a worker in this process can read a folder here. */
   addTo<Request extends RunRequest>(request: Request, isLocal: boolean): Request {
     const base = this.byRunId.get(request.id)?.base;
-    if (base === undefined || (isBundle(base) && !isLocal)) return request;
-    return { ...request, input: { ...request.input, baseline: base.name, ...this.settings } };
+    const { input } = request;
+    if (base === undefined)
+      return this.ownAlpha !== undefined && mayStopEarly(input)
+        ? { ...request, input: { ...input, alpha: this.ownAlpha } }
+        : request;
+    if (isBundle(base) && !isLocal) {
+      // The workers would stop by gates that the baseline replaces.
+      if ('stopEarly' in input && input.stopEarly === true)
+        throw invalidInput('To stop early on deployed workers, --baseline must be a run in their store, not a folder.');
+      return mayStopEarly(input) ? { ...request, input: { ...input, stopEarly: false } } : request;
+    }
+    return { ...request, input: { ...input, baseline: base.name, ...this.settings } };
   }
 
   /** Judges a run by the baseline that the command was given, if it has one. */
@@ -103,7 +117,7 @@ export class Baselines {
       if (run.summary.comparison === undefined) return { run, changes: [] };
       // A deployed worker's folder may be out of reach here.
       const base = given ?? (await openBaseline(store, record).catch(() => undefined));
-      const { outcome, ...judged } = await judgeBy(base, run, { alpha, minPaired });
+      const { outcome, ...judged } = await judgeBy(base, run, compareOptionsOf(record.spec));
       return judged;
     }
     const { outcome, ...judged } = refuseUnjudged(given, run) ?? (await this.judge(run));
@@ -123,6 +137,10 @@ function refuseUnjudged(base: RunReader, run: RunReader): (JudgedRun & { outcome
   };
   return { run: { ...run, summary: gateOnBaseline(run.summary, run.config, outcome) }, changes: [], outcome };
 }
+
+/** Where the input does not say, the definition does, which only the worker may know. */
+const mayStopEarly = (input: RunName['input']): boolean =>
+  input !== undefined && 'evaluation' in input && (input.stopEarly ?? (!input.retry && input.rescore === undefined));
 
 /** A loaded bundle stays one, so that a retry finds its folder. */
 function readerOfGiven(baseline: ComparableRun): RunReader {

@@ -39,13 +39,17 @@ export interface StartOptions<Data extends RowInput = RowInput, GivenParams = un
   failedIn?: string;
   /** Takes the first rows only, of those that are chosen. */
   limit?: number;
+  /** Takes this many of them, in a fixed random order. */
+  sample?: number;
+  /** Stops once the verdict is settled, and leaves the other rows pending. Default: as the definition says. */
+  stopEarly?: boolean;
   /** Runs each row this often. Default: as the definition says. */
   trials?: number;
   /** Turns the cache on or off. Default: as the definition says. */
   cache?: boolean;
   /** Compares the run with this one: an id, `@latest`, `@latest:label=value` or a bundle's folder on the worker. */
   baseline?: string;
-  /** The comparison's significance level. Default: 0.05. */
+  /** The significance level of the comparison, and of stopping early. Default: 0.05. */
   alpha?: number;
   /** The share of the baseline's rows that must pair by id. Default: 0.8. */
   minPaired?: number;

@@ -17,12 +17,14 @@ export function variantRequests(id: string, input: EvaluationInput, matrix: unkn
     throw invalidInput(
       "With a matrix, --failed-in takes a run's id or a folder, since the latest run changes as variants end.",
     );
+  if (input.stopEarly === true)
+    throw invalidInput('Variants that stopped early could not be ranked. With a matrix, use --sample N.');
   return variantsOf(matrix, input.params).map((variant) => {
     const fits = checkRunId(id).length + variant.slug.length < MAX_ID_LENGTH;
     return {
       id: checkRunId(`${id}-${fits ? variant.slug : hashJson(variant.slug).slice(0, 10)}`),
       key: input.evaluation,
-      input: { ...input, params: { ...input.params, ...variant.params } },
+      input: { ...input, stopEarly: false, params: { ...input.params, ...variant.params } },
       variant,
     };
   });

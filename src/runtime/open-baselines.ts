@@ -82,9 +82,9 @@ async function openInStore(
   minPaired?: number,
 ): Promise<RunReader> {
   const store = await session.store();
-  const limit = input !== undefined && 'limit' in input ? input.limit : undefined;
+  const { limit, sample } = input !== undefined && 'evaluation' in input ? input : {};
   const ownParams = run?.config.params ?? givenParams(input);
-  const needs = { limit, params: variant?.params, ownParams, minPaired };
+  const needs = { limit, sample, params: variant?.params, ownParams, minPaired };
   const record = await findBaseline(store, withKey(reference, key), id, needs);
   await noteBaselineUse(store, record);
   return openRecord(session, record, openToCompare);

@@ -20,7 +20,10 @@ const HEADING =
 function classOf(value: unknown): string {
   if (isBlank(value)) return NO_CLASS;
   // A pattern that repeats can overflow V8's stack on megabytes of space.
-  const text = comparableText(asText(value)).trim().replace(/\s(?=\s)/g, '').replace(/\s/g, ' ');
+  const text = comparableText(asText(value))
+    .trim()
+    .replace(/\s(?=\s)/g, '')
+    .replace(/\s/g, ' ');
   // The hash keeps apart two long texts that begin alike.
   if (text.length > MAX_NAME_LENGTH)
     return `${clip(text, MAX_NAME_LENGTH)} ${hashJson(text.toLowerCase()).slice(0, 8)}`;

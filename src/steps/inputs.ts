@@ -23,6 +23,7 @@ export const rowChoice = z.object({
     .min(1)
     .optional()
     .describe("Takes the rows that failed or were errors in this run, or in a bundle's folder on the worker."),
+  sample: count.min(1).optional().describe('Takes this many of them, in a fixed random order.'),
 });
 export type RowChoice = z.infer<typeof rowChoice>;
 
@@ -45,6 +46,10 @@ export const evaluationInput = z.strictObject({
     .describe(
       "Turns providers' batch APIs on or off. Default: as in the run's last pass, else as the definition says.",
     ),
+  stopEarly: z
+    .boolean()
+    .optional()
+    .describe('Stops once the verdict is settled. Default: as the definition says, but not in a retry.'),
   trials: trials.optional().describe("Runs each row this often, in place of the definition's number."),
   baseline: z
     .string()
@@ -56,7 +61,7 @@ export const evaluationInput = z.strictObject({
   alpha: comparisonOptions.shape.alpha
     .unwrap()
     .optional()
-    .describe("The comparison's significance level. Default: 0.05."),
+    .describe('The significance level of the comparison, and of stopping early. Default: 0.05.'),
   minPaired: comparisonOptions.shape.minPaired
     .unwrap()
     .optional()

@@ -101,6 +101,15 @@ export const batchWait = z.object({
 });
 export type BatchWait = z.infer<typeof batchWait>;
 
+const stoppedEarly = z.object({
+  rows: count.describe('The rows that settled the verdict.'),
+  alpha: z.number().describe('The most that the chance of a wrong verdict can be. It is 0 for a certain one.'),
+  reason: z.string(),
+  outcome: z.enum(['passed', 'missed', 'regressed']),
+  scorer: z.string().optional().describe('The scorer that failed the run.'),
+});
+export type StoppedEarly = z.infer<typeof stoppedEarly>;
+
 export const runSummary = z.object({
   runId: z.string(),
   key: z.string(),
@@ -123,6 +132,8 @@ export const runSummary = z.object({
     .array(z.string())
     .optional()
     .describe('The code that changed between its passes, so that its rows come from more than one version.'),
+  stoppedEarly: stoppedEarly.optional(),
+  notStoppedEarly: z.string().optional().describe('Why a run that could have stopped early took every row.'),
   failure: runFailure.optional(),
   waiting: batchWait.optional().describe('Set while it has batches open at a provider, also if its command has ended.'),
   window: windowSummary.optional(),

@@ -1,6 +1,7 @@
 // Who may pay for a row now. A row of a pass is in one of four places: not handed out yet, claimed, parked or counted.
 // It moves between them only in `exchange`, which holds the lock on the run's pass.
 import { sql } from 'kysely';
+import { isFarAhead } from '../runs/early-stop';
 import {
   chargesOfRun,
   concurrencyOf,
@@ -268,6 +269,8 @@ class Ledger {
   /** A service that fails every call would otherwise get all rows' first attempts before any row's second. */
   private isBackingOff(): boolean {
     const backingOff = [...this.parked.values()].filter(({ kind }) => kind === 'backoff').length;
+    // A gap that no open row can close must not hold the run up.
+    if (isFarAhead(this.pass.earlyStop) && this.claims.size + this.pass.parked > 0) return true;
     return backingOff >= Math.max(MIN_BACKING_OFF, concurrencyOf(this.pass, this.request.limits));
   }
 

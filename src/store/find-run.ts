@@ -2,6 +2,7 @@ import { evalsError, isFailure } from '../common/errors';
 import type { JsonObject } from '../common/json';
 import { listIds, oneLine, pairsText } from '../common/text';
 import { warn } from '../common/warn';
+import { namesRows } from '../runs/row-choice';
 import { isLoaded, type RunRecord } from '../runs/run';
 import { hasParams, isVariantId } from '../runs/variants';
 import { comparisonOptions } from '../steps/comparison';
@@ -21,6 +22,7 @@ export const withKey = (reference: string, key: string): string =>
 export interface BaselineNeeds {
   /** The candidate's, if the store does not have that run yet. */
   limit?: number;
+  sample?: number;
   /** The variant's params, which the latest must have too, but for one that the reference names. */
   params?: JsonObject;
   /** For a candidate that is no variant and is not in the store: those of its params that are known. */
@@ -30,18 +32,18 @@ export interface BaselineNeeds {
 
 /**
  * Like {@link findRun}, but the latest is a completed run other than the candidate, which would only equal itself.
- * It was made with no choice of rows, with the candidate's limit or else with none, and scored enough of its rows.
+ * It was made with no choice of rows, with the candidate's limit or sample or else with none, and scored enough of its rows.
  */
 export async function findBaseline(
   store: Store,
   reference: string,
   candidateId?: string,
-  { limit: givenLimit, params: variant, ownParams = {}, minPaired }: BaselineNeeds = {},
+  { limit: givenLimit, sample: givenSample, params: variant, ownParams = {}, minPaired }: BaselineNeeds = {},
 ): Promise<RunRecord> {
   const { name } = parseLatest(reference);
   const params = Object.fromEntries(Object.entries(variant ?? {}).filter(([other]) => other !== name));
   const candidate = candidateId === undefined ? undefined : await store.runs.find(candidateId);
-  const limit = candidate?.spec.limit ?? givenLimit;
+  const part = { limit: candidate?.spec.limit ?? givenLimit, sample: candidate?.spec.choice?.sample ?? givenSample };
   // Which variant of a matrix is the latest is chance, so one serves only if it is asked for.
   const isStrayVariant = ({ id, spec: { config, givenParams } }: RunRecord): boolean =>
     variant === undefined &&
@@ -49,23 +51,26 @@ export async function findBaseline(
     !(name !== undefined && Object.hasOwn(config.params, name)) &&
     !hasParams(candidate?.spec.config.params ?? ownParams, givenParams);
   const passedOver: string[] = [];
-  const fitsWith = (wantedLimit?: number) => async (run: RunRecord) => {
-    const { id, status, spec } = run;
-    if (status !== 'completed' || id === candidateId || spec.choice !== undefined) return false;
-    // A schedule would take the night after a regression for a recovery.
-    if (candidate?.spec.isScheduled && spec.isScheduled && run.baseline?.comparison?.passed === false) return false;
-    if (spec.limit !== wantedLimit || !ranWith(run, params) || isStrayVariant(run)) return false;
-    if (await scoredEnough(store, run, minPaired)) return true;
-    passedOver.push(id);
-    return false;
-  };
+  const fitsWith =
+    ({ limit, sample }: Partial<typeof part>) =>
+    async (run: RunRecord) => {
+      const { id, status, spec } = run;
+      if (status !== 'completed' || id === candidateId || namesRows(spec.choice)) return false;
+      // A schedule would take the night after a regression for a recovery.
+      if (candidate?.spec.isScheduled && spec.isScheduled && run.baseline?.comparison?.passed === false) return false;
+      if (spec.limit !== limit || spec.choice?.sample !== sample || !ranWith(run, params) || isStrayVariant(run))
+        return false;
+      if (await scoredEnough(store, run, minPaired)) return true;
+      passedOver.push(id);
+      return false;
+    };
 
   const ofVariant = Object.keys(params).length === 0 ? '' : ` (${oneLine(pairsText(params), 200)})`;
   const wanted = `${candidateId === undefined ? '' : 'other '}completed run${ofVariant}`;
-  const findWhole = () => find(store, reference, wanted, fitsWith(undefined), SKIPPED_RUNS);
+  const findWhole = () => find(store, reference, wanted, fitsWith({}), SKIPPED_RUNS);
   try {
-    if (limit === undefined) return await findWhole();
-    return await find(store, reference, wanted, fitsWith(limit)).catch((error: unknown) => {
+    if ((part.limit ?? part.sample) === undefined) return await findWhole();
+    return await find(store, reference, wanted, fitsWith(part)).catch((error: unknown) => {
       if (isFailure(error, 'RunNotFound')) return findWhole();
       throw error;
     });
@@ -76,12 +81,16 @@ export async function findBaseline(
 }
 
 const SKIPPED_RUNS =
-  ' A run with a choice of rows, with another limit or with many errors is a baseline only when named by its id, ' +
+  ' A run with a choice of rows, with another limit or sample or with many errors is a baseline only when named by its id, ' +
   'and a variant with other params only when named as in @latest:model=small.';
 
 /** Whether enough of a run's rows have a result for `@latest` to take it as a baseline. */
 export async function scoredEnough(store: Store, run: RunRecord, minPaired?: number): Promise<boolean> {
-  const { total, error, pending } = (await summarizeQuickly(store, run)).rows;
+  const {
+    rows: { total, error, pending },
+    stoppedEarly,
+  } = await summarizeQuickly(store, run);
+  if (stoppedEarly !== undefined) return false;
   return total === 0 || (total - error - pending) / total >= comparisonOptions.parse({ minPaired }).minPaired;
 }
 

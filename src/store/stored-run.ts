@@ -1,6 +1,7 @@
 import { setImmediate as yieldToEventLoop } from 'node:timers/promises';
 import { renderedRow } from '../datasets/template';
 import { CostTally } from '../runs/cost-tally';
+import { withEarlyStop } from '../runs/early-stop';
 import { batchWaitOf } from '../runs/provider-batch';
 import { outputsIdOf, type RunReader } from '../runs/reader';
 import { TASK_SLOT } from '../runs/result';
@@ -37,7 +38,10 @@ export async function summarize(store: Store, run: RunRecord, remote = run.summa
   const batches = run.spec.batchApi ? await store.providerBatches.list(run.ref) : [];
   const waiting = batchWaitOf(batches, run.status === 'running');
   return withVerdict(run, {
-    ...tally.totals(run.total),
+    ...withEarlyStop(
+      tally.totals(run.total),
+      pass?.number === run.pass && run.spec.stopEarly ? pass.earlyStop : undefined,
+    ),
     ...costs.totals(),
     ...(pass && { passCalls: { made, reused, unanswered } }),
     labels,

@@ -5,6 +5,7 @@ import type { PassState } from './pass-state';
 
 /** Gives the failure of a pass that did too little to count as a result. Missing a gate is a result. */
 export function guard(summary: RunSummary, { settings, report }: PassState): OwnFailure | undefined {
+  if (summary.stoppedEarly !== undefined) return undefined;
   const { halted, counts } = report;
   const { total, persisted, pending, error } = summary.rows;
   const why = explain(summary, halted);

@@ -13,8 +13,18 @@ import type { RowScope } from './row-state';
 const RESET_GRACE_MS = 5000;
 
 export function limitsOf(scope: Parameters<typeof originOf>[0], origin = originOf(scope)): Limits {
-  const { concurrency = origin.concurrency, haltAfter, tokenBudget, costBudget } = scope.definition;
-  return { concurrency, haltAfter, tokenBudget, costBudget, usesBatchApi: scope.run.spec.batchApi !== undefined };
+  const { concurrency = origin.concurrency, haltAfter, tokenBudget, costBudget, minPersistedRatio } = scope.definition;
+  const { total, spec } = scope.run;
+  const { stopEarly, trials = 1, config } = spec;
+  const stopPlan = stopEarly && { ...stopEarly, total, trials, scorers: config.scorers, minPersistedRatio };
+  return {
+    concurrency,
+    haltAfter,
+    tokenBudget,
+    costBudget,
+    stopPlan,
+    usesBatchApi: scope.run.spec.batchApi !== undefined,
+  };
 }
 
 /** Does once for an activity what all of its rows need. The scope's `signal` then tells when those must stop. */

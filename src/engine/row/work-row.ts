@@ -13,6 +13,7 @@ import {
 import { NO_CHARGES } from '../../runs/spending';
 import { SUSPECT_DEATHS } from '../../store/claims';
 import { describeFault } from '../allow-list';
+import { drawsOf } from '../early-stop';
 import { explainDeath, PROCESS_DIED, soloGate } from './deaths';
 import { type Claim, NOT_STARTED } from './holder';
 import { type RowScope, RowState } from './row-state';
@@ -51,7 +52,8 @@ export async function workRow(scope: RowScope, claim: Claim): Promise<RowEnding>
 
     const { status } = scope.judge(state.slots);
     if (worked) scope.metrics.countRow(status);
-    return { ...state.notes, status, worked, isRepeat, ...(status === 'error' && causesOf(state.slots)) };
+    const draws = scope.run.spec.stopEarly && (await drawsOf(state));
+    return { ...state.notes, status, worked, isRepeat, draws, ...(status === 'error' && causesOf(state.slots)) };
   } catch (error) {
     await scope.holder.release(claim, NOT_STARTED).catch(() => undefined);
     throw error;

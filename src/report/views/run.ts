@@ -95,6 +95,8 @@ function factsOf(run: RunReader): RunFact[] {
     Rows: `${formatCount(rows.total)}${rows.total > 0 ? `: ${countsText(rows)}` : ''}`,
     Waiting: summary.waiting && waitingText(summary.waiting),
     Trials: trialsText(summary),
+    Stopped: summary.stoppedEarly && quoted(`early, since ${summary.stoppedEarly.reason}`, 1000),
+    'Not stopped': summary.notStoppedEarly && quoted(summary.notStoppedEarly, 1000),
     Window: window && windowText(window),
     // With none recorded, the number is unknown rather than 0.
     Tokens:

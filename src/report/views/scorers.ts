@@ -36,9 +36,12 @@ export interface ScorerView extends ScorerFigures {
 
 const PAIRWISE_GATE = 'no significant loss';
 
-type Counted = Pick<RunSummary, 'rows'> & Partial<Pick<RunSummary, 'status'>>;
+type Counted = Pick<RunSummary, 'rows'> & Partial<Pick<RunSummary, 'status' | 'stoppedEarly'>>;
 
-export function scorerFigures(scorer: ScorerSummary, { rows, status = 'completed' }: Counted): ScorerFigures {
+export function scorerFigures(
+  scorer: ScorerSummary,
+  { rows, status = 'completed', stoppedEarly }: Counted,
+): ScorerFigures {
   const { name, mean, ci95, passRate, scored, errors, skipped, p50 = null, p95, maxP95 } = scorer;
   const options = figuresOf(scorer);
   const common = { name, mean: formatFigure(mean, options), interval: formatInterval(ci95, options) };
@@ -46,10 +49,10 @@ export function scorerFigures(scorer: ScorerSummary, { rows, status = 'completed
     const spread = `p50 ${formatFigure(p50, options)}, p95 ${formatFigure(p95, { ...options, threshold: maxP95 })}`;
     return { ...common, passed: p50 === null ? '–' : spread, hasMisses: false };
   }
-  const passes = Math.round(passRate * (rows.total - skipped));
+  const passes = Math.round(passRate * (stoppedEarly ? scored + errors : rows.total - skipped));
   // The pass rate counts a pending row as not passed, which says little until the run has completed.
   const isPartial = status !== 'completed' && rows.pending > 0;
-  const counted = isPartial ? scored + errors : rows.total - skipped;
+  const counted = isPartial || stoppedEarly ? scored + errors : rows.total - skipped;
   return {
     ...common,
     passed: `${formatCount(passes)} of ${formatCount(counted)}${isPartial ? ' so far' : ''}`,
@@ -106,7 +109,10 @@ function limitsText(metric: ScorerSummary): string | undefined {
 function standingOf(scorer: ScorerSummary, summary: GatedSummary): ScorerView['standing'] {
   const { name, kind, mean, passRate, minPassRate } = scorer;
   const gate = minPassRate === null ? limitsText(scorer) : `${formatShare(minPassRate)} gate`;
-  const isCompleted = summary.status === 'completed';
+  const { stoppedEarly } = summary;
+  // A run that failed early has left its other gates open.
+  const isCompleted = summary.status === 'completed' && (stoppedEarly?.outcome ?? 'passed') === 'passed';
+  if (stoppedEarly?.outcome === 'regressed' && stoppedEarly.scorer === name) return { tone: 'bad', text: 'regressed' };
   if (scorersAtFault({ ...summary, comparison: undefined }).includes(name))
     return { tone: 'bad', text: `misses ${gate ?? 'its gate'}` };
   if (isCompleted && scorer.alpha !== undefined && passRate !== null)
