@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import { afterAll, beforeAll, expect, test } from '@jest/globals';
 import { defineEvaluation, scorer } from '../../src';
 import { deploy, numberedRows, reset, startPagingServer, withDeployment, workflowTasks } from '../support/deployment';
@@ -18,10 +19,13 @@ function heal(name) {
 const evaluation = (key, options) =>
   defineEvaluation({
     key,
-    task({ index }, { params }) {
+    task({ index }, { params, signal }) {
       const run = runs.get(params.name);
       run.tasks.push(index);
-      if (run.broken && index === params.hangAt) return new Promise(() => {});
+      if (run.broken && index === params.hangAt) {
+        signal.addEventListener('abort', () => (run.wasAborted = true));
+        return new Promise((resolve) => (run.answer = resolve));
+      }
       if (run.broken && index === 1) return Promise.reject(new TypeError('bug'));
       return 'x';
     },
@@ -93,9 +97,21 @@ test('a terminated run is healed by a reset', async () => {
   const { runId } = await begin('terminated', { hangAt: 1 });
   await waitFor(() => runs.get('terminated').tasks.includes(1));
   await deployment.client.workflow.getHandle(runId).terminate();
+  await waitFor(() => runs.get('terminated').wasAborted);
   const run = heal('terminated');
   const summary = await resetAndWait(runId, undefined, workflowTasks(await deployment.history(runId)).at(-1));
   expect([summary.passed, run.tasks]).toEqual([true, [1, 2]]);
+});
+
+test('a slow call that is in flight at a reset is not made again', async () => {
+  const { runId } = await begin('slow', { hangAt: 0 });
+  await waitFor(() => runs.get('slow').answer);
+  const run = heal('slow');
+  const ending = resetAndWait(runId, undefined, workflowTasks(await deployment.history(runId)).at(-1));
+  // Long enough for a heartbeat to tell the old activity that it is gone.
+  await sleep(15_000);
+  run.answer('x');
+  expect([(await ending).passed, run.wasAborted, run.tasks]).toEqual([true, undefined, [1, 2]]);
 });
 
 test('a cancel keeps finished rows, shows live counts until then, and a retry goes on', async () => {

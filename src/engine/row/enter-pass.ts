@@ -9,9 +9,6 @@ import { supersededPass } from './holder';
 import { originOf } from './origin';
 import type { RowScope } from './row-state';
 
-/** After a reset, calls in flight get this long to be answered, so that the new pass need not pay for them again. */
-const RESET_GRACE_MS = 5000;
-
 export function limitsOf(scope: Parameters<typeof originOf>[0], origin = originOf(scope)): Limits {
   const { concurrency = origin.concurrency, haltAfter, tokenBudget, costBudget, minPersistedRatio } = scope.definition;
   const { total, spec } = scope.run;
@@ -51,8 +48,8 @@ export function rowScopeOf(scope: RunScope): RowScope {
 }
 
 /**
- * Temporal also gives up on an activity that only missed its heartbeats, as when a task blocks the thread. Its rows
- * then go on for as long as their claims hold, since their calls are paid for.
+ * Temporal also gives up on an activity that only missed its heartbeats, as when a task blocks the thread, and on
+ * those of a run that is reset. Their rows go on for as long as their claims hold, since their calls are paid for.
  */
 function signalForRows({ signal, workflowId, execution }: RunScope): AbortSignal {
   const context = Context.current();
@@ -66,8 +63,7 @@ function signalForRows({ signal, workflowId, execution }: RunScope): AbortSignal
       return;
     }
     const { runId, status } = await context.client.workflow.getHandle(workflowId).describe();
-    if (runId !== execution) setTimeout(shutdown, RESET_GRACE_MS).unref();
-    else if (status.name !== 'RUNNING') cancelled();
+    if (runId === execution && status.name !== 'RUNNING') cancelled();
   }
   signal.addEventListener('abort', () => void passOn().catch(() => undefined));
   return controller.signal;
