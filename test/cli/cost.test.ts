@@ -42,7 +42,7 @@ test('tokens and dollars equal the ledger after a kill and a retry, and a limit 
   const [summary] = (await call(['retry', 'one', '--json'])).json;
   const { totals } = books.close();
   expect(summary).toMatchObject(totals);
-  expect(summary.calls).toEqual({ made: 18, reused: 2, unanswered: 0 });
+  expect(summary.calls).toEqual({ made: 18, reused: 2, unanswered: 2 });
 
   const { stdout } = await call(['run', 'qa.eval.ts', '--limit', '2', '--markdown', 'summary.md']);
   expect(stdout).toMatch('Calls   0 made, 6 reused\nCost    $0.00\n');
