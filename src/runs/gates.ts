@@ -41,7 +41,8 @@ export function missedPassRate({ name, passRate, minPassRate }: ScorerSummary): 
 }
 
 /** Whether it is a metric with a gate. */
-export const hasLimits = ({ maxMean, maxP95 }: Pick<ScorerSummary, 'maxMean' | 'maxP95'>): boolean => maxMean !== undefined || maxP95 !== undefined;
+export const hasLimits = ({ maxMean, maxP95 }: Pick<ScorerSummary, 'maxMean' | 'maxP95'>): boolean =>
+  maxMean !== undefined || maxP95 !== undefined;
 
 export function missedLimits(metric: ScorerSummary): string[] {
   const { name, mean, p95 = null, maxMean, maxP95 } = metric;
