@@ -35,6 +35,14 @@ function sampleBreach(scorers: readonly ScorerConfig[]): Breach {
 const sampleRegression = (scorer = SAMPLE): RunAlert => ({
   type: 'evals.regressed',
   scorer,
-  text: `${scorer} regressed: 8 rows worse and 0 better, mean -0.20, p = 0.008.`,
-  figures: { baseline: SAMPLE, baseMean: 0.9, candidateMean: 0.7, delta: -0.2, worse: 8, better: 0, adjustedP: 0.008 },
+  text: `${scorer} regressed: 8 rows worse and 0 better, mean -0.2, p = 0.00781.`,
+  figures: {
+    baseline: SAMPLE,
+    baseMean: 0.9,
+    candidateMean: 0.7,
+    delta: -0.2,
+    worse: 8,
+    better: 0,
+    adjustedP: 0.00781,
+  },
 });

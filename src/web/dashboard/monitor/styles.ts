@@ -1,5 +1,6 @@
 export const MONITOR_STYLES = `
 .health { border-left: 5px solid var(--tone); }
+.health + form { margin-top: 16px; }
 .health .facts { margin-top: 12px; }
 .health .alerts li { margin-top: 10px; }
 .monitor-overview .health { margin: 0 0 8px; }
