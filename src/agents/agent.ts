@@ -63,8 +63,6 @@ const prefixOf = ({ ref }: Engine['run']): string => `${AGENT_ID_PREFIX}${hashJs
 export class Agent {
   private readonly workers?: PrivateWorkers;
   private readonly provenQueues = new Set<string>();
-  /** Chats that wait for their row's next attempt. A listing may not have them yet. */
-  private readonly waitingChats = new Set<string>();
   private uiUrl?: Promise<string | undefined>;
 
   constructor(
@@ -137,16 +135,15 @@ export class Agent {
     }
   }
 
-  /** Rows stop their own agents, except those whose worker was lost and that no other took up, and chats whose user failed. */
+  /** Rows stop their own agents, except those whose worker was lost and that no other took up, and chats whose rows were parked. */
   readonly closeRun = async (run: Engine['run'], isCompleted: boolean): Promise<void> => {
     const client = this.settings.client ?? workerClient();
     try {
       if ((isCompleted && !this.settings.turn) || client === undefined) return;
       const open = `WorkflowId STARTS_WITH '${prefixOf(run)}' AND ExecutionStatus = 'Running'`;
-      const ids = new Set([...this.waitingChats].filter((id) => id.startsWith(prefixOf(run))));
-      for (const id of ids) this.waitingChats.delete(id);
-      for await (const { execution } of listExecutions(client, open)) ids.add(execution?.workflowId ?? '');
-      await Promise.all([...ids].map((id) => new AgentWorkflow(client, id).stop()));
+      const ids = [];
+      for await (const { execution } of listExecutions(client, open)) ids.push(execution?.workflowId ?? '');
+      await Promise.all(ids.map((id) => new AgentWorkflow(client, id).stop()));
     } catch (error) {
       warn(`Workflows whose ids start with ${prefixOf(run)} may still be running: ${messageOf(error)}`);
     } finally {
@@ -172,6 +169,11 @@ export class Agent {
     const { read } = this.settings;
     engine.linkWorkflow(await this.linkTo(client.options.namespace, agent.workflowId));
     signal.throwIfAborted();
+    const giveUp = async (graceMs?: number): Promise<void> => {
+      if (!(await agent.stop(graceMs))) return;
+      const stopped = await agent.closed(AbortSignal.timeout(STOP_MS), { checks: false });
+      recordModelCalls(await readFamily(client, stopped, { read }), context);
+    };
     if (talk === undefined) await agent.start(this.type, start);
     else {
       // Started again on a new server, it would know nothing of the turns that are checkpointed.
@@ -179,7 +181,8 @@ export class Agent {
       const latest = await agent.latestRun();
       if (latest === undefined) return undefined;
       if (!latest.isOpen && wasGivenUp(await readFamily(client, latest, { read, signal }))) return undefined;
-      this.waitingChats.add(agent.workflowId);
+      // A chat stays open for its row's next attempt, if there is one.
+      engine.onFinalFailure(giveUp);
     }
     let talked: Followed['talked'];
     const finish = async () => {
@@ -193,13 +196,9 @@ export class Agent {
       if (reason?.type === 'timeout' && agent.retrying) reason.message = `${messageOf(reason)} ${agent.retrying}`;
       if (reason?.type === 'timeout' && talked && this.settings.end)
         reason.message = `${messageOf(reason)} The workflow did not end on the signal "${this.settings.end.signal}".`;
-      if (await agent.stop(isFailure(error, 'NoAgentWorker') ? 0 : undefined)) {
-        const stopped = await agent.closed(AbortSignal.timeout(STOP_MS), { checks: false });
-        recordModelCalls(await readFamily(client, stopped, { read }), context);
-      }
+      await giveUp(isFailure(error, 'NoAgentWorker') ? 0 : undefined);
       throw error;
     });
-    this.waitingChats.delete(agent.workflowId);
     const family = await readFamily(client, execution, { read, signal });
     return wasGivenUp(family) ? undefined : { family, talked };
   }

@@ -67,6 +67,8 @@ export interface EngineContext<Params = unknown> extends TaskContext<Params> {
     linkWorkflow(workflow: RowWorkflow): void;
     /** Corrects the row's latency, by a negative time too. */
     addLatency(ms: number): void;
+    /** This work is done if the attempt fails and no retry is due. What it records is still charged to the row. */
+    onFinalFailure(work: () => Promise<void>): void;
     /** The worker waits for this as it stops. One function is called once, however often it is given. */
     onWorkerStop(stop: () => Promise<void>): void;
   };

@@ -9,6 +9,8 @@ export interface BatchLane {
   model: string;
   modelHash: string;
   group?: string | undefined;
+  /** Who is charged, if not `slot`. */
+  account?: string;
 }
 
 /** What a budget counts. */

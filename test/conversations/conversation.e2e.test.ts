@@ -3,6 +3,7 @@ import { afterAll, beforeAll, beforeEach, describe, expect, test } from '@jest/g
 import { activityInfo } from '@temporalio/activity';
 import { conversation, defineEvaluation, judge, llm, openaiCompatible, workflowTask } from '../../src';
 import { startAgents } from '../agents/support';
+import { startOpenAiBatches } from '../support/batch-server';
 import { deploy, QUICK_RETRY, withDeployment } from '../support/deployment';
 import { completion, startModelServer, toolReply } from '../support/model-server';
 import { waitFor } from '../support/wait';
@@ -131,6 +132,22 @@ describe('a model as the user', () => {
     });
   });
 
+  test("through a batch API it goes on from its checkpoints, also after the agent's failure, on the user's account", async () => {
+    const batches = await startOpenAiBatches(saying('one', 'two'));
+    const model = openaiCompatible({ baseUrl: batches.url, model: 'user', price: { input: 20_000, output: 0 } });
+    const heard = [];
+    const agent = (messages) => {
+      if (heard.push(messages.at(-1).content) === 1) throw Object.assign(new Error('Busy'), { status: 503 });
+      return 'Yes.';
+    };
+    const { row, summary } = await run(conversation({ agent, user: { model } }), { batchApi: { poll: 10 } }).finally(
+      batches.close,
+    );
+    expect([row.status, heard, batches.batches.length]).toEqual(['passed', ['one', 'one', 'two'], 3]);
+    expect(summary.cost).toMatchObject({ usd: 0.3, task: null, user: 0.3 });
+    expect(row.trace.latencyMs).toEqual(expect.any(Number));
+  });
+
   test.each([{ costBudget: 0.25 }, { tokenBudget: 40 }])('the user counts toward %j', async (budget) => {
     const dataset = ['a', 'b', 'c', 'd'].map((input) => ({ input }));
     const task = conversation({ agent: () => 'Free.', user: userOf() });
@@ -248,10 +265,10 @@ describe('a workflow as the agent', () => {
     expect(await agents.statusOf(row.workflow.id)).toBe('CANCELLED');
   });
 
-  test('one whose user keeps failing is not left open', async () => {
+  test('one whose user keeps failing is not left open, and its turns are paid for', async () => {
     replies.user = saying('one', '');
     const { row } = await run(conversation({ agent: chatting(), user: userOf() }));
-    expect(row.cause).toBe('unreadable_user_reply');
+    expect(row).toMatchObject({ cause: 'unreadable_user_reply', cost: 0.500075 });
     expect(await agents.statusOf(heard[0].id)).toBe('CANCELLED');
   });
 

@@ -135,7 +135,7 @@ export class Collection {
   private receiptOf(request: RequestHead, spent: Spending): ResultWrite {
     const { ref, pass } = this.scope.run;
     const { key, lane } = this.batch;
-    const slot = batchReceiptSlot(lane.slot, `${key}-${request.id}`);
+    const slot = batchReceiptSlot(lane.account ?? lane.slot, `${key}-${request.id}`);
     const receipt = plainResult(slot, 'done', pass, { startedAt: Date.now(), latencyMs: 0 });
     const write = new ResultWrite(ref, request.idx, { ...receipt, ...spent, passTokens: totalTokens(spent.usage) });
     // A slot takes each write id once.

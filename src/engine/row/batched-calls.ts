@@ -6,7 +6,7 @@ import { modelHash, requestHash } from '../../models/call-model';
 import type { ModelCall } from '../../models/engine-link';
 import type { ModelReply, Question } from '../../models/model';
 import type { BatchLane } from '../../runs/provider-batch';
-import { type Result, TASK_SLOT } from '../../runs/result';
+import { type Result, TASK_SLOT, USER_ACCOUNT } from '../../runs/result';
 import { PROVIDER_BATCH, type ProviderBatchStore } from '../../store/provider-batches';
 import { ExplainedFault, type Fault } from '../allow-list';
 import { batchApiOf } from '../provider-batches/setting';
@@ -74,10 +74,11 @@ export class BatchedCalls {
     const { store, run } = this.state.scope;
     const { index } = this.state.row;
     const stored = await this.stored;
-    if (result.payload.wait?.awaited === PROVIDER_BATCH) {
-      const used = stored.flatMap(({ id, state }) => (state === 'answered' && this.asked.has(id) ? id : []));
-      return this.state.patiently(() => store.providerBatches.markUsed(run.ref, index, used));
-    }
+    // The next attempt skips a reply that has reached a checkpoint, which is no sign that its request has changed.
+    const used = stored.flatMap(({ id, state }) => (state === 'answered' && this.asked.has(id) ? id : []));
+    if (result.state === 'retrying')
+      await this.state.patiently(() => store.providerBatches.markUsed(run.ref, index, used));
+    if (result.payload.wait?.awaited === PROVIDER_BATCH) return;
     // A task that has failed by its own code may have refused any of its replies.
     const keepsReplies = result.state === 'retrying' || (result.state === 'error' && this.rejected.size > 0);
     const dropped = stored.flatMap(({ id, data }) =>
@@ -132,7 +133,8 @@ export class BatchedCalls {
   /** It also tells the worker of the model, which a user's own code may be alone in knowing. */
   private laneOf({ model }: ModelCall): BatchLane {
     const { worker, run } = this.state.scope;
-    const lane = { slot: this.slot, model: model.model, modelHash: modelHash(model) };
+    const account = this.call.recorder.isUser && { account: USER_ACCOUNT };
+    const lane = { slot: this.slot, model: model.model, modelHash: modelHash(model), ...account };
     worker.batchModels.add(run.ref, lane, model);
     return lane;
   }

@@ -24,11 +24,13 @@ import { WorkDir } from './work-dir';
 
 export async function runTask(state: RowState, { task, tools }: Evaluation): Promise<void> {
   const workDir = new WorkDir(state);
+  let lastCall: SlotCall | undefined;
   try {
     await attempt(
       state,
       TASK_SLOT,
       async (call) => {
+        lastCall = call;
         const masked = new Set<TaskPart>();
         const output: unknown = await task(copyJson(state.row), contextOf(state, call, workDir, tools, masked));
         if (output === undefined) throw evalsError('InvalidOutput', 'The task gave no output. Is a return missing?');
@@ -39,8 +41,11 @@ export async function runTask(state: RowState, { task, tools }: Evaluation): Pro
         finished.payload.evidence = await workDir.store();
         return finished;
       },
-      // The task's own error says more than one about its files.
-      () => workDir.store().catch(() => undefined),
+      // The task's own error says more than one about its clean-up or its files.
+      async () => {
+        await Promise.allSettled(lastCall?.finalCleanups.map((work) => work()) ?? []);
+        return workDir.store().catch(() => undefined);
+      },
     );
   } finally {
     await workDir.remove();
@@ -140,6 +145,7 @@ function contextOf(
       run: state.scope.run,
       linkWorkflow: (workflow: RowWorkflow) => void (call.workflow = workflow),
       addLatency: (ms: number) => call.stopwatch.add(ms),
+      onFinalFailure: (work: () => Promise<void>) => void call.finalCleanups.push(work),
       onWorkerStop: (stop: () => Promise<void>) => void state.scope.worker.stops.add(stop),
     }),
   };

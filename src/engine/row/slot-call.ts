@@ -77,6 +77,8 @@ export class SlotCall extends Call {
   readonly inFlight = new Set<Recorder>();
   /** Work that must end before an attempt that was stopped does. */
   readonly cleanups: Promise<unknown>[] = [];
+  /** Work for when it has failed and no retry is due. */
+  readonly finalCleanups: (() => Promise<void>)[] = [];
   /** Set when it was stopped to park its row. */
   wait?: Wait;
   workflow?: RowWorkflow;
