@@ -1,15 +1,15 @@
-import { Context } from '@temporalio/activity';
+import { asyncLocalStorage } from '@temporalio/activity';
 import type { Spending } from '../runs/spending';
 import type { RowStatus, RunSummary } from '../steps/summary';
 
 // The activity's meter goes to whatever the worker's runtime exports, and is a no-op when it exports nothing.
-const counter = (name: string, description: string) =>
-  Context.current().metricMeter.createCounter(name, undefined, description);
-const gauge = (name: string, description: string) =>
-  Context.current().metricMeter.createGauge(name, 'float', undefined, description);
+// `cancel` collects a provider's batch outside any activity.
+const meter = () => asyncLocalStorage.getStore()?.metricMeter;
+const counter = (name: string, description: string) => meter()?.createCounter(name, undefined, description);
+const gauge = (name: string, description: string) => meter()?.createGauge(name, 'float', undefined, description);
 
 export function countRetry(cause: string, key = ''): void {
-  counter('evals_retries', 'Failed attempts that will be tried again.').add(1, { key, cause });
+  counter('evals_retries', 'Failed attempts that will be tried again.')?.add(1, { key, cause });
 }
 
 /** The counters of one activity's rows. */
@@ -22,7 +22,7 @@ export class RowMetrics {
   constructor(private readonly key: string) {}
 
   countRow(outcome: RowStatus): void {
-    this.rows.add(1, { key: this.key, outcome });
+    this.rows?.add(1, { key: this.key, outcome });
   }
 
   countSpending({ usage: { inputTokens, outputTokens }, charges }: Spending): void {
@@ -30,27 +30,27 @@ export class RowMetrics {
     const { usd, made, reused, unpriced, unanswered } = charges;
     if (made + reused + unanswered === 0) return;
     for (const [kind, count] of Object.entries({ priced: made - unpriced, unpriced, reused, unanswered }))
-      if (count > 0) this.calls.add(count, { key, kind });
+      if (count > 0) this.calls?.add(count, { key, kind });
     // The SDK's counters take whole numbers, and a call may cost less than a millionth of a dollar.
-    if (usd !== null) this.cost.add(Math.round(usd * 1e9), { key });
-    this.tokens.add(inputTokens, { key, direction: 'input' });
-    this.tokens.add(outputTokens, { key, direction: 'output' });
+    if (usd !== null) this.cost?.add(Math.round(usd * 1e9), { key });
+    this.tokens?.add(inputTokens, { key, direction: 'input' });
+    this.tokens?.add(outputTokens, { key, direction: 'output' });
   }
 }
 
 export function countRun({ key, status }: RunSummary): void {
-  counter('evals_runs', 'Passes that ended, by status.').add(1, { key, status });
+  counter('evals_runs', 'Passes that ended, by status.')?.add(1, { key, status });
 }
 
 /** Alerts rest on these, so they are only for a completed run that tells how things stand now. */
 export function setGauges({ key, scorers, cost }: RunSummary): void {
-  if (typeof cost?.usd === 'number') gauge('evals_run_cost_usd', 'Of the last completed run.').set(cost.usd, { key });
+  if (typeof cost?.usd === 'number') gauge('evals_run_cost_usd', 'Of the last completed run.')?.set(cost.usd, { key });
   for (const { name, mean, passRate } of scorers) {
     // The SDK's gauges refuse negative values, which only a metric can have.
     if (mean !== null && mean >= 0)
-      gauge('evals_scorer_mean', 'Of the last completed run.').set(mean, { key, scorer: name });
+      gauge('evals_scorer_mean', 'Of the last completed run.')?.set(mean, { key, scorer: name });
     if (passRate !== null)
-      gauge('evals_scorer_pass_rate', 'Of the last completed run.').set(passRate, { key, scorer: name });
+      gauge('evals_scorer_pass_rate', 'Of the last completed run.')?.set(passRate, { key, scorer: name });
   }
-  gauge('evals_last_completed_seconds', 'When this worker last completed a run.').set(Date.now() / 1000, { key });
+  gauge('evals_last_completed_seconds', 'When this worker last completed a run.')?.set(Date.now() / 1000, { key });
 }

@@ -15,8 +15,11 @@ export async function cancelBatches(worker: WorkerState, namespace: string, run:
   const definition = worker.catalog.get(kind, run.key);
   const { signal } = new AbortController();
   const scope = rowScopeOf({ worker, store, runId: run.id, workflowId, taskQueue, execution, signal, run, definition });
-  for (let pollMs: number | undefined = 0; pollMs !== undefined; { pollMs } = await syncBatches(scope, true))
+  for (;;) {
+    const { pollMs } = await syncBatches(scope, true);
+    if (pollMs === undefined) break;
     await sleep(pollMs);
+  }
   const cancelled = { ...run, status: 'cancelled', failure: undefined, baseline: undefined } as const;
   await store.runs.close(run.id, { ...cancelled, summary: await summarize(store, cancelled) }, run.updatedAt);
 }

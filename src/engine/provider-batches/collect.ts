@@ -93,6 +93,7 @@ export class Collection {
     // Receipts go first. After a kill between the two they are written again, which changes nothing.
     const limits = limitsOf(scope, scope.origin);
     await patiently(() => store.claims.exchange({ run, limits, holder: '', results: receipts }));
+    for (const { hasWon, result } of receipts) if (hasWon) scope.metrics.countSpending(result);
     if (outcomes.length > 0) await patiently(() => store.providerBatches.settle(run.ref, batch.key, outcomes));
     await yieldToEventLoop();
   }
