@@ -5,6 +5,7 @@ const { resolve } = require('node:path');
 const ts = require('typescript');
 const { z } = require('zod');
 const { exports: entries } = require('../package.json');
+const publicSteps = require('../dist/steps');
 const contracts = require('../dist/steps/contracts');
 const { evaluationInput, monitorInput } = require('../dist/steps/inputs');
 const { runSummary } = require('../dist/steps/summary');
@@ -41,46 +42,77 @@ function typeOf(schema) {
   if (schema.enum) return schema.enum.map((value) => `'${value}'`).join(' | ');
   if (schema.anyOf) return schema.anyOf.map(typeOf).join(' | ');
   if (schema.prefixItems) return `[${schema.prefixItems.map(typeOf).join(', ')}]`;
-  if (schema.type === 'array') return `${typeOf(schema.items)}[]`;
+  if (schema.type === 'array') {
+    const item = typeOf(schema.items);
+    return item.includes('|') ? `(${item})[]` : `${item}[]`;
+  }
   if (!schema.properties) return [schema.type ?? 'JSON'].flat().join(' | ');
   const fields = Object.keys(schema.properties).map((name) => (schema.required?.includes(name) ? name : `${name}?`));
   return `{ ${fields.join(', ')} }`;
 }
 
-function fieldTable(title, { properties, required = [] }, leftOut = []) {
-  const rows = Object.entries(properties)
+/** Shapes that the page describes in one place, and names elsewhere. */
+const NAMED_TYPES = new Map([
+  [typeOf(schemaOf(runSummary, 'output').properties.scorers), "the summary's `scorers`"],
+  [typeOf(schemaOf(contracts.compareRuns.output, 'output')), 'the result of [`compareRuns`](#compareruns)'],
+]);
+
+/** A list with an item for each field, or one sentence if none has a note. */
+function describeFields(lead, { properties, required = [] }, leftOut = []) {
+  const fields = Object.entries(properties)
     .filter(([name]) => !leftOut.includes(name))
     .map(([name, field]) => {
-      const note = [field.description, field.default !== undefined && `Default: ${field.default}.`]
-        .filter(Boolean)
-        .join(' ');
-      return `| \`${name}${required.includes(name) ? '' : '?'}\` | \`${typeOf(field).replaceAll('|', '\\|')}\` | ${note} |`;
+      const label = `${name}${required.includes(name) ? '' : '?'}`;
+      const type = typeOf(field);
+      return {
+        head: NAMED_TYPES.has(type) ? `\`${label}\`, like ${NAMED_TYPES.get(type)}` : `\`${label}: ${type}\``,
+        notes: [field.description, field.default !== undefined && `Default: ${field.default}.`].filter(Boolean),
+      };
     });
-  return rows.length === 0 ? [] : [[`| ${title} | Type | |`, '| --- | --- | --- |', ...rows].join('\n')];
+  if (fields.length === 0) return [];
+  if (fields.every(({ notes }) => notes.length === 0)) return [`${lead} ${fields.map(({ head }) => head).join(', ')}.`];
+  return [`${lead}:`, fields.map(({ head, notes }) => [`- ${head}.`, ...notes].join(' ')).join('\n')];
+}
+
+/** Fields that the introduction explains, or that serve only the built-in workflows. */
+const UNLISTED_INPUT = ['runId', 'execution', 'pass', 'scheduled', 'schedule', 'died', 'outsidePassOf'];
+const UNLISTED_OUTPUT = ['report', 'settings', 'publishWith'];
+
+function describeStep({ id, description, input, output }) {
+  const workflow = { loadRows: ['runEvaluation', evaluationInput], sampleTraces: ['runMonitor', monitorInput] }[id];
+  const inherited = workflow ? Object.keys(workflow[1].shape) : [];
+  const summaryFields = Object.keys(runSummary.shape);
+  const givesSummary = summaryFields.every((name) => name in output.shape);
+  return [
+    `### ${id}`,
+    workflow ? `${description} It takes [the input of \`${workflow[0]}\`](#workflow-inputs).` : description,
+    ...describeFields(workflow ? 'It also takes' : 'It takes', schemaOf(input, 'input'), [
+      ...UNLISTED_INPUT,
+      ...inherited,
+    ]),
+    ...(givesSummary ? ['It gives [the summary](#the-summary).'] : []),
+    ...describeFields(givesSummary ? 'It also gives' : 'It gives', schemaOf(output, 'output'), [
+      ...UNLISTED_OUTPUT,
+      ...(givesSummary ? summaryFields : []),
+    ]),
+  ];
 }
 
 function stepsReference() {
   const [introduction] = readFileSync(resolve(root, 'docs/steps.md'), 'utf8').split(GENERATED);
-  const summaryFields = Object.keys(runSummary.shape);
-  const sections = steps.flatMap(({ id, description, input, output }) => [
-    `## ${id}`,
-    description,
-    ...fieldTable('Input', schemaOf(input, 'input'), ['runId', 'execution']),
-    ...(summaryFields.every((name) => name in output.shape)
-      ? ['It gives [the summary](#the-summary).', ...fieldTable('Also', schemaOf(output, 'output'), summaryFields)]
-      : fieldTable('Output', schemaOf(output, 'output'))),
-  ]);
   const summary = schemaOf(runSummary, 'output');
-  const shared = [
+  const sections = [
     '## Workflow inputs',
-    ...fieldTable('`runEvaluation`', schemaOf(evaluationInput, 'input')),
-    ...fieldTable('`runMonitor`', schemaOf(monitorInput, 'input')),
+    ...describeFields('`runEvaluation` takes', schemaOf(evaluationInput, 'input')),
+    ...describeFields('`runMonitor` takes', schemaOf(monitorInput, 'input')),
     '## The summary',
-    ...fieldTable('Field', summary),
-    ...fieldTable('In `scorers`', summary.properties.scorers.items),
-    ...fieldTable('In `window`', summary.properties.window),
+    ...describeFields("A run's summary has", summary, ['scorers', 'window']),
+    ...describeFields('Each item of its `scorers` has', summary.properties.scorers.items),
+    ...describeFields("A monitor's summary also has a `window`, with", summary.properties.window),
+    '## Steps',
+    ...steps.filter(({ id }) => id in publicSteps).flatMap(describeStep),
   ];
-  return `${introduction}${[GENERATED, ...sections, ...shared].join('\n\n')}\n`;
+  return `${introduction}${[GENERATED, ...sections].join('\n\n')}\n`;
 }
 
 const approvedFiles = {
