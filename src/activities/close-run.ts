@@ -1,15 +1,21 @@
+import { messageOf } from '../common/errors';
+import { redact } from '../common/secrets';
+import { warn } from '../common/warn';
+import type { Definition } from '../definitions/definition';
 import { compareWithPinned } from '../engine/baseline';
-import { eraseDueText } from '../engine/erase-due-text';
 import { countRun, setGauges } from '../engine/metrics';
 import { isPublished } from '../engine/publishing/publish-run';
 import { supersededPass } from '../engine/row/holder';
 import { backendContext, type StepScope } from '../engine/run-scope';
-import { isLoaded } from '../runs/run';
+import { isLoaded, type RunRecord } from '../runs/run';
 import { gateOnBaseline } from '../runs/verdict';
 import { type GatedSummary, withFirstIds } from '../steps/comparison';
 import * as contracts from '../steps/contracts';
 import type { InputOf, OutputOf } from '../steps/define-step';
+import { eraseLateCopies } from '../store/deleting/copies';
+import { eraseAgedTraces, eraseExpiredCopies } from '../store/deleting/retention';
 import { isLatestScheduledWindow } from '../store/latest-window';
+import type { Store } from '../store/store';
 import { summarize, summarizeQuickly } from '../store/stored-run';
 
 /** These find fault with one request, which is no news about the run. */
@@ -52,3 +58,25 @@ export async function closeRun(
 
 const forHistory = ({ comparison, ...summary }: GatedSummary): GatedSummary =>
   comparison === undefined ? summary : { ...summary, comparison: withFirstIds(comparison, contracts.MAX_LISTED_IDS) };
+
+/** A backlog, as when `retention` is first set, is spread over windows so that it holds up no alert for long. */
+const MAX_SWEEP_MS = 30_000;
+
+/** As a window ends, erases what was forgotten while it ran, and what has passed its retention. */
+async function eraseDueText(
+  store: Store,
+  run: RunRecord,
+  definition: Definition | undefined,
+  signal: AbortSignal,
+): Promise<void> {
+  await eraseLateCopies(store, run);
+  const retention = definition?.kind === 'monitor' ? definition.retention : undefined;
+  const inTime = AbortSignal.any([signal, AbortSignal.timeout(MAX_SWEEP_MS)]);
+  try {
+    if (typeof retention === 'number') await eraseAgedTraces(store, run.key, Date.now() - retention, inTime);
+    await eraseExpiredCopies(store, Date.now(), inTime);
+  } catch (error) {
+    // It is about other windows, so this one keeps its result.
+    warn(`"${run.key}" could not erase its aged traces, and its next window tries again: ${redact(messageOf(error))}`);
+  }
+}

@@ -1,14 +1,18 @@
+import { Context } from '@temporalio/activity';
 import { invalidDefinition } from '../common/errors';
 import type { Evaluation } from '../definitions/evaluation';
 import { baselineAskedFor, baselineOfSchedule } from '../engine/baseline';
 import { beginRun, inputOf, type LoadInput } from '../engine/begin-run';
+import { beginWindow } from '../engine/begin-window';
 import { continueRun } from '../engine/continue-run';
 import type { StepScope } from '../engine/run-scope';
 import { placeOf } from '../engine/snapshot';
 import { isLoaded, NO_ROWS, type RunRecord } from '../runs/run';
+import type { Firing } from '../runs/window';
 import type * as contracts from '../steps/contracts';
 import type { InputOf, OutputOf } from '../steps/define-step';
 import type { EvaluationInput } from '../steps/inputs';
+import { describeFiring } from './describe-firing';
 
 export async function loadRows(
   given: InputOf<typeof contracts.loadRows>,
@@ -51,4 +55,27 @@ async function scheduledInput(definition: Evaluation, scope: StepScope): Promise
   const baseline = await baselineOfSchedule(scope.store, definition);
   // A cached reply would hide the very change in a model that the schedule is there to find.
   return { evaluation: key, params: schedule.params, baseline, cache: false, stopEarly: false, scheduled: true };
+}
+
+export async function sampleTraces(
+  input: InputOf<typeof contracts.sampleTraces>,
+  scope: StepScope,
+): Promise<OutputOf<typeof contracts.sampleTraces>> {
+  const monitor = scope.worker.catalog.get('monitor', input.monitor);
+  const existing = await scope.store.runs.find(scope.runId);
+  const { total, window } = await beginWindow(existing, monitor, input, await firingOf(input), scope);
+  return { total, continued: (existing?.pass ?? 0) > 0, window };
+}
+
+async function firingOf({
+  schedule,
+  scheduledAt,
+}: InputOf<typeof contracts.sampleTraces>): Promise<Firing | undefined> {
+  if (schedule === undefined) return undefined;
+  try {
+    return await describeFiring(Context.current().client, schedule, scheduledAt);
+  } catch {
+    // As when the schedule has been deleted. The window is still scored, and an alert too many is the lesser harm.
+    return { isBackfill: false, scheduleBegan: 0 };
+  }
 }

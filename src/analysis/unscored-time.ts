@@ -11,23 +11,23 @@ const isUnfinished = ({ summary }: MonitorWindow): boolean =>
 
 const timesOf = (windows: MonitorWindow[]): TimeRange[] => windows.map(({ record }) => boundsOf(record));
 
-/** The stretches that need a backfill, from the first window's start to the last one's end. Oldest first. */
+/** The gaps that need a backfill, from the first window's start to the last one's end. Oldest first. */
 export function unscoredTime(windows: MonitorWindow[]): UnscoredTime[] {
   const all = timesOf(windows);
   const covered = timesOf(windows.filter((window) => !isUnfinished(window))).sort((a, b) => a.from - b.from);
 
-  const stretches: TimeRange[] = [];
+  const gaps: TimeRange[] = [];
   let coveredUntil = Math.min(...all.map(({ from }) => from));
   for (const { from, to } of covered) {
-    if (from > coveredUntil) stretches.push({ from: coveredUntil, to: from });
+    if (from > coveredUntil) gaps.push({ from: coveredUntil, to: from });
     coveredUntil = Math.max(coveredUntil, to);
   }
   const end = Math.max(...all.map(({ to }) => to));
-  if (end > coveredUntil) stretches.push({ from: coveredUntil, to: end });
+  if (end > coveredUntil) gaps.push({ from: coveredUntil, to: end });
 
   const unfinished = timesOf(windows.filter(isUnfinished));
-  return stretches.map((stretch) => ({
-    ...stretch,
-    unfinished: unfinished.filter(({ from, to }) => from < stretch.to && to > stretch.from).length,
+  return gaps.map((gap) => ({
+    ...gap,
+    unfinished: unfinished.filter(({ from, to }) => from < gap.to && to > gap.from).length,
   }));
 }

@@ -11,8 +11,7 @@ import { invalidBundle } from './format';
 /** Far above any row that a run can make, and under the longest string that Node can hold. */
 const MAX_JSON_LENGTH = 256 * 1024 * 1024;
 
-export const isMissing = (error: unknown): boolean =>
-  isRecord(error) && (error.code === 'ENOENT' || error.code === 'ENOTDIR');
+const isMissing = (error: unknown): boolean => isRecord(error) && (error.code === 'ENOENT' || error.code === 'ENOTDIR');
 
 function unreadable(path: string, error: unknown): EvalsError {
   if (EvalsError.is(error)) return error;

@@ -1,4 +1,4 @@
-import { blameCurrentCall } from '../engine/row/current-call';
+import { blameCurrentCall } from '../engine/row/call';
 import { EXIT, exitCode } from './exit-codes';
 import { isSupervised, report } from './supervisor/child';
 import { note } from './terminal';

@@ -3,7 +3,7 @@ import { setFlagsFromString } from 'node:v8';
 import { messageOf } from '../common/errors';
 import { redact } from '../common/secrets';
 import { warn } from '../common/warn';
-import { blameCurrentCall } from '../engine/row/current-call';
+import { blameCurrentCall } from '../engine/row/call';
 import { loadDotenv } from './dotenv';
 import { endCommand, refuseOtherEndings } from './ending';
 import { EXIT, hasVerdict, raiseExitCode } from './exit-codes';

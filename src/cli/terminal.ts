@@ -1,5 +1,6 @@
 import { setImmediate } from 'node:timers/promises';
 import { styleText } from 'node:util';
+import stringWidth from 'string-width';
 import { escapeCharacter, withoutCiCommands } from '../common/text';
 import { sayTable, TERMINAL, type TextTable } from '../report/views/words';
 
@@ -58,11 +59,11 @@ export const paint = (style: Parameters<typeof styleText>[0], text: string): str
 /** Aligned columns under a header. Cells must be single lines with no colour. */
 export function table(header: string[], rows: string[][]): string {
   const widths = header.map((title, column) =>
-    rows.reduce((most, row) => Math.max(most, row[column]?.length ?? 0), title.length),
+    rows.reduce((most, row) => Math.max(most, stringWidth(row[column] ?? '')), stringWidth(title)),
   );
   const line = (cells: string[]): string =>
     cells
-      .map((cell, column) => cell.padEnd(widths[column] ?? 0))
+      .map((cell, column) => cell + ' '.repeat(Math.max(0, (widths[column] ?? 0) - stringWidth(cell))))
       .join('  ')
       .trimEnd();
   return [paint('dim', line(header)), ...rows.map(line)].join('\n');

@@ -1,5 +1,4 @@
 import { isRecord } from '../common/json';
-import type { FileRecord } from './columns';
 import { asMessages } from './conversation';
 import { listNames, problemAt, quoteName } from './messages';
 import type { WantedColumn } from './names';
@@ -25,7 +24,7 @@ export const rowsHint = (key: string): string =>
   `If the rows are the list under ${quoteName(key)}, set the rows option of fromFile to that key`;
 
 /** Names the options that reach what is nested in a record. */
-export function nestingHints({ names, cells }: FileRecord): string[] {
+export function nestingHints({ names, cells }: { names: readonly string[]; cells: readonly unknown[] }): string[] {
   const hints = names.flatMap((name, position) => {
     const cell = cells[position];
     if (asMessages(cell) !== undefined) {

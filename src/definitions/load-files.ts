@@ -1,6 +1,7 @@
 import { statSync } from 'node:fs';
-import { relative, resolve } from 'node:path';
+import { dirname, relative, resolve } from 'node:path';
 import { fileURLToPath } from 'node:url';
+import { getTsconfig } from 'get-tsconfig';
 import { createJiti } from 'jiti';
 import { stackFiles } from '../common/caller-file';
 import { EvalsError, invalidDefinition, messageOf } from '../common/errors';
@@ -9,7 +10,6 @@ import { isRecord } from '../common/json';
 import { isProjectFile, noteSourceFile, observeFiles } from '../common/source-files';
 import { ProjectFiles } from './code-version';
 import { type Definition, isDefinition } from './definition';
-import { withJsxSettings } from './jsx';
 import { forbidEvaluate } from './script-guard';
 
 const ENTRIES = {
@@ -96,4 +96,30 @@ function explainLoadError(name: string, error: unknown): string {
     .map(([, place = '']) => place)
     .find((place) => !place.includes('node_modules') && !place.startsWith(resolve(__dirname, '..')));
   return `Cannot load ${name}: ${message.trim()}${frame === undefined ? '' : ` (at ${relative('.', frame)})`}`;
+}
+
+type TransformOptions = Parameters<ReturnType<typeof createJiti>['transform']>[0];
+
+/**
+ * Turns JSX on for `.tsx` and `.jsx` files only, with the settings of the nearest tsconfig.json. The settings
+ * are added to the source as pragmas, because jiti's cache notices a changed source but not changed options.
+ */
+function withJsxSettings(options: TransformOptions): TransformOptions {
+  const { filename = '', source } = options;
+  if (!/\.[jt]sx$/.test(filename)) return { ...options, jsx: false };
+  const comments = pragmasFor(filename, source).map((pragma) => `\n/** ${pragma} */`);
+  return { ...options, jsx: true, source: source + comments.join('') };
+}
+
+function pragmasFor(file: string, source: string): string[] {
+  // The file's own pragmas come before the project's settings.
+  if (/@jsx(Runtime)?\s/.test(source)) return [];
+  if (source.includes('@jsxImportSource')) return ['@jsxRuntime automatic'];
+
+  const { jsx, jsxFactory, jsxFragmentFactory, jsxImportSource } =
+    getTsconfig(dirname(file))?.config.compilerOptions ?? {};
+  const isClassic = jsx === 'react' || (jsxFactory !== undefined && jsxImportSource === undefined);
+  return isClassic
+    ? [`@jsx ${jsxFactory ?? 'React.createElement'}`, `@jsxFrag ${jsxFragmentFactory ?? 'React.Fragment'}`]
+    : ['@jsxRuntime automatic', `@jsxImportSource ${jsxImportSource ?? 'react'}`];
 }

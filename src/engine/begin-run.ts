@@ -1,9 +1,9 @@
+import { stat } from 'node:fs/promises';
 import { dirname } from 'node:path';
 import type { Loading } from '../backends/backend';
 import { invalidDataset, invalidInput } from '../common/errors';
 import type { JsonObject } from '../common/json';
-import { countRowsQuickly } from '../datasets/count-rows';
-import { fileSourceOf, type Dataset } from '../datasets/dataset';
+import { type Dataset, type DatasetSource, fileSourceOf, type ReadContext } from '../datasets/dataset';
 import { inRandomOrder } from '../datasets/random-order';
 import { currentRead } from '../datasets/read-context';
 import { readRows } from '../datasets/read-rows';
@@ -160,5 +160,26 @@ async function* checked(rows: AsyncIterable<Row>, { backend }: Evaluation, { dat
   for await (const row of rows) {
     backend?.checkRow?.(row, dataset);
     yield row;
+  }
+}
+
+/** A larger file would hold up a run that was meant to be quick. */
+const MAX_COUNTED_BYTES = 5 * 1024 * 1024;
+
+/** The number of rows in an array or a small file. Other datasets may be slow, paid for or readable only once. */
+async function countRowsQuickly(dataset: Dataset<RowInput>, context: ReadContext): Promise<number | undefined> {
+  if (Array.isArray(dataset)) return dataset.length;
+  const path = fileSourceOf(dataset)?.pathFrom(context.baseDir);
+  if (path === undefined) return undefined;
+  try {
+    const file = await stat(path);
+    if (!file.isFile() || file.size > MAX_COUNTED_BYTES) return undefined;
+    const rows = (dataset as DatasetSource<RowInput>).read(context)[Symbol.asyncIterator]();
+    let count = 0;
+    while ((await rows.next()).done !== true) count++;
+    return count;
+  } catch {
+    // A bad row beyond the limit is no fault of this run.
+    return undefined;
   }
 }

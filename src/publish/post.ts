@@ -4,7 +4,7 @@ import { exchange } from '../common/http';
 import { delayHeaders } from '../common/http-error';
 import { isRecord } from '../common/json';
 
-export const POST_TIMEOUT_MS = 10_000;
+const POST_TIMEOUT_MS = 10_000;
 const MAX_REPLY_BYTES = 1024 * 1024;
 /** As Slack explains a refusal: `no_service`, `channel_is_archived`. */
 const ERROR_CODE = /^[a-z]{1,20}(_[a-z]{1,20}){1,5}$/;

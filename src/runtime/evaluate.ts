@@ -6,6 +6,7 @@ import { isDefinition } from '../definitions/definition';
 import type { Evaluation } from '../definitions/evaluation';
 import { checkParams } from '../definitions/params';
 import { assertMayEvaluate } from '../definitions/script-guard';
+import { blameCurrentCall } from '../engine/row/call';
 import type { RunConfig } from '../runs/config';
 import type { RunReader } from '../runs/reader';
 import type { RowResult } from '../runs/row-result';
@@ -19,7 +20,6 @@ import type { MatrixOption, StartOptions } from './client';
 import { type ConcludedRun, Driver, jobOf } from './driver/driver';
 import { LocalRunner } from './driver/local-runner';
 import type { RunEnding, RunGroup } from './driver/run-group';
-import { guardExitCode } from './exit-guard';
 import { type ExportOptions, persist, type PersistOptions } from './exports';
 import { failureMessage } from './failure-message';
 import { Session } from './session';
@@ -156,4 +156,16 @@ async function toResult(concluded: ConcludedRun, openStore: () => Promise<Store>
     outputsId: { value: outputsId },
     heads: { value: heads },
   });
+}
+
+/** Keeps a task or a scorer that calls `process.exit(0)` from looking like a pass. Gives the function that ends that. */
+function guardExitCode(): () => void {
+  const onExit = (code: number): void => {
+    const problem = `A task or a scorer called process.exit(${code}), so its run did not finish.`;
+    if (!blameCurrentCall(new Error(problem))) return;
+    process.stderr.write(`error: ${problem}\n`);
+    if (code === 0) process.exitCode = 3;
+  };
+  process.on('exit', onExit);
+  return () => process.off('exit', onExit);
 }

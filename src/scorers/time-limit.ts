@@ -1,6 +1,7 @@
 import { once } from 'node:events';
 import { type Context, createContext, Script } from 'node:vm';
 import { Worker } from 'node:worker_threads';
+import pLimit from 'p-limit';
 import { evalsError } from '../common/errors';
 import { isRecord } from '../common/json';
 
@@ -45,17 +46,15 @@ const SEARCH_IN_THREAD = `
     parentPort.postMessage(null);
   }`;
 
-/** Slow searches queue in these, so that a run full of them starts only a few threads at a time. */
-const lanes: Promise<unknown>[] = Array.from({ length: 4 }, () => Promise.resolve());
+/** Slow searches queue, so that a run full of them starts only a few threads at a time. */
+const inQueue = pLimit(4);
 
 /** Whether the pattern matches. A search that backtracks without end is an error, and other rows go on meanwhile. */
 export async function matchesInTime(pattern: RegExp, text: string, signal: AbortSignal): Promise<boolean> {
   // Unlike `test`, `search` carries no position from one row to the next when the pattern has the g flag.
   const found = tryWithin(QUICK_SEARCH_MS, () => text.search(pattern) >= 0);
   if (found !== undefined) return found;
-  const search = Promise.resolve(lanes.shift()).then(() => searchInThread(pattern, text, signal));
-  lanes.push(search.catch(() => undefined));
-  return search;
+  return inQueue(() => searchInThread(pattern, text, signal));
 }
 
 async function searchInThread(pattern: RegExp, text: string, signal: AbortSignal): Promise<boolean> {

@@ -100,7 +100,7 @@ export function announceDevStack(stack: DevStack): () => void {
   return () => rmSync(devStackFile(), { force: true });
 }
 
-export function isAlive(pid: number): boolean {
+function isAlive(pid: number): boolean {
   try {
     return process.kill(pid, 0);
   } catch (error) {

@@ -6,7 +6,7 @@ export const comparisonOptions = z.strictObject({
   minPaired: z.number().min(0).max(1).default(0.8).describe("The share of the baseline's rows that must pair."),
 });
 
-export const scorerComparison = z.object({
+const scorerComparison = z.object({
   name: z.string(),
   kind: z.enum(['scorer', 'judge', 'metric']),
   direction: z.enum(['higher', 'lower', 'neutral']),

@@ -70,7 +70,7 @@ export const windowSummary = z.object({
 });
 export type WindowSummary = z.infer<typeof windowSummary>;
 
-export const remoteSummary = z.object({
+const remoteSummary = z.object({
   url: z.string(),
   counts: z.object({ total: count, passed: count, failed: count, error: count, pending: count }),
   passed: z.boolean(),
@@ -85,14 +85,13 @@ export const callCounts = z.object({
   unanswered: count.optional().describe('Calls that were sent and may be billed, but timed out or were lost.'),
 });
 
-export const costSummary = z.object({
+const costSummary = z.object({
   usd: z.number().nullable().describe('Dollars, for the calls that had a price. Null when none had.'),
   task: z.number().nullable(),
   user: z.number().nullable().optional().describe('The model that played the user. It is not in `task`.'),
   scorers: z.record(z.string(), z.number().nullable()).describe('By name, for those that made or reused a call.'),
   unpricedCalls: count.describe('Calls whose price is unknown, and so is not in `usd`.'),
 });
-export type CostSummary = z.infer<typeof costSummary>;
 
 export const batchWait = z.object({
   reason: z.string().describe('Completes "waiting for".'),

@@ -4,7 +4,7 @@ import type { Range } from '../steps/contracts';
 import type { Database } from './database';
 
 /** The most rows that are read at once with their data. */
-export const DATA_PAGE = 25;
+const DATA_PAGE = 25;
 /** Each row in progress holds a page, and one row with its output may take 16 MiB. */
 const DATA_PAGE_BYTES = 256 * 1024;
 /** Rows whose sizes are looked up at once. */

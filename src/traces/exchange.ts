@@ -9,7 +9,7 @@ export interface Exchange {
   node?: SpanNode;
 }
 
-export const outermostThenFirst = (a: SpanNode, b: SpanNode): number =>
+const outermostThenFirst = (a: SpanNode, b: SpanNode): number =>
   a.level - b.level || a.span.startMs - b.span.startMs || a.depth - b.depth;
 
 export const outermostThenLast = (a: SpanNode, b: SpanNode): number =>

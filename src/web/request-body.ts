@@ -1,5 +1,6 @@
 import { promisify } from 'node:util';
 import { gunzip } from 'node:zlib';
+import pLimit from 'p-limit';
 import { EvalsError, evalsError, invalidInput } from '../common/errors';
 import { isRecord } from '../common/json';
 
@@ -18,7 +19,7 @@ const busy = (): Error =>
 export class BodyQueue {
   private bodies = 0;
   private bytes = 0;
-  private lastTurn: Promise<unknown> = Promise.resolve();
+  private readonly oneAtATime = pLimit(1);
 
   /** Calls `work` with the decompressed body, or throws `StoreUnavailable` when there is no room for it. */
   async inTurn<Value>(request: Request, work: (body: Buffer) => Promise<Value>): Promise<Value> {
@@ -40,13 +41,11 @@ export class BodyQueue {
       reserve(Number(request.headers.get('content-length')));
       if (this.bodies > MAX_HELD_BODIES) throw busy();
       const sent = await readBody(request, reserve);
-      const turn = this.lastTurn.then(async () => {
+      return await this.oneAtATime(async () => {
         // An exporter that has given up sends the batch again.
         if (request.signal.aborted) throw busy();
         return work(encoding === 'gzip' ? await decompress(sent) : sent);
       });
-      this.lastTurn = turn.catch(() => undefined);
-      return await turn;
     } finally {
       this.bodies--;
       this.bytes -= reserved;

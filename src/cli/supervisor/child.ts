@@ -2,7 +2,7 @@
 import { readSync, writeSync } from 'node:fs';
 import type { Json } from '../../common/json';
 import { learnOfDeaths } from '../../engine/row/known-deaths';
-import { beforeEachCall, openCallLimitMs } from '../../engine/row/open-calls';
+import { beforeEachCall, openCallLimitMs } from '../../engine/row/call';
 import { type Answer, type ChildState, STATE_VARIABLE, CHANNEL_FD, type Report } from './protocol';
 
 const HEARTBEAT_MS = 250;

@@ -1,17 +1,19 @@
+import { presentAlerts } from '../../analysis/present-alerts';
 import type { BundleLocation } from '../../bundle/write-bundle';
 import { shellWord } from '../../common/text';
+import { alertName, alertText, failureText } from '../../publish/alert-wording';
 import type { ErrorsView } from '../../report/views/errors';
 import { kindsTable } from '../../report/views/kinds';
 import { type RunView, runView } from '../../report/views/run';
 import { scorerTable } from '../../report/views/scorers';
 import { say, TERMINAL } from '../../report/views/words';
 import type { JudgedRun } from '../../runtime/baselines';
+import type { RunSummary } from '../../steps/summary';
 import type { Store } from '../../store/store';
 import { formatCount, oneLine, paint, plain, tableText } from '../terminal';
 import { classificationSections } from './classification';
 import { comparisonText } from './comparison';
 import { estimateText } from './cost';
-import { publishingText } from './publishing';
 import { failingRowsText } from './row';
 import { verdictText } from './verdict';
 
@@ -70,4 +72,25 @@ export function errorsText({ causes, others }: ErrorsView): string {
     );
   const rest = causes.slice(MAX_CAUSES).reduce((sum, { count }) => sum + count, others.errors);
   return ['Errors', ...lines, ...(rest > 0 ? [`  ${formatCount(rest)} × other causes`] : [])].join('\n');
+}
+
+/** For a monitor's run or a scheduled one: the present alerts of its key, and the destinations that failed in this run. */
+async function publishingText({ key, runId, window }: RunSummary, store?: Store): Promise<string> {
+  if (store === undefined || (window === undefined && !(await store.runs.find(runId))?.spec.isScheduled)) return '';
+  const { active } = await presentAlerts(store, key);
+  const alerts = (active ?? []).map(
+    (alert) => `${alertName(alert)} since ${new Date(alert.since).toISOString()}: ${alertText(alert)}`,
+  );
+  const failures = Object.entries(await store.publishing.ofRun(runId)).flatMap(([id, { failure }]) =>
+    failure === undefined
+      ? []
+      : paint('yellow', `${failureText(failure.name ?? id, failure)} The run is not affected.`),
+  );
+  return [
+    ...(active === null
+      ? []
+      : [`Alerts of this ${window ? 'monitor' : 'schedule'} now${active.length === 0 ? ': none' : ''}`]),
+    ...alerts.map((line) => `  ${oneLine(line, 1000)}`),
+    ...failures,
+  ].join('\n');
 }

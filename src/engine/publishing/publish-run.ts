@@ -1,6 +1,6 @@
 import type { Definition } from '../../definitions/definition';
 import { failureText } from '../../publish/alert-wording';
-import { type NamedDestination, nameDestinations, takesAlerts } from '../../publish/destination';
+import { type AlertDestination, type NamedDestination, nameDestinations, takesAlerts } from '../../publish/destination';
 import type { RunRecord } from '../../runs/run';
 import { isScheduled } from '../../runs/window';
 import { isCommandQueue } from '../../steps/inputs';
@@ -9,7 +9,6 @@ import { ExplainedFault, type Fault } from '../allow-list';
 import type { StepScope } from '../run-scope';
 import { Channel } from './channel';
 import { raiseAlerts } from './raise-alerts';
-import { sendAlerts } from './send-alerts';
 import { sendScores } from './send-scores';
 
 /** A monitor's next window waits for this step, so a destination that asks for a longer wait is left for later. */
@@ -111,4 +110,23 @@ async function publishTo(
     const own = failure && { [channel.id]: { ...failure, runId: run.id, at: Date.now() } };
     return { ...rest, failures: { ...others, ...own } };
   });
+}
+
+/** Empties a destination's outbox in order. It stops at an event that is worth another attempt, which then stays first. */
+async function sendAlerts(channel: Channel, destination: AlertDestination): Promise<void> {
+  const { id, store, run } = channel;
+  const firstDue = async () => (await store.publishing.ofKey(run.key)).outbox[id]?.[0];
+
+  async function sendFirst(): Promise<boolean> {
+    const event = await firstDue();
+    if (event === undefined || !(await channel.send(1, () => destination.sendAlert(event)))) return false;
+    await store.publishing.updateKey(run.key, ({ outbox, ...rest }) => ({
+      ...rest,
+      outbox: { ...outbox, [id]: (outbox[id] ?? []).filter((waiting) => waiting.id !== event.id) },
+    }));
+    return true;
+  }
+
+  let canGoOn = true;
+  while (canGoOn && (await firstDue()) !== undefined) canGoOn = await channel.withLease(sendFirst);
 }

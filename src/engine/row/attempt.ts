@@ -9,7 +9,7 @@ import { retryDelay } from '../backoff';
 import { countRetry } from '../metrics';
 import { BatchedCalls } from './batched-calls';
 import type { Lane } from './lanes';
-import type { Stretch } from './pacer';
+import type { RateWindow } from './pacer';
 import { asksForLongWait, isUnanswered, planRetry } from './retry-plan';
 import type { RowState } from './row-state';
 import { Expenses, SlotCall } from './slot-call';
@@ -40,11 +40,11 @@ export async function attempt(
   const { signal, notes } = state;
   const { run, definition, worker, origin, holder } = state.scope;
   const lane = worker.lanes.get(state.scope, slot);
-  let stretch: Stretch | undefined;
-  let turn: Promise<Stretch> | undefined;
+  let window: RateWindow | undefined;
+  let turn: Promise<RateWindow> | undefined;
   // An attempt waits for the pacer once, but may be overtaken before any of its calls.
   async function awaitTurn(): Promise<boolean> {
-    stretch = await (turn ??= lane.pacer.admit(signal));
+    window = await (turn ??= lane.pacer.admit(signal));
     return state.mayPay(slot);
   }
   // Work that may be reused waits for the pacer only when it comes to a call that it has to pay for.
@@ -81,8 +81,8 @@ export async function attempt(
     else lane.outage.forget(watched);
     notes.wasThrottled ||= fault.rateLimited;
     if (!fault.rateLimited || asksForLongWait(fault)) return;
-    lane.makesOwnCalls ||= stretch === undefined;
-    lane.pacer.refused(stretch, retryDelay(definition.retry, 1, fault.retryAfterMs));
+    lane.makesOwnCalls ||= window === undefined;
+    lane.pacer.refused(window, retryDelay(definition.retry, 1, fault.retryAfterMs));
   }
 
   async function recordFailure(error: unknown): Promise<void> {

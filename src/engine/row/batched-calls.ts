@@ -6,12 +6,13 @@ import { modelHash, requestHash } from '../../models/call-model';
 import type { ModelCall } from '../../models/engine-link';
 import type { ModelReply, Question } from '../../models/model';
 import type { BatchLane } from '../../runs/provider-batch';
-import { type Result, TASK_SLOT, USER_ACCOUNT } from '../../runs/result';
+import { type Result, TASK_SLOT, USER_ACCOUNT, type Wait } from '../../runs/result';
 import { PROVIDER_BATCH, type ProviderBatchStore } from '../../store/provider-batches';
 import { ExplainedFault, type Fault } from '../allow-list';
 import { batchApiOf } from '../provider-batches/setting';
+import type { Call } from './call';
+import type { Recorder } from './recorder';
 import type { RowState } from './row-state';
-import type { SlotCall } from './slot-call';
 
 /** A row is woken when its replies are there. This only bounds a wait that nothing ends. */
 const LONGEST_WAIT_MS = 30 * 24 * 3_600_000;
@@ -22,6 +23,13 @@ const GATHER_MS = 25;
 export type BatchOutcome = { reply: ModelReply; cost?: number | undefined } | { message: string; fault: Fault };
 
 type Stored = Awaited<ReturnType<ProviderBatchStore['requestsOf']>>[number];
+
+/** The attempt that makes the calls. */
+interface ParkableCall extends Call {
+  readonly recorder: Recorder;
+  beforePaying(): Promise<void>;
+  park(wait: Wait): never;
+}
 
 /**
  * The model calls of one attempt of a task or a scorer, in a run that uses batch APIs. A call with no reply yet is
@@ -41,7 +49,7 @@ export class BatchedCalls {
   constructor(
     private readonly state: RowState,
     private readonly slot: string,
-    private readonly call: SlotCall,
+    private readonly call: ParkableCall,
   ) {}
 
   /**

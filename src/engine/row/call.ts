@@ -1,6 +1,40 @@
+import { AsyncLocalStorage } from 'node:async_hooks';
 import { once } from 'node:events';
-import { currentCall } from './current-call';
-import { openCall } from './open-calls';
+import type { Recorder } from './recorder';
+
+let open = 0;
+let longestTimeoutMs = 0;
+let onStart: (() => void) | undefined;
+
+/** Counts a call of a user's code as in progress. Gives the function that ends that. */
+function openCall(timeoutMs: number): () => void {
+  longestTimeoutMs = open++ === 0 ? timeoutMs : Math.max(longestTimeoutMs, timeoutMs);
+  onStart?.();
+  return () => {
+    open--;
+  };
+}
+
+/** The longest that a call in progress may take, or 0 if there is none. */
+export const openCallLimitMs = (): number => (open === 0 ? 0 : longestTimeoutMs);
+
+/** The listener runs just before a call's code does, which may never give the thread back. */
+export function beforeEachCall(listener: () => void): void {
+  onStart = listener;
+}
+
+/**
+ * The call of a user's code that the running callback belongs to, with the recorder of its checkpoint or cached work in
+ * progress. They share one storage, since each storage slows down every promise of the process.
+ */
+export const currentCall = new AsyncLocalStorage<{ call: Call; recorder?: Recorder }>();
+
+/** For an `uncaughtException` listener. It fails the call that threw, and gives false if it was no call. */
+export function blameCurrentCall(error: Error): boolean {
+  const call = currentCall.getStore()?.call;
+  call?.fail(error);
+  return call !== undefined;
+}
 
 /** A timeout that comes due during a pause looks again no sooner than this. */
 const PAUSED_CHECK_MS = 20;

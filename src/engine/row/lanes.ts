@@ -1,9 +1,18 @@
+import type { Model } from '../../models/model';
 import { TASK_SLOT } from '../../runs/result';
+import type { RunRecord } from '../../runs/run';
+import type { Store } from '../../store/store';
 import { OutageWatch } from './outage-watch';
 import { Pacer } from './pacer';
-import type { RowScope } from './row-state';
 
 const FORGET_MS = 10 * 60_000;
+
+/** What tells the lanes of one pass from those of another. */
+interface LaneScope {
+  store: Store;
+  run: RunRecord;
+  origin: { model?: Model | undefined };
+}
 
 /** What a worker has learnt about the service behind one task or scorer, in one pass of a run. */
 export class Lane {
@@ -25,7 +34,7 @@ export class Lane {
 export class Lanes {
   private readonly byKey = new Map<string, Lane>();
 
-  get(scope: RowScope, slot: string): Lane {
+  get(scope: LaneScope, slot: string): Lane {
     const key = `${scope.run.ref} ${scope.run.pass} ${slot}`;
     const lane = this.byKey.get(key) ?? this.add(key, providerOf(scope, slot));
     lane.usedAt = Date.now();
@@ -45,7 +54,7 @@ export class Lanes {
  * together. Only `llm` tells where it calls, so any other task is taken to have one provider. A later pass starts
  * afresh, as the cause of its 429s has usually been mended.
  */
-function providerOf({ store, run, origin }: RowScope, slot: string): string {
+function providerOf({ store, run, origin }: LaneScope, slot: string): string {
   const model = slot === TASK_SLOT ? origin.model : undefined;
   return JSON.stringify([store.namespace, run.key, run.pass, slot, model?.endpoint ?? model?.provider]);
 }

@@ -1,5 +1,5 @@
 /** This many consecutive first attempts must fail before the service is blamed, and not their rows. */
-export const OUTAGE_ROWS = 5;
+const OUTAGE_ROWS = 5;
 
 /** One call that the watch follows. */
 export interface WatchedCall {

@@ -6,7 +6,7 @@ const RECOVERY_MS = 60_000;
 const MEASURE_MS = 10_000;
 
 /** The calls that began between two pauses. */
-export interface Stretch {
+export interface RateWindow {
   startedAt: number;
   offered: number;
   refused: number;
@@ -17,14 +17,14 @@ export interface Stretch {
  * then go at the rate that was accepted, which grows slowly at first and then quickly.
  */
 export class Pacer {
-  private stretch: Stretch = { startedAt: Date.now(), offered: 0, refused: 0 };
+  private window: RateWindow = { startedAt: Date.now(), offered: 0, refused: 0 };
   private pausedUntil = 0;
   private perSecond = Infinity;
   private nextTurnAt = 0;
   private resumedAt = -Infinity;
 
   /** Waits for a call's turn. */
-  async admit(signal: AbortSignal): Promise<Stretch> {
+  async admit(signal: AbortSignal): Promise<RateWindow> {
     for (;;) {
       const now = Date.now();
       const wait = Math.max(this.pausedUntil, this.nextTurnAt) - now;
@@ -33,35 +33,35 @@ export class Pacer {
         await sleep(Math.min(wait, 1000), undefined, { signal });
         continue;
       }
-      if (this.stretch.refused > 0) this.resume(now);
-      else if (now - this.stretch.startedAt > MEASURE_MS) this.stretch = { startedAt: now, offered: 0, refused: 0 };
+      if (this.window.refused > 0) this.resume(now);
+      else if (now - this.window.startedAt > MEASURE_MS) this.window = { startedAt: now, offered: 0, refused: 0 };
 
       const calmMs = now - this.pausedUntil;
       if (calmMs > RECOVERY_MS) this.perSecond = Infinity;
       const gap = 1000 / (this.perSecond * (1 + 0.02 * (calmMs / 1000) ** 2));
       // Timers fire late, so a turn counts from when it was due.
       this.nextTurnAt = Math.max(this.nextTurnAt, now - Math.min(gap * 5, 20)) + gap;
-      this.stretch.offered++;
-      return this.stretch;
+      this.window.offered++;
+      return this.window;
     }
   }
 
-  /** @param stretch Is absent for a call that did not wait for its turn. */
-  refused(stretch: Stretch | undefined, pauseMs: number): void {
-    if (stretch === undefined) this.stretch.offered++;
-    (stretch ?? this.stretch).refused++;
+  /** @param window Is absent for a call that did not wait for its turn. */
+  refused(window: RateWindow | undefined, pauseMs: number): void {
+    if (window === undefined) this.window.offered++;
+    (window ?? this.window).refused++;
     this.pausedUntil = Math.max(this.pausedUntil, Date.now() + pauseMs);
   }
 
   private resume(now: number): void {
-    const { startedAt, offered, refused } = this.stretch;
+    const { startedAt, offered, refused } = this.window;
     const seconds = Math.max(this.pausedUntil - startedAt, 1) / 1000;
     // A few refusals, once, tell of a limit on calls at once and not on their rate.
     const isIsolated = this.perSecond === Infinity && refused < offered / 10 && now - this.resumedAt > MEASURE_MS;
     this.resumedAt = now;
-    this.stretch = { startedAt: now, offered: 0, refused: 0 };
+    this.window = { startedAt: now, offered: 0, refused: 0 };
     if (isIsolated) return;
-    // If nothing was accepted, the provider was shut and the stretch says nothing of its rate.
+    // If nothing was accepted, the provider was shut and the window says nothing of its rate.
     if (offered > refused) this.perSecond = (offered - refused) / seconds;
     else if (this.perSecond === Infinity) this.perSecond = Math.max(offered / 2 / seconds, 1);
   }

@@ -42,7 +42,7 @@ export class RowState {
   /** What its attempts have to tell the pass. */
   readonly notes: Pick<RowEnding, 'halt' | 'callMs' | 'wasThrottled'> = {};
   /** Whether a late reply from an earlier holder may still fill one of its slots. */
-  private hasRival;
+  private isContended;
 
   constructor(
     readonly scope: RowScope,
@@ -50,7 +50,7 @@ export class RowState {
   ) {
     this.row = renderedRow(claim.row, scope.run.spec);
     this.slots = claim.slots;
-    this.hasRival = claim.deaths > 0;
+    this.isContended = claim.deaths > 0;
   }
 
   get signal(): AbortSignal {
@@ -68,7 +68,7 @@ export class RowState {
   /** Comes before every paid call: a task, a checkpoint or a scorer. It tells whether the slot is this attempt's to do. */
   async mayPay(slot: string): Promise<boolean> {
     const { holder, run } = this.scope;
-    if (this.hasRival) await this.readSlots();
+    if (this.isContended) await this.readSlots();
     return (await holder.mayPay(this.claim)) && needsWork(this.slots.get(slot), run.pass);
   }
 
@@ -79,7 +79,7 @@ export class RowState {
     const stored = mayBeForgotten ? { ...result, payload: await this.storable(result.payload) } : result;
     const { standing, hasWon } = await holder.commit(this.row.index, stored);
     this.slots.set(standing.slot, standing);
-    this.hasRival ||= !hasWon;
+    this.isContended ||= !hasWon;
     metrics.countSpending(result);
     return standing;
   }

@@ -2,8 +2,7 @@ import { plainResult, receiptSlot, type Result, type RowWorkflow, type Wait } fr
 import { addCharges, addSpending, NO_CHARGES, NOTHING_SPENT, type Spending } from '../../runs/spending';
 import { totalTokens } from '../../steps/usage';
 import type { BatchedCalls } from './batched-calls';
-import { abortReason, Call } from './call';
-import { currentCall } from './current-call';
+import { abortReason, Call, currentCall } from './call';
 import { Recorder } from './recorder';
 import type { RowState } from './row-state';
 

@@ -1,38 +1,22 @@
 import type { Child } from 'hono/jsx';
 import { formatCount, oneLine } from '../../common/text';
 import type { RunConfig } from '../../runs/config';
-import type { EvidenceFile, RowWorkflow } from '../../runs/result';
+import type { RowWorkflow } from '../../runs/result';
 import type { RowResult } from '../../runs/row-result';
 import type { TrialsOf } from '../../runs/trials';
 import { workflowUrl } from '../../traces/workflow-runs';
 import { rowCostText } from '../cost-wording';
 import { formatFigure, formatScore } from '../wording';
 import { Badge, Facts, Field } from './page';
-import { Chat, Documents, Evidence, Pictures } from './row-parts';
-import type { RowPart, RowQuery } from './row-query';
+import { Chat, Documents, Evidence, Pictures, type RowDisplay } from './row-parts';
+import type { RowPart } from './row-query';
 import { type Cutter, cutterOf, textsOf } from './row-texts';
 
 const GLIMPSE = 70;
 
-export interface RowLinks {
-  /** Where to download a file, if it can be. */
-  evidence?: (row: RowResult, file: EvidenceFile) => string | undefined;
-  /** The source of the image at this position among the row's, if the page can show it. */
-  image?: (row: RowResult, position: number, url: string) => string | undefined;
-  /** A page with all of the row. */
-  whole?: (row: RowResult) => string;
-  /** The Temporal UI's address, which goes before the one that a row's worker knew. */
-  uiUrl?: string | undefined;
-}
-
-export interface RowProps {
+export interface RowProps extends RowDisplay {
   row: TrialsOf<RowResult>;
-  /** The characters that the texts of one trial may take together. */
-  budget: number;
-  links: RowLinks;
   config: RunConfig;
-  /** What found the row, in a `RowSection`. */
-  query?: RowQuery;
 }
 
 export const isMetric = ({ scorers }: RunConfig, name: string): boolean =>

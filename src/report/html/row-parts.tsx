@@ -4,16 +4,34 @@ import type { EvidenceFile } from '../../runs/result';
 import type { RowResult } from '../../runs/row-result';
 import { formatFigure, plural } from '../wording';
 import { Badge, Text } from './page';
-import type { RowProps } from './row-detail';
-import type { RowPart } from './row-query';
+import type { RowPart, RowQuery } from './row-query';
 import { type Cutter, readImage, roomIn, shortened, textsOf, textsOfDocument } from './row-texts';
 import { type CallTurn, textsOfTurn, type Turn } from './row-turns';
 
 /** The rest are folded away. */
 const FIRST_FILES = 20;
 
+export interface RowLinks {
+  /** Where to download a file, if it can be. */
+  evidence?: (row: RowResult, file: EvidenceFile) => string | undefined;
+  /** The source of the image at this position among the row's, if the page can show it. */
+  image?: (row: RowResult, position: number, url: string) => string | undefined;
+  /** A page with all of the row. */
+  whole?: (row: RowResult) => string;
+  /** The Temporal UI's address, which goes before the one that a row's worker knew. */
+  uiUrl?: string | undefined;
+}
+
+export interface RowDisplay {
+  /** The characters that the texts of one trial may take together. */
+  budget: number;
+  links: RowLinks;
+  /** What found the row, in a `RowSection`. */
+  query?: RowQuery;
+}
+
 /** One trial, and how much of it to show. */
-export interface TrialProps extends Pick<RowProps, 'budget' | 'links' | 'query'> {
+export interface TrialProps extends RowDisplay {
   row: RowResult;
   cut: Cutter;
 }

@@ -2,9 +2,16 @@ import type { RowCounts } from '../../steps/summary';
 import { STATUSES } from '../wording';
 import { type Choices, RowList, type RowListProps, Select } from './row-list';
 import { OTHER_CAUSES, sliceFilter } from './row-tags';
-import { STATUS_NAMES } from './run-heading';
 import type { SlicingView } from '../views/slices';
 import type { RunView } from '../views/run';
+
+export const STATUS_NAMES = {
+  passed: 'Passed',
+  failed: 'Failed',
+  error: 'Errors',
+  skipped: 'Skipped',
+  pending: 'Pending',
+};
 
 /** The link to a view of the rows on the same page. Mark it with `data-view`. */
 export type ViewHref = (view: Record<string, string>) => string;

@@ -7,15 +7,7 @@ import { DOCUMENT, say } from '../views/words';
 import * as words from '../wording';
 import { StatusBar } from './charts';
 import { Badge, type Fact, Facts, Stat, VerdictCard } from './page';
-import type { ViewHref } from './row-section';
-
-export const STATUS_NAMES = {
-  passed: 'Passed',
-  failed: 'Failed',
-  error: 'Errors',
-  skipped: 'Skipped',
-  pending: 'Pending',
-};
+import { STATUS_NAMES, type ViewHref } from './row-section';
 
 /** The facts that the heading shows in a form of its own. */
 const DRAWN_FACTS = ['Rows', 'Trials', 'Tokens', 'Labels'];

@@ -13,7 +13,7 @@ import { EmbeddedFiles } from './embedded-files';
 import { embeddedRow } from './embedded-rows';
 import { pageParts, toHtml } from './page';
 import { Row } from './row';
-import type { RowLinks } from './row-detail';
+import type { RowLinks } from './row-parts';
 import { RowQuery } from './row-query';
 import { RowSection, type ViewHref } from './row-section';
 import { RowTags } from './row-tags';

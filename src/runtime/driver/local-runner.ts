@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { once } from 'node:events';
-import { Client } from '@temporalio/client';
+import { ApplicationFailure, Client } from '@temporalio/client';
 import { evalsError } from '../../common/errors';
 import type { Catalog, Definition } from '../../definitions/definition';
 import type { TemporalTarget } from '../../server/temporal-target';
@@ -16,7 +16,6 @@ import type { Session } from '../session';
 import { checkRunId, startRun, stillRunning } from '../start-run';
 import { createWorker, installRuntime } from '../worker';
 import { describeWorkflow } from '../workflow-status';
-import { reportDeadWorker } from './dead-worker';
 import type { Runner } from './run-group';
 
 export interface LocalRunnerOptions {
@@ -116,4 +115,26 @@ export class LocalRunner implements Runner {
     }
     return awaitEnding(id, ended, keyOf(input), this.store);
   }
+}
+
+/** `PENDING_ACTIVITY_STATE_STARTED`. */
+const STARTED = 2;
+
+/**
+ * Tells Temporal that a workflow's only other worker is dead, which spares the wait for its timeouts.
+ *
+ * @param client Has the identity of the worker that lives, as both take theirs from the process.
+ */
+async function reportDeadWorker(client: Client, workflowId: string): Promise<void> {
+  const { namespace, identity } = client.options;
+  await client.workflowService.resetStickyTaskQueue({ namespace, execution: { workflowId } });
+  const { runId, raw } = await client.workflow.getHandle(workflowId).describe();
+  const lost = (raw.pendingActivities ?? []).filter(
+    ({ state, lastWorkerIdentity }) => Number(state) === STARTED && lastWorkerIdentity !== identity,
+  );
+  const failure = ApplicationFailure.create({ type: 'WorkerLost', message: 'The process of its worker ended' });
+  failure.stack = '';
+  await Promise.allSettled(
+    lost.map(({ activityId }) => client.activity.fail({ workflowId, runId, activityId: activityId ?? '' }, failure)),
+  );
 }

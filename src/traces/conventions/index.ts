@@ -79,7 +79,7 @@ function unwrapResult(tool: Call): Call {
 }
 
 /** Merges objects field by field. */
-export function firstDefined<T extends object>(objects: T[]): Partial<T> {
+function firstDefined<T extends object>(objects: T[]): Partial<T> {
   const merged: Partial<T> = {};
   for (const object of objects) {
     for (const key in object) if (merged[key] === undefined) merged[key] = object[key];

@@ -2,12 +2,14 @@ import type { Hono } from 'hono';
 import { Badge } from '../../report/html/page';
 import { plural } from '../../report/wording';
 import type { RunRecord } from '../../runs/run';
+import type { AnySchedule } from '../../runtime/schedules';
 import { COMPARE_FORM_STYLES, CompareForm, defaultPair } from './compare-form';
 import { History } from './history';
 import { links, wholeNumber } from './links';
-import { MonitorOverview, readMonitors } from './monitor/overview';
-import type { MonitorStatus } from './monitor/status';
+import { HealthCard } from './monitor/health-card';
+import { type MonitorStatus, readStatus } from './monitor/status';
 import { MONITOR_STYLES } from './monitor/styles';
+import { WindowTable } from './monitor/window-table';
 import { RUN_PICKER_STYLES, RunPicker } from './run-picker';
 import { type ListedRun, RunTable } from './run-table';
 import { listSchedules } from './schedule';
@@ -143,4 +145,24 @@ const RunList = ({
       {runs.length > PAGE_RUNS && <a href={links.runs(key, page + 1)}>Older runs</a>}
     </div>
   </>
+);
+
+const OVERVIEW_WINDOWS = 3;
+
+/** The monitors with these keys, and those that have a schedule but no run yet. */
+async function readMonitors(site: Site, keys: string[], schedules: AnySchedule[]): Promise<MonitorStatus[]> {
+  const allKeys = new Set([...keys, ...schedules.filter(({ kind }) => kind === 'monitor').map(({ key }) => key)]);
+  // In a fixed order, since the one that ran last changes while the page is open.
+  return Promise.all([...allKeys].sort().map((key) => readStatus(site, key)));
+}
+
+/** A monitor's part of the home page. */
+const MonitorOverview = ({ site, status }: { site: Site; status: MonitorStatus }) => (
+  <section id={`key-${status.key}`} class="monitor-overview">
+    <h2>
+      <a href={links.monitor(status.key)}>{status.key}</a> <Badge tone="neutral">monitor</Badge>
+    </h2>
+    <HealthCard site={site} status={status} />
+    {status.windows.length > 0 && <WindowTable site={site} windows={status.windows.slice(0, OVERVIEW_WINDOWS)} />}
+  </section>
 );

@@ -5,7 +5,7 @@ import { formatCount } from '../../common/text';
 import { Changes } from '../../report/html/changes';
 import { toHtml } from '../../report/html/page';
 import { Row } from '../../report/html/row';
-import type { RowLinks } from '../../report/html/row-detail';
+import type { RowLinks } from '../../report/html/row-parts';
 import type { RowQuery } from '../../report/html/row-query';
 import { RowSection, type ViewHref } from '../../report/html/row-section';
 import type { HeadingOptions } from '../../report/html/run-heading';

@@ -93,8 +93,8 @@ function Chart({ name, points, times, isShare, format, gate }: ChartProps) {
   const down = (value: number): string =>
     ((HEIGHT * (high - Math.min(Math.max(value, low), high))) / (high - low)).toFixed(1);
   const across = ({ place, time }: TrendPoint): number => place ?? placeOn(times, time);
-  const path = (stretch: TrendPoint[], valueOf: (point: TrendPoint) => number | undefined): string =>
-    stretch.map((point) => `${(across(point) * 1000).toFixed(1)},${down(valueOf(point) ?? point.value)}`).join(' ');
+  const path = (segment: TrendPoint[], valueOf: (point: TrendPoint) => number | undefined): string =>
+    segment.map((point) => `${(across(point) * 1000).toFixed(1)},${down(valueOf(point) ?? point.value)}`).join(' ');
 
   const targets = points.map((point, position) => {
     const { runId, time, value, isMiss, detail } = point;
@@ -125,16 +125,16 @@ function Chart({ name, points, times, isShare, format, gate }: ChartProps) {
         </g>
       ))}
       <svg width="100%" height={HEIGHT} viewBox={`0 0 1000 ${HEIGHT}`} preserveAspectRatio="none">
-        {unbrokenStretches(points).map((stretch) => {
-          const upper = path(stretch, ({ interval }) => interval?.[1]);
-          const lower = path(stretch.toReversed(), ({ interval }) => interval?.[0]);
+        {unbrokenSegments(points).map((segment) => {
+          const upper = path(segment, ({ interval }) => interval?.[1]);
+          const lower = path(segment.toReversed(), ({ interval }) => interval?.[0]);
           return (
             <>
               <polygon class="band" points={`${upper} ${lower}`} />
               <polyline
                 class="stroke"
                 vector-effect="non-scaling-stroke"
-                points={path(stretch, ({ value }) => value)}
+                points={path(segment, ({ value }) => value)}
               />
             </>
           );
@@ -158,12 +158,12 @@ function Chart({ name, points, times, isShare, format, gate }: ChartProps) {
   );
 }
 
-function unbrokenStretches(points: TrendPoint[]): TrendPoint[][] {
-  const stretches: TrendPoint[][] = [];
+function unbrokenSegments(points: TrendPoint[]): TrendPoint[][] {
+  const segments: TrendPoint[][] = [];
   for (const point of points) {
-    const current = point.afterBreak ? undefined : stretches.at(-1);
-    if (current === undefined) stretches.push([point]);
+    const current = point.afterBreak ? undefined : segments.at(-1);
+    if (current === undefined) segments.push([point]);
     else current.push(point);
   }
-  return stretches;
+  return segments;
 }

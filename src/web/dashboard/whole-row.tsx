@@ -1,5 +1,6 @@
 import { Badge, Facts } from '../../report/html/page';
-import { RowDetail, type RowLinks } from '../../report/html/row-detail';
+import { RowDetail } from '../../report/html/row-detail';
+import type { RowLinks } from '../../report/html/row-parts';
 import type { RowResult } from '../../runs/row-result';
 import type { RunRecord } from '../../runs/run';
 import { findRun } from '../../store/find-run';

@@ -3,7 +3,11 @@ import { countingSessionsOnce } from '../../../analysis/resumed-sessions';
 import { unscoredTime } from '../../../analysis/unscored-time';
 import { isProblem, type MonitorWindow } from '../../../analysis/window-result';
 import { formatCount } from '../../../common/text';
+import { Kinds } from '../../../report/html/kinds';
+import { kindsView } from '../../../report/views/kinds';
+import { formatTime } from '../../../report/wording';
 import { boundsOf } from '../../../runs/window';
+import { countFailureKinds } from '../../../store/monitor-traces';
 import { links } from '../links';
 import type { Site } from '../site';
 import { FailureChoice, RangeChoice } from './controls';
@@ -12,7 +16,6 @@ import { recentTraces } from './recent-traces';
 import { isGraded, ScorerTrend } from './scorer-trend';
 import { type MonitorStatus, readWindows } from './status';
 import { Timeline } from './timeline';
-import { traceKinds } from './trace-kinds';
 import { isoTime, type View, viewLink } from './view';
 import { WindowTable } from './window-table';
 
@@ -132,5 +135,25 @@ function Charts({ status, view, windows, trends, before }: ChartsProps) {
         ))}
       </div>
     </div>
+  );
+}
+
+/** The page is live, so it counts the latest windows that together hold about this many traces. */
+const MAX_TRACES = 5000;
+
+/** @param windows Those of the view's range, the latest first. */
+async function traceKinds({ store }: Site, key: string, view: View, windows: MonitorWindow[]) {
+  let traces = 0;
+  const last = windows.slice(0, -1).find(({ record }) => (traces += record.total) >= MAX_TRACES);
+  const from = last === undefined ? view.from : Math.max(boundsOf(last.record).from, view.from ?? -Infinity);
+  const cutAt = from === view.from ? undefined : from;
+  const range = cutAt === undefined ? view.query : { from: isoTime(cutAt), to: view.query.to };
+  return (
+    <Kinds
+      kinds={kindsView(await countFailureKinds(store, key, { from, to: view.to }), 'Traces')}
+      rowsHref={({ label }) => `${viewLink(key, { ...range, only: undefined, label })}#traces`}
+    >
+      {cutAt !== undefined && <p class="note small">These are of the latest traces, since {formatTime(cutAt)} UTC.</p>}
+    </Kinds>
   );
 }
