@@ -1,15 +1,16 @@
 import { isBundle } from '../bundle/load-bundle';
 import { evalsError } from '../common/errors';
-import type { Json } from '../common/json';
 import type { Row } from '../datasets/row';
 import type { RunReader } from '../runs/reader';
 import type { RowResult } from '../runs/row-result';
+import type { Side } from '../scorers/ask-judge';
+import { turnsOf } from '../scorers/pairwise';
 import { skip } from '../scorers/scorer';
 import type { Skip } from '../scorers/types';
 import { openBaseline } from './baseline';
 import type { RunScope } from './run-scope';
 
-type Found = { output: Json } | Skip;
+type Found = Side | Skip;
 type Lookup = (row: Row) => Promise<Found>;
 
 /** A baseline stays open for this long after a row last asked for it. */
@@ -53,4 +54,6 @@ async function lookupIn(base: RunReader | undefined): Promise<Lookup> {
 }
 
 const outputOf = ({ trace, forgotten, output }: RowResult): Found =>
-  trace === undefined || forgotten ? skip('The baseline has no output for this row.') : { output };
+  trace === undefined || forgotten
+    ? skip('The baseline has no output for this row.')
+    : { output, turns: turnsOf(trace) };

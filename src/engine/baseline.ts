@@ -4,6 +4,7 @@ import { checkCompareOptions, type CompareOptions, compareWithBaseline } from '.
 import { pairRows } from '../analysis/pairing';
 import { hasManifest, isBundle, isFolder, loadBundle } from '../bundle/load-bundle';
 import { evalsError, invalidInput, isFailure } from '../common/errors';
+import { warn } from '../common/warn';
 import { scoringOf } from '../definitions/definition';
 import type { Evaluation } from '../definitions/evaluation';
 import { scorerFingerprints } from '../definitions/fingerprints';
@@ -41,7 +42,10 @@ export async function pinBaseline(
   scope: StepScope,
 ): Promise<RunSpec> {
   const baseline = await settleBaseline(definition, run, scope);
-  return { ...run.spec, baseline, config: { ...run.spec.config, ...scoringOf(definition, baseline?.pinned) } };
+  const config = { ...run.spec.config, ...scoringOf(definition, baseline?.pinned) };
+  for (const name of config.leftOut ?? [])
+    warn(`the pairwise judge "${name}" is left out, since the run has no baseline.`);
+  return { ...run.spec, baseline, config };
 }
 
 async function settleBaseline(

@@ -3,8 +3,16 @@ import { redactData } from '../common/secrets';
 import { callModel, requestHash } from '../models/call-model';
 import { ENGINE, type PayingLink } from '../models/engine-link';
 import type { Model, ModelReply, Question } from '../models/model';
+import type { TraceMessage } from '../traces/trace';
 import type { BuiltInArgs } from './built-in';
 import type { Score, Skip } from './types';
+
+/** One of the two things that a pairwise judge is shown. */
+export interface Side {
+  output: unknown;
+  /** Of a `conversation` task, which the output only ends. */
+  turns?: TraceMessage[];
+}
 
 /** What the engine adds to a scorer's arguments. Those that a user's test has made lack it. */
 export interface JudgingArgs {
@@ -16,7 +24,7 @@ export interface JudgingArgs {
     /** Stores the answer to one of a score's several questions, so that no later attempt pays for it. */
     checkpoint(name: string, ask: () => Promise<Score>): Promise<Score>;
     /** For a judge that is against the baseline. */
-    baselineOutput?: () => Promise<{ output: unknown } | Skip>;
+    baselineOutput?: () => Promise<Side | Skip>;
   };
 }
 

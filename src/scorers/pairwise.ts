@@ -5,8 +5,8 @@ import { parseOptions } from '../common/options';
 import { findUnfilled, placeholdersIn, renderTemplate } from '../datasets/template';
 import { ENGINE } from '../models/engine-link';
 import { aModel, type ChatMessage, modelParameters, type ModelReply } from '../models/model';
-import { JUDGE_MARK } from '../traces/trace';
-import { askInBothOrders, type JudgingArgs } from './ask-judge';
+import { hasWholeConversation, JUDGE_MARK, type Trace, type TraceMessage } from '../traces/trace';
+import { askInBothOrders, type JudgingArgs, type Side } from './ask-judge';
 import { type BuiltIn, builtIn, type BuiltInArgs, builtInOptions, isBlank } from './built-in';
 import { amongChoices, type Grading } from './judge-grading';
 import { Images } from './judge-images';
@@ -64,7 +64,7 @@ export function pairwise<Output = unknown>(name: string, options: PairwiseOption
   const fields: Field[] = against === 'baseline' ? ['input', 'expectedOutput'] : ['input'];
   const placeholders = placeholdersIn(rubric);
 
-  async function otherOutput(args: BuiltInArgs & JudgingArgs): Promise<{ output: unknown } | Skip> {
+  async function otherOutput(args: BuiltInArgs & JudgingArgs): Promise<Side | Skip> {
     if (against === 'expectedOutput')
       return isBlank(args.expectedOutput) ? NO_EXPECTED : { output: args.expectedOutput };
     const found = await args[ENGINE]?.baselineOutput?.();
@@ -85,9 +85,16 @@ export function pairwise<Output = unknown>(name: string, options: PairwiseOption
     needsExpectedOutput: against === 'expectedOutput',
     rules: { instructions: instructionsFor(rubric), model: [model.provider, model.model], parameters, against },
     async score(output, args) {
-      const other = await otherOutput(args);
-      if ('skipped' in other) return other;
-      if (hashJson(output) === hashJson(other.output) || asText(output) === asText(other.output))
+      const found = await otherOutput(args);
+      if ('skipped' in found) return found;
+      // Two conversations part ways, so they are judged whole. Else both outputs are endings of this run's.
+      const turns = turnsOf(args.trace);
+      const areWhole = turns !== undefined && found.turns !== undefined;
+      const [own, other] = areWhole ? [turns, found.turns] : [output, found.output];
+      const conversation = areWhole
+        ? undefined
+        : turns?.slice(0, turns.findLastIndex(({ role }) => role === 'user') + 1);
+      if (hashJson(own) === hashJson(other) || asText(own) === asText(other))
         return { score: TIE, reason: 'The two outputs are the same.' };
 
       const { variables = {} } = args;
@@ -95,23 +102,27 @@ export function pairwise<Output = unknown>(name: string, options: PairwiseOption
       if (unfilled !== undefined) throw invalidDataset(`${unfilled}.`);
       const questionOf = (first: unknown, second: unknown) => {
         const images = new Images();
-        const material = { ...materialOf(fields, undefined, args), first, second };
+        const material = { ...materialOf(fields, undefined, args), conversation, first, second };
         const messages: ChatMessage[] = [
           { role: 'system', content: instructionsFor(renderTemplate(rubric, variables)) },
           { role: 'user', content: images.after(blocksOf(material, images)) },
         ];
         return { messages, parameters };
       };
-      const longer = Math.sign(asText(output).length - asText(other.output).length);
+      const longer = Math.sign(asText(own).length - asText(other).length);
       return askInBothOrders(args, {
         model,
-        questions: [questionOf(output, other.output), questionOf(other.output, output)],
+        questions: [questionOf(own, other), questionOf(other, own)],
         read: (reply: ModelReply) => judgementOf(reply, WINNERS),
         combine: (asFirst, asSecond) => verdictOfOrders(asFirst, asSecond, longer),
       });
     },
   });
 }
+
+/** What was said in a `conversation` task. The system prompt is left out, since it is often what the runs differ in. */
+export const turnsOf = (trace: Pick<Trace, 'messages' | 'attributes'>): TraceMessage[] | undefined =>
+  hasWholeConversation(trace) ? trace.messages.filter(({ role }) => role !== 'system') : undefined;
 
 const OPPONENTS = { baseline: "the baseline's output", expectedOutput: 'the expected output' };
 

@@ -1,9 +1,13 @@
+import { randomUUID } from 'node:crypto';
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterEach, expect, test } from '@jest/globals';
+import { conversation, defineEvaluation, openaiCompatible, pairwise } from '../../src';
 import { startOpenAiBatches } from '../support/batch-server';
+import { numberedRows, withDeployment } from '../support/deployment';
 import { startModelServer } from '../support/model-server';
 import { project } from '../support/project';
+import { collect, waitFor } from '../support/wait';
 
 const definition = (options = '') => `
   const { defineEvaluation, openaiCompatible, pairwise } = require('temporal-evals');
@@ -122,4 +126,64 @@ test('both orders join one batch, and only an unreadable reply is asked for agai
   const result = await run('new', 'splendid', '--baseline #base --json', { ROWS: '2', BATCH: '1' });
   expect([figures(result), result.json[0].calls.made]).toMatchObject([{ wins: 2, losses: 0 }, 5]);
   expect([server.batches.length, server.submitted().length]).toEqual([2, 5]);
+});
+
+const judgeAt = ({ url }) =>
+  pairwise('better', { model: openaiCompatible({ baseUrl: url, model: 'judge' }), rubric: 'It is kind.' });
+
+test('deployed workers judge scheduled runs, and a folder that they lack makes no pass', async () => {
+  server = await startModelServer(judge);
+  const key = `nightly-${randomUUID()}`;
+  let word = 'fair';
+  const schedule = { cron: '0 3 29 2 *' };
+  const evaluation = defineEvaluation({
+    key,
+    dataset: numberedRows(6),
+    task: () => word,
+    scorers: [judgeAt(server)],
+    schedule,
+  });
+  await withDeployment(evaluation, async ({ evals, store, location, taskQueue }) => {
+    const lastRunId = async () => (await collect(store.runs.list({ key })))[0]?.id;
+    async function night(said) {
+      word = said;
+      const before = await lastRunId();
+      // Temporal names a run by the second in which it was due.
+      await waitFor(() => !before?.includes(new Date().toISOString().slice(0, 19)));
+      await evals.monitors.trigger(key);
+      await waitFor(async () => (await lastRunId()) !== before);
+      return evals.getHandle(await lastRunId()).result();
+    }
+    await evals.monitors.apply(evaluation);
+    try {
+      expect(await night('fair')).toMatchObject({ passed: true, scorers: [] });
+      const won = await night('splendid');
+      expect(won).toMatchObject({ passed: true, scorers: [{ pairwise: { wins: 6 } }] });
+      expect(await night('fair')).toMatchObject({ passed: false, comparison: { base: { runId: won.runId } } });
+      expect((await store.publishing.ofKey(key)).alerts.active).toMatchObject([{ scorer: 'better' }]);
+
+      const { call } = project({}, { EVALS_DATABASE_URL: location });
+      await call(['report', won.runId, 'base']);
+      const { code, stdout } = await call(['start', key, '--task-queue', taskQueue, '--wait', '--baseline', 'base']);
+      expect([code > 0, stdout]).toEqual([true, expect.stringContaining('has not seen its outputs')]);
+    } finally {
+      await evals.monitors.delete(key);
+    }
+  });
+});
+
+test('conversations that end alike are judged by all their turns', async () => {
+  server = await startModelServer(() => '{"winner": "tie"}');
+  let greeting = 'Hello.';
+  const task = conversation({ agent: (messages) => (messages.length === 1 ? greeting : 'Bye.') });
+  const dataset = [{ id: 'a', input: ['Hi.', 'Thanks.'] }];
+  await withDeployment(
+    defineEvaluation({ key: 'chat', dataset, task, scorers: [judgeAt(server)] }),
+    async ({ run }) => {
+      const { runId } = await run('chat');
+      greeting = 'What?';
+      await run('chat', { baseline: runId });
+    },
+  );
+  expect(server.calls.map(({ prompt }) => prompt.match(/Hello|What/g).join())).toEqual(['What,Hello', 'Hello,What']);
 });

@@ -89,6 +89,8 @@ export function ComparedScorers({ view }: { view: ComparisonView }) {
     Math.max(...[delta, ...(ci95 ?? [])].map(Math.abs));
   // Scorers share a unit and so a scale. Each metric has its own.
   const shared = Math.max(0, ...scorers.filter(({ numbers }) => numbers.kind !== 'metric').map(reach));
+  const notes = view.notes(DOCUMENT).map((note) => <p class="note">{note}</p>);
+  if (scorers.length === 0) return <div class="stacked">{notes}</div>;
   return (
     <div class="stacked">
       <Table
@@ -148,9 +150,7 @@ export function ComparedScorers({ view }: { view: ComparisonView }) {
         A change counts when its p-value, after Holm’s correction, is at most {String(comparison.alpha)}. A score that
         only one run has counts against the other. Metrics never fail a comparison.
       </p>
-      {view.notes(DOCUMENT).map((note) => (
-        <p class="note">{note}</p>
-      ))}
+      {notes}
     </div>
   );
 }
