@@ -14,7 +14,7 @@ export type Draw = [status: keyof Counts, baselinePassed?: boolean];
 
 interface WatchedScorer {
   name: string;
-  /** Null where only the comparison judges it. */
+  /** Null where only the comparison, or a pairwise judge's own test, judges it. */
   minPassRate: number | null;
   /** Of all finished trials, and of those in the start of the order that has no gaps. */
   finished: Counts;
@@ -55,9 +55,9 @@ export function newEarlyStop(plan: StopPlan): EarlyStop {
   const { total, trials, alpha, compared } = plan;
   const scorers = plan.scorers
     .filter(({ kind }) => kind !== 'metric')
-    .map(({ name, minPassRate }) => ({
+    .map(({ name, minPassRate, against }) => ({
       name,
-      minPassRate: minPassRate ?? (compared?.includes(name) ? null : 1),
+      minPassRate: minPassRate ?? (against !== undefined || compared?.includes(name) ? null : 1),
       finished: noCounts(),
       start: noCounts(),
       worse: 0,
@@ -77,6 +77,8 @@ export const alphaAtTheEnd = (alpha: number): number => alpha / 2;
 function whyEveryRow({ scorers, compared, minPersistedRatio = 0 }: StopPlan): string | undefined {
   const metric = scorers.find(hasLimits);
   if (metric !== undefined) return `no rule can settle the gate of the metric ${metric.name}`;
+  const judge = scorers.find(({ against, minPassRate }) => against !== undefined && minPassRate === undefined);
+  if (judge !== undefined) return `no rule can settle the gate of the pairwise judge ${judge.name}`;
   if (compared !== undefined) return 'a part of the rows can show a regression, but not that there is none';
   if (scorers.every(({ kind }) => kind === 'metric')) return 'with no scorer, its gate is that no row is an error';
   return minPersistedRatio > 0 ? 'no rule can settle minPersistedRatio' : undefined;

@@ -168,3 +168,10 @@ describe('against a baseline', () => {
     expect(simulate(flips(100, 100, 0), plan, 400, 3).share('regressed')).toBeLessThan(0.025);
   });
 });
+
+it("a pairwise judge's own gate takes every row, and is no gate of 1", () => {
+  const judge = { ...gate('better'), kind: 'judge', against: 'expectedOutput' };
+  expect(play(rowsOf({ failed: 1, passed: 99 }), { scorers: [judge] })).toBeUndefined();
+  expect(play(rowsOf({ passed: 100 }), { scorers: [judge] })).toBeUndefined();
+  expect(play(rowsOf({ passed: 100 }), { scorers: [{ ...judge, minPassRate: 0.5 }] })).toMatchObject({ outcome: 'passed' });
+});

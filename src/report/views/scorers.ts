@@ -115,7 +115,7 @@ function standingOf(scorer: ScorerSummary, summary: GatedSummary): ScorerView['s
   if (stoppedEarly?.outcome === 'regressed' && stoppedEarly.scorer === name) return { tone: 'bad', text: 'regressed' };
   if (scorersAtFault({ ...summary, comparison: undefined }).includes(name))
     return { tone: 'bad', text: `misses ${gate ?? 'its gate'}` };
-  if (isCompleted && scorer.alpha !== undefined && passRate !== null)
+  if (isCompleted && summary.stoppedEarly === undefined && scorer.alpha !== undefined && passRate !== null)
     return { tone: 'good', text: pairwiseResult(scorer) };
   if (scorersAtFault(summary).includes(name)) return { tone: 'bad', text: 'regressed' };
   if (isCompleted && mayBeChance(scorer, summary))
