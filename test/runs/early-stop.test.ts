@@ -173,5 +173,7 @@ it("a pairwise judge's own gate takes every row, and is no gate of 1", () => {
   const judge = { ...gate('better'), kind: 'judge', against: 'expectedOutput' };
   expect(play(rowsOf({ failed: 1, passed: 99 }), { scorers: [judge] })).toBeUndefined();
   expect(play(rowsOf({ passed: 100 }), { scorers: [judge] })).toBeUndefined();
-  expect(play(rowsOf({ passed: 100 }), { scorers: [{ ...judge, minPassRate: 0.5 }] })).toMatchObject({ outcome: 'passed' });
+  expect(play(rowsOf({ passed: 100 }), { scorers: [{ ...judge, minPassRate: 0.5 }] })).toMatchObject({
+    outcome: 'passed',
+  });
 });
