@@ -14,7 +14,7 @@ interface RecordOptions extends FileOptions {
   required?: readonly WantedColumn[];
 }
 
-const DELIMITERS = { csv: [',', ';', '\t', '|'], tsv: ['\t', ',', ';', '|'] };
+export const DELIMITERS = { csv: [',', ';', '\t', '|'], tsv: ['\t', ',', ';', '|'] };
 
 /** Streams the records of a file in any format, with a column for each dotted path that the options map. */
 export async function* readRecords(file: TextFile, options: RecordOptions): AsyncIterable<FileRecord> {

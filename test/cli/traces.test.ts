@@ -57,6 +57,19 @@ test('a trace is found, becomes a dataset, and is forgotten', async () => {
     },
   ]);
 
+  const appended = [];
+  for (const command of [
+    ['traces', 'show', recent],
+    ['show', window, '--status', 'failed', '--dataset'],
+    ['traces', 'list', '--dataset'],
+  ])
+    appended.push((await call([...command, '--append', 'tests.json'])).stdout);
+  expect(appended).toEqual([
+    'Added 1 row to tests.json.\n',
+    'Added 0 rows to tests.json. It already had 1.\n',
+    'Added 1 row to tests.json. It already had 1.\n',
+  ]);
+
   const forgotten = await call(['forget', '--where', 'user.id=ann']);
   expect(forgotten).toMatchObject({ code: 0, stdout: expect.stringMatching(/Forgot 2 traces.*2 rows in 1 run/s) });
   expect(await storeText(location)).not.toContain('zebrafinch');

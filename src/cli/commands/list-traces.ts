@@ -18,9 +18,11 @@ interface ListOptions {
   where?: Conditions;
   monitor?: string;
   status?: RowStatus;
+  label?: string;
   limit?: number;
   json?: boolean;
   dataset?: boolean;
+  append?: string;
 }
 
 /** A trace in each of the forms in which it can be printed. */
@@ -35,12 +37,14 @@ const STORE_COLUMNS = ['Trace', 'Time (UTC)', 'Service', 'Input', 'Output'];
 const MONITOR_COLUMNS = ['Trace', 'Time (UTC)', 'Status', 'Input', 'Output', 'Scores'];
 
 export function listTraces(options: ListOptions): Promise<void> {
-  const { since, where, monitor, status, json, dataset, limit = json || dataset ? Infinity : 50 } = options;
-  if (status !== undefined && monitor === undefined)
-    throw invalidInput('--status needs --monitor KEY, since a trace gets its status from a monitor.');
+  const { since, where, monitor, status, label, json, dataset, append, limit = json || dataset ? Infinity : 50 } = options;
+  if ((status ?? label) !== undefined && monitor === undefined) {
+    const name = status === undefined ? 'label' : 'status';
+    throw invalidInput(`--${name} needs --monitor KEY, since a trace gets its ${name} from a monitor.`);
+  }
   return Session.use(async (session) => {
     const store = await session.store();
-    const query = { from: since?.getTime(), where, statuses: status && [status] };
+    const query = { from: since?.getTime(), where, label, statuses: status && [status] };
     const found = monitor === undefined ? storedTraces(store, query) : monitorTraces(store, monitor, query);
     let count = 0;
     async function* taken<Form extends keyof Listed>(form: Form): AsyncIterable<Listed[Form]> {
@@ -50,7 +54,7 @@ export function listTraces(options: ListOptions): Promise<void> {
       }
     }
 
-    if (dataset) await printDataset(taken('datasetRow'));
+    if (dataset) await printDataset(taken('datasetRow'), append);
     else if (json) for await (const trace of taken('json')) await printJson(trace);
     else await printTable(monitor === undefined ? STORE_COLUMNS : MONITOR_COLUMNS, taken('cells'));
     if (count > limit) note(`These are the latest ${limit}. For more, pass --limit.`);

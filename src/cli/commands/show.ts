@@ -24,6 +24,7 @@ interface ShowOptions extends ExportOptions {
   by?: string;
   csv?: boolean;
   dataset?: boolean;
+  append?: string;
   rows?: boolean;
   status?: RowStatus;
   only?: string[];
@@ -63,10 +64,10 @@ function howToOpen({ name }: RunReader, { by, slices }: Slicing): string[] {
 }
 
 async function printRows(run: RunReader, options: ShowOptions): Promise<void> {
-  const { status, only, where, label, limit, json, csv, dataset } = options;
+  const { status, only, where, label, limit, json, csv, dataset, append } = options;
   const isChoice = (only ?? where ?? label) !== undefined;
   const rows = chosen(isChoice ? run.rowsAt(await indexesOf(run, options)) : run.rows(), status, limit);
-  if ((await (dataset ? printDataset(asDataset(run, rows)) : printEach(run, rows, options))) > 0) return;
+  if ((await (dataset ? printDataset(asDataset(run, rows), append) : printEach(run, rows, options))) > 0) return;
 
   const counts = countsText(run.summary.rows);
   const none = `No ${isChoice ? 'such ' : ''}row has the status ${status ?? ''}. The run has ${counts}.`;

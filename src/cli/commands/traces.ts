@@ -12,6 +12,7 @@ import type { TraceSource } from '../../traces/source';
 import type { Trace } from '../../traces/trace';
 import { WORKFLOW, workflowError } from '../../traces/workflow-runs';
 import { Session } from '../../runtime/session';
+import { printDataset } from '../print-dataset';
 import { note, oneLine, paint, print, printJson } from '../terminal';
 
 const MAX_IDS = 20;
@@ -41,7 +42,7 @@ export function importFiles(files: string[], { json }: { json?: boolean }): Prom
 
 export function show(
   id: string,
-  { file, json, dataset }: { file?: string; json?: boolean; dataset?: boolean },
+  { file, json, dataset, append }: { file?: string; json?: boolean; dataset?: boolean; append?: string },
 ): Promise<void> {
   return Session.use(async (session) => {
     const source = (file === undefined ? undefined : await sourceIn(file)) ?? (await session.store()).spans;
@@ -53,7 +54,8 @@ export function show(
     if (dataset) {
       const row = datasetRowOfSpans(trace);
       if (row === undefined) throw invalidInput(`${missing ?? 'The trace has no input'}. A dataset's row needs one.`);
-      return printJson(row);
+      await printDataset([row], append);
+      return;
     }
     await (json ? printJson(trace) : print(traceText(trace)));
     const error = workflowError(trace);

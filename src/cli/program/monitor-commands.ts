@@ -1,6 +1,6 @@
 import { type Command } from 'commander';
 import { positiveInteger, repeated, time } from './arguments';
-import { attribute, dataset, FILES, from, json, label, rowStatus, taskQueue, withWindow } from './shared';
+import { append, attribute, dataset, FILES, from, json, label, rowStatus, taskQueue, withWindow } from './shared';
 
 export function addMonitorCommands(program: Command): void {
   const monitor = program.command('monitor').description('schedule monitors and evaluations, and run monitors');
@@ -59,9 +59,11 @@ export function addMonitorCommands(program: Command): void {
     .addOption(attribute())
     .option('--monitor <key>', 'list the traces that this monitor took, with their scores')
     .addOption(rowStatus('with --monitor, only those'))
+    .option('--label <label>', 'with --monitor, only those with this kind of failure')
     .option('--limit <traces>', 'how many (default: 50, or all with --json and --dataset)', positiveInteger)
     .addOption(json('traces'))
     .addOption(dataset('them'))
+    .addOption(append())
     .action(from(() => import('../commands/list-traces'), 'listTraces'));
   traces
     .command('show')
@@ -70,5 +72,6 @@ export function addMonitorCommands(program: Command): void {
     .option('--file <file>', "read it from the source of this file's monitor, in place of the store")
     .addOption(json('the trace'))
     .addOption(dataset('it'))
+    .addOption(append())
     .action(from(() => import('../commands/traces'), 'show'));
 }

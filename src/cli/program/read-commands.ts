@@ -1,6 +1,6 @@
 import { type Command, Option } from 'commander';
 import { condition, positiveInteger, repeated } from './arguments';
-import { by, dataset, from, json, rowStatus, RUN_OR_BUNDLE } from './shared';
+import { append, by, dataset, from, json, rowStatus, RUN_OR_BUNDLE } from './shared';
 
 export function addReadCommands(program: Command): void {
   program
@@ -35,6 +35,7 @@ export function addReadCommands(program: Command): void {
     .addOption(json('the summary, the rows or the slices'))
     .addOption(new Option('--csv', 'print the rows as CSV').implies({ rows: true }).conflicts('json'))
     .addOption(dataset('the rows').implies({ rows: true }).conflicts(['csv', 'by']))
+    .addOption(append({ rows: true }))
     .action(from(() => import('../commands/show'), 'show'));
   program
     .command('report')

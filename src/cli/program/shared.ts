@@ -14,6 +14,10 @@ export const FILES = 'files whose default export is a definition or an array of 
 export const json = (what: string) => new Option('--json', `print ${what} as JSON, one line each`);
 export const dataset = (what: string) =>
   new Option('--dataset', `print ${what} as JSON Lines that fromFile reads`).conflicts('json');
+export const append = (implied: object = {}) =>
+  new Option('--append <file>', 'with --dataset, add to this file the rows whose ids it lacks')
+    .implies({ dataset: true, ...implied })
+    .conflicts(['json', 'csv', 'by']);
 export const rowStatus = (description: string) =>
   new Option('--status <status>', description).choices(['passed', 'failed', 'error', 'skipped', 'pending']);
 export const attribute = () =>
