@@ -171,6 +171,8 @@ describeWithBrowser("a monitor's page", () => {
       { input: [{ content: 'broken' }], metadata: { scores: { polite: null } } },
       { input: [{ content: SCRIPT }], metadata: { output: `About ${SCRIPT}`, scores: { polite: 0 } } },
     ]);
+    const withoutErrors = await page.getByText('Download without errors').getAttribute('href');
+    expect(await (await fetch(server.url + withoutErrors)).json()).toMatchObject({ input: [{ content: SCRIPT }] });
 
     for (const query of ['range=soon', 'from=2025-02-30', 'from=2025-03-02&to=2025-03-01'])
       expect((await fetch(`${server.url}/monitors/${imported.key}?${query}`)).status).toBe(400);

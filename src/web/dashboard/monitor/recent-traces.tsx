@@ -9,11 +9,11 @@ import { type View, viewLink } from './view';
 const PAGE_TRACES = 25;
 const TRACE_BUDGET = 20_000;
 
-export const traceQueryOf = ({ from, to, onlyFailures, query: { label } }: View): TraceQuery => ({
+export const traceQueryOf = ({ from, to, onlyFailures, query: { label, only } }: View): TraceQuery => ({
   label,
   from,
   to,
-  statuses: onlyFailures ? ['failed', 'error'] : undefined,
+  statuses: only === 'failed' ? ['failed'] : onlyFailures ? ['failed', 'error'] : undefined,
 });
 
 /** One page of the traces in the view's range, the latest first. */
@@ -59,6 +59,11 @@ export async function recentTraces({ store }: Site, key: string, view: View) {
         {found.length > 0 && (
           <a href={viewLink(key, query, links.monitorDataset(key))} download>
             Download as a dataset
+          </a>
+        )}
+        {found.length > 0 && query.only === 'failures' && (
+          <a href={viewLink(key, { ...query, only: 'failed' }, links.monitorDataset(key))} download>
+            Download without errors
           </a>
         )}
       </div>

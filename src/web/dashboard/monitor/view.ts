@@ -27,7 +27,7 @@ export interface ViewQuery {
   range?: string;
   from?: string;
   to?: string;
-  /** `failures` leaves out the traces and windows that went well. */
+  /** `failures` leaves out the traces and windows that went well, and `failed` the traces with errors too. */
   only?: string;
   /** Lists only the traces that failed with this label. */
   label?: string;
@@ -47,7 +47,7 @@ export interface View extends Partial<TimeRange> {
 export function viewOf({ range, from, to, only, label, page }: ViewQuery, status: MonitorStatus): View {
   const chosen = {
     query: { range, from, to, only, label: label || undefined },
-    onlyFailures: only === 'failures',
+    onlyFailures: only === 'failures' || only === 'failed',
     page: wholeNumber(page) || 1,
   };
   if (from || to) {
