@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import { asText, type Json } from '../common/json';
 import type { Recording } from '../models/task';
-import { withoutMedia } from '../models/transcript';
+import { callLine, withoutMedia } from '../models/transcript';
 import type { Call, Message } from '../traces/conventions/reading';
 import { decoded, isPythonRepr, objectOf } from '../traces/conventions/values';
 import type { TraceMessage } from '../traces/trace';
@@ -118,7 +118,7 @@ export class Trajectory {
   get messages(): TraceMessage[] {
     return this.conversation.flatMap(({ role, text, calls, results }) => {
       if (role === 'tool') return results.map(({ result }) => ({ role, content: withoutMedia(asText(result)) }));
-      const lines = [text, ...calls.map((call) => `[tool call] ${asText(call.name)}(${asText(call.arguments)})`)];
+      const lines = [text, ...calls.map(callLine)];
       const content = withoutMedia(lines.filter(Boolean).join('\n'));
       return content === '' ? [] : [{ role, content }];
     });

@@ -30,7 +30,9 @@ export async function printDataset(rows: MaybeRows, appendTo: string | undefined
 async function append(file: string, rows: AsyncIterable<RowInput>): Promise<void> {
   const { appendRows } = await import('../datasets/append-rows');
   const { added, present, differing } = await appendRows(file, rows);
-  await print(`Added ${plural(added, 'row')} to ${file}.${present > 0 ? ` It already had ${formatCount(present)}.` : ''}`);
+  await print(
+    `Added ${plural(added, 'row')} to ${file}.${present > 0 ? ` It already had ${formatCount(present)}.` : ''}`,
+  );
   if (differing.length === 0) return;
   note(
     `The file keeps its own expected output, which differs, for ${listIds(differing, 5, JSON.stringify)}. ` +

@@ -51,7 +51,8 @@ export async function appendRows(path: string, rows: AsyncIterable<RowInput>): P
       const place = `Cannot add row ${quoteName(id)} to ${path}`;
       const row = columns.holdsQuestions ? asQuestion(given) : given;
       const checked = checkRow(row, 0, place, new RowIds());
-      if (!writer.hasIds && !takesByDefault(checked, ids, place)) throw problemAt(place, 'it has no column "id". Add one: its other rows may leave it blank');
+      if (!writer.hasIds && !takesByDefault(checked, ids, place))
+        throw problemAt(place, 'it has no column "id". Add one: its other rows may leave it blank');
       if (columns.rows + ++outcome.added > MAX_ROWS) throw tooManyRows(1);
       await writer.write(checked, place);
       expected.set(id, digest(row.expectedOutput));

@@ -123,7 +123,12 @@ export async function tableWriter(
     async write(row, place) {
       if (names === undefined) {
         names = ['id', 'input', 'expectedOutput', ...(row.variables ? ['variables'] : []), ...ownKeys(row)];
-        await addLine(lineOf(names.map((name) => cellOf(name, name, 'text', place)), delimiter));
+        await addLine(
+          lineOf(
+            names.map((name) => cellOf(name, name, 'text', place)),
+            delimiter,
+          ),
+        );
       }
       await addLine(lineOf(cellsOf(row, names, columns, place), delimiter));
     },

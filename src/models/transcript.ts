@@ -25,7 +25,20 @@ function partText(part: Json): string {
 /** A dataset's conversation may hold a call of any shape. */
 function callText(call: unknown): string {
   const written = isRecord(call) && isRecord(call.function) ? call.function : undefined;
-  return `[tool call] ${written ? `${asText(written.name)}(${asText(written.arguments)})` : asText(call)}`;
+  return written ? callLine(written) : `[tool call] ${asText(call)}`;
+}
+
+export const callLine = (call: { name?: unknown; arguments?: unknown }): string =>
+  `[tool call] ${asText(call.name)}(${asText(call.arguments)})`;
+
+/** Splits off the lines in which a transcript tells of a reply's calls. */
+export function splitCallLines(content: string): { text: string; calls: { name: string; written: string }[] } {
+  const [text = '', ...lines] = content.split(/(?:^|\n)\[tool call] /);
+  const calls = lines.flatMap((line) => {
+    const [, name, written = ''] = /^([^\n(]+)\((.*)\)$/s.exec(line) ?? [];
+    return name === undefined ? [] : { name, written };
+  });
+  return calls.length === lines.length ? { text, calls } : { text: content, calls: [] };
 }
 
 /**

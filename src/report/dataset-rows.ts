@@ -1,13 +1,15 @@
+import type { ChatMessage } from '../common/chat-message';
 import type { Json } from '../common/json';
 import type { RowInput } from '../datasets/row';
 import { AnnotationIndex } from '../runs/annotation';
 import type { RunReader } from '../runs/reader';
 import type { RowResult } from '../runs/row-result';
 import { byRow } from '../runs/trials';
-import type { Trace, TraceMessage } from '../traces/trace';
+import type { Trace } from '../traces/trace';
+import { toChat } from './chat-turns';
 
 type Exchange = Pick<RowResult, 'id' | 'forgotten' | 'input' | 'output'> &
-  Partial<Pick<RowResult, 'scores'>> & { trace?: Pick<Trace, 'messages' | 'traceIds'> };
+  Partial<Pick<RowResult, 'scores'>> & { trace?: Pick<Trace, 'messages' | 'toolCalls' | 'traceIds'> };
 
 /**
  * A production trace as a test, or `undefined` if it has no input. Its answer is no expected output, since the traces
@@ -19,7 +21,7 @@ export function datasetRowOfTrace(
   { id, forgotten, input, output, trace, scores = [] }: Exchange,
   expectedOutput?: Json,
 ): RowInput | undefined {
-  const messages = withoutReply(trace?.messages ?? []);
+  const messages = withoutReply(toChat(trace?.messages ?? [], trace?.toolCalls ?? []));
   if (messages.every(({ role }) => role === 'system') && typeof input === 'string')
     messages.push({ role: 'user', content: input });
   if (forgotten || messages.every(({ role }) => role === 'system')) return undefined;
@@ -34,7 +36,7 @@ export const datasetRowOfSpans = (trace: Trace): RowInput | undefined =>
   datasetRowOfTrace({ id: trace.traceId, input: trace.input, output: trace.output, trace });
 
 /** A reply may take several messages. */
-const withoutReply = (messages: TraceMessage[]): TraceMessage[] =>
+const withoutReply = (messages: ChatMessage[]): ChatMessage[] =>
   messages.slice(0, messages.findLastIndex(({ role }) => role !== 'assistant') + 1);
 
 /**

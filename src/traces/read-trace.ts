@@ -1,6 +1,8 @@
 import { asText, type Json, type JsonObject } from '../common/json';
+import { callLine } from '../models/transcript';
 import type { Usage } from '../steps/usage';
 import { CONTENT_ATTRIBUTE, CONVENTION_ATTRIBUTE, readSpan } from './conventions';
+import type { Call, Message } from './conventions/reading';
 import { priceOf } from './conventions/usage';
 import { decoded, idOf, nameOf, parsed } from './conventions/values';
 import { findExchange, outermostThenLast } from './exchange';
@@ -89,9 +91,35 @@ function findMessages(answering: SpanNode[]): TraceMessage[] {
   const system = input.some(({ role }) => role === 'system') ? [] : instructions;
   // A model's further outputs are other choices, and no part of the conversation.
   const reply = kind === 'model' ? output.filter(({ text }) => text).slice(0, 1) : output;
-  return [...system, ...input, ...reply].flatMap(({ role, text, results }) => {
-    const content = text || results.map(({ result }) => asText(result)).join('\n');
-    return content === '' ? [] : [{ role, content }];
+  const messages = [...system, ...input, ...reply];
+  const placed = new Set<Call>();
+  return messages.flatMap(({ role, text, calls, results }, position) => {
+    const answered = answeredCalls(calls, messages, position + 1, placed);
+    const unplaced = results.filter((result) => !placed.has(result));
+    const isTold = role === 'tool' && results.length > 0 && unplaced.length === 0;
+    const said = isTold ? '' : text || unplaced.map(({ result }) => asText(result)).join('\n');
+    const content = [said, ...answered.map(({ call }) => callLine(call))].filter(Boolean).join('\n');
+    return [
+      ...(content === '' ? [] : [{ role, content }]),
+      ...answered.map(({ answer }) => ({ role: 'tool', content: asText(answer.result) })),
+    ];
+  });
+}
+
+/** Pairs a message's calls with the results that follow it, by their ids or else in order, and notes them in `placed`. */
+function answeredCalls(calls: Call[], messages: Message[], next: number, placed: Set<Call>) {
+  if (calls.length === 0) return [];
+  // Some formats give each of a reply's calls a message of its own.
+  while (messages[next]?.calls.length && !messages[next]?.results.length) next++;
+  const results: Call[] = [];
+  for (; messages[next]?.results.length && messages[next]?.role !== 'assistant'; next++)
+    results.push(...(messages[next]?.results ?? []));
+  return calls.flatMap((call) => {
+    const free = results.filter((result) => !placed.has(result));
+    const answer = free.find(({ id }) => id === call.id) ?? free.find(({ id }) => !id || !call.id);
+    if (answer === undefined || call.name === undefined) return [];
+    placed.add(answer);
+    return { call, answer };
   });
 }
 

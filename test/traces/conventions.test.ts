@@ -190,7 +190,11 @@ describe.each(
       service: 'harbour',
     });
     expect(messages[0]).toEqual({ role: 'user', content: QUESTION });
-    expect(messages.filter(({ role }) => role === 'assistant')).toEqual([{ role: 'assistant', content: ANSWER }]);
+    const asked = messages.some(({ role }) => role === 'tool') ? ['[tool call] tides({"port":"Bergen"})'] : [];
+    expect(messages.filter(({ role }) => role === 'assistant').map(({ content }) => content)).toEqual([
+      ...asked,
+      ANSWER,
+    ]);
     expect(json(attributes)).not.toMatch(/Bergen|14:05/);
   });
 

@@ -86,7 +86,8 @@ test('an agent whose every call is a trace has each turn and each tool call once
     genAi('execute_tool', undefined, undefined, tool),
     genAi('chat', second, 'Still here.'),
   ]);
-  expect(messages).toEqual(chat('u:Where?|t:c1|a:Here.|u:Where?|t:c2|a:Still here.'));
+  const [question, call] = [chat('u:Where?'), { role: 'assistant', content: '[tool call] look({"n":1})' }];
+  expect(messages).toEqual([question, call, chat('t:c1|a:Here.'), question, call, chat('t:c2|a:Still here.')].flat());
   expect(toolCalls).toEqual(['c1', 'c2'].map((result) => ({ name: 'look', arguments: { n: 1 }, result })));
   expect(toolLatenciesMs).toEqual([null, 1]);
 });

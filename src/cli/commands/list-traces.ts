@@ -37,7 +37,17 @@ const STORE_COLUMNS = ['Trace', 'Time (UTC)', 'Service', 'Input', 'Output'];
 const MONITOR_COLUMNS = ['Trace', 'Time (UTC)', 'Status', 'Input', 'Output', 'Scores'];
 
 export function listTraces(options: ListOptions): Promise<void> {
-  const { since, where, monitor, status, label, json, dataset, append, limit = json || dataset ? Infinity : 50 } = options;
+  const {
+    since,
+    where,
+    monitor,
+    status,
+    label,
+    json,
+    dataset,
+    append,
+    limit = json || dataset ? Infinity : 50,
+  } = options;
   if ((status ?? label) !== undefined && monitor === undefined) {
     const name = status === undefined ? 'label' : 'status';
     throw invalidInput(`--${name} needs --monitor KEY, since a trace gets its ${name} from a monitor.`);

@@ -1,4 +1,5 @@
 import { isRecord } from '../../common/json';
+import { splitCallLines } from '../../models/transcript';
 import type { ToolCall, TraceMessage } from '../../traces/trace';
 import { readable, readableText, structureIn } from './readable';
 
@@ -33,16 +34,6 @@ export const callTurn = ({ name, arguments: args, result }: ToolCall, latencyMs?
   latencyMs,
 });
 
-/** Splits off the lines in which a transcript tells of a reply's calls. */
-function requestsIn(content: string): { text: string; requests: CallTurn[] } {
-  const [text = '', ...lines] = content.split(/(?:^|\n)\[tool call] /);
-  const requests = lines.flatMap((line) => {
-    const [, name, written = ''] = /^([^\s(]+)\((.*)\)$/s.exec(line) ?? [];
-    return name === undefined ? [] : callTurn({ name, arguments: structureIn(written) ?? (written || undefined) });
-  });
-  return requests.length === lines.length ? { text, requests } : { text: content, requests: [] };
-}
-
 function readTurns(messages: TraceMessage[], calls: CallTurn[]): Turn[] {
   const names = new Set(calls.map(({ name }) => name));
   let unanswered: CallTurn[] = [];
@@ -52,7 +43,10 @@ function readTurns(messages: TraceMessage[], calls: CallTurn[]): Turn[] {
       const turn = Object.assign(request ?? {}, outcomeOf(message.content));
       return request === undefined ? [turn] : [];
     }
-    const { text, requests } = requestsIn(message.content);
+    const { text, calls: told } = splitCallLines(message.content);
+    const requests = told.map(({ name, written }) =>
+      callTurn({ name, arguments: structureIn(written) ?? (written || undefined) }),
+    );
     // A model may also merely write such a line.
     const areMade = messages[position + 1]?.role === 'tool' || requests.every(({ name }) => names.has(name));
     unanswered = message.role === 'assistant' && areMade ? requests : [];
