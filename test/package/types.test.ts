@@ -18,7 +18,7 @@ function writeSnippets() {
   for (const name of ['zod', '@temporalio', '@ai-sdk', '@jest', '@launchdarkly', '@opentelemetry', 'ai']) {
     symlinkSync(join(ROOT, 'node_modules', name), join(folder, 'node_modules', name));
   }
-  return [join(ROOT, 'README.md'), ...filesIn('docs', '.md')].flatMap((page) =>
+  return [join(ROOT, 'README.md'), join(ROOT, 'SKILL.md'), ...filesIn('docs', '.md')].flatMap((page) =>
     [...readFileSync(page, 'utf8').matchAll(/^```ts\n(.*?)^```/gms)].map(([, code], position) => {
       const file = join(
         folder,
