@@ -7,12 +7,11 @@ import type { Row } from '../datasets/row';
 import { classify } from '../engine/allow-list';
 import { ENGINE, type EngineContext } from '../models/engine-link';
 import type { ChatWorkflow, TaskContext } from '../models/task';
-import type { RowWorkflow } from '../runs/result';
 import { joinDocuments } from '../runs/row-result';
 import { findTemporal } from '../server/temporal-target';
 import { readTrace } from '../traces/read-trace';
 import { joinToolCalls } from '../traces/trace';
-import { workflowUrl } from '../traces/workflow-runs';
+import { type RowWorkflow, workflowUrl } from '../traces/workflow-runs';
 import { AgentWorkflow, isUnknownActivity, noWorkerKnows, STOP_REASON } from './agent-workflow';
 import {
   AGENT_ID_PREFIX,

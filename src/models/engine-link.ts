@@ -1,6 +1,6 @@
 import type { JsonObject } from '../common/json';
-import type { RowWorkflow } from '../runs/result';
 import type { TraceMessage } from '../traces/trace';
+import type { RowWorkflow } from '../traces/workflow-runs';
 import type { Model, Question } from './model';
 import type { TaskContext } from './task';
 

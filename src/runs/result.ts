@@ -3,6 +3,7 @@ import type { Json } from '../common/json';
 import type { Recording } from '../models/task';
 import type { Classes, PairwiseMarks, Score } from '../scorers/types';
 import type { Trace, TraceMessage } from '../traces/trace';
+import type { RowWorkflow } from '../traces/workflow-runs';
 import type { ScorerConfig } from './config';
 import { NOTHING_SPENT, type Spending } from './spending';
 
@@ -102,14 +103,6 @@ export interface EarlierScore extends Pick<Score, 'score' | 'reason' | 'label' |
   name: string;
   requestHash: string;
   isPriced: boolean;
-}
-
-/** The workflow of an agent that made a row's output, or failed to. */
-export interface RowWorkflow {
-  namespace: string;
-  id: string;
-  /** Its page in the Temporal UI, if the worker knew the UI's address. */
-  url?: string;
 }
 
 export interface ResultPayload {

@@ -5,7 +5,7 @@ import type { Classes, PairwiseMarks } from '../scorers/types';
 import type { RowStatus } from '../steps/summary';
 import { sumUsage, totalTokens, type Usage } from '../steps/usage';
 import { splitToolCalls, type Trace } from '../traces/trace';
-import { workflowOf } from '../traces/workflow-runs';
+import { type RowWorkflow, workflowOf } from '../traces/workflow-runs';
 import type { RunConfig } from './config';
 import { conversationOf } from './conversation';
 import { FORGOTTEN } from './forgotten';
@@ -15,7 +15,6 @@ import {
   ownerOf,
   type Result,
   type ResultPayload,
-  type RowWorkflow,
   scoreSlot,
   type Slots,
   TASK_SLOT,

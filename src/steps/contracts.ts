@@ -59,7 +59,7 @@ export const reconcile = defineStep({
   output: z.object({ key: z.string(), version: count }),
 });
 
-export const runSettings = z.object({
+const runSettings = z.object({
   concurrency: count.describe("With `'auto'`, the level at which it starts."),
   batchSize: count.optional().describe('The most rows that one activity takes.'),
   maximumAttempts: count,
@@ -74,7 +74,7 @@ export const runSettings = z.object({
 export type RunSettings = z.infer<typeof runSettings>;
 
 /** How a pass stood in the store. Delays are milliseconds from then. */
-export const passReport = z.object({
+const passReport = z.object({
   pass: count,
   revision: count.describe('Higher in a later report.'),
   counts: rowCounts.omit({ total: true, pending: true }),
@@ -105,7 +105,7 @@ export const createRun = defineStep({
 /** Of 429s that slow the run down, one task or scorer takes this many before they count as faults. */
 export const PACED_ATTEMPTS = 20;
 
-export const rowOutcome = z.object({
+const rowOutcome = z.object({
   status: rowStatus,
   tokens: count.describe('Spent on the row in this pass.'),
   usd: z.number().optional().describe('Dollars paid in all passes. Absent when no call had a price.'),

@@ -8,6 +8,14 @@ import type { Trace } from './trace';
 export type WorkflowStatus =
   'running' | 'completed' | 'continued' | 'failed' | 'timed out' | 'cancelled' | 'terminated';
 
+/** The workflow of an agent that made a row's output, or failed to. */
+export interface RowWorkflow {
+  namespace: string;
+  id: string;
+  /** Its page in the Temporal UI, if the worker knew the UI's address. */
+  url?: string;
+}
+
 /** The attributes of a span that stands for one run of a workflow, as it was read from the run's history. */
 export const WORKFLOW = {
   id: 'workflow.id',

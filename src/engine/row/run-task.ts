@@ -5,16 +5,9 @@ import { ENGINE, type EngineContext } from '../../models/engine-link';
 import type { TaskContext } from '../../models/task';
 import { conversationOf, withConversation } from '../../runs/conversation';
 import { maskedParts, unmasked } from '../../runs/masking';
-import {
-  CHECKPOINT_PREFIX,
-  plainResult,
-  type Result,
-  type RowWorkflow,
-  TASK_SLOT,
-  type TaskPart,
-  USER_ACCOUNT,
-} from '../../runs/result';
+import { CHECKPOINT_PREFIX, plainResult, type Result, TASK_SLOT, type TaskPart, USER_ACCOUNT } from '../../runs/result';
 import type { TraceMessage } from '../../traces/trace';
+import type { RowWorkflow } from '../../traces/workflow-runs';
 import { attempt } from './attempt';
 import { Purchases } from './purchases';
 import { Recorder } from './recorder';

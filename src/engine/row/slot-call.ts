@@ -1,6 +1,7 @@
-import { plainResult, receiptSlot, type Result, type RowWorkflow, type Wait } from '../../runs/result';
+import { plainResult, receiptSlot, type Result, type Wait } from '../../runs/result';
 import { addCharges, addSpending, NO_CHARGES, NOTHING_SPENT, type Spending } from '../../runs/spending';
 import { totalTokens } from '../../steps/usage';
+import type { RowWorkflow } from '../../traces/workflow-runs';
 import type { BatchedCalls } from './batched-calls';
 import { abortReason, Call, currentCall } from './call';
 import { Recorder } from './recorder';

@@ -1,10 +1,9 @@
 import type { Child } from 'hono/jsx';
 import { formatCount, oneLine } from '../../common/text';
 import type { RunConfig } from '../../runs/config';
-import type { RowWorkflow } from '../../runs/result';
 import type { RowResult } from '../../runs/row-result';
 import type { TrialsOf } from '../../runs/trials';
-import { workflowUrl } from '../../traces/workflow-runs';
+import { type RowWorkflow, workflowUrl } from '../../traces/workflow-runs';
 import { rowCostText } from '../cost-wording';
 import { formatFigure, formatScore } from '../wording';
 import { Badge, Facts, Field } from './page';
