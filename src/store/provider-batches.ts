@@ -44,8 +44,8 @@ export class ProviderBatchStore {
       .execute();
   }
 
-  async markUsed(ref: string, idx: number, ids: string[]): Promise<void> {
-    if (ids.length > 0) await this.update({ ref, idx }).set({ state: 'used' }).where('id', 'in', ids).execute();
+  async markUsed(ref: string, idx: number, id: string): Promise<void> {
+    await this.update({ ref, idx, id, state: 'answered' }).set({ state: 'used' }).execute();
   }
 
   /** Those that are in a batch stay, since they are still to be paid for. */

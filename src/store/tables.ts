@@ -101,7 +101,7 @@ export interface Tables {
     /** A `BatchLane`. */
     lane: string;
     pass: number;
-    /** `used`: an attempt has had its outcome, and has parked for another. */
+    /** `used`: an attempt has had its outcome. */
     state: 'queued' | 'sent' | 'answered' | 'used';
     /** The key of the batch in which it is `sent`. */
     batch: string | null;

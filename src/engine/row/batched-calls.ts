@@ -61,11 +61,14 @@ export class BatchedCalls {
     accept: (reply: ModelReply, cost: number | undefined) => Promise<Value>,
     otherwise: (enqueue?: () => Promise<never>) => Promise<Value>,
   ): Promise<Value> {
-    const { run } = this.state.scope;
+    const { store, run } = this.state.scope;
     const id = this.idOf(request);
     this.busy++;
     try {
       const stored = (await this.read()).find((each) => each.id === id);
+      // The next attempt skips a reply that has reached a checkpoint, which must not look like a changed request.
+      if (stored?.state === 'answered')
+        await this.state.patiently(() => store.providerBatches.markUsed(run.ref, this.state.row.index, id));
       if (stored?.data) return await this.use(id, JSON.parse(stored.data) as BatchOutcome, accept);
       if (stored?.state === 'sent' || stored?.pass === run.pass) return await this.park(this.laneOf(request));
       return await otherwise(run.spec.batchApi ? () => this.enqueue(id, request) : undefined);
@@ -82,10 +85,6 @@ export class BatchedCalls {
     const { store, run } = this.state.scope;
     const { index } = this.state.row;
     const stored = await this.stored;
-    // The next attempt skips a reply that has reached a checkpoint, which is no sign that its request has changed.
-    const used = stored.flatMap(({ id, state }) => (state === 'answered' && this.asked.has(id) ? id : []));
-    if (result.state === 'retrying')
-      await this.state.patiently(() => store.providerBatches.markUsed(run.ref, index, used));
     if (result.payload.wait?.awaited === PROVIDER_BATCH) return;
     // A task that has failed by its own code may have refused any of its replies.
     const keepsReplies = result.state === 'retrying' || (result.state === 'error' && this.rejected.size > 0);
