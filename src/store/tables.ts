@@ -4,7 +4,7 @@ import type { Generated, GeneratedAlways } from 'kysely';
  * The store's tables. Times are epoch milliseconds. Free text is kept inside JSON columns, whose escapes
  * let NUL characters and lone surrogates survive in both databases.
  *
- * Whatever is added here needs its place in `deleting/`, and in the table of `docs/retention.md`.
+ * Whatever is added here needs its place in `deleting/`, and in `docs/retention.md` if it holds text.
  */
 export interface Tables {
   evaluations: {
