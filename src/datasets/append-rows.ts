@@ -23,21 +23,21 @@ export interface Appended {
 }
 
 const ONLY_PLAIN_FILES =
-  '--append takes a file that fromFile reads with no option but json, in UTF-8 or in UTF-16 with a byte-order mark';
+  '--append takes a file with a column or key "input", which fromFile reads with no option but json, in UTF-8 or in UTF-16 with a byte-order mark';
 
 /** Adds the rows whose ids a dataset file lacks, in its format: all of them or, if one cannot be added, none. */
 export async function appendRows(path: string, rows: AsyncIterable<RowInput>): Promise<Appended> {
-  const format = formatOf(path, {});
+  const format = await explained('Nothing was added', () => formatOf(path, {}));
   if (format === 'xlsx' || GZIP_EXTENSION.test(path)) {
     const wayOut = format === 'xlsx' ? 'a workbook without losing its formatting. Save it as CSV' : 'gzip. Unpack it';
     throw invalidDataset(`${path}: rows cannot be added to ${wayOut}, or name a JSON Lines file.`);
   }
   return reviseFile(path, async (draft) => {
     const file = { path: draft.path, name: path, encoding: draft.encoding, signal: new AbortController().signal };
-    const { ids, expected, columns } = await explained(ONLY_PLAIN_FILES, scan(file, format));
+    const { ids, expected, columns } = await explained(ONLY_PLAIN_FILES, () => scan(file, format));
     const writer =
       format === 'csv' || format === 'tsv'
-        ? await explained(ONLY_PLAIN_FILES, tableWriter(file, format, draft, columns))
+        ? await explained(ONLY_PLAIN_FILES, () => tableWriter(file, format, draft, columns))
         : jsonWriter(format, draft, columns);
     const outcome: Appended = { added: 0, present: 0, differing: [] };
     for await (const given of rows) {
@@ -70,7 +70,7 @@ type Format = 'csv' | 'tsv' | 'json' | 'jsonl';
 
 async function finish(draft: Draft, ending: string, file: TextFile, format: Format): Promise<void> {
   await draft.append(ending);
-  await explained('That is with the new rows, so none was added. A JSON Lines file can hold them', scan(file, format));
+  await explained('That is with the new rows, so none was added. A JSON Lines file can hold them', () => scan(file, format));
   draft.isReady = true;
 }
 
@@ -78,17 +78,16 @@ async function finish(draft: Draft, ending: string, file: TextFile, format: Form
 async function scan(file: TextFile, format: Format) {
   const [ids, idsAsJson] = [new RowIds(), new RowIds()];
   const expected = new Map<string, string>();
-  const columns = new FileColumns();
+  const columns = new FileColumns(format === 'csv' || format === 'tsv');
   const toRow = rowMapper({});
-  const isTable = format === 'csv' || format === 'tsv';
   const note = (record: FileRecord): void => {
     const { row, place } = toRow(record);
     const { id, input, expectedOutput, variables } = checkRow(row, 0, place, ids);
     const hash = digest(expectedOutput);
     expected.set(id, hash);
-    columns.add(record, input, isTable);
+    columns.add(record, input);
     // A default id depends on whether the definition reads the cell as JSON, which the file does not say.
-    const parsed = isTable && isRecord(row) && row.id === undefined ? jsonIn(input) : undefined;
+    const parsed = columns.isTable && isRecord(row) && row.id === undefined ? jsonIn(input) : undefined;
     if (parsed !== undefined) expected.set(idsAsJson.assign(undefined, parsed, variables, place), hash);
   };
   for await (const record of readRecords(file, { format })) note(record);
@@ -105,11 +104,13 @@ function asQuestion(row: RowInput): RowInput {
   return traceId === row.id && typeof input === 'string' && questions?.length === 1 ? { ...row, input } : row;
 }
 
-/** The reader's advice is for a definition, which can set options. */
-async function explained<Value>(explanation: string, work: Promise<Value>): Promise<Value> {
+/** Takes out the reader's advice on fromFile's options, which a command cannot set. */
+async function explained<Value>(explanation: string, work: () => Value | Promise<Value>): Promise<Value> {
   try {
-    return await work;
+    return await work();
   } catch (error) {
-    throw EvalsError.is(error) ? invalidDataset(`${error.message}.\n${explanation}.`) : error;
+    if (!EvalsError.is(error)) throw error;
+    const [cause, ...advice] = error.message.split('. ');
+    throw invalidDataset([cause, ...advice.filter((text) => !text.includes('fromFile')), `${explanation}.`].join('. '));
   }
 }

@@ -47,7 +47,10 @@ export class FileColumns {
   private readonly kinds = new Map<string, 'text' | 'json'>();
   private lastNames?: readonly string[];
 
-  add({ names, cells }: FileRecord, input: Json, isTable: boolean): void {
+  constructor(readonly isTable: boolean) {}
+
+  add({ names, cells }: FileRecord, input: Json): void {
+    const { isTable } = this;
     this.rows++;
     if (typeof input === 'string' && !(isTable && jsonIn(input) !== undefined)) this.textInputs++;
     if (names !== this.lastNames) for (const name of names) this.spellings.set(loosely(name), this.spelling(name));
@@ -60,7 +63,7 @@ export class FileColumns {
   }
 
   get holdsQuestions(): boolean {
-    return this.textInputs > 0;
+    return this.textInputs > 0 || (this.isTable && this.rows === 0);
   }
 
   spelling(name: string): string {

@@ -72,6 +72,12 @@ test("a file of questions gets a trace's question, and no column gets its answer
   expect(readFileSync(path, 'utf8')).toBe('id,input,output,traceId\n,a,right,\nt,Why?,,t\n');
 });
 
+test("a new table gets a trace's question", async () => {
+  const path = fileOf('a.tsv');
+  await append(path, traceRow('Be kind.', 'Why "so"?'));
+  expect(readFileSync(path, 'utf8')).toBe('id\tinput\texpectedOutput\nt\tWhy "so"?\t\n');
+});
+
 test('columns of JSON take a conversation and its metadata', async () => {
   const path = fileOf('a.csv', 'id,input,metadata\na,[1],\n');
   const added = traceRow('Be kind.', 'Hi', 'Hello', 'Why?');
