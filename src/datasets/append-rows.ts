@@ -70,7 +70,9 @@ type Format = 'csv' | 'tsv' | 'json' | 'jsonl';
 
 async function finish(draft: Draft, ending: string, file: TextFile, format: Format): Promise<void> {
   await draft.append(ending);
-  await explained('That is with the new rows, so none was added. A JSON Lines file can hold them', () => scan(file, format));
+  await explained('That is with the new rows, so none was added. A JSON Lines file can hold them', () =>
+    scan(file, format),
+  );
   draft.isReady = true;
 }
 
