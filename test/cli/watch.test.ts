@@ -57,8 +57,9 @@ test('a watch pays only for what is new, and outlives a syntax error, an overtak
       ].join('\n'),
     );
     expect(server.calls.map(({ prompt }) => prompt).sort()).toEqual(['a', 'b', 'deadly', 'slow']);
-    expect(json.map(({ calls }) => calls)).toEqual([
+    expect(json.map(({ calls, error }) => calls ?? error.type)).toEqual([
       { made: 2, reused: 0, unanswered: 0 },
+      'InvalidDefinition',
       { made: 1, reused: 2, unanswered: 0 },
     ]);
     expect(code).toBe(1);

@@ -33,7 +33,8 @@ test('a large run goes in batches, and a row that fails gets its own evaluateRow
     expect(new Set(scheduled(events, 'evals.evaluateRow')).size).toBe(2);
     expect(historyText(events)).toContain('Row 77: the task failed with InvalidOutput');
     expect(scheduled(events, 'evals.evaluateBatch')[0]).toBe('Batch 1');
-    expect(events.events.length).toBeLessThan(150);
+    // Progress signals grow with the time that a run takes, so only the activities are counted.
+    expect(events.events.filter((event) => event.activityTaskScheduledEventAttributes).length).toBeLessThan(25);
   });
 });
 
