@@ -41,7 +41,7 @@ export interface Pass {
   charges: Charges;
   /** Of the run's other passes. */
   earlierCharges: Charges;
-  /** Whether the latest paid call was made directly, and not in a provider's batch. */
+  /** Whether the run's latest paid call was made directly, and not in a provider's batch. */
   paidDirectly?: boolean;
   /** Consecutive rows that failed for a cause that all share, and consecutive rows that had to wait. */
   failureStreak: number;
@@ -116,6 +116,16 @@ export function noteSpending(pass: Pass, number: number, { slot, usage, charges 
   else [pass.charges, pass.tokens] = [addCharges(pass.charges, charges), pass.tokens + totalTokens(usage)];
 }
 
+/** What a `costBudget` counts. Calls that may be billed at an unknown price are charged the mean of the others. */
+export function chargedUsd(pass: Pass): number {
+  const { usd, made, unpriced, unanswered } = chargesOfRun(pass);
+  return made > unpriced ? roundUsd(((usd ?? 0) * (made + unanswered)) / (made - unpriced)) : 0;
+}
+
+export const UNPRICED_CALL =
+  'its costBudget cannot count a call that has no price: ' +
+  'a model must report its tokens, and a call of your own needs record({ cost })';
+
 /** Says why no more rows may start, if so. It completes "The run halted because…". */
 export function haltOf(pass: Pass, { tokenBudget = Infinity, costBudget, usesBatchApi }: Limits): string | undefined {
   if (pass.earlyStop?.settled !== undefined) return 'its verdict is settled';
@@ -124,16 +134,8 @@ export function haltOf(pass: Pass, { tokenBudget = Infinity, costBudget, usesBat
   if (usesBatchApi && !pass.paidDirectly) return undefined;
   if (pass.tokens >= tokenBudget) return `its tokenBudget of ${tokenBudget} is spent`;
   if (costBudget === undefined) return undefined;
-  if (pass.charges.unpriced > 0) {
-    return (
-      'its costBudget cannot count a call that has no price: ' +
-      'a model must report its tokens, and a call of your own needs record({ cost })'
-    );
-  }
-  // Calls that may be billed at an unknown price are charged the mean of the others.
-  const { usd, made, unpriced, unanswered } = chargesOfRun(pass);
-  const spent = made > unpriced ? ((usd ?? 0) * (made + unanswered)) / (made - unpriced) : 0;
-  if (roundUsd(spent) < costBudget) return undefined;
+  if (pass.charges.unpriced > 0) return UNPRICED_CALL;
+  if (chargedUsd(pass) < costBudget) return undefined;
   return `its costBudget of ${formatFigure(costBudget, { unit: 'usd', threshold: costBudget })} is spent`;
 }
 

@@ -132,7 +132,8 @@ async function lockPass(db: Database, run: Exchange['run']): Promise<{ pass: Pas
   if (stored !== null && stored.number >= run.pass) return { pass: stored, now };
   // Claims stay, so that no row is paid for while an earlier pass still has a call in flight.
   await db.deleteFrom('parked_rows').where('ref', '=', ref).execute();
-  return { pass: newPass(run.pass, run.total, await sumCharges(db, ref)), now };
+  const pass = newPass(run.pass, run.total, await sumCharges(db, ref));
+  return { pass: Object.assign(pass, { paidDirectly: stored?.paidDirectly }), now };
 }
 
 /** The claims of a run and its soonest parked rows, for the length of one exchange. */

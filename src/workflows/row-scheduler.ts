@@ -139,7 +139,8 @@ export class RowScheduler {
       });
       this.note(synced.report);
       const { pollMs, waiting } = synced;
-      pass.sync = pollMs === undefined ? undefined : { at: Date.now() + pollMs, waiting };
+      // A row that came due meanwhile may have queued a request too late for this round.
+      if (pass.sync === sync) pass.sync = pollMs === undefined ? undefined : { at: Date.now() + pollMs, waiting };
     });
     return Infinity;
   }

@@ -1,5 +1,6 @@
 import { afterEach, describe, expect, jest, test } from '@jest/globals';
 import { defineEvaluation, exactMatch, judge, latency, llm, openaiCompatible, scorer } from '../../src';
+import { ENGINE } from '../../src/models/engine-link';
 import { deleteRun, findObstacle } from '../../src/store/deleting/delete-runs';
 import { forget } from '../../src/store/deleting/forget';
 import { ProviderBatchStore } from '../../src/store/provider-batches';
@@ -246,6 +247,27 @@ test('a collection that breaks off between its receipts and its replies counts e
   expect(await retry(first.runId)).toMatchObject({ passed: true, cost: { usd: 4 } });
 });
 
+test('a request that is queued during a slow round over the batches is still sent', async () => {
+  let hasParked = false;
+  const { run } = await setUp({
+    options: (model) => ({
+      dataset: numberedRows(1),
+      task(row, context) {
+        if (hasParked) return llm({ model: model() })(row, context);
+        hasParked = true;
+        // Longer than a round waits for a row.
+        return context[ENGINE].park({ awaited: 'reply', reason: 'the post', until: Date.now() + 12_000 });
+      },
+    }),
+  });
+  const lanes = jest.spyOn(ProviderBatchStore.prototype, 'queuedLanes').mockImplementationOnce(async function (ref) {
+    await waitFor(async () => (await this.queuedLanes(ref)).length > 0);
+    return [];
+  });
+  stops.push(() => lanes.mockRestore());
+  expect(await run('qa')).toMatchObject({ passed: true, calls: { made: 1 } });
+});
+
 test('a full queue is split and waited for', async () => {
   const { server, run } = await setUp({ server: { queueLimit: 6 }, options: () => ({ dataset: numberedRows(20) }) });
   expect(await run('qa')).toMatchObject({ passed: true, cost: { usd: 20 } });
@@ -323,6 +345,32 @@ describe('a budget', () => {
     expect(summary).toMatchObject({ failure: { type: 'RunHalted' }, rows: { passed: server.billed.length } });
     expect(server.billed.length).toBeGreaterThanOrEqual(calls - 1);
     expect(server.billed.length).toBeLessThanOrEqual(calls);
+  });
+
+  test('that cannot count a reply says so, and a retry goes on', async () => {
+    const { run, retry } = await setUp({
+      handler: ({ prompt }) =>
+        prompt === 'q0' ? { status: 200, body: { ...completion('a0'), usage: undefined } } : answerTo(prompt),
+      options: (model) => ({ dataset, task: capped(model, 5), costBudget: 30 }),
+    });
+    const { runId, failure } = await run('qa');
+    expect(failure.message).toContain('cannot count a call that has no price');
+    expect(await retry(runId)).toMatchObject({ passed: true });
+  });
+
+  test('that is spent lets no retry pay for more', async () => {
+    let paid = 0;
+    const { run, retry } = await setUp({
+      options: () => ({
+        dataset,
+        task: (_, { record }) => (record({ cost: 1 }), `${++paid}`),
+        costBudget: 2,
+        concurrency: 1,
+      }),
+    });
+    const { runId } = await run('qa');
+    for (const batchApi of [true, false])
+      expect([(await retry(runId, { batchApi })).failure.type, paid]).toEqual(['RunHalted', 2]);
   });
 
   test('that a batch turns out to exceed still has its replies scored', async () => {

@@ -12,6 +12,7 @@ const REPLIES = {
   lost: ({ prompt, attempt }) => (attempt > 1 ? 'x' : prompt === 'lost 0' ? RESET : sleep(60_000, 'x', { ref: false })),
   rejected: ({ prompt }) => (Number(prompt.split(' ')[1]) < 25 ? WRONG : 'x'),
   uncounted: () => ({ status: 200, body: { ...completion('x'), usage: undefined } }),
+  tokenless: () => REPLIES.uncounted(),
 };
 
 let server, deployment, finishSlowRow;
@@ -32,6 +33,7 @@ beforeAll(async () => {
       asking('lost', 2, { rowTimeout: 3000, retry: QUICK_RETRY }),
       asking('rejected', 30, { concurrency: 1 }),
       asking('uncounted', 210, { costBudget: 5 }),
+      asking('tokenless', 30, { tokenBudget: 50, concurrency: 2 }),
       { key: 'slow', dataset: numberedRows(300), task: ({ index }) => (index === 0 ? slowRow : 'x') },
       { key: 'broken', dataset: numberedRows(250), task: () => undefined },
       {
@@ -74,6 +76,12 @@ test.concurrent('a run halts when its first ten rows get the same 400, and a ret
 test.concurrent('a costBudget that cannot count its calls halts the run', async () => {
   expect((await deployment.run('uncounted')).failure.message).toContain('cannot count a call that has no price');
   expect(callsOf('uncounted')).toBeLessThanOrEqual(8);
+});
+
+test.concurrent('a tokenBudget that cannot count its calls halts the run, and keeps their replies', async () => {
+  const { failure, rows } = await deployment.run('tokenless');
+  expect(failure.message).toContain('tokenBudget cannot count the calls of tokenless');
+  expect([rows.passed, callsOf('tokenless') <= 2]).toEqual([callsOf('tokenless'), true]);
 });
 
 test.concurrent('progress moves while a batch runs', async () => {

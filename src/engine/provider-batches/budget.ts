@@ -2,9 +2,8 @@
 import { formatFigure } from '../../common/figures';
 import { formatCount } from '../../common/text';
 import type { Pricer } from '../../models/price';
-import type { Limits } from '../../runs/pass';
+import { chargedUsd, type Limits, type Pass, UNPRICED_CALL } from '../../runs/pass';
 import type { Amount, ProviderBatch } from '../../runs/provider-batch';
-import type { PassReport } from '../../steps/contracts';
 import type { RequestHead } from '../../store/provider-batches';
 
 /** Until a lane has had replies, its requests are taken to be dense, and their replies long. */
@@ -23,13 +22,13 @@ export const fitsIn = (amount: Amount, room: Amount): boolean => amount.usd <= r
 type Budgets = Pick<Limits, 'costBudget' | 'tokenBudget'>;
 
 /** What the budgets have left, beside what is spent and what the batches under way may cost. */
-export function roomOf({ costBudget, tokenBudget }: Budgets, report: PassReport, batches: ProviderBatch[]): Amount {
-  const usd = costBudget === undefined ? Infinity : report.unpriced ? -1 : costBudget - (report.usd ?? 0);
+export function roomOf({ costBudget, tokenBudget }: Budgets, pass: Pass, batches: ProviderBatch[]): Amount {
+  const usd = costBudget === undefined ? Infinity : pass.charges.unpriced > 0 ? -1 : costBudget - chargedUsd(pass);
   return batches
     .filter(({ state }) => state !== 'collected' && state !== 'done')
     .reduce((room, { estimate }) => plus(room, estimate, -1), {
       usd,
-      tokens: (tokenBudget ?? Infinity) - report.tokens,
+      tokens: (tokenBudget ?? Infinity) - pass.tokens,
     });
 }
 
@@ -49,7 +48,13 @@ export function estimatorOf(lane: ProviderBatch[], costOf: Pricer): (request: Re
 }
 
 /** Completes "The run halted because…", for a request that does not fit. */
-export function explainBudget({ costBudget = 0, tokenBudget = 0 }: Budgets, room: Amount, next: Amount): string {
+export function explainBudget(
+  { costBudget = 0, tokenBudget = 0 }: Budgets,
+  pass: Pass,
+  room: Amount,
+  next: Amount,
+): string {
+  if (next.usd > room.usd && pass.charges.unpriced > 0) return UNPRICED_CALL;
   const dollars = (usd: number): string => formatFigure(usd, { unit: 'usd' });
   const [budget, left, needed] =
     next.tokens > room.tokens

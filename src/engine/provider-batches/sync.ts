@@ -149,7 +149,9 @@ class Sync {
     const { limits } = batchApiOf(model);
     const hasBudget = (definition.costBudget ?? definition.tokenBudget) !== undefined;
     const estimateOf = hasBudget ? estimatorOf(earlier, await pricerOf(model)) : () => NOTHING;
-    const room = roomOf(definition, await reportOf(scope), this.batches);
+    const pass = await store.claims.pass(run.ref);
+    if (pass?.number !== run.pass) throw supersededPass(run);
+    const room = roomOf(definition, pass, this.batches);
     // A task leaves each judge of its rows as much as it takes.
     const judges = lane.slot === TASK_SLOT ? definition.scorers.filter(({ kind }) => kind === 'judge').length : 0;
     const share = plus(NOTHING, room, 1 / (1 + judges));
@@ -161,7 +163,7 @@ class Sync {
       if (last !== undefined && isFull) return { last, requests, estimate, isFull };
       const total = plus(estimate, estimateOf(request));
       if (!fitsIn(total, last === undefined ? room : share)) {
-        if (last === undefined) this.budgetHalt = { cause: explainBudget(definition, room, total) };
+        if (last === undefined) this.budgetHalt = { cause: explainBudget(definition, pass, room, total) };
         break;
       }
       [last, requests, bytes, estimate] = [request, requests + 1, bytes + request.bytes, total];

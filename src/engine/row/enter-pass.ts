@@ -20,7 +20,7 @@ export function limitsOf(scope: Parameters<typeof originOf>[0], origin = originO
     tokenBudget,
     costBudget,
     stopPlan,
-    usesBatchApi: scope.run.spec.batchApi !== undefined,
+    usesBatchApi: Boolean(spec.batchApi),
   };
 }
 

@@ -137,8 +137,9 @@ export class Purchases implements PayingLink {
     return { value };
   }
 
-  private async pay<Bought, Value>({ key, pay, accept }: Purchase<Bought, Value>): Promise<Value> {
-    const { call } = this;
+  private async pay<Bought, Value>(purchase: Purchase<Bought, Value>): Promise<Value> {
+    const { key, pay, accept } = purchase;
+    const { call, state } = this;
     await call.beforePaying();
     const { recorder, stopwatch } = call;
     const part = recorder.forPart();
@@ -154,6 +155,8 @@ export class Purchases implements PayingLink {
       if (part.recorded.calls === undefined) part.countCall();
       const value = await accept(bought);
       const { recorded, conversation, requests } = part;
+      if (purchase.call && recorded.usage === undefined && state.scope.definition.tokenBudget !== undefined)
+        state.notes.halt ??= `its tokenBudget cannot count the calls of ${purchase.call.model.model}, which reports no tokens`;
       await this.keep(key, { value: bought, recorded, conversation, requests, latencyMs });
       return value;
     } catch (error) {
