@@ -26,7 +26,9 @@ export async function findFlips(earlier: RunReader, later: RunReader): Promise<F
   await pairRows(byRow(earlier.heads()), byRow(later.heads()), 0, (was, is) => {
     paired++;
     const [missed, misses] = [firstMiss(was), firstMiss(is)];
-    if (missed === undefined && misses !== undefined) worse.push(misses);
+    // A run that stopped early says nothing of the rows that it did not reach.
+    const wasFinished = was.trials.every(({ status }) => status !== 'pending');
+    if (wasFinished && missed === undefined && misses !== undefined) worse.push(misses);
     if (missed !== undefined && is.trials.every(({ status }) => status === 'passed')) better.push(is.trials[0]);
   }).catch((error: unknown) => {
     // With no pair at all, every row is new.

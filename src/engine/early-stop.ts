@@ -60,13 +60,17 @@ const marksByHolder = new WeakMap<object, Promise<BaselineMarks>>();
 
 async function readMarks({ store, run, definition }: RowScope, compared: string[]): Promise<BaselineMarks> {
   const base = await openBaseline(store, run, definition.kind === 'evaluation' ? definition : undefined);
-  const positions = compared.map((name) => base?.config.scorers.findIndex((scorer) => scorer.name === name) ?? -1);
-  const signs: Partial<Record<string, string>> = { passed: '1', failed: '0' };
+  // As in a comparison, today's threshold serves both runs, so that a new one alone flips nothing.
+  const columns = run.spec.config.scorers
+    .filter(({ name }) => compared.includes(name))
+    .map(({ name, threshold }) => ({ threshold, at: base?.config.scorers.findIndex((old) => old.name === name) ?? -1 }));
+  const signOf = (score: number | undefined, threshold: number): string =>
+    score === undefined ? '-' : score >= threshold ? '1' : '0';
   const marks: BaselineMarks = new Map();
   for await (const { id, trials } of byRow(base?.heads() ?? []))
     marks.set(
       id,
-      trials.flatMap(({ scores }) => positions.map((at) => signs[scores[at]?.status ?? ''] ?? '-')).join(''),
+      trials.flatMap(({ scores }) => columns.map(({ at, threshold }) => signOf(scores[at]?.score, threshold))).join(''),
     );
   return marks;
 }

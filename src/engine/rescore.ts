@@ -1,5 +1,6 @@
 import { loadBundle } from '../bundle/load-bundle';
 import { invalidInput } from '../common/errors';
+import { shellWord } from '../common/text';
 import type { Row } from '../datasets/row';
 import type { Evaluation } from '../definitions/evaluation';
 import type { RunConfig } from '../runs/config';
@@ -22,6 +23,12 @@ export async function openRescoreSource(
     'runId' in from ? await openStoredRun(store, await store.runs.get(from.runId)) : await loadBundle(from.bundle);
   if (source.config.key !== key) {
     throw invalidInput(`Run "${source.summary.runId}" belongs to "${source.config.key}", not to "${key}".`);
+  }
+  // The rows that it left would become errors, and read as a fall.
+  if (source.summary.stoppedEarly !== undefined) {
+    throw invalidInput(
+      `Run "${source.summary.runId}" stopped early, so it lacks outputs to score. Finish it first: temporal-evals retry ${shellWord(source.summary.runId)}`,
+    );
   }
   return source;
 }

@@ -38,6 +38,8 @@ export function csvHeader({ config: { scorers }, summary }: RunReader): string {
     'error',
     ...scores,
     'metadata',
+    // Last, so that the other columns keep their places.
+    ...scorers.map(({ name }) => `${name} label`),
   ]);
 }
 
@@ -54,6 +56,7 @@ export function csvRow(row: RowResult): string {
     error,
     ...scores.flatMap(({ score, status, reason, error }) => [score, status, error ?? reason]),
     asText(metadata),
+    ...scores.map(({ label }) => label),
   ]);
 }
 

@@ -1,3 +1,4 @@
+import { formatCount } from '../common/text';
 import type { Comparison, GatedSummary } from '../steps/comparison';
 import type { RunFailure, RunSummary } from '../steps/summary';
 import { hasImproved, missedAgainstBaseline, regressionOf, regressions, whyUnfinished } from './comparison-gates';
@@ -47,6 +48,16 @@ export function verdictOf(summary: Omit<GatedSummary, 'passed'>): Verdict {
   // The results stand, but a pass would be taken for a verdict on the code that was refused.
   return ofResults.outcome === 'passed' ? verdict('refused', reasons) : { ...ofResults, reasons };
 }
+
+/** For a list of runs, which has no room for how certain an early stop is. */
+export function shortTitleOf(summary: Omit<GatedSummary, 'passed'>): string {
+  const { outcome, title } = verdictOf(summary);
+  return outcome === 'passed' && summary.stoppedEarly !== undefined ? 'Passed early' : title;
+}
+
+/** As in `66 of 67`. The rows that an early stop left are not among those that could have passed. */
+export const rowsPassedText = ({ rows, stoppedEarly }: RunSummary): string =>
+  `${formatCount(rows.passed)} of ${formatCount(rows.total - (stoppedEarly === undefined ? 0 : rows.pending))}`;
 
 /** Why a later pass could not begin. In a run that had failed, that has simply replaced the cause. */
 export const refusalOf = ({ status, failure }: Pick<RunSummary, 'status' | 'failure'>): RunFailure | undefined =>

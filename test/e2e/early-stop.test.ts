@@ -1,6 +1,10 @@
 import { expect, test } from '@jest/globals';
-import { defineEvaluation, evaluate, exactMatch, latency } from '../../src';
+import { defineEvaluation, evaluate, exactMatch, latency, scorer } from '../../src';
+import { findFlips } from '../../src/analysis/flipped-rows';
 import { inRandomOrder } from '../../src/datasets/random-order';
+import { openRescoreSource } from '../../src/engine/rescore';
+import { readerOf } from '../../src/runs/reader';
+import { rowsPassedText } from '../../src/runs/verdict';
 import { withDeployment } from '../support/deployment';
 import { tempFolder } from '../support/folders';
 
@@ -75,6 +79,28 @@ test('stops for a regression, and otherwise compares all rows at half of alpha',
   const worse = await evaluate(definition, { store, baseline: 'base', stopEarly: true });
   expect(worse).toMatchObject({ passed: false, stoppedEarly: { outcome: 'regressed', scorer: 'exact-match' } });
   expect(worse.rows.pending).toBeGreaterThan(450);
+});
+
+test('takes a raised threshold for no regression', async () => {
+  const withThreshold = (threshold) =>
+    evaluation(30, 0, { scorers: [scorer('half', () => 0.6, { threshold })] }).definition;
+  const store = newStore();
+  await evaluate(withThreshold(0.5), { store, id: 'base' });
+  const same = await evaluate(withThreshold(0.8), { store, baseline: 'base', stopEarly: true });
+  expect(same.summary).toMatchObject({ passed: true, rows: { pending: 0 } });
+});
+
+test('the rows that a stop left are no flips, no failures in a list, and no errors of a rescore', async () => {
+  const { definition } = evaluation(60, 60, { concurrency: 1 }, null);
+  const store = newStore();
+  const stopped = await evaluate(definition, { store, id: 'stopped', stopEarly: true });
+  const { pending } = stopped.summary.rows;
+  expect(pending).toBeGreaterThan(0);
+  expect(rowsPassedText(stopped.summary)).toBe(`0 of ${60 - pending}`);
+  expect((await findFlips(readerOf(stopped), readerOf(await evaluate(definition, { store })))).worse).toEqual([]);
+  const bundle = `${tempFolder()}/bundle`;
+  await stopped.persist(bundle);
+  await expect(openRescoreSource({ bundle }, definition, {})).rejects.toThrow('retry stopped');
 });
 
 test('goes on while a metric has a gate, and says so', async () => {

@@ -31,13 +31,13 @@ const csvOf = async (run) =>
   parse([csvHeader(run), ...(await collect(run.rows())).map(csvRow)].join('\n'), { columns: true });
 
 describe('CSV', () => {
-  test('has a column for each field and three for each scorer, and numbers stay numbers', async () => {
+  test('has a column for each field and four for each scorer, and numbers stay numbers', async () => {
     const rows = [
-      { input: { a: 1 }, output: -5, expectedOutput: 'x', scores: [0.5], reason: 'Half.' },
+      { input: { a: 1 }, output: -5, expectedOutput: 'x', scores: [0.5], reason: 'Half.', label: 'vague' },
       { error: 'No.' },
     ];
     expect(await csvOf(await storedRun(rows))).toMatchObject([
-      { id: 'r0', status: 'failed', input: '{"a":1}', output: '-5', 'right score': '0.5', 'right reason': 'Half.' },
+      { id: 'r0', status: 'failed', input: '{"a":1}', output: '-5', 'right score': '0.5', 'right reason': 'Half.', 'right label': 'vague' },
       { id: 'r1', status: 'error', output: '', error: 'No.', 'right score': '', 'right status': 'error' },
     ]);
   });

@@ -2,12 +2,12 @@ import { shortenAmong } from '../../analysis/leaderboard/names';
 import { figuresOf, formatFigure } from '../../common/figures';
 import { costText } from '../../report/cost-wording';
 import { formatTime, pairsText } from '../../report/wording';
-import { type GatedSummary, verdictOf } from '../../runs/verdict';
+import { type GatedSummary, rowsPassedText, shortTitleOf } from '../../runs/verdict';
 import { settleIfAbandoned } from '../../runtime/abandoned-runs';
 import type { RunStatus } from '../../steps/summary';
 import { summarizeQuickly } from '../../store/stored-run';
 import { Session } from '../../runtime/session';
-import { formatCount, note, oneLine, print, printJson, table } from '../terminal';
+import { note, oneLine, print, printJson, table } from '../terminal';
 
 interface ListOptions {
   key?: string;
@@ -45,13 +45,13 @@ export function list({ key, status, json, limit = json ? Infinity : 50 }: ListOp
 }
 
 function cellsOf(summary: GatedSummary, startedAt: string, allParams: string[]): string[] {
-  const { runId, key, status, rows, scorers, params } = summary;
+  const { runId, key, status, scorers, params } = summary;
   return [
     oneLine(runId, 200),
     key,
     formatTime(startedAt),
-    status === 'completed' ? `completed, ${verdictOf(summary).title.toLowerCase()}` : status,
-    `${formatCount(rows.passed)} of ${formatCount(rows.total)}`,
+    status === 'completed' ? `completed, ${shortTitleOf(summary).toLowerCase()}` : status,
+    rowsPassedText(summary),
     costText(summary) ?? '–',
     oneLine(scorers.map((scorer) => `${scorer.name} ${formatFigure(scorer.mean, figuresOf(scorer))}`).join(', '), 60),
     oneLine(shortenAmong(pairsText(params), allParams, 80), 80),

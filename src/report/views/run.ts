@@ -87,7 +87,7 @@ function factsOf(run: RunReader): RunFact[] {
     config: { leftOut },
     provenance: { edited } = {},
   } = run;
-  const { rows, usage, window, remote } = summary;
+  const { rows, usage, window, remote, stoppedEarly } = summary;
   const [part, cost] = [partText(run), costText(summary)];
   const labels = Object.entries(summary.labels).map(([name, value]) => `${name}=${value}`);
   const facts: Record<string, Words | false | undefined> = {
@@ -95,7 +95,7 @@ function factsOf(run: RunReader): RunFact[] {
     Rows: `${formatCount(rows.total)}${rows.total > 0 ? `: ${countsText(rows)}` : ''}`,
     Waiting: summary.waiting && waitingText(summary.waiting),
     Trials: trialsText(summary),
-    Stopped: summary.stoppedEarly && quoted(`early, since ${summary.stoppedEarly.reason}`, 1000),
+    Stopped: stoppedEarly && (({ quote }) => `early, since ${quote(stoppedEarly.reason, 1000)}`),
     'Not stopped': summary.notStoppedEarly && quoted(summary.notStoppedEarly, 1000),
     Window: window && windowText(window),
     // With none recorded, the number is unknown rather than 0.

@@ -45,6 +45,7 @@ export function traitsOf(run: RunRecord, listed: RunRecord[]): string[] {
     ...(spec.isScheduled ? ['scheduled'] : []),
     ...(spec.rescore === undefined ? [] : ['rescore']),
     ...(spec.choice === undefined ? [] : ['chosen rows']),
+    ...(run.summary?.stoppedEarly === undefined ? [] : ['stopped early']),
     ...(spec.limit === undefined ? [] : [`limit ${spec.limit}`]),
     ...((spec.trials ?? 1) > 1 ? [`${spec.trials} trials`] : []),
     ...pairsOf(run).map((pair) => oneLine(shortened(pair))),
@@ -65,7 +66,8 @@ function suits(base: RunRecord, candidate: RunRecord): boolean {
     (scorer) => !mustMatch(scorer) || candidate.spec.config.scorers.some((other) => isSameScorer(scorer, other)),
   );
   const sizes = [base, candidate].map(datasetRowsOf);
-  return base.status === 'completed' && keepsScorers && Math.min(...sizes) >= Math.max(...sizes) * DEFAULTS.minPaired;
+  const isWhole = base.status === 'completed' && base.summary?.stoppedEarly === undefined;
+  return isWhole && keepsScorers && Math.min(...sizes) >= Math.max(...sizes) * DEFAULTS.minPaired;
 }
 
 /**

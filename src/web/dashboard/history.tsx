@@ -62,13 +62,13 @@ function pointsOf({ read }: Series, runs: ListedRun[]): TrendPoint[] {
 
 /**
  * A chart for each scorer of the latest run and one for the cost, over the runs that completed. Those of chosen rows
- * are left out, since a rerun of the failures alone would show as a fall. A schedule's trend is of its own runs, with
- * none of people's experiments between them.
+ * are left out, since a rerun of the failures alone would show as a fall, and so are those that stopped early.
+ * A schedule's trend is of its own runs, with none of people's experiments between them.
  *
  * @param runs Newest first.
  */
 export function History({ runs }: { runs: ListedRun[] }) {
-  const whole = runs.filter(({ record }) => record.status === 'completed' && record.spec.choice === undefined);
+  const whole = runs.filter(({ record, summary }) => record.status === 'completed' && record.spec.choice === undefined && !summary.stoppedEarly);
   const scheduled = whole.filter(({ record }) => record.spec.isScheduled);
   const isOfSchedule = scheduled.length > 1;
   const completed = (isOfSchedule ? scheduled : whole).toReversed();

@@ -6,7 +6,7 @@ import { Badge, numberColumns, Table } from '../../report/html/page';
 import { scorerFigures } from '../../report/views/scorers';
 import { formatTime, plural } from '../../report/wording';
 import type { RunRecord } from '../../runs/run';
-import { type GatedSummary, scorersAtFault, verdictOf } from '../../runs/verdict';
+import { type GatedSummary, rowsPassedText, scorersAtFault, shortTitleOf, verdictOf } from '../../runs/verdict';
 import { baselineOf, traitsOf } from './compare-form';
 import { links } from './links';
 
@@ -90,7 +90,7 @@ function RunLine({ run, traits, scorers, hasCost, baseline }: RunLineProps) {
         <Result summary={summary} />
       </td>
       <td class="number" data-name="Passed">
-        {rows.total === 0 ? '–' : `${formatCount(rows.passed)} of ${formatCount(rows.total)}`}
+        {rows.total === 0 ? '–' : rowsPassedText(summary)}
         {rows.total > 0 && <StatusBar rows={rows} />}
       </td>
       <td class="number" data-name="Errors">
@@ -145,7 +145,7 @@ function RunLine({ run, traits, scorers, hasCost, baseline }: RunLineProps) {
 
 function Result({ summary }: { summary: GatedSummary }) {
   const verdict = verdictOf(summary);
-  const { tone, title } = summary.window === undefined ? verdict : resultOf(summary);
+  const { tone, title } = summary.window === undefined ? { ...verdict, title: shortTitleOf(summary) } : resultOf(summary);
   return (
     <span title={oneLine(verdict.reasons.join('; '), 500)}>
       <Badge tone={tone}>{title.toLowerCase()}</Badge>
