@@ -2,6 +2,7 @@ import { formatAge } from '../common/duration';
 import { formatCount, plural } from '../common/text';
 import { verdictOf } from '../runs/verdict';
 import { boundsOf } from '../runs/window';
+import { unitOf } from '../runs/window-gates';
 import { errorCauses, isProblem, type MonitorWindow, resultOf } from './window-result';
 
 /** A window is given its own interval to finish, within these bounds. */
@@ -110,7 +111,7 @@ function healthOfWindows(latest: MonitorWindow, closed: MonitorWindow[], facts: 
       return {
         tone: 'bad',
         title: 'Failing',
-        reasons: [`${theLast} had a scorer that failed on half of its new traces or more.`, ...errors],
+        reasons: [`${theLast} had a scorer that failed on half of its new ${unitOf(summary)}s or more.`, ...errors],
       };
     case 'missed':
       return {
@@ -126,12 +127,12 @@ function healthOfWindows(latest: MonitorWindow, closed: MonitorWindow[], facts: 
     }
     case 'empty': {
       const { seen } = record.spec.window;
-      const leftOut = `The filter and the sample rate left out the ${plural(seen, 'trace')} of the last one.`;
-      const reasons = [`${theLast} had no traces to score.`, ...(seen > 0 ? [leftOut] : [])];
+      const leftOut = `The filter and the sample rate left out the ${plural(seen, unitOf(summary))} of the last one.`;
+      const reasons = [`${theLast} had no ${unitOf(summary)}s to score.`, ...(seen > 0 ? [leftOut] : [])];
       return { tone: 'error', title: 'No traces', reasons };
     }
     case 'passed': {
-      const met = `The last window met every gate, over ${plural(summary.rows.persisted, 'scored trace')}.`;
+      const met = `The last window met every gate, over ${plural(summary.rows.persisted, `scored ${unitOf(summary)}`)}.`;
       if (facts.isAlerting) return { tone: 'bad', title: 'Not yet recovered', reasons: [met, ...errors] };
       return { tone: 'good', title: 'Healthy', reasons: [met, ...errors, ...caveats(latest, closed)] };
     }

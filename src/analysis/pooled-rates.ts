@@ -26,11 +26,13 @@ export async function* pooledRates(
   minTraces: number,
 ): AsyncGenerator<PassRate, undefined> {
   const seen = new Set<string>();
+  const { sessions } = latest.spec.window;
   let [passed, traces, kinds] = [0, 0, new FailureKinds()];
   const lateSince = (await isAlwaysLate(store, latest)) ? boundsOf(latest).from - HOUR_MS : Infinity;
   for await (const run of store.runs.windows(latest.key, { to: boundsOf(latest).to })) {
     if (!isLive(run)) continue;
-    // Another version of the scorer measured something else.
+    // Another version of the scorer measured something else, and so did one that saw traces in place of sessions.
+    if (run.spec.window.sessions !== sessions) return;
     if (!run.spec.config.scorers.some((other) => scoreSlot(other) === scoreSlot(scorer))) return;
     for await (const [traceId, score] of verdictsIn(store, run, scorer, lateSince)) {
       if (seen.has(traceId)) continue;
@@ -42,7 +44,8 @@ export async function* pooledRates(
     if (run.id === latest.id && seen.size === 0) return;
     if (traces < minTraces) continue;
     const [commonest] = kinds.list();
-    yield { passRate: passed / traces, ci95: wilson(passed, traces), traces, ...(commonest && { commonest }) };
+    const rate = { passRate: passed / traces, ci95: wilson(passed, traces), traces };
+    yield { ...rate, ...(sessions && { sessions }), ...(commonest && { commonest }) };
     [passed, traces, kinds] = [0, 0, new FailureKinds()];
   }
 }

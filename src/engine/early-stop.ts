@@ -63,7 +63,10 @@ async function readMarks({ store, run, definition }: RowScope, compared: string[
   // As in a comparison, today's threshold serves both runs, so that a new one alone flips nothing.
   const columns = run.spec.config.scorers
     .filter(({ name }) => compared.includes(name))
-    .map(({ name, threshold }) => ({ threshold, at: base?.config.scorers.findIndex((old) => old.name === name) ?? -1 }));
+    .map(({ name, threshold }) => ({
+      threshold,
+      at: base?.config.scorers.findIndex((old) => old.name === name) ?? -1,
+    }));
   const signOf = (score: number | undefined, threshold: number): string =>
     score === undefined ? '-' : score >= threshold ? '1' : '0';
   const marks: BaselineMarks = new Map();

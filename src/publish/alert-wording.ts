@@ -40,7 +40,7 @@ function passRateText(breach: Breach, side: 'under' | 'meeting'): string {
       : `${before.passRate > passRate ? 'fell' : 'rose'} from ${formatShare(before.passRate)} to`;
   return (
     `The pass rate of ${scorer} ${move} ${formatShare(passRate)}, ${side} its floor of ${formatShare(minPassRate)}. ` +
-    `That is over the latest ${plural(traces, 'scored trace')}, with a 95% interval of ${ci95.map(formatShare).join(' to ')}.`
+    `That is over the latest ${plural(traces, breach.sessions ? 'scored session' : 'scored trace')}, with a 95% interval of ${ci95.map(formatShare).join(' to ')}.`
   );
 }
 

@@ -5,6 +5,8 @@ export interface PassRate {
   passRate: number;
   ci95: Interval;
   traces: number;
+  /** Set when those are whole sessions. */
+  sessions?: true;
   /** The label that most of the failures have. */
   commonest?: { label: string; count: number };
 }

@@ -8,6 +8,9 @@ const MIN_ERRORS = 5;
 
 type Window = Pick<RunSummary, 'rows' | 'scorers' | 'errors' | 'window' | 'remote'>;
 
+/** What a window's rows are. */
+export const unitOf = ({ window }: Pick<RunSummary, 'window'>): string => (window?.sessions ? 'session' : 'trace');
+
 /** Whether a pass rate is under its floor by more than chance explains. Windows and alerts both go by this. */
 export const isUnderFloor = (passRate: number, traces: number, floor: number): boolean =>
   wilson(Math.round(passRate * traces), traces)[1] < floor;
@@ -40,7 +43,7 @@ export function chanceMisses(summary: Window): string[] {
   if (doubtful.length < missedGates(summary).length) return [];
   return doubtful.map(
     ({ name, passRate, minPassRate, skipped }) =>
-      `${name} passed ${formatShare(passRate ?? 0)} of ${formatCount(summary.rows.total - skipped)} traces, ` +
+      `${name} passed ${formatShare(passRate ?? 0)} of ${formatCount(summary.rows.total - skipped)} ${unitOf(summary)}s, ` +
       `under its gate of ${formatShare(minPassRate ?? 0)} by no more than chance explains`,
   );
 }

@@ -142,7 +142,7 @@ test('a late trace has its session scored again, which then counts once in alert
 
     const run = await store.runs.get(runId);
     const rates = await collect(pooledRates(store, run, run.spec.config.scorers[0], 2));
-    expect(rates).toMatchObject([{ traces: 2, passRate: 0.5 }]);
+    expect(rates).toMatchObject([{ traces: 2, sessions: true, passRate: 0.5 }]);
   });
 });
 

@@ -37,7 +37,15 @@ describe('CSV', () => {
       { error: 'No.' },
     ];
     expect(await csvOf(await storedRun(rows))).toMatchObject([
-      { id: 'r0', status: 'failed', input: '{"a":1}', output: '-5', 'right score': '0.5', 'right reason': 'Half.', 'right label': 'vague' },
+      {
+        id: 'r0',
+        status: 'failed',
+        input: '{"a":1}',
+        output: '-5',
+        'right score': '0.5',
+        'right reason': 'Half.',
+        'right label': 'vague',
+      },
       { id: 'r1', status: 'error', output: '', error: 'No.', 'right score': '', 'right status': 'error' },
     ]);
   });

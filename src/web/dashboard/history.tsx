@@ -68,7 +68,9 @@ function pointsOf({ read }: Series, runs: ListedRun[]): TrendPoint[] {
  * @param runs Newest first.
  */
 export function History({ runs }: { runs: ListedRun[] }) {
-  const whole = runs.filter(({ record, summary }) => record.status === 'completed' && record.spec.choice === undefined && !summary.stoppedEarly);
+  const whole = runs.filter(
+    ({ record, summary }) => record.status === 'completed' && record.spec.choice === undefined && !summary.stoppedEarly,
+  );
   const scheduled = whole.filter(({ record }) => record.spec.isScheduled);
   const isOfSchedule = scheduled.length > 1;
   const completed = (isOfSchedule ? scheduled : whole).toReversed();

@@ -145,7 +145,8 @@ function RunLine({ run, traits, scorers, hasCost, baseline }: RunLineProps) {
 
 function Result({ summary }: { summary: GatedSummary }) {
   const verdict = verdictOf(summary);
-  const { tone, title } = summary.window === undefined ? { ...verdict, title: shortTitleOf(summary) } : resultOf(summary);
+  const { tone, title } =
+    summary.window === undefined ? { ...verdict, title: shortTitleOf(summary) } : resultOf(summary);
   return (
     <span title={oneLine(verdict.reasons.join('; '), 500)}>
       <Badge tone={tone}>{title.toLowerCase()}</Badge>

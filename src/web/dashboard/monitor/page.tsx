@@ -61,7 +61,7 @@ export async function monitorPage(site: Site, status: MonitorStatus, view: View)
             />
           )}
           {await traceKinds(site, key, { ...view, from }, windows)}
-          <h2 id="traces">Recent traces</h2>
+          <h2 id="traces">Recent {status.windows[0]?.record.spec.window.sessions ? 'sessions' : 'traces'}</h2>
           <ReviewLink windows={windows} />
           <FailureChoice monitor={key} view={view} />
           {await recentTraces(site, key, { ...view, from })}
