@@ -5,8 +5,8 @@ const { mkdtempSync, rmSync, writeFileSync } = require('node:fs');
 const { tmpdir } = require('node:os');
 const { join } = require('node:path');
 const { setTimeout: sleep } = require('node:timers/promises');
-const { freePort, isListening } = require('../dist/server/ports');
-const { temporalBinary } = require('../dist/server/temporal-binary');
+const { freePort, isListening } = require('../dist/temporal-server/ports');
+const { temporalBinary } = require('../dist/temporal-server/temporal-binary');
 const { command, measure } = require('./measure');
 
 const definitionOf = ({ rows, delay, concurrency }) => `

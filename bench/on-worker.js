@@ -1,7 +1,7 @@
 const { spawn } = require('node:child_process');
 const { once } = require('node:events');
 const { join } = require('node:path');
-const { startDevServer } = require('../dist/server/dev-server');
+const { startDevServer } = require('../dist/temporal-server/dev-server');
 const { measure } = require('./measure');
 
 /** The rows of the run that comes first, so that the worker is one that has worked. */

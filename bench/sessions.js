@@ -7,8 +7,8 @@ const { setFlagsFromString } = require('node:v8');
 const { runInNewContext } = require('node:vm');
 const { Client } = require('@temporalio/client');
 const { defineMonitor, scorer } = require('../dist');
-const { createWorker, installRuntime } = require('../dist/runtime/worker');
-const { startDevServer } = require('../dist/server/dev-server');
+const { createWorker, installRuntime } = require('../dist/worker/worker');
+const { startDevServer } = require('../dist/temporal-server/dev-server');
 const { Store } = require('../dist/store/store');
 
 const TURNS = 10;

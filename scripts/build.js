@@ -14,7 +14,7 @@ async function build() {
   require('./build-browser');
   chmodSync(resolve(root, 'dist/cli/main.js'), 0o755);
 
-  const { shippedBundlePath, writeWorkflowBundle } = require('../dist/runtime/workflow-bundle');
+  const { shippedBundlePath, writeWorkflowBundle } = require('../dist/worker/workflow-bundle');
   await writeWorkflowBundle(shippedBundlePath());
 }
 

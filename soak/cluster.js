@@ -2,8 +2,8 @@
 const { join } = require('node:path');
 const { setTimeout: sleep } = require('node:timers/promises');
 const { Client, Connection } = require('@temporalio/client');
-const { startDevServer } = require('../dist/server/dev-server');
-const { freePort } = require('../dist/server/ports');
+const { startDevServer } = require('../dist/temporal-server/dev-server');
+const { freePort } = require('../dist/temporal-server/ports');
 const { watchWrites } = require('./audit');
 const { startProvider } = require('./provider');
 const { startPostgres } = require('./support');

@@ -67,10 +67,10 @@ export { workflowExecutions } from './agents/workflow-executions';
 export type { Span, TraceSource } from './traces/source';
 export type { Trace } from './traces/trace';
 
-export { evaluate, type EvaluationResult } from './runtime/evaluate';
-export { evalsPlugin, type EvalsPluginOptions } from './runtime/plugin';
-export { EvalsClient } from './runtime/client';
-export type { RunHandle } from './runtime/run-handle';
+export { evaluate, type EvaluationResult } from './runner/evaluate';
+export { evalsPlugin, type EvalsPluginOptions } from './worker/plugin';
+export { EvalsClient } from './client/client';
+export type { RunHandle } from './client/run-handle';
 export type { RowResult } from './runs/row-result';
 export type { GatedSummary as RunSummary } from './steps/comparison';
 export type { RunProgress } from './steps/summary';
@@ -79,10 +79,10 @@ export { type Bundle, loadBundle } from './bundle/load-bundle';
 export { compare } from './analysis/compare';
 export type { Comparison } from './steps/comparison';
 
-export { EvalsError } from './common/errors';
+export { EvalsError } from './errors/errors';
 
 // Inferred types hold these, so a project that emits declarations must be able to name them.
-export type { Json, JsonObject } from './common/json';
+export type { Json, JsonObject } from './text/json';
 export type { DatasetSource } from './datasets/dataset';
 export type { TextRow } from './datasets/from-file';
 export type { JsonRow } from './datasets/row';

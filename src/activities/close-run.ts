@@ -1,12 +1,12 @@
-import { messageOf } from '../common/errors';
-import { redact } from '../common/secrets';
-import { warn } from '../common/warn';
 import type { Definition } from '../definitions/definition';
-import { compareWithPinned } from '../engine/baseline';
+import { compareWithPinned } from '../engine/baseline/baseline';
 import { countRun, setGauges } from '../engine/metrics';
 import { isPublished } from '../engine/publishing/publish-run';
 import { supersededPass } from '../engine/row/holder';
 import { backendContext, type StepScope } from '../engine/run-scope';
+import { messageOf } from '../errors/errors';
+import { redact } from '../errors/secrets';
+import { warn } from '../errors/warn';
 import { isLoaded, type RunRecord } from '../runs/run';
 import { gateOnBaseline } from '../runs/verdict';
 import { type GatedSummary, withFirstIds } from '../steps/comparison';

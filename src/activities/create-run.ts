@@ -1,8 +1,8 @@
 import { Context } from '@temporalio/activity';
-import { invalidInput } from '../common/errors';
 import { limitsOf } from '../engine/row/enter-pass';
 import { supersededPass } from '../engine/row/holder';
 import { backendContext, enterRun, type StepScope } from '../engine/run-scope';
+import { invalidInput } from '../errors/errors';
 import type * as contracts from '../steps/contracts';
 import type { OutputOf } from '../steps/define-step';
 

@@ -1,9 +1,9 @@
-import { invalidInput } from '../common/errors';
 import { enterPass } from '../engine/row/enter-pass';
 import { supersededPass } from '../engine/row/holder';
 import type { RowScope } from '../engine/row/row-state';
 import { describeTrouble, waitOf, workRow } from '../engine/row/work-row';
 import type { StepScope } from '../engine/run-scope';
+import { invalidInput } from '../errors/errors';
 import type { RowEnding } from '../runs/pass';
 import type { Result, Slots } from '../runs/result';
 import { addCharges, NO_CHARGES } from '../runs/spending';

@@ -1,13 +1,13 @@
 import { Context } from '@temporalio/activity';
 import type { z } from 'zod';
 import { compareRuns as compare } from '../analysis/compare-runs';
-import { invalidDefinition } from '../common/errors';
-import { deliverRows, recordLostRow } from '../engine/delivery';
 import { syncBatches } from '../engine/provider-batches/sync';
+import { deliverRows, recordLostRow } from '../engine/publishing/delivery';
 import { publishRun } from '../engine/publishing/publish-run';
 import { enterPass } from '../engine/row/enter-pass';
 import { backendContext, enterRun, type StepScope, targetOf } from '../engine/run-scope';
 import type { WorkerState } from '../engine/worker-state';
+import { invalidDefinition } from '../errors/errors';
 import { missedGates } from '../runs/gates';
 import { withFirstIds } from '../steps/comparison';
 import * as contracts from '../steps/contracts';

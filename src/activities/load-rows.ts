@@ -1,12 +1,12 @@
 import { Context } from '@temporalio/activity';
-import { invalidDefinition } from '../common/errors';
 import type { Evaluation } from '../definitions/evaluation';
-import { baselineAskedFor, baselineOfSchedule } from '../engine/baseline';
-import { beginRun, inputOf, type LoadInput } from '../engine/begin-run';
-import { beginWindow } from '../engine/begin-window';
-import { continueRun } from '../engine/continue-run';
+import { baselineAskedFor, baselineOfSchedule } from '../engine/baseline/baseline';
+import { beginRun, inputOf, type LoadInput } from '../engine/loading/begin-run';
+import { continueRun } from '../engine/loading/continue-run';
+import { placeOf } from '../engine/loading/snapshot';
 import type { StepScope } from '../engine/run-scope';
-import { placeOf } from '../engine/snapshot';
+import { beginWindow } from '../engine/windows/begin-window';
+import { invalidDefinition } from '../errors/errors';
 import { isLoaded, NO_ROWS, type RunRecord } from '../runs/run';
 import type { Firing } from '../runs/window';
 import type * as contracts from '../steps/contracts';

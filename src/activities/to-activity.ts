@@ -1,10 +1,10 @@
 import { ApplicationFailure, Context } from '@temporalio/activity';
-import { EvalsError, evalsError, messageOf } from '../common/errors';
-import { redact } from '../common/secrets';
 import { classify, describeFault, ExplainedFault, type Fault } from '../engine/allow-list';
 import { retryDelay } from '../engine/backoff';
 import { countRetry } from '../engine/metrics';
 import type { WorkerState } from '../engine/worker-state';
+import { EvalsError, evalsError, messageOf } from '../errors/errors';
+import { redact } from '../errors/secrets';
 import type { ImplementedStep, RetryPolicy, Step } from '../steps/define-step';
 import { meaningOf } from '../steps/failures';
 import { describeIssues } from '../steps/inputs';

@@ -2,9 +2,9 @@
 import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Client } from '@temporalio/client';
-import { evalsError } from '../common/errors';
-import { isRecord } from '../common/json';
 import { classify } from '../engine/allow-list';
+import { evalsError } from '../errors/errors';
+import { isRecord } from '../text/json';
 import { ask, decoderOf, isNotFound } from './cluster';
 import { causesOf, type Failure, failureText, toError } from './failures';
 import { type Execution, millisOf, type ProtoFailure } from './history';

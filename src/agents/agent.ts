@@ -1,14 +1,14 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Client } from '@temporalio/client';
-import { evalsError, invalidDefinition, isFailure, messageOf } from '../common/errors';
-import { hashJson, isRecord, type Json, type JsonObject } from '../common/json';
-import { warn } from '../common/warn';
 import type { Row } from '../datasets/row';
 import { classify } from '../engine/allow-list';
+import { evalsError, invalidDefinition, isFailure, messageOf } from '../errors/errors';
+import { warn } from '../errors/warn';
 import { ENGINE, type EngineContext } from '../models/engine-link';
 import type { ChatWorkflow, TaskContext } from '../models/task';
 import { joinDocuments } from '../runs/row-result';
-import { findTemporal } from '../server/temporal-target';
+import { findTemporal } from '../temporal-server/temporal-target';
+import { hashJson, isRecord, type Json, type JsonObject } from '../text/json';
 import { readTrace } from '../traces/read-trace';
 import { joinToolCalls } from '../traces/trace';
 import { type RowWorkflow, workflowUrl } from '../traces/workflow-runs';

@@ -1,6 +1,6 @@
 import { STATUS_CODES } from 'node:http';
-import { CODES, readErrorBody } from '../common/error-body';
-import type { Json } from '../common/json';
+import { CODES, readErrorBody } from '../http/error-body';
+import type { Json } from '../text/json';
 import { objectOf } from '../traces/conventions/values';
 
 /** A failure in a history. All that is left of the error is its class's name, its message and any details. */

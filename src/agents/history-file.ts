@@ -1,8 +1,8 @@
 import { statSync } from 'node:fs';
 import { JSONParser } from '@streamparser/json';
 import { defaultPayloadConverter } from '@temporalio/client';
-import { EvalsError, invalidInput, messageOf } from '../common/errors';
-import { isRecord } from '../common/json';
+import { EvalsError, invalidInput, messageOf } from '../errors/errors';
+import { isRecord } from '../text/json';
 import { objectOf } from '../traces/conventions/values';
 import { readText } from '../traces/formats/json-documents';
 import type { Span } from '../traces/source';

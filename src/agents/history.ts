@@ -1,6 +1,6 @@
 import type { Client, WorkflowHandle } from '@temporalio/client';
-import { evalsError, messageOf } from '../common/errors';
-import { isRecord, type Json, parseJson } from '../common/json';
+import { evalsError, messageOf } from '../errors/errors';
+import { isRecord, type Json, parseJson } from '../text/json';
 import { listOf, nameOf, objectOf } from '../traces/conventions/values';
 import type { Failure } from './failures';
 

@@ -1,6 +1,6 @@
-import { asText, isRecord, type Json, type JsonObject } from '../common/json';
 import { toUsage } from '../models/reply-usage';
 import type { Usage } from '../steps/usage';
+import { asText, isRecord, type Json, type JsonObject } from '../text/json';
 import { message, readMessage } from '../traces/conventions/messages';
 import type { Call, Message } from '../traces/conventions/reading';
 import { countOf, decoded, listOf, nameOf, objectOf } from '../traces/conventions/values';

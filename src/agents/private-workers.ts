@@ -3,8 +3,8 @@ import { execFile } from 'node:child_process';
 import { stripVTControlCharacters } from 'node:util';
 import type { Client } from '@temporalio/client';
 import type { NativeConnection, Worker, WorkerOptions } from '@temporalio/worker';
-import { evalsError, messageOf } from '../common/errors';
-import { warn } from '../common/warn';
+import { evalsError, messageOf } from '../errors/errors';
+import { warn } from '../errors/warn';
 
 /** Temporal's own, such as `workflowsPath`, `activities` and `plugins`. The task chooses the queue. */
 export type AgentWorkerOptions = Omit<WorkerOptions, 'taskQueue'>;

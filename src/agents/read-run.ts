@@ -1,5 +1,5 @@
-import { evalsError } from '../common/errors';
-import { type Json, parseJson } from '../common/json';
+import { evalsError } from '../errors/errors';
+import { type Json, parseJson } from '../text/json';
 import { nameOf, objectOf } from '../traces/conventions/values';
 import type { WorkflowStatus } from '../traces/workflow-runs';
 import type { Failure } from './failures';

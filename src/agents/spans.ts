@@ -1,5 +1,5 @@
 import { hash } from 'node:crypto';
-import { asText, copyJson, type Json } from '../common/json';
+import { asText, copyJson, type Json } from '../text/json';
 import { asMessage } from '../traces/conventions/foreign-messages';
 import { objectOf } from '../traces/conventions/values';
 import type { Span } from '../traces/source';

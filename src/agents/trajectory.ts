@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from 'node:util';
-import { asText, type Json } from '../common/json';
 import type { Recording } from '../models/task';
 import { callLine, withoutMedia } from '../models/transcript';
+import { asText, type Json } from '../text/json';
 import type { Call, Message } from '../traces/conventions/reading';
 import { decoded, isPythonRepr, objectOf } from '../traces/conventions/values';
 import type { TraceMessage } from '../traces/trace';

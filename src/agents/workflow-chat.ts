@@ -1,6 +1,6 @@
 import type { Client } from '@temporalio/client';
-import { isRecord, type Json } from '../common/json';
 import type { TaskContext } from '../models/task';
+import { isRecord, type Json } from '../text/json';
 import type { AgentWorkflow } from './agent-workflow';
 import { ask, isNotFound } from './cluster';
 import type { Failure } from './failures';

@@ -2,11 +2,11 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { Client } from '@temporalio/client';
 import ms from 'ms';
 import { z } from 'zod';
-import { evalsError } from '../common/errors';
-import { parseOptions } from '../common/options';
-import { warnOnce } from '../common/warn';
-import { Cleanup } from '../runtime/cleanup';
-import { Session } from '../runtime/session';
+import { Cleanup } from '../client/cleanup';
+import { Session } from '../client/session';
+import { evalsError } from '../errors/errors';
+import { parseOptions } from '../errors/options';
+import { warnOnce } from '../errors/warn';
 import type { TraceSource } from '../traces/source';
 import {
   AGENT_ID_PREFIX,

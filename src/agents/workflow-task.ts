@@ -1,10 +1,10 @@
 import { z } from 'zod';
-import { invalidDefinition } from '../common/errors';
-import { isRecord, type Json, type JsonObject } from '../common/json';
-import { aFunction, parseOptions } from '../common/options';
 import type { Row, RowInput } from '../datasets/row';
+import { invalidDefinition } from '../errors/errors';
+import { aFunction, parseOptions } from '../errors/options';
 import type { EngineContext } from '../models/engine-link';
 import type { TaskContext } from '../models/task';
+import { isRecord, type Json, type JsonObject } from '../text/json';
 import { Agent, type AgentSettings, NEEDS_CONVERSATION } from './agent';
 import { type HistoryOptions, historyOptions } from './cluster';
 import type { AgentWorkerOptions } from './private-workers';

@@ -1,8 +1,8 @@
-import { clip } from '../common/text';
 import type { AlertChange, AlertState, Breach, Failing, PassRate, Silence, WindowAlert } from '../publish/alert';
 import { isLoaded } from '../runs/run';
 import { boundsOf } from '../runs/window';
 import { failingScorers, isUnderFloor, newScoresOf } from '../runs/window-gates';
+import { clip } from '../text/text';
 import { errorCauses, type MonitorWindow, resultOf } from './window-result';
 
 const MAX_CAUSE = 600;

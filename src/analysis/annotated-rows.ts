@@ -1,11 +1,11 @@
 import { hash } from 'node:crypto';
-import { invalidInput } from '../common/errors';
-import { listIds } from '../common/text';
+import { invalidInput } from '../errors/errors';
 import { type Annotation, AnnotationIndex, rowKey } from '../runs/annotation';
 import type { RunConfig, ScorerConfig } from '../runs/config';
 import type { RunReader } from '../runs/reader';
 import type { Rated } from '../stats/agreement';
 import type { JudgeCounts } from '../stats/corrected-rate';
+import { listIds } from '../text/text';
 
 /** A shorter start of the random order could be annotated by chance, by someone who picked rows by hand. */
 export const MIN_SAMPLE = 20;

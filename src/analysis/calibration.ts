@@ -1,10 +1,10 @@
-import { invalidInput } from '../common/errors';
-import { asText } from '../common/json';
-import { clip } from '../common/text';
+import { invalidInput } from '../errors/errors';
 import type { Annotation } from '../runs/annotation';
 import type { ScorerConfig } from '../runs/config';
 import { editedParts, scorerPart } from '../runs/provenance';
 import * as agreement from '../stats/agreement';
+import { asText } from '../text/json';
+import { clip } from '../text/text';
 import { type Annotatable, canBeAnnotated, type Survey, surveyRows } from './annotated-rows';
 import { correct, type Correction, noCorrection } from './correction';
 

@@ -1,5 +1,3 @@
-import { asText } from '../common/json';
-import { clip, plural } from '../common/text';
 import type { ScorerConfig } from '../runs/config';
 import { outcomeOf } from '../runs/pairwise';
 import { outputText, type RunReader } from '../runs/reader';
@@ -9,6 +7,8 @@ import { readTrials, type TrialsOf } from '../runs/trials';
 import { Images } from '../scorers/judge-images';
 import { TIE } from '../scorers/types';
 import type { Comparison } from '../steps/comparison';
+import { asText } from '../text/json';
+import { clip, plural } from '../text/text';
 import type { Column, Move } from './column';
 import { pairRows } from './pairing';
 import { clipAtDifference } from './text-difference';

@@ -1,9 +1,9 @@
-import { formatFigure } from '../common/figures';
-import { formatCount, plural } from '../common/text';
 import type { RunConfig } from '../runs/config';
 import type { RunReader } from '../runs/reader';
 import type { RowResult } from '../runs/row-result';
 import { type ClassFigures, ConfusionMatrix, macroF1 } from '../stats/confusion';
+import { formatFigure } from '../text/figures';
+import { formatCount, plural } from '../text/text';
 
 /** What a `classification()` scorer found over the rows that it scored. */
 export interface Classification {

@@ -1,8 +1,8 @@
-import { type EvalsError, evalsError } from '../common/errors';
-import { shellWord } from '../common/text';
+import { type EvalsError, evalsError } from '../errors/errors';
 import { isComparedBetweenRuns, type ScorerConfig } from '../runs/config';
 import { editedParts, type Provenance, scorerPart } from '../runs/provenance';
 import type { RunReader } from '../runs/reader';
+import { shellWord } from '../text/text';
 
 const notComparable = (message: string): EvalsError => evalsError('NotComparable', message);
 

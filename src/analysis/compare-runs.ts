@@ -1,4 +1,4 @@
-import { invalidInput, isFailure } from '../common/errors';
+import { invalidInput, isFailure } from '../errors/errors';
 import { missedAgainstBaseline } from '../runs/comparison-gates';
 import { isComparedBetweenRuns, notJudgedAgainst } from '../runs/config';
 import { editedParts, scorerPart } from '../runs/provenance';

@@ -1,6 +1,6 @@
-import { formatCount, plural } from '../common/text';
 import { type Confusion, confusionOf, type Rate } from '../stats/agreement';
 import { type JudgeCounts, roganGladen, stratified } from '../stats/corrected-rate';
+import { formatCount, plural } from '../text/text';
 import { MIN_SAMPLE, type Survey } from './annotated-rows';
 
 export interface CorrectedRate extends Rate {

@@ -1,4 +1,4 @@
-import { isFailure } from '../common/errors';
+import { isFailure } from '../errors/errors';
 import type { RunReader } from '../runs/reader';
 import type { NamedHead } from '../runs/row-head';
 import { byRow, type TrialsOf } from '../runs/trials';

@@ -1,8 +1,8 @@
-import { formatAge } from '../common/duration';
-import { formatCount, plural } from '../common/text';
 import { verdictOf } from '../runs/verdict';
 import { boundsOf } from '../runs/window';
 import { unitOf } from '../runs/window-gates';
+import { formatAge } from '../text/duration';
+import { formatCount, plural } from '../text/text';
 import { errorCauses, isProblem, type MonitorWindow, resultOf } from './window-result';
 
 /** A window is given its own interval to finish, within these bounds. */

@@ -1,5 +1,5 @@
-import { evalsError } from '../common/errors';
-import { formatCount, formatShare, listIds, plural } from '../common/text';
+import { evalsError } from '../errors/errors';
+import { formatCount, formatShare, listIds, plural } from '../text/text';
 
 export interface Pairing<Base, Candidate> {
   paired: number;

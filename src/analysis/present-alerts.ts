@@ -1,8 +1,8 @@
 import type { AlertState } from '../publish/alert';
 import { failureText } from '../publish/alert-wording';
-import { plural } from '../common/text';
 import { isLive } from '../runs/window';
 import type { Store } from '../store/store';
+import { plural } from '../text/text';
 
 export interface PresentAlerts {
   /** Null when nothing keeps them up to date: a monitor does not publish, or there has been no scheduled run yet. */

@@ -1,5 +1,3 @@
-import { formatFigure, figuresOf } from '../common/figures';
-import { clip, formatShare, plural } from '../common/text';
 import { type AlertChange, type AlertState, isRunAlert, type RunAlert } from '../publish/alert';
 import { hasImproved, missedOnNewRows, regressionOf } from '../runs/comparison-gates';
 import { missedGates, missedLimits, missedPassRate } from '../runs/gates';
@@ -8,6 +6,8 @@ import { type GatedSummary, verdictOf } from '../runs/verdict';
 import { mcnemar } from '../stats/mcnemar';
 import { type Comparison, comparisonOptions, type ScorerComparison } from '../steps/comparison';
 import type { RunSummary, ScorerSummary } from '../steps/summary';
+import { formatFigure, figuresOf } from '../text/figures';
+import { clip, formatShare, plural } from '../text/text';
 
 const MAX_TEXT = 600;
 

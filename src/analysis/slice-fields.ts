@@ -1,6 +1,6 @@
-import type { Json } from '../common/json';
 import type { RunReader } from '../runs/reader';
 import { byRow } from '../runs/trials';
+import type { Json } from '../text/json';
 
 const SAMPLED_ROWS = 200;
 const MAX_FIELDS = 6;

@@ -1,4 +1,4 @@
-import { asText, hashJson, type Json } from '../common/json';
+import { asText, hashJson, type Json } from '../text/json';
 
 const MAX_VALUES = 50;
 export const OTHER = 'other';

@@ -1,11 +1,11 @@
-import { invalidInput } from '../common/errors';
-import type { Json } from '../common/json';
-import { listIds } from '../common/text';
+import { invalidInput } from '../errors/errors';
 import type { RunReader } from '../runs/reader';
 import { Tally } from '../runs/tally';
 import { byRow } from '../runs/trials';
 import type { ScorerComparison } from '../steps/comparison';
 import type { RunSummary, ScorerSummary } from '../steps/summary';
+import type { Json } from '../text/json';
+import { listIds } from '../text/text';
 import { Column } from './column';
 import { pairRows } from './pairing';
 import { categoryFields, sampleFields } from './slice-fields';

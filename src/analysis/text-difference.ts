@@ -1,5 +1,5 @@
 import { diffArrays } from 'diff';
-import { clip, formatCount } from '../common/text';
+import { clip, formatCount } from '../text/text';
 
 /** The work of one comparison grows with the square of this. */
 const MAX_EDITS = 120;

@@ -1,7 +1,7 @@
-import { plural } from '../common/text';
 import { verdictOfResults } from '../runs/verdict';
 import type { WindowRun } from '../runs/window';
 import type { RunSummary } from '../steps/summary';
+import { plural } from '../text/text';
 
 /** A monitor's run, with its counts. */
 export interface MonitorWindow {

@@ -1,4 +1,3 @@
-import type { Json } from '../common/json';
 import type { Dataset } from '../datasets/dataset';
 import type { Row, RowInput } from '../datasets/row';
 import type { TemplateRules } from '../datasets/template';
@@ -7,6 +6,7 @@ import type { RunConfig } from '../runs/config';
 import type { RowResult } from '../runs/row-result';
 import type { Scorer } from '../scorers/types';
 import type { RemoteSummary, RunStatus, RunSummary } from '../steps/summary';
+import type { Json } from '../text/json';
 
 /** The code of a definition. A monitor has only scorers. */
 export interface Parts {

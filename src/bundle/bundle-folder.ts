@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs';
 import { access, constants, mkdir, mkdtemp, readdir, rename, rm } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
-import { invalidInput } from '../common/errors';
+import { invalidInput } from '../errors/errors';
 import { EVIDENCE, MANIFEST, manifestHead, REPORT, ROWS, SUMMARY } from './format';
 import { isFolder } from './load-bundle';
 import { readJson } from './read-files';

@@ -1,10 +1,10 @@
 import { z } from 'zod';
-import { type EvalsError, evalsError } from '../common/errors';
-import type { Json } from '../common/json';
+import { type EvalsError, evalsError } from '../errors/errors';
 import { MAX_EVIDENCE_BYTES } from '../runs/result';
 import { key, rowChoice } from '../steps/inputs';
 import { count, rowStatus } from '../steps/summary';
 import { usageTotals } from '../steps/usage';
+import type { Json } from '../text/json';
 
 export const FORMAT = 'temporal-evals-bundle';
 

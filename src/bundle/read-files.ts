@@ -2,10 +2,10 @@ import { createReadStream } from 'node:fs';
 import { readFile, realpath, stat } from 'node:fs/promises';
 import { join, sep } from 'node:path';
 import type { z } from 'zod';
-import { EvalsError, messageOf } from '../common/errors';
-import { isRecord, parseJson } from '../common/json';
-import { LineSplitter, type TextPart } from '../common/split-text';
+import { EvalsError, messageOf } from '../errors/errors';
 import { describeIssues } from '../steps/inputs';
+import { isRecord, parseJson } from '../text/json';
+import { LineSplitter, type TextPart } from '../text/split-text';
 import { invalidBundle } from './format';
 
 /** Far above any row that a run can make, and under the longest string that Node can hold. */

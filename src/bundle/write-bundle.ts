@@ -2,11 +2,11 @@ import { createWriteStream } from 'node:fs';
 import { mkdir, writeFile } from 'node:fs/promises';
 import { dirname, join, relative, resolve, sep } from 'node:path';
 import { pipeline } from 'node:stream/promises';
-import { evalsError, invalidInput, messageOf } from '../common/errors';
-import { isRecord } from '../common/json';
+import { evalsError, invalidInput, messageOf } from '../errors/errors';
 import { AnnotationIndex } from '../runs/annotation';
 import type { RunReader } from '../runs/reader';
 import type { RowResult } from '../runs/row-result';
+import { isRecord } from '../text/json';
 import { replaceBundle } from './bundle-folder';
 import { type BundledFile, EVIDENCE, FORMAT, MANIFEST, REPORT, ROWS, SUMMARY, VERSION } from './format';
 

@@ -1,11 +1,11 @@
-import { shellWord } from '../common/text';
+import type { ExportOptions, RankedVariants } from '../exports/exports';
+import type { ConcludedRun, Job, Observer } from '../runner/driver';
 import { nextStep } from '../runs/next-step';
 import type { RunRecord } from '../runs/run';
 import { verdictOf } from '../runs/verdict';
-import type { ConcludedRun, Job, Observer } from '../runtime/driver/driver';
-import type { ExportOptions, RankedVariants } from '../runtime/exports';
 import type { RunSummary } from '../steps/summary';
 import type { Store } from '../store/store';
+import { shellWord } from '../text/text';
 import { EXIT, exitBy, raiseExitCode } from './exit-codes';
 import { note, oneLine, paint, plain, print, printJson } from './terminal';
 import { estimateText } from './text/cost';

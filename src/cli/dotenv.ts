@@ -1,6 +1,6 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { parseArgs, parseEnv } from 'node:util';
-import { invalidInput, messageOf } from '../common/errors';
+import { invalidInput, messageOf } from '../errors/errors';
 import { note } from './terminal';
 
 /** How providers, their SDKs and this package say that a key is missing or wrong. */

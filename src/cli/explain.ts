@@ -1,6 +1,6 @@
 import { parseArgs } from 'node:util';
-import { EvalsError, messageOf } from '../common/errors';
-import { redact } from '../common/secrets';
+import { EvalsError, messageOf } from '../errors/errors';
+import { redact } from '../errors/secrets';
 import { meaningOf } from '../steps/failures';
 import { adviseDotenv } from './dotenv';
 import { EXIT, hasVerdict, raiseExitCode } from './exit-codes';

@@ -1,8 +1,8 @@
 #!/usr/bin/env node
 import { setFlagsFromString } from 'node:v8';
-import { messageOf } from '../common/errors';
-import { redact } from '../common/secrets';
-import { warn } from '../common/warn';
+import { messageOf } from '../errors/errors';
+import { redact } from '../errors/secrets';
+import { warn } from '../errors/warn';
 import { blameCurrentCall } from '../engine/row/call';
 import { loadDotenv } from './dotenv';
 import { endCommand, refuseOtherEndings } from './ending';

@@ -1,5 +1,5 @@
-import { formatCount, listIds, plural } from '../common/text';
 import type { RowInput } from '../datasets/row';
+import { formatCount, listIds, plural } from '../text/text';
 import { note, print, printJson, whyStdoutFailed } from './terminal';
 
 type MaybeRows = AsyncIterable<RowInput | undefined> | Iterable<RowInput | undefined>;

@@ -1,10 +1,10 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type * as CliProgress from 'cli-progress';
 import { formatUsd } from '../report/cost-wording';
-import type { RunGroup } from '../runtime/driver/run-group';
-import { temporalSettings } from '../server/temporal-target';
+import type { RunGroup } from '../runner/run-group';
 import type { RunProgress } from '../steps/summary';
 import type { Store } from '../store/store';
+import { temporalSettings } from '../temporal-server/temporal-target';
 import { formatCount, note, oneLine } from './terminal';
 
 const BAR_EVERY_MS = 400;

@@ -1,21 +1,26 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { JsonObject } from '../common/json';
+import { withRetryAdvice } from '../client/abandoned-runs';
+import { keyOf, type RunInput } from '../client/run-input';
+import type { Session } from '../client/session';
+import { newRunId } from '../client/start-run';
 import { Catalog } from '../definitions/definition';
 import { loadDefinitions } from '../definitions/load-files';
+import { Driver, type Job, jobOf } from '../runner/driver';
+import { LocalRunner, newCommandQueue } from '../runner/local-runner';
+import type { RunEnding, RunGroup } from '../runner/run-group';
 import type { RunReader } from '../runs/reader';
 import { isLoaded } from '../runs/run';
 import type { Matrix } from '../runs/variants';
-import { withRetryAdvice } from '../runtime/abandoned-runs';
-import { Driver, type Job, jobOf } from '../runtime/driver/driver';
-import { LocalRunner, newCommandQueue } from '../runtime/driver/local-runner';
-import type { RunEnding, RunGroup } from '../runtime/driver/run-group';
-import { keyOf, type RunInput } from '../runtime/run-input';
-import type { Session } from '../runtime/session';
-import { newRunId } from '../runtime/start-run';
-import { isListening, LOOPBACK } from '../server/ports';
-import { findOrStartTemporal, requireTemporal, type TemporalTarget, temporalSettings } from '../server/temporal-target';
 import type { RunSummary } from '../steps/summary';
 import type { Store } from '../store/store';
+import { isListening, LOOPBACK } from '../temporal-server/ports';
+import {
+  findOrStartTemporal,
+  requireTemporal,
+  type TemporalTarget,
+  temporalSettings,
+} from '../temporal-server/temporal-target';
+import type { JsonObject } from '../text/json';
 import { concludeDropped, noteContinued, type OutputOptions, printConclusions } from './conclude';
 import { adviseDotenv } from './dotenv';
 import { EXIT, exitCode, raiseExitCode } from './exit-codes';

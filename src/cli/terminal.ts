@@ -1,10 +1,10 @@
 import { setImmediate } from 'node:timers/promises';
 import { styleText } from 'node:util';
 import stringWidth from 'string-width';
-import { escapeCharacter, withoutCiCommands } from '../common/text';
 import { sayTable, TERMINAL, type TextTable } from '../report/views/words';
+import { escapeCharacter, withoutCiCommands } from '../text/text';
 
-export { formatCount, oneLine, plain } from '../common/text';
+export { formatCount, oneLine, plain } from '../text/text';
 
 const writeStdout = process.stdout.write.bind(process.stdout);
 

@@ -1,15 +1,15 @@
 import { z } from 'zod';
-import { evalsError, invalidDataset, invalidDefinition } from '../common/errors';
-import { asText, hashJson, type Json, type JsonObject } from '../common/json';
-import { aFunction, parseOptions } from '../common/options';
 import type { Row, RowInput } from '../datasets/row';
 import { placeholdersIn } from '../datasets/template';
+import { evalsError, invalidDataset, invalidDefinition } from '../errors/errors';
+import { aFunction, parseOptions } from '../errors/options';
 import { ENGINE, type EngineContext } from '../models/engine-link';
 import type { LlmTask } from '../models/llm';
 import { aModel, type ChatMessage } from '../models/model';
 import { INPUT_NAME } from '../models/prompt';
 import type { ChatWorkflow, Generation, Recording, Task, TaskContext } from '../models/task';
 import { toTranscript } from '../models/transcript';
+import { asText, hashJson, type Json, type JsonObject } from '../text/json';
 import { CONVERSATION, type TraceMessage } from '../traces/trace';
 import { scriptedUser, simulatedUser, type User, type UserOptions } from './users';
 

@@ -1,11 +1,11 @@
-import { EvalsError, messageOf, UpstreamError } from '../common/errors';
-import { asText, type Json } from '../common/json';
 import type { Row } from '../datasets/row';
 import { findUnfilled, placeholdersIn, renderTemplate } from '../datasets/template';
+import { EvalsError, messageOf, UpstreamError } from '../errors/errors';
 import { answerOf } from '../models/answer';
 import { callModel } from '../models/call-model';
 import { ENGINE, type EngineContext } from '../models/engine-link';
 import type { ChatMessage, Model, ModelReply } from '../models/model';
+import { asText, type Json } from '../text/json';
 import type { TraceMessage } from '../traces/trace';
 
 export interface UserOptions {

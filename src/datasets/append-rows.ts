@@ -1,5 +1,5 @@
-import { EvalsError, invalidDataset } from '../common/errors';
-import { hashJson, isRecord } from '../common/json';
+import { EvalsError, invalidDataset } from '../errors/errors';
+import { hashJson, isRecord } from '../text/json';
 import { checkRow } from './check-row';
 import { rowMapper, type FileRecord } from './columns';
 import { asMessages } from './conversation';
@@ -8,11 +8,11 @@ import { formatOf } from './file-options';
 import { readRecords } from './file-records';
 import { problemAt, quoteName } from './messages';
 import { MAX_ROWS, tooManyRows } from './read-rows';
+import { reviseFile, type Draft } from './revise-file';
 import type { Row, RowInput } from './row';
 import { RowIds } from './row-ids';
 import { FileColumns, jsonIn, jsonWriter, tableWriter } from './row-writers';
 import type { TextFile } from './text-file';
-import { reviseFile, type Draft } from './revise-file';
 
 export interface Appended {
   added: number;

@@ -1,4 +1,4 @@
-import { findJsonProblem, isRecord, MAX_VALUE_BYTES } from '../common/json';
+import { findJsonProblem, isRecord, MAX_VALUE_BYTES } from '../text/json';
 import { kindOf, listNames, problemAt, TOO_LARGE } from './messages';
 import type { Row } from './row';
 import type { RowIds } from './row-ids';

@@ -1,4 +1,4 @@
-import { isRecord, MAX_DEPTH } from '../common/json';
+import { isRecord, MAX_DEPTH } from '../text/json';
 import { splitConversation } from './conversation';
 import type { PlacedRow } from './dataset';
 import { problemAt, quoteName } from './messages';

@@ -1,4 +1,4 @@
-import { asText, isRecord } from '../common/json';
+import { asText, isRecord } from '../text/json';
 import { problemAt } from './messages';
 import { parseDataJson } from './parse-data-json';
 

@@ -1,8 +1,8 @@
 import { createReadStream } from 'node:fs';
 import { pipeline } from 'node:stream';
 import { createGunzip } from 'node:zlib';
-import { invalidDataset, messageOf } from '../common/errors';
-import { isRecord } from '../common/json';
+import { invalidDataset, messageOf } from '../errors/errors';
+import { isRecord } from '../text/json';
 
 export interface DataFile {
   path: string;

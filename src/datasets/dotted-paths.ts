@@ -1,4 +1,4 @@
-import { isRecord } from '../common/json';
+import { isRecord } from '../text/json';
 import { requiredColumns, type Columns, type FileRecord } from './columns';
 import { findName, loosely, shareNames } from './names';
 import { parseCell } from './parse-cell';

@@ -1,6 +1,6 @@
 import { extname } from 'node:path';
 import { z } from 'zod';
-import { invalidDataset } from '../common/errors';
+import { invalidDataset } from '../errors/errors';
 import type { Columns } from './columns';
 import { GZIP_EXTENSION } from './data-file';
 

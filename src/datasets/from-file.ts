@@ -1,11 +1,11 @@
 import { basename, dirname, resolve } from 'node:path';
 import { z } from 'zod';
-import { callerFile } from '../common/caller-file';
-import type { ChatMessage } from '../common/chat-message';
-import { invalidDataset } from '../common/errors';
-import type { JsonObject } from '../common/json';
-import { parseOptions } from '../common/options';
-import { noteSourceFile } from '../common/source-files';
+import { invalidDataset } from '../errors/errors';
+import { parseOptions } from '../errors/options';
+import { callerFile } from '../project-files/caller-file';
+import { noteSourceFile } from '../project-files/source-files';
+import type { JsonObject } from '../text/json';
+import type { ChatMessage } from './chat-message';
 import { checkRow } from './check-row';
 import { rowMapper } from './columns';
 import { FILE_SOURCE, type DatasetSource, type FileSource, type PlacedRow, type ReadContext } from './dataset';

@@ -1,6 +1,6 @@
 import { TokenType } from '@streamparser/json';
-import { asText, MAX_DEPTH, parseJson } from '../common/json';
-import type { JsonLayout } from '../common/split-text';
+import { asText, MAX_DEPTH, parseJson } from '../text/json';
+import type { JsonLayout } from '../text/split-text';
 import { listNames, problemAt, quoteName } from './messages';
 import { loosely } from './names';
 import { placeIn, type TextFile } from './text-file';

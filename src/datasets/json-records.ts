@@ -1,6 +1,6 @@
-import { EvalsError } from '../common/errors';
-import { isRecord, MAX_VALUE_BYTES } from '../common/json';
-import { JsonSplitter, LineSplitter, type Splitter, type TextPart } from '../common/split-text';
+import { EvalsError } from '../errors/errors';
+import { isRecord, MAX_VALUE_BYTES } from '../text/json';
+import { JsonSplitter, LineSplitter, type Splitter, type TextPart } from '../text/split-text';
 import type { FileRecord } from './columns';
 import { RowsLayout } from './json-layout';
 import { kindOf, problemAt, TOO_LARGE } from './messages';

@@ -1,4 +1,4 @@
-import { invalidDataset, type EvalsError } from '../common/errors';
+import { invalidDataset, type EvalsError } from '../errors/errors';
 
 const MAX_LISTED = 30;
 

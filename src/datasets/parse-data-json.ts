@@ -1,4 +1,4 @@
-import { parseJson } from '../common/json';
+import { parseJson } from '../text/json';
 
 const LONG_INTEGER = /(?<![\d."])\d{16}/;
 const ESCAPE_QUOTE_OR_NUMBER = /\\.|"|NaN|Infinity|-?\d[\d.eE+-]*/g;

@@ -1,4 +1,4 @@
-import { MAX_DEPTH } from '../common/json';
+import { MAX_DEPTH } from '../text/json';
 import { isUnsafeInteger } from './parse-data-json';
 
 /** Its message never quotes the text. */

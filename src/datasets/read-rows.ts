@@ -1,5 +1,5 @@
 import { setImmediate } from 'node:timers/promises';
-import { invalidDataset, invalidInput } from '../common/errors';
+import { invalidDataset, invalidInput } from '../errors/errors';
 import { checkRow } from './check-row';
 import { fileSourceOf, type Dataset, type DatasetSource, type PlacedRow, type ReadContext } from './dataset';
 import { kindOf } from './messages';

@@ -3,8 +3,8 @@ import { constants, existsSync, statSync } from 'node:fs';
 import { access, copyFile, type FileHandle, mkdir, open, readdir, realpath, rename, rm } from 'node:fs/promises';
 import { basename, dirname, join, resolve } from 'node:path';
 import { lock } from 'proper-lockfile';
-import { EvalsError, evalsError, messageOf } from '../common/errors';
-import { isRecord } from '../common/json';
+import { EvalsError, evalsError, messageOf } from '../errors/errors';
+import { isRecord } from '../text/json';
 
 /** How much of each end of a file shows its layout. */
 const SAMPLE_BYTES = 64 * 1024;

@@ -1,4 +1,4 @@
-import { hashJson, type Json, type JsonObject } from '../common/json';
+import { hashJson, type Json, type JsonObject } from '../text/json';
 import { problemAt, quoteName } from './messages';
 
 const DEFAULT_ID_LENGTH = 12;

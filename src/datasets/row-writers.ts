@@ -1,6 +1,6 @@
 import { stringify } from 'csv-stringify/sync';
-import { EvalsError } from '../common/errors';
-import { asText, type Json, type JsonObject } from '../common/json';
+import { EvalsError } from '../errors/errors';
+import { asText, type Json, type JsonObject } from '../text/json';
 import type { FileRecord } from './columns';
 import { DELIMITERS } from './file-records';
 import { problemAt, quoteName } from './messages';

@@ -1,4 +1,4 @@
-import type { Json, JsonObject } from '../common/json';
+import type { Json, JsonObject } from '../text/json';
 
 /** A row as a dataset gives it. Everything in it must be JSON. */
 export interface RowInput {

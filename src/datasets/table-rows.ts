@@ -1,5 +1,5 @@
 import { Parser } from 'csv-parse';
-import { MAX_VALUE_BYTES } from '../common/json';
+import { MAX_VALUE_BYTES } from '../text/json';
 import { problemAt, TOO_LARGE } from './messages';
 import type { Header } from './table-header';
 import { countLineEnds, placeIn, readText, type TextFile } from './text-file';

@@ -1,4 +1,4 @@
-import { asText, isRecord, MAX_VALUE_BYTES, type Json, type JsonObject } from '../common/json';
+import { asText, isRecord, MAX_VALUE_BYTES, type Json, type JsonObject } from '../text/json';
 import type { Row } from './row';
 
 /**

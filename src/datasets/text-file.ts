@@ -1,5 +1,5 @@
-import { invalidDataset } from '../common/errors';
-import { isRecord, MAX_VALUE_BYTES } from '../common/json';
+import { invalidDataset } from '../errors/errors';
+import { isRecord, MAX_VALUE_BYTES } from '../text/json';
 import { readBytes, type DataFile } from './data-file';
 
 export interface TextFile extends DataFile {

@@ -1,4 +1,4 @@
-import { isRecord } from '../common/json';
+import { isRecord } from '../text/json';
 import { asMessages } from './conversation';
 import { listNames, problemAt, quoteName } from './messages';
 import type { WantedColumn } from './names';

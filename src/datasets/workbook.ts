@@ -4,7 +4,7 @@ import { finished } from 'node:stream/promises';
 import { promisify } from 'node:util';
 import { CFB, read, type CellObject, type Range, type WorkBook } from '@e965/xlsx';
 import { fromBuffer, type Entry, type Options, type ZipFile } from 'yauzl';
-import { EvalsError, invalidDataset } from '../common/errors';
+import { EvalsError, invalidDataset } from '../errors/errors';
 import { readBytes, type DataFile } from './data-file';
 import { listNames, problemAt, quoteName } from './messages';
 import { findName } from './names';

@@ -1,5 +1,5 @@
 import type { Backend, Parts, Unbound } from '../backends/backend';
-import { invalidDefinition } from '../common/errors';
+import { invalidDefinition } from '../errors/errors';
 
 /** Refuses a definition that its backend cannot take, or whose tools or scorers need a backend that it lacks. */
 export function checkBackend(owner: string, definition: Parts & { backend?: Backend }): void {

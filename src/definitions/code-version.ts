@@ -2,9 +2,9 @@ import { hash } from 'node:crypto';
 import { existsSync, readFileSync, realpathSync, statSync } from 'node:fs';
 import { isBuiltin } from 'node:module';
 import { basename } from 'node:path';
-import { hashJson } from '../common/json';
-import { isProjectFile, noteSourceFile } from '../common/source-files';
+import { isProjectFile, noteSourceFile } from '../project-files/source-files';
 import { scoreSlot, TASK_SLOT } from '../runs/result';
+import { hashJson } from '../text/json';
 import type { Definition } from './definition';
 
 /** The version of the code behind a task's or a scorer's slot: the user's own `version`, its files, or its own text. */

@@ -1,8 +1,8 @@
-import { evalsError, invalidDefinition } from '../common/errors';
-import { isRecord, type JsonObject } from '../common/json';
+import { evalsError, invalidDefinition } from '../errors/errors';
 import { type RunConfig, scorerConfigOf } from '../runs/config';
 import type { PinnedRun } from '../runs/run';
 import type { Scorer } from '../scorers/types';
+import { isRecord, type JsonObject } from '../text/json';
 import type { Evaluation } from './evaluation';
 import type { Monitor } from './monitor';
 

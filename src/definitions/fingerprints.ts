@@ -1,6 +1,6 @@
 import { type Options, parse } from 'acorn';
-import { hashJson, isRecord, type JsonObject } from '../common/json';
 import { FILES_PART, fingerprint, RESCORE_FILES_PART, scorerPart } from '../runs/provenance';
+import { hashJson, isRecord, type JsonObject } from '../text/json';
 import type { Definition } from './definition';
 import type { Evaluation } from './evaluation';
 

@@ -1,6 +1,6 @@
-import { invalidInput } from '../common/errors';
-import { copyJson, findJsonProblem, isRecord, type JsonObject, parseJson } from '../common/json';
+import { invalidInput } from '../errors/errors';
 import { describeIssues } from '../steps/inputs';
+import { copyJson, findJsonProblem, isRecord, type JsonObject, parseJson } from '../text/json';
 import type { Evaluation } from './evaluation';
 
 /**

@@ -1,10 +1,10 @@
 import { z } from 'zod';
 import type { Backend } from '../backends/backend';
-import { isRecord } from '../common/json';
-import { type Duration, duration } from '../common/options';
+import { type Duration, duration } from '../errors/options';
 import type { Scorer } from '../scorers/types';
 import { DEFAULT_RETRY } from '../steps/define-step';
 import { key } from '../steps/inputs';
+import { isRecord } from '../text/json';
 
 export const MAX_CONCURRENCY = 500;
 

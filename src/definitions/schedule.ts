@@ -1,7 +1,7 @@
 import { z } from 'zod';
-import { isRecord } from '../common/json';
-import { type Duration, duration } from '../common/options';
+import { type Duration, duration } from '../errors/options';
 import type { Destination } from '../publish/destination';
+import { isRecord } from '../text/json';
 
 /** When an evaluation runs by itself, and what it is compared with. */
 export type ScheduleOptions<GivenParams> = (

@@ -1,4 +1,4 @@
-import { invalidDefinition } from '../common/errors';
+import { invalidDefinition } from '../errors/errors';
 
 // `retry` loads the file in which a run was defined. If that is a script which calls `evaluate`, merely loading it
 // would pay for a whole new run.

@@ -1,8 +1,8 @@
-import { CODES, readErrorBody } from '../common/error-body';
-import { EvalsError } from '../common/errors';
-import { isRecord } from '../common/json';
-import { retryAfterMs } from '../common/retry-after';
-import { redact } from '../common/secrets';
+import { EvalsError } from '../errors/errors';
+import { redact } from '../errors/secrets';
+import { CODES, readErrorBody } from '../http/error-body';
+import { retryAfterMs } from '../http/retry-after';
+import { isRecord } from '../text/json';
 
 export interface Fault {
   /** A short label that groups errors and is safe for history, such as `HTTP 503`, `timeout` or `TypeError`. */

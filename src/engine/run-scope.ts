@@ -1,8 +1,8 @@
 import type { RunContext } from '../backends/backend';
-import { type EvalsError, evalsError } from '../common/errors';
 import { configOf, type Definition, scorersOf } from '../definitions/definition';
-import { configChanges } from '../runs/config';
 import { rescoreFingerprints, scorerFingerprints, taskFingerprints } from '../definitions/fingerprints';
+import { type EvalsError, evalsError } from '../errors/errors';
+import { configChanges } from '../runs/config';
 import { editedParts } from '../runs/provenance';
 import { isLoaded, type RunRecord } from '../runs/run';
 import type { Store } from '../store/store';

@@ -1,7 +1,7 @@
 // The batch functions of AI SDK 7. This package compiles against version 6, so it declares what it uses of them.
 import type * as Ai from 'ai';
-import { UpstreamError } from '../common/errors';
-import { asText, copyJson, hashJson, isRecord, type Json, type JsonObject } from '../common/json';
+import { UpstreamError } from '../errors/errors';
+import { asText, copyJson, hashJson, isRecord, type Json, type JsonObject } from '../text/json';
 import { endingIn, usageIn } from './ai-sdk-reply';
 import { type AiSdkTarget, toCallOptions } from './ai-sdk-request';
 import type { BatchApi, BatchResult, BatchStatus, ModelReply, Question } from './model';

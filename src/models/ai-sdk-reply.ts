@@ -1,7 +1,7 @@
 import type * as Ai from 'ai';
 import { z } from 'zod';
-import { asText, copyJson, type Json } from '../common/json';
 import type { Usage } from '../steps/usage';
+import { asText, copyJson, type Json } from '../text/json';
 import { readCompletion } from './chat-completions';
 import { type Ending, endingOf } from './finish';
 import type { ModelReply } from './model';

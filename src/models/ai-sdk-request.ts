@@ -1,6 +1,6 @@
 import type * as Ai from 'ai';
-import { invalidDefinition } from '../common/errors';
-import { asText, isRecord, type Json, type JsonObject, parseJson } from '../common/json';
+import { invalidDefinition } from '../errors/errors';
+import { asText, isRecord, type Json, type JsonObject, parseJson } from '../text/json';
 import type { ChatMessage, Model, Question } from './model';
 import { formatFor } from './output-format';
 

@@ -1,5 +1,5 @@
-import { UpstreamError } from '../common/errors';
-import { excerpt } from '../common/http-error';
+import { UpstreamError } from '../errors/errors';
+import { excerpt } from '../http/http-error';
 import type { ModelReply } from './model';
 import { withoutThinking } from './reply-text';
 

@@ -1,5 +1,5 @@
-import { hashJson } from '../common/json';
-import { warnOnce } from '../common/warn';
+import { warnOnce } from '../errors/warn';
+import { hashJson } from '../text/json';
 import { ENGINE, type PayingLink } from './engine-link';
 import { type Model, type ModelReply, type Question, routeOf } from './model';
 import { assertPriced, type Pricer, pricerOf } from './price';

@@ -1,8 +1,8 @@
 import { z } from 'zod';
-import { readErrorBody } from '../common/error-body';
-import { UpstreamError } from '../common/errors';
-import { excerpt, httpError, type HttpResponse } from '../common/http-error';
-import { asText, isRecord, type Json, parseJson } from '../common/json';
+import { UpstreamError } from '../errors/errors';
+import { readErrorBody } from '../http/error-body';
+import { excerpt, httpError, type HttpResponse } from '../http/http-error';
+import { asText, isRecord, type Json, parseJson } from '../text/json';
 import { endingOf } from './finish';
 import type { Model, ModelReply, Question } from './model';
 import { formatFor } from './output-format';

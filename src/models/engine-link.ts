@@ -1,4 +1,4 @@
-import type { JsonObject } from '../common/json';
+import type { JsonObject } from '../text/json';
 import type { TraceMessage } from '../traces/trace';
 import type { RowWorkflow } from '../traces/workflow-runs';
 import type { Model, Question } from './model';

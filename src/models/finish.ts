@@ -1,5 +1,5 @@
-import { UpstreamError } from '../common/errors';
-import { excerpt } from '../common/http-error';
+import { UpstreamError } from '../errors/errors';
+import { excerpt } from '../http/http-error';
 import type { ModelReply } from './model';
 
 export type Ending = Pick<ModelReply, 'finish' | 'finishReason' | 'error'>;

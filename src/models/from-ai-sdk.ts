@@ -1,10 +1,10 @@
 import { readFileSync } from 'node:fs';
 import type * as Ai from 'ai';
 import { z } from 'zod';
-import { invalidDefinition, messageOf, UpstreamError } from '../common/errors';
-import { excerpt, registerCredentials, routingHash } from '../common/http-error';
-import { asText, isRecord } from '../common/json';
-import { parseOptions } from '../common/options';
+import { invalidDefinition, messageOf, UpstreamError } from '../errors/errors';
+import { parseOptions } from '../errors/options';
+import { excerpt, registerCredentials, routingHash } from '../http/http-error';
+import { asText, isRecord } from '../text/json';
 import { aiSdkBatches, type BatchProvider } from './ai-sdk-batches';
 import { fromAiSdkResult } from './ai-sdk-reply';
 import { type AiSdkTarget, settingNames, toCallOptions } from './ai-sdk-request';

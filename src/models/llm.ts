@@ -1,9 +1,9 @@
 import { z } from 'zod';
-import { invalidDataset } from '../common/errors';
-import { asText, hashJson, type Json } from '../common/json';
-import { parseOptions } from '../common/options';
 import type { RowInput } from '../datasets/row';
 import { findUnfilled, placeholdersIn, TEMPLATE_RULES, type TemplateRules } from '../datasets/template';
+import { invalidDataset } from '../errors/errors';
+import { parseOptions } from '../errors/options';
+import { asText, hashJson, type Json } from '../text/json';
 import { answerOf } from './answer';
 import { callModel } from './call-model';
 import { ENGINE, type EngineContext } from './engine-link';

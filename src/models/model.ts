@@ -1,8 +1,8 @@
 import { z } from 'zod';
-import type { ChatMessage } from '../common/chat-message';
-import { isRecord, type Json, type JsonObject } from '../common/json';
-import type { Billing } from '../common/price-table';
+import type { ChatMessage } from '../datasets/chat-message';
+import type { Billing } from '../pricing/price-table';
 import type { Usage } from '../steps/usage';
+import { isRecord, type Json, type JsonObject } from '../text/json';
 
 export type { ChatMessage };
 

@@ -1,12 +1,12 @@
 // OpenAI's Files and Batches APIs, which Azure, Groq and other servers of Chat Completions copy.
 import { Readable } from 'node:stream';
 import { z } from 'zod';
-import { readErrorBody } from '../common/error-body';
-import { UpstreamError } from '../common/errors';
-import { download, exchange, type HttpRequest } from '../common/http';
-import { excerpt, httpError } from '../common/http-error';
-import { asText, parseJson } from '../common/json';
-import { LineSplitter } from '../common/split-text';
+import { UpstreamError } from '../errors/errors';
+import { readErrorBody } from '../http/error-body';
+import { download, exchange, type HttpRequest } from '../http/http';
+import { excerpt, httpError } from '../http/http-error';
+import { asText, parseJson } from '../text/json';
+import { LineSplitter } from '../text/split-text';
 import { chatError, fromChatResponse, toChatBody } from './chat-completions';
 import type { BatchApi, BatchDraft, BatchResult, BatchStatus, Model } from './model';
 import { serviceOf } from './service';

@@ -1,9 +1,9 @@
 import type { Dispatcher } from 'undici';
 import { z } from 'zod';
-import { aDispatcher, exchange, headerValue } from '../common/http';
-import { registerCredentials, routingHash, withoutCredentials } from '../common/http-error';
-import { parseOptions } from '../common/options';
-import { registerSecret } from '../common/secrets';
+import { parseOptions } from '../errors/options';
+import { registerSecret } from '../errors/secrets';
+import { aDispatcher, exchange, headerValue } from '../http/http';
+import { registerCredentials, routingHash, withoutCredentials } from '../http/http-error';
 import { chatError, fromChatResponse, toChatBody } from './chat-completions';
 import { type Model, type Price, ROUTE } from './model';
 import { openaiBatches } from './openai-batches';

@@ -1,7 +1,7 @@
 import { z } from 'zod';
-import { invalidDefinition, messageOf, UpstreamError } from '../common/errors';
-import { asText, isRecord, type JsonObject } from '../common/json';
-import { excerpt } from '../common/http-error';
+import { invalidDefinition, messageOf, UpstreamError } from '../errors/errors';
+import { excerpt } from '../http/http-error';
+import { asText, isRecord, type JsonObject } from '../text/json';
 import type { Model } from './model';
 import { parseFencedJson } from './reply-text';
 import { serviceOf } from './service';

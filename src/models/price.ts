@@ -1,7 +1,7 @@
 import { isIP } from 'node:net';
 import { z } from 'zod';
-import { invalidDefinition } from '../common/errors';
-import { type Billing, pricesAt, VERCEL_GATEWAY } from '../common/price-table';
+import { invalidDefinition } from '../errors/errors';
+import { type Billing, pricesAt, VERCEL_GATEWAY } from '../pricing/price-table';
 import type { Usage } from '../steps/usage';
 import type { Model, ModelReply, Price } from './model';
 

@@ -1,5 +1,5 @@
-import { asText, isRecord, type Json, type JsonObject } from '../common/json';
 import { placeholdersIn, renderTemplate, type TemplateRules } from '../datasets/template';
+import { asText, isRecord, type Json, type JsonObject } from '../text/json';
 import type { ChatMessage } from './model';
 
 export interface PromptMessage {

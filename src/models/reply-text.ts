@@ -1,4 +1,4 @@
-import { type Json, parseJson } from '../common/json';
+import { type Json, parseJson } from '../text/json';
 
 const THINKING_TAGS = [
   ['<think>', '</think>'],

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import type { Billing } from '../common/price-table';
+import type { Billing } from '../pricing/price-table';
 import type { Usage } from '../steps/usage';
 
 /** A reply's token counts, as the provider gives them. */

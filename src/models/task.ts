@@ -1,6 +1,6 @@
-import type { Json, JsonObject } from '../common/json';
 import type { JsonRow, Row, RowInput } from '../datasets/row';
 import type { Usage } from '../steps/usage';
+import type { Json, JsonObject } from '../text/json';
 import type { TimedToolCall, TraceMessage } from '../traces/trace';
 import type { ChatMessage, Model } from './model';
 

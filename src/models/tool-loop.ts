@@ -1,5 +1,5 @@
-import { invalidDefinition, UpstreamError } from '../common/errors';
-import { asText, isRecord, type Json, parseJson } from '../common/json';
+import { invalidDefinition, UpstreamError } from '../errors/errors';
+import { asText, isRecord, type Json, parseJson } from '../text/json';
 import { assertComplete } from './answer';
 import type { ChatMessage, ModelReply, ModelRequest, ToolRequest } from './model';
 import type { TaskContext, Tool } from './task';

@@ -1,6 +1,6 @@
 import { z } from 'zod';
-import { invalidDefinition } from '../common/errors';
-import type { JsonObject } from '../common/json';
+import { invalidDefinition } from '../errors/errors';
+import type { JsonObject } from '../text/json';
 import { isZodSchema, listIssues, toJsonSchema } from './output-format';
 import type { Tool } from './task';
 

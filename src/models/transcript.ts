@@ -1,4 +1,4 @@
-import { asText, isRecord, type Json } from '../common/json';
+import { asText, isRecord, type Json } from '../text/json';
 import type { TraceMessage } from '../traces/trace';
 import type { ChatMessage } from './model';
 

@@ -1,5 +1,5 @@
-import { formatDuration } from '../common/duration';
-import { formatCount, formatShare, plural } from '../common/text';
+import { formatDuration } from '../text/duration';
+import { formatCount, formatShare, plural } from '../text/text';
 import { type Alert, type Breach, isRunAlert, type PublishFailure } from './alert';
 
 /** As in `breached (polite)`. */

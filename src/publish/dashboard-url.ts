@@ -1,4 +1,4 @@
-import { warn } from '../common/warn';
+import { warn } from '../errors/warn';
 import { type Alert, isRunAlert } from './alert';
 
 /** The page of the alert's monitor or evaluation, if `EVALS_DASHBOARD_URL` tells where people reach the dashboard. */

@@ -1,9 +1,9 @@
 import { z } from 'zod';
-import { headerValue } from '../common/http';
-import { registerCredentials } from '../common/http-error';
-import { parseJson } from '../common/json';
-import { parseOptions } from '../common/options';
-import { clip, plural } from '../common/text';
+import { parseOptions } from '../errors/options';
+import { headerValue } from '../http/http';
+import { registerCredentials } from '../http/http-error';
+import { parseJson } from '../text/json';
+import { clip, plural } from '../text/text';
 import { SCORE_EVENT } from '../traces/batch';
 import { readSpanId, readTraceId } from '../traces/ids';
 import { type Destination, hashAddress, type ScoreEvent } from './destination';

@@ -1,8 +1,8 @@
 import { z } from 'zod';
-import { UpstreamError } from '../common/errors';
-import { exchange } from '../common/http';
-import { delayHeaders } from '../common/http-error';
-import { isRecord } from '../common/json';
+import { UpstreamError } from '../errors/errors';
+import { exchange } from '../http/http';
+import { delayHeaders } from '../http/http-error';
+import { isRecord } from '../text/json';
 
 const POST_TIMEOUT_MS = 10_000;
 const MAX_REPLY_BYTES = 1024 * 1024;

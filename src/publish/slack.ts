@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { z } from 'zod';
-import { parseOptions } from '../common/options';
-import { registerSecret } from '../common/secrets';
+import { parseOptions } from '../errors/options';
+import { registerSecret } from '../errors/secrets';
 import type { AlertEvent } from './alert';
 import { alertText, recoveryText } from './alert-wording';
 import { dashboardUrl } from './dashboard-url';

@@ -1,7 +1,7 @@
 import { createHmac } from 'node:crypto';
 import { z } from 'zod';
-import { parseOptions } from '../common/options';
-import { registerSecret } from '../common/secrets';
+import { parseOptions } from '../errors/options';
+import { registerSecret } from '../errors/secrets';
 import { type Alert, type AlertEvent, isRunAlert } from './alert';
 import { alertText } from './alert-wording';
 import { dashboardUrl } from './dashboard-url';

@@ -1,8 +1,8 @@
 import { MIN_SAMPLE } from '../analysis/annotated-rows';
 import type { Calibration, Disagreement } from '../analysis/calibration';
-import { formatCount } from '../common/text';
 import type { Rate } from '../stats/agreement';
 import { mcnemar } from '../stats/mcnemar';
+import { formatCount } from '../text/text';
 import { formatFigure, formatShare, plural } from './wording';
 
 /** With fewer passes or fails than this, TPR or TNR could be almost anything. */

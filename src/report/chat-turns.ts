@@ -1,6 +1,6 @@
-import type { ChatMessage } from '../common/chat-message';
-import { asText, isRecord, parseJson } from '../common/json';
+import type { ChatMessage } from '../datasets/chat-message';
 import { splitCallLines } from '../models/transcript';
+import { asText, isRecord, parseJson } from '../text/json';
 import type { ToolCall, TraceMessage } from '../traces/trace';
 
 const ROLES = new Set(['system', 'user', 'assistant']);

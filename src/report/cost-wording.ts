@@ -1,7 +1,7 @@
-import { formatFigure } from '../common/figures';
-import { formatCount } from '../common/text';
 import type { RowResult, ScoreResult } from '../runs/row-result';
 import type { RunSummary } from '../steps/summary';
+import { formatFigure } from '../text/figures';
+import { formatCount } from '../text/text';
 
 export type Costed = Pick<RunSummary, 'calls' | 'passCalls' | 'cost'>;
 

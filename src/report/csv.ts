@@ -1,8 +1,8 @@
 import { stringify } from 'csv-stringify/sync';
-import { asText } from '../common/json';
-import { plain, withoutCiCommands } from '../common/text';
 import type { RunReader } from '../runs/reader';
 import type { RowResult } from '../runs/row-result';
+import { asText } from '../text/json';
+import { plain, withoutCiCommands } from '../text/text';
 
 /** Text is always quoted, so that a spreadsheet which splits at semicolons cannot start a cell inside it. */
 export const csvLine = (cells: (string | number | undefined)[]): string =>

@@ -1,10 +1,10 @@
-import type { ChatMessage } from '../common/chat-message';
-import type { Json } from '../common/json';
+import type { ChatMessage } from '../datasets/chat-message';
 import type { RowInput } from '../datasets/row';
 import { AnnotationIndex } from '../runs/annotation';
 import type { RunReader } from '../runs/reader';
 import type { RowResult } from '../runs/row-result';
 import { byRow } from '../runs/trials';
+import type { Json } from '../text/json';
 import type { Trace } from '../traces/trace';
 import { toChat } from './chat-turns';
 

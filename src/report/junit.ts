@@ -1,13 +1,13 @@
-import { asText } from '../common/json';
-import { escapeCharacter, oneLine, plain, plural } from '../common/text';
 import { missedOnNewRows, newErrors, regressionOf, whyUnfinished } from '../runs/comparison-gates';
 import { missedLimits } from '../runs/gates';
-import { verdictOf } from '../runs/verdict';
 import { missedPairwise } from '../runs/pairwise';
 import type { RunReader } from '../runs/reader';
 import type { RowResult } from '../runs/row-result';
 import { rowName } from '../runs/trials';
+import { verdictOf } from '../runs/verdict';
 import type { Comparison } from '../steps/comparison';
+import { asText } from '../text/json';
+import { escapeCharacter, oneLine, plain, plural } from '../text/text';
 import { changeTable, type ComparisonView, comparisonView } from './views/comparison';
 import { kindsTable } from './views/kinds';
 import { type RunView, runView } from './views/run';

@@ -1,14 +1,14 @@
 import type { Move } from '../analysis/column';
-import { type FigureOptions, figuresOf, formatChange, formatFigure } from '../common/figures';
-import { asText } from '../common/json';
-import { formatCount, plural } from '../common/text';
 import type { RunConfig } from '../runs/config';
 import type { ScoreResult } from '../runs/row-result';
 import type { RowCounts, RowStatus } from '../steps/summary';
+import { type FigureOptions, figuresOf, formatChange, formatFigure } from '../text/figures';
+import { asText } from '../text/json';
+import { formatCount, plural } from '../text/text';
 import type { ToolCall } from '../traces/trace';
 
-export { figuresOf, formatChange, formatFigure } from '../common/figures';
-export { clip, formatP, formatShare, listIds, pairsText, pEquals, plural } from '../common/text';
+export { figuresOf, formatChange, formatFigure } from '../text/figures';
+export { clip, formatP, formatShare, listIds, pairsText, pEquals, plural } from '../text/text';
 
 export const STATUSES: readonly RowStatus[] = ['passed', 'failed', 'error', 'skipped', 'pending'];
 

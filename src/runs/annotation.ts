@@ -1,4 +1,4 @@
-import { findJsonProblem, hashJson, type Json, parseJson } from '../common/json';
+import { findJsonProblem, hashJson, type Json, parseJson } from '../text/json';
 import type { RowResult } from './row-result';
 
 /** A person's pass or fail of one output, for one scorer. It holds in every run in which that row has that output. */

@@ -1,6 +1,6 @@
-import { formatChange } from '../common/figures';
-import { formatCount, pEquals, plural } from '../common/text';
 import type { Comparison, ScorerComparison } from '../steps/comparison';
+import { formatChange } from '../text/figures';
+import { formatCount, pEquals, plural } from '../text/text';
 import { missedPassRate } from './gates';
 import { hasWon, missedPairwise } from './pairwise';
 

@@ -1,6 +1,6 @@
-import { hashJson, type JsonObject } from '../common/json';
 import type { Generation } from '../models/task';
 import type { Scorer } from '../scorers/types';
+import { hashJson, type JsonObject } from '../text/json';
 
 export type ScorerConfig = Pick<
   Scorer,

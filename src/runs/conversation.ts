@@ -1,8 +1,8 @@
-import { asText } from '../common/json';
 import type { Row } from '../datasets/row';
 import { dependsOnRules, type TemplateRules } from '../datasets/template';
 import { toMessages } from '../models/prompt';
 import { toTranscript, withoutMedia } from '../models/transcript';
+import { asText } from '../text/json';
 import type { TraceMessage } from '../traces/trace';
 import type { RunConfig } from './config';
 import type { ResultPayload, StoredMessage } from './result';

@@ -1,7 +1,7 @@
 // Decides, row by row, whether a run's verdict is settled. Its state is plain JSON, as a part of the pass.
-import { formatCount, plural } from '../common/text';
 import { coinEvidence, gateEvidence } from '../stats/sequential';
 import type { RowStatus, RunSummary, StoppedEarly } from '../steps/summary';
+import { formatCount, plural } from '../text/text';
 import type { ScorerConfig } from './config';
 import { hasLimits } from './gates';
 

@@ -1,6 +1,6 @@
-import { figuresOf, formatFigure } from '../common/figures';
-import { formatCount } from '../common/text';
 import type { RowCounts, RunSummary, ScorerSummary } from '../steps/summary';
+import { figuresOf, formatFigure } from '../text/figures';
+import { formatCount } from '../text/text';
 import { missedPairwise } from './pairwise';
 
 interface Gated extends Pick<RunSummary, 'scorers' | 'errors' | 'window' | 'remote' | 'stoppedEarly'> {

@@ -1,8 +1,8 @@
 // The store has a task's results with their secrets masked, and local scorers must read them as the task gave them.
 // So the process that masks a result holds the original in memory, and any other process knows what it cannot check.
 import { randomUUID } from 'node:crypto';
-import { evalsError } from '../common/errors';
-import { MASK, redactData, redactPieces } from '../common/secrets';
+import { evalsError } from '../errors/errors';
+import { MASK, redactData, redactPieces } from '../errors/secrets';
 import type { Scorer, ScorerArgs, Verdict } from '../scorers/types';
 import type { ResultPayload, TaskPart } from './result';
 

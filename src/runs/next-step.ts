@@ -1,4 +1,4 @@
-import { shellWord } from '../common/text';
+import { shellWord } from '../text/text';
 import type { RunReader } from './reader';
 import { refusalOf } from './verdict';
 

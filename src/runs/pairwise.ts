@@ -1,7 +1,7 @@
-import { formatCount, pEquals, plural } from '../common/text';
 import { TIE } from '../scorers/types';
 import { mcnemar } from '../stats/mcnemar';
 import type { ScorerSummary } from '../steps/summary';
+import { formatCount, pEquals, plural } from '../text/text';
 import type { ScoreHead } from './row-head';
 
 /**

@@ -1,13 +1,13 @@
 // How a pass stands, and every decision to stop or hold back its rows. The store keeps one `Pass` for each run, and
 // changes it only together with the claims, so all workers decide from the same facts.
-import { formatFigure } from '../common/figures';
 import { probeDelay } from '../steps/define-step';
 import type { RowStatus } from '../steps/summary';
+import { totalTokens } from '../steps/usage';
+import { formatFigure } from '../text/figures';
 import { type AutoConcurrency, noteCalls, startAutoConcurrency } from './auto-concurrency';
+import { type Draw, type EarlyStop, newEarlyStop, noteDraws, type StopPlan } from './early-stop';
 import { isBatchReceipt, type ResultHead, type Wait } from './result';
 import { addCharges, type Charges, NO_CHARGES, roundUsd } from './spending';
-import { totalTokens } from '../steps/usage';
-import { type Draw, type EarlyStop, newEarlyStop, noteDraws, type StopPlan } from './early-stop';
 
 /** This many consecutive rows that have to wait pause the pass. */
 const PAUSE_AFTER_WAITS = 5;

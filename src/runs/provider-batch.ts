@@ -1,6 +1,6 @@
 // A run's batches at its providers, and how large the next may be.
-import { formatCount, plural } from '../common/text';
 import type { BatchWait } from '../steps/summary';
+import { formatCount, plural } from '../text/text';
 
 /** The requests that may share a batch: those of one task or scorer, to one model. */
 export interface BatchLane {

@@ -1,6 +1,6 @@
-import { invalidInput } from '../common/errors';
-import { asText, hashJson, isRecord } from '../common/json';
+import { invalidInput } from '../errors/errors';
 import type { RowChoice } from '../steps/inputs';
+import { asText, hashJson, isRecord } from '../text/json';
 import type { Annotation } from './annotation';
 import type { RunConfig } from './config';
 import type { Provenance } from './provenance';

@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
-import type { Json } from '../common/json';
 import type { Recording } from '../models/task';
 import type { Classes, PairwiseMarks, Score } from '../scorers/types';
+import type { Json } from '../text/json';
 import type { Trace, TraceMessage } from '../traces/trace';
 import type { RowWorkflow } from '../traces/workflow-runs';
 import type { ScorerConfig } from './config';

@@ -1,5 +1,5 @@
-import { listIds } from '../common/text';
 import type { RowChoice } from '../steps/inputs';
+import { listIds } from '../text/text';
 import type { RunReader } from './reader';
 
 const MAX_IDS = 5;

@@ -1,7 +1,7 @@
-import type { Json } from '../common/json';
 import type { PairwiseMarks } from '../scorers/types';
 import type { RowStatus } from '../steps/summary';
 import { sumUsage, type Usage } from '../steps/usage';
+import type { Json } from '../text/json';
 import type { ScorerConfig } from './config';
 import { type ResultHead, scoreSlot, type Slots, TASK_SLOT } from './result';
 import type { RowResult } from './row-result';

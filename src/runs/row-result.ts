@@ -1,9 +1,9 @@
-import { asText, type Json, type JsonObject } from '../common/json';
 import type { Row } from '../datasets/row';
 import type { Recording } from '../models/task';
 import type { Classes, PairwiseMarks } from '../scorers/types';
 import type { RowStatus } from '../steps/summary';
 import { sumUsage, totalTokens, type Usage } from '../steps/usage';
+import { asText, type Json, type JsonObject } from '../text/json';
 import { splitToolCalls, type Trace } from '../traces/trace';
 import { type RowWorkflow, workflowOf } from '../traces/workflow-runs';
 import type { RunConfig } from './config';

@@ -1,7 +1,7 @@
-import type { JsonObject } from '../common/json';
 import type { TemplateRules } from '../datasets/template';
 import type { EvaluationInput, RowChoice } from '../steps/inputs';
 import type { RunFailure, RunStatus, RunSummary, WindowSummary } from '../steps/summary';
+import type { JsonObject } from '../text/json';
 import type { RunConfig } from './config';
 import type { StopPlan } from './early-stop';
 import type { Provenance } from './provenance';

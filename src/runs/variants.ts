@@ -1,6 +1,6 @@
-import { invalidInput } from '../common/errors';
-import { asText, findJsonProblem, hashJson, isRecord, type JsonObject } from '../common/json';
-import { formatCount, oneLine, pairsText } from '../common/text';
+import { invalidInput } from '../errors/errors';
+import { asText, findJsonProblem, hashJson, isRecord, type JsonObject } from '../text/json';
+import { formatCount, oneLine, pairsText } from '../text/text';
 
 export const MAX_VARIANTS = 100;
 const MAX_SLUG = 80;

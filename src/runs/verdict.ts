@@ -1,6 +1,6 @@
-import { formatCount } from '../common/text';
 import type { Comparison, GatedSummary } from '../steps/comparison';
 import type { RunFailure, RunSummary } from '../steps/summary';
+import { formatCount } from '../text/text';
 import { hasImproved, missedAgainstBaseline, regressionOf, regressions, whyUnfinished } from './comparison-gates';
 import type { RunConfig } from './config';
 import { certaintyText } from './early-stop';

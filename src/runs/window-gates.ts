@@ -1,6 +1,6 @@
-import { formatCount, formatShare, plural } from '../common/text';
 import { wilson } from '../stats/interval';
 import type { RunSummary, ScorerSummary } from '../steps/summary';
+import { formatCount, formatShare, plural } from '../text/text';
 import { missedGates, missedPassRate } from './gates';
 
 /** Fewer errors than this, beside scores, may be the fault of their traces. */

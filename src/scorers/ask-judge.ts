@@ -1,8 +1,8 @@
-import { hashJson } from '../common/json';
-import { redactData } from '../common/secrets';
+import { redactData } from '../errors/secrets';
 import { callModel, requestHash } from '../models/call-model';
 import { ENGINE, type PayingLink } from '../models/engine-link';
 import type { Model, ModelReply, Question } from '../models/model';
+import { hashJson } from '../text/json';
 import type { TraceMessage } from '../traces/trace';
 import type { BuiltInArgs } from './built-in';
 import type { Score, Skip } from './types';

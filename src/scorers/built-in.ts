@@ -1,7 +1,7 @@
-import { asText, hashJson } from '../common/json';
-import { aFunction } from '../common/options';
-import { listIds } from '../common/text';
 import type { RowInput } from '../datasets/row';
+import { aFunction } from '../errors/options';
+import { asText, hashJson } from '../text/json';
+import { listIds } from '../text/text';
 import { createScorer, scorerName, scorerOptions, type ScorerOptions } from './scorer';
 import type { Scorer, ScorerArgs, ScorerReturn } from './types';
 

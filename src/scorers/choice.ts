@@ -1,7 +1,7 @@
 import { z } from 'zod';
-import { asText } from '../common/json';
-import { parseOptions } from '../common/options';
+import { parseOptions } from '../errors/options';
 import { withoutThinking } from '../models/reply-text';
+import { asText } from '../text/json';
 import type { BuiltIn } from './built-in';
 import {
   AFTER_LETTER,

@@ -1,7 +1,7 @@
 import { z } from 'zod';
-import { asText, hashJson } from '../common/json';
-import { parseOptions } from '../common/options';
-import { clip } from '../common/text';
+import { parseOptions } from '../errors/options';
+import { asText, hashJson } from '../text/json';
+import { clip } from '../text/text';
 import { type BuiltIn, isBlank, quote } from './built-in';
 import { comparableText } from './comparable-text';
 import { type AnswerOptions, answerOptions, answerScorer, matchOrMiss } from './expected';

@@ -1,7 +1,7 @@
 import { z } from 'zod';
-import { type EvalsError, evalsError } from '../common/errors';
 import { parseDataJson } from '../datasets/parse-data-json';
 import { parsePython, PythonSyntaxError } from '../datasets/parse-python';
+import { type EvalsError, evalsError } from '../errors/errors';
 import { type BuiltIn, builtIn, type BuiltInOptions, builtInOptions, type CheckedOptions, isBlank } from './built-in';
 import { NO_EXPECTED } from './scorer';
 import type { Score } from './types';

@@ -1,4 +1,4 @@
-import { isRecord, type Json } from '../common/json';
+import { isRecord, type Json } from '../text/json';
 
 /** The formats that vision models take. */
 const INLINE_IMAGE = /data:image\/(?:png|jpe?g|gif|webp);base64,[\w+/=-]+/g;

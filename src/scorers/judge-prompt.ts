@@ -1,6 +1,6 @@
 import { hash } from 'node:crypto';
-import { asText } from '../common/json';
 import type { ChatMessage } from '../models/model';
+import { asText } from '../text/json';
 import { JUDGE_MARK } from '../traces/trace';
 import type { Grade, Grading } from './judge-grading';
 import { Images } from './judge-images';

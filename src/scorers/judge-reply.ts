@@ -1,10 +1,10 @@
 import { jsonrepair } from 'jsonrepair';
-import { UpstreamError } from '../common/errors';
-import { excerpt } from '../common/http-error';
-import { isRecord, parseJson } from '../common/json';
+import { UpstreamError } from '../errors/errors';
+import { excerpt } from '../http/http-error';
 import { assertComplete } from '../models/answer';
 import type { ModelReply } from '../models/model';
 import { withoutThinking } from '../models/reply-text';
+import { isRecord, parseJson } from '../text/json';
 import { type Grade, type Grading, labelAmong, OTHER_LABEL, ZERO_TO_ONE } from './judge-grading';
 
 export interface Judgement {

@@ -1,7 +1,7 @@
 import { z } from 'zod';
-import { invalidDataset, invalidDefinition } from '../common/errors';
-import { parseOptions } from '../common/options';
 import { dependsOnRules, findUnfilled, placeholdersIn, renderTemplate } from '../datasets/template';
+import { invalidDataset, invalidDefinition } from '../errors/errors';
+import { parseOptions } from '../errors/options';
 import { aModel, type Model, type ModelParameters, modelParameters, type ModelReply } from '../models/model';
 import { askJudge } from './ask-judge';
 import { type BuiltIn, builtIn, type BuiltInArgs, type BuiltInOptions, builtInOptions, isBlank } from './built-in';

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { parseOptions } from '../common/options';
+import { parseOptions } from '../errors/options';
 import { aZodSchema, listIssues } from '../models/output-format';
 import { parseFencedJson } from '../models/reply-text';
 import { type BuiltIn, builtIn, type BuiltInOptions, builtInOptions } from './built-in';

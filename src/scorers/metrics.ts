@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { parseOptions } from '../common/options';
+import { parseOptions } from '../errors/options';
 import type { Trace } from '../traces/trace';
 import type { BuiltIn, BuiltInArgs } from './built-in';
 import { createScorer, type MetricOptions, metricOptions, scorerName, skip } from './scorer';

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { parseOptions } from '../common/options';
+import { parseOptions } from '../errors/options';
 import { type BuiltIn, quote } from './built-in';
 import { type AnswerOptions, answerOptions, answerScorer, invalidExpected, matchOrMiss } from './expected';
 import { expectedNumber, type FinalNumber, finalNumber } from './numbers/final-number';

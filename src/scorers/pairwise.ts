@@ -1,10 +1,10 @@
 import { z } from 'zod';
-import { invalidDataset, invalidDefinition } from '../common/errors';
-import { asText, hashJson } from '../common/json';
-import { parseOptions } from '../common/options';
 import { findUnfilled, placeholdersIn, renderTemplate } from '../datasets/template';
+import { invalidDataset, invalidDefinition } from '../errors/errors';
+import { parseOptions } from '../errors/options';
 import { ENGINE } from '../models/engine-link';
 import { aModel, type ChatMessage, modelParameters, type ModelReply } from '../models/model';
+import { asText, hashJson } from '../text/json';
 import { hasWholeConversation, JUDGE_MARK, type Trace, type TraceMessage } from '../traces/trace';
 import { askInBothOrders, type JudgingArgs, type Side } from './ask-judge';
 import { type BuiltIn, builtIn, type BuiltInArgs, builtInOptions, isBlank } from './built-in';

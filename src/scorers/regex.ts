@@ -1,7 +1,7 @@
 import { types } from 'node:util';
 import { z } from 'zod';
-import { asText } from '../common/json';
-import { parseOptions } from '../common/options';
+import { parseOptions } from '../errors/options';
+import { asText } from '../text/json';
 import { type BuiltIn, builtIn, type BuiltInOptions, builtInOptions } from './built-in';
 import { composed } from './comparable-text';
 import { matchesInTime } from './time-limit';

@@ -1,7 +1,7 @@
 import { z } from 'zod';
-import { evalsError } from '../common/errors';
-import { aFunction, parseOptions } from '../common/options';
 import type { Row, RowInput } from '../datasets/row';
+import { evalsError } from '../errors/errors';
+import { aFunction, parseOptions } from '../errors/options';
 import { type Grades, RANKING_MEASURES, type RankingMeasure } from '../stats/ranking';
 import { builtIn, isBlank, listed, quote, type TraceScorerOptions, traceScorerOptions } from './built-in';
 import { fromCell, invalidExpected } from './expected';

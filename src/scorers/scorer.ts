@@ -1,9 +1,9 @@
 import { z } from 'zod';
-import { evalsError } from '../common/errors';
-import { isRecord } from '../common/json';
-import { aFunction, parseOptions } from '../common/options';
 import { kindOf } from '../datasets/messages';
 import type { RowInput } from '../datasets/row';
+import { evalsError } from '../errors/errors';
+import { aFunction, parseOptions } from '../errors/options';
+import { isRecord } from '../text/json';
 import type { Score, Scorer, ScorerArgs, ScorerReturn, Skip, Verdict } from './types';
 
 export interface ScorerOptions {

@@ -1,8 +1,8 @@
 import { distance } from 'fastest-levenshtein';
 import { z } from 'zod';
-import { evalsError } from '../common/errors';
-import { asText } from '../common/json';
-import { parseOptions } from '../common/options';
+import { evalsError } from '../errors/errors';
+import { parseOptions } from '../errors/options';
+import { asText } from '../text/json';
 import type { BuiltIn } from './built-in';
 import { comparableText } from './comparable-text';
 import { type AnswerOptions, answerOptions, answerScorer } from './expected';

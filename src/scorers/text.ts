@@ -1,8 +1,8 @@
 import canonicalize from 'canonicalize';
 import { z } from 'zod';
-import { evalsError } from '../common/errors';
-import { asText, parseJson } from '../common/json';
-import { parseOptions } from '../common/options';
+import { evalsError } from '../errors/errors';
+import { parseOptions } from '../errors/options';
+import { asText, parseJson } from '../text/json';
 import { type BuiltIn, builtIn, isBlank, quote } from './built-in';
 import { comparableText, includes } from './comparable-text';
 import { type AnswerOptions, answerOptions, answerScorer, hintAtAnyOf, matchOrMiss, rightAnswers } from './expected';

@@ -2,8 +2,8 @@ import { once } from 'node:events';
 import { type Context, createContext, Script } from 'node:vm';
 import { Worker } from 'node:worker_threads';
 import pLimit from 'p-limit';
-import { evalsError } from '../common/errors';
-import { isRecord } from '../common/json';
+import { evalsError } from '../errors/errors';
+import { isRecord } from '../text/json';
 
 const TIMED_OUT = 'ERR_SCRIPT_EXECUTION_TIMEOUT';
 const callWork = new Script('work()');

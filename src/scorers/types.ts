@@ -1,7 +1,7 @@
-import type { JsonObject } from '../common/json';
 import type { JsonRow, Row, RowInput } from '../datasets/row';
 import type { Model } from '../models/model';
 import type { Cached, Recording } from '../models/task';
+import type { JsonObject } from '../text/json';
 import type { Trace } from '../traces/trace';
 
 export interface ScorerArgs<Output = unknown, Data extends RowInput = JsonRow, Params = JsonObject> extends Row<Data> {

@@ -1,8 +1,8 @@
 import { randomUUID } from 'node:crypto';
 import type { ExpressionBuilder, Insertable, Selectable } from 'kysely';
-import { hashJson, type Json } from '../common/json';
-import { redactData } from '../common/secrets';
+import { redactData } from '../errors/secrets';
 import { type Annotation, type AnnotationKey, rowKey } from '../runs/annotation';
+import { hashJson, type Json } from '../text/json';
 import type { Database } from './database';
 import { chunks } from './pages';
 import type { Tables } from './tables';

@@ -1,4 +1,4 @@
-import { MASK, redactData } from '../common/secrets';
+import { MASK, redactData } from '../errors/secrets';
 import type { Recorded } from '../runs/result';
 import type { TraceMessage } from '../traces/trace';
 import type { Database } from './database';

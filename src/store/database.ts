@@ -1,6 +1,6 @@
 import { Kysely } from 'kysely';
-import { EvalsError, evalsError, messageOf } from '../common/errors';
-import { redact } from '../common/secrets';
+import { EvalsError, evalsError, messageOf } from '../errors/errors';
+import { redact } from '../errors/secrets';
 import { migrate } from './migrate';
 import type { Engine } from './migrations';
 import { adviceOnOpening, postgres } from './postgres';

@@ -1,11 +1,11 @@
-import { evalsError, isFailure } from '../common/errors';
-import type { JsonObject } from '../common/json';
-import { listIds, oneLine, pairsText } from '../common/text';
-import { warn } from '../common/warn';
+import { evalsError, isFailure } from '../errors/errors';
+import { warn } from '../errors/warn';
 import { namesRows } from '../runs/row-choice';
 import { isLoaded, type RunRecord } from '../runs/run';
 import { hasParams, isVariantId } from '../runs/variants';
 import { comparisonOptions } from '../steps/comparison';
+import type { JsonObject } from '../text/json';
+import { listIds, oneLine, pairsText } from '../text/text';
 import type { Store } from './store';
 import { summarizeQuickly } from './stored-run';
 

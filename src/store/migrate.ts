@@ -1,5 +1,5 @@
 import { type Kysely, type Migration, sql } from 'kysely';
-import { evalsError } from '../common/errors';
+import { evalsError } from '../errors/errors';
 import { type Engine, migrations } from './migrations';
 import type { Tables } from './tables';
 

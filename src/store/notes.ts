@@ -1,4 +1,4 @@
-import type { Json } from '../common/json';
+import type { Json } from '../text/json';
 import type { Database } from './database';
 
 /** The owners of the notes that are deleted with a run. */

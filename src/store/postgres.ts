@@ -1,7 +1,7 @@
 import { type Dialect, PostgresDialect, type PostgresPoolClient } from 'kysely';
 import type { PoolClient } from 'pg';
-import { messageOf } from '../common/errors';
-import { isRecord } from '../common/json';
+import { messageOf } from '../errors/errors';
+import { isRecord } from '../text/json';
 import { markStoreError, storeDamaged, storeLost } from './store-errors';
 
 const NO_SUCH_DATABASE = '3D000';

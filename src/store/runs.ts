@@ -1,5 +1,5 @@
 import { type Selectable, sql, type UpdateObject } from 'kysely';
-import { evalsError } from '../common/errors';
+import { evalsError } from '../errors/errors';
 import { isLoaded, NO_ROWS, type RunRecord, type RunSpec } from '../runs/run';
 import type { BaselineOutcome } from '../runs/verdict';
 import { isWindowRun, type TimeRange, type WindowRun } from '../runs/window';

@@ -1,6 +1,6 @@
 import { type Kysely, sql } from 'kysely';
-import { hashJson, type JsonObject } from '../common/json';
-import { redactData } from '../common/secrets';
+import { redactData } from '../errors/secrets';
+import { hashJson, type JsonObject } from '../text/json';
 import { attachLogs, type LogRecord, type SavedCounts, type TraceBatch } from '../traces/batch';
 import { type Conditions, meetsConditions } from '../traces/conditions';
 import { canonicalTraceId } from '../traces/ids';

@@ -4,8 +4,8 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { pathToFileURL } from 'node:url';
 import { DatabaseSync, type DatabaseSyncInstance } from '@photostructure/sqlite';
 import { type Dialect, type SqliteDatabase, SqliteDialect, type SqliteStatement } from 'kysely';
-import { evalsError, messageOf } from '../common/errors';
-import { isRecord } from '../common/json';
+import { evalsError, messageOf } from '../errors/errors';
+import { isRecord } from '../text/json';
 import { isReadOnly, logOf, watchPlace } from './sqlite-file';
 import { storeAt, storeDamaged } from './store-errors';
 

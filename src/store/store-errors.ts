@@ -1,6 +1,6 @@
-import { type EvalsError, evalsError } from '../common/errors';
-import { isRecord } from '../common/json';
-import { redact } from '../common/secrets';
+import { type EvalsError, evalsError } from '../errors/errors';
+import { redact } from '../errors/secrets';
+import { isRecord } from '../text/json';
 
 const storeErrors = new WeakSet<object>();
 

@@ -1,5 +1,5 @@
 import { sql } from 'kysely';
-import { redactData } from '../common/secrets';
+import { redactData } from '../errors/secrets';
 import { FORGOTTEN, payloadWithoutText } from '../runs/forgotten';
 import type { ResultPayload } from '../runs/result';
 import type { Database } from './database';

@@ -1,4 +1,4 @@
-import { hashJson, isRecord } from '../common/json';
+import { hashJson, isRecord } from '../text/json';
 import type { Call } from './conventions/reading';
 import { isPythonRepr } from './conventions/values';
 

@@ -1,4 +1,4 @@
-import { hasValue, type JsonObject } from '../common/json';
+import { hasValue, type JsonObject } from '../text/json';
 
 /** By attribute, the values of which it must have one. */
 export type Conditions = Record<string, string[]>;

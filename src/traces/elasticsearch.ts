@@ -1,9 +1,9 @@
 import type { Dispatcher } from 'undici';
 import { z } from 'zod';
-import { invalidInput, UpstreamError } from '../common/errors';
-import { aDispatcher } from '../common/http';
-import type { JsonObject } from '../common/json';
-import { parseOptions } from '../common/options';
+import { invalidInput, UpstreamError } from '../errors/errors';
+import { parseOptions } from '../errors/options';
+import { aDispatcher } from '../http/http';
+import type { JsonObject } from '../text/json';
 import { attachLogs, type LogRecord } from './batch';
 import { readEventDocument, readSpanDocument } from './formats/elastic';
 import { searchClient, type Hit } from './search-client';

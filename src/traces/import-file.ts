@@ -1,5 +1,5 @@
-import { EvalsError, invalidInput } from '../common/errors';
-import { isRecord } from '../common/json';
+import { EvalsError, invalidInput } from '../errors/errors';
+import { isRecord } from '../text/json';
 import type { SpanSink, TraceBatch } from './batch';
 import { objectOf } from './conventions/values';
 import { readJaeger } from './formats/jaeger';

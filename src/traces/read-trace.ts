@@ -1,6 +1,6 @@
-import { asText, type Json, type JsonObject } from '../common/json';
 import { callLine } from '../models/transcript';
 import type { Usage } from '../steps/usage';
+import { asText, type Json, type JsonObject } from '../text/json';
 import { CONTENT_ATTRIBUTE, CONVENTION_ATTRIBUTE, readSpan } from './conventions';
 import type { Call, Message } from './conventions/reading';
 import { priceOf } from './conventions/usage';

@@ -1,11 +1,11 @@
 import { unescape } from 'node:querystring';
 import type { Dispatcher } from 'undici';
 import { z } from 'zod';
-import { UpstreamError } from '../common/errors';
-import { exchange, usesEnvironmentProxy } from '../common/http';
-import { delayHeaders, excerpt, type HttpResponse } from '../common/http-error';
-import { parseJson } from '../common/json';
-import { redact, registerSecret } from '../common/secrets';
+import { UpstreamError } from '../errors/errors';
+import { redact, registerSecret } from '../errors/secrets';
+import { exchange, usesEnvironmentProxy } from '../http/http';
+import { delayHeaders, excerpt, type HttpResponse } from '../http/http-error';
+import { parseJson } from '../text/json';
 import { listOf, nameOf, objectOf } from './conventions/values';
 
 const TIMEOUT_MS = 120_000;

@@ -1,4 +1,4 @@
-import type { JsonObject } from '../common/json';
+import type { JsonObject } from '../text/json';
 import { decoded, idOf } from './conventions/values';
 import type { Span, TraceInSession } from './source';
 

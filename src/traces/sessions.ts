@@ -1,7 +1,7 @@
-import { evalsError } from '../common/errors';
-import { hashJson, type JsonObject } from '../common/json';
-import { formatCount } from '../common/text';
+import { evalsError } from '../errors/errors';
 import { sumUsage } from '../steps/usage';
+import { hashJson, type JsonObject } from '../text/json';
+import { formatCount } from '../text/text';
 import type { TraceInSession, TraceSource } from './source';
 import { joinToolCalls, splitToolCalls, type Trace } from './trace';
 import { Transcript } from './transcript';

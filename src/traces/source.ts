@@ -1,4 +1,4 @@
-import type { Json, JsonObject } from '../common/json';
+import type { Json, JsonObject } from '../text/json';
 
 /** Something that happened during a span: a span event, or a log record that names the span. */
 export interface SpanEvent {

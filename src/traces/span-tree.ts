@@ -1,5 +1,5 @@
 import { isDeepStrictEqual } from 'node:util';
-import { isRecord } from '../common/json';
+import { isRecord } from '../text/json';
 import { readSpan } from './conventions';
 import type { Reading } from './conventions/reading';
 import type { Span } from './source';

@@ -1,5 +1,5 @@
-import type { Json, JsonObject } from '../common/json';
 import type { Usage } from '../steps/usage';
+import type { Json, JsonObject } from '../text/json';
 
 export interface ToolCall {
   name: string;

@@ -1,4 +1,4 @@
-import { hashJson } from '../common/json';
+import { hashJson } from '../text/json';
 import type { ToolCall, Trace, TraceMessage } from './trace';
 
 /** A message of the user's, and all that follows until the next. */

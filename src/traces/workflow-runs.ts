@@ -1,5 +1,5 @@
-import { type EvalsError, evalsError } from '../common/errors';
-import type { JsonObject } from '../common/json';
+import { type EvalsError, evalsError } from '../errors/errors';
+import type { JsonObject } from '../text/json';
 import { listOf, nameOf } from './conventions/values';
 import type { Exchange } from './exchange';
 import type { SpanNode } from './span-tree';

@@ -1,8 +1,8 @@
 import { hash, timingSafeEqual } from 'node:crypto';
 import { BlockList, isIP, isIPv6 } from 'node:net';
 import { auth as basicCredentials } from 'hono/utils/basic-auth';
-import { invalidInput } from '../common/errors';
-import { registerSecret } from '../common/secrets';
+import { invalidInput } from '../errors/errors';
+import { registerSecret } from '../errors/secrets';
 
 export interface AccessOptions {
   /** Default `127.0.0.1`. Any address but loopback needs tokens. */

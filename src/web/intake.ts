@@ -1,5 +1,5 @@
 import { Hono } from 'hono';
-import { EvalsError, evalsError, invalidInput } from '../common/errors';
+import { EvalsError, evalsError, invalidInput } from '../errors/errors';
 import type { SpanSink } from '../traces/batch';
 import { readOtlp, type OtlpBatch } from '../traces/formats/otlp';
 import { decodeJson } from '../traces/formats/otlp-json';

@@ -1,8 +1,8 @@
 import { promisify } from 'node:util';
 import { gunzip } from 'node:zlib';
 import pLimit from 'p-limit';
-import { EvalsError, evalsError, invalidInput } from '../common/errors';
-import { isRecord } from '../common/json';
+import { EvalsError, evalsError, invalidInput } from '../errors/errors';
+import { isRecord } from '../text/json';
 
 const MAX_BODY_BYTES = 64 * 1024 * 1024;
 const MAX_HELD_BYTES = 2 * MAX_BODY_BYTES;

@@ -3,8 +3,8 @@ import { createServer, type Server } from 'node:http';
 import { isIPv6, type AddressInfo } from 'node:net';
 import { getRequestListener } from '@hono/node-server';
 import type { Hono } from 'hono';
-import { evalsError, invalidInput, messageOf } from '../common/errors';
-import { isRecord } from '../common/json';
+import { evalsError, invalidInput, messageOf } from '../errors/errors';
+import { isRecord } from '../text/json';
 import { accessOf, type AccessOptions } from './access';
 
 export interface ListenOptions extends AccessOptions {

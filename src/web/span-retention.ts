@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { duration, parseOptions, type Duration } from '../common/options';
+import { duration, parseOptions, type Duration } from '../errors/options';
 
 interface RetentionOptions {
   /** How long a span is kept after it arrived. Default `'30d'`, and at least a minute. */

@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { Client } from '@temporalio/client';
 import { bundleWorkflowCode, DefaultLogger, NativeConnection, Worker } from '@temporalio/worker';
-import { installRuntime } from '../../src/runtime/worker';
+import { installRuntime } from '../../src/worker/worker';
 import { completion, toolReply } from '../support/model-server';
 import { collect } from '../support/wait';
 

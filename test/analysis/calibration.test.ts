@@ -6,7 +6,7 @@ import { surveyRows } from '../../src/analysis/annotated-rows';
 import { calibrate, calibrateAll } from '../../src/analysis/calibration';
 import { loadBundle } from '../../src/bundle/load-bundle';
 import { findingOf, remarksOf, whyKappaMisses } from '../../src/report/calibration-wording';
-import { persist } from '../../src/runtime/exports';
+import { persist } from '../../src/exports/exports';
 import { annotatedRuns } from '../support/annotations';
 import { tempFolder } from '../support/folders';
 import { SCRIPT } from '../support/hostile-text';

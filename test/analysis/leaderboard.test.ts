@@ -3,7 +3,7 @@ import fc from 'fast-check';
 import { compareEach, compareRuns } from '../../src/analysis/compare-runs';
 import { rankRuns } from '../../src/analysis/leaderboard';
 import { shortenNames } from '../../src/analysis/leaderboard/names';
-import { oneLine } from '../../src/common/text';
+import { oneLine } from '../../src/text/text';
 import { leaderboardText } from '../../src/cli/text/leaderboard';
 import { linearScale, priceScale } from '../../src/report/html/leaderboard/scales';
 import { leaderboardSection, markdown } from '../../src/report/markdown';

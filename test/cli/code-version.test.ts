@@ -1,6 +1,6 @@
 import { expect, test } from '@jest/globals';
 import { scorer, exactMatch } from '../../src';
-import { hashJson } from '../../src/common/json';
+import { hashJson } from '../../src/text/json';
 import { scorerFingerprints } from '../../src/definitions/fingerprints';
 import { editedParts } from '../../src/runs/provenance';
 import { project } from '../support/project';

@@ -4,7 +4,7 @@ import { createServer } from 'node:http';
 import { join } from 'node:path';
 import { text } from 'node:stream/consumers';
 import { expect, test } from '@jest/globals';
-import { freePort, isListening } from '../../src/server/ports';
+import { freePort, isListening } from '../../src/temporal-server/ports';
 import { Store } from '../../src/store/store';
 import { closedRuns } from '../support/monitors';
 import { EMBEDDED, project, ROOT } from '../support/project';

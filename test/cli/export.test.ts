@@ -2,7 +2,7 @@ import { readdirSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterAll, beforeAll, expect, test } from '@jest/globals';
 import { parse } from 'csv-parse/sync';
-import { bundleFolders, checkOutputFiles } from '../../src/runtime/export-files';
+import { bundleFolders, checkOutputFiles } from '../../src/exports/export-files';
 import { writeBundle } from '../../src/bundle/write-bundle';
 import { answerTo } from '../support/deployment';
 import { evalFile } from '../support/eval-file';

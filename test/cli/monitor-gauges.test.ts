@@ -4,7 +4,7 @@ import { Client, Connection } from '@temporalio/client';
 import { EvalsClient } from '../../src';
 import { isScheduled } from '../../src/runs/window';
 import { SCHEDULE_PREFIX } from '../../src/steps/inputs';
-import { freePort } from '../../src/server/ports';
+import { freePort } from '../../src/temporal-server/ports';
 import { Store } from '../../src/store/store';
 import { at, newKey, runWindow } from '../support/monitors';
 import { project } from '../support/project';

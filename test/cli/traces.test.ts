@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import { expect, test } from '@jest/globals';
 import { fromFile } from '../../src';
-import { parseTime } from '../../src/common/time';
+import { parseTime } from '../../src/text/time';
 import { readRows } from '../../src/datasets/read-rows';
 import { datasetRowOfTrace } from '../../src/report/dataset-rows';
 import { Store } from '../../src/store/store';

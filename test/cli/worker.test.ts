@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { afterAll, expect, test } from '@jest/globals';
 import { Client, Connection } from '@temporalio/client';
-import { freePort } from '../../src/server/ports';
+import { freePort } from '../../src/temporal-server/ports';
 import { answerTo } from '../support/deployment';
 import { evalFile } from '../support/eval-file';
 import { startModelServer } from '../support/model-server';

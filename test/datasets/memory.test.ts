@@ -6,7 +6,7 @@ import { promisify } from 'node:util';
 import { expect, test } from '@jest/globals';
 import canonicalize from 'canonicalize';
 import fc from 'fast-check';
-import { hashJson } from '../../src/common/json';
+import { hashJson } from '../../src/text/json';
 import { baseDir } from './support';
 
 const READ = `

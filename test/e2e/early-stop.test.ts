@@ -2,7 +2,7 @@ import { expect, test } from '@jest/globals';
 import { defineEvaluation, evaluate, exactMatch, latency, scorer } from '../../src';
 import { findFlips } from '../../src/analysis/flipped-rows';
 import { inRandomOrder } from '../../src/datasets/random-order';
-import { openRescoreSource } from '../../src/engine/rescore';
+import { openRescoreSource } from '../../src/engine/loading/rescore';
 import { readerOf } from '../../src/runs/reader';
 import { rowsPassedText } from '../../src/runs/verdict';
 import { withDeployment } from '../support/deployment';

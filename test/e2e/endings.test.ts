@@ -6,7 +6,7 @@ import { MockActivityEnvironment } from '@temporalio/testing';
 import { Worker } from '@temporalio/worker';
 import { defineEvaluation, evalsPlugin, evaluate, exactMatch } from '../../src';
 import { NO_ROWS } from '../../src/runs/run';
-import { settleIfAbandoned } from '../../src/runtime/abandoned-runs';
+import { settleIfAbandoned } from '../../src/client/abandoned-runs';
 import { Store } from '../../src/store/store';
 import { summarizeQuickly } from '../../src/store/stored-run';
 import { answerTo, deploy, numberedRows, QUICK_RETRY, reset, workflowTasks } from '../support/deployment';

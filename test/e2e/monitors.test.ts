@@ -4,7 +4,7 @@ import { defineMonitor, exactMatch, judge, latency, openaiCompatible, scorer, sk
 import { applyWindow } from '../../src/analysis/alert-rules';
 import { NO_ALERTS } from '../../src/publish/alert';
 import { verdictOf } from '../../src/runs/verdict';
-import { findSchedule, gapWarning } from '../../src/runtime/schedules';
+import { findSchedule, gapWarning } from '../../src/client/schedules';
 import { SCHEDULE_PREFIX } from '../../src/steps/inputs';
 import { JUDGE_MARK } from '../../src/traces/trace';
 import { QUICK_RETRY, reset, withDeployment, workflowTasks } from '../support/deployment';

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { afterAll, beforeAll, expect, test } from '@jest/globals';
 import { defineEvaluation, exactMatch, llm, openaiCompatible } from '../../src';
-import { evalsError } from '../../src/common/errors';
+import { evalsError } from '../../src/errors/errors';
 import { ENGINE } from '../../src/models/engine-link';
 import { answerTo, deploy, historyText, numberedRows, QUICK_RETRY, withDeployment } from '../support/deployment';
 import { completion, RESET, startModelServer } from '../support/model-server';

@@ -1,5 +1,5 @@
 import { afterAll, beforeAll, expect, test } from '@jest/globals';
-import { hashJson } from '../../src/common/json';
+import { hashJson } from '../../src/text/json';
 import { defineEvaluation, scorer } from '../../src';
 import { CHECKPOINT_PREFIX, plainResult, scoreSlot, TASK_SLOT } from '../../src/runs/result';
 import { deploy, numberedRows } from '../support/deployment';

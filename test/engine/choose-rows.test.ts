@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import { afterAll, beforeAll, expect, jest, test } from '@jest/globals';
 import { readRows } from '../../src/datasets/read-rows';
-import { chooseRows } from '../../src/engine/choose-rows';
+import { chooseRows } from '../../src/engine/loading/choose-rows';
 import { findBaseline } from '../../src/store/find-run';
 import { Store } from '../../src/store/store';
 import { tempFolder } from '../support/folders';

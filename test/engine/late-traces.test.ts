@@ -1,6 +1,6 @@
 import { join } from 'node:path';
 import { afterAll, beforeAll, expect, test } from '@jest/globals';
-import { beginWindow } from '../../src/engine/begin-window';
+import { beginWindow } from '../../src/engine/windows/begin-window';
 import { Store } from '../../src/store/store';
 import { tempFolder } from '../support/folders';
 import { at, noting } from '../support/monitors';

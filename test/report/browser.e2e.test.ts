@@ -3,7 +3,7 @@ import { basename, join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { afterAll, afterEach, beforeAll, describe, expect, test } from '@jest/globals';
 import { compare } from '../../src';
-import { plain } from '../../src/common/text';
+import { plain } from '../../src/text/text';
 import { junit } from '../../src/report/junit';
 import { gateOnBaseline } from '../../src/runs/verdict';
 import { describeWithBrowser, launchBrowser, newPage } from '../support/browser';

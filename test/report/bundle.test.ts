@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { describe, expect, test } from '@jest/globals';
 import { compare, loadBundle } from '../../src';
 import { writeBundle } from '../../src/bundle/write-bundle';
-import { persist } from '../../src/runtime/exports';
+import { persist } from '../../src/exports/exports';
 import { tempFolder } from '../support/folders';
 import { bundleOf, filesUnder, storedRun } from '../support/stored-runs';
 import { collect } from '../support/wait';

@@ -1,7 +1,7 @@
 import { expect, test } from '@jest/globals';
 import fc from 'fast-check';
-import { figuresOf, type FigureOptions, formatChange, formatFigure } from '../../src/common/figures';
-import { formatShare } from '../../src/common/text';
+import { figuresOf, type FigureOptions, formatChange, formatFigure } from '../../src/text/figures';
+import { formatShare } from '../../src/text/text';
 
 test.each<[number | null, FigureOptions, string]>([
   [null, {}, '–'],

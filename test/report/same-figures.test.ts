@@ -6,7 +6,7 @@ import { summaryText } from '../../src/cli/text/summary';
 import { comparisonPage } from '../../src/report/html/comparison';
 import { junit } from '../../src/report/junit';
 import { comparisonSection, markdown, runSection } from '../../src/report/markdown';
-import { persist } from '../../src/runtime/exports';
+import { persist } from '../../src/exports/exports';
 import { Store } from '../../src/store/store';
 import { dashboard } from '../../src/web/dashboard';
 import { tempFolder } from '../support/folders';

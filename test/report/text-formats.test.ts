@@ -1,6 +1,6 @@
 import { beforeAll, describe, expect, test } from '@jest/globals';
 import { parse } from 'csv-parse/sync';
-import { plain } from '../../src/common/text';
+import { plain } from '../../src/text/text';
 import { compareRuns } from '../../src/analysis/compare-runs';
 import { csvHeader, csvRow } from '../../src/report/csv';
 import { comparisonSection, markdown, runSection } from '../../src/report/markdown';

@@ -2,7 +2,7 @@ import { join } from 'node:path';
 import { expect, test } from '@jest/globals';
 import { loadBundle } from '../../src/bundle/load-bundle';
 import { asDataset } from '../../src/report/dataset-rows';
-import { persist } from '../../src/runtime/exports';
+import { persist } from '../../src/exports/exports';
 import { openStoredRun } from '../../src/store/stored-run';
 import { annotatedRuns } from '../support/annotations';
 import { tempFolder } from '../support/folders';

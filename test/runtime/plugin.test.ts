@@ -8,7 +8,7 @@ import { NativeConnection, Worker } from '@temporalio/worker';
 import { EvalsClient, evalsPlugin } from 'temporal-evals';
 import greeting from '../../examples/plugin/greeting.eval';
 import { requestApproval } from '../../examples/plugin/steps';
-import { installRuntime } from '../../src/runtime/worker';
+import { installRuntime } from '../../src/worker/worker';
 import { tempFolder } from '../support/folders';
 import { ROOT } from '../support/project';
 import { waitFor } from '../support/wait';

@@ -1,7 +1,7 @@
 import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterEach, expect, jest, test } from '@jest/globals';
-import { temporalBinary } from '../../src/server/temporal-binary';
+import { temporalBinary } from '../../src/temporal-server/temporal-binary';
 import { project } from '../support/project';
 
 afterEach(() => jest.restoreAllMocks());

@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { expect, test } from '@jest/globals';
 import { classification, defineEvaluation, loadBundle } from '../../src';
 import { classificationSections } from '../../src/cli/text/classification';
-import { persist } from '../../src/runtime/exports';
+import { persist } from '../../src/exports/exports';
 import { openStoredRun } from '../../src/store/stored-run';
 import { historyText, withDeployment } from '../support/deployment';
 import { tempFolder } from '../support/folders';

@@ -2,7 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { join } from 'node:path';
 import { afterAll, beforeAll, beforeEach, describe, expect, test } from '@jest/globals';
 import fc from 'fast-check';
-import { registerSecret } from '../../src/common/secrets';
+import { registerSecret } from '../../src/errors/secrets';
 import { openDatabase } from '../../src/store/database';
 import { Store } from '../../src/store/store';
 import { describeIf } from '../support/shared';

@@ -2,7 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterAll, beforeAll } from '@jest/globals';
-import { importAnnotations } from '../../src/runtime/import-annotations';
+import { importAnnotations } from '../../src/annotation-import/import-annotations';
 import { Store } from '../../src/store/store';
 import { tempFolder } from './folders';
 import { storedRun } from './stored-runs';

@@ -2,7 +2,7 @@ import { execFileSync, spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { chmodSync, existsSync, writeFileSync } from 'node:fs';
 import { delimiter, join } from 'node:path';
-import { freePort } from '../../src/server/ports';
+import { freePort } from '../../src/temporal-server/ports';
 import { serverHome } from './postgres';
 import { waitFor } from './wait';
 

@@ -4,7 +4,7 @@ import { chownSync, existsSync, readdirSync } from 'node:fs';
 import { delimiter, join } from 'node:path';
 import { promisify } from 'node:util';
 import { Client } from 'pg';
-import { freePort } from '../../src/server/ports';
+import { freePort } from '../../src/temporal-server/ports';
 import { tempFolder } from './folders';
 
 const DEBIAN = '/usr/lib/postgresql';

@@ -1,5 +1,5 @@
-import { startDevServer } from '../../src/server/dev-server';
-import { freePort } from '../../src/server/ports';
+import { startDevServer } from '../../src/temporal-server/dev-server';
+import { freePort } from '../../src/temporal-server/ports';
 import makeFolder from './make-folder';
 import { startPgBouncer } from './pgbouncer';
 import { hasPostgres, startPostgres } from './postgres';

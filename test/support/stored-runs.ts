@@ -4,7 +4,7 @@ import { join, relative } from 'node:path';
 import { afterAll } from '@jest/globals';
 import { failedResult, plainResult, scoreSlot, TASK_SLOT } from '../../src/runs/result';
 import { paidCall } from '../../src/runs/spending';
-import { persist } from '../../src/runtime/exports';
+import { persist } from '../../src/exports/exports';
 import { ResultWrite } from '../../src/store/result-writer';
 import { Store } from '../../src/store/store';
 import { openStoredRun } from '../../src/store/stored-run';

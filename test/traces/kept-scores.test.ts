@@ -1,5 +1,5 @@
 import { expect, test } from '@jest/globals';
-import { contentHashOf, KeptScores } from '../../src/engine/kept-scores';
+import { contentHashOf, KeptScores } from '../../src/engine/windows/kept-scores';
 import { plainResult, TASK_SLOT } from '../../src/runs/result';
 import { Store } from '../../src/store/store';
 import { scratch, T0 } from './fixtures';

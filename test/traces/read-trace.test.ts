@@ -1,6 +1,6 @@
 import { describe, expect, test } from '@jest/globals';
 import fc from 'fast-check';
-import { findJsonProblem } from '../../src/common/json';
+import { findJsonProblem } from '../../src/text/json';
 import { isJudgeTrace, missingContent, readTrace } from '../../src/traces/read-trace';
 import { JUDGE_MARK } from '../../src/traces/trace';
 import { genAi, says, span, tokens } from './fixtures';

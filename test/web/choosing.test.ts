@@ -1,7 +1,7 @@
 import { pathToFileURL } from 'node:url';
 import { afterAll, afterEach, beforeAll, describe, expect, test } from '@jest/globals';
 import { defineMonitor, scorer } from '../../src';
-import { persist } from '../../src/runtime/exports';
+import { persist } from '../../src/exports/exports';
 import { forget } from '../../src/store/deleting/forget';
 import { dashboard } from '../../src/web/dashboard';
 import { listen } from '../../src/web/server';

@@ -2,7 +2,7 @@ import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { afterAll, beforeAll, describe, expect, test } from '@jest/globals';
 import { toTranscript } from '../../src/models/transcript';
-import { persist } from '../../src/runtime/exports';
+import { persist } from '../../src/exports/exports';
 import { dashboard } from '../../src/web/dashboard';
 import { listen } from '../../src/web/server';
 import { annotatedRuns } from '../support/annotations';

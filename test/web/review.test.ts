@@ -2,7 +2,7 @@ import { join } from 'node:path';
 import { afterAll, beforeAll, expect, test } from '@jest/globals';
 import { judge, openaiCompatible } from '../../src';
 import { surveyRows } from '../../src/analysis/annotated-rows';
-import { placeOf } from '../../src/engine/snapshot';
+import { placeOf } from '../../src/engine/loading/snapshot';
 import { Store } from '../../src/store/store';
 import { dashboard } from '../../src/web/dashboard';
 import { listen } from '../../src/web/server';

@@ -1,7 +1,7 @@
 import { afterEach, describe, expect, test } from '@jest/globals';
 import { Hono } from 'hono';
 import { request } from 'undici';
-import { redact } from '../../src/common/secrets';
+import { redact } from '../../src/errors/secrets';
 import { listen } from '../../src/web/server';
 
 const TOKEN = 'harbour:master-7';

@@ -2,8 +2,8 @@ import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from '@jest/globals';
 import { Worker } from '@temporalio/worker';
-import { installRuntime } from '../../src/runtime/worker';
-import { shippedBundlePath } from '../../src/runtime/workflow-bundle';
+import { installRuntime } from '../../src/worker/worker';
+import { shippedBundlePath } from '../../src/worker/workflow-bundle';
 import { collect } from '../support/wait';
 import { HISTORIES, recordHistories } from './replay-recorder';
 

@@ -1,10 +1,10 @@
-import { formatCount, plural } from '../../common/text';
 import { areTooFewRows } from '../../runs/comparison-gates';
 import { isComparedBetweenRuns, type ScorerConfig } from '../../runs/config';
 import { editedParts, scorerPart } from '../../runs/provenance';
 import type { RunReader } from '../../runs/reader';
 import type { Interval } from '../../stats/interval';
 import { percentiles } from '../../stats/percentiles';
+import { formatCount, plural } from '../../text/text';
 import { isSameScorer } from '../comparable';
 import { checkCompareOptions, type CompareOptions } from '../compare-runs';
 import { namesOf, shortenNames } from './names';

@@ -1,6 +1,6 @@
-import { oneLine, pairsText } from '../../common/text';
 import type { RunReader } from '../../runs/reader';
 import { differingParams } from '../../runs/variants';
+import { oneLine, pairsText } from '../../text/text';
 import { sharedStart } from '../text-difference';
 
 /** Names runs by the params in which they differ. Those that their params do not tell apart get their ids too. */

@@ -1,5 +1,5 @@
-import { withoutCiCommands } from '../../common/text';
 import type { RowResult } from '../../runs/row-result';
+import { withoutCiCommands } from '../../text/text';
 import type { BackendContext } from '../backend';
 import { criterionEvent, type Event, generationEvent, withoutOutput } from './events';
 import type { EvaluationContext, SdkClient } from './options';

@@ -1,7 +1,7 @@
-import { hashJson, type Json } from '../../common/json';
 import type { RowResult, ScoreResult } from '../../runs/row-result';
 import { quote } from '../../scorers/built-in';
 import type { Usage } from '../../steps/usage';
+import { hashJson, type Json } from '../../text/json';
 import { invert } from './hosted-judge';
 import type { Plan } from './plan';
 import type { RemoteRun } from './remote-run';

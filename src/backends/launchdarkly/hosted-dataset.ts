@@ -1,8 +1,8 @@
 import { z } from 'zod';
-import { invalidDataset } from '../../common/errors';
-import { hashJson, isRecord, type JsonObject } from '../../common/json';
-import { parseOptions } from '../../common/options';
 import type { DatasetSource, PlacedRow } from '../../datasets/dataset';
+import { invalidDataset } from '../../errors/errors';
+import { parseOptions } from '../../errors/options';
+import { hashJson, isRecord, type JsonObject } from '../../text/json';
 import type { RunContext } from '../backend';
 import { ignore, receive } from './rest';
 import type { Settings } from './settings';

@@ -1,6 +1,6 @@
 import { z } from 'zod';
-import { invalidDefinition } from '../../common/errors';
-import { parseOptions } from '../../common/options';
+import { invalidDefinition } from '../../errors/errors';
+import { parseOptions } from '../../errors/options';
 import { aModel, type Model, type ModelParameters, modelParameters, type ModelReply } from '../../models/model';
 import { askJudge } from '../../scorers/ask-judge';
 import { type BuiltIn, builtIn, type BuiltInOptions, builtInOptions } from '../../scorers/built-in';

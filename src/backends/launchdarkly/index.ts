@@ -1,5 +1,5 @@
-import { invalidInput } from '../../common/errors';
 import type { DatasetSource } from '../../datasets/dataset';
+import { invalidInput } from '../../errors/errors';
 import type { Tool } from '../../models/task';
 import type { BuiltIn } from '../../scorers/built-in';
 import type { Backend } from '../backend';

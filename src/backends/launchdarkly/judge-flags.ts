@@ -1,8 +1,8 @@
 import { z } from 'zod';
-import { invalidDefinition } from '../../common/errors';
-import { isRecord, type JsonObject } from '../../common/json';
+import { invalidDefinition } from '../../errors/errors';
 import { listIssues } from '../../models/output-format';
 import type { PromptMessage } from '../../models/prompt';
+import { isRecord, type JsonObject } from '../../text/json';
 import { withClient } from './sdk';
 import type { Settings } from './settings';
 

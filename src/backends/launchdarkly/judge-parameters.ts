@@ -1,6 +1,6 @@
-import type { JsonObject } from '../../common/json';
 import { type Model, PARAMETER_NAMES, takesParameter } from '../../models/model';
 import { type Service, serviceOf } from '../../models/service';
+import type { JsonObject } from '../../text/json';
 import type { PinnedJudge } from './judge-flags';
 
 /** The parameters that are passed on, each with the other names that it has in LaunchDarkly. */

@@ -1,8 +1,8 @@
 import { z } from 'zod';
-import { invalidDefinition } from '../../common/errors';
-import { isRecord, type JsonObject } from '../../common/json';
-import { aFunction, parseOptions } from '../../common/options';
+import { invalidDefinition } from '../../errors/errors';
+import { aFunction, parseOptions } from '../../errors/options';
 import type { Tool } from '../../models/task';
+import { isRecord, type JsonObject } from '../../text/json';
 import type { Unbound } from '../backend';
 import { NAME } from './options';
 import { ignore, receive } from './rest';

@@ -1,11 +1,11 @@
 import type { LDOptions } from 'launchdarkly-node-server-sdk';
 import type { Dispatcher } from 'undici';
 import { z } from 'zod';
-import { aDispatcher } from '../../common/http';
-import { isRecord } from '../../common/json';
-import { type Duration, duration, parseOptions } from '../../common/options';
-import { registerSecret } from '../../common/secrets';
+import { type Duration, duration, parseOptions } from '../../errors/options';
+import { registerSecret } from '../../errors/secrets';
+import { aDispatcher } from '../../http/http';
 import type { PromptMessage } from '../../models/prompt';
+import { isRecord } from '../../text/json';
 
 /** The name by which runs, tools and judges know this backend. */
 export const NAME = 'LaunchDarkly';

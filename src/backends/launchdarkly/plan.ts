@@ -1,7 +1,7 @@
-import { evalsError } from '../../common/errors';
-import { hashJson } from '../../common/json';
 import { TEMPLATE_RULES } from '../../datasets/template';
+import { evalsError } from '../../errors/errors';
 import type { Task } from '../../models/task';
+import { hashJson } from '../../text/json';
 import type { BackendContext, Loading, Parts } from '../backend';
 import { type DatasetRef, findDataset } from './hosted-dataset';
 import { bindJudge, hostedOptionsOf, modelOf } from './hosted-judge';

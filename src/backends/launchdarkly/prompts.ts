@@ -1,10 +1,10 @@
-import { asText, type JsonObject } from '../../common/json';
 import { renderTemplate } from '../../datasets/template';
 import type { ChatMessage } from '../../models/model';
 import type { PromptMessage } from '../../models/prompt';
 import type { BuiltInArgs } from '../../scorers/built-in';
 import { Images } from '../../scorers/judge-images';
 import { fence, FENCE_RULE } from '../../scorers/judge-prompt';
+import { asText, type JsonObject } from '../../text/json';
 import { JUDGE_MARK } from '../../traces/trace';
 
 /** It does not say which end is best, because the hosted prompt sets the scale. */

@@ -1,6 +1,6 @@
 import { z } from 'zod';
-import { evalsError } from '../../common/errors';
-import { hashJson } from '../../common/json';
+import { evalsError } from '../../errors/errors';
+import { hashJson } from '../../text/json';
 import type { BackendContext } from '../backend';
 import { planOf } from './plan';
 import { ignore, receive, statusOf } from './rest';

@@ -1,8 +1,8 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { z } from 'zod';
-import { messageOf } from '../../common/errors';
-import { hashJson } from '../../common/json';
+import { messageOf } from '../../errors/errors';
 import type { RunStatus } from '../../steps/summary';
+import { hashJson } from '../../text/json';
 import type { BackendContext, RunContext } from '../backend';
 import { type DatasetRef, isUnchanged } from './hosted-dataset';
 import { planOf } from './plan';

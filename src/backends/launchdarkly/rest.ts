@@ -1,11 +1,11 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { z } from 'zod';
-import { evalsError } from '../../common/errors';
-import { exchange } from '../../common/http';
-import { httpError, type HttpResponse } from '../../common/http-error';
-import { isRecord, parseJson } from '../../common/json';
-import { retryAfterMs } from '../../common/retry-after';
+import { evalsError } from '../../errors/errors';
+import { exchange } from '../../http/http';
+import { httpError, type HttpResponse } from '../../http/http-error';
+import { retryAfterMs } from '../../http/retry-after';
 import { listIssues } from '../../models/output-format';
+import { isRecord, parseJson } from '../../text/json';
 import type { Settings } from './settings';
 
 const MAX_RESPONSE_BYTES = 256 * 1024 * 1024;

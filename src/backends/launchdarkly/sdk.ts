@@ -1,9 +1,9 @@
 import { once } from 'node:events';
 import type * as Sdk from 'launchdarkly-node-server-sdk';
-import { evalsError, messageOf, UpstreamError } from '../../common/errors';
-import { isRecord } from '../../common/json';
-import { redact } from '../../common/secrets';
-import { excerpt } from '../../common/http-error';
+import { evalsError, messageOf, UpstreamError } from '../../errors/errors';
+import { redact } from '../../errors/secrets';
+import { excerpt } from '../../http/http-error';
+import { isRecord } from '../../text/json';
 import type { SdkClient } from './options';
 import type { Settings } from './settings';
 

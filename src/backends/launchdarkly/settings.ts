@@ -1,5 +1,5 @@
-import { invalidDefinition } from '../../common/errors';
-import { registerSecret } from '../../common/secrets';
+import { invalidDefinition } from '../../errors/errors';
+import { registerSecret } from '../../errors/secrets';
 import type { CheckedOptions } from './options';
 
 const DEFAULT_HOST = 'https://app.launchdarkly.com';

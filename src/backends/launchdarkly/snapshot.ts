@@ -1,7 +1,7 @@
-import { hashJson, isRecord, type Json, type JsonObject } from '../../common/json';
 import type { PromptMessage } from '../../models/prompt';
 import type { Generation } from '../../models/task';
 import type { Scorer } from '../../scorers/types';
+import { hashJson, isRecord, type Json, type JsonObject } from '../../text/json';
 import type { Parts } from '../backend';
 import { hostedOptionsOf } from './hosted-judge';
 import type { PinnedTool } from './library-tool';

@@ -1,5 +1,5 @@
-import { evalsError } from '../../common/errors';
-import type { Json } from '../../common/json';
+import { evalsError } from '../../errors/errors';
+import type { Json } from '../../text/json';
 import type { BackendContext } from '../backend';
 
 /** One typed value in a run's state. */

@@ -1,6 +1,6 @@
 import { z } from 'zod';
-import { isRecord } from '../../common/json';
 import { count, type RemoteSummary, type RunSummary } from '../../steps/summary';
+import { isRecord } from '../../text/json';
 import type { BackendContext } from '../backend';
 import { pathOf, remoteRunOf, urlOf } from './remote-run';
 import { receive } from './rest';

@@ -1,6 +1,6 @@
-import { asText, type JsonObject } from '../../common/json';
 import { kindOf, problemAt } from '../../datasets/messages';
 import type { Row } from '../../datasets/row';
+import { asText, type JsonObject } from '../../text/json';
 
 const MAX_BATCH_ROWS = 500;
 /** The service's limit on a body is not published, so large rows make smaller batches. */

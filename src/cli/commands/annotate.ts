@@ -1,13 +1,13 @@
 import { MIN_SAMPLE, surveyRows } from '../../analysis/annotated-rows';
+import { importAnnotations, type ImportOptions } from '../../annotation-import/import-annotations';
 import { isBundle } from '../../bundle/load-bundle';
-import { invalidInput } from '../../common/errors';
-import { plural, shellWord } from '../../common/text';
-import { warn } from '../../common/warn';
+import { openRun } from '../../client/open-run';
+import { Session } from '../../client/session';
+import { invalidInput } from '../../errors/errors';
+import { warn } from '../../errors/warn';
 import { sheetLines } from '../../report/annotation-sheet';
 import type { RunReader } from '../../runs/reader';
-import { importAnnotations, type ImportOptions } from '../../runtime/import-annotations';
-import { openRun } from '../../runtime/open-run';
-import { Session } from '../../runtime/session';
+import { plural, shellWord } from '../../text/text';
 import { formatCount, note, print } from '../terminal';
 
 interface Options extends ImportOptions {

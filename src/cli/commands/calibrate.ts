@@ -1,11 +1,11 @@
 import { calibrate as calibrateScorer, type Calibration } from '../../analysis/calibration';
-import { shellWord } from '../../common/text';
+import { openRun } from '../../client/open-run';
+import { Session } from '../../client/session';
 import { whyKappaMisses } from '../../report/calibration-wording';
-import { openRun } from '../../runtime/open-run';
-import { Session } from '../../runtime/session';
-import { calibrationText } from '../text/calibration';
+import { shellWord } from '../../text/text';
 import { exitBy } from '../exit-codes';
 import { note, paint, print, printJson } from '../terminal';
+import { calibrationText } from '../text/calibration';
 
 interface Options {
   scorer: string;

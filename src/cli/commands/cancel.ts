@@ -1,10 +1,10 @@
-import { evalsError } from '../../common/errors';
+import { settleIfAbandoned } from '../../client/abandoned-runs';
+import { RunHandle } from '../../client/run-handle';
+import { Session } from '../../client/session';
+import { describeWorkflow } from '../../client/workflow-status';
+import { evalsError } from '../../errors/errors';
 import { isOpen } from '../../runs/provider-batch';
 import type { RunRecord } from '../../runs/run';
-import { settleIfAbandoned } from '../../runtime/abandoned-runs';
-import { RunHandle } from '../../runtime/run-handle';
-import { Session } from '../../runtime/session';
-import { describeWorkflow } from '../../runtime/workflow-status';
 import { isCommandQueue } from '../../steps/inputs';
 import { findRun } from '../../store/find-run';
 import { Lease, runLease } from '../../store/leases';

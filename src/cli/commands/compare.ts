@@ -2,7 +2,11 @@ import { basename, resolve } from 'node:path';
 import { compareEach, type CompareOptions, compareRuns } from '../../analysis/compare-runs';
 import { rankRuns } from '../../analysis/leaderboard';
 import { sliceComparison } from '../../analysis/slices';
-import { invalidInput } from '../../common/errors';
+import { droppedEvaluations, droppedVariants, openBaselines, warnOfNoBaseline } from '../../baselines/open-baselines';
+import { keysIn, nameOfRun, namesFolder, openRun, openRuns, type RunName, titleOf } from '../../client/open-run';
+import { Session } from '../../client/session';
+import { invalidInput } from '../../errors/errors';
+import { checkOutputFiles, writeOutputFile } from '../../exports/export-files';
 import type { ComparisonProps } from '../../report/html/comparison';
 import { junit } from '../../report/junit';
 import {
@@ -17,16 +21,12 @@ import { comparedSliceTable, comparedSlicingView } from '../../report/views/slic
 import { type RunReader, withoutRows } from '../../runs/reader';
 import { isSlug, MAX_VARIANTS } from '../../runs/variants';
 import { verdictOf, verdictOfComparison } from '../../runs/verdict';
-import { checkOutputFiles, writeOutputFile } from '../../runtime/export-files';
-import { droppedEvaluations, droppedVariants, openBaselines, warnOfNoBaseline } from '../../runtime/open-baselines';
-import { keysIn, nameOfRun, namesFolder, openRun, openRuns, type RunName, titleOf } from '../../runtime/open-run';
-import { Session } from '../../runtime/session';
 import { concludeDropped } from '../conclude';
-import { comparisonText } from '../text/comparison';
 import { exitBy } from '../exit-codes';
+import { note, oneLine, paint, print, printJson, tableText } from '../terminal';
+import { comparisonText } from '../text/comparison';
 import { leaderboardText } from '../text/leaderboard';
 import { verdictLine } from '../text/verdict';
-import { note, oneLine, paint, print, printJson, tableText } from '../terminal';
 
 interface Options extends CompareOptions {
   key?: string[];

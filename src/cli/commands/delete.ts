@@ -1,17 +1,17 @@
-import { evalsError, invalidInput, messageOf } from '../../common/errors';
-import { listIds, plural, shellWord } from '../../common/text';
+import { settleIfAbandoned } from '../../client/abandoned-runs';
+import { Session } from '../../client/session';
+import { evalsError, invalidInput, messageOf } from '../../errors/errors';
 import type { RunRecord } from '../../runs/run';
-import { settleIfAbandoned } from '../../runtime/abandoned-runs';
-import { Session } from '../../runtime/session';
 import { deleteRun, discardDeadDrafts, findObstacle } from '../../store/deleting/delete-runs';
 import { findTraces, forget as forgetTraces } from '../../store/deleting/forget';
 import { prune as pruneStore } from '../../store/deleting/prune';
 import { findRun } from '../../store/find-run';
 import type { Store } from '../../store/store';
+import { listIds, plural, shellWord } from '../../text/text';
 import type { Conditions } from '../../traces/conditions';
-import { forgottenText, prunedText, runLine } from '../text/deletion';
 import { EXIT, raiseExitCode } from '../exit-codes';
 import { note, oneLine, print } from '../terminal';
+import { forgottenText, prunedText, runLine } from '../text/deletion';
 
 interface DryRun {
   dryRun?: boolean;

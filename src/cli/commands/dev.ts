@@ -1,16 +1,21 @@
 import { mkdirSync } from 'node:fs';
 import { resolve } from 'node:path';
-import { evalsError } from '../../common/errors';
+import { Cleanup } from '../../client/cleanup';
+import { Monitors } from '../../client/monitors';
+import { Session } from '../../client/session';
 import { Catalog } from '../../definitions/definition';
 import { loadDefinitions } from '../../definitions/load-files';
-import { Cleanup } from '../../runtime/cleanup';
-import { startDevServer } from '../../server/dev-server';
-import { Monitors } from '../../runtime/monitors';
-import { freePort, isListening, LOOPBACK } from '../../server/ports';
-import { announceDevStack, findDevStack, type TemporalTarget, temporalSettings } from '../../server/temporal-target';
-import { installRuntime } from '../../runtime/worker';
+import { evalsError } from '../../errors/errors';
 import { STATE_FOLDER } from '../../store/location';
-import { Session } from '../../runtime/session';
+import { startDevServer } from '../../temporal-server/dev-server';
+import { freePort, isListening, LOOPBACK } from '../../temporal-server/ports';
+import {
+  announceDevStack,
+  findDevStack,
+  type TemporalTarget,
+  temporalSettings,
+} from '../../temporal-server/temporal-target';
+import { installRuntime } from '../../worker/worker';
 import { commandPid } from '../supervisor/child';
 import { note, print } from '../terminal';
 import { checkWebOptions, OTLP_PORT, startWeb, type WebOptions } from './serve';

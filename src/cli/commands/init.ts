@@ -1,6 +1,6 @@
 import { appendFileSync, existsSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { dirname } from 'node:path';
-import { invalidInput } from '../../common/errors';
+import { invalidInput } from '../../errors/errors';
 import { STATE_FOLDER } from '../../store/location';
 import { print } from '../terminal';
 

@@ -1,13 +1,13 @@
-import { invalidInput } from '../../common/errors';
-import { asText } from '../../common/json';
+import { Session } from '../../client/session';
 import type { RowInput } from '../../datasets/row';
+import { invalidInput } from '../../errors/errors';
 import { datasetRowOfSpans, datasetRowOfTrace } from '../../report/dataset-rows';
 import { formatScore, formatTime } from '../../report/wording';
 import { AnnotationIndex } from '../../runs/annotation';
-import { Session } from '../../runtime/session';
 import type { RowStatus } from '../../steps/summary';
 import { readMonitorTraces, type TraceQuery } from '../../store/monitor-traces';
 import type { Store } from '../../store/store';
+import { asText } from '../../text/json';
 import type { Conditions } from '../../traces/conditions';
 import { readTrace } from '../../traces/read-trace';
 import { printDataset } from '../print-dataset';

@@ -1,12 +1,12 @@
 import { shortenAmong } from '../../analysis/leaderboard/names';
-import { figuresOf, formatFigure } from '../../common/figures';
+import { settleIfAbandoned } from '../../client/abandoned-runs';
+import { Session } from '../../client/session';
 import { costText } from '../../report/cost-wording';
 import { formatTime, pairsText } from '../../report/wording';
 import { type GatedSummary, rowsPassedText, shortTitleOf } from '../../runs/verdict';
-import { settleIfAbandoned } from '../../runtime/abandoned-runs';
 import type { RunStatus } from '../../steps/summary';
 import { summarizeQuickly } from '../../store/stored-run';
-import { Session } from '../../runtime/session';
+import { figuresOf, formatFigure } from '../../text/figures';
 import { note, oneLine, print, printJson, table } from '../terminal';
 
 interface ListOptions {

@@ -1,7 +1,7 @@
-import { invalidInput } from '../../common/errors';
 import { Catalog } from '../../definitions/definition';
 import { loadDefinitions } from '../../definitions/load-files';
 import { faultOf } from '../../engine/publishing/channel';
+import { invalidInput } from '../../errors/errors';
 import { nameDestinations } from '../../publish/destination';
 import { sendSample } from '../../publish/sample';
 import { EXIT, raiseExitCode } from '../exit-codes';

@@ -1,17 +1,17 @@
 import { type PresentAlerts, presentAlerts } from '../../analysis/present-alerts';
-import { formatDuration } from '../../common/duration';
-import { invalidInput, messageOf } from '../../common/errors';
-import { redact } from '../../common/secrets';
-import { plural } from '../../common/text';
-import { warn } from '../../common/warn';
+import { Monitors } from '../../client/monitors';
+import { type AnySchedule, findSchedule, gapWarning, timingText } from '../../client/schedules';
+import { Session } from '../../client/session';
 import { Catalog, type Definition } from '../../definitions/definition';
 import { loadDefinitions } from '../../definitions/load-files';
+import { invalidInput, messageOf } from '../../errors/errors';
+import { redact } from '../../errors/secrets';
+import { warn } from '../../errors/warn';
 import { alertName } from '../../publish/alert-wording';
-import { type AnySchedule, findSchedule, gapWarning, timingText } from '../../runtime/schedules';
-import { Monitors } from '../../runtime/monitors';
 import { DEFAULT_TASK_QUEUE } from '../../steps/inputs';
+import { formatDuration } from '../../text/duration';
+import { plural } from '../../text/text';
 import { warnIfNoWorker } from '../run-deployed';
-import { Session } from '../../runtime/session';
 import { note, oneLine, print, printJson, table } from '../terminal';
 
 const withMonitors = (use: (monitors: Monitors) => Promise<void>): Promise<void> =>

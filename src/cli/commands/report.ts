@@ -1,9 +1,9 @@
-import { warn } from '../../common/warn';
-import { type ExportOptions, Exports } from '../../runtime/exports';
-import { openRun } from '../../runtime/open-run';
-import { Session } from '../../runtime/session';
-import { locationText } from '../text/summary';
+import { openRun } from '../../client/open-run';
+import { Session } from '../../client/session';
+import { warn } from '../../errors/warn';
+import { type ExportOptions, Exports } from '../../exports/exports';
 import { print, printJson } from '../terminal';
+import { locationText } from '../text/summary';
 
 export function report(reference: string, dir: string, options: ExportOptions & { json?: boolean }): Promise<void> {
   return Session.use(async (session) => {

@@ -1,18 +1,18 @@
 import { existsSync, realpathSync } from 'node:fs';
 import { sep } from 'node:path';
-import { invalidInput } from '../../common/errors';
 import { type Bundle, loadBundle } from '../../bundle/load-bundle';
+import { namesFolder } from '../../client/open-run';
+import { retryInput, type RunRequest } from '../../client/run-input';
+import { Session } from '../../client/session';
+import { newRunId } from '../../client/start-run';
+import { invalidInput } from '../../errors/errors';
 import type { RunRecord } from '../../runs/run';
-import { retryInput, type RunRequest } from '../../runtime/run-input';
-import { newRunId } from '../../runtime/start-run';
-import { findTemporal } from '../../server/temporal-target';
 import { isCommandQueue } from '../../steps/inputs';
 import { findRun } from '../../store/find-run';
+import { findTemporal } from '../../temporal-server/temporal-target';
 import type { OutputOptions } from '../conclude';
-import { namesFolder } from '../../runtime/open-run';
 import { runDeployed } from '../run-deployed';
 import { runLocally } from '../run-locally';
-import { Session } from '../../runtime/session';
 
 interface AgainOptions extends OutputOptions {
   file?: string;

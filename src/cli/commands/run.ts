@@ -1,8 +1,8 @@
-import { invalidInput } from '../../common/errors';
+import { Session } from '../../client/session';
 import type { Catalog, Definition } from '../../definitions/definition';
 import { shareParams } from '../../definitions/params';
+import { invalidInput } from '../../errors/errors';
 import { variantsOf } from '../../runs/variants';
-import { Session } from '../../runtime/session';
 import type { OutputOptions } from '../conclude';
 import { inputFromFlags, type RunOptions, type Selection } from '../run-flags';
 import { runLocally } from '../run-locally';

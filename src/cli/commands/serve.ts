@@ -1,16 +1,16 @@
 import { Hono } from 'hono';
-import { invalidInput, messageOf } from '../../common/errors';
-import { redact } from '../../common/secrets';
-import { Cleanup } from '../../runtime/cleanup';
-import { findTemporal, type TemporalTarget, temporalSettings } from '../../server/temporal-target';
+import { Cleanup } from '../../client/cleanup';
+import { Session } from '../../client/session';
+import { invalidInput, messageOf } from '../../errors/errors';
+import { redact } from '../../errors/secrets';
 import { expireTraces } from '../../store/deleting/retention';
 import { Store } from '../../store/store';
+import { findTemporal, type TemporalTarget, temporalSettings } from '../../temporal-server/temporal-target';
 import { accessOf, type AccessOptions } from '../../web/access';
 import { dashboard } from '../../web/dashboard';
 import { intake } from '../../web/intake';
-import { startRetention } from '../../web/span-retention';
 import { listen } from '../../web/server';
-import { Session } from '../../runtime/session';
+import { startRetention } from '../../web/span-retention';
 import { stopSignal } from '../signals';
 import { note, plain, print } from '../terminal';
 

@@ -1,24 +1,24 @@
-import { labelsOf } from '../../runs/failure-kinds';
 import { OTHER } from '../../analysis/slice-groups';
 import { sliceRun, type Slicing } from '../../analysis/slices';
 import { isBundle } from '../../bundle/load-bundle';
-import { invalidInput } from '../../common/errors';
-import { asText, hasValue } from '../../common/json';
-import { listIds, shellWord } from '../../common/text';
+import { openRun } from '../../client/open-run';
+import { Session } from '../../client/session';
+import { invalidInput } from '../../errors/errors';
+import { type ExportOptions, Exports } from '../../exports/exports';
 import { asDataset } from '../../report/dataset-rows';
 import { sliceTable, slicingView } from '../../report/views/slices';
 import { countsText } from '../../report/wording';
+import { labelsOf } from '../../runs/failure-kinds';
 import type { RunReader } from '../../runs/reader';
 import { choiceText } from '../../runs/row-choice';
 import type { RowResult } from '../../runs/row-result';
-import { type ExportOptions, Exports } from '../../runtime/exports';
-import { openRun } from '../../runtime/open-run';
-import { Session } from '../../runtime/session';
 import type { RowStatus } from '../../steps/summary';
+import { asText, hasValue } from '../../text/json';
+import { listIds, shellWord } from '../../text/text';
 import { printDataset } from '../print-dataset';
+import { note, print, printJson, tableText, whyStdoutFailed } from '../terminal';
 import { rowText } from '../text/row';
 import { summaryText } from '../text/summary';
-import { note, print, printJson, tableText, whyStdoutFailed } from '../terminal';
 
 interface ShowOptions extends ExportOptions {
   by?: string;

@@ -1,9 +1,9 @@
-import { newRunId } from '../../runtime/start-run';
-import { invalidInput } from '../../common/errors';
+import { Session } from '../../client/session';
+import { newRunId } from '../../client/start-run';
+import { invalidInput } from '../../errors/errors';
 import { KEY_RULE, key as keySchema } from '../../steps/inputs';
 import { runDeployed } from '../run-deployed';
 import { inputFromFlags, type RunOptions } from '../run-flags';
-import { Session } from '../../runtime/session';
 
 export function start(key: string, options: RunOptions & { taskQueue: string; wait?: boolean }): Promise<void> {
   if (!keySchema.safeParse(key).success) throw invalidInput(`"${key}" is no key: a key ${KEY_RULE}.`);

@@ -1,17 +1,17 @@
 import { readHistoryFiles } from '../../agents/history-file';
-import { invalidInput } from '../../common/errors';
-import { expandGlobs } from '../../common/expand-globs';
-import { asText } from '../../common/json';
-import { formatCount, plural } from '../../common/text';
+import { Session } from '../../client/session';
 import { loadDefinitions } from '../../definitions/load-files';
+import { invalidInput } from '../../errors/errors';
+import { expandGlobs } from '../../project-files/expand-globs';
 import { formatUsd } from '../../report/cost-wording';
 import { datasetRowOfSpans } from '../../report/dataset-rows';
+import { asText } from '../../text/json';
+import { formatCount, plural } from '../../text/text';
 import { importTraceFile } from '../../traces/import-file';
 import { missingContent, readTrace } from '../../traces/read-trace';
 import type { TraceSource } from '../../traces/source';
 import type { Trace } from '../../traces/trace';
 import { WORKFLOW, workflowError } from '../../traces/workflow-runs';
-import { Session } from '../../runtime/session';
 import { printDataset } from '../print-dataset';
 import { note, oneLine, paint, print, printJson } from '../terminal';
 

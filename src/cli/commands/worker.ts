@@ -1,10 +1,10 @@
-import { invalidInput } from '../../common/errors';
+import { Cleanup } from '../../client/cleanup';
 import type { Definition } from '../../definitions/definition';
 import { loadDefinitions } from '../../definitions/load-files';
-import { Cleanup } from '../../runtime/cleanup';
-import { requireTemporal, type TemporalTarget } from '../../server/temporal-target';
-import { createWorker, installRuntime } from '../../runtime/worker';
+import { invalidInput } from '../../errors/errors';
 import { Store } from '../../store/store';
+import { requireTemporal, type TemporalTarget } from '../../temporal-server/temporal-target';
+import { createWorker, installRuntime } from '../../worker/worker';
 import { stopSignal } from '../signals';
 import { report } from '../supervisor/child';
 import { note, oneLine } from '../terminal';

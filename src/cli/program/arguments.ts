@@ -1,9 +1,9 @@
 import { InvalidArgumentError } from 'commander';
-import { parseDuration } from '../../common/duration';
-import { A_TIME, parseTime } from '../../common/time';
+import { warn } from '../../errors/warn';
 import { MAX_TRIALS } from '../../steps/limits';
-import { parseJson } from '../../common/json';
-import { warn } from '../../common/warn';
+import { parseDuration } from '../../text/duration';
+import { parseJson } from '../../text/json';
+import { A_TIME, parseTime } from '../../text/time';
 
 function splitPair(text: string): [name: string, value: string] {
   const equals = text.indexOf('=');

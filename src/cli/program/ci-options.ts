@@ -54,7 +54,7 @@ export async function guardingReports(command: () => Promise<unknown>): Promise<
   );
   if ((junit ?? markdown ?? html ?? report) === undefined) return command();
 
-  const { retractingReports } = await import('../../runtime/earlier-reports');
+  const { retractingReports } = await import('../../exports/earlier-reports');
   const keys = positionals[0] === 'start' ? positionals.slice(1) : given('key');
   return retractingReports({ junit, markdown, html, report, keys }, () =>
     command().catch((error: unknown) => {

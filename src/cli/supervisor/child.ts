@@ -1,8 +1,8 @@
 // The side of the process that does a command's work.
 import { readSync, writeSync } from 'node:fs';
-import type { Json } from '../../common/json';
-import { learnOfDeaths } from '../../engine/row/known-deaths';
 import { beforeEachCall, openCallLimitMs } from '../../engine/row/call';
+import { learnOfDeaths } from '../../engine/row/known-deaths';
+import type { Json } from '../../text/json';
 import { type Answer, type ChildState, STATE_VARIABLE, CHANNEL_FD, type Report } from './protocol';
 
 const HEARTBEAT_MS = 250;

@@ -3,9 +3,9 @@ import { type ChildProcess, spawn } from 'node:child_process';
 import { url as inspectorUrl } from 'node:inspector';
 import { createInterface } from 'node:readline';
 import type { Duplex } from 'node:stream';
-import { warn } from '../../common/warn';
-import { cachePath } from '../../server/cache-folder';
-import type { TemporalTarget } from '../../server/temporal-target';
+import { warn } from '../../errors/warn';
+import { cachePath } from '../../temporal-server/cache-folder';
+import type { TemporalTarget } from '../../temporal-server/temporal-target';
 import { EXIT } from '../exit-codes';
 import { onStopSignal } from '../signals';
 import { note } from '../terminal';
@@ -47,7 +47,7 @@ export async function supervise(args: string[]): Promise<number> {
   }
   function findServer(): Promise<TemporalTarget> {
     if (target !== undefined) return target;
-    target = import('../../server/temporal-target').then(({ findOrStartTemporal }) => findOrStartTemporal());
+    target = import('../../temporal-server/temporal-target').then(({ findOrStartTemporal }) => findOrStartTemporal());
     target.then(({ embedded }) => Promise.all([embedded?.ready(), embedded?.crashed])).catch(fail);
     return target;
   }

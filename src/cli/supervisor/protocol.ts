@@ -1,5 +1,5 @@
-import type { Json } from '../../common/json';
 import type { Death } from '../../engine/row/known-deaths';
+import type { Json } from '../../text/json';
 
 /** Holds the child's {@link ChildState}. */
 export const STATE_VARIABLE = 'EVALS_SUPERVISOR';

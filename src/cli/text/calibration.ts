@@ -1,7 +1,7 @@
 import type { Calibration, Disagreement } from '../../analysis/calibration';
-import { formatFigure } from '../../common/figures';
 import * as wording from '../../report/calibration-wording';
 import { rowName } from '../../runs/trials';
+import { formatFigure } from '../../text/figures';
 import { formatCount, oneLine, paint, plain, table } from '../terminal';
 
 const MAX_LISTED = 20;

@@ -1,6 +1,6 @@
 import { type Classification, Classifications, macroF1Text, omissionText } from '../../analysis/classifications';
-import { formatFigure } from '../../common/figures';
 import type { RunReader } from '../../runs/reader';
+import { formatFigure } from '../../text/figures';
 import { formatCount, oneLine, paint, table } from '../terminal';
 
 const LIMITS = { classes: 30, columns: 10 };

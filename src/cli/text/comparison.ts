@@ -1,8 +1,8 @@
-import { listIds } from '../../common/text';
 import { changeTable, type ComparisonView } from '../../report/views/comparison';
 import { kindsTable } from '../../report/views/kinds';
 import { say, TERMINAL } from '../../report/views/words';
 import { formatMove } from '../../report/wording';
+import { listIds } from '../../text/text';
 import { oneLine, paint, tableText } from '../terminal';
 
 const MAX_ROWS = 15;

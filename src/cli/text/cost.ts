@@ -1,8 +1,8 @@
-import { formatCount, plural } from '../../common/text';
 import { formatUsd } from '../../report/cost-wording';
 import { datasetRowsOf } from '../../runs/run';
 import type { RunSummary } from '../../steps/summary';
 import type { Store } from '../../store/store';
+import { formatCount, plural } from '../../text/text';
 
 /** After a run with a limit, what the whole dataset would cost. Reused calls count, as the other rows have none yet. */
 export async function estimateText(

@@ -1,7 +1,7 @@
-import { listIds, oneLine, plural } from '../../common/text';
 import type { RunRecord } from '../../runs/run';
 import type { Forgotten } from '../../store/deleting/forget';
 import type { Pruned } from '../../store/deleting/prune';
+import { listIds, oneLine, plural } from '../../text/text';
 
 const MAX_IDS = 10;
 

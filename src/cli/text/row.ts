@@ -1,4 +1,3 @@
-import { asText } from '../../common/json';
 import { rowCostText } from '../../report/cost-wording';
 import { formatScore, toolCallText } from '../../report/wording';
 import type { RunConfig } from '../../runs/config';
@@ -6,6 +5,7 @@ import { missedPassRate } from '../../runs/gates';
 import type { RunReader } from '../../runs/reader';
 import type { RowResult, ScoreResult } from '../../runs/row-result';
 import { byRow, rowName } from '../../runs/trials';
+import { asText } from '../../text/json';
 import { formatCount, oneLine, paint, plain } from '../terminal';
 
 const COLOURS = { passed: 'green', failed: 'red', error: 'red', skipped: 'yellow', pending: 'yellow' } as const;

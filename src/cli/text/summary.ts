@@ -1,15 +1,15 @@
 import { presentAlerts } from '../../analysis/present-alerts';
+import type { JudgedRun } from '../../baselines/baselines';
 import type { BundleLocation } from '../../bundle/write-bundle';
-import { shellWord } from '../../common/text';
 import { alertName, alertText, failureText } from '../../publish/alert-wording';
 import type { ErrorsView } from '../../report/views/errors';
 import { kindsTable } from '../../report/views/kinds';
 import { type RunView, runView } from '../../report/views/run';
 import { scorerTable } from '../../report/views/scorers';
 import { say, TERMINAL } from '../../report/views/words';
-import type { JudgedRun } from '../../runtime/baselines';
 import type { RunSummary } from '../../steps/summary';
 import type { Store } from '../../store/store';
+import { shellWord } from '../../text/text';
 import { formatCount, oneLine, paint, plain, tableText } from '../terminal';
 import { classificationSections } from './classification';
 import { comparisonText } from './comparison';

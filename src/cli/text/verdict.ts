@@ -1,12 +1,12 @@
-import { shellWord } from '../../common/text';
+import { fullTextOf } from '../../client/run-ending';
 import { causeName } from '../../report/views/errors';
 import { nextStep } from '../../runs/next-step';
 import type { RunReader } from '../../runs/reader';
 import { isLoaded } from '../../runs/run';
 import { verdictOf, verdictOfComparison, verdictOfResults } from '../../runs/verdict';
-import { fullTextOf } from '../../runtime/run-ending';
 import type { RunFailure } from '../../steps/summary';
 import type { Store } from '../../store/store';
+import { shellWord } from '../../text/text';
 import { formatCount, oneLine, paint, plain } from '../terminal';
 
 const MAX_CAUSES = 3;

@@ -1,9 +1,9 @@
 import { findFlips } from '../../analysis/flipped-rows';
-import { listIds, plural } from '../../common/text';
 import type { RunReader } from '../../runs/reader';
 import type { NamedHead } from '../../runs/row-head';
-import { faultText } from '../text/row';
+import { listIds, plural } from '../../text/text';
 import { oneLine, paint } from '../terminal';
+import { faultText } from '../text/row';
 
 const MAX_IDS = 30;
 const MAX_FAULTS = 10;

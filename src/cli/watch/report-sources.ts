@@ -2,7 +2,7 @@ import { register } from 'node:module';
 import { resolve } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { MessageChannel, receiveMessageOnPort } from 'node:worker_threads';
-import { isProjectFile, noteSourceFile, observeFiles, onSourceFile } from '../../common/source-files';
+import { isProjectFile, noteSourceFile, observeFiles, onSourceFile } from '../../project-files/source-files';
 import { report } from '../supervisor/child';
 
 /**

@@ -1,12 +1,12 @@
 import { setImmediate } from 'node:timers/promises';
-import { invalidInput } from '../../common/errors';
-import { registerEnvironmentKeys } from '../../common/secrets';
+import type { RunHandle } from '../../client/run-handle';
+import { keyOf, type RunInput, type RunRequest } from '../../client/run-input';
+import type { Session } from '../../client/session';
 import type { Definition } from '../../definitions/definition';
 import { loadDefinitions, warmUpLoader } from '../../definitions/load-files';
-import { LocalRunner, type LocalRunnerOptions } from '../../runtime/driver/local-runner';
-import type { RunHandle } from '../../runtime/run-handle';
-import { keyOf, type RunInput, type RunRequest } from '../../runtime/run-input';
-import type { Session } from '../../runtime/session';
+import { invalidInput } from '../../errors/errors';
+import { registerEnvironmentKeys } from '../../errors/secrets';
+import { LocalRunner, type LocalRunnerOptions } from '../../runner/local-runner';
 import { findEndedRun } from '../../store/find-run';
 import type { Store } from '../../store/store';
 import { openToCompare } from '../../store/stored-run';

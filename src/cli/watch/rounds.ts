@@ -1,7 +1,7 @@
-import { plural } from '../../common/text';
+import { plural } from '../../text/text';
 import { EXIT } from '../exit-codes';
-import { note } from '../terminal';
 import type { Answer, Report } from '../supervisor/protocol';
+import { note } from '../terminal';
 import { WatchedFiles } from './watched-files';
 
 /** A child is blocked while it waits for an answer, so it gets one after this long, and asks again. */

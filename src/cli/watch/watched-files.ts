@@ -1,8 +1,8 @@
 import { readdirSync, type Stats, statSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { type FSWatcher, watch } from 'chokidar';
-import { messageOf } from '../../common/errors';
-import { warnOnce } from '../../common/warn';
+import { messageOf } from '../../errors/errors';
+import { warnOnce } from '../../errors/warn';
 
 const MODULE = /\.([cm]?[jt]sx?|json)$/;
 const SETTLE_MS = 20;

@@ -1,9 +1,9 @@
 // The life of one batch. No provider takes an idempotency key, so the store says `creating` before the provider hears
 // of the batch, and from then on it is created again only once the provider is known not to have it.
-import { EvalsError, evalsError, messageOf } from '../../common/errors';
-import { excerpt } from '../../common/http-error';
-import { redact } from '../../common/secrets';
-import { warn } from '../../common/warn';
+import { EvalsError, evalsError, messageOf } from '../../errors/errors';
+import { redact } from '../../errors/secrets';
+import { warn } from '../../errors/warn';
+import { excerpt } from '../../http/http-error';
 import type { BatchApi, BatchDraft, BatchStatus, Model } from '../../models/model';
 import type { ProviderBatch } from '../../runs/provider-batch';
 import { isStoreError } from '../../store/database';

@@ -1,10 +1,10 @@
 // Nothing can stop a batch once it runs, so the budgets are held against an estimate before it is sent.
-import { formatFigure } from '../../common/figures';
-import { formatCount } from '../../common/text';
 import type { Pricer } from '../../models/price';
 import { chargedUsd, type Limits, type Pass, UNPRICED_CALL } from '../../runs/pass';
 import type { Amount, ProviderBatch } from '../../runs/provider-batch';
 import type { RequestHead } from '../../store/provider-batches';
+import { formatFigure } from '../../text/figures';
+import { formatCount } from '../../text/text';
 
 /** Until a lane has had replies, its requests are taken to be dense, and their replies long. */
 const FIRST_TOKENS_PER_BYTE = 1 / 3;

@@ -1,6 +1,6 @@
 import { setImmediate as yieldToEventLoop } from 'node:timers/promises';
-import { messageOf, UpstreamError } from '../../common/errors';
-import { redact, redactData } from '../../common/secrets';
+import { messageOf, UpstreamError } from '../../errors/errors';
+import { redact, redactData } from '../../errors/secrets';
 import type { BatchResult, BatchStatus, Model } from '../../models/model';
 import { type Pricer, pricerOf } from '../../models/price';
 import type { ProviderBatch } from '../../runs/provider-batch';

@@ -1,5 +1,5 @@
 // Models hold keys, so the store has only a hash of a batch's model. This finds the model again.
-import { evalsError } from '../../common/errors';
+import { evalsError } from '../../errors/errors';
 import { modelHash } from '../../models/call-model';
 import type { Model } from '../../models/model';
 import type { BatchLane } from '../../runs/provider-batch';

@@ -1,13 +1,13 @@
-import { invalidDefinition, invalidInput } from '../../common/errors';
-import { parseOptions } from '../../common/options';
-import { shellWord } from '../../common/text';
 import type { Definition } from '../../definitions/definition';
 import { batchApiOption, type Evaluation } from '../../definitions/evaluation';
+import { invalidDefinition, invalidInput } from '../../errors/errors';
+import { parseOptions } from '../../errors/options';
 import type { BatchApi, Model } from '../../models/model';
 import { isOpen } from '../../runs/provider-batch';
 import type { RunRecord, RunSpec } from '../../runs/run';
 import type { EvaluationInput } from '../../steps/inputs';
 import type { Store } from '../../store/store';
+import { shellWord } from '../../text/text';
 
 /** Whether a pass uses batch APIs: as its input says, else as the run's last pass did, else as the definition says. */
 export function batchApiSetting(definition: Evaluation, input: EvaluationInput, last?: RunSpec): RunSpec['batchApi'] {

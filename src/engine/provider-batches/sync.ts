@@ -1,6 +1,5 @@
 import { randomBytes } from 'node:crypto';
-import { evalsError } from '../../common/errors';
-import { hashJson } from '../../common/json';
+import { evalsError } from '../../errors/errors';
 import { pricerOf } from '../../models/price';
 import {
   type Amount,
@@ -17,6 +16,7 @@ import type { PassReport, syncProviderBatches } from '../../steps/contracts';
 import type { OutputOf } from '../../steps/define-step';
 import { Lease } from '../../store/leases';
 import type { RequestHead } from '../../store/provider-batches';
+import { hashJson } from '../../text/json';
 import { limitsOf } from '../row/enter-pass';
 import { supersededPass } from '../row/holder';
 import type { RowScope } from '../row/row-state';

@@ -1,7 +1,6 @@
 import { applyWindow, type Floor, isBreach } from '../../analysis/alert-rules';
 import { pooledRates } from '../../analysis/pooled-rates';
 import { applyRun } from '../../analysis/run-alerts';
-import { hashJson } from '../../common/json';
 import type { Definition } from '../../definitions/definition';
 import type { Evaluation } from '../../definitions/evaluation';
 import type { Monitor } from '../../definitions/monitor';
@@ -12,6 +11,7 @@ import { isWindowRun, type WindowRun } from '../../runs/window';
 import { isLatestScheduledWindow } from '../../store/latest-window';
 import type { Store } from '../../store/store';
 import { summarizeQuickly } from '../../store/stored-run';
+import { hashJson } from '../../text/json';
 
 /** A destination that stays away keeps this many of the latest events. */
 const MAX_WAITING = 100;

@@ -4,7 +4,7 @@ import { scoreStatus } from '../../runs/row-status';
 import type { Range } from '../../steps/contracts';
 import { pages } from '../../store/pages';
 import type { UnsentScore } from '../../store/trace-scores';
-import { hasTrace } from '../kept-scores';
+import { hasTrace } from '../windows/kept-scores';
 import type { Channel } from './channel';
 
 const EVENTS_IN_REQUEST = 200;

@@ -1,5 +1,5 @@
-import { EvalsError, messageOf } from '../../common/errors';
-import { redact } from '../../common/secrets';
+import { EvalsError, messageOf } from '../../errors/errors';
+import { redact } from '../../errors/secrets';
 import { plainResult, type Result, type ResultPayload } from '../../runs/result';
 import { isAllReused } from '../../runs/spending';
 import { meaningOf } from '../../steps/failures';

@@ -1,13 +1,13 @@
 import { setImmediate as nextTurn, setTimeout as sleep } from 'node:timers/promises';
-import { evalsError } from '../../common/errors';
-import { hashJson } from '../../common/json';
-import { redactData } from '../../common/secrets';
+import { evalsError } from '../../errors/errors';
+import { redactData } from '../../errors/secrets';
 import { modelHash, requestHash } from '../../models/call-model';
 import type { ModelCall } from '../../models/engine-link';
 import type { ModelReply, Question } from '../../models/model';
 import type { BatchLane } from '../../runs/provider-batch';
 import { type Result, TASK_SLOT, USER_ACCOUNT, type Wait } from '../../runs/result';
 import { PROVIDER_BATCH, type ProviderBatchStore } from '../../store/provider-batches';
+import { hashJson } from '../../text/json';
 import { ExplainedFault, type Fault } from '../allow-list';
 import { batchApiOf } from '../provider-batches/setting';
 import type { Call } from './call';

@@ -1,17 +1,17 @@
 import { hash } from 'node:crypto';
 import { setImmediate as yieldToEventLoop } from 'node:timers/promises';
-import { UpstreamError } from '../../common/errors';
-import { copyJson, hashJson } from '../../common/json';
 import type { Monitor } from '../../definitions/monitor';
+import { UpstreamError } from '../../errors/errors';
 import { FORGOTTEN } from '../../runs/forgotten';
 import type { ResultPayload } from '../../runs/result';
 import type { Store } from '../../store/store';
+import { copyJson, hashJson } from '../../text/json';
 import { nameOf } from '../../traces/conventions/values';
 import { isJudgeTrace, readTrace } from '../../traces/read-trace';
 import { refuseLongSession, SessionMerger } from '../../traces/sessions';
 import type { Span, TraceSource } from '../../traces/source';
-import { EndedSessions } from '../ended-sessions';
-import type { TraceReading } from '../kept-scores';
+import { EndedSessions } from '../windows/ended-sessions';
+import type { TraceReading } from '../windows/kept-scores';
 import type { Finished } from './attempt';
 
 export const sourceOf = (monitor: Monitor, store: Store): TraceSource => monitor.source ?? store.spans;

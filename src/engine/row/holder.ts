@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { evalsError } from '../../common/errors';
 import type { Row } from '../../datasets/row';
+import { evalsError } from '../../errors/errors';
 import type { Limits, RowEnding } from '../../runs/pass';
 import type { Result, Slots } from '../../runs/result';
 import type { RunRecord } from '../../runs/run';

@@ -1,12 +1,12 @@
-import { evalsError } from '../../common/errors';
-import { findJsonProblem, hashJson } from '../../common/json';
 import { codeVersionOf } from '../../definitions/code-version';
+import { evalsError } from '../../errors/errors';
 import type { Parking, PayingLink, Purchase } from '../../models/engine-link';
 import type { ModelReply } from '../../models/model';
 import type { Cached } from '../../models/task';
 import { TASK_SLOT } from '../../runs/result';
 import { NOTHING_SPENT, reusedCalls } from '../../runs/spending';
 import type { CacheEntry } from '../../store/cache';
+import { findJsonProblem, hashJson } from '../../text/json';
 import { classify } from '../allow-list';
 import { latencyGateOf } from '../provider-batches/setting';
 import { mayBeBilled } from './retry-plan';

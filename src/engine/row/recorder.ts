@@ -1,6 +1,5 @@
 import { z } from 'zod';
-import { evalsError } from '../../common/errors';
-import { findJsonProblem } from '../../common/json';
+import { evalsError } from '../../errors/errors';
 import type { ChatMessage } from '../../models/model';
 import type { Recording } from '../../models/task';
 import { joinTranscripts, toTranscript } from '../../models/transcript';
@@ -8,6 +7,7 @@ import type { Recorded } from '../../runs/result';
 import { paidCall, type Spending } from '../../runs/spending';
 import { describeIssues } from '../../steps/inputs';
 import { sumUsage } from '../../steps/usage';
+import { findJsonProblem } from '../../text/json';
 import { priceOf, usageIn } from '../../traces/conventions/usage';
 import { CONVERSATION, hasWholeConversation, type TraceMessage } from '../../traces/trace';
 

@@ -1,5 +1,4 @@
-import { evalsError } from '../../common/errors';
-import { copyJson } from '../../common/json';
+import { evalsError } from '../../errors/errors';
 import { ENGINE } from '../../models/engine-link';
 import { scoreUnlessMasked, unmasked, withoutQuotedSecrets } from '../../runs/masking';
 import { plainResult, type ResultPayload, scorerCheckpointSlot } from '../../runs/result';
@@ -7,8 +6,9 @@ import { traceOf } from '../../runs/row-result';
 import { NOTHING_SPENT, reusedCalls } from '../../runs/spending';
 import { FROM_TASK, type TraceOrigin } from '../../scorers/trace-origin';
 import type { Score, Scorer, ScorerArgs } from '../../scorers/types';
+import { copyJson } from '../../text/json';
 import type { Trace } from '../../traces/trace';
-import { baselineOutputOf } from '../baseline-outputs';
+import { baselineOutputOf } from '../baseline/baseline-outputs';
 import { attempt, type Finished } from './attempt';
 import { Purchases } from './purchases';
 import type { RowState } from './row-state';

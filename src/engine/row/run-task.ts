@@ -1,11 +1,11 @@
-import { evalsError } from '../../common/errors';
-import { copyJson, findJsonProblem, hashJson, type Json, type JsonObject } from '../../common/json';
 import type { Evaluation } from '../../definitions/evaluation';
+import { evalsError } from '../../errors/errors';
 import { ENGINE, type EngineContext } from '../../models/engine-link';
 import type { TaskContext } from '../../models/task';
 import { conversationOf, withConversation } from '../../runs/conversation';
 import { maskedParts, unmasked } from '../../runs/masking';
 import { CHECKPOINT_PREFIX, plainResult, type Result, TASK_SLOT, type TaskPart, USER_ACCOUNT } from '../../runs/result';
+import { copyJson, findJsonProblem, hashJson, type Json, type JsonObject } from '../../text/json';
 import type { TraceMessage } from '../../traces/trace';
 import type { RowWorkflow } from '../../traces/workflow-runs';
 import { attempt } from './attempt';

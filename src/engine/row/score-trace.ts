@@ -3,7 +3,7 @@ import type { Scorer } from '../../scorers/types';
 import type { TraceScore } from '../../store/trace-scores';
 import { missingContent } from '../../traces/read-trace';
 import { workflowError } from '../../traces/workflow-runs';
-import { contentHashOf, KeptScores, type TraceReading } from '../kept-scores';
+import { contentHashOf, KeptScores, type TraceReading } from '../windows/kept-scores';
 import { attempt, type Finished } from './attempt';
 import type { RowState } from './row-state';
 import type { SlotCall } from './slot-call';

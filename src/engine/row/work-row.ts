@@ -13,7 +13,7 @@ import {
 import { NO_CHARGES } from '../../runs/spending';
 import { SUSPECT_DEATHS } from '../../store/claims';
 import { describeFault } from '../allow-list';
-import { drawsOf } from '../early-stop';
+import { drawsOf } from '../baseline/early-stop';
 import { explainDeath, PROCESS_DIED, soloGate } from './deaths';
 import { type Claim, NOT_STARTED } from './holder';
 import { type RowScope, RowState } from './row-state';

@@ -1,6 +1,6 @@
 import type { Calibration, Disagreement } from '../../analysis/calibration';
-import { formatCount } from '../../common/text';
 import { rowName } from '../../runs/trials';
+import { formatCount } from '../../text/text';
 import * as wording from '../calibration-wording';
 import { formatFigure } from '../wording';
 import { Cell } from './confusion';

@@ -1,8 +1,8 @@
 import type { Child } from 'hono/jsx';
 import { type ChangedRow, type ChangeGroup, changeGroups } from '../../analysis/changed-rows';
 import { sharedStart } from '../../analysis/text-difference';
-import { formatCount } from '../../common/text';
 import type { Comparison } from '../../steps/comparison';
+import { formatCount } from '../../text/text';
 import { formatMove, listIds } from '../wording';
 import { Difference } from './difference';
 import { Badge, Field } from './page';

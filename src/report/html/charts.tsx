@@ -1,5 +1,5 @@
-import { formatCount } from '../../common/text';
 import type { RowCounts } from '../../steps/summary';
+import { formatCount } from '../../text/text';
 import { countsText, formatFigure, plural, STATUSES } from '../wording';
 
 /** Positions across are percentages, so a chart fills its card without stretching its text. */

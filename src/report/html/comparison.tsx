@@ -1,11 +1,11 @@
 import type { Child } from 'hono/jsx';
 import type { ComparedSlice, Slicing } from '../../analysis/slices';
-import { plural } from '../../common/text';
 import type { Verdict } from '../../runs/verdict';
+import { plural } from '../../text/text';
 import { type ComparedScorerView, type ComparisonView, comparisonView } from '../views/comparison';
 import { DOCUMENT } from '../views/words';
-import { DeltaPlot } from './charts';
 import { Changes, type ChangesProps } from './changes';
+import { DeltaPlot } from './charts';
 import { Kinds } from './kinds';
 import { Badge, Facts, numberColumns, pageHtml, Stat, Table, VerdictCard } from './page';
 import type { ViewHref } from './row-section';

@@ -1,5 +1,5 @@
 import { type Classification, type Classifications, macroF1Text, omissionText } from '../../analysis/classifications';
-import { formatCount, oneLine } from '../../common/text';
+import { formatCount, oneLine } from '../../text/text';
 import { formatFigure } from '../wording';
 import { numberColumns, Table } from './page';
 

@@ -1,6 +1,6 @@
 import { piecesOf, type Piece } from '../../analysis/text-difference';
-import { isRecord, parseJson } from '../../common/json';
 import { withoutMedia } from '../../models/transcript';
+import { isRecord, parseJson } from '../../text/json';
 import { Field } from './page';
 import { readable, readableText } from './readable';
 

@@ -1,4 +1,4 @@
-import { findJsonProblem, isRecord, type Json, parseJson } from '../../common/json';
+import { findJsonProblem, isRecord, type Json, parseJson } from '../../text/json';
 
 /** Each line of a text is indented, so a deep one could otherwise grow a hundredfold. */
 const MAX_INDENT = 24;

@@ -1,8 +1,8 @@
 import type { Child } from 'hono/jsx';
-import { formatCount, oneLine } from '../../common/text';
 import type { RunConfig } from '../../runs/config';
 import type { RowResult } from '../../runs/row-result';
 import type { TrialsOf } from '../../runs/trials';
+import { formatCount, oneLine } from '../../text/text';
 import { type RowWorkflow, workflowUrl } from '../../traces/workflow-runs';
 import { rowCostText } from '../cost-wording';
 import { formatFigure, formatScore } from '../wording';

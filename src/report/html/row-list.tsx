@@ -1,5 +1,5 @@
 import type { Child } from 'hono/jsx';
-import { formatCount, oneLine } from '../../common/text';
+import { formatCount, oneLine } from '../../text/text';
 import { RowColumns } from './row';
 import type { RowQuery } from './row-query';
 

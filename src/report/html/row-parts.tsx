@@ -1,7 +1,7 @@
 import type { Child } from 'hono/jsx';
-import { formatCount, oneLine } from '../../common/text';
 import type { EvidenceFile } from '../../runs/result';
 import type { RowResult } from '../../runs/row-result';
+import { formatCount, oneLine } from '../../text/text';
 import { formatFigure, plural } from '../wording';
 import { Badge, Text } from './page';
 import type { RowPart, RowQuery } from './row-query';

@@ -1,8 +1,8 @@
-import { isRecord } from '../../common/json';
 import type { ChatMessage } from '../../models/model';
 import { toTranscript } from '../../models/transcript';
 import type { RowResult } from '../../runs/row-result';
 import { Images } from '../../scorers/judge-images';
+import { isRecord } from '../../text/json';
 import { clip } from '../wording';
 import { readable } from './readable';
 import type { PartText, RowPart, RowQuery } from './row-query';

@@ -1,5 +1,5 @@
-import { isRecord } from '../../common/json';
 import { splitCallLines } from '../../models/transcript';
+import { isRecord } from '../../text/json';
 import type { ToolCall, TraceMessage } from '../../traces/trace';
 import { readable, readableText, structureIn } from './readable';
 

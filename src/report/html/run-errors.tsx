@@ -1,4 +1,4 @@
-import { formatCount, plural } from '../../common/text';
+import { formatCount, plural } from '../../text/text';
 import type { RunView } from '../views/run';
 import type { ViewHref } from './row-section';
 import { OTHER_CAUSES } from './row-tags';

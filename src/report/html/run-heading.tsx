@@ -1,7 +1,7 @@
-import { asText } from '../../common/json';
-import { formatCount, oneLine } from '../../common/text';
 import { nextStep } from '../../runs/next-step';
 import type { RunReader } from '../../runs/reader';
+import { asText } from '../../text/json';
+import { formatCount, oneLine } from '../../text/text';
 import type { RunView } from '../views/run';
 import { DOCUMENT, say } from '../views/words';
 import * as words from '../wording';

@@ -1,12 +1,12 @@
 import { raw } from 'hono/html';
 import type { ChangedRow } from '../../analysis/changed-rows';
 import { Classifications } from '../../analysis/classifications';
-import { formatCount } from '../../common/text';
 import type { RunReader } from '../../runs/reader';
 import { headOfRow } from '../../runs/row-head';
 import type { RowResult } from '../../runs/row-result';
 import { BY_URGENCY, byRow, mostUrgent, type TrialsOf } from '../../runs/trials';
 import type { RowCounts, RowStatus } from '../../steps/summary';
+import { formatCount } from '../../text/text';
 import { plural } from '../wording';
 import { Changes } from './changes';
 import { EmbeddedFiles } from './embedded-files';

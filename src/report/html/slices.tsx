@@ -1,6 +1,6 @@
 import type { Child } from 'hono/jsx';
 import type { ComparedSlice, Slicing } from '../../analysis/slices';
-import { oneLine, plural } from '../../common/text';
+import { oneLine, plural } from '../../text/text';
 import { passedCell } from '../views/scorers';
 import { comparedSlicingView, type SliceFigures, type SlicingView } from '../views/slices';
 import { DeltaPlot, MeanPlot } from './charts';

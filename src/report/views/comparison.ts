@@ -1,8 +1,8 @@
 import { type ChangedRow, type ChangeGroup, changeGroups } from '../../analysis/changed-rows';
-import { formatCount, formatP, listIds, plural } from '../../common/text';
 import { decidingText, limitOf } from '../../runs/comparison-gates';
 import { type Verdict, verdictOfComparison } from '../../runs/verdict';
 import type { Comparison, ScorerComparison } from '../../steps/comparison';
+import { formatCount, formatP, listIds, plural } from '../../text/text';
 import { countsText, figuresOf, formatChange, formatChangeInterval, formatFigure } from '../wording';
 import { comparedKindsView, type KindsView } from './kinds';
 import { pairwiseTable } from './scorers';

@@ -1,10 +1,10 @@
-import { asText } from '../../common/json';
-import { clip, oneLine } from '../../common/text';
 import type { RunReader } from '../../runs/reader';
 import type { RowHead } from '../../runs/row-head';
 import type { RowResult } from '../../runs/row-result';
 import { rowName } from '../../runs/trials';
 import type { RunSummary } from '../../steps/summary';
+import { asText } from '../../text/json';
+import { clip, oneLine } from '../../text/text';
 
 const MAX_MESSAGES_OF_A_CAUSE = 5;
 /** Messages may differ in every row. */

@@ -1,7 +1,7 @@
 import { type FailureKinds, MAX_KINDS } from '../../runs/failure-kinds';
-import { formatChange } from '../../common/figures';
-import { formatCount, plural } from '../../common/text';
 import type { Comparison } from '../../steps/comparison';
+import { formatChange } from '../../text/figures';
+import { formatCount, plural } from '../../text/text';
 import { quoted, type TextTable } from './words';
 
 /** Failures by label, of a run, a comparison or a monitor. */

@@ -1,6 +1,6 @@
 import type { Figure, Leaderboard, Line } from '../../analysis/leaderboard';
-import { formatCount, listIds, plural } from '../../common/text';
 import type { ScorerConfig } from '../../runs/config';
+import { formatCount, listIds, plural } from '../../text/text';
 import { figuresOf, formatFigure, formatInterval } from '../wording';
 import { type Medium, quoted, type TextTable, type Words } from './words';
 

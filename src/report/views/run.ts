@@ -1,11 +1,11 @@
 import type { ChangedRow } from '../../analysis/changed-rows';
 import { FailureKinds } from '../../runs/failure-kinds';
-import { formatCount, plural } from '../../common/text';
 import type { RunReader } from '../../runs/reader';
 import { partText } from '../../runs/row-choice';
 import type { RowHead } from '../../runs/row-head';
 import { type Verdict, verdictOf } from '../../runs/verdict';
 import type { BatchWait, RunSummary } from '../../steps/summary';
+import { formatCount, plural } from '../../text/text';
 import { callsText, costPartsText, costText } from '../cost-wording';
 import { countsText } from '../wording';
 import { type ComparisonView, comparisonView } from './comparison';

@@ -1,10 +1,10 @@
-import { formatCount, formatP, formatShare, plural } from '../../common/text';
 import type { ScorerConfig } from '../../runs/config';
 import { hasLimits } from '../../runs/gates';
 import { hasWon, missedPairwise } from '../../runs/pairwise';
 import { type GatedSummary, scorersAtFault } from '../../runs/verdict';
 import { mayBeChance } from '../../runs/window-gates';
 import { DEFAULT_ALPHA, type RunSummary, type ScorerSummary } from '../../steps/summary';
+import { formatCount, formatP, formatShare, plural } from '../../text/text';
 import { figuresOf, formatFigure, formatInterval } from '../wording';
 import { quoted, type TextTable } from './words';
 

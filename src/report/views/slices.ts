@@ -1,6 +1,6 @@
 import type { ComparedSlice, Slicing } from '../../analysis/slices';
-import { asText, type Json } from '../../common/json';
-import { formatCount, plural } from '../../common/text';
+import { asText, type Json } from '../../text/json';
+import { formatCount, plural } from '../../text/text';
 import { type ChangeFigures, changeFigures } from './comparison';
 import { passedCell, type ScorerFigures, scorerFigures } from './scorers';
 import { quoted, type TextTable, type Words } from './words';

@@ -1,4 +1,4 @@
-import { oneLine } from '../../common/text';
+import { oneLine } from '../../text/text';
 
 /** Where a view is shown: a terminal, Markdown, JUnit or a page. */
 export interface Medium {

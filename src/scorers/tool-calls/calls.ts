@@ -1,7 +1,7 @@
-import { evalsError } from '../../common/errors';
-import { isRecord, parseJson } from '../../common/json';
 import { listNames } from '../../datasets/messages';
 import { loosely } from '../../datasets/names';
+import { evalsError } from '../../errors/errors';
+import { isRecord, parseJson } from '../../text/json';
 import { fromCell, invalidExpected } from '../expected';
 
 export interface Call {

@@ -1,7 +1,7 @@
 import { types } from 'node:util';
 import { z } from 'zod';
-import { aFunction, parseOptions } from '../../common/options';
 import type { Row, RowInput } from '../../datasets/row';
+import { aFunction, parseOptions } from '../../errors/options';
 import { builtIn, isBlank, type TraceScorerOptions, traceScorerOptions } from '../built-in';
 import { NO_EXPECTED } from '../scorer';
 import type { Scorer } from '../types';

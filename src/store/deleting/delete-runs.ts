@@ -1,7 +1,7 @@
-import { evalsError } from '../../common/errors';
-import { shellWord } from '../../common/text';
+import { evalsError } from '../../errors/errors';
 import { isOpen } from '../../runs/provider-batch';
 import { isLoaded, type RunRecord } from '../../runs/run';
+import { shellWord } from '../../text/text';
 import { HEAD_PAGE, pages } from '../pages';
 import type { Store } from '../store';
 import { tracesIn } from './copies';

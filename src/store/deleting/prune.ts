@@ -1,6 +1,6 @@
-import { isFailure } from '../../common/errors';
-import { hashJson } from '../../common/json';
+import { isFailure } from '../../errors/errors';
 import type { RunRecord } from '../../runs/run';
+import { hashJson } from '../../text/json';
 import { scoredEnough } from '../find-run';
 import type { Store } from '../store';
 import { deleteRun, discardDeadDrafts, findObstacle } from './delete-runs';

@@ -1,4 +1,4 @@
-import { asText, isRecord, type Json } from '../../common/json';
+import { asText, isRecord, type Json } from '../../text/json';
 import type { Retrieved } from './reading';
 import { idOf, objectOf, parsed, REDACTED, unwrapped } from './values';
 

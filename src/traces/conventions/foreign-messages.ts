@@ -1,4 +1,4 @@
-import type { Json, JsonObject } from '../../common/json';
+import type { Json, JsonObject } from '../../text/json';
 import { message, readMessage } from './messages';
 import type { Message } from './reading';
 import { listOf, nameOf, objectOf } from './values';

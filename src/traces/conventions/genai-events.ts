@@ -1,4 +1,4 @@
-import type { JsonObject } from '../../common/json';
+import type { JsonObject } from '../../text/json';
 import type { SpanEvent } from '../source';
 import { readMessageAttributes } from './genai';
 import { readMessage, unpackParts } from './messages';

@@ -1,4 +1,4 @@
-import type { Json, JsonObject } from '../../common/json';
+import type { Json, JsonObject } from '../../text/json';
 import { readDocuments } from './documents';
 import { message, readMessages } from './messages';
 import type { Convention, Message, Reading } from './reading';

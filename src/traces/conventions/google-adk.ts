@@ -1,4 +1,4 @@
-import { isRecord } from '../../common/json';
+import { isRecord } from '../../text/json';
 import { message, readMessages } from './messages';
 import type { Convention, Message } from './reading';
 import { countOf, decoded, nameOf, objectOf, parsed } from './values';

@@ -1,4 +1,4 @@
-import type { JsonObject } from '../../common/json';
+import type { JsonObject } from '../../text/json';
 import { readDocuments } from './documents';
 import type { Convention, Reading } from './reading';
 import { dollarsOf, usageIn } from './usage';

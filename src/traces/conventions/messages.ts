@@ -1,4 +1,4 @@
-import { asText, isRecord, type Json, type JsonObject } from '../../common/json';
+import { asText, isRecord, type Json, type JsonObject } from '../../text/json';
 import type { Call, Message } from './reading';
 import { decoded, listOf, nameOf, nonEmpty, objectOf, parsed, REDACTED } from './values';
 

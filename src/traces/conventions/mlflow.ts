@@ -1,4 +1,4 @@
-import type { Json } from '../../common/json';
+import type { Json } from '../../text/json';
 import { readDocuments } from './documents';
 import type { Convention } from './reading';
 import { dollarsOf, usageIn, usageOfReply } from './usage';

@@ -1,4 +1,4 @@
-import type { JsonObject } from '../../common/json';
+import type { JsonObject } from '../../text/json';
 import { readDocument, readDocuments } from './documents';
 import { readMessage } from './messages';
 import type { Convention, Message, Reading } from './reading';

@@ -1,4 +1,4 @@
-import type { JsonObject } from '../../common/json';
+import type { JsonObject } from '../../text/json';
 import { readMessage, unpackParts } from './messages';
 import type { Convention, Message } from './reading';
 import { decoded, indexed, nameOf, nonEmpty } from './values';

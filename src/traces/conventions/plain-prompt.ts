@@ -1,4 +1,4 @@
-import type { Json } from '../../common/json';
+import type { Json } from '../../text/json';
 import type { Span } from '../source';
 import { message } from './messages';
 import type { Convention, Message } from './reading';

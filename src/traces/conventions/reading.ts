@@ -1,4 +1,4 @@
-import type { Json } from '../../common/json';
+import type { Json } from '../../text/json';
 import type { Span } from '../source';
 
 export interface Call {

@@ -1,5 +1,5 @@
-import type { Json, JsonObject } from '../../common/json';
-import { makerPrice } from '../../common/price-table';
+import { makerPrice } from '../../pricing/price-table';
+import type { Json, JsonObject } from '../../text/json';
 import type { Reading } from './reading';
 import { countOf, nameOf, objectOf } from './values';
 

@@ -1,4 +1,4 @@
-import { isRecord, type Json, type JsonObject, parseJson } from '../../common/json';
+import { isRecord, type Json, type JsonObject, parseJson } from '../../text/json';
 
 /** OpenInference's mask for hidden content. */
 export const REDACTED = '__REDACTED__';

@@ -1,4 +1,4 @@
-import type { JsonObject } from '../../common/json';
+import type { JsonObject } from '../../text/json';
 import { message, readCall, readMessages } from './messages';
 import type { Convention, Reading } from './reading';
 import { usageUnder } from './usage';

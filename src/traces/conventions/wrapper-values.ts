@@ -1,4 +1,4 @@
-import { asText, isRecord, type Json } from '../../common/json';
+import { asText, isRecord, type Json } from '../../text/json';
 import { asConversation, asMessage, asReply } from './foreign-messages';
 import { message } from './messages';
 import type { Message, Reading } from './reading';

@@ -1,4 +1,4 @@
-import { isRecord, type Json, type JsonObject } from '../../common/json';
+import { isRecord, type Json, type JsonObject } from '../../text/json';
 import type { LogRecord } from '../batch';
 import { MAX_VALUE_DEPTH, nameOf, objectOf } from '../conventions/values';
 import type { Span } from '../source';

@@ -1,5 +1,5 @@
-import { invalidInput } from '../../common/errors';
-import { isRecord, type JsonObject } from '../../common/json';
+import { invalidInput } from '../../errors/errors';
+import { isRecord, type JsonObject } from '../../text/json';
 import { nameOf, objectOf } from '../conventions/values';
 import { readSpanId, readTraceId } from '../ids';
 

@@ -1,4 +1,4 @@
-import type { Json, JsonObject } from '../../common/json';
+import type { Json, JsonObject } from '../../text/json';
 import { isStorable, nameOf, nonEmpty } from '../conventions/values';
 import { readSpanId, readTraceId } from '../ids';
 import type { Span, SpanEvent } from '../source';

@@ -1,8 +1,8 @@
 import { createReadStream } from 'node:fs';
 import { TokenType } from '@streamparser/json';
-import { invalidInput, messageOf } from '../../common/errors';
-import { isRecord } from '../../common/json';
-import { JsonSplitter, type TextPart } from '../../common/split-text';
+import { invalidInput, messageOf } from '../../errors/errors';
+import { isRecord } from '../../text/json';
+import { JsonSplitter, type TextPart } from '../../text/split-text';
 
 const MAX_DOCUMENT_MIB = 256;
 const NO_DOCUMENT = 'this is not a JSON object or array';

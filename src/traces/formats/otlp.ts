@@ -1,5 +1,5 @@
-import { EvalsError, invalidInput } from '../../common/errors';
-import type { Json, JsonObject } from '../../common/json';
+import { EvalsError, invalidInput } from '../../errors/errors';
+import type { Json, JsonObject } from '../../text/json';
 import { type LogRecord, SCORE_EVENT, type TraceBatch } from '../batch';
 import { MAX_VALUE_DEPTH, nameOf, nonEmpty } from '../conventions/values';
 import { readSpanId } from '../ids';

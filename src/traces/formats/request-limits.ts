@@ -1,4 +1,4 @@
-import { evalsError } from '../../common/errors';
+import { evalsError } from '../../errors/errors';
 
 /** A Collector's batch has 8,192 by default. */
 const MAX_RECORDS = 50_000;

@@ -1,4 +1,4 @@
-import { evalsError } from '../../common/errors';
+import { evalsError } from '../../errors/errors';
 import type { OtlpBatch } from './otlp';
 
 const MIB = 1024 * 1024;

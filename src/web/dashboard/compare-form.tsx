@@ -1,10 +1,10 @@
 import { isSameScorer, mustMatch } from '../../analysis/comparable';
 import { checkCompareOptions } from '../../analysis/compare-runs';
 import { shortenAmong } from '../../analysis/leaderboard/names';
-import { asText } from '../../common/json';
-import { oneLine, plural } from '../../common/text';
 import { formatTime } from '../../report/wording';
 import { datasetRowsOf, type RunRecord } from '../../runs/run';
+import { asText } from '../../text/json';
+import { oneLine, plural } from '../../text/text';
 import { links } from './links';
 
 const DEFAULTS = checkCompareOptions({});

@@ -1,8 +1,8 @@
-import { oneLine } from '../../common/text';
 import { formatUsd, wholeCost } from '../../report/cost-wording';
 import { figuresOf, formatFigure, plural } from '../../report/wording';
 import type { ScorerConfig } from '../../runs/config';
 import { scorersAtFault } from '../../runs/verdict';
+import { oneLine } from '../../text/text';
 import { traitsOf } from './compare-form';
 import type { ListedRun } from './run-table';
 import { Trend, type TrendPoint } from './trend';

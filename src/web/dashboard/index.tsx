@@ -1,5 +1,5 @@
 import { Hono } from 'hono';
-import { EvalsError } from '../../common/errors';
+import { EvalsError } from '../../errors/errors';
 import type { Store } from '../../store/store';
 import { addComparisonRoutes } from './comparison-routes';
 import { addLeaderboardRoutes } from './leaderboard-routes';

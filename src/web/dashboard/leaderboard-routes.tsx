@@ -1,6 +1,6 @@
 import type { Hono } from 'hono';
 import { type Line, rankRuns } from '../../analysis/leaderboard';
-import { invalidInput } from '../../common/errors';
+import { invalidInput } from '../../errors/errors';
 import { leaderboardContent } from '../../report/html/leaderboard';
 import type { RunRecord } from '../../runs/run';
 import { MAX_VARIANTS } from '../../runs/variants';

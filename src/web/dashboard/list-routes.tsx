@@ -1,8 +1,8 @@
 import type { Hono } from 'hono';
+import type { AnySchedule } from '../../client/schedules';
 import { Badge } from '../../report/html/page';
 import { plural } from '../../report/wording';
 import type { RunRecord } from '../../runs/run';
-import type { AnySchedule } from '../../runtime/schedules';
 import { COMPARE_FORM_STYLES, CompareForm, defaultPair } from './compare-form';
 import { History } from './history';
 import { links, wholeNumber } from './links';

@@ -3,8 +3,7 @@ import { bodyLimit } from 'hono/body-limit';
 import { z } from 'zod';
 import { findScorer } from '../../analysis/annotated-rows';
 import { calibrate } from '../../analysis/calibration';
-import { invalidInput } from '../../common/errors';
-import { parseJson } from '../../common/json';
+import { invalidInput } from '../../errors/errors';
 import { CalibrationSection } from '../../report/html/calibration';
 import { toHtml } from '../../report/html/page';
 import {
@@ -15,6 +14,7 @@ import {
   subjectOf,
 } from '../../runs/annotation';
 import { describeIssues } from '../../steps/inputs';
+import { parseJson } from '../../text/json';
 import { links } from './links';
 import { ownLabels, REVIEW_STYLES, ReviewPage, TargetHeading, toNextRow } from './review/page';
 import type { Receipt, SeenRow } from './review/protocol';

@@ -1,7 +1,7 @@
-import { hashJson } from '../../common/json';
-import { oneLine } from '../../common/text';
 import type { RunRecord } from '../../runs/run';
 import { MAX_VARIANTS } from '../../runs/variants';
+import { hashJson } from '../../text/json';
+import { oneLine } from '../../text/text';
 import { factsOf } from './compare-form';
 
 const USUAL_PICKS = 12;

@@ -1,11 +1,11 @@
 import contentDisposition from 'content-disposition';
 import type { Context, Hono } from 'hono';
-import { hashJson } from '../../common/json';
 import { asDataset } from '../../report/dataset-rows';
 import { RowQuery } from '../../report/html/row-query';
 import { readImage, textsOf } from '../../report/html/row-texts';
 import type { RunRecord } from '../../runs/run';
 import { findRun } from '../../store/find-run';
+import { hashJson } from '../../text/json';
 import { datasetDownload } from './dataset-download';
 import { findAllRows } from './find-rows';
 import { links } from './links';

@@ -1,5 +1,4 @@
 import { resultOf } from '../../analysis/window-result';
-import { formatCount, oneLine } from '../../common/text';
 import { costText } from '../../report/cost-wording';
 import { StatusBar } from '../../report/html/charts';
 import { Badge, numberColumns, Table } from '../../report/html/page';
@@ -7,6 +6,7 @@ import { scorerFigures } from '../../report/views/scorers';
 import { formatTime, plural } from '../../report/wording';
 import type { RunRecord } from '../../runs/run';
 import { type GatedSummary, rowsPassedText, scorersAtFault, shortTitleOf, verdictOf } from '../../runs/verdict';
+import { formatCount, oneLine } from '../../text/text';
 import { baselineOf, traitsOf } from './compare-form';
 import { links } from './links';
 

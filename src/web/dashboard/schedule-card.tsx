@@ -1,9 +1,9 @@
 import { type PresentAlerts, presentAlerts } from '../../analysis/present-alerts';
-import { formatAge } from '../../common/duration';
-import { plural } from '../../common/text';
+import type { EvaluationSchedule } from '../../client/schedules';
 import { Facts } from '../../report/html/page';
 import type { RunRecord } from '../../runs/run';
-import type { EvaluationSchedule } from '../../runtime/schedules';
+import { formatAge } from '../../text/duration';
+import { plural } from '../../text/text';
 import { links } from './links';
 import { AlertList } from './monitor/alert-list';
 import { SIGNS } from './monitor/health-card';

@@ -1,12 +1,12 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Client } from '@temporalio/client';
-import { formatAge } from '../../common/duration';
+import { Monitors } from '../../client/monitors';
+import { type AnySchedule, findSchedule, timingText } from '../../client/schedules';
+import { hasPollers } from '../../client/workflow-status';
 import type { Fact } from '../../report/html/page';
 import { formatTime } from '../../report/wording';
-import { Monitors } from '../../runtime/monitors';
-import { type AnySchedule, findSchedule, timingText } from '../../runtime/schedules';
-import { hasPollers } from '../../runtime/workflow-status';
 import { DEFAULT_TASK_QUEUE, SCHEDULE_PREFIX } from '../../steps/inputs';
+import { formatAge } from '../../text/duration';
 import type { Site } from './site';
 
 /** The store has most of what a page shows, so it does not wait long for Temporal. */

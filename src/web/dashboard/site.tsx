@@ -1,9 +1,9 @@
 import type { Child } from 'hono/jsx';
-import { type EvalsError, evalsError } from '../../common/errors';
+import { type ClientSource, settleIfAbandoned } from '../../client/abandoned-runs';
+import { type EvalsError, evalsError } from '../../errors/errors';
 import { type PageAssets, pageHtml } from '../../report/html/page';
 import type { RunReader } from '../../runs/reader';
 import type { RunRecord } from '../../runs/run';
-import { type ClientSource, settleIfAbandoned } from '../../runtime/abandoned-runs';
 import type { Store } from '../../store/store';
 import { openStoredRun, summarizeQuickly } from '../../store/stored-run';
 import { links } from './links';

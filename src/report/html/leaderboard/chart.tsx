@@ -1,5 +1,5 @@
 import type { Figure, Leaderboard, Line } from '../../../analysis/leaderboard';
-import { oneLine } from '../../../common/text';
+import { oneLine } from '../../../text/text';
 import { costText, type LeaderboardView } from '../../views/leaderboard';
 import { formatFigure } from '../../wording';
 import { percent } from '../charts';

@@ -1,5 +1,5 @@
 import type { Leaderboard, Line } from '../../../analysis/leaderboard';
-import { formatCount } from '../../../common/text';
+import { formatCount } from '../../../text/text';
 import { type Finding, type LeaderboardView, PLACE_MARKS } from '../../views/leaderboard';
 import { RunName } from './run-name';
 

@@ -1,5 +1,5 @@
 import type { Child } from 'hono/jsx';
-import { plural } from '../../../common/text';
+import { plural } from '../../../text/text';
 import { comparisonView } from '../../views/comparison';
 import { leaderboardView } from '../../views/leaderboard';
 import { ComparedScorers, type ComparisonProps } from '../comparison';

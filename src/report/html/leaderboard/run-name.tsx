@@ -1,5 +1,5 @@
 import type { Leaderboard, Line } from '../../../analysis/leaderboard';
-import { oneLine } from '../../../common/text';
+import { oneLine } from '../../../text/text';
 
 /** A run's number ties its line of the table to its point in the chart and its output in a row. */
 export const numberOf = (line: Line, { lines }: Leaderboard): string => String(lines.indexOf(line) + 1);

@@ -1,10 +1,10 @@
 import type { Child } from 'hono/jsx';
 import type { Leaderboard, Line } from '../../../analysis/leaderboard';
 import type { Agreement, SharedRow } from '../../../analysis/leaderboard/side-by-side';
-import { asText } from '../../../common/json';
-import { clip, formatCount, oneLine } from '../../../common/text';
 import type { RowResult } from '../../../runs/row-result';
 import { isFlaky, mostUrgent, type TrialsOf } from '../../../runs/trials';
+import { asText } from '../../../text/json';
+import { clip, formatCount, oneLine } from '../../../text/text';
 import { Badge, Field } from '../page';
 import { Marks } from '../row';
 import { glimpse } from '../row-detail';

@@ -1,6 +1,6 @@
 import type { Line } from '../../../analysis/leaderboard';
-import { oneLine, pEquals } from '../../../common/text';
 import { verdictOf } from '../../../runs/verdict';
+import { oneLine, pEquals } from '../../../text/text';
 import { type FigureView, type LeaderboardView, PLACE_MARKS, PRICE_COLUMNS } from '../../views/leaderboard';
 import { DOCUMENT, say } from '../../views/words';
 import { MeanPlot } from '../charts';

@@ -1,9 +1,9 @@
 import type { PresentAlerts } from '../../../analysis/present-alerts';
-import { formatAge } from '../../../common/duration';
 import { isRunAlert } from '../../../publish/alert';
 import { alertName, alertText } from '../../../publish/alert-wording';
 import { Badge } from '../../../report/html/page';
 import { formatTime } from '../../../report/wording';
+import { formatAge } from '../../../text/duration';
 import { links } from '../links';
 
 /** The open alerts, and the destinations that are not taking what they are sent. */

@@ -1,5 +1,5 @@
 import type { Child } from 'hono/jsx';
-import { oneLine } from '../../../common/text';
+import { oneLine } from '../../../text/text';
 import { RANGES, type View, viewLink } from './view';
 
 interface ControlProps {

@@ -1,9 +1,9 @@
 import type { Child } from 'hono/jsx';
-import { formatAge } from '../../../common/duration';
+import { gapWarning } from '../../../client/schedules';
 import { Facts } from '../../../report/html/page';
 import { clip } from '../../../report/wording';
 import { boundsOf } from '../../../runs/window';
-import { gapWarning } from '../../../runtime/schedules';
+import { formatAge } from '../../../text/duration';
 import { links } from '../links';
 import { scheduleFacts } from '../schedule';
 import type { Site } from '../site';

@@ -1,11 +1,11 @@
 import { type MonitorWindow, resultOf } from '../../../analysis/window-result';
-import { formatAge } from '../../../common/duration';
 import { scorerFigures } from '../../../report/views/scorers';
 import { figuresOf, formatFigure, formatShare, plural } from '../../../report/wording';
 import type { ScorerConfig } from '../../../runs/config';
 import { scorersAtFault } from '../../../runs/verdict';
 import { boundsOf } from '../../../runs/window';
 import type { RunSummary, ScorerSummary } from '../../../steps/summary';
+import { formatAge } from '../../../text/duration';
 import { Trend, type TrendPoint } from '../trend';
 
 type Reading = Omit<TrendPoint, 'runId' | 'time'>;

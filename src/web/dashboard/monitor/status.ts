@@ -1,10 +1,10 @@
 import { type Health, healthOf } from '../../../analysis/monitor-health';
 import { type PresentAlerts, presentAlerts } from '../../../analysis/present-alerts';
 import type { MonitorWindow } from '../../../analysis/window-result';
+import { fullTextOf } from '../../../client/run-ending';
+import type { MonitorSchedule } from '../../../client/schedules';
 import { isLoaded } from '../../../runs/run';
 import { isScheduled, type TimeRange, type WindowRun } from '../../../runs/window';
-import type { MonitorSchedule } from '../../../runtime/schedules';
-import { fullTextOf } from '../../../runtime/run-ending';
 import { summarizeQuickly } from '../../../store/stored-run';
 import { readSchedule, type ScheduleStatus } from '../schedule';
 import type { Site } from '../site';

@@ -1,9 +1,9 @@
 import type { UnscoredTime } from '../../../analysis/unscored-time';
 import { type MonitorWindow, resultOf } from '../../../analysis/window-result';
-import { formatCount, shellWord } from '../../../common/text';
 import { percent } from '../../../report/html/charts';
 import { formatTime, plural } from '../../../report/wording';
 import { boundsOf } from '../../../runs/window';
+import { formatCount, shellWord } from '../../../text/text';
 import { links } from '../links';
 import { placeOn, TimeFrame } from '../trend';
 import { Command } from './health-card';

@@ -1,6 +1,6 @@
-import { invalidInput } from '../../../common/errors';
-import { A_TIME, parseTime } from '../../../common/time';
+import { invalidInput } from '../../../errors/errors';
 import { boundsOf, type TimeRange } from '../../../runs/window';
+import { A_TIME, parseTime } from '../../../text/time';
 import { links, wholeNumber } from '../links';
 import type { MonitorStatus } from './status';
 

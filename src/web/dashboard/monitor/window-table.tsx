@@ -1,10 +1,10 @@
 import { errorCauses, type MonitorWindow, resultOf } from '../../../analysis/window-result';
-import { formatCount, oneLine } from '../../../common/text';
 import { Badge, numberColumns, Table } from '../../../report/html/page';
 import { formatShare, formatTime } from '../../../report/wording';
 import { isLoaded } from '../../../runs/run';
 import { scorersAtFault } from '../../../runs/verdict';
 import type { RunSummary } from '../../../steps/summary';
+import { formatCount, oneLine } from '../../../text/text';
 import { links } from '../links';
 import type { Site } from '../site';
 

@@ -1,12 +1,12 @@
 import type { Child } from 'hono/jsx';
 import { canBeAnnotated, MIN_SAMPLE, surveyRows } from '../../../analysis/annotated-rows';
-import { asText, type Json } from '../../../common/json';
 import { renderTemplate } from '../../../datasets/template';
 import { Badge, Field, Table, toHtml } from '../../../report/html/page';
 import { glimpse, RowDetail } from '../../../report/html/row-detail';
 import { gistOf } from '../../../report/html/row-texts';
 import { contentHashOf, MAX_AUTHOR_LENGTH, MAX_NOTE_LENGTH } from '../../../runs/annotation';
 import type { RowResult } from '../../../runs/row-result';
+import { asText, type Json } from '../../../text/json';
 import { links } from '../links';
 import { evidenceLinks, type FoundRow } from '../whole-row';
 import type { NextRow, Queue, Reviewer } from './protocol';

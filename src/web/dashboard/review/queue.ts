@@ -1,7 +1,7 @@
 import { surveyRows } from '../../../analysis/annotated-rows';
-import { hashJson } from '../../../common/json';
 import { type Annotation, AnnotationIndex, rowKey } from '../../../runs/annotation';
 import type { Store } from '../../../store/store';
+import { hashJson } from '../../../text/json';
 import { findRow, type FoundRow } from '../whole-row';
 import type { NextRequest, Queue, Reviewer, RowAddress } from './protocol';
 import type { Target } from './target';
