@@ -1,10 +1,10 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { Recording } from '../models/task';
-import { callLine, withoutMedia } from '../models/transcript';
+import { withoutMedia } from '../models/transcript';
 import { asText, type Json } from '../text/json';
 import type { Call, Message } from '../traces/conventions/reading';
 import { decoded, isPythonRepr, objectOf } from '../traces/conventions/values';
-import type { TraceMessage } from '../traces/trace';
+import { callLine, type TraceMessage } from '../traces/trace';
 import { type Failure, failureText } from './failures';
 import { type ModelRequest, readReply, readRequest } from './model-calls';
 

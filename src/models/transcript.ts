@@ -1,5 +1,5 @@
 import { asText, isRecord, type Json } from '../text/json';
-import type { TraceMessage } from '../traces/trace';
+import { callLine, type TraceMessage } from '../traces/trace';
 import type { ChatMessage } from './model';
 
 const DATA_URL = /data:(\w{1,20})\/[\w.+-]{1,100};base64,[\w+/=-]+/g;
@@ -27,9 +27,6 @@ function callText(call: unknown): string {
   const written = isRecord(call) && isRecord(call.function) ? call.function : undefined;
   return written ? callLine(written) : `[tool call] ${asText(call)}`;
 }
-
-export const callLine = (call: { name?: unknown; arguments?: unknown }): string =>
-  `[tool call] ${asText(call.name)}(${asText(call.arguments)})`;
 
 /** Splits off the lines in which a transcript tells of a reply's calls. */
 export function splitCallLines(content: string): { text: string; calls: { name: string; written: string }[] } {

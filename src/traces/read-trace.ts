@@ -1,4 +1,3 @@
-import { callLine } from '../models/transcript';
 import type { Usage } from '../steps/usage';
 import { asText, type Json, type JsonObject } from '../text/json';
 import { CONTENT_ATTRIBUTE, CONVENTION_ATTRIBUTE, readSpan } from './conventions';
@@ -10,7 +9,7 @@ import { SESSION_ATTRIBUTES } from './session-ids';
 import type { Span } from './source';
 import { buildTree, innermost, outermost, withDescendants, type SpanNode } from './span-tree';
 import { findToolCalls } from './tool-calls';
-import { JUDGE_MARK, splitToolCalls, type Trace, type TraceMessage } from './trace';
+import { callLine, JUDGE_MARK, splitToolCalls, type Trace, type TraceMessage } from './trace';
 import { readWorkflowRuns } from './workflow-runs';
 
 const USER_ATTRIBUTES = [

@@ -1,5 +1,5 @@
 import type { Usage } from '../steps/usage';
-import type { Json, JsonObject } from '../text/json';
+import { asText, type Json, type JsonObject } from '../text/json';
 
 export interface ToolCall {
   name: string;
@@ -68,3 +68,7 @@ export const hasWholeConversation = (trace?: { attributes?: JsonObject }): boole
 
 /** Opens every judge's instructions, so that a monitor can tell the traces of its own judge calls. */
 export const JUDGE_MARK = 'You are a temporal-evals judge.';
+
+/** A tool call as a line of a message's content. */
+export const callLine = (call: { name?: unknown; arguments?: unknown }): string =>
+  `[tool call] ${asText(call.name)}(${asText(call.arguments)})`;
