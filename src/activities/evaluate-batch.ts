@@ -1,6 +1,6 @@
 import { Context } from '@temporalio/activity';
 import { enterPass, limitsOf } from '../engine/row/enter-pass';
-import { type Claim, supersededPass } from '../engine/row/holder';
+import { type Claim, NOT_STARTED, supersededPass } from '../engine/row/holder';
 import type { RowScope } from '../engine/row/row-state';
 import { workRow } from '../engine/row/work-row';
 import type { StepScope } from '../engine/run-scope';
@@ -63,8 +63,13 @@ class Batch {
     let released: Promise<void> | undefined;
     try {
       while (!draining.signal.aborted && this.rowsLeft-- > 0) {
-        const [claim] = await Promise.all([holder.claim(draining.signal), released]);
+        const claim = await holder.claim(draining.signal);
         if (!('row' in claim)) break;
+        await released?.catch(async (error: unknown) => {
+          // The holder would renew a claim that nobody works on for as long as this process lives.
+          await holder.release(claim, NOT_STARTED).catch(() => undefined);
+          throw error;
+        });
         this.claims.add(claim);
         if (scope.signal.aborted) claim.controller.abort(scope.signal.reason);
         const ending = await workRow(scope, claim).finally(() => this.claims.delete(claim));

@@ -97,7 +97,7 @@ describeWithNewerNode('an agent of @temporalio/ai-sdk, in a process of its own',
     const { code, json } = await retrying.ended;
     expect({ code, json }).toMatchObject({
       code: 0,
-      json: [{ passed: true, usage: { inputTokens: 80, outputTokens: 40 } }],
+      json: [{ passed: true, usage: { inputTokens: 80, outputTokens: 40 }, calls: { unanswered: 0 } }],
     });
     expect([refundsOf('F'), refundsOf('K')]).toEqual([['F1'], ['K1', 'K2', 'K3']]);
     const workflows = () =>

@@ -1,7 +1,8 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { afterAll, beforeAll, expect, test } from '@jest/globals';
+import { afterAll, beforeAll, expect, jest, test } from '@jest/globals';
 import { defineEvaluation, exactMatch, llm, openaiCompatible } from '../../src';
 import { evalsError } from '../../src/errors/errors';
+import { Holder } from '../../src/engine/row/holder';
 import { ENGINE } from '../../src/models/engine-link';
 import { answerTo, deploy, historyText, numberedRows, QUICK_RETRY, withDeployment } from '../support/deployment';
 import { completion, RESET, startModelServer } from '../support/model-server';
@@ -150,4 +151,18 @@ test.concurrent('a worker that is deployed with an edited task during a pass mar
     { taskQueue, store: location },
   );
   expect(run.spec.provenance.edited).toEqual(['task']);
+});
+
+test('a batch that fails between two rows leaves no claim for a retry to wait on', async () => {
+  const definition = defineEvaluation({ key: 'lost-store', dataset: numberedRows(201), task: () => 'x' });
+  const { release } = Holder.prototype;
+  const spy = jest.spyOn(Holder.prototype, 'release').mockImplementationOnce(async function (...given) {
+    await release.apply(this, given);
+    throw new Error('The store has been away for too long.');
+  });
+  await withDeployment(definition, async ({ run, evals }) => {
+    const { runId, failure } = await run('lost-store');
+    expect(failure.type).toBe('StepFailed');
+    expect((await (await evals.retry(runId)).result()).rows.passed).toBe(201);
+  }).finally(() => spy.mockRestore());
 });

@@ -31,6 +31,7 @@ export function originOf({ store, run, definition }: Pick<RunScope, 'store' | 'r
     concurrency: model !== undefined && Object.keys(tools).length === 0 ? auto : FIRST_LEVEL,
     getOutput: (state) => runTask(state, definition),
     model,
+    outlivesWorker: 'workflowType' in task,
     cacheMaxAge,
   };
 }

@@ -18,6 +18,8 @@ export interface RowOrigin {
   getOutput?: (state: RowState) => Promise<void>;
   /** The model that gives the outputs, if that is known. */
   model?: Model | undefined;
+  /** Whether the work for an output goes on when its worker dies, so that none of its calls is lost. */
+  outlivesWorker?: boolean;
   /** How old a cached reply may be, in milliseconds. Absent when the cache is off. */
   cacheMaxAge?: number | undefined;
   /** Whether a judge keeps the score that came with the row, if it would ask the same. */

@@ -106,6 +106,7 @@ async function failRow(state: RowState, cause: string, message: string): Promise
 /** The last holder was at work on the row, so each part of it that is due and makes paid calls had one in flight. */
 async function countLostCalls(state: RowState): Promise<void> {
   const { origin, scorers, store, run, definition } = state.scope;
+  if (origin.outlivesWorker && state.dueSlots().includes(TASK_SLOT)) return;
   // Whether a user's own function makes any shows only in what it has recorded.
   const near = { from: state.claim.index - NEIGHBOURS, to: state.claim.index + NEIGHBOURS };
   const payers = await state.patiently(() => store.results.payersIn(run.ref, near));
