@@ -1,5 +1,5 @@
 import { type EvalsError, evalsError } from '../errors/errors';
-import { isComparedBetweenRuns, type ScorerConfig } from '../runs/config';
+import { isComparedBetweenRuns, notJudgedAgainst, type ScorerConfig } from '../runs/config';
 import { editedParts, type Provenance, scorerPart } from '../runs/provenance';
 import type { RunReader } from '../runs/reader';
 import { shellWord } from '../text/text';
@@ -77,6 +77,14 @@ function checkUnmixed({ config, name, provenance }: RunReader, today: Provenance
 export function checkCandidate(base: RunReader, candidate: RunReader): void {
   const shared = candidate.config.scorers.filter((one) => base.config.scorers.some((old) => isSameScorer(one, old)));
   checkUnmixed({ ...candidate, config: { ...candidate.config, scorers: shared } }, candidate.provenance);
+
+  const [judge] = notJudgedAgainst(candidate.config, base.outputsId);
+  const isChecked = shared.some(mustMatch) || candidate.config.scorers.some((one) => one.baselineId === base.outputsId);
+  if (judge === undefined || isChecked) return;
+  throw notComparable(
+    `The runs share no scorer, and the pairwise judge "${judge}" has not seen this baseline's outputs. Have it judge them: ` +
+      `temporal-evals rescore ${shellWord(candidate.name)} --baseline ${shellWord(base.name)}`,
+  );
 }
 
 /** Pending rows count as 0, so almost any candidate would beat a baseline that stopped early. */

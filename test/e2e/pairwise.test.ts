@@ -86,7 +86,7 @@ test('significant losses fail the run and its comparison, and a retry with anoth
   expect(lost.code).toBe(1);
   expect(lost.stdout.match(/better lost 8 rows and won 0/g)).toHaveLength(1);
   expect((await cli('compare #high #new')).code).toBe(1);
-  expect((await cli('compare #low #new')).stdout).toContain('Not judged against this baseline');
+  expect(await cli('compare #low #new')).toMatchObject({ code: 2, stderr: expect.stringContaining('has not seen') });
 
   expect([(await cli('retry #new')).code, server.calls.length]).toEqual([1, 16]);
   const won = await cli('retry #new --baseline #low --json');

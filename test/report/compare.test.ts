@@ -16,6 +16,16 @@ const flips = (better, worse, options) =>
 const refusal = (message) => ({ type: 'NotComparable', message: expect.stringMatching(message) });
 const named = (...ids) => ids.map((id) => ({ id, scores: [1] }));
 
+test('a pairwise judge that has not seen the baseline leaves nothing to compare, unless another scorer does', async () => {
+  const judge = { name: 'better', kind: 'judge', against: 'baseline', baselineId: 'of another run' };
+  await expect(compareRows([1], [0], { scorers: [judge] })).rejects.toMatchObject(refusal(/rescore .* --baseline/));
+  const rows = [{ scores: [1, 1] }];
+  expect(await compareRows(rows, rows, { scorers: [{}, judge] })).toMatchObject({
+    passed: true,
+    notJudged: ['better'],
+  });
+});
+
 describe('verdicts', () => {
   // With every change one way, the exact p is 2 / 2^n.
   test.each([
