@@ -27,6 +27,7 @@ export function checkBaseline(base: RunReader, scoring: Scoring | undefined, min
     checkScorers(base, scoring.scorers);
     checkUnedited(base, scoring);
     checkUnmixed(base, scoring.provenance);
+    if (scoring.scorers.some(({ against }) => against === 'baseline')) checkOutputs(base, minPaired);
   }
   checkFinished(base, minPaired);
 }
@@ -84,6 +85,16 @@ export function checkCandidate(base: RunReader, candidate: RunReader): void {
   throw notComparable(
     `The runs share no scorer, and the pairwise judge "${judge}" has not seen this baseline's outputs. Have it judge them: ` +
       `temporal-evals rescore ${shellWord(candidate.name)} --baseline ${shellWord(base.name)}`,
+  );
+}
+
+/** A pairwise judge skips the rows that the baseline has no output for, and must not pass a run on the few that are left. */
+function checkOutputs({ summary: { runId, rows, errors } }: RunReader, minPaired: number): void {
+  const lacking = errors.reduce((sum, { scorer, count }) => sum + (scorer === undefined ? count : 0), 0);
+  if (lacking === 0 || (rows.total - lacking) / rows.total >= minPaired) return;
+  throw notComparable(
+    `${lacking} of the baseline's ${rows.total} rows have no output for a pairwise judge to see. ` +
+      `Redo them first, or lower --min-paired: temporal-evals retry ${shellWord(runId)}`,
   );
 }
 

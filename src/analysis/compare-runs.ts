@@ -1,6 +1,7 @@
 import { invalidInput, isFailure } from '../errors/errors';
 import { missedAgainstBaseline } from '../runs/comparison-gates';
 import { isComparedBetweenRuns, notJudgedAgainst } from '../runs/config';
+import { missedPairwise } from '../runs/pairwise';
 import { editedParts, scorerPart } from '../runs/provenance';
 import type { RunReader } from '../runs/reader';
 import { byRow } from '../runs/trials';
@@ -110,8 +111,13 @@ async function testRuns(base: RunReader, candidate: RunReader, { alpha, minPaire
     [...candidate.config.scorers, ...base.config.scorers].filter(isComparedBetweenRuns).map(({ name }) => name),
   );
   const pairwise = candidate.summary.scorers
-    .filter((_, position) => candidate.config.scorers[position]?.baselineId === base.outputsId)
-    .map((judge) => (judge.alpha === undefined ? judge : { ...judge, alpha }));
+    .map((judge) => (judge.alpha === undefined ? judge : { ...judge, alpha }))
+    .filter((judge, position) => {
+      const { against, baselineId } = candidate.config.scorers[position] ?? {};
+      // With no scorer to test, a loss against the expected outputs is all that can fail the comparison.
+      const isLastCheck = against === 'expectedOutput' && columns.every(({ isMetric }) => isMetric);
+      return baselineId === base.outputsId || (isLastCheck && missedPairwise(judge).length > 0);
+    });
   const notJudged = notJudgedAgainst(candidate.config, base.outputsId);
   const edited = ['tools', 'maxTurns'].filter((part) => edits.includes(part));
 

@@ -26,6 +26,20 @@ test('a pairwise judge that has not seen the baseline leaves nothing to compare,
   });
 });
 
+test('a pairwise judge alone passes no candidate that loses to the expected outputs', async () => {
+  const scorers = [{ name: 'better', kind: 'judge', against: 'expectedOutput', threshold: 0.5 }];
+  expect(await compareRows(Array(8).fill(1), Array(8).fill(0), { scorers })).toMatchObject({ passed: false });
+  expect(await compareRows(Array(8).fill(1), Array(8).fill(0.5), { scorers })).toMatchObject({ passed: true });
+});
+
+test('a baseline with few outputs is refused for a pairwise judge', async () => {
+  const scorers = [{}, { name: 'better', kind: 'judge', against: 'baseline' }];
+  const scored = { scores: [1, 1] };
+  await expect(
+    compareRows([scored, { error: 'down' }, { error: 'down' }], [scored, scored, scored], { scorers }),
+  ).rejects.toMatchObject(refusal(/2 of the baseline's 3 rows have no output/));
+});
+
 describe('verdicts', () => {
   // With every change one way, the exact p is 2 / 2^n.
   test.each([
