@@ -34,12 +34,12 @@ test('tokens and dollars equal the ledger after a kill and a retry, and a limit 
   const rows = `input\n${Array.from({ length: 6 }, (_, index) => `q${index}\n`).join('')}`;
   const { folder, start, call } = project({ 'qa.eval.ts': definition, 'rows.csv': rows }, { MODEL_URL: server.url });
 
-  const killed = start(['run', 'qa.eval.ts', '--id', 'one']);
+  const killed = start(['run', 'qa.eval.ts', '--id', 'killed-and-costed']);
   await waitFor(() => stuck === 2);
   await killed.kill('SIGKILL');
 
   isStuck = false;
-  const [summary] = (await call(['retry', 'one', '--json'])).json;
+  const [summary] = (await call(['retry', 'killed-and-costed', '--json'])).json;
   const { totals } = books.close();
   expect(summary).toMatchObject(totals);
   expect(summary.calls).toEqual({ made: 18, reused: 2, unanswered: 2 });

@@ -49,19 +49,19 @@ test('the example of a judge is found too lenient, and is improved from its bund
   );
   const scorer = ['--scorer', 'good-quote'];
   const first = project({ 'quotes.eval.ts': source, 'a.csv': example('made-up-annotations.csv') });
-  expect((await first.call(['run', 'quotes.eval.ts', '--id', 'first'])).stderr).toContain('paid');
+  expect((await first.call(['run', 'quotes.eval.ts', '--id', 'annotated'])).stderr).toContain('paid');
   const store = await Store.open('default', join(first.folder, '.evals/evals.db'));
-  const { spec } = await store.runs.get('first').finally(() => store.close());
+  const { spec } = await store.runs.get('annotated').finally(() => store.close());
   expect(spec.rubrics['good-quote']).toBe('The answer gives the customer a total.');
   expect(JSON.stringify(spec.config)).not.toContain('gives the customer');
-  const sheet = await first.call(['annotate', 'first', ...scorer, '--sample', '2']);
+  const sheet = await first.call(['annotate', 'annotated', ...scorer, '--sample', '2']);
   expect(sheet.stdout).toMatch(/^"id",.*\n"order-77",.*\n"order-102",.*\n$/);
-  await first.call(['annotate', 'first', 'a.csv', ...scorer, '--random']);
-  const { code, stdout } = await first.call(['calibrate', 'first', ...scorer]);
+  await first.call(['annotate', 'annotated', 'a.csv', ...scorer, '--random']);
+  const { code, stdout } = await first.call(['calibrate', 'annotated', ...scorer]);
   expect(code).toBe(0);
   expect(stdout).toMatch(/^Judge's pass rate +81\.3% .*\nCorrected pass rate +63\.6% +53\.1% to 75% /m);
   expect(stdout).toContain('The judge is too lenient');
-  const bundle = (await first.call(['report', 'first', 'out', '--json'])).json[0].outputDir;
+  const bundle = (await first.call(['report', 'annotated', 'out', '--json'])).json[0].outputDir;
 
   const second = project({ 'quotes.eval.ts': source.replace('the customer a total', 'the expected total') });
   const before = await second.call(['calibrate', bundle, ...scorer, '--min-kappa', '0.8', '--json']);

@@ -44,11 +44,11 @@ test('the start of a reply, literal braces and a rubric that only counts all run
     dataset: [${JSON.stringify(row)}],
     task: llm({ model, instructions: 'Be {{ tone }}, not \\\\{{tone}}.' }),
     scorers: [judge('j', { model, rubric: 'It names 1 to 5.', scale: [0, 1], sees: ['messages'] })]`);
-  expect((await call('run a.ts --id first'.split(' '))).code).toBe(0);
+  expect((await call('run a.ts --id unrefused'.split(' '))).code).toBe(0);
   const [asked, judged] = server.calls.map(({ body }) => body.messages);
   expect(asked[0].content).toBe('Be kind, not {{tone}}.');
   expect(judged[1].content).toContain('Be kind, not {{tone}}.');
 
   write('a.ts', definition("scorers: [judge('j', { model, rubric: 'It is {{mood}}.' })]"));
-  expect([(await call(['rescore', 'first'])).code, server.calls.length]).toEqual([2, 2]);
+  expect([(await call(['rescore', 'unrefused'])).code, server.calls.length]).toEqual([2, 2]);
 });

@@ -45,9 +45,9 @@ test('local scorers read a secret, nothing else does, and a rescore does not pas
   const scorers = `noLeak, exactMatch(), latency(), polite, scorer('asks', (args) => polite(args))`;
   const task = '({ id }, { cached }) => cached(id, () => outputs[id])';
   const { call, folder } = project({ 'a.ts': definition(task, scorers) }, SECRETS);
-  expect((await call('run a.ts --id first --cache --report out'.split(' '))).code).toBe(1);
-  expect(await statuses(call, 'first', 'no-leak')).toEqual(LEAKS);
-  const { json } = await call('show first --rows --json'.split(' '));
+  expect((await call('run a.ts --id leaky --cache --report out'.split(' '))).code).toBe(1);
+  expect(await statuses(call, 'leaky', 'no-leak')).toEqual(LEAKS);
+  const { json } = await call('show leaky --rows --json'.split(' '));
   expect(json.slice(1, 3).map(({ output }) => output)).toEqual(['{"[redacted]":1}', { pin: '[redacted]' }]);
 
   await call('run a.ts --id cached --cache'.split(' '));

@@ -70,13 +70,13 @@ test('fails early, with the scorer and the rows at fault', async () => {
 test('stops for a regression, and otherwise compares all rows at half of alpha', async () => {
   const { definition, state } = evaluation(300, 30, { trials: 2 }, null);
   const store = newStore();
-  await evaluate(definition, { store, id: 'base' });
-  const same = await evaluate(definition, { store, baseline: 'base', stopEarly: true });
+  await evaluate(definition, { store, id: 'early-base' });
+  const same = await evaluate(definition, { store, baseline: 'early-base', stopEarly: true });
   expect(same.summary).toMatchObject({ passed: true, rows: { pending: 0 }, comparison: { alpha: 0.025 } });
   expect(same.notStoppedEarly).toMatch(/regression/);
 
   state.wrong = 200;
-  const worse = await evaluate(definition, { store, baseline: 'base', stopEarly: true });
+  const worse = await evaluate(definition, { store, baseline: 'early-base', stopEarly: true });
   expect(worse).toMatchObject({ passed: false, stoppedEarly: { outcome: 'regressed', scorer: 'exact-match' } });
   expect(worse.rows.pending).toBeGreaterThan(450);
 });
@@ -85,8 +85,8 @@ test('takes a raised threshold for no regression', async () => {
   const withThreshold = (threshold) =>
     evaluation(30, 0, { scorers: [scorer('half', () => 0.6, { threshold })] }).definition;
   const store = newStore();
-  await evaluate(withThreshold(0.5), { store, id: 'base' });
-  const same = await evaluate(withThreshold(0.8), { store, baseline: 'base', stopEarly: true });
+  await evaluate(withThreshold(0.5), { store, id: 'early-base' });
+  const same = await evaluate(withThreshold(0.8), { store, baseline: 'early-base', stopEarly: true });
   expect(same.summary).toMatchObject({ passed: true, rows: { pending: 0 } });
 });
 
@@ -116,15 +116,15 @@ test('goes on while a metric has a gate, and says so', async () => {
 test('a sample is the start of the same order, and a baseline only for the same sample', async () => {
   const { definition, calls } = evaluation(400, 200, { concurrency: 1 }, 0.1);
   const store = newStore();
-  await evaluate(definition, { store, sample: 20, id: 'first' });
+  await evaluate(definition, { store, sample: 20, id: 'early-sample' });
   const first = calls.splice(0);
   expect(first).toHaveLength(20);
   expect(first.filter((n) => n >= 200).length).toBeGreaterThan(3);
 
   const again = await evaluate(definition, { store, sample: 20, baseline: '@latest' });
-  expect(again.comparison.base.runId).toBe('first');
+  expect(again.comparison.base.runId).toBe('early-sample');
   await expect(evaluate(definition, { store, baseline: '@latest' })).rejects.toMatchObject({ type: 'RunNotFound' });
-  await expect(evaluate(definition, { store, id: 'first', sample: 30 })).rejects.toThrow('needs a new id');
+  await expect(evaluate(definition, { store, id: 'early-sample', sample: 30 })).rejects.toThrow('needs a new id');
 
   calls.length = 0;
   await evaluate(definition, { store, stopEarly: true });
@@ -134,8 +134,8 @@ test('a sample is the start of the same order, and a baseline only for the same 
 test('refuses to stop a run whose rows are in the order of its dataset, or a matrix', async () => {
   const { definition } = evaluation(3, 0);
   const store = newStore();
-  await evaluate(definition, { store, id: 'plain' });
-  await expect(evaluate(definition, { store, id: 'plain', stopEarly: true })).rejects.toThrow('random order');
+  await evaluate(definition, { store, id: 'early-plain' });
+  await expect(evaluate(definition, { store, id: 'early-plain', stopEarly: true })).rejects.toThrow('random order');
   await expect(evaluate(definition, { store, stopEarly: true, matrix: { a: [1, 2] } })).rejects.toThrow('--sample');
 });
 
