@@ -231,7 +231,9 @@ export class Agent {
     });
     if (talked === undefined) engine.recordConversation(trace.messages);
     return {
-      output: talked ? ({ ...talked, messages: trace.messages } as unknown as Json) : (last.result ?? null),
+      output: talked
+        ? ({ value: 'value' in talked ? talked.value : undefined, messages: trace.messages } as unknown as Json)
+        : (last.result ?? null),
       workflow: await this.linkTo(last.namespace, last.workflowId),
       latencyMs: last.endMs - (runs[0] ?? last).startMs,
     };

@@ -69,7 +69,10 @@ export class WorkflowChat {
 
   async end(): Promise<void> {
     const { end } = this.options;
-    if (end === undefined) return void (await this.workflow.stop(undefined, CHAT_OVER));
+    if (end === undefined) {
+      await this.workflow.stop(undefined, CHAT_OVER);
+      return;
+    }
     const signalled = this.client.workflow.getHandle(this.workflow.workflowId).signal(end.signal);
     await ask(signalled.catch((error: unknown) => (isClosed(error) ? undefined : Promise.reject(error as Error))));
   }

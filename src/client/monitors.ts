@@ -28,7 +28,7 @@ export class Monitors {
   async apply(definition: Definition, catchUpMs = 30 * DAY_MS): Promise<'created' | 'updated'> {
     const { key } = definition;
     const { spec, overlap, ...workflow } =
-      definition.kind === 'monitor' ? monitorPlan(definition) : evaluationPlan(definition);
+      definition.kind === 'evaluation' ? evaluationPlan(definition) : monitorPlan(definition);
     const schedule = {
       spec,
       action: {

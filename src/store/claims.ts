@@ -253,7 +253,10 @@ class Ledger {
       this.changed.parked.add(idx);
       pass.parked--;
     }
-    if (earlier !== undefined && this.isLive(earlier)) return this.park(idx, now + BUSY_MS, isSingle, 0);
+    if (earlier !== undefined && this.isLive(earlier)) {
+      this.park(idx, now + BUSY_MS, isSingle, 0);
+      return;
+    }
     const deaths =
       earlier === undefined ? (parked?.deaths ?? 0) : earlier.deaths + Number(earlier.deaths < SUSPECT_DEATHS);
     const times = { claimed_ms: now, expires_ms: now + LEASE_MS };

@@ -35,7 +35,10 @@ export class Transcript {
   add(trace: Exchange): void {
     const { opening, history, own } = split(trace);
     const [turn, ...later] = own;
-    if (turn === undefined) return this.addUnasked(trace);
+    if (turn === undefined) {
+      this.addUnasked(trace);
+      return;
+    }
 
     const system = opening.filter(({ role }) => role === 'system');
     if (system.length > 0) this.system = system;

@@ -88,7 +88,7 @@ class Sync {
     const { store, run } = scope;
     const unfinished = () => this.batches.filter(({ state }) => state !== 'done');
     for (const batch of unfinished()) await this.advance(batch);
-    if (this.halt !== undefined) throw await this.failure(this.halt);
+    await this.failOn(this.halt);
     // A batch that may be another's cannot be cancelled.
     if (isCancelling) return unfinished().some(({ isUnsure }) => !isUnsure);
 
@@ -100,9 +100,12 @@ class Sync {
     const lanes = await store.providerBatches.queuedLanes(run.ref);
     for (const lane of lanes.sort((a, b) => Number(a.slot === TASK_SLOT) - Number(b.slot === TASK_SLOT)))
       while (this.halt === undefined && (await this.send(lane)));
-    const halt = this.halt ?? (unfinished().length === 0 ? this.budgetHalt : undefined);
-    if (halt !== undefined) throw await this.failure(halt);
+    await this.failOn(this.halt ?? (unfinished().length === 0 ? this.budgetHalt : undefined));
     return lanes.length + unfinished().length > 0;
+  }
+
+  private async failOn(halt: Halt | undefined): Promise<void> {
+    if (halt !== undefined) throw await this.failure(halt);
   }
 
   private async advance(batch: ProviderBatch): Promise<void> {

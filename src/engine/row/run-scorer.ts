@@ -45,7 +45,10 @@ export async function runScorer(state: RowState, slot: string, scorer: Scorer, t
     return { state: 'done', score: verdict.score, payload: { reason, label, classes, pairwise, requestHash } };
   };
   try {
-    if (task.trace !== undefined) return await scoreTraceOnce(state, scorer, { ...task, trace: task.trace }, score);
+    if (task.trace !== undefined) {
+      await scoreTraceOnce(state, scorer, { ...task, trace: task.trace }, score);
+      return;
+    }
     if (task.evidence !== undefined) hasWholeFiles = await workDir.restore(task.evidence);
     await attempt(state, slot, score);
   } finally {
