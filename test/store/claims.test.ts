@@ -102,8 +102,9 @@ function claimsOn(newLocation) {
       for (const holder of holders) await expire(holder);
       const last = newHolder();
       let report;
+      const deadline = Date.now() + 60_000;
       do report = await act(last, 0);
-      while (report.batchInMs !== undefined);
+      while (report.batchInMs !== undefined && Date.now() < deadline);
 
       expect(counted.sort((a, b) => a - b)).toEqual([...Array(30).keys()]);
       expect(report).toMatchObject({ counts: { passed: 30 }, usd: calls });
@@ -115,6 +116,13 @@ function claimsOn(newLocation) {
     const run = newRun(100);
     const answers = await Promise.all([1, 2, 3, 4].map(() => exchange(run, holderName(), { room: 2 })));
     expect(indexes({ held: answers.flatMap(({ held }) => held) })).toEqual([0, 1, 2, 3, 4]);
+  });
+
+  test('a row under a live claim goes to nobody else, whether asked for by its index or reached by a later pass', async () => {
+    const run = newRun(2);
+    expect(indexes(await exchange(run, holderName(), { room: 1 }))).toEqual([0]);
+    expect(indexes(await exchange(run, holderName(), { asked: [0] }))).toEqual([]);
+    expect(indexes(await exchange({ ...run, pass: 2 }, holderName(), { room: 2 }))).toEqual([1]);
   });
 
   test('the claims of a process that has ended are taken at once, and its last attempt convicts a row', async () => {
