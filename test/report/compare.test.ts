@@ -40,6 +40,14 @@ test('a baseline with few outputs is refused for a pairwise judge', async () => 
   ).rejects.toMatchObject(refusal(/2 of the baseline's 3 rows have no output/));
 });
 
+test('a run that meets its own gate and has regressed is no pass', async () => {
+  const scorers = [{ minPassRate: 0.5 }];
+  const base = await storedRun(repeated([40, 1]), { scorers });
+  const candidate = await storedRun(repeated([30, 1], [10, 0]), { scorers });
+  const summary = gateOnBaseline(candidate.summary, candidate.config, { comparison: await compare(base, candidate) });
+  expect([candidate.summary.passed, summary.passed, verdictOf(summary).outcome]).toEqual([true, false, 'regressed']);
+});
+
 describe('verdicts', () => {
   // With every change one way, the exact p is 2 / 2^n.
   test.each([
