@@ -9,20 +9,18 @@ export function findToolCalls(nodes: SpanNode[]): TimedToolCall[] {
   addExecuted(ledger, nodes);
   addRequested(ledger, nodes);
   addRetold(ledger, nodes);
-  return ledger.entries
-    .sort(inOrder)
-    .flatMap(({ name, arguments: args, result, latencyMs }) =>
-      name === undefined
-        ? []
-        : [
-            {
-              name,
-              ...(args !== undefined && { arguments: args }),
-              ...(result !== undefined && { result }),
-              latencyMs,
-            },
-          ],
-    );
+  return ledger.entries.sort(inOrder).flatMap(({ name, arguments: args, result, latencyMs }) =>
+    name === undefined
+      ? []
+      : [
+          {
+            name,
+            ...(args !== undefined && { arguments: args }),
+            ...(result !== undefined && { result }),
+            latencyMs,
+          },
+        ],
+  );
 }
 
 const inOrder = (a: { atMs: number }, b: { atMs: number }): number => a.atMs - b.atMs;
