@@ -144,10 +144,13 @@ function contract(newLocation) {
     const racing = await Promise.all(['a', 'b', 'c'].map((value) => commit(ref, { ...done(value, 2), usage })));
     await commit(ref, failedResult('task', 3, 'HTTP 503', 'late'));
     const stored = (await store.results.read(ref, ALL)).get(0).get('task');
-    expect(racing.map(({ payload }) => payload.value)).toEqual(['a', 'a', 'a']);
+    // On PostgreSQL any of the three may come first.
+    const first = racing[0].payload.value;
+    expect(['a', 'b', 'c']).toContain(first);
+    expect(racing.map(({ payload }) => payload.value)).toEqual([first, first, first]);
     expect(stored).toMatchObject({
       state: 'done',
-      payload: { value: 'a' },
+      payload: { value: first },
       usage: { inputTokens: 12, outputTokens: 4 },
     });
   });
