@@ -108,10 +108,12 @@ function wordsOf(value: unknown): { articles: Bag; others: Bag } {
     .replace(UNSPACED, ' $& ')
     .replace(DASH, '-')
     .replace(PUNCTUATION, '$1')
-    .matchAll(/\S+/g);
+    // A pattern that repeats can overflow V8's stack on a word of megabytes.
+    .split(/\s/);
   const articles: Bag = { counts: new Map(), total: 0 };
   const others: Bag = { counts: new Map(), total: 0 };
-  for (const [word] of words) {
+  for (const word of words) {
+    if (word === '') continue;
     const bag = ARTICLES.includes(word) ? articles : others;
     bag.counts.set(word, (bag.counts.get(word) ?? 0) + 1);
     bag.total++;
