@@ -6,8 +6,7 @@ const pick = (items, which) => items[Math.floor(which * items.length)];
 
 /** Injects a schedule's faults, and keeps a list of them. */
 class Chaos {
-  /** Each is `{ kind, from, to }`, with the `worker` or the `run` that it was aimed at, or a storm's `hits`. */
-  faults = [];
+  #faults = [];
   #cluster;
   #schedule;
   /** Faults overlap, but take turns on one worker or server. */
@@ -16,6 +15,11 @@ class Chaos {
   constructor(cluster, schedule) {
     this.#cluster = cluster;
     this.#schedule = schedule;
+  }
+
+  /** Each is `{ kind, from, to }`, with the `worker` or the `run` that it was aimed at, or a storm's `hits`. */
+  get faults() {
+    return this.#faults.filter(({ hits }) => hits !== 0);
   }
 
   /** Injects the faults that come due until the work on these runs is done, and then lets the last ones end. */
@@ -54,11 +58,9 @@ class Chaos {
   }
 
   /** Most are gusts, which hit up to a fifth of the calls. One in ten is an outage, in which no call gets through. */
-  async #storm(kind, which, size) {
+  #storm(kind, which, size) {
     const [share, durationMs] = which < 0.1 && kind !== 'drop' ? [1, 2000 * size] : [0.2 * size, 300];
-    const from = Date.now();
-    const hits = await this.#cluster.provider.storm(kind, share, durationMs);
-    if (hits > 0) this.faults.push({ kind, from, to: Date.now(), hits });
+    this.#faults.push(this.#cluster.provider.storm(kind, share, durationMs));
   }
 
   #strike(kind, worker, inject) {
@@ -77,7 +79,7 @@ class Chaos {
   async #note(fault, inject) {
     const from = Date.now();
     await inject();
-    this.faults.push({ ...fault, from, to: Date.now() });
+    this.#faults.push({ ...fault, from, to: Date.now() });
   }
 }
 

@@ -14,7 +14,7 @@ async function startProvider({ random, latencyMs }) {
   /** The calls that were billed. A call's serial number is its position. */
   const ledger = [];
   const billedSoFar = new Map();
-  const storms = new Set();
+  let storms = [];
 
   function bill({ model: stage, metadata, messages }) {
     const account = `${metadata.run} ${metadata.row} ${STAGES[stage]}`;
@@ -35,11 +35,19 @@ async function startProvider({ random, latencyMs }) {
     return call;
   }
 
+  /** A storm begins with the first call that comes, so that none passes unnoticed while all workers wait. */
+  function stormFor(now) {
+    storms = storms.filter(({ to = now }) => to >= now);
+    const storm = storms.find(({ share, hits }) => hits === 0 || random() < share);
+    if (storm?.hits === 0) Object.assign(storm, { from: now, to: now + storm.durationMs });
+    if (storm !== undefined) storm.hits++;
+    return storm;
+  }
+
   const server = await startModelServer(async ({ body }) => {
     // The server's own list of requests would fill the memory.
     server.calls.length = 0;
-    const storm = [...storms].find(({ share, hits }) => hits === 0 || random() < share);
-    if (storm !== undefined) storm.hits++;
+    const storm = stormFor(Date.now());
     if (storm?.kind in REFUSALS) return REFUSALS[storm.kind](random);
 
     const call = bill(body);
@@ -56,13 +64,10 @@ async function startProvider({ random, latencyMs }) {
     url: server.url,
     ledger,
     close: server.close,
-    /** Refuses a share of the calls for a while, or for `drop` bills them and cuts the line. Gives how many it hit. */
-    async storm(kind, share, durationMs) {
-      const storm = { kind, share, hits: 0 };
-      storms.add(storm);
-      await sleep(durationMs);
-      storms.delete(storm);
-      return storm.hits;
+    /** Refuses a share of the calls for a while, or for `drop` bills them and cuts the line. It counts its `hits`. */
+    storm(kind, share, durationMs) {
+      storms.push({ kind, share, durationMs, hits: 0 });
+      return storms.at(-1);
     },
   };
 }

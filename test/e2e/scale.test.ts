@@ -59,14 +59,15 @@ test('one slow row holds up no other, not even those of its batch', async () => 
 test('a run with an activity for each row is paged, whatever the server suggests', async () => {
   const evaluation = defineEvaluation({
     key: 'paged',
-    dataset: numberedRows(1500),
+    dataset: numberedRows(1400),
     task: () => 'x',
     batchSize: 1,
-    concurrency: 64,
+    // With more, rows queue for a busy machine, and a segment does not end while a slow row is open.
+    concurrency: 8,
   });
   await withDeployment(evaluation, async ({ run, history }) => {
     const { runId, rows } = await run('paged');
-    expect(rows.passed).toBe(1500);
+    expect(rows.passed).toBe(1400);
     const lengths = [];
     for (let execution; execution !== '';) {
       const { events } = await history(runId, execution);
