@@ -69,7 +69,7 @@ export function unmasked(payload: ResultPayload): ResultPayload {
 export const maskedParts = (payload: ResultPayload): TaskPart[] => payload.masked ?? partsWithMask(payload) ?? [];
 
 /** Runs a scorer, and fails if it reads something of which only the masked text is left: its verdict could be wrong either way. */
-export async function scoreUnlessMasked(
+export function scoreUnlessMasked(
   scorer: Scorer,
   args: ScorerArgs,
   task: ResultPayload,
@@ -77,8 +77,13 @@ export async function scoreUnlessMasked(
 ): Promise<Verdict> {
   // A judge is always shown the masks, and the built-in metrics only count.
   if (scorer.kind === 'judge' || (scorer.kind === 'metric' && scorer.source === undefined)) return scorer(args);
+  const parts = hasWholeFiles ? maskedParts(task) : [...maskedParts(task), 'workDir'];
+  return parts.length === 0 ? scorer(args) : scoreWithout(parts, scorer, args);
+}
+
+async function scoreWithout(parts: string[], scorer: Scorer, args: ScorerArgs): Promise<Verdict> {
   let refusal: Error | undefined;
-  for (const part of [...maskedParts(task), ...(hasWholeFiles ? [] : ['workDir'])]) {
+  for (const part of parts) {
     Object.defineProperty(args, part, {
       get() {
         throw (refusal = evalsError(

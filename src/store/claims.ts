@@ -1,6 +1,5 @@
 // Who may pay for a row now. A row of a pass is in one of four places: not handed out yet, claimed, parked or counted.
 // It moves between them only in `exchange`, which holds the lock on the run's pass.
-import { sql } from 'kysely';
 import { isFarAhead } from '../runs/early-stop';
 import {
   chargesOfRun,
@@ -20,7 +19,7 @@ import {
 import type { RunRecord } from '../runs/run';
 import type { PassReport } from '../steps/contracts';
 import type { Database } from './database';
-import { databaseNow, isDead, LEASE_MS } from './leases';
+import { databaseNow, isDead, LEASE_MS, nowText } from './leases';
 import { PROVIDER_BATCH } from './provider-batches';
 import { type ResultWrite, writeResults } from './result-writer';
 import { sumCharges } from './spending';
@@ -119,15 +118,10 @@ export class ClaimStore {
 
 async function lockPass(db: Database, run: Exchange['run']): Promise<{ pass: Pass; now: number }> {
   const { ref } = run;
-  const timeout = isSqlite(db)
-    ? sql`null`
-    : sql`set_config('idle_in_transaction_session_timeout', ${String(FROZEN_MS)}, true)`;
-  const { state, now } = await db
-    .insertInto('passes')
-    .values({ ref, state: 'null' })
-    .onConflict((conflict) => conflict.column('ref').doUpdateSet({ state: sql`passes.state` }))
-    .returning(['state', databaseNow(db).as('now'), timeout.as('timeout')])
-    .executeTakeFirstOrThrow();
+  const timeout = isSqlite(db) ? '' : `, set_config('idle_in_transaction_session_timeout', '${FROZEN_MS}', true)`;
+  const text = `insert into passes (ref, state) values (?, 'null') on conflict (ref) do update set state = passes.state
+    returning state, ${nowText(db)} as now${timeout}`;
+  const [{ state, now } = { state: 'null', now: 0 }] = await execute<{ state: string; now: number }>(db, text, [ref]);
   const stored = JSON.parse(state) as Pass | null;
   if (stored !== null && stored.number >= run.pass) return { pass: stored, now };
   // Claims stay, so that no row is paid for while an earlier pass still has a call in flight.

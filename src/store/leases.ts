@@ -50,12 +50,12 @@ export function isDead(name: string): boolean {
 }
 
 /** The database's time in epoch milliseconds, so that hosts need not agree on theirs. */
-export const databaseNow = (db: Database): RawBuilder<number> =>
-  sql.raw(
-    isSqlite(db)
-      ? `cast(unixepoch('subsec') * 1000 as integer)`
-      : `cast(extract(epoch from clock_timestamp()) * 1000 as bigint)`,
-  );
+export const nowText = (db: Database): string =>
+  isSqlite(db)
+    ? `cast(unixepoch('subsec') * 1000 as integer)`
+    : `cast(extract(epoch from clock_timestamp()) * 1000 as bigint)`;
+
+export const databaseNow = (db: Database): RawBuilder<number> => sql.raw(nowText(db));
 
 /** A holder's own view of its expiry. Make it before the write that renews, so that it runs out first. */
 export class Term {

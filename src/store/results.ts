@@ -14,6 +14,7 @@ import type { Range } from '../steps/contracts';
 import type { Database } from './database';
 import { ResultWrite, SUMMED, writeResults } from './result-writer';
 import { sumCharges } from './spending';
+import { execute } from './statements';
 import type { Tables } from './tables';
 
 const HEAD = ['idx', 'slot', 'state', 'score', 'cause', 'pass', ...SUMMED] as const;
@@ -71,8 +72,9 @@ export class ResultStore {
   }
 
   /** By row index. Rows with no result are absent. */
-  async read(ref: string, range: Range): Promise<Map<number, Slots>> {
-    return byRow(await this.within(ref, range).selectAll().execute(), toResult);
+  async read(ref: string, { from, to }: Range): Promise<Map<number, Slots>> {
+    const text = 'select * from results where ref = ? and idx >= ? and idx < ? order by idx';
+    return byRow(await execute<Tables['results']>(this.db, text, [ref, from, to]), toResult);
   }
 
   /** Like {@link read}, without the payloads, which can be large. */
@@ -137,7 +139,7 @@ function chargesOf(row: Pick<Tables['results'], (typeof SUMMED)[number]>): Charg
   return row.input_tokens + row.output_tokens > 0 ? paidCall(undefined) : NO_CHARGES;
 }
 
-function toResult(row: Tables['results']): Result {
+export function toResult(row: Tables['results']): Result {
   const payload = JSON.parse(row.payload) as ResultPayload;
   return Object.assign(toHead(row, payload), {
     faults: row.faults,

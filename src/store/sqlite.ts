@@ -67,8 +67,9 @@ async function switchToWal(database: DatabaseSyncInstance, file: string): Promis
 
 function forKysely(database: DatabaseSyncInstance, file: string): SqliteDatabase {
   const assertInPlace = watchPlace(file);
-  function execute<Value>(call: () => Value): Value {
-    assertInPlace();
+  /** One look at the file, as a transaction commits, does for all of its statements. */
+  function execute<Value>(call: () => Value, isCommit = false): Value {
+    if (isCommit || !database.isTransaction) assertInPlace();
     return explained(file, call);
   }
 
@@ -85,7 +86,7 @@ function forKysely(database: DatabaseSyncInstance, file: string): SqliteDatabase
     return {
       reader: columns.length > 0,
       all: (values) => execute(() => (statement.all(...values) as unknown[][]).map(toRecord)),
-      run: (values) => execute(() => statement.run(...values)),
+      run: (values) => execute(() => statement.run(...values), text === 'commit'),
       *iterate(values) {
         for (const row of statement.iterate(...values)) yield toRecord(row as unknown[]);
       },

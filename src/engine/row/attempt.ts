@@ -9,10 +9,9 @@ import { retryDelay } from '../backoff';
 import { countRetry } from '../metrics';
 import { BatchedCalls } from './batched-calls';
 import type { Lane } from './lanes';
-import type { RateWindow } from './pacer';
 import { asksForLongWait, isUnanswered, planRetry } from './retry-plan';
 import type { RowState } from './row-state';
-import { Expenses, SlotCall } from './slot-call';
+import { Expenses, SlotCall, Turn } from './slot-call';
 
 const MAX_MESSAGE_CHARS = 8000;
 
@@ -27,34 +26,29 @@ export interface Finished {
  * Makes one attempt at one slot of a row, and checkpoints how it went. A failure of the work is a result and
  * not an exception, which is what isolates rows and scorers. A slot that is to be tried again records its wait.
  *
- * @param keep Stores what belongs to a success, outside the timeout, and gives what stands.
+ * @param keep Stores what belongs to a success, if anything, outside the timeout, and gives what stands.
  * @param salvage Stores what a failure left behind, once no retry is due.
  */
 export async function attempt(
   state: RowState,
   slot: string,
   work: (call: SlotCall) => Promise<Finished>,
-  keep?: (finished: Finished) => Promise<Finished>,
-  salvage?: () => Promise<ResultPayload['evidence']>,
+  keep?: (finished: Finished) => Promise<Finished> | undefined,
+  salvage?: (call: SlotCall) => Promise<ResultPayload['evidence']>,
 ): Promise<void> {
   const { signal, notes } = state;
   const { run, definition, worker, origin, holder } = state.scope;
   const lane = worker.lanes.get(state.scope, slot);
-  let window: RateWindow | undefined;
-  let turn: Promise<RateWindow> | undefined;
-  // An attempt waits for the pacer once, but may be overtaken before any of its calls.
-  async function awaitTurn(): Promise<boolean> {
-    window = await (turn ??= lane.pacer.admit(signal));
-    return state.mayPay(slot);
-  }
+  const turn = new Turn(state, slot, lane.pacer);
   // Work that may be reused waits for the pacer only when it comes to a call that it has to pay for.
-  const mayReuse = origin.cacheMaxAge !== undefined || origin.keepsScores === true;
-  if (!(await (mayReuse && !lane.makesOwnCalls ? state.mayPay(slot) : awaitTurn()))) return;
+  const mayReuse = (origin.cacheMaxAge !== undefined || origin.keepsScores === true) && !lane.makesOwnCalls;
+  if (!(mayReuse ? state.mayPayAtOnce(slot) || (await state.mayPay(slot)) : turn.hasCome() || (await turn.wait())))
+    return;
 
   const earlier = state.slots.get(slot);
   const previous = earlier?.pass === run.pass ? earlier : undefined;
   const expenses = new Expenses(state, slot);
-  const call = new SlotCall(expenses, awaitTurn);
+  const call = new SlotCall(expenses, turn);
   if (run.spec.batchApi !== undefined) call.batched = new BatchedCalls(state, slot, call);
   const { stopwatch } = call;
   const watched = lane.outage.begin(previous === undefined);
@@ -63,14 +57,15 @@ export async function attempt(
   function resultOf(ending: Result['state'], payload: Partial<ResultPayload>): Result {
     const times = { startedAt: stopwatch.startedAt, latencyMs: latencyMs ?? stopwatch.latencyMs };
     if (call.workflow !== undefined) payload.workflow = call.workflow;
-    const { faults = 0, throttles = 0, passTokens = 0 } = previous ?? {};
-    return { ...plainResult(slot, ending, run.pass, Object.assign(times, payload)), faults, throttles, passTokens };
+    const result = plainResult(slot, ending, run.pass, Object.assign(times, payload));
+    if (previous === undefined) return result;
+    return { ...result, faults: previous.faults, throttles: previous.throttles, passTokens: previous.passTokens };
   }
 
-  async function commit(result: Result): Promise<Result> {
-    const standing = await expenses.commit(result);
-    await call.batched?.end(result);
-    return standing;
+  function commit(result: Result): Promise<Result> {
+    const { batched } = call;
+    const standing = expenses.commit(result);
+    return batched === undefined ? standing : standing.then(() => batched.end(result)).then(() => standing);
   }
 
   function tellLane(fault: Fault): void {
@@ -81,8 +76,8 @@ export async function attempt(
     else lane.outage.forget(watched);
     notes.wasThrottled ||= fault.rateLimited;
     if (!fault.rateLimited || asksForLongWait(fault)) return;
-    lane.makesOwnCalls ||= window === undefined;
-    lane.pacer.refused(window, retryDelay(definition.retry, 1, fault.retryAfterMs));
+    lane.makesOwnCalls ||= turn.window === undefined;
+    lane.pacer.refused(turn.window, retryDelay(definition.retry, 1, fault.retryAfterMs));
   }
 
   async function recordFailure(error: unknown): Promise<void> {
@@ -102,7 +97,7 @@ export async function attempt(
 
     Object.assign(result, { cause: fault.cause, faults, throttles });
     result.payload.wait = wait;
-    if (wait === undefined) result.payload.evidence = await salvage?.();
+    if (wait === undefined) result.payload.evidence = await salvage?.(call);
     else result.state = 'retrying';
     if ((await commit(result)).state === 'retrying') countRetry(fault.cause, run.key);
   }
@@ -114,7 +109,8 @@ export async function attempt(
     if (expenses.total.made > 0) notes.callMs = (notes.callMs ?? 0) + stopwatch.workedMs;
     if (finished.state === 'done' && !isAllReused(expenses.total)) lane.outage.answered(watched);
     else lane.outage.forget(watched);
-    if (keep !== undefined) finished = await keep(finished);
+    const kept = keep?.(finished);
+    if (kept !== undefined) finished = await kept;
   } catch (error) {
     latencyMs ??= stopwatch.latencyMs;
     // Whoever takes over an expired claim counts its calls.
@@ -130,7 +126,9 @@ export async function attempt(
     else throw error;
     return;
   }
-  await commit(Object.assign(resultOf(finished.state, finished.payload), { score: finished.score ?? null }));
+  const result = resultOf(finished.state, finished.payload);
+  result.score = finished.score ?? null;
+  await commit(result);
 }
 
 /** A service is worth waiting for once it has answered in this pass, on any worker. */

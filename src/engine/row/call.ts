@@ -110,32 +110,40 @@ export class Call {
     return Promise.race([work(), this.stopped]);
   }
 
-  async run<Value>(work: () => Promise<Value>, timeoutMs: number, stepSignal: AbortSignal): Promise<Value> {
-    stepSignal.throwIfAborted();
-    const closeCall = openCall(timeoutMs);
-    let timer: NodeJS.Timeout | undefined;
-    let onAbort = (): void => undefined;
-    try {
-      return await new Promise<Value>((resolve, reject) => {
-        const stop = (reason: Error): void => {
-          reject(reason);
-          this.controller.abort(reason);
-        };
-        const onTimer = (): void => {
-          const leftMs = timeoutMs - this.stopwatch.workedMs;
-          if (leftMs > 0) timer = setTimeout(onTimer, Math.max(leftMs, PAUSED_CHECK_MS));
-          else stop(abortReason('timeout', `No answer within the rowTimeout of ${timeoutMs / 1000} s.`));
-        };
-        this.stop = stop;
-        onAbort = () => stop(stepSignal.reason as Error);
-        stepSignal.addEventListener('abort', onAbort);
-        timer = setTimeout(onTimer, timeoutMs);
-        currentCall.run({ call: this }, work).then(resolve, reject);
+  run<Value>(work: () => Promise<Value>, timeoutMs: number, stepSignal: AbortSignal): Promise<Value> {
+    return new Promise<Value>((resolve, reject) => {
+      stepSignal.throwIfAborted();
+      let closeCall: (() => void) | undefined = openCall(timeoutMs);
+      const end = (): void => {
+        closeCall?.();
+        closeCall = undefined;
+        clearTimeout(timer);
+        stepSignal.removeEventListener('abort', onAbort);
+      };
+      const fail = (error: Error): void => {
+        end();
+        reject(error);
+      };
+      const stop = (this.stop = (reason: Error): void => {
+        fail(reason);
+        this.controller.abort(reason);
       });
-    } finally {
-      closeCall();
-      clearTimeout(timer);
-      stepSignal.removeEventListener('abort', onAbort);
-    }
+      const onAbort = (): void => stop(stepSignal.reason as Error);
+      const onTimer = (): void => {
+        const leftMs = timeoutMs - this.stopwatch.workedMs;
+        if (leftMs > 0) timer = setTimeout(onTimer, Math.max(leftMs, PAUSED_CHECK_MS));
+        else stop(abortReason('timeout', `No answer within the rowTimeout of ${timeoutMs / 1000} s.`));
+      };
+      let timer = setTimeout(onTimer, timeoutMs);
+      stepSignal.addEventListener('abort', onAbort);
+      try {
+        currentCall.run({ call: this }, work).then((value) => {
+          end();
+          resolve(value);
+        }, fail);
+      } catch (error) {
+        fail(error as Error);
+      }
+    });
   }
 }

@@ -1,4 +1,4 @@
-import { setTimeout as sleep } from 'node:timers/promises';
+import { setImmediate as nextTurn, setTimeout as sleep } from 'node:timers/promises';
 import type { Row } from '../../datasets/row';
 import { evalsError } from '../../errors/errors';
 import type { Limits, RowEnding } from '../../runs/pass';
@@ -10,7 +10,7 @@ import type { Answer, Exchange, Grant, Release } from '../../store/claims';
 import { isStoreError } from '../../store/database';
 import { holderName, RENEW_MS, Term } from '../../store/leases';
 import { rangesOf } from '../../store/pages';
-import { ResultWrite } from '../../store/result-writer';
+import type { ResultWrite } from '../../store/result-writer';
 import type { Store } from '../../store/store';
 import { classify } from '../allow-list';
 import { abortReason } from './call';
@@ -114,18 +114,20 @@ export class Holder {
     return this.holds(claim) && !this.isSuperseded;
   }
 
+  isGood(claim: Claim): boolean {
+    return this.term.isRunning && this.holds(claim) && !this.isSuperseded;
+  }
+
   holds(claim: Claim): boolean {
     return this.claims.get(claim.index) === claim;
   }
 
-  /** Checkpoints a result, and gives the one that stands. That needs no claim: a late reply fills an empty slot. */
-  async commit(index: number, result: Result): Promise<{ standing: Result; hasWon: boolean }> {
-    const write = new ResultWrite(this.run.ref, index, result);
+  /** Checkpoints a result. That needs no claim: a late reply fills an empty slot. */
+  commit(write: ResultWrite): Promise<void> {
     // What was spent counts toward the budgets in the same transaction.
-    const commit = result.charges === NO_CHARGES ? this.nextCommit() : this.nextExchange();
+    const commit = write.result.charges === NO_CHARGES ? this.nextCommit() : this.nextExchange();
     commit.results.push(write);
-    await commit.done;
-    return { standing: await patiently(() => this.store.results.standing(write)), hasWon: write.hasWon };
+    return commit.done;
   }
 
   /** Records that the row is about to run alone, so that a death now is its last. */
@@ -151,7 +153,9 @@ export class Holder {
   }
 
   private nextExchange(): Commit {
-    return Object.assign(this.nextCommit(), { needsExchange: true });
+    const commit = this.nextCommit();
+    commit.needsExchange = true;
+    return commit;
   }
 
   private nextCommit(): Commit {
@@ -176,6 +180,8 @@ export class Holder {
         for (const waiter of this.waiters) waiter.reject(error);
         this.waiters.clear();
       });
+      // SQLite answers at once. A turn of the event loop lets the replies that have come meanwhile share the next commit.
+      await nextTurn();
     }
     this.isCommitting = false;
     clearTimeout(this.timer);

@@ -26,24 +26,28 @@ export class Pacer {
   /** Waits for a call's turn. */
   async admit(signal: AbortSignal): Promise<RateWindow> {
     for (;;) {
-      const now = Date.now();
-      const wait = Math.max(this.pausedUntil, this.nextTurnAt) - now;
-      if (wait > 0) {
-        // Short naps, because the rate grows meanwhile and a timer cannot be shared among waiters.
-        await sleep(Math.min(wait, 1000), undefined, { signal });
-        continue;
-      }
-      if (this.window.refused > 0) this.resume(now);
-      else if (now - this.window.startedAt > MEASURE_MS) this.window = { startedAt: now, offered: 0, refused: 0 };
-
-      const calmMs = now - this.pausedUntil;
-      if (calmMs > RECOVERY_MS) this.perSecond = Infinity;
-      const gap = 1000 / (this.perSecond * (1 + 0.02 * (calmMs / 1000) ** 2));
-      // Timers fire late, so a turn counts from when it was due.
-      this.nextTurnAt = Math.max(this.nextTurnAt, now - Math.min(gap * 5, 20)) + gap;
-      this.window.offered++;
-      return this.window;
+      const window = this.admitAtOnce();
+      if (window !== undefined) return window;
+      // Short naps, because the rate grows meanwhile and a timer cannot be shared among waiters.
+      const waitMs = Math.max(this.pausedUntil, this.nextTurnAt) - Date.now();
+      await sleep(Math.max(1, Math.min(waitMs, 1000)), undefined, { signal });
     }
+  }
+
+  /** Gives a call its turn, if that has come. */
+  admitAtOnce(): RateWindow | undefined {
+    const now = Date.now();
+    if (Math.max(this.pausedUntil, this.nextTurnAt) > now) return undefined;
+    if (this.window.refused > 0) this.resume(now);
+    else if (now - this.window.startedAt > MEASURE_MS) this.window = { startedAt: now, offered: 0, refused: 0 };
+
+    const calmMs = now - this.pausedUntil;
+    if (calmMs > RECOVERY_MS) this.perSecond = Infinity;
+    const gap = 1000 / (this.perSecond * (1 + 0.02 * (calmMs / 1000) ** 2));
+    // Timers fire late, so a turn counts from when it was due.
+    this.nextTurnAt = Math.max(this.nextTurnAt, now - Math.min(gap * 5, 20)) + gap;
+    this.window.offered++;
+    return this.window;
   }
 
   /** @param window Is absent for a call that did not wait for its turn. */

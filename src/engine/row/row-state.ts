@@ -6,6 +6,8 @@ import type { RowEnding } from '../../runs/pass';
 import { needsWork, type Result, type ResultPayload, type Slots, TASK_SLOT } from '../../runs/result';
 import type { rowJudge } from '../../runs/row-status';
 import type { Scorer } from '../../scorers/types';
+import { ResultWrite } from '../../store/result-writer';
+import { toResult } from '../../store/results';
 import type { RowMetrics } from '../metrics';
 import type { RunScope } from '../run-scope';
 import { type Claim, type Holder, patiently } from './holder';
@@ -67,6 +69,12 @@ export class RowState {
     return slots.filter((slot) => needsWork(this.slots.get(slot), run.pass));
   }
 
+  /** Whether {@link mayPay} is true with no need to ask the store. */
+  mayPayAtOnce(slot: string): boolean {
+    const { holder, run } = this.scope;
+    return !this.isContended && holder.isGood(this.claim) && needsWork(this.slots.get(slot), run.pass);
+  }
+
   /** Comes before every paid call: a task, a checkpoint or a scorer. It tells whether the slot is this attempt's to do. */
   async mayPay(slot: string): Promise<boolean> {
     const { holder, run } = this.scope;
@@ -76,14 +84,19 @@ export class RowState {
 
   /** Checkpoints a result, and gives the one that stands: an earlier success wins. */
   async commit(result: Result): Promise<Result> {
-    const { holder, origin, metrics } = this.scope;
-    const mayBeForgotten = this.row.forgotten === true || origin.isForgotten !== undefined;
-    const stored = mayBeForgotten ? { ...result, payload: await this.storable(result.payload) } : result;
-    const { standing, hasWon } = await holder.commit(this.row.index, stored);
+    const { holder, metrics, run, store } = this.scope;
+    const stored = this.mayBeForgotten ? { ...result, payload: await this.storable(result.payload) } : result;
+    const write = new ResultWrite(run.ref, this.row.index, stored);
+    await holder.commit(write);
+    const standing = write.hasWon ? toResult(write.row) : await patiently(() => store.results.standing(write));
     this.slots.set(standing.slot, standing);
-    this.isContended ||= !hasWon;
+    this.isContended ||= !write.hasWon;
     metrics.countSpending(result);
     return standing;
+  }
+
+  get mayBeForgotten(): boolean {
+    return this.row.forgotten === true || this.scope.origin.isForgotten !== undefined;
   }
 
   async isForgotten(): Promise<boolean> {

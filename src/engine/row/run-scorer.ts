@@ -10,6 +10,7 @@ import { copyJson } from '../../text/json';
 import type { Trace } from '../../traces/trace';
 import { baselineOutputOf } from '../baseline/baseline-outputs';
 import { attempt, type Finished } from './attempt';
+import { lazyFields } from './lazy-fields';
 import { Purchases } from './purchases';
 import type { RowState } from './row-state';
 import { scoreTraceOnce } from './score-trace';
@@ -38,7 +39,7 @@ export async function runScorer(state: RowState, slot: string, scorer: Scorer, t
           ? undefined
           : () => call.stopwatch.pausing(() => state.patiently(() => baselineOutputOf(state.scope, state.row))),
     });
-    const args = Object.assign(argsOf(state, given, call, workDir), { cached: purchases.cached, [ENGINE]: purchases });
+    const args = argsOf(state, given, call, workDir, purchases);
     const verdict = withoutQuotedSecrets(await scoreUnlessMasked(scorer, args, given, hasWholeFiles), task);
     if ('skipped' in verdict) return skipped(verdict.reason);
     const { reason, label, classes, pairwise } = verdict;
@@ -52,7 +53,7 @@ export async function runScorer(state: RowState, slot: string, scorer: Scorer, t
     if (task.evidence !== undefined) hasWholeFiles = await workDir.restore(task.evidence);
     await attempt(state, slot, score);
   } finally {
-    await workDir.remove();
+    if (workDir.isUsed) await workDir.remove();
   }
 }
 
@@ -89,9 +90,11 @@ function argsOf(
   task: ResultPayload,
   call: SlotCall,
   workDir: WorkDir,
-): Omit<ScorerArgs, 'cached'> & TraceOrigin {
+  purchases: Purchases,
+): ScorerArgs {
   let trace: Trace | undefined;
-  return {
+  const readTrace = (): Trace => (trace ??= guardLatency(copyJson(traceOf(row, task, scope.run.spec.config))));
+  const args: Omit<ScorerArgs, LazyField> & TraceOrigin & { [ENGINE]: Purchases } = {
     id: row.id,
     index: row.index,
     trial: row.trial,
@@ -102,18 +105,23 @@ function argsOf(
     output: copyJson(task.value),
     params: copyJson(scope.run.spec.config.params),
     [FROM_TASK]: task.trace === undefined,
-    get trace() {
-      return (trace ??= guardLatency(copyJson(traceOf(row, task, scope.run.spec.config))));
-    },
-    get workDir() {
-      return workDir.path;
-    },
-    get signal() {
-      return call.signal;
-    },
+    [ENGINE]: purchases,
+    cached: purchases.cached,
     record: ({ usage, cost, model }) => call.recorder.record({ usage, cost, model }),
   };
+  return withLazyFields(args, { readTrace, workDir, call });
 }
+
+type LazyField = 'trace' | 'workDir' | 'signal';
+
+const withLazyFields = lazyFields<
+  { readTrace: () => Trace; workDir: WorkDir; call: SlotCall },
+  Pick<ScorerArgs, LazyField>
+>({
+  trace: ({ readTrace }) => readTrace(),
+  workDir: ({ workDir }) => workDir.path,
+  signal: ({ call }) => call.signal,
+});
 
 /** `null < 500` is true, so a scorer that was given an unknown latency would pass it. */
 function guardLatency(trace: ReturnType<typeof traceOf>): Trace {

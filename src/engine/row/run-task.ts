@@ -8,7 +8,8 @@ import { CHECKPOINT_PREFIX, plainResult, type Result, TASK_SLOT, type TaskPart, 
 import { copyJson, findJsonProblem, hashJson, type Json, type JsonObject } from '../../text/json';
 import type { TraceMessage } from '../../traces/trace';
 import type { RowWorkflow } from '../../traces/workflow-runs';
-import { attempt } from './attempt';
+import { attempt, type Finished } from './attempt';
+import { lazyFields } from './lazy-fields';
 import { Purchases } from './purchases';
 import { Recorder } from './recorder';
 import type { RowState } from './row-state';
@@ -17,31 +18,30 @@ import { WorkDir } from './work-dir';
 
 export async function runTask(state: RowState, { task, tools }: Evaluation): Promise<void> {
   const workDir = new WorkDir(state);
-  let lastCall: SlotCall | undefined;
+  async function withEvidence(finished: Finished): Promise<Finished> {
+    finished.payload.evidence = await workDir.store();
+    return finished;
+  }
   try {
     await attempt(
       state,
       TASK_SLOT,
       async (call) => {
-        lastCall = call;
         const masked = new Set<TaskPart>();
         const output: unknown = await task(copyJson(state.row), contextOf(state, call, workDir, tools, masked));
         if (output === undefined) throw evalsError('InvalidOutput', 'The task gave no output. Is a return missing?');
         const payload = payloadOf(state, asJson(output, 'output'), call.recorder);
         return { state: 'done', payload: masked.size > 0 ? { ...payload, masked: [...masked] } : payload };
       },
-      async (finished) => {
-        finished.payload.evidence = await workDir.store();
-        return finished;
-      },
+      (finished) => (workDir.isUsed ? withEvidence(finished) : undefined),
       // The task's own error says more than one about its clean-up or its files.
-      async () => {
-        await Promise.allSettled(lastCall?.finalCleanups.map((work) => work()) ?? []);
+      async (call) => {
+        await Promise.allSettled(call.finalCleanups.map((work) => work()));
         return workDir.store().catch(() => undefined);
       },
     );
   } finally {
-    await workDir.remove();
+    if (workDir.isUsed) await workDir.remove();
   }
 }
 
@@ -94,18 +94,9 @@ function contextOf(
     }
   }
 
-  return {
+  const context: Omit<EngineContext<JsonObject>, LazyField> = {
     params: copyJson(config.params),
     tools,
-    get signal() {
-      return call.signal;
-    },
-    get idempotencyKey() {
-      return hashJson([state.scope.run.ref, state.row.index]).slice(0, 32);
-    },
-    get workDir() {
-      return workDir.path;
-    },
     record: (recording) => call.recorder.record(recording),
     cached: purchases.cached,
     async checkpoint<Value>(name: string, work: () => Value | Promise<Value>) {
@@ -142,7 +133,16 @@ function contextOf(
       onWorkerStop: (stop: () => Promise<void>) => void state.scope.worker.stops.add(stop),
     }),
   };
+  return withLazyFields(context, { state, call, workDir });
 }
+
+type LazyField = 'signal' | 'idempotencyKey' | 'workDir';
+
+const withLazyFields = lazyFields<{ state: RowState; call: SlotCall; workDir: WorkDir }, Pick<TaskContext, LazyField>>({
+  signal: ({ call }) => call.signal,
+  idempotencyKey: ({ state }) => hashJson([state.scope.run.ref, state.row.index]).slice(0, 32),
+  workDir: ({ workDir }) => workDir.path,
+});
 
 function asJson(value: unknown, name: string): Json {
   const problem = findJsonProblem(value, name);

@@ -4,6 +4,7 @@ import { totalTokens } from '../../steps/usage';
 import type { RowWorkflow } from '../../traces/workflow-runs';
 import type { BatchedCalls } from './batched-calls';
 import { abortReason, Call, currentCall } from './call';
+import type { Pacer, RateWindow } from './pacer';
 import { Recorder } from './recorder';
 import type { RowState } from './row-state';
 
@@ -16,7 +17,7 @@ export class Expenses {
   total = NO_CHARGES;
   private unstored = NOTHING_SPENT;
   private timer?: NodeJS.Timeout;
-  private receipts: Promise<unknown> = Promise.resolve();
+  private receipts?: Promise<unknown>;
 
   constructor(
     private readonly state: RowState,
@@ -34,9 +35,13 @@ export class Expenses {
   }
 
   /** Checkpoints a result along with what has been spent since the last one. Gives the result that stands. */
-  async commit(result: Result): Promise<Result> {
-    await this.receipts;
-    return this.commitNow(result);
+  commit(result: Result): Promise<Result> {
+    return this.receipts?.then(() => this.commitNow(result)) ?? this.commitNow(result);
+  }
+
+  /** Whether all that has been paid for is stored. */
+  get isSettled(): boolean {
+    return this.receipts === undefined && this.unstored === NOTHING_SPENT;
   }
 
   /** Stores now what has been paid for, with no result. */
@@ -56,18 +61,43 @@ export class Expenses {
     return this.commitNow(plainResult(receiptSlot(this.slot), 'done', this.state.scope.run.pass, payload));
   }
 
-  private async commitNow(result: Result): Promise<Result> {
+  private commitNow(result: Result): Promise<Result> {
     const spent = this.unstored;
+    if (spent === NOTHING_SPENT) return this.state.commit(result);
     this.unstored = NOTHING_SPENT;
     clearTimeout(this.timer);
     this.timer = undefined;
-    try {
-      const { usage, charges } = spent;
-      return await this.state.commit({ ...result, usage, charges, passTokens: result.passTokens + totalTokens(usage) });
-    } catch (error) {
+    const { usage, charges } = spent;
+    const passTokens = result.passTokens + totalTokens(usage);
+    return this.state.commit({ ...result, usage, charges, passTokens }).catch((error: unknown) => {
       this.unstored = addSpending(this.unstored, spent);
       throw error;
-    }
+    });
+  }
+}
+
+/** An attempt's right to pay. It waits for the pacer once, but may be overtaken before any of its calls. */
+export class Turn {
+  /** Set once the pacer has admitted it. */
+  window?: RateWindow;
+  private admission?: Promise<RateWindow>;
+
+  constructor(
+    private readonly state: RowState,
+    private readonly slot: string,
+    private readonly pacer: Pacer,
+  ) {}
+
+  /** Whether it may pay with no wait, as nearly every call may. */
+  hasCome(): boolean {
+    if (this.admission === undefined) this.window ??= this.pacer.admitAtOnce();
+    return this.window !== undefined && this.state.mayPayAtOnce(this.slot);
+  }
+
+  /** Waits until a paid call may be made, and tells whether the work is still this attempt's. */
+  async wait(): Promise<boolean> {
+    this.window ??= await (this.admission ??= this.pacer.admit(this.state.signal));
+    return this.state.mayPay(this.slot);
   }
 }
 
@@ -86,10 +116,9 @@ export class SlotCall extends Call {
   batched?: BatchedCalls;
   private readonly ownRecorder;
 
-  /** @param mayPay Waits until a paid call may be made, and tells whether the work is still this attempt's. */
   constructor(
     readonly expenses: Expenses,
-    private readonly mayPay: () => Promise<boolean>,
+    private readonly turn: Turn,
   ) {
     super();
     this.ownRecorder = new Recorder(expenses);
@@ -118,7 +147,10 @@ export class SlotCall extends Call {
 
   /** Comes before a call that the cache could not spare. The calls before it are stored first. */
   async beforePaying(): Promise<void> {
-    const isOwn = await this.stopwatch.pausing(() => this.expenses.settle().then(this.mayPay));
+    const { expenses, turn, stopwatch } = this;
+    const isOwn =
+      (expenses.isSettled && turn.hasCome()) ||
+      (await stopwatch.pausing(() => expenses.settle().then(() => turn.wait())));
     if (!isOwn) this.supersede();
     this.signal.throwIfAborted();
   }

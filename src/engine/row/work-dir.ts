@@ -16,6 +16,10 @@ export class WorkDir {
 
   constructor(private readonly state: RowState) {}
 
+  get isUsed(): boolean {
+    return this.made !== undefined;
+  }
+
   get path(): string {
     return (this.made ??= mkdtempSync(join(tmpdir(), 'temporal-evals-row-')));
   }

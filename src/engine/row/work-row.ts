@@ -76,27 +76,31 @@ async function workUnlessFatal(state: RowState): Promise<void> {
     return failRow(state, PROCESS_DIED, verdict.payload.message ?? '');
 
   const isSuspect = claim.deaths === SUSPECT_DEATHS || verdict !== undefined;
-  return soloGate.run(isSuspect, state.signal, async () => {
-    if (isSuspect) await scope.holder.markLastAttempt(claim);
-    await work(state);
-  });
+  await soloGate.run(isSuspect, state.signal, () =>
+    isSuspect ? scope.holder.markLastAttempt(claim).then(() => work(state)) : work(state),
+  );
 }
 
 async function work(state: RowState): Promise<void> {
   const { origin, scorers, definition, run } = state.scope;
   // An error and not a skip, or forgetting a trace could make a run pass.
-  if (await state.isForgotten()) return failRow(state, 'forgotten', FORGOTTEN);
+  if (state.mayBeForgotten && (await state.isForgotten())) return failRow(state, 'forgotten', FORGOTTEN);
   if (needsWork(state.slots.get(TASK_SLOT), run.pass)) await origin.getOutput?.(state);
   const task = state.slots.get(TASK_SLOT);
   if (task?.state !== 'done') return;
 
-  const due = [...scorers].filter(([slot]) => needsWork(state.slots.get(slot), run.pass));
-  const queue = due.values();
-  const takers = Array.from({ length: Math.min(definition.scorerConcurrency, due.length) }, async () => {
-    for (const [slot, scorer] of queue) await runScorer(state, slot, scorer, task.payload);
-  });
+  const output = task.payload;
+  const due = state.dueSlots();
+  const takers = Math.min(definition.scorerConcurrency, due.length);
+  async function scoreInTurn(): Promise<void> {
+    for (let slot; (slot = due.shift()) !== undefined;) {
+      const scorer = scorers.get(slot);
+      if (scorer !== undefined) await runScorer(state, slot, scorer, output);
+    }
+  }
   // Only an abort or a lost store throws. The other scorers still get to checkpoint first.
-  for (const taker of await Promise.allSettled(takers)) if (taker.status === 'rejected') throw taker.reason;
+  const endings = await Promise.allSettled(Array.from({ length: takers }, scoreInTurn));
+  for (const ending of endings) if (ending.status === 'rejected') throw ending.reason;
 }
 
 async function failRow(state: RowState, cause: string, message: string): Promise<void> {
