@@ -51,6 +51,7 @@ class Batch {
     const ticks = setInterval(() => this.tick(), TICK_MS);
     const endings = await Promise.allSettled(Array.from({ length: places }, () => this.fillPlace()));
     clearInterval(ticks);
+    scope.metrics.flush();
     for (const ending of endings) if (ending.status === 'rejected') throw ending.reason;
     activitySignal.throwIfAborted();
     return this.progress();
@@ -72,7 +73,8 @@ class Batch {
         });
         this.claims.add(claim);
         if (scope.signal.aborted) claim.controller.abort(scope.signal.reason);
-        const ending = await workRow(scope, claim).finally(() => this.claims.delete(claim));
+        const ending = await workRow(scope, claim);
+        this.claims.delete(claim);
         if (ending.status !== 'pending' && scope.definition.backend !== undefined) this.finished.push(claim.index);
         released = holder.release(claim, ending);
       }

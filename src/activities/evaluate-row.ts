@@ -29,6 +29,7 @@ export async function evaluateRow(
     const abort = (): void => claim.controller.abort(scope.signal.reason);
     scope.signal.addEventListener('abort', abort);
     const ending = await workRow(scope, claim).finally(() => scope.signal.removeEventListener('abort', abort));
+    scope.metrics.flush();
     const isHeld = holder.holds(claim);
     await holder.release(claim, ending);
     // A row that was taken over is reported once its new holder is done with it.

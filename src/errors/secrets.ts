@@ -29,9 +29,15 @@ export function redact(text: string): string {
 
 /** The secrets that are masked in data, as they may be spelt there. Shorter ones are placeholders such as "anything". */
 function secretsInData(): string[] {
-  const secrets = [...registered].filter((secret) => secret.length >= 16);
-  return [...new Set(secrets.flatMap((secret) => [secret, escapeJson(secret), encodeURIComponent(secret)]))];
+  if (spelt.of === registered.size) return spelt.secrets;
+  const long = [...registered].filter((secret) => secret.length >= 16);
+  const secrets = [...new Set(long.flatMap((secret) => [secret, escapeJson(secret), encodeURIComponent(secret)]))];
+  spelt = { of: registered.size, secrets };
+  return secrets;
 }
+
+/** Secrets are only ever added, so their number tells whether this is up to date. */
+let spelt = { of: 0, secrets: [] as string[] };
 
 const escapeJson = (text: string): string => JSON.stringify(text).slice(1, -1);
 

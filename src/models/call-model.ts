@@ -2,7 +2,7 @@ import { warnOnce } from '../errors/warn';
 import { hashJson } from '../text/json';
 import { ENGINE, type PayingLink } from './engine-link';
 import { type Model, type ModelReply, type Question, routeOf } from './model';
-import { assertPriced, type Pricer, pricerOf } from './price';
+import { assertPriced, loadedPricerOf, type Pricer, pricerOf } from './price';
 import type { Recording } from './task';
 
 /** A task's context or a scorer's arguments. */
@@ -39,10 +39,8 @@ export async function callModel<Value>(
   const engine = caller[ENGINE];
   if (engine === undefined) return accept(await ask(caller, model, question, await pricerOf(model)));
 
-  const costOf = await engine.offTheClock(async () => {
-    if (engine.hasCostBudget) await assertPriced(model);
-    return pricerOf(model);
-  });
+  const costOf = loadedPricerOf(model) ?? (await engine.offTheClock(() => pricerOf(model)));
+  if (engine.hasCostBudget) await assertPriced(model);
   const key = engine.isCaching && isCacheable(model) ? engine.keyOfRequest(requestHash(model, question)) : undefined;
   return engine.payOnce({
     key,

@@ -11,12 +11,15 @@ export const aPrice = z.strictObject({ input: perMillion, output: perMillion, ca
 /** The dollars that one reply cost, if that can be told. */
 export type Pricer = (reply: Pick<ModelReply, 'usage' | 'model' | 'billing'>) => number | undefined;
 
-const pricers = new WeakMap<Model, Promise<Pricer>>();
+const pricers = new WeakMap<Model, Pricer>();
+
+export const loadedPricerOf = (model: Model): Pricer | undefined => pricers.get(model);
 
 /** Goes by the model's own `price`, then by the cost that a reply states, and then by the price table. */
-export function pricerOf(model: Model): Promise<Pricer> {
+export async function pricerOf(model: Model): Promise<Pricer> {
   // The table loads a turn later, when the calls that start along with this one are off the clock too.
-  const pricer = pricers.get(model) ?? Promise.resolve(model).then(newPricer);
+  await Promise.resolve();
+  const pricer = pricers.get(model) ?? newPricer(model);
   pricers.set(model, pricer);
   return pricer;
 }

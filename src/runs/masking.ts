@@ -44,8 +44,14 @@ function partsWhere(test: (data: unknown) => boolean, { value, recorded, convers
 
 /** The parts in which the mask's text stands, or `undefined` for none. */
 export function partsWithMask(payload: Texts): TaskPart[] | undefined {
-  const parts = partsWhere((data) => JSON.stringify(data).includes(MASK), payload);
+  const parts = partsWhere(hasMask, payload);
   return parts.length > 0 ? parts : undefined;
+}
+
+function hasMask(data: unknown): boolean {
+  if (typeof data !== 'object' || data === null) return typeof data === 'string' && data.includes(MASK);
+  for (const name in data) if (name.includes(MASK) || hasMask(data[name as keyof object])) return true;
+  return false;
 }
 
 /** A payload as the store may have it. An empty `masked` says that the task itself wrote the mask's text. */

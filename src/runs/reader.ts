@@ -36,6 +36,8 @@ export interface RunReader {
   annotations(): Promise<Annotation[]>;
   /** @internal Streams each row's id and scores, and the metadata fields or variables with these names. */
   heads(fields?: readonly string[]): AsyncIterable<NamedHead>;
+  /** @internal Is false only if no score has a label. A reader that would have to read every row to tell lacks it. */
+  mayHaveLabels?(): Promise<boolean>;
   /** @internal Streams only these rows, in the dataset's order. */
   rowsAt(indexes: Iterable<number>): AsyncIterable<RowResult>;
 }

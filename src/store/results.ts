@@ -35,7 +35,7 @@ export class ResultStore {
     return this.standing(write);
   }
 
-  /** For results that spent nothing. Others go through `claims.exchange`, which counts them toward the budgets. */
+  /** For results outside any pass. A pass's own go through `claims.exchange`, which counts them toward the budgets. */
   async write(writes: ResultWrite[]): Promise<void> {
     await writeResults(this.db, writes);
   }
@@ -83,6 +83,12 @@ export class ResultStore {
     return byRow(rows, (row) =>
       toHead(row, row.labelled === null ? undefined : (JSON.parse(row.labelled) as ResultPayload)),
     );
+  }
+
+  /** Whether any score may have a label. */
+  async hasLabels(ref: string): Promise<boolean> {
+    const labelled = this.db.selectFrom('results').select('idx').where('ref', '=', ref).where(LABELLED, 'is not', null);
+    return (await labelled.limit(1).executeTakeFirst()) !== undefined;
   }
 
   /** Whether a pass has a success in this slot of any row, other than a reused one. For a task, one of its checkpoints counts too. */

@@ -78,8 +78,9 @@ function forKysely(database: DatabaseSyncInstance, file: string): SqliteDatabase
     // The driver takes twice as long to make a row an object as to make it a list.
     statement.setReturnArrays(true);
     const columns = statement.columns().map(({ name }) => name);
+    const blank = Object.fromEntries(columns.map((name): [string, unknown] => [name, null]));
     function toRecord(row: unknown[]): Record<string, unknown> {
-      const record: Record<string, unknown> = {};
+      const record = { ...blank };
       columns.forEach((name, position) => (record[name] = row[position]));
       return record;
     }

@@ -133,6 +133,7 @@ export async function openStoredRun(store: Store, run: RunRecord, summary?: Gate
     annotations: () => store.annotations.list(run.key),
     rows: () => readRowResults(store, run),
     heads: (fields) => readHeads(store, run, fields),
+    mayHaveLabels: () => store.results.hasLabels(run.ref),
     async *rowsAt(indexes) {
       const inOrder = [...new Set(indexes)].filter((index) => index < run.total).sort((a, b) => a - b);
       for (const range of rangesOf(inOrder)) yield* readRowResults(store, run, range);

@@ -1,4 +1,4 @@
-import { createHash } from 'node:crypto';
+import { createHash, hash, type Hash } from 'node:crypto';
 import canonicalize from 'canonicalize';
 
 export type Json = null | boolean | number | string | Json[] | JsonObject;
@@ -36,7 +36,7 @@ export function copyJson<Value>(value: Value): Value {
 
 /** Hex SHA-256 of the value's RFC 8785 form, so the order of keys does not matter. */
 export function hashJson(value: unknown): string {
-  const hash = createHash('sha256');
+  let running: Hash | undefined;
   let text = '';
   // A piece at a time: for a million small values, canonicalize's one string takes thirty times its length in memory.
   function write(item: unknown): void {
@@ -59,11 +59,11 @@ export function hashJson(value: unknown): string {
       text += typeof item === 'function' ? 'undefined' : (canonicalize(item) ?? 'null');
     }
     if (text.length < 65_536) return;
-    hash.update(text);
+    (running ??= createHash('sha256')).update(text);
     text = '';
   }
   write(typeof value === 'function' ? null : value);
-  return hash.update(text).digest('hex');
+  return running?.update(text).digest('hex') ?? hash('sha256', text);
 }
 
 /**

@@ -156,11 +156,14 @@ export async function openDataset(
   return { dataset, rows: order === 'random' ? inRandomOrder(rows, choice?.sample) : rows, baseDir };
 }
 
-async function* checked(rows: AsyncIterable<Row>, { backend }: Evaluation, { dataset }: Loading): AsyncIterable<Row> {
-  for await (const row of rows) {
-    backend?.checkRow?.(row, dataset);
-    yield row;
+function checked(rows: AsyncIterable<Row>, { backend }: Evaluation, { dataset }: Loading): AsyncIterable<Row> {
+  async function* checkedByBackend(): AsyncIterable<Row> {
+    for await (const row of rows) {
+      backend?.checkRow?.(row, dataset);
+      yield row;
+    }
   }
+  return backend === undefined ? rows : checkedByBackend();
 }
 
 /** A larger file would hold up a run that was meant to be quick. */

@@ -1,6 +1,6 @@
 import { EvalsError, messageOf } from '../../errors/errors';
 import { redact } from '../../errors/secrets';
-import { plainResult, type Result, type ResultPayload } from '../../runs/result';
+import { plainResult, type Result, type ResultPayload, TASK_SLOT } from '../../runs/result';
 import { isAllReused } from '../../runs/spending';
 import { meaningOf } from '../../steps/failures';
 import { isStoreError } from '../../store/database';
@@ -128,7 +128,8 @@ export async function attempt(
   }
   const result = resultOf(finished.state, finished.payload);
   result.score = finished.score ?? null;
-  await commit(result);
+  const saving = slot === TASK_SLOT || call.batched !== undefined ? commit(result) : expenses.commitScore(result);
+  if (saving !== undefined) await saving;
 }
 
 /** A service is worth waiting for once it has answered in this pass, on any worker. */

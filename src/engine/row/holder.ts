@@ -4,7 +4,6 @@ import { evalsError } from '../../errors/errors';
 import type { Limits, RowEnding } from '../../runs/pass';
 import type { Result, Slots } from '../../runs/result';
 import type { RunRecord } from '../../runs/run';
-import { NO_CHARGES } from '../../runs/spending';
 import type { PassReport } from '../../steps/contracts';
 import type { Answer, Exchange, Grant, Release } from '../../store/claims';
 import { isStoreError } from '../../store/database';
@@ -50,10 +49,13 @@ class Commit {
   readonly results: ResultWrite[] = [];
   readonly releases: Release[] = [];
   readonly lastAttempts: number[] = [];
-  needsExchange = false;
   resolve!: () => void;
   reject!: (error: unknown) => void;
   readonly done = new Promise<void>((resolve, reject) => Object.assign(this, { resolve, reject }));
+
+  get size(): number {
+    return this.results.length + this.releases.length;
+  }
 }
 
 /** Repeats a query while the store is away. Failing the activity instead would throw away what was paid for. */
@@ -104,7 +106,7 @@ export class Holder {
   claim(signal: AbortSignal, index?: number): Promise<Claim | Refusal> {
     return new Promise((resolve, reject) => {
       this.waiters.add({ index, signal, resolve, reject });
-      this.nextExchange();
+      this.nextCommit();
     });
   }
 
@@ -124,22 +126,26 @@ export class Holder {
 
   /** Checkpoints a result. That needs no claim: a late reply fills an empty slot. */
   commit(write: ResultWrite): Promise<void> {
-    // What was spent counts toward the budgets in the same transaction.
-    const commit = write.result.charges === NO_CHARGES ? this.nextCommit() : this.nextExchange();
+    const commit = this.nextCommit();
     commit.results.push(write);
     return commit.done;
   }
 
+  /** Whether this is what the next commit will settle, so that a release made now shares that commit. */
+  isNext(done: Promise<void>): boolean {
+    return this.next?.done === done;
+  }
+
   /** Records that the row is about to run alone, so that a death now is its last. */
   markLastAttempt({ index }: Claim): Promise<void> {
-    const commit = this.nextExchange();
+    const commit = this.nextCommit();
     commit.lastAttempts.push(index);
     return commit.done;
   }
 
   /** Gives up a claim. A row that is still pending is parked. */
   release(claim: Claim, ending: RowEnding): Promise<void> {
-    const commit = this.nextExchange();
+    const commit = this.nextCommit();
     if (this.holds(claim)) {
       this.claims.delete(claim.index);
       commit.releases.push({ index: claim.index, ending });
@@ -149,43 +155,33 @@ export class Holder {
 
   /** Brings the claims and the report up to date. */
   refresh(): Promise<void> {
-    return this.nextExchange().done;
-  }
-
-  private nextExchange(): Commit {
-    const commit = this.nextCommit();
-    commit.needsExchange = true;
-    return commit;
+    return this.nextCommit().done;
   }
 
   private nextCommit(): Commit {
     if (this.next === undefined) {
       this.next = new Commit();
       this.next.done.catch(() => undefined);
-      if (!this.isCommitting) setImmediate(() => void this.commitAll());
-      this.isCommitting = true;
+      if (!this.isCommitting) void this.commitAll();
     }
     return this.next;
   }
 
   private async commitAll(): Promise<void> {
+    this.isCommitting = true;
     for (let commit = this.next; commit !== undefined; commit = this.next) {
+      // SQLite answers at once, so rows share a commit only if it waits for as long as more of them keep coming.
+      for (let size = -1; size < commit.size; await nextTurn()) size = commit.size;
       this.next = undefined;
-      const { results, needsExchange, resolve, reject } = commit;
-      const isRenewalDue = performance.now() - this.renewedAt > RENEW_MS;
-      const work =
-        needsExchange || isRenewalDue ? this.exchange(commit) : patiently(() => this.store.results.write(results));
-      await work.then(resolve, (error: unknown) => {
-        reject(error);
+      await this.exchange(commit).then(commit.resolve, (error: unknown) => {
+        commit.reject(error);
         for (const waiter of this.waiters) waiter.reject(error);
         this.waiters.clear();
       });
-      // SQLite answers at once. A turn of the event loop lets the replies that have come meanwhile share the next commit.
-      await nextTurn();
     }
     this.isCommitting = false;
     clearTimeout(this.timer);
-    if (!this.isIdle) this.timer = setTimeout(() => this.nextExchange(), this.waiters.size > 0 ? POLL_MS : RENEW_MS);
+    if (!this.isIdle) this.timer = setTimeout(() => this.nextCommit(), this.waiters.size > 0 ? POLL_MS : RENEW_MS);
   }
 
   private async exchange({ results, releases, lastAttempts }: Commit): Promise<void> {
@@ -243,7 +239,7 @@ export class Holder {
       }
     }
     // Their waiters have gone, or they came with an answer that was lost.
-    for (const index of byIndex.keys()) this.nextExchange().releases.push({ index, ending: NOT_STARTED });
+    for (const index of byIndex.keys()) this.nextCommit().releases.push({ index, ending: NOT_STARTED });
   }
 
   private waiterFor(index: number | undefined): Waiter | undefined {

@@ -89,13 +89,13 @@ export class Purchases implements PayingLink {
       const entry = { value: reply, recorded, conversation: [], requests: [], latencyMs: 0 };
       recorder.replay(entry);
       const value = await purchase.accept(reply as Bought);
-      await this.keep(purchase.key, entry);
+      if (purchase.key !== undefined) await this.keep(purchase.key, entry);
       return value;
     };
     return batched.ask(purchase.call, accept, (enqueue) => this.reuseOr(purchase, enqueue));
   }
 
-  private async reuseOr<Bought, Value>(
+  private reuseOr<Bought, Value>(
     purchase: Purchase<Bought, Value>,
     pay = (): Promise<Value> => this.pay(purchase),
   ): Promise<Value> {
@@ -157,7 +157,7 @@ export class Purchases implements PayingLink {
       const { recorded, conversation, requests } = part;
       if (purchase.call && recorded.usage === undefined && state.scope.definition.tokenBudget !== undefined)
         state.notes.halt ??= `its tokenBudget cannot count the calls of ${purchase.call.model.model}, which reports no tokens`;
-      await this.keep(key, { value: bought, recorded, conversation, requests, latencyMs });
+      if (key !== undefined) await this.keep(key, { value: bought, recorded, conversation, requests, latencyMs });
       return value;
     } catch (error) {
       const wasInFlight = !call.signal.aborted && call.inFlight.delete(part) && part.recorded.calls === undefined;
@@ -169,9 +169,9 @@ export class Purchases implements PayingLink {
     }
   }
 
-  private async keep(key: string | undefined, entry: CacheEntry<unknown>): Promise<void> {
+  private async keep(key: string, entry: CacheEntry<unknown>): Promise<void> {
     const { store, run } = this.state.scope;
-    if (key !== undefined) await this.inStore(() => store.cache.write(key, run.key, entry));
+    await this.inStore(() => store.cache.write(key, run.key, entry));
   }
 
   private inStore<Value>(query: () => Promise<Value>): Promise<Value> {

@@ -47,6 +47,8 @@ export class RowState {
   readonly notes: Pick<RowEnding, 'halt' | 'callMs' | 'wasThrottled'> = {};
   /** Whether a late reply from an earlier holder may still fill one of its slots. */
   private isContended;
+  /** The commits of scores that it has not waited for. */
+  private readonly unsaved: Promise<void>[] = [];
 
   constructor(
     readonly scope: RowScope,
@@ -72,12 +74,18 @@ export class RowState {
   /** Whether {@link mayPay} is true with no need to ask the store. */
   mayPayAtOnce(slot: string): boolean {
     const { holder, run } = this.scope;
-    return !this.isContended && holder.isGood(this.claim) && needsWork(this.slots.get(slot), run.pass);
+    return (
+      !this.isContended &&
+      this.unsaved.length === 0 &&
+      holder.isGood(this.claim) &&
+      needsWork(this.slots.get(slot), run.pass)
+    );
   }
 
   /** Comes before every paid call: a task, a checkpoint or a scorer. It tells whether the slot is this attempt's to do. */
   async mayPay(slot: string): Promise<boolean> {
     const { holder, run } = this.scope;
+    await Promise.all(this.unsaved);
     if (this.isContended) await this.readSlots();
     return (await holder.mayPay(this.claim)) && needsWork(this.slots.get(slot), run.pass);
   }
@@ -93,6 +101,24 @@ export class RowState {
     this.isContended ||= !write.hasWon;
     metrics.countSpending(result);
     return standing;
+  }
+
+  /**
+   * Checkpoints a score with no wait, so that the row's last scores share a commit with its release. The row makes no
+   * further call until they are stored.
+   */
+  commitScore(result: Result): Promise<unknown> | undefined {
+    if (this.isContended || this.mayBeForgotten) return this.commit(result);
+    const { holder, metrics, run } = this.scope;
+    this.unsaved.push(holder.commit(new ResultWrite(run.ref, this.row.index, result)));
+    this.slots.set(result.slot, result);
+    metrics.countSpending(result);
+    return undefined;
+  }
+
+  /** The commits that must succeed before the row is released. */
+  commitsUnderWay(): Promise<void>[] {
+    return this.unsaved.filter((done) => !this.scope.holder.isNext(done));
   }
 
   get mayBeForgotten(): boolean {

@@ -39,6 +39,11 @@ export class Expenses {
     return this.receipts?.then(() => this.commitNow(result)) ?? this.commitNow(result);
   }
 
+  /** Like `commit`, for a score, which need not be waited for. */
+  commitScore(result: Result): Promise<unknown> | undefined {
+    return this.receipts === undefined ? this.state.commitScore(this.charged(result)) : this.commit(result);
+  }
+
   /** Whether all that has been paid for is stored. */
   get isSettled(): boolean {
     return this.receipts === undefined && this.unstored === NOTHING_SPENT;
@@ -63,16 +68,19 @@ export class Expenses {
 
   private commitNow(result: Result): Promise<Result> {
     const spent = this.unstored;
-    if (spent === NOTHING_SPENT) return this.state.commit(result);
-    this.unstored = NOTHING_SPENT;
-    clearTimeout(this.timer);
-    this.timer = undefined;
-    const { usage, charges } = spent;
-    const passTokens = result.passTokens + totalTokens(usage);
-    return this.state.commit({ ...result, usage, charges, passTokens }).catch((error: unknown) => {
+    return this.state.commit(this.charged(result)).catch((error: unknown) => {
       this.unstored = addSpending(this.unstored, spent);
       throw error;
     });
+  }
+
+  /** Moves what has been spent since the last result onto this one. */
+  private charged(result: Result): Result {
+    const { usage, charges } = this.unstored;
+    this.unstored = NOTHING_SPENT;
+    clearTimeout(this.timer);
+    this.timer = undefined;
+    return Object.assign(result, { usage, charges, passTokens: result.passTokens + totalTokens(usage) });
   }
 }
 

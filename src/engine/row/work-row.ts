@@ -41,10 +41,13 @@ export async function workRow(scope: RowScope, claim: Claim): Promise<RowEnding>
     const isRepeat =
       !worked && claim.from === 'asked' && [...claim.slots.values()].some(({ pass }) => pass === scope.run.pass);
     if (worked) {
-      await workUnlessFatal(state).catch((error: unknown) => {
+      try {
+        await workUnlessFatal(state);
+      } catch (error) {
         if (!state.signal.aborted) throw error;
-      });
+      }
     }
+    for (const commit of state.commitsUnderWay()) await commit;
     // An interrupted row is parked also if it lacks only metrics.
     const isOpen = state.dueSlots().length > 0;
     const wait = isOpen && !state.signal.aborted ? waitOf(scope, state.slots) : undefined;

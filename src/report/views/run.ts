@@ -51,7 +51,10 @@ export async function runView(run: RunReader, { changes, onHead }: RunViewOption
   const { summary, config } = run;
   const errors = new ErrorGroups(run);
   const kinds = new FailureKinds();
-  const needsHeads = onHead !== undefined || summary.errors.length + summary.rows.failed > 0;
+  const needsHeads =
+    onHead !== undefined ||
+    summary.errors.length > 0 ||
+    (summary.rows.failed > 0 && (await run.mayHaveLabels?.()) !== false);
   for await (const head of needsHeads ? run.heads() : []) {
     kinds.add(head.scores);
     errors.add(head);
