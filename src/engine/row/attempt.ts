@@ -36,7 +36,7 @@ export async function attempt(
   keep?: (finished: Finished) => Promise<Finished> | undefined,
   salvage?: (call: SlotCall) => Promise<ResultPayload['evidence']>,
 ): Promise<void> {
-  const { signal, notes } = state;
+  const { notes, claim } = state;
   const { run, definition, worker, origin, holder } = state.scope;
   const lane = worker.lanes.get(state.scope, slot);
   const turn = new Turn(state, slot, lane.pacer);
@@ -104,7 +104,7 @@ export async function attempt(
 
   let finished: Finished;
   try {
-    finished = await call.run(() => work(call), definition.rowTimeout, signal);
+    finished = await call.run(() => work(call), definition.rowTimeout, claim.controller);
     latencyMs = stopwatch.latencyMs;
     if (expenses.total.made > 0) notes.callMs = (notes.callMs ?? 0) + stopwatch.workedMs;
     if (finished.state === 'done' && !isAllReused(expenses.total)) lane.outage.answered(watched);
@@ -114,10 +114,10 @@ export async function attempt(
   } catch (error) {
     latencyMs ??= stopwatch.latencyMs;
     // Whoever takes over an expired claim counts its calls.
-    if (call.wait === undefined && holder.holds(state.claim)) call.countUnanswered(call.inFlight.size);
+    if (call.wait === undefined && holder.holds(claim)) call.countUnanswered(call.inFlight.size);
     call.inFlight.clear();
     await Promise.allSettled(call.cleanups);
-    const isInterrupted = signal.aborted || call.isSuperseded || call.wait !== undefined;
+    const isInterrupted = claim.controller.aborted || call.isSuperseded || call.wait !== undefined;
     if (!isInterrupted && !isStoreError(error)) return recordFailure(error);
     // The row is not at fault, so only what it spent needs recording.
     lane.outage.forget(watched);

@@ -1,5 +1,6 @@
 import { AsyncLocalStorage } from 'node:async_hooks';
 import { once } from 'node:events';
+import { type Abortable, abortReason } from './abort';
 import type { Recorder } from './recorder';
 
 let open = 0;
@@ -38,10 +39,6 @@ export function blameCurrentCall(error: Error): boolean {
 
 /** A timeout that comes due during a pause looks again no sooner than this. */
 const PAUSED_CHECK_MS = 20;
-
-/** The reason of a task's or a scorer's `signal`. */
-export const abortReason = (type: 'cancelled' | 'timeout' | 'shutdown', message: string): Error =>
-  Object.assign(new Error(message), { name: type === 'timeout' ? 'TimeoutError' : 'AbortError', type });
 
 /** Times one attempt of a task or a scorer. */
 class Stopwatch {
@@ -110,9 +107,9 @@ export class Call {
     return Promise.race([work(), this.stopped]);
   }
 
-  run<Value>(work: () => Promise<Value>, timeoutMs: number, stepSignal: AbortSignal): Promise<Value> {
+  run<Value>(work: () => Promise<Value>, timeoutMs: number, stepSignal: Abortable): Promise<Value> {
     return new Promise<Value>((resolve, reject) => {
-      stepSignal.throwIfAborted();
+      if (stepSignal.aborted) throw stepSignal.reason;
       let closeCall: (() => void) | undefined = openCall(timeoutMs);
       const end = (): void => {
         closeCall?.();

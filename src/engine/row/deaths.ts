@@ -1,4 +1,5 @@
 import { isDead, parseHolder } from '../../store/leases';
+import type { Abortable } from './abort';
 import { knownDeaths } from './known-deaths';
 
 export const PROCESS_DIED = 'process died';
@@ -24,7 +25,7 @@ class SoloGate {
   private isTaken = false;
   private readonly queue = new Set<Entrant>();
 
-  async run<Value>(alone: boolean, signal: AbortSignal, work: () => Promise<Value>): Promise<Value> {
+  async run<Value>(alone: boolean, signal: Abortable, work: () => Promise<Value>): Promise<Value> {
     if (this.queue.size === 0 && this.hasRoom(alone)) this.enter(alone);
     else await this.waitInLine(alone, signal);
     try {
@@ -45,9 +46,9 @@ class SoloGate {
     this.isTaken = alone;
   }
 
-  private waitInLine(alone: boolean, signal: AbortSignal): Promise<void> {
-    signal.throwIfAborted();
+  private waitInLine(alone: boolean, signal: Abortable): Promise<void> {
     return new Promise((resolve, reject) => {
+      if (signal.aborted) throw signal.reason;
       const leave = (): void => {
         this.queue.delete(entrant);
         this.admitNext();

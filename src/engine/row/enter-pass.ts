@@ -4,7 +4,7 @@ import { scoreSlot } from '../../runs/result';
 import { rowJudge } from '../../runs/row-status';
 import { RowMetrics } from '../metrics';
 import { enterRun, noteEditedCode, type RunScope, type StepScope, targetOf } from '../run-scope';
-import { abortReason } from './call';
+import { abortReason } from './abort';
 import { supersededPass } from './holder';
 import { originOf } from './origin';
 import type { RowScope } from './row-state';

@@ -5,14 +5,14 @@ import type { Limits, RowEnding } from '../../runs/pass';
 import type { Result, Slots } from '../../runs/result';
 import type { RunRecord } from '../../runs/run';
 import type { PassReport } from '../../steps/contracts';
-import type { Answer, Exchange, Grant, Release } from '../../store/claims';
+import type { Answer, Exchange, Grant, Release } from '../../store/ledger';
 import { isStoreError } from '../../store/database';
 import { holderName, RENEW_MS, Term } from '../../store/leases';
 import { rangesOf } from '../../store/pages';
 import type { ResultWrite } from '../../store/result-writer';
 import type { Store } from '../../store/store';
 import { classify } from '../allow-list';
-import { abortReason } from './call';
+import { abortReason, RowAbort } from './abort';
 
 /** How long a result that was paid for waits in memory for a lost store. */
 const STORE_PATIENCE_MS = 60_000;
@@ -27,8 +27,7 @@ export const NOT_STARTED: RowEnding = { status: 'pending', worked: false };
 export interface Claim extends Grant {
   row: Row;
   slots: Slots;
-  /** Aborts the work on the row. */
-  controller: AbortController;
+  controller: RowAbort;
 }
 
 /** Why an `evaluateRow` gets no claim. With no `dueInMs`, the pass has halted. */
@@ -231,7 +230,7 @@ export class Holder {
         const waiter = (grant?.isSingle ? this.waiterFor(row.index) : undefined) ?? this.waiterFor(undefined);
         if (grant === undefined || waiter === undefined) continue;
         const slots = results.get(row.index) ?? new Map<string, Result>();
-        const claim = Object.assign(grant, { row, slots, controller: new AbortController() });
+        const claim = Object.assign(grant, { row, slots, controller: new RowAbort() });
         this.claims.set(row.index, claim);
         byIndex.delete(row.index);
         this.waiters.delete(waiter);

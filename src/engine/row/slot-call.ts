@@ -3,7 +3,8 @@ import { addCharges, addSpending, NO_CHARGES, NOTHING_SPENT, type Spending } fro
 import { totalTokens } from '../../steps/usage';
 import type { RowWorkflow } from '../../traces/workflow-runs';
 import type { BatchedCalls } from './batched-calls';
-import { abortReason, Call, currentCall } from './call';
+import { abortReason } from './abort';
+import { Call, currentCall } from './call';
 import type { Pacer, RateWindow } from './pacer';
 import { Recorder } from './recorder';
 import type { RowState } from './row-state';

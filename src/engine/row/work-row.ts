@@ -11,7 +11,7 @@ import {
   type Wait,
 } from '../../runs/result';
 import { NO_CHARGES } from '../../runs/spending';
-import { SUSPECT_DEATHS } from '../../store/claims';
+import { SUSPECT_DEATHS } from '../../store/ledger';
 import { describeFault } from '../allow-list';
 import { drawsOf } from '../baseline/early-stop';
 import { explainDeath, PROCESS_DIED, soloGate } from './deaths';
@@ -44,18 +44,18 @@ export async function workRow(scope: RowScope, claim: Claim): Promise<RowEnding>
       try {
         await workUnlessFatal(state);
       } catch (error) {
-        if (!state.signal.aborted) throw error;
+        if (!claim.controller.aborted) throw error;
       }
     }
-    for (const commit of state.commitsUnderWay()) await commit;
     // An interrupted row is parked also if it lacks only metrics.
     const isOpen = state.dueSlots().length > 0;
-    const wait = isOpen && !state.signal.aborted ? waitOf(scope, state.slots) : undefined;
+    const draws = !isOpen && scope.run.spec.stopEarly ? await drawsOf(state) : undefined;
+    for (const commit of state.commitsUnderWay()) await commit;
+    const wait = isOpen && !claim.controller.aborted ? waitOf(scope, state.slots) : undefined;
     if (isOpen) return { ...state.notes, status: 'pending', worked: wait !== undefined, wait };
 
     const { status } = scope.judge(state.slots);
     if (worked) scope.metrics.countRow(status);
-    const draws = scope.run.spec.stopEarly && (await drawsOf(state));
     return { ...state.notes, status, worked, isRepeat, draws, ...(status === 'error' && causesOf(state.slots)) };
   } catch (error) {
     await scope.holder.release(claim, NOT_STARTED).catch(() => undefined);
@@ -79,7 +79,7 @@ async function workUnlessFatal(state: RowState): Promise<void> {
     return failRow(state, PROCESS_DIED, verdict.payload.message ?? '');
 
   const isSuspect = claim.deaths === SUSPECT_DEATHS || verdict !== undefined;
-  await soloGate.run(isSuspect, state.signal, () =>
+  await soloGate.run(isSuspect, claim.controller, () =>
     isSuspect ? scope.holder.markLastAttempt(claim).then(() => work(state)) : work(state),
   );
 }
