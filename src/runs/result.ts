@@ -96,6 +96,11 @@ export interface Recorded extends Omit<Recording, 'messages'> {
   unpricedCalls?: number;
   /** Set when a call went through a batch API, so that nothing tells how long the work takes. */
   isBatched?: true;
+  /** In a rescore of a monitor's run, the rest of the trace that it read. */
+  monitored?: Pick<
+    Trace,
+    'traceId' | 'traceIds' | 'spanId' | 'sessionId' | 'userId' | 'service' | 'latencyMs' | 'attributes'
+  >;
 }
 
 /** A judge's score in the run that is being rescored. */

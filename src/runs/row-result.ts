@@ -99,6 +99,7 @@ export function traceOf(row: Row, payload: ResultPayload, config: RunConfig): St
     latencyMs: recorded.isBatched ? null : latencyMs,
     service: null,
     attributes: recorded.attributes ?? {},
+    ...recorded.monitored,
   };
 }
 

@@ -1,4 +1,4 @@
-import { hasWholeConversation, type Trace } from '../traces/trace';
+import { hasWholeConversation, type Trace, wasMonitored } from '../traces/trace';
 import { type BuiltInArgs, isBlank } from './built-in';
 import { FROM_TASK, type TraceOrigin } from './trace-origin';
 
@@ -42,7 +42,7 @@ export function foundNothing({ documents, documentIds }: Trace): boolean {
 
 /** A monitored trace's input is only the user's last message, which may make no sense without those before it. */
 function earlierTurns({ trace, [FROM_TASK]: isFromTask }: BuiltInArgs & TraceOrigin): unknown {
-  if (isFromTask) return hasWholeConversation(trace) ? unlessEmpty(trace.messages) : undefined;
+  if (isFromTask && !wasMonitored(trace)) return hasWholeConversation(trace) ? unlessEmpty(trace.messages) : undefined;
   if ((trace.traceIds?.length ?? 0) > 1) return unlessEmpty(trace.messages);
   const last = trace.messages.findLastIndex(({ role }) => role === 'user');
   const earlier = trace.messages.slice(0, Math.max(0, last));

@@ -66,6 +66,9 @@ export const CONVERSATION = { turns: 'conversation.turns', endedBy: 'conversatio
 export const hasWholeConversation = (trace?: { attributes?: JsonObject }): boolean =>
   trace?.attributes?.[CONVERSATION.turns] !== undefined;
 
+/** Whether a monitor read it. That stays so in a rescore, where it comes as a task's would. */
+export const wasMonitored = ({ spanId }: Pick<Trace, 'spanId'>): boolean => spanId !== undefined;
+
 /** Opens every judge's instructions, so that a monitor can tell the traces of its own judge calls. */
 export const JUDGE_MARK = 'You are a temporal-evals judge.';
 

@@ -1,10 +1,14 @@
 import { randomUUID } from 'node:crypto';
+import { join } from 'node:path';
 import { afterAll, beforeAll, beforeEach, describe, expect, test } from '@jest/globals';
 import { activityInfo } from '@temporalio/activity';
 import { conversation, defineEvaluation, judge, llm, openaiCompatible, workflowTask } from '../../src';
+import { writeBundle } from '../../src/bundle/write-bundle';
+import { openStoredRun } from '../../src/store/stored-run';
 import { startAgents } from '../agents/support';
 import { startOpenAiBatches } from '../support/batch-server';
 import { deploy, QUICK_RETRY, withDeployment } from '../support/deployment';
+import { tempFolder } from '../support/folders';
 import { completion, startModelServer, toolReply } from '../support/model-server';
 import { waitFor } from '../support/wait';
 
@@ -129,6 +133,11 @@ describe('a model as the user', () => {
       expect(rescored.row.trace.attributes).toEqual(first.row.trace.attributes);
       expect(callsTo('judge')).toHaveLength(4);
       expect(callsTo('judge')[3]).toEqual(callsTo('judge')[0]);
+
+      const bundle = join(tempFolder(), 'bundle');
+      await writeBundle(await openStoredRun(deployment.store, await deployment.store.runs.get(first.id)), bundle);
+      await runIn(deployment, { rescore: { bundle }, cache: false });
+      expect(callsTo('judge').slice(4)).toEqual(callsTo('judge').slice(0, 2));
     });
   });
 

@@ -240,6 +240,47 @@ test('a judge sees every turn, and the commands slice and export what was scored
   await model.close();
 });
 
+test.each([
+  ['sessions', { idle: '30m' }],
+  ['traces', undefined],
+])("a rescore of a monitor's %s gives scorers what its window did", async (_, sessions) => {
+  const model = await startModelServer(() => '{"score":1,"reasoning":"Fine."}');
+  const traces = [];
+  const scorers = [
+    judge('kind', { model: openaiCompatible({ baseUrl: model.url, model: 'm' }), rubric: 'It is kind.' }),
+    scorer('any', ({ trace }) => traces.push(trace) > 0),
+  ];
+  const { monitor } = watching({ scorers, sessions, concurrency: 1 });
+  const given = () => [
+    model.calls
+      .splice(0)
+      .map(({ body }) => JSON.stringify(body))
+      .sort(),
+    traces.splice(0).sort((a, b) => a.traceId.localeCompare(b.traceId)),
+  ];
+  const [store, bundle] = [newFile(), join(tempFolder(), 'bundle')];
+  const watch = async (deployment) => {
+    await deployment.store.spans.save({
+      spans: sessionSpans('s', turns([0, 'first'], [1, 'again']), { 'user.id': 'ann' }),
+    });
+    return runWindow(deployment, monitor, 0, 60);
+  };
+  try {
+    const { runId } = await withDeployment(monitor, watch, { store });
+    const first = given();
+    await project({}, { EVALS_DATABASE_URL: store }).call(['report', runId, bundle]);
+    const rescoreAll = async ({ run }) => {
+      for (const [at, rescore] of [{ runId }, { bundle }, { runId: `${runId}-0` }].entries()) {
+        await run(monitor.key, { id: `${runId}-${at}`, rescore, cache: false });
+        expect(given()).toEqual(first);
+      }
+    };
+    await withDeployment(defineEvaluation({ key: monitor.key, task: () => '', scorers }), rescoreAll, { store });
+  } finally {
+    await model.close();
+  }
+});
+
 test('a source that cannot list by session, and an idle time with no unit, are refused', () => {
   const source = { list: async function* () {}, read: async () => [] };
   expect(() => watching({ source })).toThrow('sessions: the source cannot list traces by session');

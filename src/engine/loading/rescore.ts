@@ -6,12 +6,12 @@ import type { RunConfig } from '../../runs/config';
 import { withConversation } from '../../runs/conversation';
 import { partsWithMask } from '../../runs/masking';
 import type { RunReader } from '../../runs/reader';
-import { type EarlierScore, failedResult, plainResult, type Result, TASK_SLOT } from '../../runs/result';
+import { type EarlierScore, failedResult, plainResult, type Recorded, type Result, TASK_SLOT } from '../../runs/result';
 import { joinDocuments, type RowResult } from '../../runs/row-result';
 import type { RunSpec } from '../../runs/run';
 import { openStoredRun } from '../../store/stored-run';
 import { shellWord } from '../../text/text';
-import { hasWholeConversation, joinToolCalls } from '../../traces/trace';
+import { hasWholeConversation, joinToolCalls, wasMonitored } from '../../traces/trace';
 import type { StepScope } from '../run-scope';
 
 export async function openRescoreSource(
@@ -48,14 +48,14 @@ export async function copyOutputs(
       const row = { id, forgotten, index, trial, input, expectedOutput, variables, metadata };
       backend?.checkRow?.(row);
       for (const file of result.evidence ?? []) await store.blobs.put(ref, await source.readEvidence(result, file));
-      await store.results.checkpoint(ref, index, taskResultOf(result, config));
+      await store.results.checkpoint(ref, index, taskResultOf(result, config, source.summary.window !== undefined));
       yield row;
     }
   }
   return store.rows.append(ref, rows());
 }
 
-function taskResultOf(row: RowResult, config: RunConfig): Result {
+function taskResultOf(row: RowResult, config: RunConfig, isOfWindow: boolean): Result {
   const { output, trace, evidence, error, cause, startedAt = 0, latencyMs = 0 } = row;
   if (trace === undefined) {
     const message = error ?? 'The run that was rescored has no output for this row.';
@@ -71,6 +71,7 @@ function taskResultOf(row: RowResult, config: RunConfig): Result {
     model: model ?? undefined,
     ...(trace.latencyMs === null && { isBatched: true as const }),
     attributes: hasWholeConversation(trace) ? trace.attributes : undefined,
+    monitored: isOfWindow || wasMonitored(trace) ? monitoredPart(trace) : undefined,
   };
   const payload = withConversation(trace.messages, { config, row, payload: { value: output, recorded } });
   return plainResult(TASK_SLOT, 'done', 0, {
@@ -81,6 +82,12 @@ function taskResultOf(row: RowResult, config: RunConfig): Result {
     startedAt,
     latencyMs,
   });
+}
+
+function monitoredPart(trace: NonNullable<RowResult['trace']>): Recorded['monitored'] {
+  // A trace that an older release stored names no span.
+  const { traceId, traceIds, spanId = null, sessionId, userId, service, latencyMs, attributes } = trace;
+  return { traceId, traceIds, spanId, sessionId, userId, service, latencyMs: latencyMs ?? 0, attributes };
 }
 
 function judgesScores({ scores }: RowResult): EarlierScore[] {
