@@ -52,8 +52,8 @@ export interface ProviderBatch {
   lackedFile?: boolean;
   /** The failures, one after another, of its present step. */
   trouble?: { count: number; since: number; cause: string } | undefined;
-  /** Of its replies, for the next estimate. */
-  measured?: { replies: number; bytes: number; inputTokens: number; outputTokens: number };
+  /** Of its replies, for the next estimate. `uncounted` is the number of those that reported no tokens. */
+  measured?: { replies: number; uncounted: number; bytes: number; inputTokens: number; outputTokens: number };
 }
 
 /** Whether the provider may be at work on it, or has results that the store lacks. */

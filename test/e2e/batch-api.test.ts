@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import { afterEach, describe, expect, jest, test } from '@jest/globals';
 import { defineEvaluation, exactMatch, judge, latency, llm, openaiCompatible, scorer } from '../../src';
 import { ENGINE } from '../../src/models/engine-link';
@@ -128,6 +129,23 @@ describe("a task of one's own", () => {
     const summary = await next.evals.getHandle(handle.runId).result();
     expect(summary).toMatchObject({ passed: true, calls: { made: 12, reused: 0 }, cost: { usd: 12 } });
     expect(sizes(server)).toEqual([8, 4]);
+  });
+
+  test('parks with the cache on, when two rows make the same two requests in opposite order', async () => {
+    const waiting = [];
+    const { run } = await setUp({
+      options: (model) => ({
+        dataset: [{ input: ['q0', 'q1'] }, { input: ['q1', 'q0'] }],
+        async task({ input }, context) {
+          const ask = (input) => llm({ model: model() })({ input }, context);
+          await new Promise((resolve) => waiting.push(resolve) >= 2 && waiting.forEach((go) => go()));
+          return Promise.all([ask(input[0]), sleep(10).then(() => ask(input[1]))]);
+        },
+        scorers: [],
+        cache: true,
+      }),
+    });
+    expect(await run('qa')).toMatchObject({ passed: true, rows: { passed: 2 } });
   });
 
   test('fails, and does not pay for ever, if it asks something else each time', async () => {
@@ -356,6 +374,16 @@ describe('a budget', () => {
     const { runId, failure } = await run('qa');
     expect(failure.message).toContain('cannot count a call that has no price');
     expect(await retry(runId)).toMatchObject({ passed: true });
+  });
+
+  test('of tokens sends no second batch to a model that reports none, and scores the first', async () => {
+    const { server, run } = await setUp({
+      handler: ({ prompt }) => ({ status: 200, body: { ...completion(answerTo(prompt)), usage: undefined } }),
+      options: (model) => ({ dataset, task: capped(model, 5), tokenBudget: 150 }),
+    });
+    const { failure, rows } = await run('qa');
+    expect(failure?.message).toContain('its tokenBudget cannot count the calls of m, which reports no tokens');
+    expect(sizes(server)).toEqual([rows.passed]);
   });
 
   test('that is spent lets no retry pay for more', async () => {

@@ -47,6 +47,10 @@ export function estimatorOf(lane: ProviderBatch[], costOf: Pricer): (request: Re
   };
 }
 
+/** Completes "The run halted because…", for a model whose replies a `tokenBudget` is blind to. */
+export const uncountedCalls = (model: string): string =>
+  `its tokenBudget cannot count the calls of ${model}, which reports no tokens`;
+
 /** Completes "The run halted because…", for a request that does not fit. */
 export function explainBudget(
   { costBudget = 0, tokenBudget = 0 }: Budgets,

@@ -29,7 +29,7 @@ interface Settlement {
 
 /** Moves the results of a batch that has ended into the store, and counts their cost. It is safe to repeat. */
 export class Collection {
-  private readonly measured = { replies: 0, bytes: 0, inputTokens: 0, outputTokens: 0 };
+  private readonly measured = { replies: 0, uncounted: 0, bytes: 0, inputTokens: 0, outputTokens: 0 };
 
   private constructor(
     private readonly scope: RowScope,
@@ -123,7 +123,7 @@ export class Collection {
       measured.bytes += request.bytes;
       measured.inputTokens += reply.usage.inputTokens;
       measured.outputTokens += reply.usage.outputTokens;
-    }
+    } else if (error === undefined) measured.uncounted++;
     return error === undefined ? { outcome: { reply, cost }, spent } : { ...this.failed(request, error), spent };
   }
 

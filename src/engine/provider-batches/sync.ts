@@ -21,7 +21,7 @@ import { limitsOf } from '../row/enter-pass';
 import { supersededPass } from '../row/holder';
 import type { RowScope } from '../row/row-state';
 import { BatchStep, type Halt, PATIENCE_MS, type Round } from './advance';
-import { estimatorOf, explainBudget, fitsIn, NOTHING, plus, roomOf } from './budget';
+import { estimatorOf, explainBudget, fitsIn, NOTHING, plus, roomOf, uncountedCalls } from './budget';
 import { modelOf } from './models';
 import { batchApiOf } from './setting';
 
@@ -116,11 +116,16 @@ class Sync {
   /** Sends a batch of the lane's queued requests, and gives whether another may follow at once. */
   private async send(lane: BatchLane): Promise<boolean> {
     const { scope } = this.round;
-    const { store, run } = scope;
+    const { store, run, definition } = scope;
     const all = this.batches.filter((batch) => hashJson(batch.lane) === hashJson(lane));
     const own = all.filter(({ pass }) => pass === run.pass);
     if (Date.now() - (queueFullSince(own) ?? Infinity) > PATIENCE_MS && !all.some(isOpen)) {
       this.halt = { cause: `the batch queue of ${lane.model} has been full for a day (token_limit_exceeded)` };
+      return false;
+    }
+    const uncounted = this.batches.find(({ pass, measured }) => pass === run.pass && measured?.uncounted);
+    if (uncounted !== undefined && definition.tokenBudget !== undefined) {
+      this.budgetHalt = { cause: uncountedCalls(uncounted.lane.model) };
       return false;
     }
     const most = nextBatchSize(own);

@@ -8,6 +8,7 @@ import { NOTHING_SPENT, reusedCalls } from '../../runs/spending';
 import type { CacheEntry } from '../../store/cache';
 import { findJsonProblem, hashJson } from '../../text/json';
 import { classify } from '../allow-list';
+import { uncountedCalls } from '../provider-batches/budget';
 import { latencyGateOf } from '../provider-batches/setting';
 import { mayBeBilled } from './retry-plan';
 import type { RowState } from './row-state';
@@ -95,11 +96,10 @@ export class Purchases implements PayingLink {
     return batched.ask(purchase.call, accept, (enqueue) => this.reuseOr(purchase, enqueue));
   }
 
-  private reuseOr<Bought, Value>(
-    purchase: Purchase<Bought, Value>,
-    pay = (): Promise<Value> => this.pay(purchase),
-  ): Promise<Value> {
+  /** @param enqueue Puts the request in a batch, in place of paying for it now. */
+  private reuseOr<Bought, Value>(purchase: Purchase<Bought, Value>, enqueue?: () => Promise<never>): Promise<Value> {
     const { key } = purchase;
+    const pay = enqueue ?? ((): Promise<Value> => this.pay(purchase));
     if (key === undefined) return pay();
     const { store, worker } = this.state.scope;
     const askedAtMs = this.call.stopwatch.latencyMs;
@@ -108,6 +108,8 @@ export class Purchases implements PayingLink {
       const reused = entry && (await this.reuse(entry, purchase, askedAtMs));
       return reused === undefined ? pay() : reused.value;
     };
+    // A row parks only when all its calls can, so two rows with a lock each could wait for each other for good.
+    if (enqueue !== undefined) return this.call.unlessStopped(reuseOrPay);
     // Rows that ask for the same thing at once pay once.
     return worker.locks.hold(`cache ${store.namespace} ${key}`, () => this.call.unlessStopped(reuseOrPay));
   }
@@ -156,7 +158,7 @@ export class Purchases implements PayingLink {
       const value = await accept(bought);
       const { recorded, conversation, requests } = part;
       if (purchase.call && recorded.usage === undefined && state.scope.definition.tokenBudget !== undefined)
-        state.notes.halt ??= `its tokenBudget cannot count the calls of ${purchase.call.model.model}, which reports no tokens`;
+        state.notes.halt ??= uncountedCalls(purchase.call.model.model);
       if (key !== undefined) await this.keep(key, { value: bought, recorded, conversation, requests, latencyMs });
       return value;
     } catch (error) {
