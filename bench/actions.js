@@ -33,9 +33,9 @@ async function readActions(metricsPort) {
 }
 
 /** Adds to what `run({ cwd, env })` gives the Actions that it took, in all and by type. */
-async function countActions(run) {
+async function countActions(run, serverFlags = []) {
   const [port, metricsPort] = [await freePort(), await freePort()];
-  const flags = ['--headless', '--ip', '127.0.0.1', '--port', port, '--metrics-port', metricsPort];
+  const flags = ['--headless', '--ip', '127.0.0.1', '--port', port, '--metrics-port', metricsPort, ...serverFlags];
   const server = spawn(await temporalBinary(), ['server', 'start-dev', ...flags], { stdio: 'ignore' });
   const cwd = mkdtempSync(join(tmpdir(), 'temporal-evals-bench-'));
   try {

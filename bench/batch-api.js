@@ -8,6 +8,8 @@ const { countActions } = require('./actions');
 const { command, measure } = require('./measure');
 
 const DAY_MS = 24 * 3_600_000;
+/** By default no timer fires within a second, so the polls alone would take over five minutes. */
+const QUICK_TIMERS = ['--dynamic-config-value', 'history.timerProcessorMaxTimeShift="10ms"'];
 
 // It asks as often as a day's wait would make it, but with less time between.
 const definitionOf = (rows, url) => `
@@ -22,7 +24,7 @@ export default defineEvaluation({
   dataset,
   task: llm({ model: openaiCompatible({ baseUrl: '${url}', model: 'm' }), instructions: 'Answer well. '.repeat(75) }),
   scorers: [exactMatch()],
-  batchApi: { poll: 50 },
+  batchApi: { poll: 10 },
 });`;
 
 function pollsInADay() {
@@ -43,7 +45,7 @@ async function measureBatches(rows) {
   const { seconds, nodeMb, total, byType } = await countActions((options) => {
     writeFileSync(join(options.cwd, 'batched.eval.ts'), definitionOf(rows, server.url));
     return measure(command('run', 'batched.eval.ts'), options);
-  }).finally(server.close);
+  }, QUICK_TIMERS).finally(server.close);
   if (server.billed.length !== rows) throw new Error(`${server.billed.length} calls were billed for ${rows} rows.`);
 
   const batches = server.batches.map(
