@@ -75,8 +75,10 @@ class Batch {
         if (scope.signal.aborted) claim.controller.abort(scope.signal.reason);
         const ending = await workRow(scope, claim);
         this.claims.delete(claim);
-        if (ending.status !== 'pending' && scope.definition.backend !== undefined) this.finished.push(claim.index);
         released = holder.release(claim, ending);
+        // Its last scores are stored with the release, and a backend must not be sent the row without them.
+        if (ending.status !== 'pending' && scope.definition.backend !== undefined)
+          released.then(() => this.finished.push(claim.index)).catch(() => undefined);
       }
       await released;
     } catch (error) {

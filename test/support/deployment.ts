@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { join } from 'node:path';
-import { Client } from '@temporalio/client';
+import { Client, Connection } from '@temporalio/client';
 import { EvalsClient } from '../../src';
 import { startDevServer } from '../../src/temporal-server/dev-server';
 import { createWorker, installRuntime } from '../../src/worker/worker';
@@ -8,7 +8,7 @@ import { Store } from '../../src/store/store';
 import { readRowResults } from '../../src/store/stored-run';
 import { tempFolder } from './folders';
 import { pooledDatabase } from './postgres';
-import { collect } from './wait';
+import { collect, waitFor } from './wait';
 
 export const QUICK_RETRY = { initialInterval: 5, maximumInterval: 20 };
 
@@ -97,5 +97,8 @@ export async function startPagingServer() {
     dynamicConfig: { 'limit.historyCount.suggestContinueAsNew': 150 },
   });
   await server.ready();
+  // It listens a moment before it answers.
+  const connection = await waitFor(() => Connection.connect({ address: server.address }).catch(() => undefined));
+  await connection.close();
   return server;
 }

@@ -116,7 +116,7 @@ export class RowState {
     return undefined;
   }
 
-  /** The commits that must succeed before the row is released. */
+  /** The commits that must succeed before the row is released. The release must follow with no other wait. */
   commitsUnderWay(): Promise<void>[] {
     return this.unsaved.filter((done) => !this.scope.holder.isNext(done));
   }
