@@ -19,7 +19,10 @@ const SERVER_AWAY: number[] = [1, 4, 14];
 
 /** A run's workflow, through all its segments and passes. */
 export class RunHandle {
-  constructor(private workflow: WorkflowHandle) {}
+  constructor(
+    private workflow: WorkflowHandle,
+    private readonly taskQueue?: string,
+  ) {}
 
   get runId(): string {
     return this.workflow.workflowId;
@@ -65,7 +68,9 @@ export class RunHandle {
   private async followReset(error: unknown): Promise<boolean> {
     if (!(error instanceof WorkflowFailedError && error.cause instanceof TerminatedFailure)) return false;
     const latest = this.workflow.client.getHandle(this.runId);
-    if ((await latest.describe()).status.name === 'TERMINATED') return false;
+    const { status, taskQueue } = await latest.describe();
+    // On another task queue the id is a new run's, which may be of another store, and its verdict is not this one's.
+    if (status.name === 'TERMINATED' || taskQueue !== (this.taskQueue ?? taskQueue)) return false;
     this.workflow = latest;
     return true;
   }

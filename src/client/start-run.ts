@@ -38,7 +38,7 @@ export async function startRun(
       args: [input],
       staticSummary: keyOf(input),
     });
-    return new RunHandle(workflow);
+    return new RunHandle(workflow, taskQueue);
   } catch (error) {
     if (!(error instanceof WorkflowExecutionAlreadyStartedError)) throw error;
   }

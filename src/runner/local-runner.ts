@@ -7,7 +7,7 @@ import { RunHandle } from '../client/run-handle';
 import { keyOf, type RunRequest } from '../client/run-input';
 import type { Session } from '../client/session';
 import { checkRunId, startRun, stillRunning } from '../client/start-run';
-import { describeWorkflow } from '../client/workflow-status';
+import { describeWorkflow, hasPollers } from '../client/workflow-status';
 import type { Catalog, Definition } from '../definitions/definition';
 import { evalsError } from '../errors/errors';
 import { COMMAND_QUEUE_PREFIX, isCommandQueue } from '../steps/inputs';
@@ -94,10 +94,15 @@ export class LocalRunner implements Runner {
     if (workflow?.taskQueue === taskQueue) {
       // An earlier process of this command began it. If this fails, Temporal notices that death some seconds later.
       await reportDeadWorker(client, id).catch(() => undefined);
-      return new RunHandle(client.workflow.getHandle(id));
+      return new RunHandle(client.workflow.getHandle(id), taskQueue);
     }
-    if (workflow?.status.name === 'RUNNING' && isCommandQueue(workflow.taskQueue))
+    if (workflow?.status.name === 'RUNNING' && isCommandQueue(workflow.taskQueue)) {
+      // The lease tells only of commands that use this store.
+      const isOfThisStore = (await store.runs.find(id))?.spec.taskQueue === workflow.taskQueue;
+      if (!isOfThisStore && (await hasPollers(client, workflow.taskQueue)))
+        throw stillRunning(id, ' in this Temporal namespace, with another store');
       await client.workflow.getHandle(id, workflow.runId).terminate('Its command is gone. A new pass takes over.');
+    }
     return startRun(client, request, { taskQueue, ifOpen: 'refuse' });
   }
 

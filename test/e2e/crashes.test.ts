@@ -150,6 +150,17 @@ test.concurrent.each([
   await run.expectWhole(run.cli(['retry', run.name, '--json']), 1);
 });
 
+test.concurrent('a command with another store is refused the id of a live run, which goes on', async () => {
+  const run = await setUp(20);
+  const args = ['run', 'qa.eval.ts', '--id', run.name, '--json'];
+  const first = run.start(args);
+  await run.advance(5);
+  const second = await run.cli(args, { EVALS_DATABASE_URL: join(tempFolder(), 'other.db') });
+  expect(second).toMatchObject({ code: 2, stderr: expect.stringContaining('with another store') });
+  run.release();
+  await run.expectWhole(first.ended, 0);
+});
+
 test.concurrent('five graceful restarts of the worker make no row an error', async () => {
   const run = await setUp(60);
   let worker = await run.worker('--grace', '0');

@@ -9,7 +9,15 @@ import { NO_ROWS } from '../../src/runs/run';
 import { settleIfAbandoned } from '../../src/client/abandoned-runs';
 import { Store } from '../../src/store/store';
 import { summarizeQuickly } from '../../src/store/stored-run';
-import { answerTo, deploy, numberedRows, QUICK_RETRY, reset, workflowTasks } from '../support/deployment';
+import {
+  answerTo,
+  deploy,
+  numberedRows,
+  QUICK_RETRY,
+  reset,
+  withDeployment,
+  workflowTasks,
+} from '../support/deployment';
 import { tempFolder } from '../support/folders';
 import { at, noting, runWindow } from '../support/monitors';
 import { chatSpan } from '../support/spans';
@@ -47,6 +55,17 @@ beforeAll(async () => {
   ]);
 });
 afterAll(() => deployment.stop());
+
+test('a terminated run is not given the verdict of a later run with its id on another task queue', async () => {
+  Object.assign(state, { isHeld: true, rowsBegun: 0 });
+  const handle = await deployment.evals.start('held');
+  await waitFor(() => state.rowsBegun === 3);
+  await deployment.client.workflow.getHandle(handle.runId).terminate();
+  state.isHeld = false;
+  const namesake = await withDeployment(define('held'), ({ run }) => run('held', { id: handle.runId }));
+  expect(namesake.passed).toBe(true);
+  await expect(handle.result()).rejects.toMatchObject({ type: 'Terminated' });
+});
 
 test('a live run is followed through a reset, and is not taken for ended by a server that does not know it', async () => {
   const { evals, client, store, history } = deployment;
