@@ -48,7 +48,8 @@ function describe(found: FinalNumber | undefined): string {
 
 /**
  * Passes when the output's number equals that of `expectedOutput`. A text's number is the one in its last
- * `\boxed{…}`, or else its last. `1,000` is `1000` and `\frac{3}{4}` is `0.75`, but `\sqrt{4}` is no number.
+ * `\boxed{…}`, or else its last before any closing remarks.
+ * `1,000` is `1000` and `\frac{3}{4}` is `0.75`, but `\sqrt{4}` is no number.
  */
 export function numericMatch<Output = unknown>(options: NumericMatchOptions<Output> = {}): BuiltIn<Output> {
   const { tolerance, locale, ...common } = parseOptions('numericMatch', optionsSchema, options);

@@ -1,3 +1,4 @@
+import { withoutClosingRemarks } from './closing-remarks';
 import { withoutNotes } from './notes';
 import { SCALE_WORD } from './number-words';
 import { plainMaths } from './plain-maths';
@@ -98,11 +99,11 @@ function aroundLastDigit(text: string, before: number, after: number): string {
   return text.slice(Math.max(0, end - before), end + after);
 }
 
-/** The number in the last box or, with no box, the last number that is not in a note. */
+/** The number in the last box or, with no box, the last number that is not in a note or a closing remark. */
 export function finalNumber(text: string, decimalComma = false): FinalNumber | undefined {
   const box = lastBox(text);
   if (box !== undefined) return onlyNumber(box, decimalComma);
-  const answer = withoutNotes(aroundLastDigit(text, NOTES_WINDOW, WINDOW));
+  const answer = withoutClosingRemarks(withoutNotes(aroundLastDigit(text, NOTES_WINDOW, WINDOW)));
   return lastNumber(plainMaths(aroundLastDigit(answer, WINDOW, 2 * CONTEXT), decimalComma));
 }
 
