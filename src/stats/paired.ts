@@ -6,7 +6,10 @@ export interface PairedComparison {
   pairs: number;
   /** The mean of candidate − base; 0 with no pairs. */
   delta: number;
-  /** The paired t interval of `delta`, with pairs − 1 degrees of freedom. Null under 2 pairs. */
+  /**
+   * The paired t interval of `delta`, with pairs − 1 degrees of freedom. Null under 2 pairs, and when all have
+   * the same difference: with no spread to go by, it would have no width and claim certainty.
+   */
   ci95: Interval | null;
   /** Pairs in which the candidate is higher. */
   higher: number;
@@ -74,7 +77,8 @@ export class PairedSample {
     const tolerance = ROUNDING_OF_SUMS * sizes.most;
     const total = Math.abs(sums.differences) <= tolerance ? 0 : sums.differences;
     const delta = pairs === 0 ? 0 : total / pairs;
-    const interval = tInterval(delta, this.spread.standardError, pairs);
+    const hasSpread = ![0, pairs].includes(higher) || ![0, pairs].includes(lower) || sizes.most - sizes.least > tolerance;
+    const interval = hasSpread ? tInterval(delta, this.spread.standardError, pairs) : null;
     const figures = { pairs, delta, ci95: this.kind === 'score' ? within(interval, -1, 1) : interval, higher, lower };
 
     if (sizes.most - sizes.least <= tolerance) return { ...figures, test: 'mcnemar', p: mcnemar(higher, lower) };

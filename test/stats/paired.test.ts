@@ -95,7 +95,7 @@ describe('other values', () => {
 
   test('rounding noise is no difference', () => {
     const result = comparePaired([...repeat(30, 0.3), 0], [...repeat(30, 0.1 + 0.2), 1 - 0.9 - 0.1], 'score');
-    expect(result).toMatchObject({ delta: 0, ci95: [0, 0], higher: 0, lower: 0, p: 1 });
+    expect(result).toMatchObject({ delta: 0, ci95: null, higher: 0, lower: 0, p: 1 });
   });
 
   test('rounding noise breaks no tie, at any scale', () => {
@@ -114,8 +114,17 @@ test('no pairs, one pair and equal pairs give no evidence', () => {
   expect(comparePaired([], [])).toMatchObject({ pairs: 0, delta: 0, ci95: null, p: 1 });
   expect(comparePaired([0], [1])).toMatchObject({ pairs: 1, delta: 1, ci95: null, p: 1 });
   expect(comparePaired([0.5], [0.25])).toMatchObject({ delta: -0.25, ci95: null, test: 'mcnemar', p: 1 });
-  expect(comparePaired([1, 0], [1, 0])).toMatchObject({ delta: 0, ci95: [0, 0], test: 'mcnemar', p: 1 });
-  expect(comparePaired([7, 2], [7, 2])).toMatchObject({ delta: 0, ci95: [0, 0], test: 'mcnemar', p: 1 });
+  expect(comparePaired([1, 0], [1, 0])).toMatchObject({ delta: 0, ci95: null, test: 'mcnemar', p: 1 });
+  expect(comparePaired([7, 2], [7, 2])).toMatchObject({ delta: 0, ci95: null, test: 'mcnemar', p: 1 });
+});
+
+test('pairs that all differ alike have no interval, and one that differs otherwise gives one', () => {
+  expect(comparePaired([0, 0, 0], [1, 1, 1])).toMatchObject({ delta: 1, ci95: null });
+  expect(comparePaired([0.3, 0.8], [0.2, 0.7]).ci95).toBeNull();
+  for (const candidate of [[1, 1, 2], [0, 2, 2], [2, 2, 3]]) {
+    const [low, high] = comparePaired([1, 1, 1], candidate).ci95;
+    expect(high - low).toBeGreaterThan(1);
+  }
 });
 
 test('swapping the runs mirrors the result', () => {

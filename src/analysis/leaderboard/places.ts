@@ -11,7 +11,7 @@ export interface Placing {
   place: 'best' | 'tied' | 'behind';
   /** Of its test against the best. */
   adjustedP?: number;
-  /** How far its mean may be behind the best: the far end of the 95% interval of their difference. */
+  /** How far its mean may be behind the best: the far end of the 95% interval of their difference, if it has one. */
   mostBehind?: number;
 }
 

@@ -96,8 +96,9 @@ function cheapestOf(best: Line[], tied: Line[], position: number): Finding['chea
 
   const { line, cost } = bestOffer !== undefined && lowest.cost > SAME_COST * bestOffer.cost ? bestOffer : lowest;
   // A test that finds no difference does not show that there is none, so the saving comes with what it may cost.
-  const { mostBehind = 0 } = line.figures[position] ?? {};
-  const risk = mostBehind > 0 ? `, and may score up to ${formatFigure(Math.min(mostBehind, 1))} lower` : '';
+  const { place, mostBehind } = line.figures[position] ?? {};
+  const extent = mostBehind === undefined ? '' : ` up to ${formatFigure(Math.min(mostBehind, 1))}`;
+  const risk = place === 'tied' && (mostBehind ?? 1) > 0 ? `, and may score${extent} lower` : '';
   const known = offers.length < best.length + tied.length ? ' of those with a known cost' : '';
   const text =
     bestOffer === undefined || best.includes(line)
