@@ -1,5 +1,6 @@
 import { evalsError } from '../errors/errors';
-import { formatCount, formatShare, listIds, plural } from '../text/text';
+import { formatGate, formatShare } from '../text/figures';
+import { formatCount, listIds, plural } from '../text/text';
 
 export interface Pairing<Base, Candidate> {
   paired: number;
@@ -70,7 +71,7 @@ function checkPairing(
   const problem =
     paired === 0
       ? 'No rows pair by id.'
-      : `Only ${formatCount(paired)} of ${plural(baseRows, 'row')} (${formatShare(paired / baseRows)}) of the baseline ` +
-        `pair by id, and ${formatShare(minPaired)} must (--min-paired).`;
+      : `Only ${formatCount(paired)} of ${plural(baseRows, 'row')} (${formatShare(paired / baseRows, minPaired)}) of the baseline ` +
+        `pair by id, and ${formatGate(minPaired)} must (--min-paired).`;
   throw evalsError('NotComparable', problem + only('baseline', onlyBase) + only('candidate', onlyCandidate));
 }

@@ -6,8 +6,8 @@ import { type GatedSummary, verdictOf } from '../runs/verdict';
 import { mcnemar } from '../stats/mcnemar';
 import { type Comparison, comparisonOptions, type ScorerComparison } from '../steps/comparison';
 import type { RunSummary, ScorerSummary } from '../steps/summary';
-import { formatFigure, figuresOf } from '../text/figures';
-import { clip, formatShare, plural } from '../text/text';
+import { figuresOf, formatFigure, formatShare } from '../text/figures';
+import { clip, plural } from '../text/text';
 
 const MAX_TEXT = 600;
 
@@ -135,7 +135,7 @@ function checkGates(scorer: ScorerSummary, comparison: Comparison | undefined, e
   } else if (scorer.scored > 0) {
     evidence.ended.push(
       alertOf(
-        `${name} meets its gate again${passRate === null ? '' : `, with a pass rate of ${formatShare(passRate)}`}.`,
+        `${name} meets its gate again${passRate === null ? '' : `, with a pass rate of ${formatShare(passRate, minPassRate ?? 1)}`}.`,
       ),
     );
   }

@@ -1,5 +1,6 @@
 import { formatDuration } from '../text/duration';
-import { formatCount, formatShare, plural } from '../text/text';
+import { formatGate, formatShare } from '../text/figures';
+import { formatCount, plural } from '../text/text';
 import { type Alert, type Breach, isRunAlert, type PublishFailure } from './alert';
 
 /** As in `breached (polite)`. */
@@ -34,13 +35,12 @@ export function recoveryText(alert: Alert): string {
 
 function passRateText(breach: Breach, side: 'under' | 'meeting'): string {
   const { scorer, passRate, ci95, traces, minPassRate, before } = breach;
+  const share = (rate: number): string => formatShare(rate, minPassRate);
   const move =
-    before === undefined
-      ? 'is'
-      : `${before.passRate > passRate ? 'fell' : 'rose'} from ${formatShare(before.passRate)} to`;
+    before === undefined ? 'is' : `${before.passRate > passRate ? 'fell' : 'rose'} from ${share(before.passRate)} to`;
   return (
-    `The pass rate of ${scorer} ${move} ${formatShare(passRate)}, ${side} its floor of ${formatShare(minPassRate)}. ` +
-    `That is over the latest ${plural(traces, breach.sessions ? 'scored session' : 'scored trace')}, with a 95% interval of ${ci95.map(formatShare).join(' to ')}.`
+    `The pass rate of ${scorer} ${move} ${share(passRate)}, ${side} its floor of ${formatGate(minPassRate)}. ` +
+    `That is over the latest ${plural(traces, breach.sessions ? 'scored session' : 'scored trace')}, with a 95% interval of ${ci95.map(share).join(' to ')}.`
   );
 }
 

@@ -61,7 +61,12 @@ export interface Figure {
 
 function rateFigure(name: string, rate: Rate | null, meaning: string): Figure {
   if (rate === null) return { name, value: '–', interval: '', meaning };
-  return { name, value: formatShare(rate.rate), interval: rate.ci95.map(formatShare).join(' to '), meaning };
+  return {
+    name,
+    value: formatShare(rate.rate),
+    interval: rate.ci95.map((bound) => formatShare(bound)).join(' to '),
+    meaning,
+  };
 }
 
 export function figuresOfCalibration({ judgeRate, scored, corrected, tpr, tnr, kappa }: Calibration): Figure[] {

@@ -7,8 +7,8 @@ import { asText } from '../text/json';
 import { formatCount, plural } from '../text/text';
 import type { ToolCall } from '../traces/trace';
 
-export { figuresOf, formatChange, formatFigure } from '../text/figures';
-export { clip, formatP, formatShare, listIds, pairsText, pEquals, plural } from '../text/text';
+export { figuresOf, formatChange, formatFigure, formatGate, formatShare } from '../text/figures';
+export { clip, formatP, listIds, pairsText, pEquals, plural } from '../text/text';
 
 export const STATUSES: readonly RowStatus[] = ['passed', 'failed', 'error', 'skipped', 'pending'];
 

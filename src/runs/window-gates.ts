@@ -1,6 +1,7 @@
 import { wilson } from '../stats/interval';
 import type { RunSummary, ScorerSummary } from '../steps/summary';
-import { formatCount, formatShare, plural } from '../text/text';
+import { formatGate, formatShare } from '../text/figures';
+import { formatCount, plural } from '../text/text';
 import { missedGates, missedPassRate } from './gates';
 
 /** Fewer errors than this, beside scores, may be the fault of their traces. */
@@ -43,7 +44,7 @@ export function chanceMisses(summary: Window): string[] {
   if (doubtful.length < missedGates(summary).length) return [];
   return doubtful.map(
     ({ name, passRate, minPassRate, skipped }) =>
-      `${name} passed ${formatShare(passRate ?? 0)} of ${formatCount(summary.rows.total - skipped)} ${unitOf(summary)}s, ` +
-      `under its gate of ${formatShare(minPassRate ?? 0)} by no more than chance explains`,
+      `${name} passed ${formatShare(passRate ?? 0, minPassRate ?? 1)} of ${formatCount(summary.rows.total - skipped)} ${unitOf(summary)}s, ` +
+      `under its gate of ${formatGate(minPassRate ?? 1)} by no more than chance explains`,
   );
 }

@@ -77,7 +77,8 @@ export class PairedSample {
     const tolerance = ROUNDING_OF_SUMS * sizes.most;
     const total = Math.abs(sums.differences) <= tolerance ? 0 : sums.differences;
     const delta = pairs === 0 ? 0 : total / pairs;
-    const hasSpread = ![0, pairs].includes(higher) || ![0, pairs].includes(lower) || sizes.most - sizes.least > tolerance;
+    const hasSpread =
+      ![0, pairs].includes(higher) || ![0, pairs].includes(lower) || sizes.most - sizes.least > tolerance;
     const interval = hasSpread ? tInterval(delta, this.spread.standardError, pairs) : null;
     const figures = { pairs, delta, ci95: this.kind === 'score' ? within(interval, -1, 1) : interval, higher, lower };
 

@@ -14,7 +14,10 @@ const scorerComparison = z.object({
   baseMean: z.number().nullable().describe('Over the pairs.'),
   candidateMean: z.number().nullable(),
   delta: z.number().describe('The mean of candidate − base.'),
-  ci95: z.tuple([z.number(), z.number()]).nullable().describe('The paired t interval of `delta`. Null if all pairs have the same difference.'),
+  ci95: z
+    .tuple([z.number(), z.number()])
+    .nullable()
+    .describe('The paired t interval of `delta`. Null if all pairs have the same difference.'),
   better: count.describe('For a metric with no direction, the pairs that rose.'),
   worse: count,
   test: z

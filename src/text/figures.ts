@@ -7,6 +7,7 @@ export interface FigureOptions {
 }
 
 const DIGITS = 3;
+const GATE_DIGITS = 6;
 /** Enough to tell any two numbers apart. */
 const MAX_DIGITS = 17;
 const SMALLEST_PLAIN = 1e-6;
@@ -26,14 +27,32 @@ export function formatFigure(value: number | null | undefined, { unit, threshold
 export const formatChange = (change: number, options?: FigureOptions): string =>
   `${change > 0 ? '+' : ''}${formatFigure(change, options)}`;
 
+/** A share with the digits that it has as a figure, so 0.917 is `91.7%`. Rounding never reaches 100% or its gate. */
+export function formatShare(share: number, gate = 1): string {
+  // A gate such as 2/3 has no last digit.
+  const rounded = share === gate ? roundWithin(share, GATE_DIGITS, [1]) : roundWithin(share, DIGITS, [gate, 1]);
+  return `${Number((rounded * 100).toPrecision(15))}%`;
+}
+
+export const formatGate = (gate: number): string => formatShare(gate, gate);
+
+/** Rounds to so many significant digits, and as many more as keep it on its side of each bound. */
+function roundWithin(size: number, least: number, bounds: number[]): number {
+  for (let digits = least; digits < MAX_DIGITS; digits++) {
+    const rounded = Number(size.toPrecision(digits));
+    if (bounds.every((bound) => Math.sign(rounded - bound) === Math.sign(size - bound))) return rounded;
+  }
+  return size;
+}
+
 /** Three significant digits, but all of the whole part, and as many more as keep it on its side of the threshold. */
 function digitsOf(size: number, threshold: number | undefined, minDecimals = 0): string {
-  const sideOf = (number: number): number => (threshold === undefined ? 0 : Math.sign(number - threshold));
   const wholeDigits = Math.floor(Math.log10(size)) + 1;
-  let digits = Math.min(Math.max(DIGITS, wholeDigits + minDecimals), MAX_DIGITS);
-  while (digits < MAX_DIGITS && sideOf(Number(size.toPrecision(digits))) !== sideOf(size)) digits++;
-
-  const rounded = Number(size.toPrecision(digits));
+  const rounded = roundWithin(
+    size,
+    Math.max(DIGITS, wholeDigits + minDecimals),
+    threshold === undefined ? [] : [threshold],
+  );
   if (rounded > 0 && rounded < SMALLEST_PLAIN) return rounded.toExponential();
   // Given options, `toLocaleString` makes a new formatter each time, which would be a third of a report's time.
   const whole = Math.trunc(rounded).toLocaleString('en-US');

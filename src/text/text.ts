@@ -1,4 +1,3 @@
-import { formatFigure } from './figures';
 import { asText } from './json';
 
 export const escapeCharacter = (character: string): string =>
@@ -23,10 +22,6 @@ export function oneLine(text: string, width = 80): string {
 export const formatCount = (count: number): string => count.toLocaleString('en-US');
 
 export const plural = (count: number, noun: string): string => `${formatCount(count)} ${noun}${count === 1 ? '' : 's'}`;
-
-/** Rounded down, so that only all rows make 100%. Only none make 0%. */
-export const formatShare = (share: number): string =>
-  `${share < 0.001 ? formatFigure(share * 100) : Math.floor(share * 1000 + 1e-9) / 10}%`;
 
 export function formatP(p: number, digits = 3): string {
   if (p < 1e-300) return '< 1e-300';

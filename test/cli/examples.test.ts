@@ -59,7 +59,7 @@ test('the example of a judge is found too lenient, and is improved from its bund
   await first.call(['annotate', 'annotated', 'a.csv', ...scorer, '--random']);
   const { code, stdout } = await first.call(['calibrate', 'annotated', ...scorer]);
   expect(code).toBe(0);
-  expect(stdout).toMatch(/^Judge's pass rate +81\.3% .*\nCorrected pass rate +63\.6% +53\.1% to 75% /m);
+  expect(stdout).toMatch(/^Judge's pass rate +81\.3% .*\nCorrected pass rate +63\.7% +53\.1% to 75\.1% /m);
   expect(stdout).toContain('The judge is too lenient');
   const bundle = (await first.call(['report', 'annotated', 'out', '--json'])).json[0].outputDir;
 

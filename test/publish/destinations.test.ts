@@ -52,7 +52,7 @@ test('a Slack message says what fell, from what to what and over how many traces
   expect(taken[0].text.split('\n')).toEqual([
     ':red_circle: *live* needs attention',
     'The pass rate of &lt;!channel&gt; &amp; co fell from 95% to 60%, under its floor of 85%. ' +
-      'That is over the latest 40 scored traces, with a 95% interval of 44.6% to 73.6%.',
+      'That is over the latest 40 scored traces, with a 95% interval of 44.6% to 73.7%.',
     'Run `r1`',
     '<https://evals.example.com/monitors/live|Open the dashboard>',
   ]);

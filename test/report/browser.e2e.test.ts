@@ -84,7 +84,7 @@ describeWithBrowser('in a browser', () => {
         /Missed a gate kind: pass rate 0.95 .* Rows 60 Passed 57 Failed 2 Errors 1 .*Tokens in 590 Tokens out 295.* To redo the errors: temporal-evals retry \w/,
       );
       expect(await textOf('.grid section')).toMatch(
-        /right meets 90% gate 96.6% passed .* passed in 58 of 60, mean 0.983 \(95%: 0.91 to 0.997\)/,
+        /right meets 90% gate 96.7% passed .* passed in 58 of 60, mean 0.983 \(95%: 0.91 to 0.997\)/,
       );
       expect(await page.getByRole('img', { name: 'Distribution. 0.2: 2 rows; 0.9: 57 rows' }).count()).toBe(1);
       expect(await textOf('#errors li')).toBe('1 row HTTP 400 in the task The prompt is too long.');

@@ -1,7 +1,13 @@
 import { expect, test } from '@jest/globals';
 import fc from 'fast-check';
-import { figuresOf, type FigureOptions, formatChange, formatFigure } from '../../src/text/figures';
-import { formatShare } from '../../src/text/text';
+import {
+  type FigureOptions,
+  figuresOf,
+  formatChange,
+  formatFigure,
+  formatGate,
+  formatShare,
+} from '../../src/text/figures';
 
 test.each<[number | null, FigureOptions, string]>([
   [null, {}, '–'],
@@ -36,7 +42,22 @@ test("a metric's mean that is over its limit never reads as the limit", () => {
 });
 
 test('a share reads as none or all only when it is', () => {
-  expect([0, 0.0004, 2 / 3, 0.9996, 1].map(formatShare)).toEqual(['0%', '0.04%', '66.6%', '99.9%', '100%']);
+  expect([0, 0.0004, 0.9996, 1].map((share) => formatShare(share))).toEqual(['0%', '0.04%', '99.96%', '100%']);
+});
+
+test('a share has the digits of its mean, unless they would put it on the wrong side of its gate', () => {
+  expect([formatFigure(11 / 12), formatShare(11 / 12, 0.9)]).toEqual(['0.917', '91.7%']);
+  expect([formatShare(11 / 12, 0.917), formatGate(0.917), formatGate(2 / 3)]).toEqual(['91.67%', '91.7%', '66.6667%']);
+  const rates = fc.integer({ min: 1, max: 3000 }).chain((rows) => fc.nat(rows).map((passes) => passes / rows));
+  fc.assert(
+    fc.property(rates, fc.integer({ min: -20, max: 20 }), (rate, distance) => {
+      expect(parseFloat(formatShare(rate))).toBeCloseTo(Number(formatFigure(rate)) * 100, 9);
+      const gate = Math.min(1, Math.max(0, Math.round(rate * 10_000 + distance) / 10_000));
+      const shown = parseFloat(formatShare(rate, gate));
+      expect([shown < parseFloat(formatGate(gate)), shown < 100]).toEqual([rate < gate, rate < 1]);
+    }),
+    { seed: 1, numRuns: 2000 },
+  );
 });
 
 test('a score stays close to its value, and on its side of the threshold', () => {

@@ -121,7 +121,11 @@ test('no pairs, one pair and equal pairs give no evidence', () => {
 test('pairs that all differ alike have no interval, and one that differs otherwise gives one', () => {
   expect(comparePaired([0, 0, 0], [1, 1, 1])).toMatchObject({ delta: 1, ci95: null });
   expect(comparePaired([0.3, 0.8], [0.2, 0.7]).ci95).toBeNull();
-  for (const candidate of [[1, 1, 2], [0, 2, 2], [2, 2, 3]]) {
+  for (const candidate of [
+    [1, 1, 2],
+    [0, 2, 2],
+    [2, 2, 3],
+  ]) {
     const [low, high] = comparePaired([1, 1, 1], candidate).ci95;
     expect(high - low).toBeGreaterThan(1);
   }

@@ -68,7 +68,7 @@ describeWithBrowser('choosing where to look', () => {
     beforeAll(async () => page.goto(await addressOf()));
 
     test('has the pass rate beside its gate', async () => {
-      expect((await textsOf('.grid section'))[0]).toMatch(/^right misses 90% gate 31.2% passed /);
+      expect((await textsOf('.grid section'))[0]).toMatch(/^right misses 90% gate 31.3% passed /);
     });
 
     test('has the slice that crashed first, with its errors beside its score, and opens each slice', async () => {

@@ -126,7 +126,7 @@ describeWithBrowser("a monitor's page", () => {
     expect(await texts('tbody .badge')).toEqual(
       'no traces,errors,too few traces to tell,passed,passed,missed a gate,passed'.split(','),
     );
-    expect(await page.locator('.charts p').textContent()).toMatch(/^– No traces .* It was 66.6%, \d minutes ago/);
+    expect(await page.locator('.charts p').textContent()).toMatch(/^– No traces .* It was 66.7%, \d minutes ago/);
     expect([await page.locator('polyline').count(), await page.locator('.gate').count()]).toEqual([2, 1]);
     const [from, to] = [ago(18)[1], ago(4)[0]].map((time) => new Date(time).toISOString().replace('.000', ''));
     expect((await texts('.gaps code'))[1]).toBe(`temporal-evals monitor backfill ${key} --from ${from} --to ${to}`);

@@ -4,7 +4,8 @@ import { hasWon, missedPairwise } from '../../runs/pairwise';
 import { type GatedSummary, scorersAtFault } from '../../runs/verdict';
 import { mayBeChance } from '../../runs/window-gates';
 import { DEFAULT_ALPHA, type RunSummary, type ScorerSummary } from '../../steps/summary';
-import { formatCount, formatP, formatShare, plural } from '../../text/text';
+import { formatGate, formatShare } from '../../text/figures';
+import { formatCount, formatP, plural } from '../../text/text';
 import { figuresOf, formatFigure, formatInterval } from '../wording';
 import { quoted, type TextTable } from './words';
 
@@ -56,7 +57,7 @@ export function scorerFigures(
   return {
     ...common,
     passed: `${formatCount(passes)} of ${formatCount(counted)}${isPartial ? ' so far' : ''}`,
-    passRate: counted === 0 ? undefined : formatShare(passes / counted),
+    passRate: counted === 0 ? undefined : formatShare(passes / counted, scorer.minPassRate ?? 1),
     hasMisses: passes < scored + errors,
   };
 }
@@ -90,7 +91,7 @@ export function scorerView(scorer: ScorerSummary, summary: GatedSummary, config?
         ? PAIRWISE_GATE
         : minPassRate === null
           ? limitsText(scorer)
-          : `≥ ${formatShare(minPassRate)}`,
+          : `≥ ${formatGate(minPassRate)}`,
     standing: standingOf(scorer, summary),
     headline,
     details: details.filter((detail) => detail !== false),
@@ -108,7 +109,7 @@ function limitsText(metric: ScorerSummary): string | undefined {
 
 function standingOf(scorer: ScorerSummary, summary: GatedSummary): ScorerView['standing'] {
   const { name, kind, mean, passRate, minPassRate } = scorer;
-  const gate = minPassRate === null ? limitsText(scorer) : `${formatShare(minPassRate)} gate`;
+  const gate = minPassRate === null ? limitsText(scorer) : `${formatGate(minPassRate)} gate`;
   const { stoppedEarly } = summary;
   // A run that failed early has left its other gates open.
   const isCompleted = summary.status === 'completed' && (stoppedEarly?.outcome ?? 'passed') === 'passed';

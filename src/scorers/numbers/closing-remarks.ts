@@ -25,7 +25,8 @@ const RETRACTS =
   /\b(?:wait|oops|sorry|hmm+|actually|instead|mistakes?|errors?|wrong|incorrect|correct(?:ion|ed|ing)|forgot|missed|mis(?:read|counted|calculated)|should be|(?:re|double-)(?:consider|calculat|comput|check)\w*|scratch that|second thoughts?|not (?:right|correct))\b|^\W*no\b/i;
 
 /** What follows `The answer is`, `Answer:`, or GSM8K's `####` and `A:`. */
-const STATED = /(?:(?<!(?:wrong|incorrect|first|initial|previous|your) )\banswer[*_]{0,2}(?: is\b:?| ?[:=\n])|^(?:####|A:)(?=[^\p{L}]*$))(?<answer>[^?]*)$/iu;
+const STATED =
+  /(?:(?<!(?:wrong|incorrect|first|initial|previous|your) )\banswer[*_]{0,2}(?: is\b:?| ?[:=\n])|^(?:####|A:)(?=[^\p{L}]*$))(?<answer>[^?]*)$/iu;
 /** One number, with up to two words for its unit. */
 const ONLY_A_NUMBER =
   /^\P{L}*(?:(?:about|approximately|exactly|therefore|thus|\p{L} ?=)\P{L}*)?\d\P{L}*?(?:\p{L}+(?!\p{L})\P{L}*){0,2}$/iu;

@@ -1,6 +1,6 @@
 import { type MonitorWindow, resultOf } from '../../../analysis/window-result';
 import { scorerFigures } from '../../../report/views/scorers';
-import { figuresOf, formatFigure, formatShare, plural } from '../../../report/wording';
+import { figuresOf, formatFigure, formatGate, formatShare, plural } from '../../../report/wording';
 import type { ScorerConfig } from '../../../runs/config';
 import { scorersAtFault } from '../../../runs/verdict';
 import { boundsOf } from '../../../runs/window';
@@ -34,12 +34,13 @@ export function ScorerTrend({ figure, ...props }: ScorerTrendsProps & { figure: 
 
   const closed = windows.filter(({ record }) => record.status !== 'running');
   const points = pointsOf(closed, read);
-  const format = figure === 'mean' ? (value: number) => formatFigure(value, figuresOf(scorer)) : formatShare;
   const gate = figure === 'mean' ? undefined : (scorer.minPassRate ?? 1);
+  const format = (value: number) =>
+    figure === 'mean' ? formatFigure(value, figuresOf(scorer)) : formatShare(value, gate);
   const note = [
     figure === 'mean' ? 'mean' : 'pass rate',
     '95% band',
-    gate !== undefined && `dashed gate at ${formatShare(gate)}`,
+    gate !== undefined && `dashed gate at ${formatGate(gate)}`,
     windows.some(isOutdated) && `version ${version} only`,
   ];
   return (

@@ -56,7 +56,7 @@ const causeOf = (summary: RunSummary): string | undefined =>
   errorCauses(summary)[0] ?? summary.failure?.message.split('. ')[0];
 
 function PassRate({ name, summary }: { name: string; summary: RunSummary }) {
-  const { passRate = null, scored } = summary.scorers.find((scorer) => scorer.name === name) ?? {};
+  const { passRate = null, minPassRate, scored } = summary.scorers.find((scorer) => scorer.name === name) ?? {};
   if (passRate === null || scored === 0 || summary.status === 'running')
     return (
       <td class="number" data-name={name}>
@@ -66,7 +66,7 @@ function PassRate({ name, summary }: { name: string; summary: RunSummary }) {
   const isMiss = scorersAtFault(summary).includes(name);
   return (
     <td class={isMiss ? 'number bad toned' : 'number'} data-name={name}>
-      {formatShare(passRate)}
+      {formatShare(passRate, minPassRate ?? 1)}
     </td>
   );
 }
