@@ -56,14 +56,15 @@ export function healthOf(facts: MonitorFacts): Health {
   return { ...standstill, reasons: [...standstill.reasons, lastKnown, ...(isProblem(latest) ? health.reasons : [])] };
 }
 
-function whyStopped({ key, schedule }: MonitorFacts): Health | undefined {
+function whyStopped({ key, schedule, windows }: MonitorFacts): Health | undefined {
+  const unit = unitOf(windows[0]?.summary ?? {});
   if (schedule === 'unknown') return undefined;
   if (schedule === 'none') {
-    const reasons = ['It has no schedule, so new traces are not scored.'];
+    const reasons = [`It has no schedule, so new ${unit}s are not scored.`];
     return { tone: 'error', title: 'Not scheduled', reasons, command: 'temporal-evals monitor apply FILE' };
   }
   if (schedule.paused) {
-    const reasons = ['New traces are not scored, and the windows that pass will need a backfill.'];
+    const reasons = [`New ${unit}s are not scored, and the windows that pass will need a backfill.`];
     return { tone: 'error', title: 'Paused', reasons, command: `temporal-evals monitor resume ${key}` };
   }
   if (schedule.hasWorker) return undefined;
@@ -129,7 +130,7 @@ function healthOfWindows(latest: MonitorWindow, closed: MonitorWindow[], facts: 
       const { seen } = record.spec.window;
       const leftOut = `The filter and the sample rate left out the ${plural(seen, unitOf(summary))} of the last one.`;
       const reasons = [`${theLast} had no ${unitOf(summary)}s to score.`, ...(seen > 0 ? [leftOut] : [])];
-      return { tone: 'error', title: 'No traces', reasons };
+      return { tone: 'error', title: `No ${unitOf(summary)}s`, reasons };
     }
     case 'passed': {
       const met = `The last window met every gate, over ${plural(summary.rows.persisted, `scored ${unitOf(summary)}`)}.`;
@@ -146,7 +147,7 @@ function caveats({ summary }: MonitorWindow, closed: MonitorWindow[]): string[] 
   const recent = closed.slice(0, RECENT_WINDOWS);
   const problems = recent.filter(isProblem).length;
   return [
-    ...idle.map(({ name }) => `${name} skipped every trace, so its gate was not tested.`),
+    ...idle.map(({ name }) => `${name} skipped every ${unitOf(summary)}, so its gate was not tested.`),
     ...(problems > 0 ? [`${problems} of the last ${recent.length} windows failed or missed a gate.`] : []),
   ];
 }

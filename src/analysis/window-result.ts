@@ -1,5 +1,6 @@
 import { verdictOfResults } from '../runs/verdict';
 import type { WindowRun } from '../runs/window';
+import { unitOf } from '../runs/window-gates';
 import type { RunSummary } from '../steps/summary';
 import { plural } from '../text/text';
 
@@ -9,19 +10,19 @@ export interface MonitorWindow {
   summary: RunSummary;
 }
 
-const OUTCOMES = {
+const outcomesOf = (unit: string) => ({
   passed: { tone: 'good', title: 'Passed' },
   missed: { tone: 'bad', title: 'Missed a gate' },
-  inconclusive: { tone: 'open', title: 'Too few traces to tell' },
+  inconclusive: { tone: 'open', title: `Too few ${unit}s to tell` },
   failed: { tone: 'error', title: 'Failed' },
   errors: { tone: 'error', title: 'Errors' },
-  empty: { tone: 'neutral', title: 'No traces' },
+  empty: { tone: 'neutral', title: `No ${unit}s` },
   cancelled: { tone: 'neutral', title: 'Cancelled' },
   running: { tone: 'open', title: 'Running' },
-} as const;
+});
 
 export interface WindowResult {
-  outcome: keyof typeof OUTCOMES;
+  outcome: keyof ReturnType<typeof outcomesOf>;
   tone: string;
   title: string;
 }
@@ -29,7 +30,7 @@ export interface WindowResult {
 /** The run's verdict, in the tones of a monitor's page, where what says nothing of quality stands apart. */
 export function resultOf(summary: RunSummary): WindowResult {
   const outcome = outcomeOf(summary);
-  return { outcome, ...OUTCOMES[outcome] };
+  return { outcome, ...outcomesOf(unitOf(summary))[outcome] };
 }
 
 function outcomeOf(summary: RunSummary): WindowResult['outcome'] {
@@ -43,7 +44,8 @@ export const isProblem = ({ summary }: MonitorWindow): boolean =>
   ['missed', 'failed', 'errors'].includes(outcomeOf(summary));
 
 /** As in `polite gave 3 errors (HTTP 503)`. */
-export const errorCauses = ({ errors }: RunSummary): string[] =>
+export const errorCauses = ({ errors, window }: RunSummary): string[] =>
   errors.map(
-    ({ cause, scorer = 'Reading the traces', count }) => `${scorer} gave ${plural(count, 'error')} (${cause})`,
+    ({ cause, scorer = `Reading the ${unitOf({ window })}s`, count }) =>
+      `${scorer} gave ${plural(count, 'error')} (${cause})`,
   );

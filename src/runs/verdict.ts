@@ -5,7 +5,7 @@ import { hasImproved, missedAgainstBaseline, regressionOf, regressions, whyUnfin
 import type { RunConfig } from './config';
 import { certaintyText } from './early-stop';
 import { missedGates } from './gates';
-import { chanceMisses, failingScorers, failingText, mayBeChance } from './window-gates';
+import { chanceMisses, failingScorers, failingText, mayBeChance, unitOf } from './window-gates';
 
 export type { GatedSummary };
 
@@ -15,7 +15,7 @@ export type BaselineOutcome = Pick<GatedSummary, 'comparison' | 'notComparable'>
 const OUTCOMES = {
   passed: { tone: 'good', title: 'Passed' },
   missed: { tone: 'bad', title: 'Missed a gate' },
-  inconclusive: { tone: 'open', title: 'Too few traces to tell' },
+  inconclusive: { tone: 'open', title: 'Too few to tell' },
   errors: { tone: 'bad', title: 'Errors' },
   regressed: { tone: 'bad', title: 'Regressed' },
   notComparable: { tone: 'bad', title: 'Not comparable' },
@@ -90,12 +90,13 @@ export function verdictOfResults(summary: Omit<GatedSummary, 'passed'>): Verdict
 function verdictOfWindow(summary: Omit<GatedSummary, 'passed'>, missed: string[]): Verdict {
   // An empty window misses no gate, but nothing in it has passed either.
   if (summary.rows.total === 0 && missed.length === 0)
-    return { ...verdict('passed'), tone: 'open', title: 'No traces' };
+    return { ...verdict('passed'), tone: 'open', title: `No ${unitOf(summary)}s` };
   const failing = failingScorers(summary).map((scorer) => failingText(scorer, summary));
   if (failing.length > 0) return verdict('errors', [...failing, ...missed]);
   if (missed.length === 0) return verdict('passed');
   const byChance = chanceMisses(summary);
-  return byChance.length > 0 ? verdict('inconclusive', byChance) : verdict('missed', missed);
+  if (byChance.length === 0) return verdict('missed', missed);
+  return { ...verdict('inconclusive', byChance), title: `Too few ${unitOf(summary)}s to tell` };
 }
 
 export function verdictOfComparison(comparison: Comparison): Verdict {

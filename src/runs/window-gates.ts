@@ -12,6 +12,9 @@ type Window = Pick<RunSummary, 'rows' | 'scorers' | 'errors' | 'window' | 'remot
 /** What a window's rows are. */
 export const unitOf = ({ window }: Pick<RunSummary, 'window'>): string => (window?.sessions ? 'session' : 'trace');
 
+/** The same, to begin a label. */
+export const unitTitleOf = ({ window }: Pick<RunSummary, 'window'>): string => (window?.sessions ? 'Session' : 'Trace');
+
 /** Whether a pass rate is under its floor by more than chance explains. Windows and alerts both go by this. */
 export const isUnderFloor = (passRate: number, traces: number, floor: number): boolean =>
   wilson(Math.round(passRate * traces), traces)[1] < floor;

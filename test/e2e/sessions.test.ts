@@ -1,5 +1,6 @@
 import { join } from 'node:path';
 import { describe, expect, test } from '@jest/globals';
+import { request as send } from 'undici';
 import { defineEvaluation, defineMonitor, judge, openaiCompatible, scorer } from '../../src';
 import { pooledRates } from '../../src/analysis/pooled-rates';
 import { countingSessionsOnce } from '../../src/analysis/resumed-sessions';
@@ -7,6 +8,9 @@ import { datasetRowOfTrace } from '../../src/report/dataset-rows';
 import { findTraces, forget } from '../../src/store/deleting/forget';
 import { eraseAgedTraces, expireTraces } from '../../src/store/deleting/retention';
 import { Store } from '../../src/store/store';
+import { dashboard } from '../../src/web/dashboard';
+import { links } from '../../src/web/dashboard/links';
+import { listen } from '../../src/web/server';
 import { QUICK_RETRY, withDeployment } from '../support/deployment';
 import { tempFolder } from '../support/folders';
 import { startModelServer } from '../support/model-server';
@@ -228,6 +232,27 @@ test('a judge sees every turn, and the commands slice and export what was scored
     const exported = { id: 's', input: ['first', 'again', 'again'], metadata: { sessionId: 's' } };
     expect((await call(['show', runId, '--dataset'])).json).toMatchObject([exported]);
     expect((await call(['traces', 'list', '--monitor', monitor.key, '--dataset'])).json).toMatchObject([exported]);
+
+    const { runId: empty } = await runWindow(deployment, monitor, 180, 240);
+    expect((await call(['traces', 'list', '--monitor', monitor.key])).stdout).toMatch(/^Session +Time/);
+    const site = await listen(dashboard(deployment.store), { port: 0 });
+    try {
+      const paths = [
+        links.monitor(monitor.key),
+        links.run(runId),
+        links.run(empty),
+        links.row(runId, 0),
+        links.review({ monitor: monitor.key }),
+      ];
+      for (const path of [...paths, `${paths[0]}?range=all`]) {
+        const html = await (await send(site.url + path)).body.text();
+        const text = html.replace(/<(script|style)\b.*?<\/\1>|<[^>]*>/gs, ' ');
+        expect(text).toMatch(/session/i);
+        expect(text.match(/\w* traces\b|\bTrace\b/gi)).toBeNull();
+      }
+    } finally {
+      await site.close();
+    }
 
     const traces = await runWindow(deployment, byTrace.monitor, 0, 120);
     const slices = async (run, by) =>

@@ -4,6 +4,8 @@ import { invalidInput } from '../../errors/errors';
 import { datasetRowOfSpans, datasetRowOfTrace } from '../../report/dataset-rows';
 import { formatScore, formatTime } from '../../report/wording';
 import { AnnotationIndex } from '../../runs/annotation';
+import type { RunSpec } from '../../runs/run';
+import { unitOf, unitTitleOf } from '../../runs/window-gates';
 import type { RowStatus } from '../../steps/summary';
 import { readMonitorTraces, type TraceQuery } from '../../store/monitor-traces';
 import type { Store } from '../../store/store';
@@ -33,8 +35,8 @@ interface Listed {
 }
 
 const TEXT_WIDTH = 40;
-const STORE_COLUMNS = ['Trace', 'Time (UTC)', 'Service', 'Input', 'Output'];
-const MONITOR_COLUMNS = ['Trace', 'Time (UTC)', 'Status', 'Input', 'Output', 'Scores'];
+const STORE_COLUMNS = ['Time (UTC)', 'Service', 'Input', 'Output'];
+const MONITOR_COLUMNS = ['Time (UTC)', 'Status', 'Input', 'Output', 'Scores'];
 
 export function listTraces(options: ListOptions): Promise<void> {
   const {
@@ -56,6 +58,7 @@ export function listTraces(options: ListOptions): Promise<void> {
     const store = await session.store();
     const query = { from: since?.getTime(), where, label, statuses: status && [status] };
     const found = monitor === undefined ? storedTraces(store, query) : monitorTraces(store, monitor, query);
+    const spec = monitor === undefined ? {} : await latestSpec(store, monitor);
     let count = 0;
     async function* taken<Form extends keyof Listed>(form: Form): AsyncIterable<Listed[Form]> {
       for await (const trace of found) {
@@ -66,13 +69,22 @@ export function listTraces(options: ListOptions): Promise<void> {
 
     if (dataset) await printDataset(taken('datasetRow'), append);
     else if (json) for await (const trace of taken('json')) await printJson(trace);
-    else await printTable(monitor === undefined ? STORE_COLUMNS : MONITOR_COLUMNS, taken('cells'));
+    else
+      await printTable(
+        [unitTitleOf(spec), ...(monitor === undefined ? STORE_COLUMNS : MONITOR_COLUMNS)],
+        taken('cells'),
+      );
     if (count > limit) note(`These are the latest ${limit}. For more, pass --limit.`);
     if (count === 0)
       note(
-        `No ${(since ?? where ?? monitor) === undefined ? '' : 'such '}traces in namespace "${store.namespace}" of this store.`,
+        `No ${(since ?? where ?? monitor) === undefined ? '' : 'such '}${unitOf(spec)}s in namespace "${store.namespace}" of this store.`,
       );
   });
+}
+
+async function latestSpec(store: Store, monitor: string): Promise<RunSpec> {
+  for await (const { spec } of store.runs.windows(monitor)) return spec;
+  throw invalidInput(`No monitor "${oneLine(monitor)}" has runs in namespace "${store.namespace}" of this store.`);
 }
 
 async function printTable(columns: string[], cells: AsyncIterable<string[]>): Promise<void> {
@@ -98,8 +110,6 @@ async function* storedTraces(store: Store, query: TraceQuery): AsyncIterable<Lis
 }
 
 async function* monitorTraces(store: Store, key: string, query: TraceQuery): AsyncIterable<Listed> {
-  if (!(await store.runs.hasWindows(key)))
-    throw invalidInput(`No monitor "${oneLine(key)}" has runs in namespace "${store.namespace}" of this store.`);
   const annotations = new AnnotationIndex(await store.annotations.list(key));
   for await (const { run, row, time } of readMonitorTraces(store, key, query)) {
     const scores = row.scores.map((score) => `${score.name} ${formatScore(score, run.spec.config)}`).join(', ');

@@ -1,5 +1,6 @@
 import { nextStep } from '../../runs/next-step';
 import type { RunReader } from '../../runs/reader';
+import { unitTitleOf } from '../../runs/window-gates';
 import { asText } from '../../text/json';
 import { formatCount, oneLine } from '../../text/text';
 import type { RunView } from '../views/run';
@@ -54,7 +55,7 @@ export function RunHeading({ view, facts = [], rescoredHref, failureText, viewHr
       />
       <VerdictCard verdict={verdict}>
         <dl class="stats">
-          {window && <Stat name="Traces seen">{formatCount(window.seen)}</Stat>}
+          {window && <Stat name={`${unitTitleOf({ window })}s seen`}>{formatCount(window.seen)}</Stat>}
           <Stat name={window ? 'Sampled' : 'Rows'}>{formatCount(rows.total / (trials ?? 1))}</Stat>
           {trials !== undefined && (
             <>

@@ -19,7 +19,7 @@ export interface KindsView {
 const NO_LABEL = '(no label)';
 
 /** Gives nothing if no failure has a label. */
-export function kindsView(kinds: FailureKinds, column: 'Rows' | 'Trials' | 'Traces'): KindsView | undefined {
+export function kindsView(kinds: FailureKinds, column: string): KindsView | undefined {
   const all = kinds.list();
   if (all.length === 0) return undefined;
   const rarer = all.slice(MAX_KINDS);

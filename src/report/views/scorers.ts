@@ -2,7 +2,7 @@ import type { ScorerConfig } from '../../runs/config';
 import { hasLimits } from '../../runs/gates';
 import { hasWon, missedPairwise } from '../../runs/pairwise';
 import { type GatedSummary, scorersAtFault } from '../../runs/verdict';
-import { mayBeChance } from '../../runs/window-gates';
+import { mayBeChance, unitOf } from '../../runs/window-gates';
 import { DEFAULT_ALPHA, type RunSummary, type ScorerSummary } from '../../steps/summary';
 import { formatGate, formatShare } from '../../text/figures';
 import { formatCount, formatP, plural } from '../../text/text';
@@ -120,7 +120,7 @@ function standingOf(scorer: ScorerSummary, summary: GatedSummary): ScorerView['s
     return { tone: 'good', text: pairwiseResult(scorer) };
   if (scorersAtFault(summary).includes(name)) return { tone: 'bad', text: 'regressed' };
   if (isCompleted && mayBeChance(scorer, summary))
-    return { tone: 'neutral', text: `too few traces to test ${gate ?? 'its gate'}` };
+    return { tone: 'neutral', text: `too few ${unitOf(summary)}s to test ${gate ?? 'its gate'}` };
   if (gate === undefined || (passRate ?? mean) === null) return { tone: 'neutral', text: kind };
   return isCompleted ? { tone: 'good', text: `meets ${gate}` } : { tone: 'neutral', text: gate };
 }

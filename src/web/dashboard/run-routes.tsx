@@ -4,6 +4,7 @@ import { asDataset } from '../../report/dataset-rows';
 import { RowQuery } from '../../report/html/row-query';
 import { readImage, textsOf } from '../../report/html/row-texts';
 import type { RunRecord } from '../../runs/run';
+import { unitTitleOf } from '../../runs/window-gates';
 import { findRun } from '../../store/find-run';
 import { hashJson } from '../../text/json';
 import { datasetDownload } from './dataset-download';
@@ -56,7 +57,7 @@ export function addRunRoutes(app: Hono, site: Site): void {
     const { run, row } = await findRow(store, context.req.query('run'), context.req.query('index'));
     const view = (
       <>
-        <h1>{`${run.spec.kind === 'monitor' ? 'Trace' : 'Row'} ${row.id}`}</h1>
+        <h1>{`${run.spec.kind === 'monitor' ? unitTitleOf(run.spec) : 'Row'} ${row.id}`}</h1>
         <WholeRow run={run} row={row} uiUrl={site.uiUrl} />
       </>
     );

@@ -46,7 +46,7 @@ export function RangeChoice({ monitor, view }: ControlProps) {
 }
 
 export const FailureChoice = ({ monitor, view: { query, onlyFailures } }: ControlProps) => (
-  <nav class="controls choices" aria-label="Traces and windows to list">
+  <nav class="controls choices" aria-label="What to list">
     <Choice
       href={`${viewLink(monitor, { ...query, only: undefined, label: undefined })}#traces`}
       isChosen={!onlyFailures && !query.label}

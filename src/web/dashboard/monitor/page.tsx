@@ -6,6 +6,7 @@ import { Kinds } from '../../../report/html/kinds';
 import { kindsView } from '../../../report/views/kinds';
 import { formatTime } from '../../../report/wording';
 import { boundsOf } from '../../../runs/window';
+import { unitOf, unitTitleOf } from '../../../runs/window-gates';
 import { countFailureKinds } from '../../../store/monitor-traces';
 import { formatCount } from '../../../text/text';
 import { links } from '../links';
@@ -24,6 +25,7 @@ const LISTED_WINDOWS = 12;
 
 export async function monitorPage(site: Site, status: MonitorStatus, view: View) {
   const { key } = status;
+  const spec = status.windows[0]?.record.spec ?? {};
   const found = await readWindows(site, key, view, MAX_WINDOWS + 1);
   const windows = found.slice(0, MAX_WINDOWS);
   const leftOut = found.at(MAX_WINDOWS);
@@ -61,10 +63,10 @@ export async function monitorPage(site: Site, status: MonitorStatus, view: View)
             />
           )}
           {await traceKinds(site, key, { ...view, from }, windows)}
-          <h2 id="traces">Recent {status.windows[0]?.record.spec.window.sessions ? 'sessions' : 'traces'}</h2>
+          <h2 id="traces">Recent {unitOf(spec)}s</h2>
           <ReviewLink windows={windows} />
           <FailureChoice monitor={key} view={view} />
-          {await recentTraces(site, key, { ...view, from })}
+          {await recentTraces(site, key, { ...view, from }, spec)}
           <h2>{view.onlyFailures ? 'Recent windows that failed or missed a gate' : 'Recent windows'}</h2>
           {listed.length === 0 ? (
             <p class="card empty">None in this range.</p>
@@ -87,7 +89,7 @@ function ReviewLink({ windows }: { windows: MonitorWindow[] }) {
   const href = links.review({ monitor: latest.key, from: earliest.spec.window.from, to: latest.spec.window.to });
   return (
     <p class="note">
-      <a href={href}>Annotate the traces of this range</a>, to learn how far to trust a judge.
+      <a href={href}>Annotate the {unitOf(latest.spec)}s of this range</a>, to learn how far to trust a judge.
     </p>
   );
 }
@@ -143,6 +145,7 @@ const MAX_TRACES = 5000;
 
 /** @param windows Those of the view's range, the latest first. */
 async function traceKinds({ store }: Site, key: string, view: View, windows: MonitorWindow[]) {
+  const spec = windows[0]?.record.spec ?? {};
   let traces = 0;
   const last = windows.slice(0, -1).find(({ record }) => (traces += record.total) >= MAX_TRACES);
   const from = last === undefined ? view.from : Math.max(boundsOf(last.record).from, view.from ?? -Infinity);
@@ -150,10 +153,14 @@ async function traceKinds({ store }: Site, key: string, view: View, windows: Mon
   const range = cutAt === undefined ? view.query : { from: isoTime(cutAt), to: view.query.to };
   return (
     <Kinds
-      kinds={kindsView(await countFailureKinds(store, key, { from, to: view.to }), 'Traces')}
+      kinds={kindsView(await countFailureKinds(store, key, { from, to: view.to }), `${unitTitleOf(spec)}s`)}
       rowsHref={({ label }) => `${viewLink(key, { ...range, only: undefined, label })}#traces`}
     >
-      {cutAt !== undefined && <p class="note small">These are of the latest traces, since {formatTime(cutAt)} UTC.</p>}
+      {cutAt !== undefined && (
+        <p class="note small">
+          These are of the latest {unitOf(spec)}s, since {formatTime(cutAt)} UTC.
+        </p>
+      )}
     </Kinds>
   );
 }

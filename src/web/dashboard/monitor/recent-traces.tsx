@@ -1,5 +1,7 @@
 import { Row, RowColumns } from '../../../report/html/row';
 import { formatTime } from '../../../report/wording';
+import type { RunSpec } from '../../../runs/run';
+import { unitOf, unitTitleOf } from '../../../runs/window-gates';
 import { type MonitorTrace, readMonitorTraces, type TraceQuery } from '../../../store/monitor-traces';
 import { links } from '../links';
 import type { Site } from '../site';
@@ -17,7 +19,8 @@ export const traceQueryOf = ({ from, to, onlyFailures, query: { label, only } }:
 });
 
 /** One page of the traces in the view's range, the latest first. */
-export async function recentTraces({ store }: Site, key: string, view: View) {
+export async function recentTraces({ store }: Site, key: string, view: View, spec: Pick<RunSpec, 'window'>) {
+  const unit = unitOf(spec);
   const { onlyFailures, page, query } = view;
   const found: MonitorTrace[] = [];
   for await (const trace of readMonitorTraces(store, key, { ...traceQueryOf(view), skip: (page - 1) * PAGE_TRACES })) {
@@ -30,7 +33,7 @@ export async function recentTraces({ store }: Site, key: string, view: View) {
       <div class="card traces" id="trace-list">
         <div class="trace heading" aria-hidden="true">
           <time>Time (UTC)</time>
-          <RowColumns names={['Status', 'Trace', 'Input', 'Output', 'Scores']} />
+          <RowColumns names={['Status', unitTitleOf(spec), 'Input', 'Output', 'Scores']} />
         </div>
         {found.slice(0, PAGE_TRACES).map(({ run, row, time }) => (
           <div class="trace" id={`trace-${row.id}`}>
@@ -46,16 +49,16 @@ export async function recentTraces({ store }: Site, key: string, view: View) {
         {found.length === 0 && (
           <p class="empty">
             {query.label
-              ? 'No trace in this range has that label.'
+              ? `No ${unit} in this range has that label.`
               : onlyFailures
-                ? 'No trace failed in this range.'
-                : 'No traces in this range.'}
+                ? `No ${unit} failed in this range.`
+                : `No ${unit}s in this range.`}
           </p>
         )}
       </div>
       <div class="controls pager">
-        {page > 1 && <a href={pageLink(page - 1)}>Later traces</a>}
-        {found.length > PAGE_TRACES && <a href={pageLink(page + 1)}>Earlier traces</a>}
+        {page > 1 && <a href={pageLink(page - 1)}>Later {unit}s</a>}
+        {found.length > PAGE_TRACES && <a href={pageLink(page + 1)}>Earlier {unit}s</a>}
         {found.length > 0 && (
           <a href={viewLink(key, query, links.monitorDataset(key))} download>
             Download as a dataset

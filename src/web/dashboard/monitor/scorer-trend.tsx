@@ -4,6 +4,7 @@ import { figuresOf, formatFigure, formatGate, formatShare, plural } from '../../
 import type { ScorerConfig } from '../../../runs/config';
 import { scorersAtFault } from '../../../runs/verdict';
 import { boundsOf } from '../../../runs/window';
+import { unitOf } from '../../../runs/window-gates';
 import type { RunSummary, ScorerSummary } from '../../../steps/summary';
 import { formatAge } from '../../../text/duration';
 import { Trend, type TrendPoint } from '../trend';
@@ -129,6 +130,6 @@ function whyNoFigure(name: string, latest: MonitorWindow | undefined): string {
   const { outcome } = resultOf(latest.summary);
   const errors = summaryOf(name, latest)?.errors ?? 0;
   if (errors > 0) return `${plural(errors, 'error')} and no score in the last window.`;
-  if (outcome === 'empty') return 'No traces in the last window.';
+  if (outcome === 'empty') return `No ${unitOf(latest.summary)}s in the last window.`;
   return outcome === 'failed' ? 'The last window failed.' : 'No score in the last window.';
 }

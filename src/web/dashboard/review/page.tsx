@@ -6,6 +6,7 @@ import { glimpse, RowDetail } from '../../../report/html/row-detail';
 import { gistOf } from '../../../report/html/row-texts';
 import { contentHashOf, MAX_AUTHOR_LENGTH, MAX_NOTE_LENGTH } from '../../../runs/annotation';
 import type { RowResult } from '../../../runs/row-result';
+import { unitOf } from '../../../runs/window-gates';
 import { asText, type Json } from '../../../text/json';
 import { links } from '../links';
 import { evidenceLinks, type FoundRow } from '../whole-row';
@@ -72,8 +73,8 @@ export function ReviewPage({ target, overlaps }: { target: Target; overlaps: boo
       <div class="controls reviewer">
         <p class="note">
           <b id="review-count">0</b> of <span id="review-total">0</span> annotated. The{' '}
-          {target.record.spec.kind === 'monitor' ? 'traces' : 'rows'} come in a random order, without anyone’s verdict.
-          A corrected pass rate takes at least {MIN_SAMPLE}.
+          {target.record.spec.kind === 'monitor' ? `${unitOf(target.record.spec)}s` : 'rows'} come in a random order,
+          without anyone’s verdict. A corrected pass rate takes at least {MIN_SAMPLE}.
         </p>
         <label class="muted">
           Your name

@@ -2,6 +2,7 @@ import { type Annotatable, canBeAnnotated, findScorer } from '../../../analysis/
 import type { RunConfig, ScorerConfig } from '../../../runs/config';
 import type { NamedHead } from '../../../runs/row-head';
 import type { RunRecord } from '../../../runs/run';
+import { unitTitleOf } from '../../../runs/window-gates';
 import { findRun } from '../../../store/find-run';
 import { formatTime } from '../../../report/wording';
 import { links } from '../links';
@@ -55,7 +56,10 @@ async function monitorTarget(site: Site, key: string, query: Record<string, stri
     scorer,
     ...joinWindows(site, windows, { ...config, scorers: [scorer] }, scorer),
     query: { monitor: key, ...pinned },
-    origin: { text: `Traces from ${since} to ${formatTime(window.to)} UTC`, href: links.monitor(key) },
+    origin: {
+      text: `${unitTitleOf(record.spec)}s from ${since} to ${formatTime(window.to)} UTC`,
+      href: links.monitor(key),
+    },
   };
 }
 
