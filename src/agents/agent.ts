@@ -5,7 +5,7 @@ import { classify } from '../engine/allow-list';
 import { evalsError, invalidDefinition, isFailure, messageOf } from '../errors/errors';
 import { warn } from '../errors/warn';
 import { ENGINE, type EngineContext } from '../models/engine-link';
-import type { ChatWorkflow, TaskContext } from '../models/task';
+import type { ChatWorkflow } from '../models/task';
 import { joinDocuments } from '../runs/row-result';
 import { findTemporal } from '../temporal-server/temporal-target';
 import { hashJson, isRecord, type Json, type JsonObject } from '../text/json';
@@ -247,9 +247,13 @@ export class Agent {
   }
 }
 
-function recordModelCalls({ runs }: WorkflowFamily, { record }: TaskContext): void {
-  for (const { model, usage, cost } of runs.flatMap(({ trajectory }) => trajectory.modelCalls))
+function recordModelCalls({ runs }: WorkflowFamily, { record, [ENGINE]: engine }: EngineContext): void {
+  for (const { model, usage, cost } of runs.flatMap(({ trajectory }) => trajectory.modelCalls)) {
     record({ model, usage, cost: usage === undefined ? (cost ?? null) : cost });
+    // A cost alone, from `read`, is that of a paid tool.
+    if (usage === undefined && (model !== undefined || cost === undefined))
+      engine?.noteUncountedCall(model ?? "the agent's model");
+  }
 }
 
 const wasGivenUp = ({ runs }: WorkflowFamily): boolean => runs.some(({ stopReason }) => stopReason === STOP_REASON);

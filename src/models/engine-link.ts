@@ -42,6 +42,8 @@ export interface PayingLink {
   hasCostBudget: boolean;
   keyOfRequest(requestHash: string): string;
   payOnce<Bought, Value>(purchase: Purchase<Bought, Value>): Promise<Value>;
+  /** A model has reported no tokens, which halts a run that has a `tokenBudget`. */
+  noteUncountedCall(model: string): void;
   /** Leaves the time of this work out of the row's latency and its timeout. */
   offTheClock<Value>(work: () => Promise<Value>): Promise<Value>;
   /** Ends the attempt at no fault, and gives up the row's place. The next attempt begins from the checkpoints. */

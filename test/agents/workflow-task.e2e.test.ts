@@ -92,6 +92,14 @@ describe('a workflow as the task', () => {
     });
   });
 
+  test('a tokenBudget halts the run when the model reports no tokens, and keeps the row', () =>
+    withAgents({ chat: async (request) => ({ ...(await chat(request)), usage: undefined }) }, async (silent) => {
+      const task = workflowTask('agent', { taskQueue: silent.taskQueue });
+      const { rows, record } = await run(task, ['Hi', 'Ho', 'Hu'], { tokenBudget: 1000, concurrency: 1 });
+      expect(JSON.stringify(record)).toContain('its tokenBudget cannot count the calls of gpt-4o');
+      expect(rows.map(({ status }) => status)).toEqual(['passed', 'pending', 'pending']);
+    }));
+
   test('`args` makes the arguments, and `read` explains an activity', async () => {
     const task = workflowTask('lookUp', {
       taskQueue,

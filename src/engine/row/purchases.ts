@@ -73,6 +73,11 @@ export class Purchases implements PayingLink {
     this.call.cleanups.push(work);
   }
 
+  noteUncountedCall(model: string): void {
+    const { scope, notes } = this.state;
+    if (scope.definition.tokenBudget !== undefined) notes.halt ??= uncountedCalls(model);
+  }
+
   payOnce<Bought, Value>(purchase: Purchase<Bought, Value>): Promise<Value> {
     const { batched } = this.call;
     if (batched === undefined || purchase.call === undefined) return this.reuseOr(purchase);
@@ -141,7 +146,7 @@ export class Purchases implements PayingLink {
 
   private async pay<Bought, Value>(purchase: Purchase<Bought, Value>): Promise<Value> {
     const { key, pay, accept } = purchase;
-    const { call, state } = this;
+    const { call } = this;
     await call.beforePaying();
     const { recorder, stopwatch } = call;
     const part = recorder.forPart();
@@ -157,8 +162,7 @@ export class Purchases implements PayingLink {
       if (part.recorded.calls === undefined) part.countCall();
       const value = await accept(bought);
       const { recorded, conversation, requests } = part;
-      if (purchase.call && recorded.usage === undefined && state.scope.definition.tokenBudget !== undefined)
-        state.notes.halt ??= uncountedCalls(purchase.call.model.model);
+      if (purchase.call && recorded.usage === undefined) this.noteUncountedCall(purchase.call.model.model);
       if (key !== undefined) await this.keep(key, { value: bought, recorded, conversation, requests, latencyMs });
       return value;
     } catch (error) {
