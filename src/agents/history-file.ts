@@ -85,12 +85,14 @@ function toEvent(value: unknown): HistoryEvent {
   const event = objectOf(value);
   const ms = Date.parse(typeof event.eventTime === 'string' ? event.eventTime : '');
   if (Number.isNaN(ms)) throw new Error('An event has no eventTime, so this is not a history as Temporal exports it.');
-  const eventTime = { seconds: Math.floor(ms / 1000), nanos: (ms % 1000) * 1e6 };
-  return { ...(withBytes(event) as object), eventTime } as unknown as HistoryEvent;
+  return { ...(withBytes(event) as object), eventTime: toTime(ms) } as unknown as HistoryEvent;
 }
+
+const toTime = (ms: number) => ({ seconds: Math.floor(ms / 1000), nanos: (ms % 1000) * 1e6 });
 
 function withBytes(value: unknown, key?: string): unknown {
   if (Array.isArray(value)) return value.map((item) => (key === 'payloads' ? toPayload(item) : withBytes(item)));
+  if (key === 'firstWorkflowTaskBackoff' && typeof value === 'string') return toTime(parseFloat(value) * 1000 || 0);
   if (!isRecord(value)) return value;
   if (key === 'encodedAttributes') return toPayload(value);
   return Object.fromEntries(Object.entries(value).map(([name, item]) => [name, withBytes(item, name)]));

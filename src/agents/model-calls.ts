@@ -15,9 +15,14 @@ export interface ModelRequest {
   messages: Message[];
 }
 
+export interface CallUsage extends Usage {
+  /** The part of `inputTokens` that the provider wrote to its cache, at a higher price. */
+  cacheWriteTokens?: number;
+}
+
 export interface ModelReply {
   model?: string;
-  usage?: Usage;
+  usage?: CallUsage;
   message: Message;
 }
 
@@ -219,7 +224,7 @@ function readAdkEvents(events: JsonObject[]): ModelReply {
   };
 }
 
-function readUsage(usage: JsonObject): Usage | undefined {
+function readUsage(usage: JsonObject): CallUsage | undefined {
   // The AI SDK nests its counts, and OpenAI Agents keeps its details in a list.
   const nested = (...values: (Json | undefined)[]) => objectOf(values.flat().find(isRecord));
   const input = nested(
@@ -252,5 +257,7 @@ function readUsage(usage: JsonObject): Usage | undefined {
     reasoning: countOf(output.reasoning, output.reasoning_tokens, usage.reasoningTokens),
   });
   // Frameworks write zeros when the provider gave no counts.
-  return read?.inputTokens || read?.outputTokens ? read : undefined;
+  if (!read?.inputTokens && !read?.outputTokens) return undefined;
+  const cacheWriteTokens = countOf(cacheWrite, input.cacheWrite, input.cache_write_tokens, usage.cache_write_tokens);
+  return cacheWriteTokens ? { ...read, cacheWriteTokens } : read;
 }

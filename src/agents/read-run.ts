@@ -14,6 +14,7 @@ import {
   textOf,
 } from './history';
 import { type ActivityReader, type Outcome, type Step, Trajectory, UnknownReply } from './trajectory';
+import { type Turn, Turns } from './turns';
 
 /** What one history tells, with none of its bulk. */
 export interface WorkflowRun extends Execution {
@@ -29,8 +30,8 @@ export interface WorkflowRun extends Execution {
   activityFailures: { type: string; failure: Failure }[];
   /** The reason that was given for cancelling or terminating it. */
   stopReason?: string;
-  /** A chat's last turn. */
-  lastUpdate?: { args: Json[]; result?: Json };
+  /** Of a chat whose turns are updates. */
+  lastTurn?: Turn;
   trajectory: Trajectory;
   /** The run that continued as this one. */
   previousRunId?: string;
@@ -39,7 +40,13 @@ export interface WorkflowRun extends Execution {
   firstRunId: string;
   parentRunId?: string;
   rootRunId?: string;
-  children: Execution[];
+  children: Child[];
+}
+
+/** A child's first run. */
+interface Child extends Execution {
+  /** The run whose ending its parent was told of. */
+  lastRunId?: string;
 }
 
 export interface Reading {
@@ -76,6 +83,9 @@ class RunReader {
   private readonly context: DecodingContext;
   /** By the id of the event that scheduled each. */
   private readonly pending = new Map<string, Pending>();
+  /** By the id of the event that initiated each. */
+  private readonly children = new Map<string, Child>();
+  private readonly turns: Turns;
   private eventId = 0;
 
   constructor(first: HistoryEvent, { decoder, read }: Reading, execution?: Execution) {
@@ -96,7 +106,8 @@ class RunReader {
       type: started.workflowType?.name ?? '',
       taskQueue: started.taskQueue?.name ?? '',
       status: 'running',
-      startMs: millisOf(first.eventTime),
+      // A delayed start, a cron schedule and a retry policy all make a run wait before it may begin.
+      startMs: millisOf(first.eventTime) + millisOf(started.firstWorkflowTaskBackoff),
       endMs: millisOf(first.eventTime),
       args: [],
       trajectory: new Trajectory(read),
@@ -107,6 +118,7 @@ class RunReader {
       children: [],
       activityFailures: [],
     };
+    this.turns = new Turns(this.run.trajectory);
   }
 
   async add(event: HistoryEvent): Promise<void> {
@@ -123,7 +135,7 @@ class RunReader {
 
   finish(): WorkflowRun {
     for (const { step } of this.pending.values()) this.end(step, {});
-    return this.run;
+    return { ...this.run, lastTurn: this.turns.finish(), children: [...this.children.values()] };
   }
 
   private get place(): string {
@@ -156,8 +168,14 @@ class RunReader {
       workflowExecutionTerminatedEventAttributes: terminated,
     } = event;
     if (started) run.args = await this.values(started.input);
-    if (asked) run.lastUpdate = { args: await this.values(asked.acceptedRequest?.input?.args) };
-    if (answered && run.lastUpdate) [run.lastUpdate.result] = await this.values(answered.outcome?.success);
+    if (asked) {
+      const { meta, input } = asked.acceptedRequest ?? {};
+      this.turns.accept(meta?.updateId ?? '', input?.name ?? '', await this.values(input?.args));
+    }
+    if (answered) {
+      const { success: result, failure } = answered.outcome ?? {};
+      this.turns.answer(answered.meta?.updateId ?? '', await this.outcome({ result, failure }));
+    }
     run.stopReason ??= nameOf(cancelRequest?.cause ?? terminated?.reason);
     run.nextRunId ??= nameOf((continued ?? failed ?? timedOut)?.newExecutionRunId);
 
@@ -198,11 +216,22 @@ class RunReader {
     if (started) {
       const { workflowId, runId } = started.workflowExecution ?? {};
       const namespace = nameOf(started.namespace) ?? this.run.namespace;
-      this.run.children.push({ namespace, workflowId: workflowId ?? '', runId: runId ?? '' });
+      this.children.set(String(started.initiatedEventId), {
+        namespace,
+        workflowId: workflowId ?? '',
+        runId: runId ?? '',
+      });
     }
     const closed =
       event.childWorkflowExecutionCompletedEventAttributes ?? event.childWorkflowExecutionFailedEventAttributes;
     if (closed) await this.close(closed.initiatedEventId, closed);
+    const ended =
+      closed ??
+      event.childWorkflowExecutionCanceledEventAttributes ??
+      event.childWorkflowExecutionTimedOutEventAttributes ??
+      event.childWorkflowExecutionTerminatedEventAttributes;
+    const child = ended && this.children.get(String(ended.initiatedEventId));
+    if (child) child.lastRunId = nameOf(ended.workflowExecution?.runId);
   }
 
   /** Each SDK writes the marker in its own way. Only Java's can hold the arguments. */

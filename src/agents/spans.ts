@@ -46,6 +46,7 @@ function spansOfRun(run: WorkflowRun, traceId: string, toolCalls: TimedCall[]): 
   // A run lies inside the one that continues it, since the outermost span has the last word.
   const outer = run.status === 'continued' ? run.nextRunId : run.parentRunId;
   const linked = [run.previousRunId, run.status === 'continued' ? run.nextRunId : undefined];
+  const failure = run.failure ?? run.lastTurn?.failure;
   const root = span('run', run.type, run, {
     'gen_ai.operation.name': 'invoke_workflow',
     'gen_ai.input.messages': listed('user', inputOf(run)),
@@ -55,9 +56,9 @@ function spansOfRun(run: WorkflowRun, traceId: string, toolCalls: TimedCall[]): 
     [WORKFLOW.namespace]: run.namespace || undefined,
     [WORKFLOW.type]: run.type,
     [WORKFLOW.status]: run.status,
-    [WORKFLOW.error]: run.failure && failureText(run.failure),
+    [WORKFLOW.error]: failure && failureText(failure),
     [WORKFLOW.isChild]: run.parentRunId === undefined ? undefined : true,
-    [WORKFLOW.isChat]: run.lastUpdate === undefined ? undefined : true,
+    [WORKFLOW.isChat]: run.lastTurn === undefined ? undefined : true,
     [WORKFLOW.linkedRuns]: [...linked, ...run.children.map((child) => child.runId)].flatMap((id) => id ?? []),
   });
   const spans: Span[] = [{ ...root, parentSpanId: outer === undefined ? null : spanIdOf(outer, 'run') }];
@@ -71,6 +72,7 @@ function spansOfRun(run: WorkflowRun, traceId: string, toolCalls: TimedCall[]): 
         'gen_ai.usage.input_tokens': usage?.inputTokens,
         'gen_ai.usage.output_tokens': usage?.outputTokens,
         'gen_ai.usage.cache_read.input_tokens': usage?.cachedInputTokens,
+        'gen_ai.usage.cache_creation.input_tokens': usage?.cacheWriteTokens,
         'gen_ai.usage.cost': cost ?? undefined,
         'gen_ai.input.messages': isLast && messages.length > 0 ? messages.map(toParts) : undefined,
       }),
@@ -102,16 +104,19 @@ const listed = (role: string, content: string | undefined): Json | undefined =>
   content === undefined ? undefined : [toParts({ role, content })];
 
 /** A chat's turns arrive as updates or signals, and then the last of them is the input. */
-function inputOf({ args: [first], lastUpdate, trajectory }: WorkflowRun): string | undefined {
-  if (lastUpdate?.args[0] === undefined) return textOf(first) ?? trajectory.lastSaid('user');
-  const [turn] = lastUpdate.args;
+function inputOf({ args: [first], lastTurn, trajectory }: WorkflowRun): string | undefined {
+  if (lastTurn?.args[0] === undefined) return textOf(first) ?? trajectory.lastSaid('user');
+  const [turn] = lastTurn.args;
   return typeof turn === 'string' ? turn : (trajectory.lastSaid('user') ?? textOf(turn));
 }
 
-function outputOf({ status, result, lastUpdate, trajectory }: WorkflowRun): string | undefined {
-  const reply = lastUpdate?.result;
-  if (reply !== undefined)
-    return typeof reply === 'string' ? reply : (trajectory.lastSaid('assistant') ?? textOf(reply));
+function outputOf({ status, result, lastTurn, trajectory }: WorkflowRun): string | undefined {
+  if (lastTurn !== undefined) {
+    const reply = lastTurn.result;
+    // With no reply, what the model last said answers an earlier turn.
+    if (reply === undefined || typeof reply === 'string') return reply;
+    return trajectory.lastSaid('assistant') ?? textOf(reply);
+  }
   if (status !== 'completed') return undefined;
   // An agent of Google's ADK may give its last event.
   return asMessage(objectOf(result).content)?.text ?? textOf(result) ?? trajectory.lastSaid('assistant') ?? '';

@@ -6,7 +6,7 @@ import type { Call, Message } from '../traces/conventions/reading';
 import { decoded, isPythonRepr, objectOf } from '../traces/conventions/values';
 import { callLine, type TraceMessage } from '../traces/trace';
 import { type Failure, failureText } from './failures';
-import { type ModelRequest, readReply, readRequest } from './model-calls';
+import { type CallUsage, type ModelRequest, readReply, readRequest } from './model-calls';
 
 /** An activity of the agent's workflow, decoded. */
 export interface AgentActivity {
@@ -27,7 +27,9 @@ interface Timed {
   endMs: number;
 }
 
-export interface ModelCall extends Timed, Pick<Recording, 'model' | 'usage' | 'cost'> {}
+export interface ModelCall extends Timed, Pick<Recording, 'model' | 'cost'> {
+  usage?: Partial<CallUsage>;
+}
 
 export interface TimedCall extends Timed, Call {
   /** Who tells of it: a model, the user's `read`, or nobody, when it is an activity that no other call explains. */
@@ -45,6 +47,7 @@ export interface Outcome {
 
 /** An activity or a child workflow that has been scheduled. */
 export interface Step {
+  number: number;
   type: string;
   args: Json[];
   startMs: number;
@@ -64,8 +67,12 @@ export class Trajectory {
   readonly modelCalls: ModelCall[] = [];
   readonly toolCalls: TimedCall[] = [];
   documents: Recording['documents'];
+  /** How many activities and children have been scheduled. */
+  steps = 0;
   /** The last call's prompt, and its reply. */
   private conversation: Message[] = [];
+  /** The number of that call's step. */
+  private conversationStep = 0;
   private readonly modelTypes = new Set<string>();
   /** The calls whose results no prompt has held yet. */
   private readonly open = new Set<TimedCall>();
@@ -73,7 +80,7 @@ export class Trajectory {
   constructor(private readonly read?: ActivityReader) {}
 
   begin(type: string, args: Json[], startMs: number, isChild = false): Step {
-    return { type, args, startMs, isChild, request: readRequest(args) };
+    return { number: ++this.steps, type, args, startMs, isChild, request: readRequest(args) };
   }
 
   /** With an empty outcome, the workflow ended first. The step counts all the same, since it may have run. */
@@ -101,6 +108,9 @@ export class Trajectory {
     this.modelTypes.add(type);
     this.takeResults(request.messages);
     if (reply === undefined && outcome.result !== undefined) throw new UnknownReply(type);
+    // A call that the workflow gave up on may end long after those that followed it.
+    if (reply === undefined && step.number < this.conversationStep) return;
+    this.conversationStep = step.number;
     this.conversation = reply === undefined ? request.messages : [...request.messages, reply.message];
     if (reply === undefined) return;
     this.modelCalls.push({ ...times, model: reply.model ?? request.model, usage: reply.usage });

@@ -81,6 +81,7 @@ export function workflowError({ attributes, output }: Trace): EvalsError | undef
   const [status, error = ''] = [attributes[WORKFLOW.status], attributes[WORKFLOW.error]].map(nameOf);
   if (status === 'failed') return evalsError('WorkflowFailed', `The workflow failed: ${error}`);
   if (output !== null) return undefined;
+  if (error !== '') return evalsError('WorkflowFailed', `The workflow's last turn failed: ${error}`);
   if (status === 'timed out') return evalsError('WorkflowTimedOut', 'The workflow timed out.');
   const isStopped = status === 'cancelled' || status === 'terminated';
   return isStopped ? evalsError('WorkflowStopped', `The workflow was ${status}.`) : undefined;

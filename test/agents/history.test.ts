@@ -25,7 +25,7 @@ const payloads = (...values) => ({
   })),
 });
 
-/** A history as the CLI exports it. Each activity is `[type, arguments, result]`, and an `Error` is its failure. */
+/** A history as the CLI exports it. Each activity is `[type, arguments, result]`, an `Error` is its failure, and with no result it never ends. */
 function history(activities, ending = { workflowExecutionCompletedEventAttributes: { result: payloads('Done') } }) {
   const originalExecutionRunId = '0198c1de-0000-7000-8000-000000000001';
   const started = { workflowType: { name: 'agent' }, workflowId: 'w', originalExecutionRunId, input: payloads('Help') };
@@ -33,6 +33,7 @@ function history(activities, ending = { workflowExecutionCompletedEventAttribute
   for (const [name, args, result] of activities) {
     const scheduled = { activityType: { name }, input: payloads(...args) };
     const scheduledEventId = String(events.push({ activityTaskScheduledEventAttributes: scheduled }));
+    if (result === undefined) continue;
     events.push(
       result instanceof Error
         ? { activityTaskFailedEventAttributes: { scheduledEventId, failure: { message: result.message } } }
@@ -188,6 +189,31 @@ describe('shapes with no recording', () => {
       { ...call, name: 'payBack' },
       { name: 'notify', arguments: 'Ann', result: { error: 'No address' } },
     ]);
+  });
+
+  test('a model call that was abandoned does not replace the conversation that followed', async () => {
+    const answer = pydantic('response', { part_kind: 'text', content: 'Done' });
+    const ask = ['ask', [{ messages: [prompt] }]];
+    const trace = await read(
+      history([ask, [...ask, asking], ran, ['ask', [{ messages: [prompt, asking, returned] }], answer]]),
+    );
+    expect(trace.messages.map(({ role }) => role)).toEqual(['user', 'assistant', 'tool', 'assistant']);
+  });
+
+  test('the wait before a delayed or a cron run is no part of its latency', async () => {
+    const { events } = JSON.parse(history([ran]));
+    events[0].eventTime = '2025-12-31T23:00:00Z';
+    events[0].workflowExecutionStartedEventAttributes.firstWorkflowTaskBackoff = '3599.500s';
+    expect((await read(JSON.stringify({ events }))).latencyMs).toBe(530);
+  });
+
+  test.each([
+    [{ input_tokens: 0, cache_creation_input_tokens: 100_000, output_tokens: 0 }],
+    [{ inputTokens: { total: 100_000, cacheWrite: 100_000 }, outputTokens: { total: 0 } }],
+    [{ input_tokens: 100_000, cache_write_tokens: 100_000, output_tokens: 0 }],
+  ])('tokens written to the cache have their own price, in %j', async (counts) => {
+    const reply = { ...anthropic(), model: 'claude-sonnet-4-5', usage: counts };
+    expect((await read(history([['ask', [{ messages: [user] }], reply]]))).cost).toBe(0.375);
   });
 
   test('every call is found once with its own result, though ids and arguments repeat', () => {

@@ -36,6 +36,7 @@ const NAMES = {
     'cache_creation_input_tokens',
     'cache_write_input_tokens',
     'cache_write_tokens',
+    'cacheWriteTokens',
     'input_cache_creation',
     'input_tokens.cache_write',
     'input_tokens_details.cache_write_tokens',
