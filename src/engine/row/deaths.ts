@@ -52,7 +52,7 @@ class SoloGate {
       const leave = (): void => {
         this.queue.delete(entrant);
         this.admitNext();
-        reject(signal.reason as Error);
+        reject(signal.reason);
       };
       const admit = (): void => {
         signal.removeEventListener('abort', leave);

@@ -170,7 +170,10 @@ export class Holder {
     this.isCommitting = true;
     for (let commit = this.next; commit !== undefined; commit = this.next) {
       // SQLite answers at once, so rows share a commit only if it waits for as long as more of them keep coming.
-      for (let size = -1; size < commit.size; await nextTurn()) size = commit.size;
+      for (let size = -1; size < commit.size;) {
+        size = commit.size;
+        await nextTurn();
+      }
       this.next = undefined;
       await this.exchange(commit).then(commit.resolve, (error: unknown) => {
         commit.reject(error);
