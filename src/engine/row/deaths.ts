@@ -52,7 +52,8 @@ class SoloGate {
       const leave = (): void => {
         this.queue.delete(entrant);
         this.admitNext();
-        reject(signal.reason);
+        const reason = signal.reason as Error;
+        reject(reason);
       };
       const admit = (): void => {
         signal.removeEventListener('abort', leave);
