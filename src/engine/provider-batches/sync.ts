@@ -87,14 +87,17 @@ class Sync {
     const { scope, isCancelling } = this.round;
     const { store, run } = scope;
     const unfinished = () => this.batches.filter(({ state }) => state !== 'done');
-    for (const batch of unfinished()) await this.advance(batch);
+    const advanced = unfinished();
+    for (const batch of advanced) await this.advance(batch);
     await this.failOn(this.halt);
     // A batch that may be another's cannot be cancelled.
     if (isCancelling) return unfinished().some(({ isUnsure }) => !isUnsure);
 
     await store.providerBatches.dropUnsent(run.ref, run.pass);
+    // Waking looks at every parked row, so it is left out of the many rounds in which no batch has ended.
+    const isUnchanged = advanced.length > 0 && advanced.every(isOpen);
     // Those rows may have more to ask, which then shares a batch with what is queued.
-    if ((await store.providerBatches.wakeRows(run.ref)) > 0) return true;
+    if (!isUnchanged && (await store.providerBatches.wakeRows(run.ref)) > 0) return true;
 
     // Judges go first, so that a budget which runs out leaves rows that are finished.
     const lanes = await store.providerBatches.queuedLanes(run.ref);
