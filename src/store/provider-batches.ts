@@ -3,6 +3,7 @@ import type { BatchLane, ProviderBatch } from '../runs/provider-batch';
 import type { Database } from './database';
 import { databaseNow } from './leases';
 import { deleteInPages, givingWay, HEAD_PAGE } from './pages';
+import { execute, insert, placeholders } from './statements';
 import type { Tables } from './tables';
 
 type RequestRow = Tables['batch_requests'];
@@ -15,6 +16,9 @@ export const PROVIDER_BATCH = 'provider batch';
 
 const BODY_PAGE_BYTES = 1024 * 1024;
 const HEAD = ['idx', 'id', 'bytes', 'max_output', 'sends'] as const;
+const REPLACE_QUEUED = `on conflict (ref, idx, id) do update set
+  ${['lane', 'pass', 'sends', 'bytes', 'max_output', 'data'].map((name) => `${name} = excluded.${name}`).join(', ')}
+  where batch_requests.state = 'queued'`;
 
 const place = sql<number>`(idx, id)`;
 const placeOf = ({ idx, id }: RequestKey) => sql<number>`(${idx}, ${id})`;
@@ -27,30 +31,28 @@ export class ProviderBatchStore {
   constructor(private readonly db: Database) {}
 
   /** What one task or scorer of a row has asked for. `data` is the outcome of a request that has one. */
-  requestsOf(ref: string, idx: number, slot: string) {
-    const data = sql<string | null>`case when state in ('answered', 'used') then data end`.as('data');
-    return this.requests({ ref, idx, slot }).select(['id', 'state', 'pass', data]).execute();
+  requestsOf(ref: string, idx: number, slot: string): Promise<Pick<RequestRow, 'id' | 'state' | 'pass' | 'data'>[]> {
+    const text = `select id, state, pass, case when state in ('answered', 'used') then data end as data
+      from batch_requests where ref = ? and idx = ? and slot = ?`;
+    return execute(this.db, text, [ref, idx, slot]);
   }
 
   /** Replaces a request that an earlier pass has left unsent. */
   async enqueue(request: Omit<RequestRow, 'state' | 'batch' | 'sends' | 'lane'>, lane: BatchLane): Promise<void> {
-    const values = { ...request, lane: JSON.stringify(lane), state: 'queued', batch: null, sends: 0 } as const;
-    await this.db
-      .insertInto('batch_requests')
-      .values(values)
-      .onConflict((conflict) =>
-        conflict.columns(['ref', 'idx', 'id']).doUpdateSet(values).where('batch_requests.state', '=', 'queued'),
-      )
-      .execute();
+    const row = { ...request, lane: JSON.stringify(lane), state: 'queued', batch: null, sends: 0 } as const;
+    await insert(this.db, 'batch_requests', [row], REPLACE_QUEUED);
   }
 
   async markUsed(ref: string, idx: number, id: string): Promise<void> {
-    await this.update({ ref, idx, id, state: 'answered' }).set({ state: 'used' }).execute();
+    const text = `update batch_requests set state = 'used' where ref = ? and idx = ? and id = ? and state = 'answered'`;
+    await execute(this.db, text, [ref, idx, id]);
   }
 
   /** Those that are in a batch stay, since they are still to be paid for. */
   async drop(ref: string, idx: number, ids: string[]): Promise<void> {
-    if (ids.length > 0) await this.delete({ ref, idx }).where('id', 'in', ids).where('state', '<>', 'sent').execute();
+    if (ids.length === 0) return;
+    const text = `delete from batch_requests where ref = ? and idx = ? and state <> 'sent' and id in ${placeholders(ids.length)}`;
+    await execute(this.db, text, [ref, idx, ...ids]);
   }
 
   /** Drops what earlier passes have left unsent. A row that still wants it asks again, with today's code. */
@@ -124,12 +126,10 @@ export class ProviderBatchStore {
     return this.db.transaction().execute(async (transaction) => {
       const store = new ProviderBatchStore(transaction);
       await store.delete({ ref, batch }).where(among(outcomes)).where('data', 'is', null).execute();
-      for (const { idx, id, data } of outcomes) {
-        await store
-          .update({ ref, idx, id, batch })
-          .set({ batch: null, sends: sql`sends + 1`, state: data === undefined ? 'queued' : 'answered', data })
-          .execute();
-      }
+      const text = `update batch_requests set batch = null, sends = sends + 1, state = ?, data = coalesce(?, data)
+        where ref = ? and idx = ? and id = ? and batch = ?`;
+      for (const { idx, id, data = null } of outcomes)
+        await execute(transaction, text, [data === null ? 'queued' : 'answered', data, ref, idx, id, batch]);
     });
   }
 
