@@ -7,10 +7,11 @@ import { readTrials, type TrialsOf } from '../runs/trials';
 import { Images } from '../scorers/judge-images';
 import { TIE } from '../scorers/types';
 import type { Comparison } from '../steps/comparison';
-import { asText } from '../text/json';
+import { asText, type Json } from '../text/json';
 import { clip, plural } from '../text/text';
 import type { Column, Move } from './column';
 import { pairRows } from './pairing';
+import { ImageRoom, type Picture } from './pictures';
 import { clipAtDifference } from './text-difference';
 
 const MAX_FLIPS_EACH_WAY = 1000;
@@ -44,6 +45,8 @@ export interface ChangedRow extends Change {
   expected?: string;
   base: string;
   candidate: string;
+  /** The images that those texts name. */
+  pictures: Record<'input' | 'others', Picture[]>;
   /** Why each scorer gave the candidate its score, by name. */
   reasons: Map<string, string>;
 }
@@ -110,7 +113,8 @@ export class Changes {
   }
 
   async read(base: RunReader, candidate: RunReader, range: ChangeRange = {}): Promise<ChangedRow[]> {
-    const changes = await this.readMoved(base, candidate, range);
+    const room = new ImageRoom();
+    const changes = await this.readMoved(base, candidate, range, room);
     for (const judge of this.judges) {
       for (const outcome of ['lost', 'won'] as const) {
         const move = {
@@ -121,14 +125,19 @@ export class Changes {
           threshold: TIE,
           outcome,
         };
-        changes.push(...(await readJudged(base, candidate, judge[outcome].slice(0, range.most), move)));
+        changes.push(...(await readJudged(base, candidate, judge[outcome].slice(0, range.most), move, room)));
       }
     }
     return changes;
   }
 
   /** Reads rows that flipped each way or, where none did, those that moved most. */
-  private async readMoved(base: RunReader, candidate: RunReader, range: ChangeRange): Promise<ChangedRow[]> {
+  private async readMoved(
+    base: RunReader,
+    candidate: RunReader,
+    range: ChangeRange,
+    room: ImageRoom,
+  ): Promise<ChangedRow[]> {
     const chosen = this.choose(range);
     if (chosen.length === 0) return [];
     const length = Math.min(TEXT.most, Math.floor(TEXT.all / chosen.length));
@@ -145,7 +154,7 @@ export class Changes {
     const details = new Map<string, Omit<ChangedRow, 'id' | 'size' | 'worse'>>();
     await pairRows(baseRows, candidateRows, 0, (was, is) => {
       const isWorse = worseIds.has(is.id);
-      const texts = textsOf(trialToShow(was, isWorse), trialToShow(is, !isWorse), length);
+      const texts = textsOf(trialToShow(was, isWorse), trialToShow(is, !isWorse), length, room);
       details.set(is.id, { moves: this.movesOf(was, is), ...texts });
     });
     return chosen.flatMap((change) => {
@@ -178,7 +187,13 @@ export class Changes {
 }
 
 /** Reads the very trials that a pairwise judge was shown. */
-async function readJudged(base: RunReader, candidate: RunReader, chosen: Change[], move: Move): Promise<ChangedRow[]> {
+async function readJudged(
+  base: RunReader,
+  candidate: RunReader,
+  chosen: Change[],
+  move: Move,
+  room: ImageRoom,
+): Promise<ChangedRow[]> {
   if (chosen.length === 0) return [];
   const length = Math.min(TEXT.most, Math.floor(TEXT.all / chosen.length));
   const common = { size: TIE, worse: move.outcome === 'lost', judge: move.name, moves: [move] };
@@ -186,7 +201,7 @@ async function readJudged(base: RunReader, candidate: RunReader, chosen: Change[
   const candidateRows = candidate.rowsAt(chosen.map(({ candidateIndex }) => candidateIndex));
   const rows: ChangedRow[] = [];
   await pairRows(baseRows, candidateRows, 0, (was, is) =>
-    rows.push({ id: is.id, ...common, ...textsOf(was, is, length) }),
+    rows.push({ id: is.id, ...common, ...textsOf(was, is, length, room) }),
   );
   return rows;
 }
@@ -195,16 +210,24 @@ async function readJudged(base: RunReader, candidate: RunReader, chosen: Change[
 const trialToShow = ({ trials }: TrialsOf<RowResult>, isBetterRun: boolean): RowResult =>
   trials.find(({ status }) => (status === 'passed') === isBetterRun) ?? trials[0];
 
-function textsOf(was: RowResult, is: RowResult, length: number) {
+function textsOf(was: RowResult, is: RowResult, length: number, room: ImageRoom) {
   const cut = (text: string): string => clip(text, length);
-  const [base, candidate] = clipAtDifference(outputText(was), outputText(is), length);
+  const images = new Images();
+  const outputOf = (row: RowResult): string => outputText({ ...row, output: images.takeFrom(row.output) as Json });
+  const input = cut(asText(images.takeFrom(is.input)));
+  const [base, candidate] = clipAtDifference(outputOf(was), outputOf(is), length);
+  const expected = is.expectedOutput === undefined ? undefined : cut(asText(images.takeFrom(is.expectedOutput)));
   return {
     baseIndex: was.index,
     candidateIndex: is.index,
     base,
     candidate,
-    input: cut(asText(new Images().takeFrom(is.input))),
-    expected: is.expectedOutput === undefined ? undefined : cut(asText(is.expectedOutput)),
+    input,
+    expected,
+    pictures: {
+      input: room.picturesIn([input], images.urls),
+      others: room.picturesIn([base, candidate, expected], images.urls),
+    },
     reasons: new Map(is.scores.map(({ name, error, reason }) => [name, cut(error ?? reason ?? '')])),
   };
 }

@@ -9,6 +9,7 @@ import { Badge, Field } from './page';
 import { readableText } from './readable';
 import { RowColumns } from './row';
 import { glimpse } from './row-detail';
+import { PictureList } from './row-parts';
 
 export const MAX_IDS = 1000;
 /** A longer list starts folded in a run's report, where it would push the rows out of sight. */
@@ -67,7 +68,7 @@ function glimpseOfChange({ base, candidate }: ChangedRow): string {
 }
 
 function Change({ row, href }: { row: ChangedRow; href?: string }) {
-  const { id, worse, moves, input, expected, base, candidate, reasons } = row;
+  const { id, worse, moves, input, expected, base, candidate, pictures, reasons } = row;
   return (
     <details class="row" data-changed={String(row.candidateIndex)}>
       <summary>
@@ -87,8 +88,10 @@ function Change({ row, href }: { row: ChangedRow; href?: string }) {
       </summary>
       <div class="detail">
         <Field name="Input" text={readableText(input)} />
+        <PictureList pictures={pictures.input} />
         <Difference base={base} candidate={candidate} />
         <Field name="Expected" text={expected && readableText(expected)} />
+        <PictureList pictures={pictures.others} />
         <div>
           <h4>Scores</h4>
           <ul>

@@ -1,3 +1,4 @@
+import { ImageRoom } from '../../analysis/pictures';
 import type { RunReader } from '../../runs/reader';
 import type { EvidenceFile } from '../../runs/result';
 import type { RowResult } from '../../runs/row-result';
@@ -13,7 +14,7 @@ export class EmbeddedFiles {
   /** The index of a row that has the file, by the id of the file's element. */
   private readonly files = new Map<string, number>();
   private bytes = 0;
-  private imageBytes = 0;
+  readonly images = new ImageRoom(MAX_BYTES);
 
   /** Takes the file in, and gives its link. With no room left, there is none. */
   hrefOf({ index }: RowResult, file: EvidenceFile): string | undefined {
@@ -24,13 +25,6 @@ export class EmbeddedFiles {
       this.files.set(id, index);
     }
     return `#${id}`;
-  }
-
-  /** An image stands in its row's HTML, if there is room. */
-  sourceOf(url: string): string | undefined {
-    if (this.imageBytes + url.length > MAX_BYTES) return undefined;
-    this.imageBytes += url.length;
-    return url;
   }
 
   async *render(run: RunReader): AsyncIterable<string> {

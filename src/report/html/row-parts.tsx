@@ -1,11 +1,12 @@
 import type { Child } from 'hono/jsx';
+import { type Picture, pictureOf } from '../../analysis/pictures';
 import type { EvidenceFile } from '../../runs/result';
 import type { RowResult } from '../../runs/row-result';
 import { formatCount, oneLine } from '../../text/text';
 import { formatFigure, plural } from '../wording';
 import { Badge, Text } from './page';
 import type { RowPart, RowQuery } from './row-query';
-import { type Cutter, readImage, roomIn, shortened, textsOf, textsOfDocument } from './row-texts';
+import { type Cutter, roomIn, shortened, textsOf, textsOfDocument } from './row-texts';
 import { type CallTurn, textsOfTurn, type Turn } from './row-turns';
 
 /** The rest are folded away. */
@@ -144,28 +145,29 @@ export const Documents = (props: TrialProps) => (
   />
 );
 
-/** The images of the input, or else the others. One from outside is only a link, so that nothing is fetched unasked. */
+const PictureItem = ({ number, href, canBeShown, source }: Picture) => (
+  <li>
+    {source && <img src={source} alt={`Image ${number}`} loading="lazy" />}
+    Image {number}
+    {href && [
+      ': ',
+      <a href={href} rel="noreferrer">
+        {oneLine(href, 80)}
+      </a>,
+    ]}
+    {!href && !source && (canBeShown ? ': this page has no room for it' : ': its format is not shown')}
+  </li>
+);
+
+export const PictureList = ({ pictures }: { pictures: Picture[] }) =>
+  pictures.length === 0 ? null : <ul class="pictures">{pictures.map(PictureItem)}</ul>;
+
+/** The images of the input, or else the others. */
 export function Pictures({ ofInput = false, ...trial }: TrialProps & { ofInput?: boolean }) {
   const { row, links, budget } = trial;
   const { images, inputImages } = textsOf(row);
   const own = [...images.entries()].filter(([at]) => at < inputImages === ofInput);
-  const picture = ([at, url]: [number, string]) => {
-    const isOutside = /^https?:\/\//.test(url);
-    const source = readImage(url) && links.image?.(row, at, url);
-    return (
-      <li>
-        {source && <img src={source} alt={`Image ${at + 1}`} loading="lazy" />}
-        Image {at + 1}
-        {isOutside && [
-          ': ',
-          <a href={url} rel="noreferrer">
-            {oneLine(url, 80)}
-          </a>,
-        ]}
-        {!isOutside && !source && (readImage(url) ? ': this page has no room for it' : ': its format is not shown')}
-      </li>
-    );
-  };
+  const picture = ([at, url]: [number, string]) => PictureItem(pictureOf(url, at, () => links.image?.(row, at, url)));
   return own.length === 0 ? null : (
     <ul class="pictures">
       {shortened(own, roomIn(budget)).map((item) =>

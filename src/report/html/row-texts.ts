@@ -187,9 +187,3 @@ export function cutterOf(row: RowResult, budget: number, query?: RowQuery): Cutt
     return `${clip(text.slice(0, from), half)} …${clip(text.slice(from).replace(/^\p{Cs}/u, ''), half)}`;
   };
 }
-
-/** An image that a row holds itself, in a format that cannot run a script. */
-export function readImage(url: string): { type: string; base64: string } | undefined {
-  const [start, type] = /^data:(image\/(?:png|jpe?g|gif|webp|avif));base64,/.exec(url) ?? [];
-  return start === undefined || type === undefined ? undefined : { type, base64: url.slice(start.length) };
-}

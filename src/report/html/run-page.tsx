@@ -64,7 +64,7 @@ export class RunPage {
   private readonly files = new EmbeddedFiles();
   private readonly links: RowLinks = {
     evidence: (row, file) => this.files.hrefOf(row, file),
-    image: (_row, _position, url) => this.files.sourceOf(url),
+    image: (_row, _position, url) => this.files.images.sourceOf(url),
   };
   private readonly firstRows: string[] = [];
   /** Each kept row as JSON, in buffers, which take half the room of text that is not all Latin. */

@@ -1,8 +1,9 @@
 import contentDisposition from 'content-disposition';
 import type { Context, Hono } from 'hono';
+import { readImage } from '../../analysis/pictures';
 import { asDataset } from '../../report/dataset-rows';
 import { RowQuery } from '../../report/html/row-query';
-import { readImage, textsOf } from '../../report/html/row-texts';
+import { textsOf } from '../../report/html/row-texts';
 import type { RunRecord } from '../../runs/run';
 import { unitTitleOf } from '../../runs/window-gates';
 import { findRun } from '../../store/find-run';

@@ -2,6 +2,7 @@ import { raw } from 'hono/html';
 import type { Child } from 'hono/jsx';
 import type { Leaderboard, Line } from '../../../analysis/leaderboard';
 import { AGREEMENTS, type SharedRow } from '../../../analysis/leaderboard/side-by-side';
+import { ImageRoom } from '../../../analysis/pictures';
 import type { RowResult } from '../../../runs/row-result';
 import { formatCount } from '../../../text/text';
 import { embeddedRow } from '../embedded-rows';
@@ -76,11 +77,14 @@ export async function sideBySide(props: RowsProps): Promise<{ section: Child; di
 /** Each output is cut and rendered as it is read, so that large rows are not all held at once. */
 async function renderRows(rows: SharedRow[], { board, rowHref }: RowsProps) {
   const length = Math.min(TEXT.most, Math.floor(TEXT.all / rows.length / (board.lines.length + 2)));
+  const room = new ImageRoom();
   const parts = new Map<SharedRow, { question: ReturnType<typeof questionOf>; answers: string[] }>();
   for (const [position, line] of board.lines.entries()) {
     for await (const [shared, row] of board.rows.read(position, rows)) {
-      const part = parts.get(shared) ?? { question: questionOf(row.trials[0], length), answers: [] };
-      part.answers.push(toHtml(<Answer {...{ board, line, row, length, rowHref }} passes={shared.passes[position]} />));
+      const part = parts.get(shared) ?? { question: questionOf(row.trials[0], length, room), answers: [] };
+      part.answers.push(
+        toHtml(<Answer {...{ board, line, row, length, room, rowHref }} passes={shared.passes[position]} />),
+      );
       parts.set(shared, part);
     }
   }

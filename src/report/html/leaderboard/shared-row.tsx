@@ -1,6 +1,7 @@
 import type { Child } from 'hono/jsx';
 import type { Leaderboard, Line } from '../../../analysis/leaderboard';
 import type { Agreement, SharedRow } from '../../../analysis/leaderboard/side-by-side';
+import type { ImageRoom } from '../../../analysis/pictures';
 import type { RowResult } from '../../../runs/row-result';
 import { isFlaky, mostUrgent, type TrialsOf } from '../../../runs/trials';
 import { asText } from '../../../text/json';
@@ -8,6 +9,7 @@ import { clip, formatCount, oneLine } from '../../../text/text';
 import { Badge, Field } from '../page';
 import { Marks } from '../row';
 import { glimpse } from '../row-detail';
+import { PictureList } from '../row-parts';
 import { gistOf, textsOf } from '../row-texts';
 import { RunName } from './run-name';
 
@@ -22,12 +24,14 @@ export const AGREEMENT_WORDS: Record<Agreement, { tone: string; text: string }> 
 };
 
 /** What the runs were given for a row, cut to a length. */
-export function questionOf(row: RowResult, length: number) {
-  const { input = '', expected } = textsOf(row).main;
+export function questionOf(row: RowResult, length: number, room: ImageRoom) {
+  const { main, images } = textsOf(row);
+  const [input, expected] = [main.input ?? '', main.expected].map((text) => text && clip(text, length));
   return {
     id: row.id,
-    input: clip(input, length),
-    expected: expected && clip(expected, length),
+    input,
+    expected,
+    pictures: room.picturesIn([input, expected], images),
     glimpses: [gistOf(row.input), asText(row.expectedOutput ?? '–')].map(glimpse),
   };
 }
@@ -68,6 +72,7 @@ export function SharedRowView({ row: { place, agreement, passes }, question, chi
           <Field name="Input" part="input" text={question.input} />
           <Field name="Expected" part="expected" text={question.expected} />
         </div>
+        <PictureList pictures={question.pictures} />
         <div class="trials">{children}</div>
       </div>
     </details>
@@ -82,30 +87,29 @@ interface AnswerProps {
   passes?: boolean;
   /** The characters that each text may take. */
   length: number;
+  room: ImageRoom;
   rowHref?: (line: Line, row: RowResult) => string;
 }
 
 /** What one run made of a row. */
-export function Answer({ board, line, row, passes, length, rowHref }: AnswerProps) {
+export function Answer({ board, line, row, passes, length, room, rowHref }: AnswerProps) {
   const shown = (passes && row.trials.find(({ status }) => status === 'passed')) || mostUrgent(row);
-  const { main, reasons } = textsOf(shown);
+  const { main, reasons, images } = textsOf(shown);
   const status = isFlaky(row.trials) ? 'flaky' : shown.status;
   const why = shown.scores.flatMap(({ name, status }, position) => {
     const reason = reasons[position];
     return reason && main.error === undefined && status !== 'passed' ? { name, reason } : [];
   });
-  const output = main.error ?? main.output;
+  const whole = main.error ?? main.output;
+  const output = whole && clip(whole, length);
   const name = main.error === undefined ? 'Output' : `Error: ${oneLine(shown.cause ?? 'unknown')}`;
   return (
     <section class={`card detail answer ${status}`}>
       <h3>
         <RunName line={line} board={board} /> <Badge tone={status}>{status}</Badge>
       </h3>
-      <Field
-        name={shown.trial === undefined ? name : `${name}, trial ${shown.trial}`}
-        part="output"
-        text={output && clip(output, length)}
-      />
+      <Field name={shown.trial === undefined ? name : `${name}, trial ${shown.trial}`} part="output" text={output} />
+      <PictureList pictures={room.picturesIn([output], images)} />
       <Marks row={row} config={line.run.config} />
       {why.map(({ name, reason }) => (
         <p class="muted small">
