@@ -15,7 +15,7 @@ const common = {
 };
 
 /** Tests that need Temporal, a database server, a browser or another process: these folders, and `*.e2e.test.ts`. */
-const endToEnd = ['/test/(e2e|cli|web|runtime|store|backends|package|upgrade)/', '\\.e2e\\.test\\.ts$'];
+const endToEnd = ['/test/(e2e|cli|web|store|backends|package|upgrade)/', '\\.e2e\\.test\\.ts$'];
 
 /** @type {import('jest').Config} */
 module.exports = {

@@ -1,6 +1,7 @@
 import { spawn } from 'node:child_process';
+import { once } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { evalsError } from '../errors/errors';
+import { evalsError, messageOf } from '../errors/errors';
 import { freePort, isListening, LOOPBACK } from './ports';
 import { temporalBinary } from './temporal-binary';
 
@@ -47,19 +48,19 @@ export async function startDevServer(options: DevServerOptions): Promise<DevServ
   // A group of its own keeps Ctrl-C from the server, which must outlive the cancel. Windows ends children itself.
   const child =
     process.platform === 'win32'
-      ? spawn(binary, args, { stdio: ['pipe', 'ignore', 'pipe'] })
-      : spawn('/bin/sh', ['-c', DIE_WITH_PARENT, 'sh', binary, ...args], {
-          stdio: ['pipe', 'ignore', 'pipe'],
-          detached: true,
-        });
+      ? spawn(binary, args)
+      : spawn('/bin/sh', ['-c', DIE_WITH_PARENT, 'sh', binary, ...args], { detached: true });
 
   let log = '';
   let stopping = false;
-  child.stderr.on('data', (chunk: Buffer) => (log = (log + chunk.toString()).slice(-1000)));
-  const ended = new Promise<void>((resolve) => child.once('close', resolve).once('error', resolve));
+  // The UI reports its failures on stdout.
+  for (const output of [child.stdout, child.stderr])
+    output.setEncoding('utf8').on('data', (text: string) => (log = (log + text).slice(-1000)));
+  const ended = once(child, 'close').then(() => child.signalCode ?? `exit code ${String(child.exitCode)}`, messageOf);
   const crashed = new Promise<never>((_, reject) => {
-    void ended.then(() => {
-      if (!stopping) reject(evalsError('TemporalUnavailable', `The Temporal dev server stopped. ${log.trim()}`));
+    void ended.then((cause) => {
+      if (stopping) return;
+      reject(evalsError('TemporalUnavailable', `The Temporal dev server stopped (${cause}). ${log}`.trim()));
     });
   });
   crashed.catch(() => undefined);

@@ -3,9 +3,15 @@ import { type AddressInfo, connect, createServer } from 'node:net';
 
 export const LOOPBACK = '127.0.0.1';
 
-/** The preferred port if nothing listens there, else any free one. */
+/**
+ * The preferred port if nothing listens there, else any free one.
+ *
+ * Until the caller listens there, the system could give the port to whoever asks for any free one, as the dev server
+ * does five times while it starts. A connection that the listener has closed lingers for a minute and prevents that,
+ * while the port can still be taken by its number.
+ */
 export async function freePort(preferred = 0): Promise<number> {
-  const server = createServer().listen(preferred, LOOPBACK);
+  const server = createServer((socket) => socket.end()).listen(preferred, LOOPBACK);
   try {
     await once(server, 'listening');
   } catch (error) {
@@ -13,6 +19,7 @@ export async function freePort(preferred = 0): Promise<number> {
     return freePort();
   }
   const { port } = server.address() as AddressInfo;
+  await once(connect(port, LOOPBACK).resume(), 'close');
   await once(server.close(), 'close');
   return port;
 }
