@@ -5,7 +5,7 @@ import { afterEach, expect, test } from '@jest/globals';
 import { conversation, defineEvaluation, openaiCompatible, pairwise } from '../../src';
 import { startOpenAiBatches } from '../support/batch-server';
 import { numberedRows, withDeployment } from '../support/deployment';
-import { startModelServer } from '../support/model-server';
+import { RESET, startModelServer } from '../support/model-server';
 import { project } from '../support/project';
 import { collect, waitFor } from '../support/wait';
 
@@ -15,9 +15,10 @@ const definition = (options = '') => `
   module.exports = defineEvaluation({
     key: 'replies',
     dataset: Array.from({ length: Number(process.env.ROWS ?? 8) }, (_, at) => ({ id: 'r' + at, input: 'q' + at, expectedOutput: 'fair' })),
-    task({ index, id }, { params }) {
+    task({ id, trial = 0 }, { params }) {
       const words = params.say.split('+');
-      const word = words[id.slice(1)] ?? words.at(-1);
+      const ofTrials = (words[id.slice(1)] ?? words.at(-1)).split('/');
+      const word = ofTrials[trial % ofTrials.length];
       if (word === 'throw') throw new Error('No reply.');
       return word;
     },
@@ -45,7 +46,7 @@ async function setUp({ options, handler = judge, start = startModelServer } = {}
   const prefix = Math.random().toString(36).slice(2);
   const cli = (command, env) => app.call(command.replaceAll('#', prefix).split(' '), env);
   const run = (id, say, flags = '', env) => cli(`run a.eval.js --id #${id} --param say=${say} ${flags}`.trim(), env);
-  return { cli, run, read: (file) => readFileSync(join(app.folder, file), 'utf8') };
+  return { app, prefix, cli, run, read: (file) => readFileSync(join(app.folder, file), 'utf8') };
 }
 
 const figures = ({ json }) => json[0].scorers[0].pairwise;
@@ -109,6 +110,30 @@ test('an order that has been answered is not paid for again, and an error is a l
   expect(server.calls.length - before).toBe(2);
   await run('cached', 'throw+splendid', '--baseline #base --cache', env);
   expect(server.calls.length - before).toBe(4);
+});
+
+test('a kill between the two orders leaves only the second to pay for', async () => {
+  const handler = async (call) => (server.calls.length === 2 ? (await command.kill('SIGKILL')) && RESET : judge(call));
+  const { app, prefix, run, cli } = await setUp({ handler });
+  const env = { ROWS: '1' };
+  await run('base', 'fair', '', env);
+  const flags = ['--id', `${prefix}new`, '--param', 'say=splendid', '--baseline', `${prefix}base`];
+  const command = app.start(['run', 'a.eval.js', ...flags], env);
+  await command.ended;
+  const retried = await cli('retry #new --json', env);
+  expect([retried.code, figures(retried).wins, retried.json[0].calls.made]).toEqual([0, 1, 2]);
+  expect(server.calls.map(({ prompt }) => prompt.match(/<first-\w+>\n(.*)/)[1])).toEqual(['splendid', 'fair', 'fair']);
+});
+
+test("each trial meets the baseline's of the same number, or an earlier one, and a row's trials vote together", async () => {
+  const { run, cli } = await setUp();
+  const env = { ROWS: '3' };
+  await run('two', 'bad/splendid', '--trials 2', env);
+  // Against bad, splendid and bad: two wins and a loss, a loss between two ties, and a win, a tie and an error.
+  const more = await run('three', 'fair+bad/fair/bad+fair/splendid/throw', '--trials 3 --baseline #two --json', env);
+  expect([figures(more), server.calls.length]).toMatchObject([{ wins: 1, losses: 1, ties: 1 }, 10]);
+  const fewer = await cli('rescore #two --baseline #three --json', env);
+  expect([figures(fewer), server.calls.length]).toMatchObject([{ wins: 1, losses: 1, ties: 1 }, 18]);
 });
 
 test('against the expected output it needs no baseline, trials count as one row, and minPassRate replaces its gate', async () => {
