@@ -119,8 +119,9 @@ export function migrations(engine: Engine): Record<string, Migration> {
       `create table batch_requests (
         ref text not null, idx integer not null, id text not null, slot text not null, lane text not null,
         pass integer not null, state text not null, batch text, sends integer not null, bytes integer not null,
-        max_output bigint, data text, primary key (ref, idx, id))`,
+        max_output bigint, cache_key text, data text, primary key (ref, idx, id))`,
       `create index batch_requests_by_state on batch_requests (ref, state, idx, id)`,
+      `create index batch_requests_by_key on batch_requests (cache_key, ref, state, idx, id) where cache_key is not null`,
       `create table provider_batches (ref text not null, key text not null, data text not null, primary key (ref, key))`,
       `delete from results where slot = 'deaths'`,
       `alter table results drop column config_hash`,

@@ -17,7 +17,7 @@ export const PROVIDER_BATCH = 'provider batch';
 const BODY_PAGE_BYTES = 1024 * 1024;
 const HEAD = ['idx', 'id', 'bytes', 'max_output', 'sends'] as const;
 const REPLACE_QUEUED = `on conflict (ref, idx, id) do update set
-  ${['lane', 'pass', 'sends', 'bytes', 'max_output', 'data'].map((name) => `${name} = excluded.${name}`).join(', ')}
+  ${['lane', 'pass', 'sends', 'bytes', 'max_output', 'cache_key', 'data'].map((name) => `${name} = excluded.${name}`).join(', ')}
   where batch_requests.state = 'queued'`;
 
 const place = sql<number>`(idx, id)`;
@@ -25,14 +25,27 @@ const placeOf = ({ idx, id }: RequestKey) => sql<number>`(${idx}, ${id})`;
 // With a bare `id`, SQLite may look up every pair of an index and an id.
 const among = (keys: RequestKey[]) =>
   sql<boolean>`idx in (${sql.join(keys.map(({ idx }) => idx))}) and id || '' in (${sql.join(keys.map(({ id }) => id))})`;
+/** Of the requests with one cache key, only the first is sent. The others stay queued, and get its outcome. */
+const isFirstOfItsKey = sql<boolean>`not exists (select 1 from batch_requests other
+  where other.ref = batch_requests.ref and other.cache_key = batch_requests.cache_key
+  and (other.state = 'sent' or (other.state = 'queued' and (other.idx, other.id) < (batch_requests.idx, batch_requests.id))))`;
+const SHARE_OUTCOME = `update batch_requests set state = 'answered', sends = 0, data = ? where ref = ? and state = 'queued'
+  and cache_key = (select cache_key from batch_requests where ref = ? and idx = ? and id = ? and batch = ?)`;
 
 /** The model calls that wait for a provider's batch or have come back in one, and those batches. */
 export class ProviderBatchStore {
   constructor(private readonly db: Database) {}
 
-  /** What one task or scorer of a row has asked for. `data` is the outcome of a request that has one. */
-  requestsOf(ref: string, idx: number, slot: string): Promise<Pick<RequestRow, 'id' | 'state' | 'pass' | 'data'>[]> {
-    const text = `select id, state, pass, case when state in ('answered', 'used') then data end as data
+  /**
+   * What one task or scorer of a row has asked for. `data` is the outcome of a request that has one. With no `sends`, it
+   * is that of an equal request.
+   */
+  requestsOf(
+    ref: string,
+    idx: number,
+    slot: string,
+  ): Promise<Pick<RequestRow, 'id' | 'state' | 'pass' | 'sends' | 'data'>[]> {
+    const text = `select id, state, pass, sends, case when state in ('answered', 'used') then data end as data
       from batch_requests where ref = ? and idx = ? and slot = ?`;
     return execute(this.db, text, [ref, idx, slot]);
   }
@@ -67,12 +80,12 @@ export class ProviderBatchStore {
   }
 
   queued(ref: string, lane: BatchLane): AsyncIterable<RequestHead> {
-    return this.heads({ ref, state: 'queued', lane: JSON.stringify(lane) });
+    return this.heads(this.requests({ ref, state: 'queued', lane: JSON.stringify(lane) }).where(isFirstOfItsKey));
   }
 
   /** The requests of a batch that have no outcome yet. */
   sent(ref: string, batch: string): AsyncIterable<RequestHead> {
-    return this.heads({ ref, state: 'sent', batch });
+    return this.heads(this.requests({ ref, state: 'sent', batch }));
   }
 
   /** Those of these requests that the batch still has. */
@@ -117,6 +130,7 @@ export class ProviderBatchStore {
         .update({ ref, state: 'queued', lane: JSON.stringify(batch.lane) })
         .set({ state: 'sent', batch: batch.key })
         .where(place, '<=', placeOf(last))
+        .where(isFirstOfItsKey)
         .execute();
     });
   }
@@ -128,8 +142,10 @@ export class ProviderBatchStore {
       await store.delete({ ref, batch }).where(among(outcomes)).where('data', 'is', null).execute();
       const text = `update batch_requests set batch = null, sends = sends + 1, state = ?, data = coalesce(?, data)
         where ref = ? and idx = ? and id = ? and batch = ?`;
-      for (const { idx, id, data = null } of outcomes)
+      for (const { idx, id, data = null } of outcomes) {
+        if (data !== null) await execute(transaction, SHARE_OUTCOME, [data, ref, ref, idx, id, batch]);
         await execute(transaction, text, [data === null ? 'queued' : 'answered', data, ref, idx, id, batch]);
+      }
     });
   }
 
@@ -169,8 +185,8 @@ export class ProviderBatchStore {
       .execute();
   }
 
-  private async *heads(filter: Partial<RequestRow>): AsyncIterable<RequestHead> {
-    const ordered = this.requests(filter).select(HEAD).orderBy('idx').orderBy('id').limit(HEAD_PAGE);
+  private async *heads(requests: ReturnType<typeof this.requests>): AsyncIterable<RequestHead> {
+    const ordered = requests.select(HEAD).orderBy('idx').orderBy('id').limit(HEAD_PAGE);
     for (let query = ordered; ;) {
       const page = await query.execute();
       yield* page;

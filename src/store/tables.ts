@@ -110,6 +110,7 @@ export interface Tables {
     bytes: number;
     /** Its limit on output tokens. */
     max_output: number | null;
+    cache_key: string | null;
     /** The request, and once it is answered the outcome. Null for a row that has been forgotten. */
     data: string | null;
   };

@@ -110,6 +110,20 @@ test('cached calls are not sent, and a gate on latency does not take replies fro
   expect(await timed.run('timed')).toMatchObject({ passed: true, scorers: [{ scored: 4 }] });
 });
 
+test('with the cache on, equal requests are paid for once, but each trial is a sample of its own', async () => {
+  const dataset = ['q0', 'q1', 'q0', 'q0'].map((input, at) => ({
+    id: `r${at}`,
+    input,
+    expectedOutput: answerTo(input),
+  }));
+  const { server, run } = await setUp({
+    handler: (call) => (call.prompt === 'q0' && call.attempt === 1 ? { status: 500 } : answers(call)),
+    options: () => ({ dataset, cache: true, trials: 2 }),
+  });
+  expect(await run('qa')).toMatchObject({ passed: true, calls: { made: 4, reused: 4 }, cost: { usd: 4 } });
+  expect(server.billed.sort()).toEqual(['q0', 'q0', 'q1', 'q1']);
+});
+
 describe("a task of one's own", () => {
   test('has its calls batched, side by side where it makes them so, by a worker that has yet to meet its model', async () => {
     const { server, evals, restart, untilWaiting } = await setUp({

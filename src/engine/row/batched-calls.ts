@@ -6,6 +6,7 @@ import type { ModelCall } from '../../models/engine-link';
 import type { ModelReply, Question } from '../../models/model';
 import type { BatchLane } from '../../runs/provider-batch';
 import { type Result, TASK_SLOT, USER_ACCOUNT, type Wait } from '../../runs/result';
+import { NOTHING_SPENT, reusedCalls } from '../../runs/spending';
 import { PROVIDER_BATCH, type ProviderBatchStore } from '../../store/provider-batches';
 import { hashJson } from '../../text/json';
 import { ExplainedFault, type Fault } from '../allow-list';
@@ -53,11 +54,13 @@ export class BatchedCalls {
   ) {}
 
   /**
+   * @param cacheKey Requests that have the same one are sent once.
    * @param accept Reads a reply that has come in a batch.
    * @param otherwise Is called for a request that no batch has. It gets the way to put it in one, if the pass does so.
    */
   async ask<Value>(
     request: ModelCall,
+    cacheKey: string | undefined,
     accept: (reply: ModelReply, cost: number | undefined) => Promise<Value>,
     otherwise: (enqueue?: () => Promise<never>) => Promise<Value>,
   ): Promise<Value> {
@@ -69,9 +72,9 @@ export class BatchedCalls {
       // The next attempt skips a reply that has reached a checkpoint, which must not look like a changed request.
       if (stored?.state === 'answered')
         await this.state.patiently(() => store.providerBatches.markUsed(run.ref, this.state.row.index, id));
-      if (stored?.data) return await this.use(id, JSON.parse(stored.data) as BatchOutcome, accept);
+      if (stored?.data) return await this.use(stored, JSON.parse(stored.data) as BatchOutcome, accept);
       if (stored?.state === 'sent' || stored?.pass === run.pass) return await this.park(this.laneOf(request));
-      return await otherwise(run.spec.batchApi ? () => this.enqueue(id, request) : undefined);
+      return await otherwise(run.spec.batchApi ? () => this.enqueue(id, request, cacheKey) : undefined);
     } finally {
       this.busy--;
     }
@@ -117,7 +120,7 @@ export class BatchedCalls {
   }
 
   private async use<Value>(
-    id: string,
+    { id, state, sends }: Stored,
     outcome: BatchOutcome,
     accept: (reply: ModelReply, cost: number | undefined) => Promise<Value>,
   ): Promise<Value> {
@@ -130,7 +133,10 @@ export class BatchedCalls {
           rateLimited: false,
           shared: false,
         });
-      return await accept(outcome.reply, outcome.cost);
+      const value = await accept(outcome.reply, outcome.cost);
+      if (state === 'answered' && sends === 0)
+        this.call.recorder.expenses.add({ ...NOTHING_SPENT, charges: reusedCalls(1, outcome.cost) });
+      return value;
     } catch (error) {
       this.rejected.add(id);
       throw error;
@@ -146,7 +152,7 @@ export class BatchedCalls {
     return lane;
   }
 
-  private async enqueue(id: string, request: ModelCall): Promise<never> {
+  private async enqueue(id: string, request: ModelCall, cacheKey: string | undefined): Promise<never> {
     const { state, slot, call } = this;
     const { store, run } = state.scope;
     const { model, question } = request;
@@ -160,7 +166,16 @@ export class BatchedCalls {
     await call.beforePaying();
     if (!this.hasEnded) {
       const sizes = { bytes: Buffer.byteLength(body), max_output: outputLimitOf(question) };
-      const row = { ref: run.ref, idx: state.row.index, id, slot, pass: run.pass, data: body, ...sizes };
+      const row = {
+        ref: run.ref,
+        idx: state.row.index,
+        id,
+        slot,
+        pass: run.pass,
+        cache_key: cacheKey ?? null,
+        data: body,
+        ...sizes,
+      };
       const write = state.patiently(() => store.providerBatches.enqueue(row, { ...this.laneOf(request), group }));
       this.queued.add(id);
       this.writes.push(write);

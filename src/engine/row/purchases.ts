@@ -98,7 +98,7 @@ export class Purchases implements PayingLink {
       if (purchase.key !== undefined) await this.keep(purchase.key, entry);
       return value;
     };
-    return batched.ask(purchase.call, accept, (enqueue) => this.reuseOr(purchase, enqueue));
+    return batched.ask(purchase.call, purchase.key, accept, (enqueue) => this.reuseOr(purchase, enqueue));
   }
 
   /** @param enqueue Puts the request in a batch, in place of paying for it now. */
