@@ -6,7 +6,6 @@ import { Cleanup } from '../client/cleanup';
 import { Session } from '../client/session';
 import { evalsError } from '../errors/errors';
 import { parseOptions } from '../errors/options';
-import { warnOnce } from '../errors/warn';
 import type { TraceSource } from '../traces/source';
 import {
   AGENT_ID_PREFIX,
@@ -29,17 +28,25 @@ export interface WorkflowExecutionsOptions extends HistoryOptions {
   query?: string;
 }
 
-const optionsSchema = historyOptions.extend({ type: z.string().min(1), query: z.string().trim().min(1).optional() });
+const optionsSchema = historyOptions.extend({
+  // Temporal's SQL stores escape these once more than they should, and so find no workflows or those of another type.
+  type: z
+    .string()
+    .min(1)
+    .regex(
+      /^[^"\\\p{Cc}]*$/u,
+      'must have no double quote, backslash or control character, since Temporal cannot list such a type',
+    ),
+  query: z.string().trim().min(1).optional(),
+});
 
 /** A closed workflow reaches the index within seconds. A window is listed no sooner, however short the monitor's `lag`. */
 const INDEX_LAG_MS = 5000;
 /** No namespace keeps its histories for less. */
 const LEAST_RETENTION_MS = 3_600_000;
-/** A monitor looks this far back for late traces, in time that it has scored already. */
-const LOOK_BACK_MS = 26 * 3_600_000;
 const MAX_REMEMBERED = 100_000;
 
-const quoted = (text: string): string => `'${text.replace(/['\\]/g, '\\$&')}'`;
+const quoted = (text: string): string => `'${text.replaceAll("'", "\\'")}'`;
 
 /**
  * A monitor's source of closed workflows. Each is one trace, with its children and its chain of continue-as-new, and
@@ -60,7 +67,6 @@ export function workflowExecutions(options: WorkflowExecutionsOptions): TraceSou
   }
 
   async function* listIds(client: Client, from: Date, to: Date, signal: AbortSignal): AsyncIterable<string> {
-    await checkRetention(client, from, to);
     await sleep(Math.max(0, Math.min(INDEX_LAG_MS, to.getTime() + INDEX_LAG_MS - Date.now())), undefined, { signal });
     const closed = `CloseTime >= '${from.toISOString()}' AND CloseTime < '${to.toISOString()}'`;
     const ancestry = new Ancestry(client, type);
@@ -72,6 +78,8 @@ export function workflowExecutions(options: WorkflowExecutionsOptions): TraceSou
       workflowIds.set(traceId, workflowId);
       yield traceId;
     }
+    // Last, since the search for late traces takes what is left, and since more expire while they are listed.
+    await checkRetention(client, from);
   }
 
   async function find(client: Client, traceId: string, signal: AbortSignal): Promise<Execution | undefined> {
@@ -110,17 +118,18 @@ export function workflowExecutions(options: WorkflowExecutionsOptions): TraceSou
 }
 
 /** Temporal drops a workflow from its index along with its history, so an old window would pass for a quiet one. */
-async function checkRetention(client: Client, from: Date, to: Date): Promise<void> {
+async function checkRetention(client: Client, from: Date): Promise<void> {
   if (Date.now() - from.getTime() < LEAST_RETENTION_MS) return;
   const { namespace } = client.options;
   const { config } = await ask(client.workflowService.describeNamespace({ namespace }));
   const retentionMs = millisOf(config?.workflowExecutionRetentionTtl);
   const oldest = new Date(Date.now() - retentionMs);
   if (retentionMs === 0 || from >= oldest) return;
-  const kept = `Namespace "${namespace}" keeps closed workflows for ${ms(retentionMs, { long: true })}`;
-  if (to <= oldest && Date.now() - from.getTime() > LOOK_BACK_MS)
-    throw evalsError('HistoryExpired', `${kept}. This window has passed that retention, and can no longer be scored.`);
-  warnOnce(`${kept}. Those that have passed that retention are not scored.`);
+  throw evalsError(
+    'HistoryExpired',
+    `Namespace "${namespace}" keeps closed workflows for ${ms(retentionMs, { long: true })}, so those from before ` +
+      `${oldest.toISOString()} are gone. Score a window that begins later, or raise the namespace's retention.`,
+  );
 }
 
 type Parent = { workflowId?: string | null; runId?: string | null } | null | undefined;

@@ -1,5 +1,6 @@
 import { join } from 'node:path';
 import { afterAll, beforeAll, expect, test } from '@jest/globals';
+import { workflowExecutions } from '../../src';
 import { beginWindow } from '../../src/engine/windows/begin-window';
 import { Store } from '../../src/store/store';
 import { tempFolder } from '../support/folders';
@@ -73,4 +74,29 @@ test('late traces wait for room under the cap, and those that the cap or the rat
   sparse.arrive(0.5, ...'abcdefgh');
   await sparse.sample(1);
   expect(await sparse.sample(2, {}, { sampleRate: 1 })).toEqual([]);
+});
+
+test("a window past a namespace's retention fails, and the search for late traces takes what is left", async () => {
+  const closed = [];
+  let oldestHour = 0;
+  const workflowService = {
+    describeNamespace: async () => ({
+      config: { workflowExecutionRetentionTtl: { seconds: Math.round((Date.now() - at(oldestHour * 60)) / 1000) } },
+    }),
+    listWorkflowExecutions: async ({ query }) => {
+      const [from, to] = query.match(/\d{4}-[^']+/g).map(Date.parse);
+      const found = closed.filter(({ startMs }) => startMs >= from && startMs < to);
+      return { executions: found.map(({ traceId }) => ({ execution: { runId: traceId } })), nextPageToken: [] };
+    },
+  };
+  const client = { options: { namespace: 'short' }, workflow: {}, workflowService };
+  const read = async (id) => closed.filter(({ traceId }) => traceId === id);
+  const { sample } = hourly({ source: { ...workflowExecutions({ type: 'agent', client }), read } });
+  await sample(2);
+  await sample(3);
+  oldestHour = 1.5;
+  closed.push(chatSpan('late', at(2.5 * 60)));
+  expect(await sample(4)).toEqual(['late']);
+  oldestHour = 4.5;
+  await expect(sample(5, { isBackfill: true })).rejects.toMatchObject({ type: 'HistoryExpired' });
 });

@@ -1,6 +1,7 @@
 import { hash } from 'node:crypto';
 import { setImmediate as yieldToEventLoop } from 'node:timers/promises';
 import type { Monitor } from '../../definitions/monitor';
+import { isFailure } from '../../errors/errors';
 import { FORGOTTEN } from '../../runs/forgotten';
 import { type ResultPayload, TASK_SLOT } from '../../runs/result';
 import type { TimeRange } from '../../runs/window';
@@ -23,6 +24,11 @@ const READS_AT_ONCE = 8;
 
 /** A trace's or a session's place in [0, 1). Both the sample and the cap go by it, so neither favours the newest. */
 const rankOf = (traceId: string): number => hash('sha256', traceId, 'buffer').readUIntBE(0, 6) / 2 ** 48;
+
+interface ListedRange extends TimeRange {
+  /** Set for time that was scored already, of which the source need not have kept everything. */
+  mayHaveExpired?: boolean;
+}
 
 export interface Sample {
   /** The run's rows. */
@@ -95,7 +101,8 @@ export async function sampleInto(
   const sample = (): Sample => ({ total: window.sampled, considered: [...considered].flatMap(tracesOf) });
   if (lateRanges.length === 0 || rows.room <= 0) return sample();
 
-  const earlier = await listCandidates(lateRanges, tracesOfSessions, until, monitor, scope);
+  const lookBack = lateRanges.map((range) => ({ ...range, mayHaveExpired: true }));
+  const earlier = await listCandidates(lookBack, tracesOfSessions, until, monitor, scope);
   const onTime = window.sampled;
   const late = new Set(await store.listedTraces.unlisted(monitor.key, [...earlier.candidates].flatMap(tracesOf)));
   await take(
@@ -111,7 +118,7 @@ export async function sampleInto(
  * @param tracesOfSessions Gets the traces of each such session.
  */
 async function listCandidates(
-  ranges: TimeRange[],
+  ranges: ListedRange[],
   tracesOfSessions: Map<string, string[]>,
   until: string,
   monitor: Monitor,
@@ -150,11 +157,19 @@ async function* inBatches(ids: AsyncIterable<string>): AsyncIterable<string[]> {
 }
 
 /** The timeout is for each id, since a long list is no fault and a silent one is. */
-async function* listTraces({ from, to }: TimeRange, monitor: Monitor, scope: StepScope): AsyncIterable<string> {
+async function* listTraces(
+  { from, to, mayHaveExpired }: ListedRange,
+  monitor: Monitor,
+  scope: StepScope,
+): AsyncIterable<string> {
   const call = new Call();
   const bounds = { from: new Date(from), to: new Date(to) };
   const ids = (async function* () {
-    yield* sourceOf(monitor, scope.store).list(bounds, { signal: call.signal });
+    try {
+      yield* sourceOf(monitor, scope.store).list(bounds, { signal: call.signal });
+    } catch (error) {
+      if (!mayHaveExpired || !isFailure(error, 'HistoryExpired')) throw error;
+    }
   })();
   for (;;) {
     const next = await call.run(() => ids.next(), monitor.rowTimeout, scope.signal);
