@@ -11,7 +11,7 @@ import { findTemporal } from '../temporal-server/temporal-target';
 import { hashJson, isRecord, type Json, type JsonObject } from '../text/json';
 import { readTrace } from '../traces/read-trace';
 import { joinToolCalls } from '../traces/trace';
-import { type RowWorkflow, workflowUrl } from '../traces/workflow-runs';
+import { endedUnanswered, type RowWorkflow, workflowUrl } from '../traces/workflow-runs';
 import { AgentWorkflow, isUnknownActivity, noWorkerKnows, STOP_REASON } from './agent-workflow';
 import {
   AGENT_ID_PREFIX,
@@ -266,7 +266,7 @@ function errorIn({ family, talked }: Followed): Error | undefined {
   if (!endedWell) return errorOf(last);
   if (!(talked instanceof Unanswered)) return undefined;
   if (talked.failure !== undefined) return failureError("The workflow's update", talked.failure, last);
-  return evalsError('WorkflowStopped', "The workflow ended before it answered the user's last message.");
+  return endedUnanswered();
 }
 
 /** An agent may take a missing activity for a tool's error and go on, which must not be scored as its own failing. */

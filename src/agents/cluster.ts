@@ -5,6 +5,7 @@ import { z } from 'zod';
 import { evalsError, messageOf, UpstreamError } from '../errors/errors';
 import { aFunction } from '../errors/options';
 import { isRecord } from '../text/json';
+import { familyOf } from './family';
 import { Decoder, type Execution, type HistoryEvent } from './history';
 import { readRun, type WorkflowRun } from './read-run';
 import type { ActivityReader } from './trajectory';
@@ -124,31 +125,6 @@ export async function readFamily(
     const run = { namespace, workflowId, runId };
     return readRun(fetchEvents(client, run, signal), { decoder, read }, run);
   };
-
-  /** The chain of continue-as-new that ends with this run, from its first run on. */
-  async function chainTo(last: WorkflowRun): Promise<WorkflowRun[]> {
-    const chain = [last];
-    // A reset replaces the run that its predecessor names.
-    for (let run = last; run.previousRunId !== undefined; chain.push(run))
-      run = { ...(await fetchRun(run, run.previousRunId)), nextRunId: run.runId };
-    return chain.reverse();
-  }
-
   const last = await fetchRun(execution, execution.runId);
-  const runs = await chainTo(last);
-  // The loop also comes to the runs that it adds.
-  for (const { children } of runs) {
-    for (const child of children) {
-      let chain: WorkflowRun[] = [];
-      for (let runId: string | undefined = child.runId; runId !== undefined; runId = chain.at(-1)?.nextRunId)
-        chain.push(await fetchRun(child, runId));
-      // No run leads to the one that a reset has made.
-      if (child.lastRunId !== undefined && !chain.some(({ runId }) => runId === child.lastRunId)) {
-        child.runId = child.lastRunId;
-        chain = await chainTo(await fetchRun(child, child.runId));
-      }
-      runs.push(...chain);
-    }
-  }
-  return { last, runs };
+  return { last, runs: await familyOf(last, fetchRun) };
 }

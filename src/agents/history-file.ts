@@ -6,6 +6,7 @@ import { isRecord } from '../text/json';
 import { objectOf } from '../traces/conventions/values';
 import { readText } from '../traces/formats/json-documents';
 import type { Span } from '../traces/source';
+import { familyOf } from './family';
 import { Decoder, type HistoryEvent } from './history';
 import { readRun, type WorkflowRun } from './read-run';
 import { toSpans, traceIdOf } from './spans';
@@ -17,26 +18,45 @@ const decoder = new Decoder(
 
 /**
  * The spans of those files that hold a history, as `temporal workflow show -o json` writes it. Runs that belong together
- * get one trace id.
+ * get one trace id. A reset begins a second trace, and what came before it is part of both.
  */
 export async function readHistoryFiles(paths: string[]): Promise<Map<string, Span[]>> {
   const runs = new Map<string, WorkflowRun>();
   for (const path of paths) if (await isHistory(path)) runs.set(path, await readHistoryFile(path));
-  const byId = new Map([...runs.values()].map((run) => [run.runId, run]));
-
-  function familyOf(run: WorkflowRun): string {
-    const seen = new Set([run]);
-    let top = run;
-    for (const each of seen) {
-      top = each;
-      const above = byId.get(each.parentRunId ?? '') ?? byId.get(each.rootRunId ?? '');
-      if (above !== undefined) seen.add(above);
-    }
-    return traceIdOf(top.rootRunId ?? top.parentRunId ?? top.firstRunId);
+  const spans = new Map<string, Span[]>();
+  for (const [traceId, byId] of await findTraces([...runs.values()])) {
+    const family = [...byId.values()];
+    for (const run of family)
+      spans.set(run.runId, [...(spans.get(run.runId) ?? []), ...toSpans([run], traceId, family)]);
   }
-  const families = new Map<string, WorkflowRun[]>();
-  for (const run of byId.values()) families.set(familyOf(run), [...(families.get(familyOf(run)) ?? []), run]);
-  return new Map([...runs].map(([path, run]) => [path, toSpans([run], familyOf(run), families.get(familyOf(run)))]));
+  return new Map([...runs].map(([path, { runId }]) => [path, spans.get(runId) ?? []]));
+}
+
+/** By trace id, its runs by their ids. A trace that lacks a run has the id that it will have once that is imported too. */
+async function findTraces(runs: WorkflowRun[]): Promise<Map<string, Map<string, WorkflowRun>>> {
+  const byId = new Map(runs.map((run) => [run.runId, run]));
+  const traces = new Map<string, Map<string, WorkflowRun>>();
+  const taken = new Set<string>();
+  const isChild = ({ parentRunId }: WorkflowRun) => Number(parentRunId !== undefined);
+  for (const last of runs.toSorted((a, b) => isChild(a) - isChild(b) || b.endMs - a.endMs)) {
+    if (taken.has(last.runId)) continue;
+    // A run is asked for twice at most, in a child's chain before and after a reset.
+    let findsLeft = 2 * byId.size;
+    const family = await familyOf(last, (_workflow, runId) => {
+      if (byId.has(runId) && findsLeft-- === 0) throw invalidInput(`The history of run ${runId} leads back to itself.`);
+      return byId.get(runId);
+    });
+    const reset = family.findLast(({ isReset, workflowId }) => isReset && workflowId === last.workflowId);
+    // A child that its parent has not taken is one that a reset discarded.
+    const above = byId.has(last.parentRunId ?? '') ? undefined : (last.rootRunId ?? last.parentRunId);
+    const traceId = traceIdOf(reset?.runId ?? above ?? last.firstRunId);
+    const trace = traces.get(traceId) ?? new Map<string, WorkflowRun>();
+    for (const run of family) {
+      taken.add(run.runId);
+      traces.set(traceId, trace.set(run.runId, run));
+    }
+  }
+  return traces;
 }
 
 async function isHistory(path: string): Promise<boolean> {

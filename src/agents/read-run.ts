@@ -38,6 +38,8 @@ export interface WorkflowRun extends Execution {
   /** The run that follows it, by continue-as-new or by its retry policy. */
   nextRunId?: string;
   firstRunId: string;
+  /** Whether a reset made it. */
+  isReset?: true;
   parentRunId?: string;
   rootRunId?: string;
   children: Child[];
@@ -176,6 +178,9 @@ class RunReader {
       const { success: result, failure } = answered.outcome ?? {};
       this.turns.answer(answered.meta?.updateId ?? '', await this.outcome({ result, failure }));
     }
+    // Up to here, it is a copy of the history of the run that was reset.
+    const resetRunId = nameOf(event.workflowTaskFailedEventAttributes?.newRunId);
+    if (resetRunId !== undefined) Object.assign(run, { runId: resetRunId, isReset: true });
     run.stopReason ??= nameOf(cancelRequest?.cause ?? terminated?.reason);
     run.nextRunId ??= nameOf((continued ?? failed ?? timedOut)?.newExecutionRunId);
 

@@ -55,8 +55,10 @@ export function readWorkflowRuns(
   const missing = runs
     .flatMap(({ span }) => listOf(span.attributes[WORKFLOW.linkedRuns]))
     .filter((id) => !present.has(id));
-  // A child's failure is not its parent's.
-  const own = Object.entries(last.span.attributes).filter(([name]) => name.startsWith('workflow.'));
+  // A child's failure is not its parent's, but that of a last turn in an earlier run is.
+  const own = Object.entries({ ...lastTurn?.span.attributes, ...last.span.attributes }).filter(([name]) =>
+    name.startsWith('workflow.'),
+  );
   const others = Object.entries(merged).filter(([name]) => !name.startsWith('workflow.'));
   const attributes = Object.fromEntries([...own, ...others].filter(([name]) => name !== WORKFLOW.linkedRuns));
   return {
@@ -67,8 +69,11 @@ export function readWorkflowRuns(
   };
 }
 
+export const endedUnanswered = (): EvalsError =>
+  evalsError('WorkflowStopped', "The workflow ended before it answered the user's last message.");
+
 /** Why a workflow's trace is an error, and nothing to grade. A chat may well end by a cancel or a timeout. */
-export function workflowError({ attributes, output }: Trace): EvalsError | undefined {
+export function workflowError({ attributes, output }: Pick<Trace, 'attributes' | 'output'>): EvalsError | undefined {
   if (!(WORKFLOW.runId in attributes)) return undefined;
   const missing = listOf(attributes[WORKFLOW.missingRuns]).map(nameOf);
   if (missing.length > 0) {
@@ -83,8 +88,9 @@ export function workflowError({ attributes, output }: Trace): EvalsError | undef
   if (output !== null) return undefined;
   if (error !== '') return evalsError('WorkflowFailed', `The workflow's last turn failed: ${error}`);
   if (status === 'timed out') return evalsError('WorkflowTimedOut', 'The workflow timed out.');
-  const isStopped = status === 'cancelled' || status === 'terminated';
-  return isStopped ? evalsError('WorkflowStopped', `The workflow was ${status}.`) : undefined;
+  if (status === 'cancelled' || status === 'terminated')
+    return evalsError('WorkflowStopped', `The workflow was ${status}.`);
+  return WORKFLOW.isChat in attributes ? endedUnanswered() : undefined;
 }
 
 /** The workflow that a trace was read from. An imported history does not name its namespace. */

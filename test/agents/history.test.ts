@@ -2,6 +2,7 @@ import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from '@jest/globals';
 import fc from 'fast-check';
+import { workflowExecutions } from '../../src';
 import { toError } from '../../src/agents/failures';
 import { readHistoryFiles } from '../../src/agents/history-file';
 import { classify } from '../../src/engine/allow-list';
@@ -41,7 +42,11 @@ function history(activities, ending = { workflowExecutionCompletedEventAttribute
     );
   }
   if (ending) events.push(ending);
-  const timeOf = (index) => new Date(Date.UTC(2026, 0, 1) + index * 10).toISOString();
+  return exported(events);
+}
+
+function exported(events, minute = 0) {
+  const timeOf = (index) => new Date(Date.UTC(2026, 0, 1, 0, minute) + index * 10).toISOString();
   return JSON.stringify({
     events: events.map((event, index) => ({ eventId: `${index + 1}`, eventTime: timeOf(index), ...event })),
   });
@@ -240,6 +245,114 @@ describe('shapes with no recording', () => {
     return fc.assert(property, { seed: 1, numRuns: 60 });
   });
 });
+
+describe('runs that belong together', () => {
+  const started = (originalExecutionRunId, more) => ({
+    workflowExecutionStartedEventAttributes: {
+      workflowId: 'w',
+      originalExecutionRunId,
+      input: payloads('Help'),
+      ...more,
+    },
+  });
+  const after = (previous, id) => started(id, { continuedExecutionRunId: previous, firstExecutionRunId: 'a' });
+  const resetAs = (newRunId) => ({ workflowTaskFailedEventAttributes: { newRunId } });
+  const calls = (name) => ({ activityTaskScheduledEventAttributes: { activityType: { name } } });
+  const continuesAs = (newExecutionRunId) => ({
+    workflowExecutionContinuedAsNewEventAttributes: { newExecutionRunId },
+  });
+  const done = { workflowExecutionCompletedEventAttributes: { result: payloads('Done') } };
+
+  /** By trace id, the names of its tool calls or its error, when histories with these events are imported together. */
+  async function imported(...histories) {
+    const folder = tempFolder();
+    const paths = histories.map(
+      (events, at) => (writeFileSync(join(folder, `${at}`), exported(events, at)), join(folder, `${at}`)),
+    );
+    const spans = [...(await readHistoryFiles(paths)).values()].flat();
+    const traces = spans.map(({ traceId }) => readTrace(spans.filter((span) => span.traceId === traceId)));
+    return Object.fromEntries(
+      traces.map((trace) => [
+        trace.traceId,
+        workflowError(trace)?.message ?? trace.toolCalls.map(({ name }) => name).join(),
+      ]),
+    );
+  }
+
+  test('a run and its reset are two traces, also when they are imported apart', async () => {
+    const reset = [started('a'), calls('find'), resetAs('b'), calls('pay'), done];
+    expect(await imported([started('a'), calls('find'), calls('refuse'), done], reset)).toEqual({
+      a: 'find,refuse',
+      b: 'find,pay',
+    });
+    expect(await imported(reset)).toEqual({ b: 'find,pay' });
+  });
+
+  test('a chain forks where it was reset', async () => {
+    expect(
+      await imported(
+        [started('a'), calls('find'), continuesAs('b')],
+        [after('a', 'b'), calls('refuse'), done],
+        [after('a', 'b'), resetAs('c'), continuesAs('d')],
+        [after('c', 'd'), calls('pay'), done],
+      ),
+    ).toEqual({ a: 'find,refuse', c: 'find,pay' });
+  });
+
+  test("a child's discarded run is no part of its parent's trace", async () => {
+    const child = started('b', { workflowId: 'child', parentWorkflowExecution: { runId: 'a' } });
+    const ofChild = (runId) => ({ initiatedEventId: '9', workflowExecution: { workflowId: 'child', runId } });
+    const parent = [
+      started('a'),
+      { childWorkflowExecutionStartedEventAttributes: ofChild('b') },
+      { childWorkflowExecutionCompletedEventAttributes: ofChild('c') },
+      done,
+    ];
+    expect(
+      await imported(
+        parent,
+        [child, calls('refuse'), { workflowExecutionTerminatedEventAttributes: {} }],
+        [child, resetAs('c'), calls('pay'), done],
+      ),
+    ).toEqual({ a: 'pay', b: 'The workflow was terminated.' });
+  });
+
+  test('a run that continues itself is refused', () =>
+    expect(imported([after('a', 'a'), done])).rejects.toThrow('leads back to itself'));
+
+  const meta = { updateId: '1' };
+  const asked = {
+    workflowExecutionUpdateAcceptedEventAttributes: {
+      acceptedRequest: { meta, input: { name: 'say', args: payloads('Hi') } },
+    },
+  };
+  const failed = {
+    workflowExecutionUpdateCompletedEventAttributes: { meta, outcome: { failure: { message: 'No model' } } },
+  };
+
+  test('a chat that completes without answering its last turn is an error', async () => {
+    expect(await imported([started('a'), asked, calls('answer'), done])).toEqual({
+      a: "The workflow ended before it answered the user's last message.",
+    });
+  });
+
+  test('so is one whose last turn failed before it continued as new', async () => {
+    expect(
+      await imported([started('a'), asked, calls('answer'), failed, continuesAs('b')], [after('a', 'b'), done]),
+    ).toEqual({
+      a: "The workflow's last turn failed: No model",
+    });
+  });
+});
+
+test.each(['a"b', 'a\\b', 'a\nb'])(
+  'the workflow type %j is refused, since Temporal would list the wrong ones',
+  (type) => {
+    expect(() => workflowExecutions({ type })).toThrow(
+      'type: must have no double quote, backslash or control character',
+    );
+  },
+);
 
 describe('a history that cannot be read is an error', () => {
   const whole = history([['refund', ['A1'], 'Paid']]);
