@@ -100,7 +100,7 @@ export interface Recorded extends Omit<Recording, 'messages'> {
   monitored?: Pick<
     Trace,
     'traceId' | 'traceIds' | 'spanId' | 'sessionId' | 'userId' | 'service' | 'latencyMs' | 'attributes'
-  >;
+  > & { input?: null; output?: null };
 }
 
 /** A judge's score in the run that is being rescored. */

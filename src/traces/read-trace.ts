@@ -56,7 +56,7 @@ export function readTrace(spans: Span[]): Trace {
 }
 
 /** Why a trace cannot be graded, or `undefined` when it has both an input and an output. */
-export function missingContent({ input, output, spanId, attributes }: Trace): string | undefined {
+export function missingContent({ input, output, spanId, attributes }: Omit<Trace, 'latencyMs'>): string | undefined {
   if (input !== null && output !== null) return undefined;
   const isUnknown = spanId === null && !Object.keys(attributes).some((name) => CONVENTION_ATTRIBUTE.test(name));
   if (isUnknown) return 'The trace has no input or output: no convention matches the attributes of its spans';

@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import { describe, expect, test } from '@jest/globals';
 import { request as send } from 'undici';
-import { defineEvaluation, defineMonitor, judge, openaiCompatible, scorer } from '../../src';
+import { defineEvaluation, defineMonitor, judge, latency, openaiCompatible, scorer } from '../../src';
 import { pooledRates } from '../../src/analysis/pooled-rates';
 import { countingSessionsOnce } from '../../src/analysis/resumed-sessions';
 import { datasetRowOfTrace } from '../../src/report/dataset-rows';
@@ -274,6 +274,7 @@ test.each([
   const scorers = [
     judge('kind', { model: openaiCompatible({ baseUrl: model.url, model: 'm' }), rubric: 'It is kind.' }),
     scorer('any', ({ trace }) => traces.push(trace) > 0),
+    latency(),
   ];
   const { monitor } = watching({ scorers, sessions, concurrency: 1 });
   const given = () => [
@@ -283,21 +284,28 @@ test.each([
       .sort(),
     traces.splice(0).sort((a, b) => a.traceId.localeCompare(b.traceId)),
   ];
+  const statusesOf = (rows) => rows.map(({ scores }) => scores.map(({ status }) => status).join()).sort();
   const [store, bundle] = [newFile(), join(tempFolder(), 'bundle')];
   const watch = async (deployment) => {
+    const textless = { ...chatSpan('textless', at(2)), attributes: { 'gen_ai.operation.name': 'chat' } };
+    const failed = chatSpan('failed', at(3));
+    Object.assign(failed.attributes, { 'workflow.run_id': 'r', 'workflow.status': 'failed' });
     await deployment.store.spans.save({
-      spans: sessionSpans('s', turns([0, 'first'], [1, 'again']), { 'user.id': 'ann' }),
+      spans: [...sessionSpans('s', turns([0, 'first'], [1, 'again']), { 'user.id': 'ann' }), textless, failed],
     });
-    return runWindow(deployment, monitor, 0, 60);
+    const { runId } = await runWindow(deployment, monitor, 0, 60);
+    return { runId, statuses: statusesOf(await deployment.rows(runId)) };
   };
   try {
-    const { runId } = await withDeployment(monitor, watch, { store });
+    const { runId, statuses } = await withDeployment(monitor, watch, { store });
+    expect([...new Set(statuses)]).toEqual(['error,error,passed', 'passed,passed,passed', 'skipped,skipped,passed']);
     const first = given();
     await project({}, { EVALS_DATABASE_URL: store }).call(['report', runId, bundle]);
-    const rescoreAll = async ({ run }) => {
+    const rescoreAll = async ({ run, rows }) => {
       for (const [at, rescore] of [{ runId }, { bundle }, { runId: `${runId}-0` }].entries()) {
         await run(monitor.key, { id: `${runId}-${at}`, rescore, cache: false });
         expect(given()).toEqual(first);
+        expect(statusesOf(await rows(`${runId}-${at}`))).toEqual(statuses);
       }
     };
     await withDeployment(defineEvaluation({ key: monitor.key, task: () => '', scorers }), rescoreAll, { store });

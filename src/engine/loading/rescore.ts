@@ -71,7 +71,7 @@ function taskResultOf(row: RowResult, config: RunConfig, isOfWindow: boolean): R
     model: model ?? undefined,
     ...(trace.latencyMs === null && { isBatched: true as const }),
     attributes: hasWholeConversation(trace) ? trace.attributes : undefined,
-    monitored: isOfWindow || wasMonitored(trace) ? monitoredPart(trace) : undefined,
+    monitored: isOfWindow || wasMonitored(trace) ? monitoredPart(row, trace) : undefined,
   };
   const payload = withConversation(trace.messages, { config, row, payload: { value: output, recorded } });
   return plainResult(TASK_SLOT, 'done', 0, {
@@ -84,10 +84,21 @@ function taskResultOf(row: RowResult, config: RunConfig, isOfWindow: boolean): R
   });
 }
 
-function monitoredPart(trace: NonNullable<RowResult['trace']>): Recorded['monitored'] {
+function monitoredPart({ input, output }: RowResult, trace: NonNullable<RowResult['trace']>): Recorded['monitored'] {
   // A trace that an older release stored names no span.
   const { traceId, traceIds, spanId = null, sessionId, userId, service, latencyMs, attributes } = trace;
-  return { traceId, traceIds, spanId, sessionId, userId, service, latencyMs: latencyMs ?? 0, attributes };
+  const unrecorded = { ...(input === null && { input }), ...(output === null && { output }) };
+  return {
+    traceId,
+    traceIds,
+    spanId,
+    sessionId,
+    userId,
+    service,
+    latencyMs: latencyMs ?? 0,
+    attributes,
+    ...unrecorded,
+  };
 }
 
 function judgesScores({ scores }: RowResult): EarlierScore[] {

@@ -13,7 +13,7 @@ import { attempt, type Finished } from './attempt';
 import { lazyFields } from './lazy-fields';
 import { Purchases } from './purchases';
 import type { RowState } from './row-state';
-import { scoreTraceOnce } from './score-trace';
+import { ifFitToScore, scoreTraceOnce } from './score-trace';
 import type { SlotCall } from './slot-call';
 import { WorkDir } from './work-dir';
 
@@ -51,7 +51,8 @@ export async function runScorer(state: RowState, slot: string, scorer: Scorer, t
       return;
     }
     if (task.evidence !== undefined) hasWholeFiles = await workDir.restore(task.evidence);
-    await attempt(state, slot, score);
+    const monitored = task.recorded?.monitored && traceOf(state.row, task, state.scope.run.spec.config);
+    await attempt(state, slot, monitored ? ifFitToScore(monitored, scorer, score) : score);
   } finally {
     if (workDir.isUsed) await workDir.remove();
   }
