@@ -52,7 +52,7 @@ export function applyWindow(state: AlertState, findings: Findings): { state: Ale
   const failing = active.find((alert) => alert.type === 'evals.failing');
   take(failing, failingAfter(failing, findings.window));
   const silence = active.find((alert) => alert.type === 'evals.silent');
-  take(silence, silenceAfter(silence, quietMs, findings.silentAfter));
+  take(silence, silenceAfter(silence, quietMs, findings));
   const breaches = active.filter((alert) => alert.type === 'evals.breached');
   for (const floor of findings.floors) {
     const breach = breaches.find(({ scorer }) => scorer === floor.scorer);
@@ -97,10 +97,11 @@ function failingAfter(open: Failing | undefined, { summary }: MonitorWindow): St
   return { alert: open, isActive: rows.persisted === 0 || isInDoubt };
 }
 
-function silenceAfter(open: Silence | undefined, quietMs: number, silentAfter: number | undefined): Standing {
+function silenceAfter(open: Silence | undefined, quietMs: number, { silentAfter, window }: Findings): Standing {
   if (silentAfter === undefined) return undefined;
+  const alert: Silence = { type: 'evals.silent', quietMs, sessions: window.record.spec.window.sessions };
   // Only a trace ends a silence, and not a longer `silentAfter`.
-  return { alert: { type: 'evals.silent', quietMs }, isActive: open ? quietMs > 0 : quietMs >= silentAfter };
+  return { alert, isActive: open ? quietMs > 0 : quietMs >= silentAfter };
 }
 
 /** Only time that a window found empty counts, so neither a pause nor a dead source makes a monitor silent. */

@@ -17,7 +17,7 @@ export function alertText(alert: Alert): string {
     case 'evals.failing':
       return `Its windows are failing. ${alert.cause}`;
     case 'evals.silent':
-      return `No trace has come for ${formatDuration(alert.quietMs)}.`;
+      return `No ${alert.sessions ? 'session has ended' : 'trace has come'} for ${formatDuration(alert.quietMs)}.`;
   }
 }
 
@@ -29,7 +29,7 @@ export function recoveryText(alert: Alert): string {
     case 'evals.failing':
       return 'Its windows no longer fail. Those that did need a backfill.';
     case 'evals.silent':
-      return 'Traces are coming again.';
+      return alert.sessions ? 'Sessions are ending again.' : 'Traces are coming again.';
   }
 }
 

@@ -32,6 +32,8 @@ export interface Failing {
 export interface Silence {
   type: 'evals.silent';
   quietMs: number;
+  /** Set when the monitor scores sessions. */
+  sessions?: true;
 }
 
 /** Something that is wrong with a monitor. */

@@ -169,6 +169,21 @@ test('silence counts the time that windows found empty, once, and not a pause', 
   expect(receiver.taken[0].data.cause).toBe('No trace has come for 5m.');
 });
 
+test('the silence of a monitor of sessions is told in sessions', async () => {
+  const channel = await startReceiver();
+  const { write, publish } = await watched({ alert: { silentAfter: '1m' }, before: [slack(channel.url)] });
+  for (const rows of [[], scored(1)]) {
+    const { id, total, spec, status, summary } = await store.runs.get(await write(rows));
+    await store.runs.reopen(id, { total, spec: { ...spec, window: { ...spec.window, sessions: true } } });
+    await store.runs.close(id, { status, summary });
+    await publish(id);
+  }
+  expect(channel.taken.map(({ text }) => text)).toEqual([
+    expect.stringContaining('No session has ended for 1m.'),
+    expect.stringContaining('Sessions are ending again.'),
+  ]);
+});
+
 test('what a destination missed comes later, in order and under its first id, and others get it once', async () => {
   const other = await startReceiver();
   const { window, receiver, present } = await watched({ before: [webhook(other.url)] });
