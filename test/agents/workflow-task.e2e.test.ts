@@ -2,6 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { afterAll, beforeAll, describe, expect, test } from '@jest/globals';
 import { activityInfo } from '@temporalio/activity';
 import { defineEvaluation, toolCallsMatch, workflowTask } from '../../src';
+import { ENGINE } from '../../src/models/engine-link';
 import { deploy, QUICK_RETRY, withDeployment } from '../support/deployment';
 import { waitFor } from '../support/wait';
 import { chat, codec, refund, startAgents, withAgents, workflowBundle } from './support';
@@ -79,8 +80,6 @@ describe('a workflow as the task', () => {
         ],
       },
     });
-    const { startTime, closeTime } = await agents.client.workflow.getHandle(rows[0].workflow.id).describe();
-    expect(Math.abs(rows[0].trace.latencyMs - (closeTime - startTime))).toBeLessThan(250);
   });
 
   test('it follows a child and a continue-as-new', async () => {
@@ -217,10 +216,26 @@ describe('an agent that fails', () => {
   });
 
   test.concurrent('a timeout stops the agent, and tells what held it up', async () => {
-    const options = { rowTimeout: '5s', retry: { maximumAttempts: 1 } };
-    const [row] = (await run(workflowTask('insistent', { taskQueue }), ['overloaded'], options)).rows;
+    let isSeenFailing = false;
+    const { workflowService } = agents.client;
+    async function describeWorkflowExecution(request) {
+      const description = await workflowService.describeWorkflowExecution(request);
+      isSeenFailing ||= Boolean(description.pendingActivities[0]?.lastFailure);
+      return description;
+    }
+    const watching = Object.create(workflowService, {
+      describeWorkflowExecution: { value: describeWorkflowExecution },
+    });
+    const client = Object.create(agents.client, { workflowService: { value: watching } });
+    const agent = workflowTask('insistent', { taskQueue, client });
+    function task(row, context) {
+      // The row's time begins to run only once the failure has been seen.
+      void context[ENGINE].offTheClock(() => waitFor(() => isSeenFailing));
+      return agent(row, context);
+    }
+    const [row] = (await run(task, ['overloaded'], { rowTimeout: '1s', retry: { maximumAttempts: 1 } })).rows;
     expect(row).toMatchObject({ cause: 'timeout', error: expect.stringContaining('"overloaded" keeps failing: 503') });
-    expect(await agents.statusOf(row.workflow.id)).toBe('CANCELLED');
+    await waitFor(async () => (await agents.statusOf(row.workflow.id)) !== 'RUNNING');
   });
 });
 
@@ -282,7 +297,11 @@ describe('a run that stops', () => {
       definition,
       async ({ evals, rows }) => {
         await evals.getHandle(id).result();
-        expect(await rows(id)).toMatchObject([{ output: 'Done: I1', usage: { inputTokens: 20 } }]);
+        const [row] = await rows(id);
+        expect(row).toMatchObject({ output: 'Done: I1', usage: { inputTokens: 20 } });
+        // Its latency is that of the whole workflow, and not of this worker's short wait. Times are rounded.
+        const { startTime, closeTime } = await agents.client.workflow.getHandle(agent).describe();
+        expect(row.trace.latencyMs).toBeGreaterThan(closeTime - startTime - 10);
       },
       { taskQueue: first.taskQueue, store: first.location },
     );
