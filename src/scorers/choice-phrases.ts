@@ -18,14 +18,14 @@ const IN_ENGLISH = anyOf(
     String.raw`(?: (?:to [\w ]{1,30} )?(?:is|(?:would|should|must|will) be)(?: ${ADVERB})?:?|${POINTER}|\n)`,
   String.raw`(?<!wrong |incorrect |other )(?<plural>answers|(?:correct|right) (?:options|choices))"?(?: are:?|:)`,
   String.raw`(?<!(?:not|n't|n’t|never|you) |(?:^|[^\w'’])[^\WI] |\d )\b(?<verb>choose|pick|select|go with)`,
-  String.raw`\bit(?: is|['’]s| (?:should|must) be)(?: actually)?(?= \(?[a-z]\)?[.!]?$)`,
+  String.raw`\b(?:it(?: is|['’]s| (?:should|must) be)(?: actually)?|(?:correction|wait|actually|I mean)[,:]?)(?= \(?[a-z]\)?[.!]?$)`,
 );
 
 const ANSWER =
-  'respuestas?|respostas?|réponses?|rispost[ae]|antwort(?:en)?|lösung|antwoord|svar(?:et)?|odpowiedź|ответы?|відповідь|cevap|yanıt|jawaban(?:nya)?|đáp án|jibu|الإجابة|الجواب|उत्तर';
+  'respuestas?|respostas?|réponses?|rispost[ae]|antwort(?:en)?|lösung|antwoord|svar(?:et)?|odpowiedź|odpověď|răspunsul|απάντηση|ответы?|відповідь|cevap|yanıt|jawaban(?:nya)?|đáp án|jibu|الإجابة|الجواب|उत्तर';
 const OPTION = 'option|choice|letter|opci[oó]n|opção|opzione|alternativa|letra|lettre|lettera|buchstabe|вариант';
-const RIGHT = 'correct[aeo]?s?|corret[at][ae]?s?|certa|giusta|esatta|finale?|yang (?:benar|tepat)|đúng|sahihi|الصحيحة?';
-const IS = 'es|son|sería|é|são|est|sont|è|sono|ist|sind|lautet|wäre|is|är|er|to|это|adalah|là|ni|هي|هو|है';
+const RIGHT = 'correct[aeo]?s?|corect|corret[at][ae]?s?|certa|giusta|esatta|finale?|yang (?:benar|tepat)|đúng|sahihi|الصحيحة?';
+const IS = 'es|son|sería|é|são|est|sont|è|sono|ist|sind|lautet|wäre|is|är|er|to|je|este|είναι|это|adalah|là|ni|هي|هو|है';
 const THEREFORE = 'also|daher|somit|donc|entonces|quindi|portanto';
 const WRONG_BEFORE = 'falsche|mauvaise|foute|неправильный|неверный|błędna|yanlış|गलत';
 
@@ -36,6 +36,8 @@ const IN_OTHER_LANGUAGES = anyOf(
   String.raw`(?:^|故|所以|因此|本题|我|(?<!不)[应應][该該]?)[选選][择擇]?:?`,
   String.raw`(?<!不)(?:答え|正解|正答|解答|回答)[は:][、:]?`,
   String.raw`(?<!오|틀린 )(?:정답|답변?)(?:은|:)`,
+  String.raw`\b(?:ich wähle|je choisis|elijo|escolho|scelgo)(?: (?:l[ae]|die|a(?= \S)))?(?! .{1,20} nicht)(?<!\b(?:no|não|non) .{1,12})`,
+  '(?<!गलत )उत्तर(?= .{1,3} है)',
   'doğru (?:cevap|yanıt|seçenek)',
   'คำตอบ(?:ที่ถูกต้อง)?(?:คือ|:)',
 );
@@ -49,10 +51,10 @@ export const ANNOUNCEMENT = new RegExp(
 /** Before an announcement, these make it a remark on what someone else would answer, or on another question. */
 export const REMARK = new RegExp(
   String.raw`\b${anyOf(
-    String.raw`if|unless|otherwise|mistake\w*|wrongly|incorrectly|tempt\w+|trap|distractor|misconception|another|alternative|(?:second|next)[ -]best`,
+    String.raw`if|unless|otherwise|mistake\w*|wrongly|incorrectly|tempt\w+|trap|distractor|misconception|another|alternative|(?:second|next)[ -]best|runner-up`,
     String.raw`common(?:ly)?|(?:some|many|others|students|people|one|you)(?: \w+){0,2} (?:think|say|believe|assume|argue|claim|guess)`,
     'wenn|falls|fehler|error común|erreur',
-  )}\b|如果|若|误以为|常见`,
+  )}\b|^\W*(?:had|were) |如果|若|误以为|常见`,
   'iu',
 );
 /** A remark reaches no further than this. */

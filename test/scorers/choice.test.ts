@@ -53,6 +53,13 @@ test.each([
   'One might think the answer is A, but the answer is B.',
   '(A) looks right. If we add them, the answer is B.',
   'The best thing is to choose B.',
+  'Answer: A\nNo wait, B.',
+  'Answer: A\n\nCorrection: B',
+  'Answer: B. Had it asked for the mass, the answer would be D.',
+  'Ich wähle B.',
+  'Elijo la opción B.',
+  'Správná odpověď je B.',
+  'सही उत्तर B है।',
 ])('%j chooses B', async (output) => {
   expect(await scoreOf(choice(), output, '(B)')).toBe(1);
 });
@@ -80,6 +87,8 @@ test.each([
   'La respuesta es A o B.',
   'B oder A ist richtig.',
   'La respuesta no es (A).',
+  'No elijo la A.',
+  'Ich wähle A nicht.',
   'Die falsche Antwort ist A.',
   '答案是A或B。',
   '정답은 A 또는 B입니다.',

@@ -11,16 +11,21 @@ const REMARK_WORDS =
 const OPENS_REMARK = new RegExp(String.raw`^[\s*_(>]*${REMARK_WORDS}`, 'iu');
 /** The point of a list's `1.` ends no sentence, nor does the line end under a heading such as `Answer:`. */
 const SENTENCE_END = new RegExp(
-  String.raw`(?<=[.!?][*_)]{0,2} )(?<!(?:^|\n|: )1\. |\.[sb]\. )|(?<=\n)(?<!(?::|answer)[*_]{0,2}\s{1,4})|(?<=。)|(?<=[.,;—–] ?)(?=${REMARK_WORDS})`,
+  String.raw`(?<=[.!?][*_)]{0,2} )(?<!(?:^|\n|: )1\. |\.[sb]\. )|(?<=\n)(?<!(?::|answer)[*_]{0,2}\s{1,4})|(?<=。)|(?<=[.,;—–] ?)(?=${REMARK_WORDS})` +
+    // The grounds for an answer are a sentence of their own.
+    String.raw`|(?=(?:because|since|as shown|according to) )(?<=\banswer is [^,.]{0,20}\d[^,.]{0,30},? )`,
   'iu',
 );
 
 const THEREFORE = 'so|thus|therefore|hence|in total|altogether|finally';
-const CONCLUDES = new RegExp(String.raw`^[\s*_]*(?:${THEREFORE})\b|\*\*\$?-?\d[^*\n]{0,30}\*\*|^[^\p{L}]*$`, 'iu');
+const CONCLUDES = new RegExp(String.raw`^[\s*_]*(?:${THEREFORE}|the (?:total|result) is)\b|\*\*\$?-?\d[^*\n]{0,30}\*\*|^[^\p{L}]*$`, 'iu');
 const GOES_ON = new RegExp(
   String.raw`^[\s*_]*(?:(?:${THEREFORE}|but|however|then|next|now|or|maybe|perhaps|alternatively|plus|minus|add\w*|subtract\w*|multiply\w*|divid\w+)\b|[\d+=×])`,
   'iu',
 );
+/** Gives the answer anew, as `It is 42.` does. With a unit, as in `That is 2 hours`, it only puts it another way. */
+const RESTATES =
+  /^[\s*_]*(?:(?:it|that|this|the (?:total|result))(?:['’]s| is| makes| gives| leaves)|I mean|make that),? \**\p{Sc}?-?\d[\d.,/]*[\s*.!]*$/iu;
 const RETRACTS =
   /\b(?:wait|oops|sorry|hmm+|actually|instead|mistakes?|errors?|wrong|incorrect|correct(?:ion|ed|ing)|forgot|missed|mis(?:read|counted|calculated)|should be|(?:re|double-)(?:consider|calculat|comput|check)\w*|scratch that|second thoughts?|not (?:right|correct))\b|^\W*no\b/i;
 
@@ -45,7 +50,7 @@ function statesAnswer(sentence: string): boolean {
 }
 
 function changesAnswer(sentence: string): boolean {
-  if (RETRACTS.test(sentence)) return true;
+  if (RETRACTS.test(sentence) || RESTATES.test(sentence)) return true;
   return hasNumber(sentence) && (announces(sentence) || (GOES_ON.test(sentence) && !OPENS_REMARK.test(sentence)));
 }
 

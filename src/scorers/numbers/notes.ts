@@ -9,7 +9,7 @@ const CITATION = new RegExp(
     String.raw`(?<!${LEADS_TO_ANSWER})\[\[?\d{1,3}\]?\]\([^()\s]{1,500}\)`, // [1](https://…)
     String.raw`https?://[^\s)]{1,500}`,
     String.raw`\[\^\w{1,20}\]|【[^【】\n]{0,20}†[^【】\n]{0,200}】`,
-    String.raw`\[(?:source|doc|document|ref|cite|citation|note|page|p)(?![a-z])[^[\]\n]{1,80}\]`,
+    String.raw`\[(?:source|doc|document|ref|(?:oai)?cite|citation|web|note|page|p)(?![a-z])[^[\]\n]{1,80}\]`,
     String.raw`(?<!${LEADS_TO_ANSWER}|\bin (?=.\d+,))[[【［]${NUMBERS}[\]】］]`,
     String.raw`(?<!${LEADS_TO_ANSWER})\[\p{L}[^[\]\n=]{1,60} (?:19|20)\d\d[a-z]?\]`, // [Smith 2020]
     String.raw`(?<=[.,%。] ?)(?:[⁰¹²³⁴-⁹]{1,3}|<sup>${NUMBERS}</sup>)`,
@@ -21,6 +21,8 @@ const CITATION = new RegExp(
 const ASIDE = /(?<=\d[^\s\d(]{0,12}(?: [^\s\d(=:]{1,20}){0,3})(?: {1,2}\(|（|(?<!\d)\()([^()（）\n]{1,200})[)）]/gu;
 const BEFORE_ANSWER = new RegExp(`${LEADS_TO_ANSWER}$`, 'iu');
 const IS_REMARK = /\p{L}[.\p{L}]|^\d+$/u;
+/** How the number came about, as in `12 (3 x 4)`. With no space before it, it would be a factor. */
+const IS_ARITHMETIC = /^ +\(\p{Sc}?[\d.,]+(?:(?: ?[+*x×÷] ?| [-/] )\p{Sc}?[\d.,]+)+\)$/u;
 const IS_WORKING = /[\\=]|\b(?:sqrt|pi|log|ln|sin|cos|tan|answer|so|thus|hence|therefore)\b/i;
 const PRECISION = /\bto \d{1,2} ?(?:d\.? ?p\b|s\.? ?f\b|decimals?\b|sig(?:nificant|\.)? (?:fig|digit))/gi;
 
@@ -50,7 +52,8 @@ export function withoutNotes(text: string): string {
     .replace(CITATION, '')
     .replace(ASIDE, (aside, inner: string, at: number, all: string) => {
       const isAnswer = BEFORE_ANSWER.test(all.slice(Math.max(0, at - 20), at));
-      return IS_REMARK.test(inner) && !IS_WORKING.test(inner) && !isAnswer ? '' : aside;
+      const isNote = IS_ARITHMETIC.test(aside) || (IS_REMARK.test(inner) && !IS_WORKING.test(inner));
+      return isNote && !isAnswer ? '' : aside;
     })
     .replace(PRECISION, '');
   return /\p{N}/u.test(rest) ? rest : text;

@@ -3,15 +3,16 @@ import { decimal, plus, power, type Ratio, times, whole } from './ratio';
 
 const WORDS_BY_POWER = {
   2: 'hundred hundert',
-  3: 'thousand tausend tsd mil mille mila duizend tusen tysiąc tysiące tysięcy tys тысяча тысячи тысяч тыс ribu nghìn ngàn हजार हज़ार ألف آلاف',
+  3: 'thousand tausend tsd mil mille mila duizend tusen tysiąc tysiące tysięcy tys тысяча тысячи тысяч тыс тисяча тисячі тисяч tisíc tuhatta ezer ribu nghìn ngàn हजार हज़ार ألف آلاف',
   5: 'lakh lakhs लाख',
   6:
     'million millions millionen mio millón millon millones milhão milhões milione milioni miljoen miljon miljoner millioner ' +
-    'milion miliony milionów milyon mln миллион миллиона миллионов млн juta triệu مليون ملايين',
+    'milion miliony milionów milyon mln миллион миллиона миллионов млн ' +
+    'мільйон мільйони мільйонів milionů milioane miljoonaa millió juta triệu ล้าน مليون ملايين',
   7: 'crore crores करोड़',
   9:
     'billion billions milliard milliards milliarde milliarden mrd bilhão bilhões miliardo miliardi miljard miljarder ' +
-    'miliard miliardy miliardów milyar miliar mld миллиард миллиарда миллиардов млрд tỷ مليار',
+    'miliard miliardy miliardów milyar miliar mld миллиард миллиарда миллиардов млрд мільярд мільярди мільярдів miljardia milliárd tỷ مليار',
   12: 'trillion trillions billionen billón billones trilhão trilhões триллион триллиона триллионов трлн',
 };
 
@@ -23,7 +24,7 @@ export const SCALE_WORDS = new Map(
 );
 export const SCALE_WORD = String.raw`(?:${[...SCALE_WORDS.keys()].join('|')})(?![\p{L}\p{M}])`;
 
-const COPULA = 'is|was|ist|sind|lautet|beträgt|es|son|est|é|è|равно|равен|составляет';
+const COPULA = 'is|was|be|equals|to|ist|sind|lautet|beträgt|es|son|est|é|è|равно|равен|составляет';
 const SIGN_WORD = new RegExp(
   `(?:${[
     String.raw`\bnegativ[eo]? `,
