@@ -81,6 +81,16 @@ test('skips a row with no expectation, and refuses arguments that it would not c
   expect(await verdictOf({}, ['a'], [{ name: 'a', id: 'c1', result: 'done' }])).toEqual({ score: 1 });
 });
 
+test.each([
+  [(args) => ({ function: { name: 'refund' }, args })],
+  [(args) => ({ functionCall: { name: 'refund', args }, thoughtSignature: 'x' })],
+  [(args) => ({ id: 'c1', function: 'refund', arguments: args })],
+  [(args) => ({ tool_id: 'c1', tool_name: 'refund', tool_kwargs: args })],
+])('a wrapper or another name for a field loses no argument (%#)', async (written) => {
+  const scoreFor = async (order) => (await verdictOf({}, [written({ order: 'A1' })], [written({ order })])).score;
+  expect([await scoreFor('A1'), await scoreFor('B2')]).toEqual([1, 0]);
+});
+
 test('arguments are compared under whichever key either side has them', async () => {
   const keys = ['arguments', 'args', 'input', 'input_parameters', 'inputParameters', 'kwargs', 'parameters'];
   const refund = (key, order) => [{ type: 'tool_use', id: 'c1', name: 'refund', [key]: { order } }];

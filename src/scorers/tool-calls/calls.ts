@@ -15,18 +15,24 @@ export type WrittenCall = Record<string, unknown> & { name: string };
 const looseSet = (keys: string): Set<string> => new Set(keys.split(' ').map(loosely));
 
 /** Where providers, agent frameworks and other evaluation tools put a call's arguments. */
-const ARGUMENT_KEYS = looseSet('arguments args kwargs input input_parameters parameters params tool_input tool_args');
+const ARGUMENT_KEYS = looseSet('arguments args kwargs input inputs input_parameters parameters params tool_input tool_args tool_arguments tool_kwargs');
 /** These say which call it was and how it went, so a call with nothing else has no arguments. */
 const OTHER_KEYS = looseSet(
-  'name tool tool_name type id call_id tool_call_id tool_use_id index result output response error is_error status',
+  'name tool tool_name function function_name type id call_id tool_id tool_call_id tool_use_id index thought_signature ' +
+ 'result output response error is_error status',
 );
+const WRAPPERS = looseSet('function function_call tool_use');
 
 function writtenCall(item: unknown): WrittenCall | undefined {
   if (typeof item === 'string') return { name: item };
   if (!isRecord(item)) return undefined;
-  const inner = [item.function, item.functionCall, item.function_call, item.toolUse].find(isRecord);
-  const call = inner === undefined || 'arguments' in item ? item : { name: item.name, ...inner };
-  const name = call.name ?? call.toolName ?? call.tool_name ?? call.tool;
+  // What lies beside a wrapper stays, since the arguments may be there.
+  const call = Object.fromEntries(
+    Object.entries(item).flatMap(([key, value]) =>
+      WRAPPERS.has(loosely(key)) && isRecord(value) && !('arguments' in item) ? Object.entries(value) : [[key, value]],
+    ),
+  );
+  const name = call.name ?? call.toolName ?? call.tool_name ?? call.tool ?? call.function_name ?? call.function;
   return typeof name === 'string' ? { ...call, name } : undefined;
 }
 
