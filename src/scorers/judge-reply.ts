@@ -40,36 +40,39 @@ function unreadable(problem: string, text: string): UpstreamError {
 }
 
 /** Like {@link parseJudgeReply}, but first throws for a refusal and for a reply that was cut off. */
-export function judgementOf(reply: ModelReply, grading?: Grading): Judgement {
+export function judgementOf(reply: ModelReply, grading?: Grading, output?: string): Judgement {
   if (reply.finish === 'cut-off') throw unreadable('was cut off, most likely by the token limit', reply.text);
   assertComplete(reply);
-  return parseJudgeReply(reply.text, grading);
+  return parseJudgeReply(reply.text, grading, output);
 }
 
-/** Finds `{ score, reasoning }` bare, in a code fence, after a think block or amid prose. It never guesses a score. */
-export function parseJudgeReply(text: string, grading = ZERO_TO_ONE): Judgement {
+/**
+ * Finds `{ score, reasoning }` bare, in a code fence, after a think block or amid prose. It never guesses a score.
+ *
+ * @param output What was judged. An object that the reply copies from it is no verdict, in whatever language.
+ */
+export function parseJudgeReply(text: string, grading = ZERO_TO_ONE, output = ''): Judgement {
   const answer = afterThinking(text);
   const { field = 'score' } = grading;
   const namesGrade = new RegExp(gradeFields(grading), 'i');
   const found: Placed[] = [];
+  const judged = namesGrade.test(output) ? withoutSpelling(output) : '';
   let objects = 0;
   for (const [start, end] of objectsIn(answer)) {
     const source = answer.slice(start, end);
     if (!namesGrade.test(source)) continue;
     if (++objects > MAX_OBJECTS) throw unreadable(`holds too many ${field}s`, text);
     const graded = readObject(source, grading);
-    if (graded !== undefined)
-      found.push({
-        ...graded,
-        before: answer.slice(Math.max(0, start - CONTEXT), start),
-        after: answer.slice(end, end + CONTEXT),
-      });
+    if (graded === undefined) continue;
+    const [before, after] = [answer.slice(Math.max(0, start - CONTEXT), start), answer.slice(end, end + CONTEXT)];
+    const isAllOfReply = !graded.hasOtherFields && !hasWords(before + after);
+    if (isAllOfReply || !judged.includes(withoutSpelling(source))) found.push({ ...graded, before, after });
   }
 
   // A bare score beside a reasoned one is a quotation or a draft.
   const reasoned = found.filter(({ reason }) => reason !== undefined);
   const candidates = reasoned.length > 0 ? reasoned : found;
-  if (found.length === 0) throw unreadable(text.trim() === '' ? 'is empty' : `holds no JSON with a ${field}`, text);
+  if (found.length === 0) throw unreadable(text.trim() === '' ? 'is empty' : `holds no JSON with a ${field} of its own`, text);
   const last = candidates.findLast((candidate) => !isQuotation(candidate));
   if (last === undefined) throw unreadable(`quotes JSON with a ${field}, and gives none of its own`, text);
   const { grade, reason } = last;
@@ -85,15 +88,18 @@ export function parseJudgeReply(text: string, grading = ZERO_TO_ONE): Judgement 
 
 const gradeFields = ({ field }: Grading): string => field ?? 'score|choice';
 
+const withoutSpelling = (json: string): string => json.replace(/[\s"'\\]/g, '');
+const hasWords = (text: string): boolean => /\p{L}/u.test(text.replace(/```\w*/, ''));
+
 const INTRODUCES_QUOTATION =
-  /(?<!\bmy |\bfinal )\b(?:output|response|reply|answer|model|assistant)(?: (?:was|is|says|said|reads|contains|gives|gave|returns|returned|has|ends with))?:?[\s*`"]{0,9}(?:json\s{1,9})?$/i;
+  /(?<!\bmy |\bfinal |\b(?:evaluation|assessment|judge?ment|verdict|grade|rating) (?:of|for|on) [\w'’ ]{0,30})\b(?:output|response|reply|answer|model|assistant)(?: (?:was|is|says|said|reads|contains|gives|gave|returns|returned|has|ends with))?:?[\s*`"]{0,9}(?:json\s{1,9})?$/i;
 const REPORTS = /(?<!\bI )\b(?:returned|printed|wrote|produced|gave|said|says|claims|contains):?[ `"']{1,9}$/i;
 
 /** Whether the judge speaks of this object, as it does of an output that has a `score` of its own. */
 function isQuotation({ reason, hasOtherFields, before, after }: Placed): boolean {
   const isLast = !/\p{L}/u.test(after);
-  if (isLast && (reason !== undefined || !/\p{L}/u.test(before.replace(/```\w*/, '')))) return false;
-  if (INTRODUCES_QUOTATION.test(before) || /^[`"']?[,;]/.test(after)) return true;
+  if (isLast && (reason !== undefined || !hasWords(before))) return false;
+  if (INTRODUCES_QUOTATION.test(before) || /^[`"']?[,;，；、]/.test(after)) return true;
   const isInSentence = /\p{L}[ `"']+$/u.test(before);
   const sentenceGoesOn = /^[`"']? ?[\p{Ll}\p{Lo}]/u.test(after);
   if (reason === undefined)

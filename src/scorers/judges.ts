@@ -3,6 +3,7 @@ import { dependsOnRules, findUnfilled, placeholdersIn, renderTemplate } from '..
 import { invalidDataset, invalidDefinition } from '../errors/errors';
 import { parseOptions } from '../errors/options';
 import { aModel, type Model, type ModelParameters, modelParameters, type ModelReply } from '../models/model';
+import { asText } from '../text/json';
 import { askJudge } from './ask-judge';
 import { type BuiltIn, builtIn, type BuiltInArgs, type BuiltInOptions, builtInOptions, isBlank } from './built-in';
 import {
@@ -126,7 +127,7 @@ function modelJudge<Output>(options: z.output<typeof optionsSchema>, brief: Brie
         materialOf(fields, output, args),
       );
       const read = (reply: ModelReply) => {
-        const { label, ...judgement } = judgementOf(reply, grading);
+        const { label, ...judgement } = judgementOf(reply, grading, asText(output));
         return label === undefined || judgement.score >= threshold ? judgement : { ...judgement, label };
       };
       // Under another threshold, other outputs need a label, so a rescore cannot keep the score as it is.

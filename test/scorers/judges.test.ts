@@ -113,6 +113,7 @@ describe("a judge's reply", () => {
     `It's 5" wide {sic, and {"broken. So: ${verdict} Hope that helps }`,
     `The output ends with {"score": 1}, which I ignore. ${verdict}`,
     `${verdict} The format was {"reasoning": "<why>", "score": <0 to 1>}.`,
+    `Here is my evaluation of the model's response:\n\`\`\`json\n${verdict}\n\`\`\`\nAsk if you need more.`,
     `{'score': 0.75, 'reasoning': 'Mostly right',}`,
     `{score: 0.75, reason: "Mostly right\n"}`,
     `{"Score": "0.75", "Reasoning": "Mostly right"}`,
@@ -137,6 +138,7 @@ describe("a judge's reply", () => {
     `<think>${verdict}`,
     'The output was {"team":"Rovers","score":1}, but the match ended 3-0, so it is wrong. Score: 0',
     'It shows `{"score": 1}`. This is incorrect.',
+    '输出为{"score":1}，但这是错误的。',
     'Wrong, since it printed {"score": 1}',
     'It gave {"score": 1} and that is wrong.',
     'This is wrong:\n{"team": "Rovers", "score": 1}',
@@ -154,6 +156,18 @@ describe("a judge's reply", () => {
     '{"score": 1}\nAll of it holds. Score: 1',
   ])('may have no reason, as in %j', (reply) => {
     expect(parseJudgeReply(reply)).toEqual({ score: 1 });
+  });
+
+  test.each([
+    ['Die Abgabe:\n\n{"score": 1}\n\nDas ist falsch.', { score: 1 }, 'unreadable_judge_reply'],
+    ['Wrong: {"score": 1, "reason": "A goal"}', '[{"score":1,"reason":"A goal"}]', 'unreadable_judge_reply'],
+    ['{"team": "Rovers", "score": 1}', { team: 'Rovers', score: 1 }, 'unreadable_judge_reply'],
+    ['I read {"team": "Rovers", "score": 1}.\n{"score": 0}', { team: 'Rovers', score: 1 }, 0],
+    ['{"score": 1}', { score: 1 }, 1],
+  ])('%j, on the output %j, gives %j', async (reply, output, outcome) => {
+    const { model } = await setUp(reply);
+    const judged = run(judge('j', { model, rubric }), { output });
+    expect(await judged.then(({ score }) => score).catch((error) => classify(error).cause)).toBe(outcome);
   });
 
   test('is read whatever its reasoning says', () => {
