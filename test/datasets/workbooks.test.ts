@@ -76,7 +76,7 @@ test('a sheet may have no header', async () => {
 
 test.each([
   ['by-hand.xlsx', undefined, 'sheet "Read me": there is no column "question"'],
-  ['by-hand.xlsx', undefined, 'can choose another sheet: "Hidden", "Q&A"'],
+  ['by-hand.xlsx', undefined, 'in another sheet ("Hidden", "Q&A"'],
   ['by-hand.xlsx', 'Other', 'there is no sheet "Other". Sheets found: "Hidden", "Read me"'],
   ['by-hand.xlsx', 'Errors', 'sheet "Errors" row 2: column "answer" shows an error'],
   ['uncalculated.xlsx', undefined, 'row 2: column "answer" is a formula with no saved result'],
