@@ -10,7 +10,7 @@ import { EXIT, hasVerdict, raiseExitCode } from './exit-codes';
 import { explain } from './explain';
 import { isSupervised, startHeartbeats } from './supervisor/child';
 import { needsSupervisor, supervise } from './supervisor/parent';
-import { flushOutput, note, outliveStreams, whyStdoutFailed } from './terminal';
+import { escapeOutputOfCalls, flushOutput, note, outliveStreams, whyStdoutFailed } from './terminal';
 
 /** A reader that went away has seen enough. Any other loss of output fails a command that had nothing else to give. */
 function explainLostOutput(): void {
@@ -40,6 +40,7 @@ async function main(): Promise<void> {
 // On a large machine V8 lets a heap reach four times its live size, so a long run would look like a leak.
 setFlagsFromString('--heap-growing-percent=30');
 outliveStreams();
+escapeOutputOfCalls();
 refuseOtherEndings();
 
 // A promise that a task left behind must not take the other rows down with it.

@@ -1,6 +1,7 @@
 import { setImmediate } from 'node:timers/promises';
 import { styleText } from 'node:util';
 import stringWidth from 'string-width';
+import { currentCall } from '../engine/row/call';
 import { sayTable, TERMINAL, type TextTable } from '../report/views/words';
 import { escapeCharacter, withoutCiCommands } from '../text/text';
 
@@ -38,6 +39,23 @@ export const printJson = (value: unknown): Promise<void> =>
 /** Prints progress or a warning on stderr. */
 export function note(text: string): void {
   process.stderr.write(`${withoutCiCommands(text)}\n`);
+}
+
+/** By this a task hides a secret from GitHub's log. Escaped, it would show the secret. */
+const MASKS_A_SECRET = /^::add-mask::[^#\r\n]*\r?\n$/;
+
+/** What a task or a scorer prints is often a row's text, so it issues no command in a CI log either. */
+export function escapeOutputOfCalls(): void {
+  for (const stream of [process.stdout, process.stderr]) {
+    const write = stream.write.bind(stream) as (chunk: string | Uint8Array, ...rest: unknown[]) => boolean;
+    stream.write = (chunk: string | Uint8Array, ...rest: unknown[]): boolean => {
+      if (currentCall.getStore() === undefined) return write(chunk, ...rest);
+      // Latin-1 gives every byte back as it was.
+      if (typeof chunk !== 'string')
+        return write(Buffer.from(withoutCiCommands(Buffer.from(chunk).toString('latin1')), 'latin1'), ...rest);
+      return write(MASKS_A_SECRET.test(chunk) ? chunk : withoutCiCommands(chunk), ...rest);
+    };
+  }
 }
 
 /** Keeps stdout for `print`: what a task or a library logs goes to stderr from now on. */

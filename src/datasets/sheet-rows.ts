@@ -38,7 +38,9 @@ function* rowsOf(
   const hints =
     sheet.others.length === 0
       ? []
-      : [`If the rows are in another sheet (${listNames(sheet.others)}), move it to the front. Or set the sheet option of fromFile`];
+      : [
+          `If the rows are in another sheet (${listNames(sheet.others)}), move it to the front. Or set the sheet option of fromFile`,
+        ];
   if (used.length === 0) throw problemAt(name, ['it is empty', ...hints].join('. '));
 
   function* texts(): Iterable<string[]> {

@@ -24,7 +24,8 @@ const IN_ENGLISH = anyOf(
 const ANSWER =
   'respuestas?|respostas?|réponses?|rispost[ae]|antwort(?:en)?|lösung|antwoord|svar(?:et)?|odpowiedź|odpověď|răspunsul|απάντηση|ответы?|відповідь|cevap|yanıt|jawaban(?:nya)?|đáp án|jibu|الإجابة|الجواب|उत्तर';
 const OPTION = 'option|choice|letter|opci[oó]n|opção|opzione|alternativa|letra|lettre|lettera|buchstabe|вариант';
-const RIGHT = 'correct[aeo]?s?|corect|corret[at][ae]?s?|certa|giusta|esatta|finale?|yang (?:benar|tepat)|đúng|sahihi|الصحيحة?';
+const RIGHT =
+  'correct[aeo]?s?|corect|corret[at][ae]?s?|certa|giusta|esatta|finale?|yang (?:benar|tepat)|đúng|sahihi|الصحيحة?';
 const IS = 'es|son|sería|é|são|est|sont|è|sono|ist|sind|lautet|wäre|is|är|er|to|je|este|είναι|это|adalah|là|ni|هي|هو|है';
 const THEREFORE = 'also|daher|somit|donc|entonces|quindi|portanto';
 const WRONG_BEFORE = 'falsche|mauvaise|foute|неправильный|неверный|błędna|yanlış|गलत';

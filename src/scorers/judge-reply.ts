@@ -72,7 +72,8 @@ export function parseJudgeReply(text: string, grading = ZERO_TO_ONE, output = ''
   // A bare score beside a reasoned one is a quotation or a draft.
   const reasoned = found.filter(({ reason }) => reason !== undefined);
   const candidates = reasoned.length > 0 ? reasoned : found;
-  if (found.length === 0) throw unreadable(text.trim() === '' ? 'is empty' : `holds no JSON with a ${field} of its own`, text);
+  if (found.length === 0)
+    throw unreadable(text.trim() === '' ? 'is empty' : `holds no JSON with a ${field} of its own`, text);
   const last = candidates.findLast((candidate) => !isQuotation(candidate));
   if (last === undefined) throw unreadable(`quotes JSON with a ${field}, and gives none of its own`, text);
   const { grade, reason } = last;

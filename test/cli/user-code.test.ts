@@ -36,6 +36,19 @@ test.concurrent("an exception that nothing catches is its own row's error", asyn
   expect([code, json]).toMatchObject([1, [{ rows: { passed: 2, error: 1 }, errors: [{ cause: 'ENOENT' }] }]]);
 });
 
+test.concurrent('what a task prints issues no workflow command in a CI log, but may mask a secret', async () => {
+  const task = `async ({ input }) => {
+    await sleep(0);
+    console.log('é\\n::error::' + input);
+    process.stderr.write(Buffer.from('ü ##[error]' + input + '\\n'));
+    console.log('::add-mask::hidden');
+    return input;
+  }`;
+  const { stdout, stderr } = await project({ 'a.ts': file(task) }).cli(['run', 'a.ts', '--limit', '1']);
+  expect(stdout).toContain('é\n\\u003a:error::a\n::add-mask::hidden\n');
+  expect(stderr).toContain('ü \\u0023#[error]a\n');
+});
+
 test.concurrent('loading a script that calls evaluate() starts no run', async () => {
   const { call, folder } = project({
     paid: '',

@@ -18,7 +18,10 @@ const SENTENCE_END = new RegExp(
 );
 
 const THEREFORE = 'so|thus|therefore|hence|in total|altogether|finally';
-const CONCLUDES = new RegExp(String.raw`^[\s*_]*(?:${THEREFORE}|the (?:total|result) is)\b|\*\*\$?-?\d[^*\n]{0,30}\*\*|^[^\p{L}]*$`, 'iu');
+const CONCLUDES = new RegExp(
+  String.raw`^[\s*_]*(?:${THEREFORE}|the (?:total|result) is)\b|\*\*\$?-?\d[^*\n]{0,30}\*\*|^[^\p{L}]*$`,
+  'iu',
+);
 const GOES_ON = new RegExp(
   String.raw`^[\s*_]*(?:(?:${THEREFORE}|but|however|then|next|now|or|maybe|perhaps|alternatively|plus|minus|add\w*|subtract\w*|multiply\w*|divid\w+)\b|[\d+=×])`,
   'iu',

@@ -15,11 +15,13 @@ export type WrittenCall = Record<string, unknown> & { name: string };
 const looseSet = (keys: string): Set<string> => new Set(keys.split(' ').map(loosely));
 
 /** Where providers, agent frameworks and other evaluation tools put a call's arguments. */
-const ARGUMENT_KEYS = looseSet('arguments args kwargs input inputs input_parameters parameters params tool_input tool_args tool_arguments tool_kwargs');
+const ARGUMENT_KEYS = looseSet(
+  'arguments args kwargs input inputs input_parameters parameters params tool_input tool_args tool_arguments tool_kwargs',
+);
 /** These say which call it was and how it went, so a call with nothing else has no arguments. */
 const OTHER_KEYS = looseSet(
   'name tool tool_name function function_name type id call_id tool_id tool_call_id tool_use_id index thought_signature ' +
- 'result output response error is_error status',
+    'result output response error is_error status',
 );
 const WRAPPERS = looseSet('function function_call tool_use');
 
