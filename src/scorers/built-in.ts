@@ -41,6 +41,8 @@ interface Definition {
 
 export type CheckedOptions = Omit<BuiltInOptions<never>, 'version'> & { version?: string };
 
+export const NOTHING_TO_SCORE = { score: 0, reason: 'There is nothing to score in the output.' };
+
 export function builtIn<Output>(options: CheckedOptions, definition: Definition): BuiltIn<Output> {
   const {
     kind = 'scorer',
@@ -77,8 +79,8 @@ export function builtIn<Output>(options: CheckedOptions, definition: Definition)
     },
     async (args: BuiltInArgs) => {
       const selected = select ? await select(args.output as never) : args.output;
-      if (selected === undefined) return { score: 0, reason: 'There is nothing to score in the output.' };
-      return score(selected, args);
+      // A pairwise judge first looks whether the other side has more.
+      return selected === undefined && definition.against === undefined ? NOTHING_TO_SCORE : score(selected, args);
     },
   );
 }

@@ -7,7 +7,7 @@ import { aModel, type ChatMessage, modelParameters, type ModelReply } from '../m
 import { asText, hashJson } from '../text/json';
 import { hasWholeConversation, JUDGE_MARK, type Trace, type TraceMessage } from '../traces/trace';
 import { askInBothOrders, type JudgingArgs, type Side } from './ask-judge';
-import { type BuiltIn, builtIn, type BuiltInArgs, builtInOptions, isBlank } from './built-in';
+import { type BuiltIn, builtIn, type BuiltInArgs, builtInOptions, isBlank, NOTHING_TO_SCORE } from './built-in';
 import { amongChoices, type Grading } from './judge-grading';
 import { Images } from './judge-images';
 import { type Field, materialOf } from './judge-material';
@@ -87,6 +87,7 @@ export function pairwise<Output = unknown>(name: string, options: PairwiseOption
     async score(output, args) {
       const found = await otherOutput(args);
       if ('skipped' in found) return found;
+      if (output === undefined) return NOTHING_TO_SCORE;
       // Two conversations part ways, so they are judged whole. Else both outputs are endings of this run's.
       const turns = turnsOf(args.trace);
       const areWhole = turns !== undefined && found.turns !== undefined;
