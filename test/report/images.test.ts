@@ -24,6 +24,8 @@ function testPage(name, pageOf) {
     const row = { input: [{ type: 'text', text: 'Draw it again.' }, part(png('ASKED'))], expectedOutput: png('RIGHT') };
     const html = await pageOf(await runsOf(row, [png('FIRST'), { drawing: png('SECOND') }]));
     expect(sourcesIn(html).sort()).toEqual(['ASKED', 'FIRST', 'RIGHT', 'SECOND'].map(png));
+    expect(html).not.toMatch(/>data:image/);
+    expect(html).toContain('<span>Draw it again. [image 1]</span>');
   });
 
   test(`${name} holds no image that is from outside, can run a script or is too large`, async () => {

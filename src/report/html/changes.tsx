@@ -6,10 +6,11 @@ import { formatCount } from '../../text/text';
 import { formatMove, listIds } from '../wording';
 import { Difference } from './difference';
 import { Badge, Field } from './page';
-import { readableText } from './readable';
+import { readableText, valueIn } from './readable';
 import { RowColumns } from './row';
 import { glimpse } from './row-detail';
 import { PictureList } from './row-parts';
+import { gistOf } from './row-texts';
 
 export const MAX_IDS = 1000;
 /** A longer list starts folded in a run's report, where it would push the rows out of sight. */
@@ -76,7 +77,7 @@ function Change({ row, href }: { row: ChangedRow; href?: string }) {
           <Badge tone={worse ? 'bad' : 'good'}>{worse ? 'worse' : 'better'}</Badge>
         </span>
         <code>{id}</code>
-        <span>{glimpse(input)}</span>
+        <span>{glimpse(gistOf(valueIn(input)))}</span>
         <span>{glimpseOfChange(row)}</span>
         <span class="marks">
           {moves.map((move) => (

@@ -15,11 +15,13 @@ export function structureIn(text: string): Json | undefined {
   return value !== undefined && findJsonProblem(value, 'text') === undefined ? value : undefined;
 }
 
-/** As `readable`, for a text that is a JSON object or list, unless that would change anything in it, such as a long number. */
-export function readableText(text: string): string {
+/** The object or list that a text spells, or the text itself if reading it would change anything, such as a long number. */
+export function valueIn(text: string): Json {
   const value = structureIn(text);
-  return value !== undefined && JSON.stringify(value) === text ? readable(value) : text;
+  return value !== undefined && JSON.stringify(value) === text ? value : text;
 }
+
+export const readableText = (text: string): string => readable(valueIn(text));
 
 function entriesOf(value: unknown): [label: string, item: unknown][] {
   if (Array.isArray(value)) return value.map((item) => ['-', item]);

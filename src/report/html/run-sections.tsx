@@ -75,8 +75,8 @@ export function RunSections({ content, classifications, viewHref, heading, chang
             Against the baseline <span class="muted">{comparison.comparison.base.runId}</span>
           </h2>
           <ComparedScorers view={comparison} />
-          <Kinds kinds={comparison.kinds} title="Kinds of failure, against the baseline" />
           {changes}
+          <Kinds kinds={comparison.kinds} title="Kinds of failure, against the baseline" />
         </section>
       )}
       <Slices slicings={slicings} viewHref={viewHref} />

@@ -4,7 +4,6 @@ import type { Agreement, SharedRow } from '../../../analysis/leaderboard/side-by
 import type { ImageRoom } from '../../../analysis/pictures';
 import type { RowResult } from '../../../runs/row-result';
 import { isFlaky, mostUrgent, type TrialsOf } from '../../../runs/trials';
-import { asText } from '../../../text/json';
 import { clip, formatCount, oneLine } from '../../../text/text';
 import { Badge, Field } from '../page';
 import { Marks } from '../row';
@@ -32,7 +31,7 @@ export function questionOf(row: RowResult, length: number, room: ImageRoom) {
     input,
     expected,
     pictures: room.picturesIn([input, expected], images),
-    glimpses: [gistOf(row.input), asText(row.expectedOutput ?? '–')].map(glimpse),
+    glimpses: [row.input, row.expectedOutput].map((value) => glimpse(gistOf(value))),
   };
 }
 
