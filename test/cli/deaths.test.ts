@@ -11,7 +11,7 @@ function setUp(options) {
   const folder = project({
     paid: '',
     'a.ts': `
-      import { appendFileSync } from 'node:fs';
+      import { appendFileSync, existsSync } from 'node:fs';
       import { setTimeout as sleep } from 'node:timers/promises';
       import { defineEvaluation, scorer } from 'temporal-evals';
       const pay = (text) => (appendFileSync('paid', text + '\\n'), true);
@@ -75,11 +75,14 @@ test.concurrent('a second Ctrl-C ends a command at once, whatever blocks it', as
 });
 
 test.concurrent('a worker that was frozen begins no call for work that another has finished', async () => {
-  const { start, paid } = setUp(`
+  const { start, paid, write } = setUp(`
     dataset: rows('a', 'b', 'c'),
     async task({ input }, { checkpoint }) {
       for (const turn of [1, 2, 3]) {
-        await checkpoint('turn ' + turn, () => pay(input + turn) && sleep(turn === 1 ? 3000 : 0));
+        await checkpoint('turn ' + turn, async () => {
+          pay(input + turn);
+          while (!existsSync('answered')) await sleep(50);
+        });
       }
       return input;
     },
@@ -88,11 +91,12 @@ test.concurrent('a worker that was frozen begins no call for work that another h
   const frozen = start(['worker', 'a.ts', ...queue]);
   const run = start(['start', 'k', '--wait', ...queue]);
   await waitFor(() => paid().length === 3);
-  void frozen.kill('SIGSTOP');
+  frozen.suspend();
+  write('answered', '');
 
   const other = start(['worker', 'a.ts', ...queue]);
   expect((await run.ended).code).toBe(0);
-  void frozen.kill('SIGCONT');
+  frozen.resume();
   // A graceful stop lets its rows go on to their end.
   await sleep(1000);
   await Promise.all([frozen.kill('SIGTERM'), other.kill('SIGKILL')]);

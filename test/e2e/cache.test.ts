@@ -10,6 +10,7 @@ import { serve } from '../models/helpers';
 import { answerTo, numberedRows, QUICK_RETRY, withDeployment } from '../support/deployment';
 import { tempFolder } from '../support/folders';
 import { ledger, PRICE } from '../support/ledger';
+import { waitFor } from '../support/wait';
 import { completion, toolReply } from '../support/model-server';
 
 const modelAt = ({ url }, model, more) => openaiCompatible({ baseUrl: url, model, price: PRICE, ...more });
@@ -183,18 +184,23 @@ test('context.cached pays once for a key in its scope, and replays what the work
 });
 
 test('a hit waits for no pacer, and the wait of a miss is no part of its timeout or its latency', async () => {
-  const limited = { status: 429, headers: { 'retry-after-ms': '1500' } };
+  const limited = { status: 429, headers: { 'retry-after-ms': '5000' } };
   const server = await serve(({ prompt, attempt }) => (prompt === 'limited' && attempt === 1 ? limited : 'answer'));
   const ask = llm({ model: modelAt(server, 'task') });
   const finished = [];
+  let wasRefused = false;
   const options = {
     key: 'paced',
     cache: true,
-    rowTimeout: 1200,
+    rowTimeout: 4000,
     retry: QUICK_RETRY,
     async task(row, context) {
-      if (row.input !== 'limited' && row.index > 0) await sleep(200);
-      await ask(row, context);
+      if (row.index > 0) await waitFor(() => wasRefused);
+      await ask(row, context).catch((error) => {
+        // The engine has heard of it by the next turn.
+        setImmediate(() => (wasRefused = true));
+        throw error;
+      });
       return finished.push(row.input);
     },
   };

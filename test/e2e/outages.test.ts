@@ -6,13 +6,13 @@ import { waitFor } from '../support/wait';
 
 const DOWN = { status: 503 };
 
-/** Answers `answers` calls, then fails all for `awayMs`, and then answers again. */
-function awayAfter(answers, awayMs, failure = DOWN) {
+/** Answers `answers` calls, then fails all for `awayMs` or until it `mayReturn`, if that is later. */
+function awayAfter(answers, awayMs, failure = DOWN, mayReturn = () => true) {
   let backAt;
   return ({ prompt }) => {
     if (answers-- > 0) return answerTo(prompt);
     backAt ??= Date.now() + awayMs;
-    return Date.now() < backAt ? failure : answerTo(prompt);
+    return Date.now() >= backAt && mayReturn() ? answerTo(prompt) : failure;
   };
 }
 
@@ -21,7 +21,7 @@ const comeBackIn = (seconds) => ({ status: 429, headers: { 'retry-after': String
 
 /** Without `maxOutage`, a row's attempts would be spent within a tenth of a second. */
 const SCENARIOS = {
-  outage: { rows: 240, reply: awayAfter(30, 5000) },
+  outage: { rows: 240, reply: awayAfter(30, 5000, DOWN, () => wasOutageShown) },
   endless: { rows: 30, reply: awayAfter(10, Infinity), options: { maxOutage: '2s', haltAfter: 8 } },
   'never-up': { rows: 12, reply: () => DOWN },
   'last-rows': { rows: 12, reply: ({ prompt }) => (indexOf(prompt) < 9 ? answerTo(prompt) : DOWN) },
@@ -33,7 +33,7 @@ const SCENARIOS = {
   },
 };
 
-let server, deployment;
+let server, deployment, wasOutageShown;
 const callsOf = (key) => server.calls.filter(({ body }) => body.model === key);
 
 beforeAll(async () => {
@@ -60,6 +60,7 @@ test.concurrent('a run sits out an outage with a few probes, and says what it wa
     const { waiting } = await handle.progress();
     return waiting?.reason.includes('outage') && waiting;
   });
+  wasOutageShown = true;
   expect(waiting.reason).toMatch(/^an outage to end \(the task got HTTP 503 from 127/);
   expect(await handle.result()).toMatchObject({ rows: { passed: 240 }, usage: { outputTokens: 240 * 5 } });
   expect(callsOf('outage').length).toBeLessThan(240 + 50);
@@ -87,9 +88,11 @@ test.concurrent('a limit with no Retry-After makes no row an error, not even the
 
 test.concurrent('rows that wait for a long Retry-After give up their places, and can be cancelled', async () => {
   const handle = await deployment.evals.start('retry-after');
-  await waitFor(async () => (await handle.progress()).passed === 8);
-  const { waiting } = await handle.progress();
-  expect(waiting).toMatchObject({ rows: 4, reason: expect.stringContaining('a Retry-After') });
+  const waiting = await waitFor(async () => {
+    const { passed, waiting } = await handle.progress();
+    return passed === 8 && waiting?.rows === 4 && waiting;
+  });
+  expect(waiting.reason).toContain('a Retry-After');
   expect(Date.parse(waiting.until) - Date.now()).toBeGreaterThan(400_000);
   expect(historyText(await deployment.history(handle.runId))).toContain('Row 3 waits for a Retry-After');
 

@@ -18,7 +18,7 @@ const REPLIES = {
 
 let server, deployment, finishSlowRow;
 const callsOf = (key) => server.calls.filter(({ body }) => body.model === key).length;
-const parkedOnce = new Set();
+let hasPostCome = false;
 
 beforeAll(async () => {
   server = await startModelServer((call) => REPLIES[call.body.model](call));
@@ -31,7 +31,7 @@ beforeAll(async () => {
   const slowRow = new Promise((resolve) => (finishSlowRow = resolve));
   deployment = await deploy(
     [
-      asking('lost', 2, { rowTimeout: 3000, retry: QUICK_RETRY }),
+      asking('lost', 2, { rowTimeout: 8000, retry: QUICK_RETRY }),
       asking('rejected', 30, { concurrency: 1 }),
       asking('uncounted', 210, { costBudget: 5 }),
       asking('tokenless', 30, { tokenBudget: 50, concurrency: 2 }),
@@ -46,9 +46,8 @@ beforeAll(async () => {
       {
         key: 'parking',
         dataset: numberedRows(201),
-        task({ index, input }, context) {
-          if (!parkedOnce.has(index) && parkedOnce.add(index))
-            context[ENGINE].park({ awaited: 'reply', reason: 'the post', until: Date.now() + 4000 });
+        task({ input }, context) {
+          if (!hasPostCome) context[ENGINE].park({ awaited: 'reply', reason: 'the post', until: Date.now() + 4000 });
           return answerTo(input);
         },
         scorers: [exactMatch()],
@@ -109,6 +108,7 @@ test.concurrent('a task can halt its run', async () => {
 test.concurrent('a row that parks itself spends no attempt, and the workflow sleeps', async () => {
   const handle = await deployment.evals.start('parking');
   await waitFor(async () => (await handle.progress()).waiting?.reason === 'the post');
+  hasPostCome = true;
   expect((await handle.result()).rows.passed).toBe(201);
 });
 

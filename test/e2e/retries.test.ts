@@ -129,7 +129,7 @@ test('a late answer is billed but replaces nothing, and a task that never settle
       lateCheckpoint ??= answer;
       return answer;
     },
-    rowTimeout: 1000,
+    rowTimeout: 3000,
     retry: { ...QUICK_RETRY, maximumAttempts: 2 },
   });
   await withDeployment(evaluation, async ({ run, rows, store }) => {

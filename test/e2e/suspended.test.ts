@@ -1,4 +1,3 @@
-import { execFileSync } from 'node:child_process';
 import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, test } from '@jest/globals';
@@ -10,15 +9,6 @@ import { EMBEDDED, project } from '../support/project';
 import { waitFor } from '../support/wait';
 
 const CONCURRENCY = 8;
-
-/** As Ctrl-Z and `fg` do, it reaches both of a command's Node processes, and not its embedded server. */
-function signalCommand({ pid }, signal) {
-  const children = execFileSync('ps', ['-eo', 'pid=,ppid=,args='], { encoding: 'utf8' })
-    .split('\n')
-    .map((line) => line.trim().split(/\s+/))
-    .filter(([, parent, program]) => Number(parent) === pid && program === process.execPath);
-  for (const each of [pid, ...children.map(([child]) => Number(child))]) process.kill(each, signal);
-}
 
 test.concurrent.each([
   [160, 'embedded servers', EMBEDDED],
@@ -39,7 +29,7 @@ test.concurrent.each([
   const id = `suspended-${randomUUID()}`;
   const first = start(['run', 'qa.eval.ts', '--id', id]);
   await waitFor(() => model.calls.length === allowed + CONCURRENCY);
-  signalCommand(first, 'SIGSTOP');
+  first.suspend();
   // The replies to its open calls wait in its sockets.
   allowed = 100;
   await sleep(LEASE_MS + 500);
@@ -47,7 +37,7 @@ test.concurrent.each([
 
   const second = start(['retry', id, '--json']);
   await waitFor(() => model.calls.length === allowed + CONCURRENCY);
-  signalCommand(first, 'SIGCONT');
+  first.resume();
   // The retry is held short of its end, so that the first has all the time that it wants to do harm.
   allowed = rows - 1;
   expect(await first.ended).toMatchObject({ code: 2, stderr: expect.stringContaining('Another command took over') });

@@ -1,4 +1,4 @@
-import { spawn } from 'node:child_process';
+import { execFileSync, spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { mkdirSync, symlinkSync, writeFileSync } from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
@@ -19,6 +19,15 @@ export const withoutProgress = (stderr) => stderr.replace(/^\S+: [\d,]+\/[\d,]+ 
 function withJson(result) {
   const lines = result.stdout.split('\n').filter(Boolean);
   return Object.defineProperty(result, 'json', { get: () => lines.map((line) => JSON.parse(line)) });
+}
+
+/** As Ctrl-Z and `fg` do, it reaches both of a command's Node processes, and not its embedded server. */
+function signalCommand({ pid }, signal) {
+  const children = execFileSync('ps', ['-eo', 'pid=,ppid=,args='], { encoding: 'utf8' })
+    .split('\n')
+    .map((line) => line.trim().split(/\s+/))
+    .filter(([, parent, program]) => Number(parent) === pid && program === process.execPath);
+  for (const each of [pid, ...children.map(([child]) => Number(child))]) process.kill(each, signal);
 }
 
 const running = new Set();
@@ -65,6 +74,8 @@ export function project(files = {}, projectEnv = {}, { node = process.execPath, 
       output,
       ended,
       kill: (signal) => (child.kill(signal), ended),
+      suspend: () => signalCommand(child, 'SIGSTOP'),
+      resume: () => signalCommand(child, 'SIGCONT'),
       /** Waits until it prints a match on either stream, and gives the match. */
       prints: (pattern) =>
         waitFor(() => {

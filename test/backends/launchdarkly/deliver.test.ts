@@ -81,7 +81,7 @@ describe.each([
 
   test('a hung flush is given up and sent again', async () => {
     service.intercept(EVENTS, () => HANG);
-    expect((await runWith({ flushTimeout: 600 })).passed).toBe(true);
+    expect((await runWith({ flushTimeout: 3000 })).passed).toBe(true);
     expect([service.sent(GENERATION).length, asked.length]).toEqual([4, 2]);
   });
 

@@ -114,7 +114,7 @@ test.each([
   ['landed', [502], true],
   ['did not land', HANG, false],
 ])("an update that %s with no answer leaves the next writer's settings (%#)", async (_, answer, lands) => {
-  const { run, retry } = await worker(evaluation({ backend: backend({ requestTimeout: 700 }) }));
+  const { run, retry } = await worker(evaluation({ backend: backend({ requestTimeout: 3000 }) }));
   service.edit('qa', { generationModel: 'old' });
   service.intercept(UPDATE, (_request, serve) => (lands && serve(), service.edit('qa', THEIRS), answer));
 
