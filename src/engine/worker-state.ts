@@ -1,3 +1,5 @@
+import { AsyncResource } from 'node:async_hooks';
+import AsyncLock from 'async-lock';
 import type { Catalog } from '../definitions/definition';
 import type { Model } from '../models/model';
 import type { Limits } from '../runs/pass';
@@ -7,18 +9,6 @@ import type { DatabaseHold } from '../store/shared-database';
 import { Store } from '../store/store';
 import { Holder } from './row/holder';
 import { Lanes } from './row/lanes';
-
-/** Lets one row at a time in this process pay for one thing, so that the next finds it in the store. */
-class Locks {
-  private readonly held = new Map<string, Promise<unknown>>();
-
-  async hold<Value>(key: string, work: () => Promise<Value>): Promise<Value> {
-    while (this.held.has(key)) await this.held.get(key)?.catch(() => undefined);
-    const working = work().finally(() => this.held.delete(key));
-    this.held.set(key, working);
-    return working;
-  }
-}
 
 const MAX_BATCH_MODELS = 1000;
 
@@ -39,10 +29,10 @@ class BatchModels {
 /** What the steps on one worker share. */
 export class WorkerState {
   readonly lanes = new Lanes();
-  readonly locks = new Locks();
   /** What tasks have started, and what must stop with the worker. */
   readonly stops = new Set<() => Promise<void>>();
   readonly batchModels = new BatchModels();
+  private readonly locks = new AsyncLock({ maxPending: Infinity });
   private readonly stores = new Map<string, Store>();
   private readonly holders = new Map<string, Holder>();
 
@@ -69,6 +59,12 @@ export class WorkerState {
     const holder = new Holder(store, run, limits);
     this.holders.set(key, holder);
     return holder;
+  }
+
+  /** Lets one row at a time in this process pay for one thing, so that the next finds it in the store. */
+  inTurn<Value>(key: string, work: () => Promise<Value>): Promise<Value> {
+    // Unbound, work that has waited would run as part of the row before it, and be charged to that row.
+    return this.locks.acquire(key, AsyncResource.bind(work));
   }
 
   async close(): Promise<void> {

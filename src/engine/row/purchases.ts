@@ -116,7 +116,7 @@ export class Purchases implements PayingLink {
     // A row parks only when all its calls can, so two rows with a lock each could wait for each other for good.
     if (enqueue !== undefined) return this.call.unlessStopped(reuseOrPay);
     // Rows that ask for the same thing at once pay once.
-    return worker.locks.hold(`cache ${store.namespace} ${key}`, () => this.call.unlessStopped(reuseOrPay));
+    return worker.inTurn(`cache ${store.namespace} ${key}`, () => this.call.unlessStopped(reuseOrPay));
   }
 
   /** Gives nothing for an entry that is no longer accepted, as after a change to the checks of an output format. */

@@ -43,7 +43,7 @@ export async function scoreTraceOnce(
     const own = { score: finished.score, payload, runId: run.id };
     return presented(await state.patiently(() => store.traceScores.claim(key, own)), contentHash);
   };
-  return worker.locks.hold(JSON.stringify([store.namespace, key.monitor, key.traceId, slot]), async () => {
+  return worker.inTurn(JSON.stringify([store.namespace, key.monitor, key.traceId, slot]), async () => {
     const known = (await new KeptScores(store, run.key).find(key.traceId, reading, [slot])).get(slot);
     if (known === undefined) return attempt(state, slot, ifFitToScore(reading.trace, scorer, score), claim);
     return attempt(state, slot, () => Promise.resolve(presented(known, contentHash)));
