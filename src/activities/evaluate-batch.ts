@@ -61,7 +61,7 @@ class Batch {
   private async fillPlace(): Promise<void> {
     const { scope, draining } = this;
     const { holder } = scope;
-    let released: Promise<void> | undefined;
+    let released: Promise<unknown> | undefined;
     try {
       while (!draining.signal.aborted && this.rowsLeft-- > 0) {
         const claim = await holder.claim(draining.signal);
@@ -77,8 +77,11 @@ class Batch {
         this.claims.delete(claim);
         released = holder.release(claim, ending);
         // Its last scores are stored with the release, and a backend must not be sent the row without them.
-        if (ending.status !== 'pending' && scope.definition.backend !== undefined)
-          released.then(() => this.finished.push(claim.index)).catch(() => undefined);
+        const isForBackend = ending.status !== 'pending' && scope.definition.backend !== undefined;
+        released.then(
+          () => isForBackend && this.finished.push(claim.index),
+          () => undefined,
+        );
       }
       await released;
     } catch (error) {

@@ -30,10 +30,9 @@ export async function evaluateRow(
     scope.signal.addEventListener('abort', abort);
     const ending = await workRow(scope, claim).finally(() => scope.signal.removeEventListener('abort', abort));
     scope.metrics.flush();
-    const isHeld = holder.holds(claim);
-    await holder.release(claim, ending);
+    const wasHeld = await holder.release(claim, ending);
     // A row that was taken over is reported once its new holder is done with it.
-    if (!isHeld || (ending.status === 'pending' && ending.wait === undefined)) continue;
+    if (!wasHeld || (ending.status === 'pending' && ending.wait === undefined)) continue;
     return outcomeOf(scope, index, claim.slots, ending.wait && Math.max(0, ending.wait.retryAt - Date.now()), ending);
   }
 }

@@ -28,6 +28,8 @@ export interface Claim extends Grant {
   row: Row;
   slots: Slots;
   controller: RowAbort;
+  /** The commits of its results that nobody has waited for. */
+  unsaved: Set<Promise<void>>;
 }
 
 /** Why an `evaluateRow` gets no claim. With no `dueInMs`, the pass has halted. */
@@ -109,14 +111,20 @@ export class Holder {
     });
   }
 
-  /** Comes before each paid call. It asks the store only if the holder has been silent for most of its lease. */
-  async mayPay(claim: Claim): Promise<boolean> {
-    while (!this.term.isRunning && this.holds(claim)) await this.refresh();
-    return this.holds(claim) && !this.isSuperseded;
+  /** Whether a call may be paid for now: the claim has not run out, and the row's earlier results are stored. */
+  isGood(claim: Claim): boolean {
+    return claim.unsaved.size === 0 && this.term.isRunning && this.holds(claim) && !this.isSuperseded;
   }
 
-  isGood(claim: Claim): boolean {
-    return this.term.isRunning && this.holds(claim) && !this.isSuperseded;
+  /** Waits until the claim is good or lost. It renews only if the holder has been silent for most of its lease. */
+  async makeGood(claim: Claim): Promise<boolean> {
+    while (!this.isGood(claim)) {
+      if (!this.holds(claim) || this.isSuperseded) return false;
+      const [commit = this.refresh()] = claim.unsaved;
+      await commit;
+      claim.unsaved.delete(commit);
+    }
+    return true;
   }
 
   holds(claim: Claim): boolean {
@@ -130,11 +138,6 @@ export class Holder {
     return commit.done;
   }
 
-  /** Whether this is what the next commit will settle, so that a release made now shares that commit. */
-  isNext(done: Promise<void>): boolean {
-    return this.next?.done === done;
-  }
-
   /** Records that the row is about to run alone, so that a death now is its last. */
   markLastAttempt({ index }: Claim): Promise<void> {
     const commit = this.nextCommit();
@@ -142,19 +145,31 @@ export class Holder {
     return commit.done;
   }
 
-  /** Gives up a claim. A row that is still pending is parked. */
-  release(claim: Claim, ending: RowEnding): Promise<void> {
-    const commit = this.nextCommit();
-    if (this.holds(claim)) {
-      this.claims.delete(claim.index);
-      commit.releases.push({ index: claim.index, ending });
+  /**
+   * Gives up a claim, and tells whether it still held. A row that is still pending is parked. The ending is stored with
+   * the row's last results or after them, so that no row is counted without its scores.
+   */
+  async release(claim: Claim, ending: RowEnding): Promise<boolean> {
+    try {
+      for (const commit of claim.unsaved) if (commit !== this.next?.done) await commit;
+    } catch (error) {
+      this.queueRelease(claim, NOT_STARTED);
+      throw error;
     }
-    return commit.done;
+    const wasHeld = this.queueRelease(claim, ending);
+    await this.refresh();
+    return wasHeld;
   }
 
   /** Brings the claims and the report up to date. */
   refresh(): Promise<void> {
     return this.nextCommit().done;
+  }
+
+  private queueRelease(claim: Claim, ending: RowEnding): boolean {
+    if (!this.holds(claim)) return false;
+    this.nextCommit().releases.push({ index: claim.index, ending });
+    return this.claims.delete(claim.index);
   }
 
   private nextCommit(): Commit {
@@ -233,7 +248,7 @@ export class Holder {
         const waiter = (grant?.isSingle ? this.waiterFor(row.index) : undefined) ?? this.waiterFor(undefined);
         if (grant === undefined || waiter === undefined) continue;
         const slots = results.get(row.index) ?? new Map<string, Result>();
-        const claim = Object.assign(grant, { row, slots, controller: new RowAbort() });
+        const claim = Object.assign(grant, { row, slots, controller: new RowAbort(), unsaved: new Set<never>() });
         this.claims.set(row.index, claim);
         byIndex.delete(row.index);
         this.waiters.delete(waiter);

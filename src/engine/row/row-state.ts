@@ -47,8 +47,6 @@ export class RowState {
   readonly notes: Pick<RowEnding, 'halt' | 'callMs' | 'wasThrottled'> = {};
   /** Whether a late reply from an earlier holder may still fill one of its slots. */
   private isContended;
-  /** The commits of scores that it has not waited for. */
-  private readonly unsaved: Promise<void>[] = [];
 
   constructor(
     readonly scope: RowScope,
@@ -74,20 +72,14 @@ export class RowState {
   /** Whether {@link mayPay} is true with no need to ask the store. */
   mayPayAtOnce(slot: string): boolean {
     const { holder, run } = this.scope;
-    return (
-      !this.isContended &&
-      this.unsaved.length === 0 &&
-      holder.isGood(this.claim) &&
-      needsWork(this.slots.get(slot), run.pass)
-    );
+    return !this.isContended && holder.isGood(this.claim) && needsWork(this.slots.get(slot), run.pass);
   }
 
   /** Comes before every paid call: a task, a checkpoint or a scorer. It tells whether the slot is this attempt's to do. */
   async mayPay(slot: string): Promise<boolean> {
     const { holder, run } = this.scope;
-    await Promise.all(this.unsaved);
     if (this.isContended) await this.readSlots();
-    return (await holder.mayPay(this.claim)) && needsWork(this.slots.get(slot), run.pass);
+    return (await holder.makeGood(this.claim)) && needsWork(this.slots.get(slot), run.pass);
   }
 
   /** Checkpoints a result, and gives the one that stands: an earlier success wins. */
@@ -110,15 +102,10 @@ export class RowState {
   commitScore(result: Result): Promise<unknown> | undefined {
     if (this.isContended || this.mayBeForgotten) return this.commit(result);
     const { holder, metrics, run } = this.scope;
-    this.unsaved.push(holder.commit(new ResultWrite(run.ref, this.row.index, result)));
+    this.claim.unsaved.add(holder.commit(new ResultWrite(run.ref, this.row.index, result)));
     this.slots.set(result.slot, result);
     metrics.countSpending(result);
     return undefined;
-  }
-
-  /** The commits that must succeed before the row is released. The release must follow with no other wait. */
-  commitsUnderWay(): Promise<void>[] {
-    return this.unsaved.filter((done) => !this.scope.holder.isNext(done));
   }
 
   get mayBeForgotten(): boolean {

@@ -50,7 +50,6 @@ export async function workRow(scope: RowScope, claim: Claim): Promise<RowEnding>
     // An interrupted row is parked also if it lacks only metrics.
     const isOpen = state.dueSlots().length > 0;
     const draws = !isOpen && scope.run.spec.stopEarly ? await drawsOf(state) : undefined;
-    for (const commit of state.commitsUnderWay()) await commit;
     const wait = isOpen && !claim.controller.aborted ? waitOf(scope, state.slots) : undefined;
     if (isOpen) return { ...state.notes, status: 'pending', worked: wait !== undefined, wait };
 
