@@ -107,7 +107,7 @@ const listed = (role: string, content: string | undefined): Json | undefined =>
 function inputOf({ args: [first], lastTurn, trajectory }: WorkflowRun): string | undefined {
   if (lastTurn?.args[0] === undefined) return textOf(first) ?? trajectory.lastSaid('user');
   const [turn] = lastTurn.args;
-  return typeof turn === 'string' ? turn : (trajectory.lastSaid('user') ?? textOf(turn));
+  return typeof turn === 'string' ? turn : (trajectory.lastSaid('user', lastTurn.steps) ?? textOf(turn));
 }
 
 function outputOf({ status, result, lastTurn, trajectory }: WorkflowRun): string | undefined {
@@ -115,7 +115,7 @@ function outputOf({ status, result, lastTurn, trajectory }: WorkflowRun): string
     const reply = lastTurn.result;
     // With no reply, what the model last said answers an earlier turn.
     if (reply === undefined || typeof reply === 'string') return reply;
-    return trajectory.lastSaid('assistant') ?? textOf(reply);
+    return trajectory.lastSaid('assistant', lastTurn.steps) ?? textOf(reply);
   }
   if (status !== 'completed') return undefined;
   // An agent of Google's ADK may give its last event.

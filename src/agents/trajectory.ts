@@ -134,8 +134,9 @@ export class Trajectory {
     });
   }
 
-  /** The text of the last message in that role. */
-  lastSaid(role: 'user' | 'assistant'): string | undefined {
+  /** The text of the last message in that role, if a model was called after that many steps. */
+  lastSaid(role: 'user' | 'assistant', afterSteps = 0): string | undefined {
+    if (this.conversationStep <= afterSteps) return undefined;
     const message =
       role === 'user' ? this.conversation.findLast((each) => each.role === role) : this.conversation.at(-1);
     return (message?.role === role && message.text) || undefined;
@@ -159,7 +160,8 @@ export class Trajectory {
       this.modelTypes.add(step.type);
       this.modelCalls.push({ startMs: step.startMs, endMs, usage, cost, model });
       this.takeResults(step.request.messages);
-      if (step.request.messages.length > 0) this.conversation = step.request.messages;
+      if (step.request.messages.length > 0)
+        [this.conversation, this.conversationStep] = [step.request.messages, step.number];
     }
     for (const call of toolCalls) {
       const asked = isModelCall ? undefined : [...this.open].find(({ name, ran }) => name === call.name && !ran);

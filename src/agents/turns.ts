@@ -4,12 +4,13 @@ import type { Outcome, Trajectory } from './trajectory';
 /** An update that was accepted. With neither a result nor a failure, the run ended before it answered. */
 export interface Turn extends Outcome {
   args: Json[];
+  /** How many the run had when it accepted the update. */
+  steps: number;
 }
 
 interface Update extends Turn {
   name: string;
-  /** How many the run had when it accepted the update. */
-  steps: number;
+  /** How many the run had by then. */
   modelCalls: number;
 }
 

@@ -336,7 +336,30 @@ describe('runs that belong together', () => {
     });
   });
 
-  test('so is one whose last turn failed before it continued as new', async () => {
+  test.each([
+    ['Forbidden', { input: 'Forbidden', output: '{"refused":true}' }],
+    [{ text: 'Forbidden' }, { input: '{"text":"Forbidden"}', output: '{"refused":true}' }],
+  ])('a last turn %j that reached no model does not get the answer to an earlier one', async (said, expected) => {
+    const accepted = (text) => ({
+      workflowExecutionUpdateAcceptedEventAttributes: {
+        acceptedRequest: { meta, input: { name: 'say', args: payloads(text) } },
+      },
+    });
+    const answered = (reply) => ({
+      workflowExecutionUpdateCompletedEventAttributes: { meta, outcome: { success: payloads(reply) } },
+    });
+    const first = [
+      started('a'),
+      accepted('Hi'),
+      { activityTaskScheduledEventAttributes: { input: payloads({ messages: [{ role: 'user', content: 'Hi' }] }) } },
+      { activityTaskCompletedEventAttributes: { scheduledEventId: '3', result: payloads(completion('Hello')) } },
+      answered({ text: 'Hello' }),
+    ];
+    expect(await read(exported([...first, done]))).toMatchObject({ input: 'Hi', output: 'Hello' });
+    expect(await read(exported([...first, accepted(said), answered({ refused: true }), done]))).toMatchObject(expected);
+  });
+
+  test('a chat whose last turn failed before it continued as new is an error', async () => {
     expect(
       await imported([started('a'), asked, calls('answer'), failed, continuesAs('b')], [after('a', 'b'), done]),
     ).toEqual({
