@@ -138,6 +138,12 @@ test.each(['null', '"Yes, unt'])('the output %s in MLflow is no answer', (output
   expect(read(under('mlflow.span', { Type: '"CHAIN"', Inputs: json(QUESTION), Outputs: output })).output).toBeNull();
 });
 
+test("Bedrock's response in MLflow gives its text", () => {
+  const reply = { output: { message: { role: 'assistant', content: [{ text: ANSWER }] } }, stopReason: 'end_turn' };
+  const attributes = { Type: '"CHAT_MODEL"', Inputs: json({ messages }), Outputs: json(reply) };
+  expect(read(under('mlflow.span', attributes))).toMatchObject({ input: QUESTION, output: ANSWER });
+});
+
 describe('Logfire', () => {
   const call = (request, response) => ({
     request_data: json({ model: 'm', ...request }),

@@ -40,11 +40,11 @@ export function asConversation(items: (Json | undefined)[]): Message[] | undefin
   return messages;
 }
 
-/** Reads a whole response of LangChain, OpenAI or Gemini. Of several choices, the first counts. */
+/** Reads a whole response of LangChain, OpenAI, Gemini or Bedrock. Of several choices, the first counts. */
 export function asReply(value: Json | undefined): Message | undefined {
   const { generations, choices, candidates, output } = objectOf(value);
   const choice = objectOf(listOf(generations ?? choices ?? candidates).flat()[0]);
-  const chosen = asMessage(choice.message ?? choice.content);
+  const chosen = asMessage(choice.message ?? choice.content ?? objectOf(output).message);
   if (chosen !== undefined) return chosen;
   // Older completion models have no message. An application's own `choices` have no finish reason.
   const isCompletion = generations !== undefined || 'finish_reason' in choice;
