@@ -119,6 +119,8 @@ function withFunction(agent: AgentFunction<unknown, JsonObject>, { variables = {
     };
     const messages = structuredClone(history) as Parameters<typeof agent>[0];
     const output = checked(await agent(messages, extend(context, { variables, record })));
+    // It may have recorded its prompt alone.
+    if (seen?.at(-1)?.role !== 'assistant') seen?.push({ role: 'assistant', content: asText(output) });
     return { output, ...(seen && { seen }) };
   });
 }
@@ -129,10 +131,10 @@ async function withWorkflow(chat: ChatWorkflow, row: Row, context: Context, play
       output: checked(await send(asText(history.at(-1)?.content), number, turn)),
     })),
   );
-  return { ...played, seen: holdsAll(messages, toTranscript(played.history)) ? messages : undefined };
+  return { ...played, seen: messages };
 }
 
-/** A workflow's last prompt may lack turns, as when it trims its memory, rewrites a reply or ends with a summary. */
+/** An agent's last prompt may lack turns, as when it trims its memory, rewrites a reply or ends with a summary. */
 function holdsAll(prompt: TraceMessage[], said: TraceMessage[]): boolean {
   let found = 0;
   for (const { role, content } of prompt) if (said[found]?.role === role && said[found]?.content === content) found++;
@@ -189,8 +191,9 @@ export function conversation(
         ? withWorkflow(chat, row, context, player)
         : withFunction(options.agent as AgentFunction<unknown, JsonObject>, row, player));
 
-    context.record({ messages: played.seen ?? played.history });
-    const turns = played.history.filter(({ role }) => role === 'user').length;
+    const { seen = [], history } = played;
+    context.record({ messages: holdsAll(seen, toTranscript(history)) ? seen : history });
+    const turns = history.filter(({ role }) => role === 'user').length;
     engine?.recordAttributes({ [CONVERSATION.turns]: turns, [CONVERSATION.endedBy]: played.endedBy });
     engine?.addLatency(startedAt + played.latencyMs - engine.latencyMs());
     return played.output;

@@ -184,6 +184,17 @@ describe('a scripted user', () => {
     expect(row.trace.latencyMs).toBeGreaterThanOrEqual(299);
   });
 
+  test("a function's own messages stand for the conversation only if they hold every turn", async () => {
+    function agent(messages, { record, variables }) {
+      record({ messages: [{ role: 'system', content: 'Help.' }, ...messages.slice(-variables.memory)] });
+      return 'Yes';
+    }
+    const dataset = [1, 3].map((memory) => ({ id: `${memory}`, input: ['one', 'two'], variables: { memory } }));
+    const { rows } = await run(conversation({ agent }), { dataset });
+    const said = ['user: one', 'assistant: Yes', 'user: two', 'assistant: Yes'];
+    expect(rows.map(linesOf)).toEqual([said, ['system: Help.', ...said]]);
+  });
+
   test('a goal with no user, and a prompt with the input in it, are refused before any call', async () => {
     const failureOf = (task) => withDeployment(evaluation(task), ({ run }) => run('chat').catch((error) => error));
     expect((await failureOf(conversation({ agent: agentOf() }))).message).toMatch(/list of the user's messages/);
