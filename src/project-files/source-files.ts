@@ -40,11 +40,23 @@ const OPENERS: Record<string, (args: unknown[]) => [path: unknown, isWrite: bool
   rm: ([path]) => [path, true],
 };
 
+const observers = new Set<(use: FileUse) => void>();
+let unwrap: (() => void) | undefined;
+
 /**
  * Hears of each project file that the user's code is about to open, until the function that it gives is called. Node has
  * no event for that, so its own functions are wrapped meanwhile.
  */
 export function observeFiles(hear: (use: FileUse) => void): () => void {
+  if (observers.size === 0) unwrap = wrapOpeners();
+  observers.add(hear);
+  return () => {
+    if (observers.delete(hear) && observers.size === 0) unwrap?.();
+  };
+}
+
+/** A module may keep a wrapper that it got while loading, which then serves later observers too. */
+function wrapOpeners(): () => void {
   const restorers: (() => void)[] = [];
   for (const [name, opened] of Object.entries(OPENERS)) {
     for (const [owner, method] of [
@@ -55,8 +67,8 @@ export function observeFiles(hear: (use: FileUse) => void): () => void {
       const original: unknown = Reflect.get(owner, method);
       if (typeof original !== 'function') continue;
       const apply = (_target: unknown, self: unknown, args: unknown[]): unknown => {
-        const use = restorers.length > 0 ? useOf(...opened(args)) : undefined;
-        if (use !== undefined) hear(use);
+        const use = observers.size > 0 ? useOf(...opened(args)) : undefined;
+        if (use !== undefined) for (const hear of observers) hear(use);
         return Reflect.apply(original, self, args);
       };
       Reflect.set(owner, method, new Proxy(original, { apply }));
@@ -65,7 +77,7 @@ export function observeFiles(hear: (use: FileUse) => void): () => void {
   }
   syncBuiltinESMExports();
   return () => {
-    for (const restore of restorers.splice(0)) restore();
+    for (const restore of restorers) restore();
     syncBuiltinESMExports();
   };
 }

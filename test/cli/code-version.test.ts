@@ -1,3 +1,5 @@
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { expect, test } from '@jest/globals';
 import { scorer, exactMatch } from '../../src';
 import { hashJson } from '../../src/text/json';
@@ -67,6 +69,37 @@ test('the files scope cached(), unless the definition has a version', async () =
   write('prompt.txt', 'no');
   expect(await passes()).toEqual([true, false]);
   expect((await call(words('run b.ts --id kept'))).code).toBe(0);
+});
+
+test('cached work is done again when a file that it read has changed, also in cached work inside it', async () => {
+  const { call, write, folder } = project({
+    'a.ts': `
+      import { appendFileSync, readFileSync } from 'node:fs';
+      import { readFile } from 'node:fs/promises';
+      import { defineEvaluation, scorer } from 'temporal-evals';
+      function answer(name) {
+        readFileSync('paid');
+        appendFileSync('paid', name);
+        return readFile(name + '.txt', 'utf8');
+      }
+      export default defineEvaluation({
+        key: 'k',
+        dataset: [{ input: 'a' }, { input: 'b' }],
+        task: ({ input }, { cached }) => cached(input, () => cached([input], () => answer(input))),
+        scorers: [scorer('right', ({ output }) => output === 'yes')],
+      });`,
+    'a.txt': 'yes',
+    'b.txt': 'yes',
+  });
+  async function runAgain() {
+    write('paid', '');
+    const [{ rows }] = (await call(words('run a.ts --cache --json'))).json;
+    return [rows.passed, [...readFileSync(join(folder, 'paid'), 'utf8')].sort()];
+  }
+  expect(await runAgain()).toEqual([2, ['a', 'b']]);
+  write('b.txt', 'no');
+  expect(await runAgain()).toEqual([1, ['b']]);
+  expect(await runAgain()).toEqual([1, []]);
 });
 
 test('a run on some rows does not stand in for one on all of them', async () => {

@@ -3,6 +3,7 @@ import { evalsError } from '../../errors/errors';
 import type { Parking, PayingLink, Purchase } from '../../models/engine-link';
 import type { ModelReply } from '../../models/model';
 import type { Cached } from '../../models/task';
+import { watchingFiles } from '../../project-files/files-read';
 import { TASK_SLOT } from '../../runs/result';
 import { NOTHING_SPENT, reusedCalls } from '../../runs/spending';
 import type { CacheEntry } from '../../store/cache';
@@ -40,7 +41,10 @@ export class Purchases implements PayingLink {
     const { definition, run } = this.state.scope;
     const version = codeVersionOf(definition, this.slot);
     const scope = [definition.key, version, run.spec.config.params, this.state.row.trial ?? 0, this.slot];
-    return this.payOnce({ key: hashJson([scope, key]), pay: work, accept: assertJson });
+    const cacheKey = hashJson([scope, key]);
+    return definition.version === undefined
+      ? this.payOnce({ key: cacheKey, ...watchingFiles(work, assertJson) })
+      : this.payOnce({ key: cacheKey, pay: work, accept: assertJson });
   };
 
   /** A task that sends one request several times wants several samples, so each repeat has a key of its own. */
