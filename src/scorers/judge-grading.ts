@@ -93,19 +93,31 @@ export const labelAmong = (labels: string[], written: unknown): string | undefin
 
 const foldChoice = (name: string): string => name.normalize().trim().toLowerCase();
 
-const WORST = String.raw`(?<![\w.$-])(?:0|1|zero|one)`;
-const BEST = String.raw`(?:[2-9]|10|20|100|three|four|five|seven|ten)\b(?![.,]\d)`;
+const WORST = String.raw`(?<![\w.$-])(?:[01](?:\.0)?|zero|one)`;
+const BEST = String.raw`(?:(?:[2-9]|10|20|100)(?:\.0)?|three|four|five|seven|ten)\b(?![.,]\d)`;
+const GLOSS = String.raw` ?\([^()]{1,60}\)`;
+const GRADE = '(?:score|grade|rating)';
 /** As in "1 to 3 sentences", which is a length and no grade. */
-const NOT_A_COUNT = String.raw`(?! (?!(?:stars|points|marks|means|as|is)\b)(?:\w{1,20}s|short|bullet)\b)`;
+const NOT_A_COUNT = String.raw`(?! (?!(?:stars|points|marks|${GRADE}s|means|as|is|across|unless)\b)(?:\w{1,20}s|short|bullet)\b)`;
+const PRAISE = String.raw`(?:the )?(?:excellent|perfect|best|great|ideal|outstanding|flawless|highest)\b`;
 const RANGE_OF_GRADES = new RegExp(
   [
-    String.raw`${WORST}(?: ?\([^()]{1,60}\))?(?: (?:to|through) | ?(?:[-–—]|\.{2,3}) ?)${BEST}${NOT_A_COUNT}`,
+    String.raw`${WORST}(?:${GLOSS})?(?: (?:(?:up )?to|through) | ?(?:[-–—]|\.{2,3}) ?)${BEST}${NOT_A_COUNT}`,
+    String.raw`\b${BEST}${GLOSS} (?:down )?to ${WORST}${GLOSS}`,
     String.raw`\bbetween ${WORST} and ${BEST}${NOT_A_COUNT}`,
     String.raw`\bout of ${BEST}${NOT_A_COUNT}`,
     String.raw`\b${BEST}[- ]point (?:\w{1,20} )?scale`,
+    String.raw`\b(?:${GRADE}|scale|range) (?:in |of )?\[${WORST}, ?${BEST}\]`,
+    // In other languages, any word after the range may be what it counts.
+    String.raw`${WORST}(?: (?:bis|a|à|al|até|tot|до) |[~〜～到至]|から)${BEST}(?! ?(?![点점で]|分(?![钟鐘])|之间|Punkte|puntos)\p{L})`,
+    // A rubric may name no range, and say what each grade means.
+    String.raw`(?<=(?:^|[\n,;.]|\band|\bgive) {0,9}(?:- )?)${BEST}(?: ?[=:(–—-] ?| (?:for|if|means|is|being) )${PRAISE}`,
+    String.raw`\b${GRADE} (?:of )?${BEST}(?: ?[:=]| (?:if|when|means)\b)`,
+    String.raw`(?<=${WORST} ?= ?\p{L}[^=]{0,300}\s)${BEST} ?= ?\p{L}+`,
   ].join('|'),
-  'i',
+  'iu',
 );
 
 /** The words with which a rubric asks for grades other than 0 to 1, such as "1 to 5". */
-export const rangeNamedIn = (rubric: string): string | undefined => RANGE_OF_GRADES.exec(rubric)?.[0];
+export const rangeNamedIn = (rubric: string): string | undefined =>
+  RANGE_OF_GRADES.exec(rubric.replaceAll('**', ''))?.[0];
