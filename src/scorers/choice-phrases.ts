@@ -35,6 +35,7 @@ const IN_OTHER_LANGUAGES = anyOf(
     String.raw`(?: (?:${IS})(?![a-z])(?: (?:${THEREFORE}))?(?: ?:)?(?: (?:l[ae]s?|die|a(?= \S)))?|${POINTER})`,
   String.raw`(?<!错误的?|錯誤的?)(?:答案|正[确確]的?[选選][项項])(?:应该?|應該?)?[是为為选選]?:?`,
   String.raw`(?:^|故|所以|因此|本题|我|(?<!不)[应應][该該]?)[选選][择擇]?:?`,
+  String.raw`[,;。] ?[选選][择擇]?(?= ?\(?[A-Z]{1,9}\)?[。.!]?$)`,
   String.raw`(?<!不)(?:答え|正解|正答|解答|回答)[は:][、:]?`,
   String.raw`(?<!오|틀린 )(?:정답|답변?)(?:은|:)`,
   String.raw`\b(?:ich wähle|je choisis|elijo|escolho|scelgo)(?: (?:l[ae]|die|a(?= \S)))?(?! .{1,20} nicht)(?<!\b(?:no|não|non) .{1,12})`,

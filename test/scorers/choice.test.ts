@@ -41,6 +41,7 @@ test.each([
   'B가 정답입니다.',
   'A ist falsch, B ist richtig.',
   '不选A，应选B。',
+  'A不对，选B。',
   '故选B，A、C错误。',
   '答案：B.巴黎',
   '(A) ist falsch. Es bleibt (B).',
