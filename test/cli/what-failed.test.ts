@@ -71,3 +71,13 @@ test('a row that flipped by a hair shows the hair, and why', async () => {
   );
   expect(comparisonText(comparison, await readChanges())).toMatch(/right 0\.7 → 0\.6999 .*\n +Curt\./);
 });
+
+test('a flipped chat is known by its question, since chats begin alike', async () => {
+  const input = [
+    { role: 'system', content: 'You are the support agent of a shop.' },
+    { role: 'user', content: 'Where is my parcel?' },
+  ];
+  const [base, candidate] = [await storedRun([{ input, scores: [1] }]), await storedRun([{ input, scores: [0] }])];
+  const { comparison, readChanges } = await compareRuns(base, candidate);
+  expect(comparisonText(comparison, await readChanges())).toContain('right 1 → 0  Where is my parcel?');
+});

@@ -1,3 +1,5 @@
+import { valueIn } from '../../report/html/readable';
+import { gistOf } from '../../report/html/row-texts';
 import { changeTable, type ComparisonView } from '../../report/views/comparison';
 import { kindsTable } from '../../report/views/kinds';
 import { say, TERMINAL } from '../../report/views/words';
@@ -15,7 +17,7 @@ export function comparisonText(view: ComparisonView): string {
     const lines = rows.map(({ id, moves, input, reasons }) => {
       const marks = moves.map((move) => `${quote(move.name)} ${formatMove(move)}`);
       const why = worse ? moves.map(({ name }) => reasons.get(name) ?? '').filter(Boolean) : [];
-      const line = `  ${quote(id)}  ${marks.join(', ')}  ${paint('dim', quote(input))}`;
+      const line = `  ${quote(id)}  ${marks.join(', ')}  ${paint('dim', quote(gistOf(valueIn(input))))}`;
       return [line, ...why.map((reason) => `    ${oneLine(reason, 160)}`)].join('\n');
     });
     if (otherIds.length > 0)
