@@ -30,6 +30,8 @@ interface Definition {
   rubric?: string;
   passMark?: Scorer['passMark'];
   needsExpectedOutput?: boolean;
+  /** Whether `score` skips a row whose expected output is blank. Default: if it needs one. */
+  skipsBlank?: boolean;
   classifies?: true;
   against?: Scorer['against'];
   /** The options that change scores, `undefined` where they have their default. The version is their hash. */
@@ -71,6 +73,7 @@ export function builtIn<Output>(options: CheckedOptions, definition: Definition)
       threshold,
       minPassRate,
       needsExpectedOutput,
+      skipsBlank: definition.skipsBlank ?? needsExpectedOutput,
       classifies,
       against: definition.against,
       rubric,

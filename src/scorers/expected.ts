@@ -68,6 +68,7 @@ export function answerScorer<Output>(
   return builtIn(options, {
     name,
     needsExpectedOutput: true,
+    skipsBlank: skipsBlank ?? anyOf,
     classifies,
     revision,
     rules: { ...rules, anyOf: anyOf || undefined },

@@ -114,6 +114,7 @@ export function createScorer<Output, Data extends RowInput, Params>(
     ...gates,
     direction,
     needsExpectedOutput,
+    skipsBlank: settings.skipsBlank,
     source,
     setsVersion: settings.setsVersion ?? settings.version !== undefined,
     rubric,

@@ -80,6 +80,8 @@ export interface Scorer<Output = unknown, Data extends RowInput = JsonRow, Param
   readonly direction: 'higher' | 'lower' | 'neutral';
   /** Such a scorer cannot serve a monitor. */
   readonly needsExpectedOutput: boolean;
+  /** @internal A blank expected output, such as an empty cell, is none to it. */
+  readonly skipsBlank?: boolean;
   /** Set by `classification()`, whose scores come with `classes`. */
   readonly classifies?: true;
   /** Set by `pairwise()`: what it sets the output beside. */

@@ -12,7 +12,7 @@ const chat = (reply) => [
   { role: 'assistant', content: reply },
 ];
 const definition = (options) => `
-import { defineEvaluation, exactMatch, fromFile, judge, llm, openaiCompatible } from 'temporal-evals';
+import { contains, defineEvaluation, exactMatch, fromFile, judge, llm, openaiCompatible } from 'temporal-evals';
 const model = openaiCompatible({ baseUrl: '${server.url}', model: 'm' });
 const dataset = [{ input: 'a', variables: { tone: 'kind' } }, { input: 'b', variables: { tone: null } }];
 export default defineEvaluation({ ...{ key: 'k', dataset, task: llm({ model }) }, ${options} });`;
@@ -20,6 +20,7 @@ const projectWith = (options) =>
   project({
     'a.ts': definition(options),
     'rows.csv': 'q,a\n1,2\n',
+    'blank.csv': 'input,expectedOutput\n1,\n',
     'chats.jsonl': JSON.stringify({ messages: chat('It is 4.'), answer: '4' }),
   });
 
@@ -33,6 +34,8 @@ test.each([
     /line 1: the input's last message is the expected answer/,
   ],
   ["dataset: fromFile('rows.csv', { input: 'q' }), scorers: [exactMatch()]", /"exact-match" needs.*expectedOutput: '/],
+  // To exactMatch, an empty text is an answer.
+  ["dataset: fromFile('blank.csv'), scorers: [exactMatch(), contains()]", /"contains" needs an expected output/],
 ])('{ %s } is refused before any call', async (options, message) => {
   const { code, stdout, stderr } = await projectWith(options).call(['run', 'a.ts']);
   expect([code, stdout + stderr, server.calls]).toEqual([2, expect.stringMatching(message), []]);

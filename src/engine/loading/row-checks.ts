@@ -5,6 +5,7 @@ import { findUnfilled, placeholdersIn, renderedRow } from '../../datasets/templa
 import type { Evaluation } from '../../definitions/evaluation';
 import { invalidDataset } from '../../errors/errors';
 import type { RunSpec } from '../../runs/run';
+import { isBlank } from '../../scorers/built-in';
 
 const USE_CONVERSATION = "Leave that message out, or use fromFile's option conversation in place of input";
 
@@ -13,7 +14,8 @@ export class RowChecks {
   private readonly promptNames: string[];
   private readonly rubrics: { where: string; names: string[] }[];
   private readonly asksModel: boolean;
-  private hasExpectedOutput = false;
+  /** The scorers that need an expected output, and have not yet met a row with one. */
+  private unserved: Evaluation['scorers'];
 
   constructor(
     private readonly definition: Evaluation,
@@ -23,6 +25,7 @@ export class RowChecks {
     this.asksModel = prompt !== undefined;
     this.promptNames =
       spec.templateRules === 'own' ? (prompt ?? []).flatMap(({ content }) => placeholdersIn(content)) : [];
+    this.unserved = definition.scorers.filter(({ needsExpectedOutput }) => needsExpectedOutput);
     this.rubrics = definition.scorers.map(({ name, rubric = '' }) => ({
       where: `the rubric of "${name}"`,
       names: placeholdersIn(rubric),
@@ -30,7 +33,8 @@ export class RowChecks {
   }
 
   readonly check = (row: Row, place: string): void => {
-    this.hasExpectedOutput ||= row.expectedOutput !== undefined;
+    if (row.expectedOutput !== undefined)
+      this.unserved = this.unserved.filter(({ skipsBlank }) => skipsBlank && isBlank(row.expectedOutput));
     const refusal = this.spec.rescore === undefined ? this.definition.task.checkRow?.(row) : undefined;
     const problem = refusal ?? this.findLeakedAnswer(row) ?? this.findMissingVariable(row);
     if (problem !== undefined) throw problemAt(place, problem);
@@ -38,8 +42,8 @@ export class RowChecks {
 
   /** For what only all the rows together can tell. */
   finish(): void {
-    const scorer = this.definition.scorers.find(({ needsExpectedOutput }) => needsExpectedOutput);
-    if (scorer === undefined || this.hasExpectedOutput) return;
+    const [scorer] = this.unserved;
+    if (scorer === undefined) return;
     throw invalidDataset(
       `The scorer "${scorer.name}" needs an expected output, and none of the run's rows has one. Give the rows an ` +
         "expectedOutput. For a file, name its column, as in fromFile(path, { input: 'question', expectedOutput: 'answer' }), " +
