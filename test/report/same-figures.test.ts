@@ -2,10 +2,13 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterAll, beforeAll, expect, test } from '@jest/globals';
 import { compareRuns } from '../../src/analysis/compare-runs';
+import { sliceRun } from '../../src/analysis/slices';
 import { summaryText } from '../../src/cli/text/summary';
 import { comparisonPage } from '../../src/report/html/comparison';
 import { junit } from '../../src/report/junit';
 import { comparisonSection, markdown, runSection } from '../../src/report/markdown';
+import { runView } from '../../src/report/views/run';
+import { slicingView } from '../../src/report/views/slices';
 import { persist } from '../../src/exports/exports';
 import { Store } from '../../src/store/store';
 import { dashboard } from '../../src/web/dashboard';
@@ -138,4 +141,15 @@ test('every rendering of a comparison has the same figures', async () => {
     ])
       expect(page).toContain(part);
   }
+});
+
+test('pending rows lower no figure of a run that has not completed, in its slices or over its trials', async () => {
+  const row = (score) => ({ scores: [score], metadata: { topic: 'billing' } });
+  const halted = await storedRun(repeated([2, row(1)], [6, row('pending')]), { trials: 2, status: 'failed' });
+  const { scorers, tables } = await runView(halted);
+  const [slicing] = await sliceRun(halted, 'topic');
+  const figures = { passed: '2 of 2 so far', passRate: '100%' };
+  expect(scorers).toMatchObject([figures]);
+  expect(slicingView(slicing, 2).slices).toMatchObject([{ scorers: [figures] }]);
+  expect(tables).toEqual([]);
 });

@@ -39,10 +39,11 @@ const PAIRWISE_GATE = 'no significant loss';
 
 type Counted = Pick<RunSummary, 'rows'> & Partial<Pick<RunSummary, 'status' | 'stoppedEarly'>>;
 
-export function scorerFigures(
-  scorer: ScorerSummary,
-  { rows, status = 'completed', stoppedEarly }: Counted,
-): ScorerFigures {
+/** Rates count a pending row as not passed, which says little until the run has completed. */
+const isUnfinished = ({ rows, status = 'completed' }: Counted): boolean => status !== 'completed' && rows.pending > 0;
+
+export function scorerFigures(scorer: ScorerSummary, summary: Counted): ScorerFigures {
+  const { rows, stoppedEarly } = summary;
   const { name, mean, ci95, passRate, scored, errors, skipped, p50 = null, p95, maxP95 } = scorer;
   const options = figuresOf(scorer);
   const common = { name, mean: formatFigure(mean, options), interval: formatInterval(ci95, options) };
@@ -51,8 +52,7 @@ export function scorerFigures(
     return { ...common, passed: p50 === null ? '–' : spread, hasMisses: false };
   }
   const passes = Math.round(passRate * (stoppedEarly ? scored + errors : rows.total - skipped));
-  // The pass rate counts a pending row as not passed, which says little until the run has completed.
-  const isPartial = status !== 'completed' && rows.pending > 0;
+  const isPartial = isUnfinished(summary);
   const counted = isPartial || stoppedEarly ? scored + errors : rows.total - skipped;
   return {
     ...common,
@@ -157,9 +157,10 @@ export function pairwiseTable(scorers: ScorerSummary[] = []): (TextTable & { tit
 }
 
 /** Each scorer's pass@k and pass^k. Past a few trials, it has round values of k and the last. */
-export function passChanceTable({ trials, scorers }: RunSummary): TextTable | undefined {
+export function passChanceTable(summary: RunSummary): TextTable | undefined {
+  const { trials, scorers } = summary;
   const chanced = scorers.filter(({ passAt }) => passAt !== undefined);
-  if (trials === undefined || chanced.length === 0) return undefined;
+  if (trials === undefined || chanced.length === 0 || isUnfinished(summary)) return undefined;
   const sizes = [...(trials <= 6 ? [1, 2, 3, 4, 5] : [1, 2, 5, 10, 20, 50]).filter((k) => k < trials), trials];
   const cells = (chances: (number | null)[] = []) => sizes.map((k) => formatFigure(chances[k - 1]));
   return {
