@@ -66,8 +66,7 @@ function Section<Figures extends { name: string }>(props: SectionProps<Figures>)
     <section id="slices">
       <h2>Slices</h2>
       <p class="note small">
-        {order} Each figure has its 95% interval. Slices describe, and never gate: among many, a few stand out by chance
-        alone.
+        {order} Intervals are 95%. Slices describe, and never gate: among many, a few stand out by chance alone.
       </p>
       {slicings.map(({ by, counted, slices }, position) => (
         <details class="group stacked" open={position === 0 && slices.length <= OPEN_UP_TO}>

@@ -90,7 +90,7 @@ function factsOf(run: RunReader): RunFact[] {
     config: { leftOut },
     provenance: { edited } = {},
   } = run;
-  const { rows, usage, window, remote, stoppedEarly } = summary;
+  const { rows, usage, window, remote, stoppedEarly, notStoppedEarly } = summary;
   const [part, cost] = [partText(run), costText(summary)];
   const labels = Object.entries(summary.labels).map(([name, value]) => `${name}=${value}`);
   const facts: Record<string, Words | false | undefined> = {
@@ -99,7 +99,7 @@ function factsOf(run: RunReader): RunFact[] {
     Waiting: summary.waiting && waitingText(summary.waiting),
     Trials: trialsText(summary),
     Stopped: stoppedEarly && (({ quote }) => `early, since ${quote(stoppedEarly.reason, 1000)}`),
-    'Not stopped': summary.notStoppedEarly && quoted(summary.notStoppedEarly, 1000),
+    'Not stopped': notStoppedEarly && (({ quote }) => `early, since ${quote(notStoppedEarly, 1000)}`),
     Window: window && windowText(window),
     // With none recorded, the number is unknown rather than 0.
     Tokens:
