@@ -94,18 +94,18 @@ export const labelAmong = (labels: string[], written: unknown): string | undefin
 const foldChoice = (name: string): string => name.normalize().trim().toLowerCase();
 
 const WORST = String.raw`(?<![\w.$-])(?:[01](?:\.0)?|zero|one)`;
-const BEST = String.raw`(?:(?:[2-9]|10|20|100)(?:\.0)?|three|four|five|seven|ten)\b(?![.,]\d)`;
+const BEST = String.raw`(?<!\d[.,])(?:(?:[2-9]|10|20|100)(?:\.0)?|three|four|five|seven|ten)\b(?![.,]\d)`;
 const GLOSS = String.raw` ?\([^()]{1,60}\)`;
 const GRADE = '(?:score|grade|rating)';
 /** As in "1 to 3 sentences", which is a length and no grade. */
 const NOT_A_COUNT = String.raw`(?! (?!(?:stars|points|marks|${GRADE}s|means|as|is|across|unless)\b)(?:\w{1,20}s|short|bullet)\b)`;
-const PRAISE = String.raw`(?:the )?(?:excellent|perfect|best|great|ideal|outstanding|flawless|highest)\b`;
+const PRAISE = String.raw`(?:the )?(?:excellent|perfect|best(?! practice)|great|ideal|outstanding|flawless|highest)\b`;
 const RANGE_OF_GRADES = new RegExp(
   [
     String.raw`${WORST}(?:${GLOSS})?(?: (?:(?:up )?to|through) | ?(?:[-–—]|\.{2,3}) ?)${BEST}${NOT_A_COUNT}`,
     String.raw`\b${BEST}${GLOSS} (?:down )?to ${WORST}${GLOSS}`,
     String.raw`\bbetween ${WORST} and ${BEST}${NOT_A_COUNT}`,
-    String.raw`\bout of ${BEST}${NOT_A_COUNT}`,
+    String.raw`\b(?:out of |[nx]/)${BEST}${NOT_A_COUNT}`,
     String.raw`\b${BEST}[- ]point (?:\w{1,20} )?scale`,
     String.raw`\b(?:${GRADE}|scale|range) (?:in |of )?\[${WORST}, ?${BEST}\]`,
     // In other languages, any word after the range may be what it counts.
