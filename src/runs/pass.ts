@@ -69,7 +69,7 @@ export interface RowEnding {
   wait?: Wait & { reason: string; until: number };
   /** What failed the row, if all rows share that. */
   sharedCause?: string;
-  /** The 400 that its task got. */
+  /** The 400 that its task or a scorer got. */
   rejection?: string;
   /** Why its task or a scorer asks for the run to halt. */
   halt?: string;

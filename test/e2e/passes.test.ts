@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { afterAll, beforeAll, expect, jest, test } from '@jest/globals';
-import { defineEvaluation, exactMatch, llm, openaiCompatible } from '../../src';
+import { defineEvaluation, exactMatch, judge, llm, openaiCompatible } from '../../src';
 import { evalsError } from '../../src/errors/errors';
 import { Holder } from '../../src/engine/row/holder';
 import { ENGINE } from '../../src/models/engine-link';
@@ -12,6 +12,7 @@ const WRONG = { status: 400, body: { error: { message: 'Unsupported parameter.' 
 const REPLIES = {
   lost: ({ prompt, attempt }) => (attempt > 1 ? 'x' : prompt === 'lost 0' ? RESET : sleep(60_000, 'x', { ref: false })),
   rejected: ({ prompt }) => (Number(prompt.split(' ')[1]) < 25 ? WRONG : 'x'),
+  misjudged: () => WRONG,
   uncounted: () => ({ status: 200, body: { ...completion('x'), usage: undefined } }),
   tokenless: () => REPLIES.uncounted(),
 };
@@ -33,6 +34,13 @@ beforeAll(async () => {
     [
       asking('lost', 2, { rowTimeout: 8000, retry: QUICK_RETRY }),
       asking('rejected', 30, { concurrency: 1 }),
+      asking('misjudged', 30, {
+        concurrency: 1,
+        task: () => 'x',
+        scorers: [
+          judge('right', { model: openaiCompatible({ baseUrl: server.url, model: 'misjudged' }), rubric: 'It is right.' }),
+        ],
+      }),
       asking('uncounted', 210, { costBudget: 5 }),
       asking('tokenless', 30, { tokenBudget: 50, concurrency: 2 }),
       { key: 'slow', dataset: numberedRows(300), task: ({ index }) => (index === 0 ? slowRow : 'x') },
@@ -71,6 +79,11 @@ test.concurrent('a run halts when its first ten rows get the same 400, and a ret
   const retry = async () => (await deployment.evals.retry(runId)).result();
   expect(await retry()).toMatchObject({ rows: { error: 25, passed: 5 }, passCalls: { made: 5 } });
   expect(await retry()).toMatchObject({ calls: { made: 5 }, passCalls: { made: 0 } });
+});
+
+test.concurrent("a judge's 400 on the first ten rows halts the run too", async () => {
+  const { failure, rows } = await deployment.run('misjudged');
+  expect([failure.message, rows.pending]).toEqual([expect.stringContaining('first 10 rows all got HTTP 400'), 20]);
 });
 
 test.concurrent('a costBudget that cannot count its calls halts the run', async () => {

@@ -128,12 +128,10 @@ const causeOf = ({ cause, payload }: Result): string =>
   describeFault({ cause: cause ?? 'an error', host: payload.host });
 
 function causesOf(slots: Slots): Pick<RowEnding, 'sharedCause' | 'rejection'> {
-  const shared = [...slots.values()].find(({ state, payload }) => state === 'error' && payload.shared === true);
-  const task = slots.get(TASK_SLOT);
-  return {
-    sharedCause: shared && causeOf(shared),
-    rejection: task?.cause?.startsWith('HTTP 400') ? causeOf(task) : undefined,
-  };
+  const errors = [...slots.values()].filter(({ state }) => state === 'error');
+  const shared = errors.find(({ payload }) => payload.shared === true);
+  const rejected = errors.find(({ cause }) => cause?.startsWith('HTTP 400'));
+  return { sharedCause: shared && causeOf(shared), rejection: rejected && causeOf(rejected) };
 }
 
 /** What has failed in the row and why, in words that history may hold. */
