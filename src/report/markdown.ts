@@ -7,6 +7,7 @@ import type { Verdict } from '../runs/verdict';
 import type { Comparison } from '../steps/comparison';
 import { asText } from '../text/json';
 import { formatCount, listIds, oneLine, plural } from '../text/text';
+import { gistOf, valueIn } from './readable';
 import { changeTable, type ComparisonView, comparisonView } from './views/comparison';
 import type { ErrorsView } from './views/errors';
 import { kindsTable } from './views/kinds';
@@ -136,7 +137,7 @@ function changedRows(view: ComparisonView): string {
     const lines = rows.map(({ id, moves, input, base, candidate }) => [
       text(id, 40),
       moves.map((move) => `${text(move.name)} ${formatMove(move)}`).join(', '),
-      ...[input, base, candidate].map((value) => text(value, 120)),
+      ...[gistOf(valueIn(input)), base, candidate].map((value) => text(value, 120)),
     ]);
     const rest = others === 0 ? '' : `Others: ${listIds(otherIds, 20, (id) => text(id, 40), others)}`;
     const header = ['Row', 'Scores', 'Input', 'Baseline', 'Candidate'];
@@ -148,7 +149,7 @@ function changedRows(view: ComparisonView): string {
 async function failingRows({ run, unit }: RunView): Promise<string> {
   const count = run.summary.rows.failed + run.summary.rows.error;
   const cells = (await readFailingRows(run, MAX_ROWS)).map((row) => {
-    const values = [asText(row.input), outputText(row), asText(row.expectedOutput), whyNotPassed(row)];
+    const values = [gistOf(row.input), outputText(row), asText(row.expectedOutput), whyNotPassed(row)];
     return [text(rowName(row), 60), ...values.map((value) => text(value, 120))];
   });
   if (cells.length === 0) return '';

@@ -1,6 +1,7 @@
 import { expect, test } from '@jest/globals';
 import { compareRuns } from '../../src/analysis/compare-runs';
 import { failingRowsText, rowText } from '../../src/cli/text/row';
+import { comparisonSection, markdown, runSection } from '../../src/report/markdown';
 import { comparisonText } from '../support/renderings';
 import { project } from '../support/project';
 import { storedRun } from '../support/stored-runs';
@@ -79,5 +80,8 @@ test('a flipped chat is known by its question, since chats begin alike', async (
   ];
   const [base, candidate] = [await storedRun([{ input, scores: [1] }]), await storedRun([{ input, scores: [0] }])];
   const { comparison, readChanges } = await compareRuns(base, candidate);
-  expect(comparisonText(comparison, await readChanges())).toContain('right 1 → 0  Where is my parcel?');
+  const changes = await readChanges();
+  expect(comparisonText(comparison, changes)).toContain('right 1 → 0  Where is my parcel?');
+  for (const section of [comparisonSection(comparison, changes), await runSection(candidate)])
+    expect(markdown([section])).toMatch(/\| (<code>)?Where is my parcel/);
 });

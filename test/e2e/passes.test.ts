@@ -38,7 +38,10 @@ beforeAll(async () => {
         concurrency: 1,
         task: () => 'x',
         scorers: [
-          judge('right', { model: openaiCompatible({ baseUrl: server.url, model: 'misjudged' }), rubric: 'It is right.' }),
+          judge('right', {
+            model: openaiCompatible({ baseUrl: server.url, model: 'misjudged' }),
+            rubric: 'It is right.',
+          }),
         ],
       }),
       asking('uncounted', 210, { costBudget: 5 }),

@@ -1,5 +1,4 @@
-import { valueIn } from '../../report/html/readable';
-import { gistOf } from '../../report/html/row-texts';
+import { gistOf, valueIn } from '../../report/readable';
 import { changeTable, type ComparisonView } from '../../report/views/comparison';
 import { kindsTable } from '../../report/views/kinds';
 import { say, TERMINAL } from '../../report/views/words';

@@ -3,14 +3,13 @@ import { type ChangedRow, type ChangeGroup, changeGroups } from '../../analysis/
 import { sharedStart } from '../../analysis/text-difference';
 import type { Comparison } from '../../steps/comparison';
 import { formatCount } from '../../text/text';
+import { gistOf, readableText, valueIn } from '../readable';
 import { formatMove, listIds } from '../wording';
 import { Difference } from './difference';
 import { Badge, Field } from './page';
-import { readableText, valueIn } from './readable';
 import { RowColumns } from './row';
 import { glimpse } from './row-detail';
 import { PictureList } from './row-parts';
-import { gistOf } from './row-texts';
 
 export const MAX_IDS = 1000;
 /** A longer list starts folded in a run's report, where it would push the rows out of sight. */

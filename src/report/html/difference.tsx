@@ -1,8 +1,8 @@
 import { piecesOf, type Piece } from '../../analysis/text-difference';
 import { withoutMedia } from '../../models/transcript';
 import { isRecord, parseJson } from '../../text/json';
+import { readable, readableText } from '../readable';
 import { Field } from './page';
-import { readable, readableText } from './readable';
 
 /** The value with its fields in the order in which another has them. */
 function inOrderOf(model: unknown, value: unknown): unknown {

@@ -1,55 +1,14 @@
-import type { ChatMessage } from '../../models/model';
 import { toTranscript } from '../../models/transcript';
 import type { RowResult } from '../../runs/row-result';
 import { Images } from '../../scorers/judge-images';
-import { isRecord } from '../../text/json';
+import { isChat, pretty } from '../readable';
 import { clip } from '../wording';
-import { readable } from './readable';
 import type { PartText, RowPart, RowQuery } from './row-query';
 import { callTurn, textsOfTurn, type Turn, turnsOf } from './row-turns';
 
-const MESSAGE_FIELDS = new Set(['role', 'content', 'tool_calls', 'tool_call_id']);
 /** What a turn, a document or a file takes of a row's budget however short it is, in characters. */
 const ITEM_COST = 200;
 const MIN_ITEMS = 20;
-
-const isTextPart = (part: unknown): boolean =>
-  typeof part === 'string' || (isRecord(part) && typeof part.text === 'string');
-
-/** Messages of which nothing is lost when they are shown as turns. */
-const isChat = (value: unknown): value is ChatMessage[] =>
-  Array.isArray(value) &&
-  value.length > 0 &&
-  value.every(
-    (item) =>
-      isRecord(item) &&
-      typeof item.role === 'string' &&
-      [item.content ?? ''].flat().every(isTextPart) &&
-      Object.keys(item).every((name) => MESSAGE_FIELDS.has(name)),
-  );
-
-/** A value whose images have been taken out, as one text. */
-function pretty(value: unknown): string | undefined {
-  if (value === undefined) return undefined;
-  // The text and the images of one message.
-  if (
-    Array.isArray(value) &&
-    value.some(isRecord) &&
-    value.every((part) => isTextPart(part) && (!isRecord(part) || part.type === 'text'))
-  )
-    return toTranscript([{ role: 'user', content: value as ChatMessage['content'] }])[0]?.content;
-  if (!isChat(value)) return readable(value);
-  return toTranscript(value)
-    .map(({ role, content }) => `${role}: ${content}`)
-    .join('\n\n');
-}
-
-/** What stands for a value on a row's line. Chats often begin alike, so theirs is the user's last message. */
-export function gistOf(value: unknown): string {
-  const shown = new Images().takeFrom(value ?? '–');
-  const question = isChat(shown) ? toTranscript(shown).findLast(({ role }) => role === 'user') : undefined;
-  return question?.content ?? pretty(shown) ?? '';
-}
 
 /** The greatest length to cut texts to so that they fit a budget, where short texts leave their share to long ones. */
 function fairLength(texts: PartText[], budget: number): number {

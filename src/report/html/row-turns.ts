@@ -1,7 +1,7 @@
 import { splitCallLines } from '../../models/transcript';
 import { isRecord } from '../../text/json';
 import type { ToolCall, TraceMessage } from '../../traces/trace';
-import { readable, readableText, structureIn } from './readable';
+import { readable, readableText, structureIn } from '../readable';
 
 /** A tool call, as texts. A result whose call is not known has no name. */
 export interface CallTurn {

@@ -1,10 +1,10 @@
 import type { RunConfig } from '../../runs/config';
 import type { RowResult } from '../../runs/row-result';
 import { isFlaky, mostUrgent, type TrialsOf } from '../../runs/trials';
+import { gistOf } from '../readable';
 import { formatScore } from '../wording';
 import { Badge } from './page';
 import { glimpse, isMetric, RowDetail, type RowProps } from './row-detail';
-import { gistOf } from './row-texts';
 
 const MAX_MARKS = 4;
 

@@ -5,11 +5,12 @@ import type { ImageRoom } from '../../../analysis/pictures';
 import type { RowResult } from '../../../runs/row-result';
 import { isFlaky, mostUrgent, type TrialsOf } from '../../../runs/trials';
 import { clip, formatCount, oneLine } from '../../../text/text';
+import { gistOf } from '../../readable';
 import { Badge, Field } from '../page';
 import { Marks } from '../row';
 import { glimpse } from '../row-detail';
 import { PictureList } from '../row-parts';
-import { gistOf, textsOf } from '../row-texts';
+import { textsOf } from '../row-texts';
 import { RunName } from './run-name';
 
 /** With more runs, a row's line has a count in place of a disc for each. */

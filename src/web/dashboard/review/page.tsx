@@ -3,7 +3,7 @@ import { canBeAnnotated, MIN_SAMPLE, surveyRows } from '../../../analysis/annota
 import { renderTemplate } from '../../../datasets/template';
 import { Badge, Field, Table, toHtml } from '../../../report/html/page';
 import { glimpse, RowDetail } from '../../../report/html/row-detail';
-import { gistOf } from '../../../report/html/row-texts';
+import { gistOf } from '../../../report/readable';
 import { contentHashOf, MAX_AUTHOR_LENGTH, MAX_NOTE_LENGTH } from '../../../runs/annotation';
 import type { RowResult } from '../../../runs/row-result';
 import { unitOf } from '../../../runs/window-gates';
