@@ -21,7 +21,7 @@ const { DB_PASSWORD, BOT_TOKEN, PIN_SECRET, BROKEN } = process.env;
 const outputs = {
   password: 'x'.repeat(60) + DB_PASSWORD,
   token: JSON.stringify({ [BOT_TOKEN]: 1 }),
-  pin: { pin: Number(PIN_SECRET) },
+  pin: { pin: Number(PIN_SECRET), [DB_PASSWORD]: true },
   own: 'The name is [redacted].',
 };
 const noLeak = scorer('no-leak', ({ output }) => !/Tr0ub4dor|AAHdq|4111/.test(JSON.stringify(output)));
@@ -48,7 +48,10 @@ test('local scorers read a secret, nothing else does, and a rescore does not pas
   expect((await call('run a.ts --id leaky --cache --report out'.split(' '))).code).toBe(1);
   expect(await statuses(call, 'leaky', 'no-leak')).toEqual(LEAKS);
   const { json } = await call('show leaky --rows --json'.split(' '));
-  expect(json.slice(1, 3).map(({ output }) => output)).toEqual(['{"[redacted]":1}', { pin: '[redacted]' }]);
+  expect(json.slice(1, 3).map(({ output }) => output)).toEqual([
+    '{"[redacted]":1}',
+    { pin: '[redacted]', '[redacted]': true },
+  ]);
 
   await call('run a.ts --id cached --cache'.split(' '));
   expect(await statuses(call, 'cached', 'no-leak')).toEqual(LEAKS);

@@ -3,6 +3,7 @@ import { afterEach, expect, jest, test } from '@jest/globals';
 import { Holder } from '../../src/engine/row/holder';
 import { plainResult } from '../../src/runs/result';
 import { openDatabase } from '../../src/store/database';
+import { LEASE_MS } from '../../src/store/leases';
 import { ResultWrite } from '../../src/store/result-writer';
 import { Store } from '../../src/store/store';
 import { tempFolder } from '../support/folders';
@@ -10,17 +11,20 @@ import { tempFolder } from '../support/folders';
 const PASSED = { status: 'passed', worked: true };
 const { signal } = new AbortController();
 let db;
-afterEach(() => db.destroy());
+afterEach(() => (jest.restoreAllMocks(), db.destroy()));
 
-/** A claimed row with a score that nobody waits for. The commit of that score is under way until the test settles it. */
-async function rowWithScoreUnderWay() {
+async function claimedRow() {
   db = await openDatabase(`${tempFolder()}/evals.db`);
   const store = new Store(db, 'default');
   const run = { id: 'run', ref: await store.rows.newDraft('run'), pass: 1, total: 1 };
   await store.rows.append(run.ref, [{ id: 'a', index: 0, input: 'q' }]);
   const holder = new Holder(store, run, { concurrency: 1 });
-  const claim = await holder.claim(signal);
+  return { store, run, holder, claim: await holder.claim(signal) };
+}
 
+/** A claimed row with a score that nobody waits for. The commit of that score is under way until the test settles it. */
+async function rowWithScoreUnderWay() {
+  const { store, run, holder, claim } = await claimedRow();
   const exchange = store.claims.exchange.bind(store.claims);
   const commit = {};
   const isUnderWay = new Promise((resolve) =>
@@ -41,6 +45,13 @@ test('a row pays for nothing more until its score is stored', async () => {
   expect([holder.isGood(claim), await Promise.race([paying, nextTurn('waits')])]).toEqual([false, 'waits']);
   commit.succeed();
   expect([await paying, holder.isGood(claim)]).toEqual([true, true]);
+  await holder.release(claim, PASSED);
+});
+
+test('after a long sleep, a holder pays only once it has renewed its claims', async () => {
+  const { holder, claim } = await claimedRow();
+  jest.spyOn(Date, 'now').mockReturnValue(Date.now() + LEASE_MS);
+  expect([holder.isGood(claim), await holder.makeGood(claim), holder.isGood(claim)]).toEqual([false, true, true]);
   await holder.release(claim, PASSED);
 });
 

@@ -198,6 +198,13 @@ test.each([
   expect(gateOnBaseline(run.summary, run.config, { comparison: await compare(run, run) }).passed).toBe(passed);
 });
 
+test('a scorer that the baseline lacks keeps its default gate', async () => {
+  const base = await storedRun([1, 1]);
+  const run = await storedRun([{ scores: [1, 1] }, { scores: [1, 0] }], { scorers: [{}, { name: 'new' }] });
+  const { scorers, passed } = gateOnBaseline(run.summary, run.config, { comparison: await compare(base, run) });
+  expect([scorers.map(({ minPassRate }) => minPassRate), passed]).toEqual([[null, 1], false]);
+});
+
 const titleOf = (comparison) => verdictOfComparison(comparison).title;
 
 describe('a check that could not fail', () => {
