@@ -7,7 +7,7 @@ import type { Verdict } from '../runs/verdict';
 import type { Comparison } from '../steps/comparison';
 import { asText } from '../text/json';
 import { formatCount, listIds, oneLine, plural } from '../text/text';
-import { gistOf, valueIn } from './readable';
+import { gistOf, gistOfText } from './readable';
 import { changeTable, type ComparisonView, comparisonView } from './views/comparison';
 import type { ErrorsView } from './views/errors';
 import { kindsTable } from './views/kinds';
@@ -137,7 +137,7 @@ function changedRows(view: ComparisonView): string {
     const lines = rows.map(({ id, moves, input, base, candidate }) => [
       text(id, 40),
       moves.map((move) => `${text(move.name)} ${formatMove(move)}`).join(', '),
-      ...[gistOf(valueIn(input)), base, candidate].map((value) => text(value, 120)),
+      ...[gistOfText(input), base, candidate].map((value) => text(value, 120)),
     ]);
     const rest = others === 0 ? '' : `Others: ${listIds(otherIds, 20, (id) => text(id, 40), others)}`;
     const header = ['Row', 'Scores', 'Input', 'Baseline', 'Candidate'];

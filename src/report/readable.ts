@@ -20,7 +20,7 @@ export function structureIn(text: string): Json | undefined {
 }
 
 /** The object or list that a text spells, or the text itself if reading it would change anything, such as a long number. */
-export function valueIn(text: string): Json {
+function valueIn(text: string): Json {
   const value = structureIn(text);
   return value !== undefined && JSON.stringify(value) === text ? value : text;
 }
@@ -85,3 +85,5 @@ export function gistOf(value: unknown): string {
   const question = isChat(shown) ? toTranscript(shown).findLast(({ role }) => role === 'user') : undefined;
   return question?.content ?? pretty(shown) ?? '';
 }
+
+export const gistOfText = (text: string): string => gistOf(valueIn(text));

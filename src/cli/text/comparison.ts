@@ -1,4 +1,4 @@
-import { gistOf, valueIn } from '../../report/readable';
+import { gistOfText } from '../../report/readable';
 import { changeTable, type ComparisonView } from '../../report/views/comparison';
 import { kindsTable } from '../../report/views/kinds';
 import { say, TERMINAL } from '../../report/views/words';
@@ -16,7 +16,7 @@ export function comparisonText(view: ComparisonView): string {
     const lines = rows.map(({ id, moves, input, reasons }) => {
       const marks = moves.map((move) => `${quote(move.name)} ${formatMove(move)}`);
       const why = worse ? moves.map(({ name }) => reasons.get(name) ?? '').filter(Boolean) : [];
-      const line = `  ${quote(id)}  ${marks.join(', ')}  ${paint('dim', quote(gistOf(valueIn(input))))}`;
+      const line = `  ${quote(id)}  ${marks.join(', ')}  ${paint('dim', quote(gistOfText(input)))}`;
       return [line, ...why.map((reason) => `    ${oneLine(reason, 160)}`)].join('\n');
     });
     if (otherIds.length > 0)

@@ -3,7 +3,7 @@ import { type ChangedRow, type ChangeGroup, changeGroups } from '../../analysis/
 import { sharedStart } from '../../analysis/text-difference';
 import type { Comparison } from '../../steps/comparison';
 import { formatCount } from '../../text/text';
-import { gistOf, readableText, valueIn } from '../readable';
+import { gistOfText, readableText } from '../readable';
 import { formatMove, listIds } from '../wording';
 import { Difference } from './difference';
 import { Badge, Field } from './page';
@@ -76,7 +76,7 @@ function Change({ row, href }: { row: ChangedRow; href?: string }) {
           <Badge tone={worse ? 'bad' : 'good'}>{worse ? 'worse' : 'better'}</Badge>
         </span>
         <code>{id}</code>
-        <span>{glimpse(gistOf(valueIn(input)))}</span>
+        <span>{glimpse(gistOfText(input))}</span>
         <span>{glimpseOfChange(row)}</span>
         <span class="marks">
           {moves.map((move) => (

@@ -49,7 +49,7 @@ export const slicingView = ({ by, slices }: Slicing, trials = 1): SlicingView<Sl
     scorers: scorers.map((scorer) => {
       const { kind, mean, ci95, errors } = scorer;
       return {
-        // A slice has pending rows only while its run is unfinished.
+        // Pending rows lower no figure of a slice, whether its run is unfinished or has stopped early.
         ...scorerFigures(scorer, { rows, status: 'running' }),
         errors: errors > 0 ? plural(errors, 'error') : undefined,
         plot: kind === 'metric' || mean === null ? undefined : { mean, interval: ci95 },
